@@ -1,0 +1,1 @@
+"""Run coding agents in standing loops: bounded, measured, and never their own judge."""

@@ -1,0 +1,1 @@
+"""`cockpit.toml`, and the one reader for every file that people or agents write."""

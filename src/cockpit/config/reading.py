@@ -1,0 +1,123 @@
+"""Turn TOML or JSON into typed records, or into one line that names the file, the key and the fix."""
+
+import tomllib
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
+
+import msgspec
+
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+from cockpit.model.text import one_line
+
+T = TypeVar("T")
+
+_NAMES = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+
+
+def read_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(limits.INPUT_FILE + 1), str(path))
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}; check the path") from None
+
+
+def decode(data: bytes, source: str) -> str:
+    if len(data) > limits.INPUT_FILE:
+        raise BadInput(f"{source}: larger than the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{source}: line {line} is not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text:
+        raise BadInput(f"{source}: holds NUL characters; save the file as UTF-8 text")
+    return text
+
+
+def from_toml(text: str, kind: type[T], source: str) -> T:
+    try:
+        return convert(tomllib.loads(text), kind, source)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{source}: not valid TOML: {error}; correct that line") from None
+
+
+def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = False) -> T:
+    return cast(T, _Reader(source, extra_keys).value(data, kind, ""))
+
+
+def nearest(word: str, choices: list[str]) -> str:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word, choices, 1, cutoff=0)), "")
+
+
+class _Reader:
+    """Walks tables itself and leaves plain values to msgspec, whose own errors do not name map keys."""
+
+    def __init__(self, source: str, extra_keys: bool) -> None:
+        self.source, self.extra_keys = source, extra_keys
+
+    def value(self, data: Any, kind: Any, key: str) -> Any:
+        origin, parts = get_origin(kind), get_args(kind)
+        if origin in (Union, UnionType) and len(parts) == 2 and NoneType in parts:
+            return None if data is None else self.value(data, parts[0], key)
+        if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
+            return self.table(data, kind, key)
+        if origin is dict and isinstance(data, dict):
+            return {
+                self.value(name, parts[0], f"{key}.{name}"): self.value(item, parts[1], f"{key}.{name}")
+                for name, item in data.items()
+            }
+        if origin is list and isinstance(data, list):
+            return [self.value(item, parts[0], f"{key}[{n}]") for n, item in enumerate(data, 1)]
+        try:
+            return kind.read(data) if hasattr(kind, "read") else msgspec.convert(data, kind)
+        except msgspec.ValidationError:
+            raise self.wrong(key, data, f"write {_describe(kind)}") from None
+        except ValueError as error:
+            raise self.wrong(key, data, str(error)) from None
+
+    def table(self, data: Any, kind: type[msgspec.Struct], key: str) -> Any:
+        if getattr(kind, "shorthand", False) and isinstance(data, str | list):
+            data = {"command": data}
+        if not isinstance(data, dict):
+            raise self.wrong(key, data, "write a table of keys and values")
+        fields = {field.name: field for field in msgspec.structs.fields(kind)}
+        prefix = f"{key}." if key else ""
+        values = {}
+        for name, item in data.items():
+            if name in fields and item is not None:
+                values[name] = self.value(item, fields[name].type, prefix + name)
+            elif name not in fields and not self.extra_keys:
+                valid = nearest(name, list(fields))
+                raise self.error(f"unknown key `{one_line(prefix + name)}`; did you mean `{prefix}{valid}`?")
+        for name, field in fields.items():
+            if field.required and name not in values:
+                raise self.error(f"`{prefix}{name}` is missing; add it as {_describe(field.type)}")
+        try:
+            return kind(**values)
+        except ValueError as error:
+            raise self.error(f"in `{key}`: {error}" if key else str(error)) from None
+
+    def wrong(self, key: str, data: object, fix: str) -> BadInput:
+        shown = one_line(msgspec.json.encode(data).decode(), 40)
+        return self.error(f"`{one_line(key)}` cannot be {shown}; {fix}" if key else f"holds {shown}; {fix}")
+
+    def error(self, message: str) -> BadInput:
+        return BadInput(f"{self.source}: {message}")
+
+
+def _describe(kind: Any) -> str:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        meta = parts[1]
+        bound = f" above {meta.gt}" if meta.gt is not None else f" from {meta.ge}" * (meta.ge is not None)
+        return meta.description or f"{_describe(parts[0])}{bound}{f' to {meta.le}' * (meta.le is not None)}"
+    if origin is Literal:
+        return "one of " + ", ".join(f'"{part}"' for part in parts)
+    if origin in (Union, UnionType):
+        return " or ".join(_describe(part) for part in parts if part is not NoneType)
+    return "a list in [brackets]" if origin is list else _NAMES.get(kind, "a table")

@@ -1,0 +1,201 @@
+"""Every key of `cockpit.toml`. The comment after a key is its entry in the manual."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, field
+
+from cockpit.config.reading import nearest
+from cockpit.config.units import Duration, Share, Tolerance
+from cockpit.model.contract import Words
+
+CONFIG_FILE = "cockpit.toml"
+
+Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of words")]
+Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of letters, digits, - and _")]
+Count = Annotated[int, Meta(ge=1)]
+Money = Annotated[float, Meta(gt=0, le=1_000_000)]
+Activity = Literal[
+    "plan", "architecture", "build", "hard-build", "review", "large-review", "security",
+    "drift", "stall", "test", "sweep", "dream",
+]  # fmt: skip
+
+
+class ModelChoice(Struct, frozen=True):
+    model: str | None = None  # "small", "large" or a model's own name
+    effort: Literal["low", "medium", "high"] | None = None  # how long the model thinks
+
+
+class Agent(Struct, frozen=True):
+    kind: Literal["claude", "codex", "acp", "command"] = "claude"  # the protocol that it speaks
+    command: list[str] = []  # the program and its arguments; needed for acp and command
+    env: dict[str, str] = {}  # extra variables, for the agent alone
+    pass_env: list[str] = []  # variables of yours, such as a key, for the agent alone
+    small: str | None = None  # the model for everyday work
+    large: str | None = None  # the model for the hardest work
+
+    def __post_init__(self) -> None:
+        if self.kind in ("acp", "command") and not self.command:
+            raise ValueError(f'an agent of kind "{self.kind}" needs `command = ["program", "argument"]`')
+
+
+class Check(Struct, frozen=True):
+    shorthand: ClassVar[bool] = True
+    command: Command  # passes when it exits 0
+    junit: str | None = None  # the report that it writes, to judge it test by test
+    runner: Command | None = None  # runs one test file or id, given as its last argument; default: `command`
+    services: list[str] = []  # started beside it
+    security: bool = False  # part of the security pass
+    timeout: Duration | None = None  # default: five times the baseline's time, and at least 2 minutes
+
+
+class Service(Struct, frozen=True):
+    start: Command  # stays in the foreground and listens on `$COCKPIT_PORT_NAME`
+    ready: Command | None = None  # exits 0 once it is up; default: the port accepts a connection
+    timeout: Duration = Duration(60)  # how long it may take to come up
+
+
+class Metric(Struct, frozen=True):
+    command: Command  # the last line that it prints is a number or a grade from A to F
+    better: Literal["lower", "higher"] = "higher"  # the good direction
+    tolerance: Tolerance = Tolerance()  # noise to ignore: a number, or a share such as "2%"
+    services: list[str] = []  # started beside it
+    timeout: Duration | None = None  # default: as for a check
+
+
+class ProbeCommand(Struct, frozen=True):
+    shorthand: ClassVar[bool] = True
+    command: Command  # passes when it exits 0; for `deploy_lag`, prints the deployed commit
+    remote: bool = False  # it asks another machine, so it gets 30 s in place of 10 s
+    timeout: Duration | None = None  # in place of either default
+
+
+class FireBudget(Struct, frozen=True):
+    """A loop's own limits. What is left out comes from `[budget]`."""
+
+    turns: Count | None = None
+    tokens: Count | None = None
+    time: Duration | None = None
+    cost: Money | None = None
+    side_effects: Annotated[int, Meta(ge=0)] | None = None
+
+
+class Budget(Struct, frozen=True):
+    turns: Count = 200  # model requests in one fire
+    tokens: Count = 200_000  # in one fire; cache reads are not counted
+    time: Duration = Duration(45 * 60)  # the agent's wall clock in one fire
+    cost: Money = 5.0  # US dollars in one fire
+    side_effects: Annotated[int, Meta(ge=0)] = 150  # tool calls that write or change something, in one fire
+    daily_cost: Money | None = None  # US dollars a day; default: 25, and none on a subscription
+    daily_tokens: Count = 5_000_000  # a day
+    task_runs: Count = 12  # agent runs for one task, however they end
+    headroom: Share = Share(0.2)  # no run starts with less of a subscription's window left
+
+
+class Loop(Struct, frozen=True):
+    enabled: bool = True  # false: it fires only when you ask
+    every: Duration | None = None  # its cadence
+    cron: str | None = None  # its cadence as five cron fields, in local time
+    agent: str = "default"  # which of `[agents]` it runs
+    budget: FireBudget = field(default_factory=FireBudget)  # any of the five per-fire limits
+
+    def __post_init__(self) -> None:
+        if self.every and self.cron:
+            raise ValueError("has both `every` and `cron`; keep one")
+        if self.cron is not None:
+            from datetime import datetime
+
+            from cronsim import CronSim, CronSimError
+
+            try:
+                next(CronSim(self.cron, datetime(2000, 1, 1)))
+            except (CronSimError, StopIteration) as error:
+                raise ValueError(f'`cron` is wrong ({error}); write five fields, such as "0 7 * * *"') from None
+
+
+class Box(Struct, frozen=True):
+    enabled: bool = True  # false only inside a container that is itself the sandbox
+    read: list[str] = []  # more paths to read
+    write: list[str] = []  # more paths to write
+    pass_env: list[str] = []  # variables of yours, for agents and checks alike
+
+
+class Product(Struct, frozen=True):
+    """What the tester gets."""
+
+    service: str | None = None  # the one of `[services]` that is the product's server
+    command: Command | None = None  # the product's command line, run from the repository's root
+    docs: list[str] = field(default_factory=lambda: ["README*", "docs/**"])  # the user docs
+    areas: list[Name] = []  # what to grade; default: the tester's choice
+
+
+class Layer(Struct, frozen=True):
+    paths: list[str]  # this part's files
+    check: str | None = None  # the check that judges it
+    breaks: Command | None = None  # how `cockpit prove` breaks it; default: its files are spoilt
+
+
+class Hub(Struct, frozen=True):
+    path: str | None = None  # the hub's repository; default: this project is its own hub
+    memory: str = ".cockpit/memory.md"  # the memory file, in the hub
+    daily_cost: Money | None = None  # in the hub's config: US dollars a day for all its projects together
+    roster: list[str] = []  # the checks that the daily job must find; default: all of `[checks]`
+
+
+class GitHub(Struct, frozen=True):
+    repository: str | None = None  # "owner/name"; default: from the remote's URL
+    operators: list[str] = []  # logins whose reviews and comments count as yours
+    label: str | None = None  # open issues with this label become tasks
+    digest_issue: Count | None = None  # the issue on which the digest is kept as one comment
+
+
+class Config(Struct, frozen=True):
+    trunk: str | None = None  # default: what `init` recorded, else the checked-out branch
+    setup: Command | None = None  # run in each new worktree
+    copy: list[str] = []  # ignored files that a worktree needs
+    protected: list[str] = []  # globs that agents may not touch, added to the defaults
+    doctrine: list[str] | None = None  # globs of rule documents, in place of the defaults
+    attempts: Count = 3  # builds of one plan
+    ahead: Count = 10  # planning pauses while this many decisions wait
+    autonomy: Annotated[int, Meta(ge=0, le=4)] = 1  # the highest level that you allow
+    land: Literal["local", "push", "pr"] = "local"  # how far a landing goes
+    remote: str = "origin"  # for `push` and `pr`
+    after_ship: list[Command] = []  # run on the new trunk; if one fails, the commit is reverted
+    notify: list[str] = []  # "desktop", Apprise URLs, or "$NAME" for a URL in the environment
+    agents: dict[Name, Agent] = {}
+    models: dict[Activity, ModelChoice] = {}
+    checks: dict[Name, Check] = {}
+    services: dict[Name, Service] = {}
+    metrics: dict[Name, Metric] = {}
+    probes: dict[Name, ProbeCommand] = {}
+    budget: Budget = field(default_factory=Budget)
+    loops: dict[Name, Loop] = {}
+    box: Box = field(default_factory=Box)
+    product: Product = field(default_factory=Product)
+    layers: dict[Name, Layer] = {}
+    hub: Hub = field(default_factory=Hub)
+    github: GitHub = field(default_factory=GitHub)
+
+    def __post_init__(self) -> None:
+        self.agents.setdefault("default", Agent())
+        for name, loop in self.loops.items():
+            _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
+        for name, check in self.checks.items():
+            _known(f"checks.{name}.services", check.services, "services", list(self.services))
+        for name, metric in self.metrics.items():
+            _known(f"metrics.{name}.services", metric.services, "services", list(self.services))
+        for name, layer in self.layers.items():
+            _known(f"layers.{name}.check", [layer.check], "checks", list(self.checks))
+        _known("product.service", [self.product.service], "services", list(self.services))
+        for path in self.copy:
+            if path.startswith(("/", "~")) or {"..", ".git"} & set(path.split("/")):
+                raise ValueError(f"`copy` names `{path}`; use a path inside the repository, or `box.read`")
+
+    def loop(self, name: str) -> Loop:
+        return self.loops.get(name) or Loop()
+
+
+def _known(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:
+    for name in wanted:
+        if name is not None and name not in names:
+            hint = f" or use `{nearest(name, names)}`" if names else ""
+            raise ValueError(f"`{key}` names `{name}`, which is not defined; add [{table}.{name}]{hint}")

@@ -1,0 +1,1 @@
+"""Typed records, in the words of the manual."""

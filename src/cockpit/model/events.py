@@ -1,0 +1,61 @@
+"""The lines of a fire's log. Every adapter turns its protocol into these."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class _Event(Struct, tag_field="type", omit_defaults=True, kw_only=True):
+    at: float = 0
+
+
+class Turn(_Event, tag="turn"):
+    """One reply of the model. Recorded traces may give the text's length and hash in its place."""
+
+    text: str = ""
+    text_chars: int | None = None
+    text_sha: str | None = None
+
+
+class ToolCall(_Event, tag="tool_call"):
+    id: int | str = 0
+    tool: str = ""
+    kind: str = "other"  # read, search, edit, execute, plan or other
+    args: dict[str, Any] = {}
+    path: str | None = None
+
+
+class ToolResult(_Event, tag="tool_result"):
+    id: int | str = 0
+    error: bool = False
+    output: str = ""
+    output_sha: str | None = None
+    exit_code: int | None = None
+
+
+class Usage(_Event, tag="usage"):
+    """One request's use. `input_tokens` leaves out both cache counts."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost: float | None = None
+    model: str | None = None
+
+
+class Output(_Event, tag="output"):
+    """A line that a process printed and that is no event."""
+
+    text: str = ""
+
+
+class Note(_Event, tag="note"):
+    """cockpit's own voice. No agent's output is ever decoded into one."""
+
+    topic: str = ""  # probe, choice, run, check, denied, signal, alarm, nudge, verdict ...
+    text: str = ""
+
+
+AgentEvent = Turn | ToolCall | ToolResult | Usage
+Event = AgentEvent | Output | Note

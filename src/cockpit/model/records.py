@@ -1,0 +1,206 @@
+"""What the ledger holds. Ids are a letter for the kind and a number: t1, p1, c1, d1, f1."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from cockpit.model.contract import Contract, Step
+from cockpit.model.evidence import Approval, Bypass, Probe, Receipt, Result, Review, Verdict
+from cockpit.model.results import Artifact, BypassRequest, Proposal
+from cockpit.model.spend import BudgetName, Caps, Shape, Spent
+
+State = Literal[
+    "queued",
+    "planning",
+    "plan-review",
+    "ready",
+    "building",
+    "review",
+    "ship-review",
+    "landed",
+    "shipped",
+    "parked",
+    "dropped",
+]
+# `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or mends.
+Origin = Literal["operator", "proposal", "repair", "follow-up", "issue", "prepared"]
+DecisionKind = Literal["plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall"]
+
+
+class Record(Struct, kw_only=True):
+    id: str = ""
+    at: float = 0
+
+
+class Work(Struct, frozen=True):
+    """Edits that are not on the trunk: what `commit` changes, relative to `base`."""
+
+    base: str
+    commit: str
+
+
+class Tally(Struct):
+    """What a task has used of its allowances."""
+
+    runs: int = 0
+    extra_runs: int = 0  # granted by the operator
+    attempts: int = 0  # failed builds of the current plan
+    failed_builds: int = 0  # of any plan
+    retries: dict[str, int] = {}
+    last_failure: str = ""  # a fingerprint, to recognise the same failure twice
+    escalations: int = 0
+    sent_back: bool = False  # a question has already been returned to the agent
+
+
+class Task(Record):
+    title: str
+    text: str
+    state: State = "queued"
+    origin: Origin = "operator"
+    key: str | None = None  # names the source, so that it yields one task however often it is seen
+    after: list[str] = []
+    rank: float = 0  # lower goes first
+    milestone: bool = False
+    contract: Contract | None = None  # the operator's own, which replaces the planner's run
+    plan: str | None = None
+    candidate: str | None = None
+    work: Work | None = None
+    notes: str = ""  # the builder's progress notes
+    feedback: str = ""  # evidence for the next run
+    answers: list[str] = []  # what the operator has said, for every later run
+    ratchet: list[Step] = []
+    reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
+    tally: Tally = field(default_factory=Tally)
+    raised: dict[BudgetName, float] = {}  # for the next run only
+    resume: State | None = None  # where a parked task goes on
+    waiting: str = ""  # why it does not move, in the operator's words
+    not_before: float = 0
+    ended: float | None = None
+    reverted: bool = False
+
+    @property
+    def open(self) -> bool:
+        return self.state not in ("shipped", "dropped")
+
+
+class Plan(Record):
+    """One revision of a task's contract, with its acceptance tests."""
+
+    task: str
+    revision: int
+    contract: Contract
+    tests: Work
+    test_paths: list[str]
+    steps: list[Result]  # on the trunk plus the tests
+    hash: str
+    approval: Approval | None = None
+    ship: bool = False  # "and ship it if the gate opens"
+
+
+class Candidate(Record):
+    """One commit that claims to meet a plan, and all that is known about it."""
+
+    task: str
+    plan: str
+    author: str  # a loop's name, or "operator"
+    commit: str
+    parent: str
+    hash: str  # of the plan and the added and removed lines, so it survives a clean rebase
+    paths: list[str]
+    artifacts: list[Artifact] = []
+    asks: BypassRequest | None = None
+    receipt: Receipt | None = None
+    review: Review | None = None
+    bypasses: list[Bypass] = []
+    approval: Approval | None = None
+    landing: bool = False  # the intent to land, recorded before the trunk moves
+
+
+class Row(Struct):
+    """One proposed verdict in a table."""
+
+    id: str
+    proposal: Proposal
+
+
+class Decision(Record):
+    kind: DecisionKind
+    title: str
+    hash: str = ""
+    task: str | None = None
+    subject: str | None = None  # the plan or candidate that it is about
+    key: str | None = None  # at most one decision with a key is open
+    detail: str = ""
+    proposal: str = ""  # what approving does
+    effect: Literal["resume", "drop", "raise", "spread", "strike"] = "resume"
+    target: str = ""  # the check to bypass, the step to strike, the budget to raise
+    amount: float = 0
+    rows: list[Row] = []
+    status: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
+    answer: str = ""
+    closed: float | None = None
+
+
+class Desk(Struct):
+    """A worktree in which an agent is editing, recorded so that recovery can save the edits."""
+
+    folder: str
+    base: str
+
+
+class Fire(Record):
+    loop: str
+    pid: int
+    day: str
+    task: str | None = None
+    stage: str = ""  # plan, build, review, land ...
+    doing: str = ""  # for the screen, while it runs
+    ended: float | None = None
+    verdict: Verdict | None = None
+    reason: str = ""
+    stop: Shape | None = None
+    probes: list[Probe] = []
+    trail: list[str] = []
+    agent: str | None = None  # set once a run starts
+    model: str | None = None
+    model_why: str = ""
+    caps: Caps | None = None  # reserved from the daily ceilings while the run lasts
+    spent: Spent = field(default_factory=Spent)
+    subscription: bool = False  # dollars are API-equivalent
+    nudges: int = 0
+    signals: dict[str, str] = {}  # thrash signal: its latest evidence
+    desk: Desk | None = None
+
+
+class MatrixRow(Record):
+    commit: str
+    cells: dict[str, float | str | None]
+    why: str = ""
+
+
+class Message(Record):
+    """A lesson for all later runs, a directive for a loop's next run, or a word to a running one."""
+
+    kind: Literal["lesson", "directive", "nudge", "halt"]
+    text: str
+    to: str = ""  # a loop, or for `nudge` and `halt` a fire
+    sender: str = "operator"
+    read: bool = False
+
+
+class Move(Record):
+    """One state change of a task."""
+
+    task: str
+    state: State
+    why: str
+
+
+class LoopState(Struct):
+    last: float | None = None  # when it last fired
+    since: float | None = None  # when a supervisor first saw it
+    idle: int = 0  # fires in a row with nothing to do
+    failures: int = 0  # fires in a row that cockpit itself could not finish
+    paused: bool = False
+    requested: bool = False
+    looked_at: str | None = None  # the trunk's commit at its last model call

@@ -1,0 +1,60 @@
+"""What a run may use, what it used, and the ways in which it can stop."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+BudgetName = Literal["turns", "tokens", "seconds", "cost", "side_effects"]
+BUDGETS: tuple[BudgetName, ...] = ("turns", "tokens", "seconds", "cost", "side_effects")
+
+Shape = Literal[
+    "transient",
+    "rate-limit",
+    "context",
+    "crash",
+    "interrupted",
+    "check-failed",
+    "rejected",
+    "thrash",
+    "wrong-contract",
+    "budget",
+    "auth",
+    "setup",
+    "question",
+    "unknown",
+]
+
+
+class Caps(Struct, frozen=True):
+    turns: int
+    tokens: int
+    seconds: float
+    cost: float
+    side_effects: int
+
+
+class Spent(Struct):
+    turns: int = 0
+    tokens: int = 0  # cache reads are not counted
+    seconds: float = 0
+    cost: float | None = 0  # None: an agent ran and its cost is unknown
+    side_effects: int = 0
+    estimated: bool = False  # the cost was priced from tokens, not reported
+    largest_tokens: int = 0  # of any one request
+    largest_cost: float = 0
+
+
+class Window(Struct, frozen=True):
+    """A subscription's usage window, as the agent last reported it."""
+
+    used: float  # 0 to 1
+    resets: float
+
+
+class Stop(Struct, frozen=True):
+    """Why a run or a stage ended without its result."""
+
+    shape: Shape
+    detail: str
+    budget: BudgetName | None = None  # which one ran out
+    resets: float | None = None  # when a rate limit ends

@@ -1,0 +1,1 @@
+"""What the operator, recovery and the loops share: state moves, decisions, candidates, landing."""
