@@ -1,0 +1,200 @@
+"""The rules. Each shows its signal early, and alarms only once the repeating has taught nothing."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
+
+from msgspec import Struct
+
+from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn
+from cockpit.model.text import one_line
+from cockpit.rules.thrash.alarms import Alarm
+from cockpit.rules.thrash.steps import Call, Step, digest, read_call, read_result
+
+_SHOWN_AT = 3  # repeats that make a signal
+_OPEN_CALLS = 256
+_MEMORY = 512  # earlier calls and file contents
+
+# A signal's name, its evidence, and whether that is enough for an alarm.
+_Finding = tuple[str, str, bool]
+
+
+class Thresholds(Struct, frozen=True):
+    window: int = 20  # steps that evidence lasts
+    repeats: int = 4
+    stale: int = 4
+    errors: int = 5
+    refusals: int = 5
+    plans: int = 5
+    idle_turns: int = 6
+
+
+class Detector:
+    """Give it one run's events, in order."""
+
+    def __init__(self, thresholds: Thresholds | None = None) -> None:
+        self.signals: dict[str, str] = {}
+        self._limits = thresholds or Thresholds()
+        self._clock = 0  # calls, and turns that made none: signals age by it
+        self._shown: dict[str, int] = {}
+        self._calls = 0
+        self._batch = 0
+        self._answered = False
+        self._slept = False
+        self._open: dict[bytes, Call] = {}
+        self._known: deque[bytes] = deque(maxlen=_MEMORY)
+        self._contents: deque[tuple[str, bytes]] = deque(maxlen=_MEMORY)
+        self._lengths: deque[int] = deque(maxlen=4)
+        self._recent: deque[bytes] = deque(maxlen=self._limits.window)
+        # The evidence, which an alarm uses up.
+        self._steps: deque[Step] = deque(maxlen=self._limits.window)
+        self._unchanged: deque[Step] = deque(maxlen=self._limits.window)  # since the last new change
+        self._plans = 0
+        self._turns = 0
+
+    def see(self, event: AgentEvent) -> Alarm | None:
+        match event:
+            case Turn():
+                findings = list(self._turn(event))
+            case ToolCall():
+                findings = list(self._call(event))
+            case ToolResult():
+                findings = list(self._result(event))
+            case _:
+                return None
+        self._show(findings)
+        for signal, evidence, enough in findings:
+            if enough:
+                self._start_afresh()
+                return Alarm(self._calls, signal, evidence)
+        return None
+
+    def _show(self, findings: list[_Finding]) -> None:
+        for signal, evidence, _ in findings:
+            self.signals[signal] = evidence
+            self._shown[signal] = self._clock
+        for signal, at in list(self._shown.items()):
+            if self._clock - at >= self._limits.window:
+                del self._shown[signal]
+                self.signals.pop(signal, None)
+
+    def _start_afresh(self) -> None:
+        self._steps.clear()
+        self._unchanged.clear()
+        self._open.clear()  # sent before the agent could read the nudge
+        self._plans = self._turns = 0
+
+    def _turn(self, event: Turn) -> Iterable[_Finding]:
+        idle = self._turns  # only the next turn shows that a turn made no call
+        self._turns += 1
+        self._clock += bool(idle)
+        if idle >= 2:
+            quote = f", the last `{one_line(event.text, 80)}`" if event.text else ""
+            evidence = f"{self._turns} replies in a row with no tool call{quote}"
+            yield "no-call", evidence, self._turns >= self._limits.idle_turns
+        if length := event.text_chars or len(event.text):
+            sizes = self._lengths
+            sizes.append(length)
+            if len(sizes) == sizes.maxlen and all(a > b for a, b in pairwise(sizes)) and sizes[0] >= 2 * length:
+                yield "shrinking-turns", f"replies of {', '.join(map(str, sizes))} characters", False
+
+    def _call(self, event: ToolCall) -> Iterable[_Finding]:
+        self._calls += 1
+        self._clock += 1
+        self._batch += self._answered
+        self._answered = False
+        self._turns = 0
+        call = read_call(event, self._calls, self._batch)
+        if call.rewrites_plan:  # judged now, since some protocols give a plan no result
+            self._plans += 1
+            if self._plans >= 2:
+                evidence = f"the plan was written {self._plans} times with no action between (`{call.label}`)"
+                yield "replanning", evidence, self._plans >= self._limits.plans
+            return
+        if call.kind != "plan":
+            self._plans = 0
+        self._open[digest(event.id)] = call
+        if len(self._open) > _OPEN_CALLS:
+            del self._open[next(iter(self._open))]
+        self._recent.append(call.key)
+        if (times := self._recent.count(call.key)) >= _SHOWN_AT and not call.opaque:
+            yield "repeated-call", f"`{call.label}` was called {times} times", False
+
+    def _result(self, event: ToolResult) -> Iterable[_Finding]:
+        self._answered = True
+        call = self._open.pop(digest(event.id), None)
+        if call is None:
+            return
+        step = read_result(call, event, after_sleep=self._slept)
+        self._slept = call.sleeps and not call.label.partition(" ")[2].strip("0123456789.smh")
+        if step.polls:
+            return
+        self._record(step)
+        yield from self._reverted(step)
+        yield from self._repeated(step)
+        yield from self._cycle()
+        yield from self._refused(step)
+        yield from self._recurring(step)
+
+    def _record(self, step: Step) -> None:
+        call = step.call
+        # A command may change files too, and nothing in its event says so.
+        if not step.failed and call.kind not in ("read", "search", "plan"):
+            if call.opaque or call.key not in self._known:
+                self._unchanged.clear()
+                self._known.append(call.key)
+            # What failed and now passes was solved; the same words later are another problem.
+            solved = {old.error for old in self._steps if old.call.key == call.key and old.error}
+            if solved and call.kind != "edit":
+                kept = [old for old in self._steps if old.error not in solved]
+                self._steps = deque(kept, maxlen=self._limits.window)
+        self._steps.append(step)
+        self._unchanged.append(step)
+
+    def _reverted(self, step: Step) -> Iterable[_Finding]:
+        call = step.call
+        if step.failed or call.after is None:
+            return
+        if any(text == call.after for _, text in self._contents) and self._contents[-1][1] != call.after:
+            yield "file-reverted", f"`{call.label}` brought back earlier content", False
+        self._contents.extend((call.label, text) for text in (call.before, call.after) if text)
+
+    def _repeated(self, step: Step) -> Iterable[_Finding]:
+        times = _tries(old for old in self._unchanged if old.key == step.key)
+        if times >= self._limits.repeats:
+            quote = f" (`{step.complaint}`)" if step.failed else ""
+            yield "repeated-call", f"`{step.call.label}` gave the same result {times} times{quote}", True
+
+    def _cycle(self) -> Iterable[_Finding]:
+        """The latest steps are all steps made before, in any order, with the results they had then."""
+        seen: set[bytes] = set()
+        stale: list[Step] = []
+        for step in self._unchanged:
+            stale = [*stale, step] if step.key in seen else []
+            seen.add(step.key)
+        calls = list({step.call.key: step.call.label for step in stale}.values())
+        if len(calls) >= 2:
+            quote = ", ".join(f"`{one_line(label, 50)}`" for label in calls[:4])
+            evidence = f"{len(stale)} calls in a row only repeated earlier results: {quote}"
+            yield "cycle", evidence, _tries(stale) >= self._limits.stale
+
+    def _refused(self, step: Step) -> Iterable[_Finding]:
+        if step.call.kind != "edit":
+            return
+        edits = (old for old in reversed(self._steps) if old.call.kind == "edit")
+        times = _tries(takewhile(lambda old: old.failed, edits))
+        if times >= 2:
+            evidence = f"{times} edits in a row were refused, the last `{step.call.label}`: `{step.complaint}`"
+            yield "refused-edits", evidence, times >= self._limits.refusals
+
+    def _recurring(self, step: Step) -> Iterable[_Finding]:
+        times = _tries(old for old in self._steps if old.error == step.error) if step.error else 0
+        if times >= _SHOWN_AT:
+            evidence = f"the error `{step.complaint}` came {times} times, last from `{step.call.label}`"
+            # Refusals tend to share their wording whatever the cause, and have their own rule.
+            yield "recurring-error", evidence, times >= self._limits.errors and step.call.kind != "edit"
+
+
+def _tries(steps: Iterable[Step]) -> int:
+    """Calls sent together count once: the agent had not seen one fail when it sent the next."""
+    return len({step.call.batch for step in steps})

@@ -1,0 +1,142 @@
+"""Reduce a call and its result, of any size and from any agent, to a few fingerprints that compare."""
+
+import json
+import re
+from hashlib import blake2b
+from typing import Any
+
+from msgspec import Struct
+
+from cockpit.model.events import ToolCall, ToolResult
+from cockpit.model.text import one_line
+
+_EDGE = 4000  # patterns read only this much of each end of a text
+
+# Arguments that an agent rewords or renumbers between calls that do the same.
+_INCIDENTAL = {"description", "explanation", "justification", "reason", "timeout", "timeout_ms", "call_id"}
+_PATHS = ("file_path", "path", "notebook_path")
+_COMMANDS = ("command", "cmd")
+# Some agents report which files they changed but not how.
+_ONLY_WHERE = {*_PATHS, "paths", "changes", "locations", "kind", "type", "title", "status"}
+# A plan tool that takes one item a call needs many calls to write the plan once.
+_PLAN_ITEM = {"subject", "taskId", "task_id"}
+
+# What differs between two runs of one thing. Other numbers stay: "3 failed" after "4 failed" is news.
+_NOISE = re.compile(
+    r"\b0x[0-9a-f]{6,}|\b\d{4}-\d\d-\d\d[T ]?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|\b\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds)\b|/tmp/(?:tmp|pytest-of-)[\w/-]+"
+)
+# An edit above a fault moves it without changing it.
+_POSITION = re.compile(r"\bline \d+|(?<=[a-z]):\d+(?::\d+)?\b")
+_BARE_STATUS = re.compile(r"\s*(?:exit (?:code|status):? \d+)?\s*", re.I)
+_FAULT = re.compile(r"error|fail|exception|fatal|denied|not found", re.I)
+
+_START = r"(?:^|[;&(\n]|\bdo |-l?c ['\"]?) {0,4}"
+_SLEEPS = re.compile(_START + r"(?:sleep|wait|watch)(?=$|[\s;])")
+_CHECKS = re.compile(
+    _START + r"(?:tail|ps|pgrep|jobs|squeue|qstat)(?=$|\s)"
+    r"|(?<!git)[ /_-](?:status|wait|watch|poll|logs|ps|healthz?)(?=$|[\s;'\"]|\.sh\b)"
+    r"|\b(?:run (?:view|list)|pr checks|kubectl get)\b"
+)
+_WAITING_TOOL = re.compile(r"wait|sleep|poll|status|monitor|output|stdin", re.I)
+_UNFINISHED = re.compile(
+    r"\b(?:still running|in[ _]progress|pending|queued|not ready)\b|(?:^|status\W{1,4})running\W*$", re.I
+)
+
+
+class Call(Struct, frozen=True):
+    number: int
+    batch: int  # calls sent together, before any of their results, share one
+    kind: str
+    key: bytes
+    label: str
+    sleeps: bool
+    polls: bool
+    rewrites_plan: bool
+    opaque: bool  # an edit whose content is not reported
+    before: bytes | None  # the text that an edit replaces, and the text it leaves, each with its file
+    after: bytes | None
+
+
+class Step(Struct, frozen=True):
+    call: Call
+    key: bytes  # the call and its result
+    failed: bool
+    error: bytes | None
+    complaint: str
+    polls: bool
+
+
+def digest(*parts: object) -> bytes:
+    try:
+        text = json.dumps(parts, sort_keys=True, default=repr)
+    except (RecursionError, TypeError, ValueError):
+        text = "unreadable"
+    return blake2b(text.encode(), digest_size=12).digest()
+
+
+def read_call(event: ToolCall, number: int, batch: int) -> Call:
+    args = {name: value for name, value in event.args.items() if name not in _INCIDENTAL} or event.args
+    path = event.path or _words(_first(args, *_PATHS))
+    command = _words(_first(args, *_COMMANDS))
+    edits = event.kind == "edit"
+    sleeps = not edits and bool(_SLEEPS.search(command))
+    checks = _CHECKS.search(command) or (not command and _WAITING_TOOL.search(event.tool[:100]))
+    before = _first(args, "old_string", "old_str", "oldText", "old_sha")
+    after = _first(args, "new_string", "new_str", "newText", "new_sha", "content", "content_sha")
+    subject = path or " ".join(_words(value) for value in list(args.values())[:3])
+    return Call(
+        number=number,
+        batch=batch,
+        kind=event.kind[:20],
+        key=digest(event.tool, path, args),
+        label=one_line(command if command and not (edits and path) else f"{event.tool[:80]} {subject}", 80),
+        sleeps=sleeps,
+        polls=sleeps or (not edits and bool(checks)),
+        rewrites_plan=event.kind == "plan" and _PLAN_ITEM.isdisjoint(args),
+        opaque=edits and _ONLY_WHERE.issuperset(args) and not _has_diff(args.get("changes")),
+        before=digest(path, before) if edits and before is not None else None,
+        after=digest(path, after) if edits and after is not None else None,
+    )
+
+
+def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
+    output = event.output
+    ends = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
+    middle = digest(output[_EDGE:-_EDGE])
+    steady = _NOISE.sub("#", ends)
+    # A recorded hash covers more than the excerpt does, but it covers the noise too.
+    whole = event.output_sha if steady == ends else None
+    failed = event.error or bool(event.exit_code)
+    # A search that finds nothing and a silent exit status are answers, not errors.
+    is_error = failed and call.kind != "search" and not _BARE_STATUS.fullmatch(ends[:100])
+    unfinished = len(output) < 400 and bool(_UNFINISHED.search(output))
+    return Step(
+        call=call,
+        key=digest(call.key, failed, steady, middle, whole),
+        failed=failed,
+        error=digest(_POSITION.sub("#", steady), middle) if is_error else None,
+        complaint=_complaint(ends) if failed else "",
+        polls=call.polls or (call.kind != "edit" and (after_sleep or unfinished)),
+    )
+
+
+def _first(args: dict[str, Any], *names: str) -> object:
+    return next((args[name] for name in names if args.get(name) is not None), None)
+
+
+def _words(value: object) -> str:
+    parts = value[:20] if isinstance(value, list) else [value]
+    return " ".join(part[:_EDGE] for part in parts if isinstance(part, str))[:_EDGE]
+
+
+def _has_diff(changes: object) -> bool:
+    items = changes.values() if isinstance(changes, dict) else changes if isinstance(changes, list) else []
+    return any(isinstance(item, dict) and not _ONLY_WHERE.issuperset(item) for item in items)
+
+
+def _complaint(output: str) -> str:
+    """The line most worth quoting: the last that names a fault, banners aside."""
+    lines = [line for line in output.splitlines() if line.strip()]
+    faults = [line for line in lines if _FAULT.search(line) and not line.startswith(("==", "!!"))]
+    return one_line((faults or lines or ["no output"])[-1], 100)
