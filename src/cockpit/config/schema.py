@@ -109,7 +109,9 @@ class Loop(Struct, frozen=True):
             try:
                 next(CronSim(self.cron, datetime(2000, 1, 1)))
             except (CronSimError, StopIteration) as error:
-                raise ValueError(f'`cron` is wrong ({error}); write five fields, such as "0 7 * * *"') from None
+                raise ValueError(
+                    f'`cron` is wrong ({error}); write five fields, such as "0 7 * * *"'
+                ) from None
 
 
 class Box(Struct, frozen=True):

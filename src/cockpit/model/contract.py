@@ -24,7 +24,9 @@ class Step(Struct, omit_defaults=True, frozen=True):
         if form in ("exit", "status_code") and not value.strip().isdecimal():
             raise ValueError(f"`expect` needs a whole number after `{form}:`")
         if form == ("exit" if self.type == "http" else "status_code"):
-            raise ValueError(f"`expect` cannot be `{form}:` in a step of type {self.type}; change one of them")
+            raise ValueError(
+                f"`expect` cannot be `{form}:` in a step of type {self.type}; change one of them"
+            )
         if form == "regex":
             try:
                 re.compile(value)

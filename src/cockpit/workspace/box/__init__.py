@@ -1,0 +1,1 @@
+"""The sandbox in which agents, and any code that they wrote, run."""

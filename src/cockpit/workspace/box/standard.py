@@ -1,0 +1,114 @@
+"""The policy that every box starts from."""
+
+import os
+import pwd
+import re
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from cockpit.config.schema import Command, Config
+from cockpit.workspace.box import toolchains
+from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.workspace import Workspace, user_state_dir
+
+# Agents and checks have a cache each, so that an agent cannot plant a tool that will judge it.
+Cache = Literal["agents", "checks"]
+
+_PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
+_VARIABLES = re.compile(
+    r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|(?i:(https?|no|all)_proxy)"
+    r"|PYENV_(ROOT|VERSION)|RUSTUP_\w+|NVM_DIR|JAVA_HOME|GOROOT|GOPROXY|GOFLAGS|CONDA_PREFIX|ASDF_\w+"
+    r"|PIP_(INDEX_URL|EXTRA_INDEX_URL)|UV_(DEFAULT_INDEX|INDEX_URL)|(?i:npm_config_registry)"
+)
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT")
+
+
+def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Policy:
+    """`folder` is the box's own; `worktree` is the checkout inside it."""
+    config, home = ws.config, Path.home().resolve()
+    cache_dir = ws.work_dir / "cache" / cache
+    for needed in (cache_dir, folder / "tmp"):
+        needed.mkdir(parents=True, exist_ok=True)
+    checkouts = [path for path in {ws.root, *ws.git.checkouts()} if not path.is_relative_to(ws.work_dir)]
+    checkouts = [path for path in checkouts if path != ws.git_dir]
+    certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
+    sockets = [
+        os.environ.get(name) for name in ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
+    ]
+    private = [*_PRIVATE, str(home), *_account_home(), *filter(None, sockets)]
+    programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
+    env = _environment(config, home, cache_dir, folder / "tmp") | certificates
+    policy = (
+        Policy(worktree, env, enabled=config.box.enabled)
+        .allowing("empty", [Path(path).resolve() for path in private if path != "/"])
+        .allowing("read", [*toolchains.usual(home, checkouts), *programs])
+        .allowing("read", [Path(path).resolve() for path in ("/etc/resolv.conf", *certificates.values())])
+        .allowing("read", [Path(path) for path in ("/run/current-system", "/run/opengl-driver")])
+        .allowing("hide", [*checkouts, user_state_dir(), ws.state_dir])
+        .allowing("read", _opened(ws, config.box.read))
+        .allowing("write", [*_opened(ws, config.box.write), cache_dir, folder / "tmp", worktree])
+    )
+    return replace(policy, links=_editable_links(policy, checkouts, worktree))
+
+
+def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[str, str]:
+    allowed = {name: value for name, value in os.environ.items() if _VARIABLES.fullmatch(name)}
+    private_temp = config.box.enabled and sys.platform == "linux"
+    return {
+        # A proxy's or an index's address may carry a password.
+        **{name: value for name, value in allowed.items() if not re.search(r"://[^/]*@", value)},
+        "HOME": str(home),
+        "TERM": "dumb",
+        "NO_COLOR": "1",
+        "TMPDIR": "/tmp" if private_temp else str(temp),
+        "XDG_CACHE_HOME": str(cache),
+        "npm_config_cache": str(cache / "npm"),
+        "npm_config_store_dir": str(cache / "pnpm"),
+        "CARGO_HOME": str(cache / "cargo"),
+        "GOMODCACHE": str(cache / "go"),
+        "UV_LINK_MODE": "copy",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **{name: os.environ[name] for name in config.box.pass_env if name in os.environ},
+    }
+
+
+def _account_home() -> list[str]:
+    try:
+        return [pwd.getpwuid(os.getuid()).pw_dir]
+    except KeyError:  # a container's user may have no account
+        return []
+
+
+def _opened(ws: Workspace, paths: list[str]) -> list[Path]:
+    return [(ws.root / os.path.expanduser(path)).resolve() for path in paths]
+
+
+def _programs(config: Config) -> set[str]:
+    commands: list[Command | None] = [config.setup, config.product.command, *config.after_ship]
+    commands += [check.command for check in config.checks.values()]
+    commands += [metric.command for metric in config.metrics.values()]
+    commands += [probe.command for probe in config.probes.values()]
+    commands += [service.start for service in config.services.values()]
+    return {_program(command) for command in commands if command}
+
+
+def _program(command: Command) -> str:
+    try:
+        return command[0] if isinstance(command, list) else shlex.split(command)[0]
+    except ValueError:
+        return ""
+
+
+def _editable_links(policy: Policy, checkouts: list[Path], worktree: Path) -> dict[Path, Path]:
+    """Point an editable install at the code under test, in place of the operator's own copy."""
+    return {
+        checkout / entry.name: entry
+        for checkout in checkouts
+        if toolchains.editable(checkout)
+        for entry in worktree.iterdir()
+        if entry.name != ".git"
+        and not any(path.is_relative_to(checkout / entry.name) for path in policy.rules)
+    }

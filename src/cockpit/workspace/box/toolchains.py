@@ -1,0 +1,82 @@
+"""The programs in hidden folders that a box still has to run."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+# Under the home folder. Named one by one, since their neighbours hold credentials.
+_HOMES = (
+    *(".pyenv", ".rustup", ".nvm", ".volta", ".bun", ".deno", ".asdf", ".rbenv", ".sdkman", ".fnm"),
+    *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
+    *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pnpm", ".cache/node/corepack"),
+)
+
+
+def usual(home: Path, checkouts: list[Path]) -> list[Path]:
+    found = [home / name for name in _HOMES]
+    for folder in search_path():
+        if folder.is_dir() and folder not in (home, *home.parents):
+            found += _installation(folder, home)
+    # Of the operator's checkout, only installed dependencies are shown.
+    return [
+        path
+        for path in _and_targets(found)
+        if _is_environment(path) or not any(path.is_relative_to(checkout) for checkout in checkouts)
+    ]
+
+
+def for_program(name: str, home: Path) -> list[Path]:
+    """What running `name` needs: each link on the way to it, and what it is installed in."""
+    program = shutil.which(name) if os.path.isabs(name) or "/" not in name else None
+    found: list[Path] = []
+    for path in _chain(Path(program)) if program else ():
+        packages = [folder for folder in path.parents if folder.name == "node_modules"]
+        found += packages[-1:] or [root for root in _installation(path.parent, home) if root != path.parent]
+        found.append(path)
+    return _and_targets(found)
+
+
+def editable(checkout: Path) -> bool:
+    """Whether a Python on the path imports the project from the operator's checkout."""
+    return any(
+        bytes(checkout) in file.read_bytes()
+        for folder in search_path()
+        for pattern in ("*.pth", "__editable__*.py")
+        for file in folder.parent.glob(f"lib/python*/site-packages/{pattern}")
+    )
+
+
+def search_path() -> list[Path]:
+    return [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry)]
+
+
+def _installation(folder: Path, home: Path) -> list[Path]:
+    """A folder of programs, or the prefix above it where its libraries live too."""
+    prefix = folder.parent
+    if prefix in (home, home / ".local", *home.parents) or folder.name not in ("bin", ".bin", "shims"):
+        return [folder]
+    if (prefix / "pyvenv.cfg").exists():
+        return [
+            prefix,
+            *(path.parent.parent for path in _chain(folder / "python") if path.parent.parent != home),
+        ]
+    is_prefix = _is_environment(prefix) or any(
+        (prefix / name).is_dir() for name in ("lib", "versions", "pkg")
+    )
+    return [prefix if is_prefix else folder]
+
+
+def _is_environment(path: Path) -> bool:
+    return path.name == "node_modules" or (path / "pyvenv.cfg").exists()
+
+
+def _chain(path: Path) -> Iterator[Path]:
+    yield path
+    while path.is_symlink() and path.exists():
+        path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
+        yield path
+
+
+def _and_targets(paths: list[Path]) -> list[Path]:
+    return list(dict.fromkeys(form for path in paths if path.exists() for form in (path, path.resolve())))

@@ -1,0 +1,191 @@
+"""git, run only on the repository's own data and the operator's checkout.
+
+Never run it in a folder that untrusted code has written: such a folder can make git run anything.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Work
+from cockpit.model.text import one_line
+
+OLDEST = (2, 38)  # for `merge-tree --write-tree`
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "i18n.commitEncoding=UTF-8",
+    "submodule.recurse=false",
+)
+# Set when cockpit is started from a git hook or alias; they would point git at another repository.
+_LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+class GitError(Refused):
+    pass
+
+
+class Entry(NamedTuple):
+    mode: str
+    object: str
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _LOCATORS}
+    quiet = {
+        "GIT_TERMINAL_PROMPT": "0",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_LITERAL_PATHSPECS": "1",
+        "LC_ALL": "C",
+    }
+    return {**inherited, **quiet, **(extra or {})}
+
+
+def command(*args: str) -> list[str]:
+    return ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+
+
+def identity(name: str) -> dict[str, str]:
+    """Commits carry the loop's name, never the operator's."""
+    who = {"NAME": f"cockpit {name}", "EMAIL": f"{name}@cockpit.invalid"}
+    return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in who.items()}
+
+
+class Git:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def call(
+        self,
+        *args: str,
+        input: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        keep: Iterable[int] = (),
+        timeout: float | None = None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        """In its own session, so that Ctrl+C cannot stop it halfway. `keep` names locks for it to hold."""
+        try:
+            return subprocess.run(
+                command(*args),
+                cwd=self.folder,
+                input=input,
+                env=environment(env),
+                capture_output=True,
+                start_new_session=True,
+                pass_fds=tuple(keep),
+                timeout=timeout,
+            )
+        except FileNotFoundError as error:
+            missing = (
+                "git is not installed; install it" if error.filename == "git" else f"{self.folder} is gone"
+            )
+            raise BadInput(missing) from None
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {args[0]} did not answer in {timeout:.0f} s") from None
+
+    def raw(self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.call(*args, input=input, env=env)
+        if done.returncode:
+            raise GitError(f"git {args[0]} failed: {one_line(done.stderr.decode(errors='replace'), 400)}")
+        return done.stdout
+
+    def __call__(self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.raw(*args, input=input, env=env).decode(errors="replace").removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        done = self.call(*args)
+        return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
+
+    def require_recent(self) -> None:
+        version = tuple(int(part) for part in re.findall(r"\d+", self("version"))[:2])
+        if version < OLDEST:
+            have, need = (".".join(map(str, numbers)) for numbers in (version, OLDEST))
+            raise BadInput(f"git {have} is too old; install {need} or newer")
+
+    def resolve(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.call("merge-base", "--is-ancestor", commit, of).returncode == 0
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        done = self.call("cat-file", "blob", f"{commit}:{path}")
+        return None if done.returncode else done.stdout
+
+    def text(self, commit: str, path: str) -> str | None:
+        data = self.read(commit, path)
+        return None if data is None else data.decode("utf-8-sig", errors="replace")
+
+    def entries(self, commit: str, *under: str) -> dict[str, Entry]:
+        listing = os.fsdecode(self.raw("ls-tree", "-r", "-z", "--full-tree", commit, "--", *under))
+        rows = (row.split("\t", 1) for row in listing.split("\0") if row)
+        return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, path in rows}
+
+    def commit(self, tree: str, parent: str, message: str, author: str | Mapping[str, str] = "loops") -> str:
+        who = identity(author) if isinstance(author, str) else author
+        return self("commit-tree", "--no-gpg-sign", tree, "-p", parent, input=message.encode(), env=who)
+
+    def keep(self, name: str, commit: str) -> None:
+        """Put a commit out of the reach of garbage collection."""
+        self("update-ref", f"refs/cockpit/{name}", commit)
+
+    def rebased(self, work: Work, onto: str) -> tuple[str, list[str]]:
+        """The tree of `work` redone on `onto`, and the paths that conflict, which hold markers."""
+        if work.base == onto:
+            return self.tree(work.commit), []
+        # Both sides get `base` as their only parent, so that a commit that was rewound cannot return.
+        sides = [self.commit(f"{side}^{{tree}}", work.base, "side") for side in (onto, work.commit)]
+        done = self.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+        if done.returncode > 1:
+            raise GitError(f"git merge-tree failed: {one_line(done.stderr.decode(errors='replace'), 400)}")
+        tree, *paths = done.stdout.decode(errors="replace").split("\0")
+        return tree, [path for path in paths if path] or ["(a folder)"] * done.returncode
+
+    def overlaid(self, base: str, entries: Mapping[str, Entry | None]) -> str:
+        """The tree of `base` with some paths set or, where the entry is None, removed."""
+        absent = Entry("0", "0" * len(base))
+        rows = sorted(entries.items(), key=lambda row: row[1] is not None)
+        listing = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in rows)
+        with self.scratch_index() as index:
+            self("read-tree", base, env=index)
+            self("update-index", "-z", "--index-info", input=os.fsencode(listing), env=index)
+            return self("write-tree", env=index)
+
+    def with_paths(self, base: str, source: str, paths: Iterable[str]) -> str:
+        """The tree of `base` with `paths` as they are in `source`."""
+        entries = self.entries(source)
+        return self.overlaid(base, {path: entries.get(path) for path in paths})
+
+    def with_files(self, base: str, files: Mapping[str, str]) -> str:
+        blobs = {
+            path: self("hash-object", "-w", "--stdin", input=text.encode()) for path, text in files.items()
+        }
+        old = self.entries(base, *files) if files else {}
+        modes = {path: "100755" if path in old and old[path].mode == "100755" else "100644" for path in files}
+        return self.overlaid(base, {path: Entry(modes[path], blob) for path, blob in blobs.items()})
+
+    @contextmanager
+    def scratch_index(self) -> Iterator[dict[str, str]]:
+        with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
+            yield {"GIT_INDEX_FILE": f"{folder}/index"}
+
+    def checkouts(self) -> dict[Path, str | None]:
+        """Each working folder of this repository, the main one first, with its branch."""
+        found: dict[Path, str | None] = {}
+        for block in os.fsdecode(self.raw("worktree", "list", "--porcelain", "-z")).split("\0\0"):
+            facts = {key: value for key, _, value in (line.partition(" ") for line in block.split("\0"))}
+            if "worktree" in facts and "bare" not in facts:
+                found[Path(facts["worktree"])] = facts.get("branch", "").removeprefix("refs/heads/") or None
+        return found

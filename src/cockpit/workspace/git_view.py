@@ -1,0 +1,76 @@
+"""The repository as a box sees it: history to read, and no credential."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.git import Git, GitError
+from cockpit.workspace.workspace import Workspace
+
+# Settings that decide how files are read. Remotes, helpers and headers, which can hold tokens, stay out.
+_SHOWN = (
+    r"^(core\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)"
+    r"|extensions\.(objectformat|refstorage)|filter\.lfs\..*)$"
+)
+_LITTER = (
+    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage"),
+    *(".venv/", "*.egg-info/", "node_modules/", ".DS_Store"),
+)
+
+
+def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
+    settings, ignored = folder / "git-config", folder / "git-ignore"
+    if not settings.exists():
+        ignored.write_text("\n".join([*_LITTER, _operators_ignores(ws.git)]), "utf-8")
+        settings.write_text(_settings(ws.git), "utf-8")
+    hidden = [ws.git_dir / name for name in ("modules", "hooks", "FETCH_HEAD", "config.worktree")]
+    others = ws.git_dir / "worktrees"
+    policy = (
+        policy.allowing("read", [ws.git_dir, others / folder.name, ignored, *_alternates(ws.git_dir)])
+        .allowing("hide", [*hidden, others])
+        .with_env(
+            {
+                "GIT_CONFIG_COUNT": "1",
+                "GIT_CONFIG_KEY_0": "core.excludesFile",
+                "GIT_CONFIG_VALUE_0": str(ignored),
+            }
+        )
+    )
+    return replace(policy, stand_ins={**policy.stand_ins, ws.git_dir / "config": settings})
+
+
+def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None:
+    """Give each submodule the files that the operator's own copy holds for it, without its git data."""
+    for path, entry in git.entries(commit).items():
+        if entry.mode == "160000" and (checkout / path / ".git").exists():
+            inner = Git(checkout / path)
+            try:
+                with inner.scratch_index() as index:
+                    inner("read-tree", entry.object, env=index)
+                    inner("checkout-index", "--all", f"--prefix={target / path}/", env=index)
+            except GitError:
+                raise GitError(f"the submodule {path} lacks its commit; run `git submodule update`") from None
+            fill_submodules(inner, checkout / path, entry.object, target / path)
+
+
+def _settings(git: Git) -> str:
+    lines = []
+    for row in filter(None, (git.maybe("config", "-z", "--get-regexp", _SHOWN) or "").split("\0")):
+        key, _, value = row.partition("\n")
+        section, _, name = key.rpartition(".")
+        quoted = (value or "true").replace("\\", "\\\\").replace('"', '\\"')
+        lines.append(f'[{section}]\n{name} = "{quoted}"\n')
+    return "".join(lines)
+
+
+def _operators_ignores(git: Git) -> str:
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+    path = Path(git.maybe("config", "--path", "core.excludesFile") or default)
+    return path.read_text("utf-8", errors="replace") if path.is_file() else ""
+
+
+def _alternates(git_dir: Path) -> list[Path]:
+    listing = git_dir / "objects" / "info" / "alternates"
+    lines = listing.read_text("utf-8").splitlines() if listing.exists() else []
+    return [(git_dir / "objects" / line).resolve() for line in lines if line and not line.startswith("#")]

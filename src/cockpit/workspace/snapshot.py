@@ -1,0 +1,100 @@
+"""Takes an agent's edits out of its worktree. git reads the folder only from inside the box."""
+
+import hashlib
+import os
+import re
+import secrets
+import subprocess
+from pathlib import Path
+
+from cockpit.model.errors import Refused
+from cockpit.model.text import one_line
+from cockpit.workspace import git as gits
+from cockpit.workspace import process, untrusted
+from cockpit.workspace.git import GitError
+from cockpit.workspace.worktree import UNSAVED, Worktree
+
+TIMEOUT = 600
+LFS_OBJECT = 2 << 30
+
+# $1: a folder to write in; $2: the repository's objects; $3: the worktree's index; $4: the pathspecs.
+_SCRIPT = """set -e
+mkdir "$1/objects"
+cp -p "$3" "$1/index"
+export GIT_INDEX_FILE="$1/index" GIT_OBJECT_DIRECTORY="$1/objects" GIT_ALTERNATE_OBJECT_DIRECTORIES="$2"
+chmod -R u+rX . 2>/dev/null || true
+find . -mindepth 2 -name .git -not -path '*/node_modules/*' -not -path '*/.venv/*' -prune -exec rm -rf {} +
+git -c lfs.storage="$1/lfs" -c core.safecrlf=false add --all
+git reset --quiet --pathspec-from-file="$4" --pathspec-file-nul HEAD
+git write-tree >"$1/tree"
+printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --revs --stdout >"$1/pack"
+"""
+
+
+def begin(tree: Worktree) -> None:
+    """Call after `setup` and before the agent: what is there by now is not the agent's work."""
+    config = tree.ws.config
+    reports = [check.junit for check in config.checks.values() if check.junit]
+    left_out = [f":(glob){pattern.rstrip('/')}{tail}" for pattern in config.copy for tail in ("", "/**")]
+    left_out += [f":(literal){path}" for path in (*reports, *_made_by_setup(tree), ".git")]
+    (tree.inputs / ".left-out").write_bytes(os.fsencode("\0".join(left_out)))
+    (tree.folder / UNSAVED).touch()
+
+
+def take(tree: Worktree) -> str:
+    """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
+    out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
+    out.mkdir()
+    objects = str(tree.ws.git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
+    arguments = [str(out), f'"{objects}"', str(tree.record / "index"), str(tree.inputs / ".left-out")]
+    # The record is named outright, so that it does not matter what became of the `.git` pointer.
+    place = {"GIT_DIR": str(tree.record), "GIT_WORK_TREE": str(tree.path)}
+    policy = tree.policy.allowing("write", [out]).with_env(place)
+    ran = process.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
+    name = (untrusted.read(out, "tree", 100) or b"").decode(errors="replace").strip()
+    if ran.status != 0 or not re.fullmatch("[0-9a-f]{40,64}", name):
+        raise Refused(
+            f"the edits could not be saved ({one_line(ran.output, 300)}); they are kept in {tree.path}"
+        )
+    with (out / "pack").open("rb") as pack:
+        argv = gits.command("unpack-objects", "-q", "--strict")
+        done = subprocess.run(
+            argv,
+            cwd=tree.ws.root,
+            env=gits.environment(),
+            stdin=pack,
+            capture_output=True,
+            start_new_session=True,
+        )
+    if done.returncode:
+        said = one_line(done.stderr.decode(errors="replace"), 300)
+        raise GitError(f"git refused the edits ({said}); they are kept in {tree.path}")
+    _take_lfs_objects(out, tree.ws.git_dir)
+    return name
+
+
+def saved(tree: Worktree) -> None:
+    (tree.folder / UNSAVED).unlink(missing_ok=True)
+
+
+def _made_by_setup(tree: Worktree) -> list[str]:
+    tree.inputs.mkdir(exist_ok=True)
+    if tree.ws.config.setup is None:
+        return []
+    listing = tree.run(
+        ["git", "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"],
+        TIMEOUT,
+    )
+    return [path for path in listing.stdout.split("\0") if path]
+
+
+def _take_lfs_objects(out: Path, git_dir: Path) -> None:
+    for path in out.glob("lfs/objects/*/*/*"):
+        data = untrusted.read(out, str(path.relative_to(out)), LFS_OBJECT)
+        if data is not None and hashlib.sha256(data).hexdigest() == path.name:
+            target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if not target.exists():
+                draft = target.with_suffix(".partial")
+                draft.write_bytes(data)
+                draft.replace(target)

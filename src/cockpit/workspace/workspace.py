@@ -1,0 +1,180 @@
+"""A repository with a `cockpit.toml`: its trunk, its config and its state."""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+
+from cockpit.config.reading import decode, from_toml
+from cockpit.config.schema import CONFIG_FILE, Config
+from cockpit.ledger.store import Ledger
+from cockpit.model.clock import Clock, system_clock
+from cockpit.model.errors import BadInput
+from cockpit.model.redaction import Redactor
+from cockpit.model.text import one_line
+from cockpit.workspace.git import Git
+
+
+class NotSetUp(BadInput):
+    """The trunk has no config."""
+
+
+class Workspace:
+    """Finding one reads no config and writes nothing; both happen on first use."""
+
+    def __init__(self, start: Path, clock: Clock = system_clock, *, running: bool = False) -> None:
+        """With `running`, a bad config on the trunk leaves the last good one in force."""
+        if not start.is_dir():
+            raise BadInput(f"{start} is not a folder; check the path")
+        found = Git(start).call("rev-parse", "--git-common-dir", "--show-toplevel")
+        if found.returncode:
+            said = one_line(found.stderr.decode(errors="replace"), 300)
+            if "not a git repository" not in said:
+                raise BadInput(f"git cannot work in {start.resolve()}: {said}")
+            raise BadInput(f"{start.resolve()} is not in a git repository; go to one, or run `git init`")
+        common, top = os.fsdecode(found.stdout).splitlines()
+        self.root = Path(top)
+        self.git_dir = (start / common).resolve()
+        self.git = Git(self.root)
+        self.state_dir = self.git_dir / "cockpit"
+        self.stop_file = self.state_dir / "STOP"
+        self.clock, self.running = clock, running
+        self.redactor = Redactor()
+        self.config_problem = ""
+        self._loaded: tuple[bytes, Config] | None = None
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        self.state_dir.mkdir(mode=0o700, exist_ok=True)
+        return Ledger(self.state_dir / "ledger.db", self.clock, self.redactor)
+
+    def close(self) -> None:
+        if "ledger" in vars(self):
+            vars(self).pop("ledger").close()
+
+    @cached_property
+    def work_dir(self) -> Path:
+        """Worktrees and caches, outside the checkout so that its tools never see them."""
+        name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
+        plain = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name[:24])
+        return user_state_dir() / f"{plain}-{hashlib.sha256(bytes(self.git_dir)).hexdigest()[:8]}"
+
+    def lock(self, name: str) -> Path:
+        self.state_dir.mkdir(mode=0o700, exist_ok=True)
+        return self.state_dir / f"{name}.lock"
+
+    def lease(self, loop: str) -> Path:
+        return self.lock(f"loop-{loop}")
+
+    def log_path(self, fire: str) -> Path:
+        return self.state_dir / "fires" / fire / "events.jsonl"
+
+    @cached_property
+    def trunk(self) -> str:
+        recorded = self.state_dir / "trunk"
+        branch = recorded.read_text("utf-8").strip() if recorded.exists() else None
+        if branch and self.git.resolve(f"refs/heads/{branch}"):
+            return branch
+        return self.checked_out()
+
+    def checked_out(self) -> str:
+        branch = next((branch for branch in self.git.checkouts().values() if branch), None)
+        if branch is None:
+            raise BadInput("no branch is checked out; switch to the one that work should land on")
+        if not self.git.resolve(f"refs/heads/{branch}"):
+            raise BadInput(f"`{branch}` has no commits yet; make a first commit")
+        return branch
+
+    def record_trunk(self, branch: str) -> None:
+        """So that checking out another branch does not change where work lands."""
+        self.trunk, recorded = branch, self.state_dir / "trunk"
+        if not recorded.exists() or recorded.read_text("utf-8") != branch:
+            self.state_dir.mkdir(mode=0o700, exist_ok=True)
+            draft = recorded.with_name(f"trunk.{os.getpid()}")
+            draft.write_text(branch, "utf-8")
+            draft.replace(recorded)
+
+    def tip(self) -> str:
+        tip = self.git.resolve(f"refs/heads/{self.trunk}")
+        if tip is None:
+            raise BadInput(f"the trunk `{self.trunk}` is gone; restore it, or check out the new one")
+        return tip
+
+    @property
+    def config(self) -> Config:
+        return self._loaded[1] if self._loaded else self.reload()
+
+    def reload(self) -> Config:
+        """Read the config from the trunk's commit, never from a working copy."""
+        try:
+            data, config = self._read_config()
+            self.config_problem = ""
+        except BadInput as error:
+            good = self.ledger.fact("config-object", str) if self.running else None
+            if good is None:
+                raise
+            data = self.git.raw("cat-file", "blob", good)
+            config, self.config_problem = parse_config(data), str(error)
+        self._loaded = data, config
+        self.redactor.learn({name: os.environ.get(name, "") for name in _passed(config)})
+        for agent in config.agents.values():
+            self.redactor.learn(agent.env)
+        return config
+
+    def remember_config(self) -> None:
+        """Mark the config in force as the one to fall back on."""
+        if self._loaded:
+            name = self.git("hash-object", "-w", "--stdin", input=self._loaded[0])
+            self.ledger.remember("config-object", name)
+
+    def config_differs(self) -> bool:
+        """Whether the working copy holds edits that are not in force."""
+        copy = self.root / CONFIG_FILE
+        if not self._loaded or not copy.is_file():
+            return False
+        return copy.read_bytes().splitlines() != self._loaded[0].splitlines()
+
+    def _read_config(self) -> tuple[bytes, Config]:
+        data = self._committed_config(self.trunk)
+        config = self._parse(data)
+        trunk = config.trunk or self.trunk
+        if trunk != self.trunk:
+            if not self.git.resolve(f"refs/heads/{trunk}"):
+                raise BadInput(
+                    f"{CONFIG_FILE}: `trunk` names `{one_line(trunk)}`, which is no branch; create it"
+                )
+            data = self._committed_config(trunk)
+            config = self._parse(data)
+        self.record_trunk(trunk)
+        return data, config
+
+    def _parse(self, data: bytes) -> Config:
+        return self._loaded[1] if self._loaded and self._loaded[0] == data else parse_config(data)
+
+    def _committed_config(self, branch: str) -> bytes:
+        data = self.git.read(f"refs/heads/{branch}", CONFIG_FILE)
+        if data is None and (self.root / CONFIG_FILE).exists():
+            raise BadInput(f"{CONFIG_FILE} is not committed on `{branch}`, where cockpit reads it; commit it")
+        if data is None:
+            raise NotSetUp(f"`{branch}` has no {CONFIG_FILE}; run `cockpit init`")
+        return data
+
+
+def _passed(config: Config) -> list[str]:
+    """The variables whose values can reach a box, or the forge's client."""
+    usual = [name for name in os.environ if name.endswith(("_API_KEY", "_TOKEN", "_SECRET_ACCESS_KEY"))]
+    return [
+        *usual,
+        *config.box.pass_env,
+        *(name for agent in config.agents.values() for name in agent.pass_env),
+    ]
+
+
+def parse_config(data: bytes) -> Config:
+    return from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE)
+
+
+def user_state_dir() -> Path:
+    from platformdirs import user_state_path
+
+    return user_state_path("cockpit").resolve()
