@@ -53,7 +53,11 @@ def score(runs: list[Run], thresholds: Thresholds) -> tuple[list[str], list[str]
             wrong.append(f"late    {run.name}: {delay} steps")
         else:
             in_time += 1
-    figures = [("recall", caught, stuck), ("in time", in_time, stuck), ("false alarms", false, len(runs) - stuck)]
+    figures = [
+        ("recall", caught, stuck),
+        ("in time", in_time, stuck),
+        ("false alarms", false, len(runs) - stuck),
+    ]
     return [f"{name} {part / max(whole, 1):.1%} ({part}/{whole})" for name, part, whole in figures], wrong
 
 

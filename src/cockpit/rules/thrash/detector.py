@@ -22,11 +22,12 @@ _Finding = tuple[str, str, bool]
 class Thresholds(Struct, frozen=True):
     window: int = 20  # steps that evidence lasts
     repeats: int = 4
-    stale: int = 4
+    stale: int = 5  # steps that teach nothing ...
+    stale_among: int = 7  # ... among this many
     errors: int = 5
     refusals: int = 5
     plans: int = 5
-    idle_turns: int = 6
+    idle_turns: int = 5
 
 
 class Detector:
@@ -41,14 +42,16 @@ class Detector:
         self._batch = 0
         self._answered = False
         self._slept = False
+        self._said = ""
         self._open: dict[bytes, Call] = {}
         self._known: deque[bytes] = deque(maxlen=_MEMORY)
-        self._contents: deque[tuple[str, bytes]] = deque(maxlen=_MEMORY)
+        self._contents: deque[bytes] = deque(maxlen=_MEMORY)
         self._lengths: deque[int] = deque(maxlen=4)
         self._recent: deque[bytes] = deque(maxlen=self._limits.window)
         # The evidence, which an alarm uses up.
         self._steps: deque[Step] = deque(maxlen=self._limits.window)
         self._unchanged: deque[Step] = deque(maxlen=self._limits.window)  # since the last new change
+        self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None: a step with news
         self._plans = 0
         self._turns = 0
 
@@ -78,9 +81,13 @@ class Detector:
                 del self._shown[signal]
                 self.signals.pop(signal, None)
 
+    def _changed(self) -> None:
+        self._unchanged.clear()
+        self._stale.clear()
+
     def _start_afresh(self) -> None:
         self._steps.clear()
-        self._unchanged.clear()
+        self._changed()
         self._open.clear()  # sent before the agent could read the nudge
         self._plans = self._turns = 0
 
@@ -89,13 +96,18 @@ class Detector:
         self._turns += 1
         self._clock += bool(idle)
         if idle >= 2:
-            quote = f", the last `{one_line(event.text, 80)}`" if event.text else ""
-            evidence = f"{self._turns} replies in a row with no tool call{quote}"
-            yield "no-call", evidence, self._turns >= self._limits.idle_turns
+            quote = f", the last `{self._said}`" if self._said else ""
+            evidence = f"{idle} replies in a row with no tool call{quote}"
+            yield "no-call", evidence, idle >= self._limits.idle_turns
+        self._said = one_line(event.text, 80)
         if length := event.text_chars or len(event.text):
             sizes = self._lengths
             sizes.append(length)
-            if len(sizes) == sizes.maxlen and all(a > b for a, b in pairwise(sizes)) and sizes[0] >= 2 * length:
+            if (
+                len(sizes) == sizes.maxlen
+                and all(a > b for a, b in pairwise(sizes))
+                and sizes[0] >= 2 * length
+            ):
                 yield "shrinking-turns", f"replies of {', '.join(map(str, sizes))} characters", False
 
     def _call(self, event: ToolCall) -> Iterable[_Finding]:
@@ -126,7 +138,9 @@ class Detector:
         if call is None:
             return
         step = read_result(call, event, after_sleep=self._slept)
-        self._slept = call.sleeps and not call.label.partition(" ")[2].strip("0123456789.smh")
+        self._slept = call.only_sleeps
+        if call.sleeps:  # time has passed, so any answer may have changed
+            self._changed()
         if step.polls:
             return
         self._record(step)
@@ -141,13 +155,17 @@ class Detector:
         # A command may change files too, and nothing in its event says so.
         if not step.failed and call.kind not in ("read", "search", "plan"):
             if call.opaque or call.key not in self._known:
-                self._unchanged.clear()
+                self._changed()
                 self._known.append(call.key)
             # What failed and now passes was solved; the same words later are another problem.
             solved = {old.error for old in self._steps if old.call.key == call.key and old.error}
             if solved and call.kind != "edit":
                 kept = [old for old in self._steps if old.error not in solved]
                 self._steps = deque(kept, maxlen=self._limits.window)
+        # Commands that pass are rerun after every change, so they are compared only since the last one.
+        earlier = self._steps if step.failed or call.kind in ("read", "search", "edit") else self._unchanged
+        stale = any(old.key == step.key for old in earlier) and not (call.opaque and not step.failed)
+        self._stale.append(call if stale else None)
         self._steps.append(step)
         self._unchanged.append(step)
 
@@ -155,9 +173,9 @@ class Detector:
         call = step.call
         if step.failed or call.after is None:
             return
-        if any(text == call.after for _, text in self._contents) and self._contents[-1][1] != call.after:
+        if call.after in self._contents and self._contents[-1] != call.after:
             yield "file-reverted", f"`{call.label}` brought back earlier content", False
-        self._contents.extend((call.label, text) for text in (call.before, call.after) if text)
+        self._contents.extend(text for text in (call.before, call.after) if text)
 
     def _repeated(self, step: Step) -> Iterable[_Finding]:
         times = _tries(old for old in self._unchanged if old.key == step.key)
@@ -166,17 +184,17 @@ class Detector:
             yield "repeated-call", f"`{step.call.label}` gave the same result {times} times{quote}", True
 
     def _cycle(self) -> Iterable[_Finding]:
-        """The latest steps are all steps made before, in any order, with the results they had then."""
-        seen: set[bytes] = set()
-        stale: list[Step] = []
-        for step in self._unchanged:
-            stale = [*stale, step] if step.key in seen else []
-            seen.add(step.key)
-        calls = list({step.call.key: step.call.label for step in stale}.values())
-        if len(calls) >= 2:
-            quote = ", ".join(f"`{one_line(label, 50)}`" for label in calls[:4])
-            evidence = f"{len(stale)} calls in a row only repeated earlier results: {quote}"
-            yield "cycle", evidence, _tries(stale) >= self._limits.stale
+        """Most of the latest steps were made before, in any order, with the results they had then."""
+        stale = [call for call in self._stale if call]
+        labels = {call.key: call.label for call in stale}
+        if self._stale[-1] and len(labels) >= 2:
+            quote = ", ".join(
+                f"`{one_line(label, 50)}`" for label in list(dict.fromkeys(labels.values()))[:4]
+            )
+            evidence = (
+                f"{len(stale)} of the last {len(self._stale)} calls only repeated earlier ones: {quote}"
+            )
+            yield "cycle", evidence, len({call.batch for call in stale}) >= self._limits.stale
 
     def _refused(self, step: Step) -> Iterable[_Finding]:
         if step.call.kind != "edit":
@@ -184,15 +202,19 @@ class Detector:
         edits = (old for old in reversed(self._steps) if old.call.kind == "edit")
         times = _tries(takewhile(lambda old: old.failed, edits))
         if times >= 2:
-            evidence = f"{times} edits in a row were refused, the last `{step.call.label}`: `{step.complaint}`"
+            evidence = (
+                f"{times} edits in a row were refused, the last `{step.call.label}`: `{step.complaint}`"
+            )
             yield "refused-edits", evidence, times >= self._limits.refusals
 
     def _recurring(self, step: Step) -> Iterable[_Finding]:
-        times = _tries(old for old in self._steps if old.error == step.error) if step.error else 0
-        if times >= _SHOWN_AT:
+        alike = [old for old in self._steps if step.error and old.error == step.error]
+        if (times := _tries(alike)) >= _SHOWN_AT:
+            # Different commands may be different tasks, which is weaker evidence.
+            needed = self._limits.errors + any(old.call.key != step.call.key for old in alike)
             evidence = f"the error `{step.complaint}` came {times} times, last from `{step.call.label}`"
             # Refusals tend to share their wording whatever the cause, and have their own rule.
-            yield "recurring-error", evidence, times >= self._limits.errors and step.call.kind != "edit"
+            yield "recurring-error", evidence, times >= needed and step.call.kind != "edit"
 
 
 def _tries(steps: Iterable[Step]) -> int:

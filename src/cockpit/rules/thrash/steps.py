@@ -33,8 +33,9 @@ _FAULT = re.compile(r"error|fail|exception|fatal|denied|not found", re.I)
 
 _START = r"(?:^|[;&(\n]|\bdo |-l?c ['\"]?) {0,4}"
 _SLEEPS = re.compile(_START + r"(?:sleep|wait|watch)(?=$|[\s;])")
+_ONLY_SLEEPS = re.compile(r"(?:\S+ -l?c )?['\"]?sleep [\d.]+[smh]?['\"]?\s*")
 _CHECKS = re.compile(
-    _START + r"(?:tail|ps|pgrep|jobs|squeue|qstat)(?=$|\s)"
+    r"(?:^(?:cd \S+ && )?|-l?c ['\"]?)(?:tail|ps|pgrep|jobs|squeue|qstat)(?=$|\s)"
     r"|(?<!git)[ /_-](?:status|wait|watch|poll|logs|ps|healthz?)(?=$|[\s;'\"]|\.sh\b)"
     r"|\b(?:run (?:view|list)|pr checks|kubectl get)\b"
 )
@@ -51,6 +52,7 @@ class Call(Struct, frozen=True):
     key: bytes
     label: str
     sleeps: bool
+    only_sleeps: bool
     polls: bool
     rewrites_plan: bool
     opaque: bool  # an edit whose content is not reported
@@ -92,7 +94,8 @@ def read_call(event: ToolCall, number: int, batch: int) -> Call:
         key=digest(event.tool, path, args),
         label=one_line(command if command and not (edits and path) else f"{event.tool[:80]} {subject}", 80),
         sleeps=sleeps,
-        polls=sleeps or (not edits and bool(checks)),
+        only_sleeps=bool(_ONLY_SLEEPS.fullmatch(command)),
+        polls=sleeps or (event.kind not in ("edit", "search") and bool(checks)),
         rewrites_plan=event.kind == "plan" and _PLAN_ITEM.isdisjoint(args),
         opaque=edits and _ONLY_WHERE.issuperset(args) and not _has_diff(args.get("changes")),
         before=digest(path, before) if edits and before is not None else None,
@@ -113,7 +116,10 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
     unfinished = len(output) < 400 and bool(_UNFINISHED.search(output))
     return Step(
         call=call,
-        key=digest(call.key, failed, steady, middle, whole),
+        # An edit made again is no news, even if the lines echoed around it have moved.
+        key=digest(
+            call.key, failed, () if call.kind == "edit" and not call.opaque else (steady, middle, whole)
+        ),
         failed=failed,
         error=digest(_POSITION.sub("#", steady), middle) if is_error else None,
         complaint=_complaint(ends) if failed else "",

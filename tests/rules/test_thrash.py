@@ -1,0 +1,225 @@
+import tracemalloc
+from itertools import chain, count
+
+import pytest
+
+from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
+from cockpit.rules.thrash import Alarm, Detector, nudge
+
+ids = count(1)
+
+
+def step(tool, kind, args, output="", error=False):
+    id = f"toolu_{next(ids)}"
+    return [
+        Turn(text="Next."),
+        ToolCall(id=id, tool=tool, kind=kind, args=args),
+        Usage(input_tokens=1),
+        ToolResult(id=id, error=error, output=output),
+    ]
+
+
+def run(command, output="ok", error=False):
+    return step("Bash", "execute", {"command": command, "description": f"Try {next(ids)}"}, output, error)
+
+
+def read(path, output="text"):
+    return step("Read", "read", {"file_path": path}, output)
+
+
+def edit(old, new, path="app.py", error=False):
+    args = {"file_path": path, "old_string": old, "new_string": new}
+    return step("Edit", "edit", args, "String to replace not found" if error else "Updated", error)
+
+
+def plan(version):
+    return step("TodoWrite", "plan", {"todos": [{"content": f"Plan {version}"}]})
+
+
+def together(*steps):
+    return [events[1] for events in steps] + [events[3] for events in reversed(steps)]
+
+
+def each(times, make):
+    return list(chain.from_iterable(make(n) for n in range(times)))
+
+
+def watch(events):
+    detector = Detector()
+    return [alarm for event in events if (alarm := detector.see(event))], detector.signals
+
+
+def checks():
+    return each(6, lambda n: run(f"make check{n}"))
+
+
+HEALTHY = {
+    "passing tests rerun after each edit": each(30, lambda n: edit(f"v{n}", f"v{n + 1}") + run("pytest")),
+    "failing tests that improve": each(
+        30, lambda n: edit(f"v{n}", f"v{n + 1}") + run("pytest", f"{30 - n} failed in 1.2s", True)
+    ),
+    "many checks rerun after each edit": each(9, lambda n: edit(f"v{n}", f"v{n + 1}") + checks()),
+    "edits made in the shell": each(30, lambda n: run(f"sed -i s/v{n}/w/ app.py", "") + run("pytest")),
+    "edits reported without content": each(
+        30, lambda n: step("patch", "edit", {"changes": [{"path": "a.py", "kind": "update"}]}) + run("pytest")
+    ),
+    "sleep and check in one command": each(100, lambda n: run("sleep 30 && cat job.log", "building")),
+    "sleep in a wrapped command": each(
+        100, lambda n: step("shell", "execute", {"command": ["bash", "-lc", "sleep 9; cat log"]})
+    ),
+    "sleep, then two checks": each(50, lambda n: run("sleep 30", "") + read("job.log") + run("ls out")),
+    "waiting for a server": each(50, lambda n: run("sleep 2", "") + run("curl app", "refused", True)),
+    "a status command": each(100, lambda n: run("./deploy status", "building")),
+    "a log's tail": each(100, lambda n: run("tail -5 job.log", "building")),
+    "a tool that waits": each(100, lambda n: step("BashOutput", "other", {"bash_id": "1"})),
+    "a job that says it is unfinished": each(100, lambda n: run("./job 7", "still running")),
+    "five similar tasks": each(
+        5,
+        lambda n: (
+            read("README.md")
+            + read("spec.md")
+            + read("base.py")
+            + edit("pass", "return 1", f"m{n}.py")
+            + run("pytest")
+        ),
+    ),
+    "tasks that each start red": each(
+        9, lambda n: run("pytest", "1 failed", True) + edit("a", "b", f"m{n}.py") + run("pytest")
+    ),
+    "five tasks with one complaint": each(5, lambda n: run(f"lint m{n}.py", "no docstring", True)),
+    "searches that find nothing": each(20, lambda n: run(f"grep name{n} app.py", "Exit code 1", True)),
+    "a plan updated between work": each(30, lambda n: plan(n) + edit(f"v{n}", f"v{n + 1}")),
+    "a plan written an item at a time": each(12, lambda n: step("TaskCreate", "plan", {"subject": f"{n}"})),
+    "one batch of refused edits": together(*(edit("a", "b", f"m{n}.py", True) for n in range(8))),
+    "long outputs that differ in the middle": each(9, lambda n: run("dump", f"{'x' * 9000}{n}{'x' * 9000}")),
+}
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_healthy_work_never_alarms(name):
+    assert watch(HEALTHY[name])[0] == []
+
+
+STUCK = {
+    "one call": (each(4, lambda n: run("git status")), 4, "repeated-call", "git status"),
+    "only the timing differs": (
+        each(4, lambda n: run("pytest | tail", f"1 failed in 0.{n}s", True)),
+        4,
+        "repeated-call",
+        "1 failed",
+    ),
+    "one batch, sent again and again": (
+        each(4, lambda n: together(read("a.py", "A"), read("b.py", "B"))),
+        8,
+        "repeated-call",
+        "b.py",
+    ),
+    "a round of reads": (each(3, lambda n: read("a.py") + read("b.py") + run("ls")), 8, "cycle", "b.py"),
+    "an edit and its undoing": (
+        each(3, lambda n: edit("a", "b") + run("t", "E1", True) + edit("b", "a") + run("t", "E2", True))[:36],
+        9,
+        "cycle",
+        "app.py",
+    ),
+    "varied fixes, one failure": (
+        each(5, lambda n: edit(f"v{n}", f"v{n + 1}") + run("pytest", f"line {n}\nKeyError: 'id'", True)),
+        10,
+        "recurring-error",
+        "KeyError: 'id'",
+    ),
+    "varied commands, one failure": (
+        each(6, lambda n: run(f"pip install x=={n}", "Error: no network", True)),
+        6,
+        "recurring-error",
+        "no network",
+    ),
+    "refused edits": (each(5, lambda n: edit(f"v{n}", "w", error=True)), 5, "refused-edits", "not found"),
+    "plans alone": (each(5, plan), 5, "replanning", "TodoWrite"),
+    "plans with no result": (each(5, lambda n: plan(n)[:2]), 5, "replanning", "5 times"),
+    "talk alone": (run("ls") + [Turn(text="Let me think")] * 6, 1, "no-call", "Let me think"),
+}
+
+
+@pytest.mark.parametrize("name", STUCK)
+def test_thrash_alarms_and_the_nudge_quotes_it(name):
+    events, at, signal, quote = STUCK[name]
+    (alarm,), signals = watch(events)
+    assert (alarm.step, alarm.signal) == (at, signal)
+    assert quote in alarm.evidence
+    assert signals[signal] == alarm.evidence
+    assert alarm.evidence in nudge(alarm)
+
+
+SIGNALS = {
+    "recurring-error": each(3, lambda n: run(f"try {n}", "KeyError", True)),
+    "repeated-call": each(3, lambda n: run("date", f"{n}")),
+    "shrinking-turns": [
+        event for n in (400, 200, 90, 20) for event in (Turn(text="x" * n), *read(f"{n}")[1:])
+    ],
+    "file-reverted": edit("a", "b") + edit("b", "a"),
+    "replanning": each(2, plan),
+    "cycle": each(2, lambda n: read("a.py") + read("b.py")),
+    "refused-edits": each(2, lambda n: edit(f"v{n}", "w", error=True)),
+    "no-call": [Turn()] * 3,
+}
+
+
+@pytest.mark.parametrize("name", SIGNALS)
+def test_a_signal_shows_without_an_alarm_and_fades(name):
+    alarms, signals = watch(SIGNALS[name])
+    assert (alarms, list(signals)) == ([], [name])
+    assert watch(SIGNALS[name] + each(25, lambda n: read(f"new{n}.py"))) == ([], {})
+
+
+def test_a_file_written_back_whole_is_a_revert():
+    events = each(3, lambda n: step("Write", "edit", {"file_path": "a.py", "content": f"v{n % 2}"}))
+    assert "a.py" in watch(events)[1]["file-reverted"]
+
+
+def test_each_alarm_needs_fresh_evidence():
+    assert [alarm.step for alarm in watch(each(12, lambda n: run("ls")))[0]] == [4, 8, 12]
+    changed_course = each(5, lambda n: run("ls")) + each(9, lambda n: read(f"m{n}.py"))
+    assert len(watch(changed_course)[0]) == 1
+
+
+def test_recorded_hashes_tell_equal_excerpts_apart():
+    events = each(9, lambda n: [ToolCall(id=n, tool="scroll"), ToolResult(id=n, output_sha=f"{n}")])
+    assert watch(events)[0] == []
+
+
+def test_the_nudge_is_one_safe_line_with_a_way_out():
+    (alarm,), _ = watch(each(4, lambda n: run("echo \x1b[2J\n\ud800" + "x" * 9999, "Error\x07\n", True)))
+    words = nudge(alarm)
+    assert words.isprintable() and len(words) < 500
+    assert "Change course, or escalate" in nudge(Alarm(1, "anything", "`ls`"))
+
+
+def test_odd_events_are_survived():
+    deep = []
+    for _ in range(5000):
+        deep = [deep]
+    odd = [ToolResult(id="never called"), *step("", "?", {"command": deep, "path": 3, "changes": None})]
+    assert watch(odd) == ([], {})
+
+
+def test_memory_is_bounded():
+    detector = Detector()
+    tracemalloc.start()
+    try:
+        for n in range(3):
+            big = f"{n} " * 2_500_000
+            for event in [
+                Turn(text=big),
+                *run(big, big, True),
+                *edit(big, big, big),
+                ToolCall(id=big, tool=big),
+            ]:
+                detector.see(event)
+        del big, event
+        for n in range(3000):
+            for event in [*edit("a", f"{n}"), ToolCall(id=n, tool=f"never answered {n}")]:
+                detector.see(event)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 400_000
