@@ -47,6 +47,10 @@ class Brief:
     def result_file(self) -> Path:
         return self.tmp / "result.json"
 
+    @property
+    def nudges_file(self) -> Path:
+        return self.inputs / "nudges.txt"
+
 
 @dataclass
 class Progress:

@@ -90,20 +90,24 @@ class Process:
         arrived += [(descriptor, b"") for descriptor in quiet]
         return [(self._open[end] if data else self._open.pop(end), data) for end, data in arrived]
 
-    def lines(self, timeout: float) -> list[tuple[Stream, bytes]]:
-        """The whole lines that arrive within `timeout`. One over the limit ends with `CUT`."""
+    def blocks(self, timeout: float) -> list[tuple[Stream, bytes]]:
+        """The whole lines that arrive within `timeout`, not split. One over the limit ends with `CUT`."""
         found: list[tuple[Stream, bytes]] = []
         for stream, data in self.chunks(timeout):
             partial = self._partial[stream]
-            *whole, rest = (data or b"\n" * bool(partial)).split(b"\n")
-            for piece in whole:
-                partial += piece
-                over = len(partial) > limits.EVENT_LINE
-                found.append((stream, bytes(partial[: 1 << 16]) + CUT if over else bytes(partial)))
-                partial.clear()
+            first, newline, rest = (data or b"\n" * bool(partial)).partition(b"\n")
             if len(partial) <= limits.EVENT_LINE:
-                partial += rest
+                partial += first
+            if newline:
+                if len(partial) > limits.EVENT_LINE:
+                    partial[1 << 16 :] = CUT
+                whole, newline, rest = rest.rpartition(b"\n")
+                found.append((stream, b"".join((partial, newline, whole))))
+                partial[:] = rest
         return found
+
+    def lines(self, timeout: float) -> list[tuple[Stream, bytes]]:
+        return [(stream, line) for stream, block in self.blocks(timeout) for line in block.split(b"\n")]
 
     def end(self) -> None:
         if self._child.poll() is None:

@@ -37,6 +37,24 @@ def for_program(name: str, home: Path) -> list[Path]:
     return _and_targets(found)
 
 
+def for_script(script: Path) -> list[Path]:
+    """The file alone, since its neighbours may be anything, unless it is part of an installed package."""
+    packages = [folder for folder in script.resolve().parents if folder.name == "node_modules"]
+    return _and_targets([script, *packages[-1:]])
+
+
+def interpreter(program: Path, path: str) -> list[str]:
+    """The program that a script's first line names, if there is one."""
+    try:
+        with program.open("rb") as file:
+            line = os.fsdecode(file.readline(256))
+    except OSError:
+        return []
+    words = line[2:].split() if line.startswith("#!") else []
+    names = [word for word in words if Path(word).name != "env" and word[0] != "-" and "=" not in word]
+    return [found for name in names[:1] if (found := shutil.which(name, path=path))]
+
+
 def editable(checkout: Path) -> bool:
     """Whether a Python on the path imports the project from the operator's checkout."""
     return any(

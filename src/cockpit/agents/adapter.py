@@ -1,0 +1,148 @@
+"""What every adapter has in common. One instance drives one process."""
+
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.brief import Brief
+from cockpit.agents.home import Home
+from cockpit.agents.overseer import Overseer
+from cockpit.config.schema import Agent
+from cockpit.model.evidence import Status
+from cockpit.model.spend import Shape
+from cockpit.model.text import one_line
+from cockpit.workspace.process import Process
+
+Message = dict[str, Any]
+_SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str] = field(default_factory=list)  # after the operator's `command`
+    env: dict[str, str] = field(default_factory=dict)
+    write: list[Path] = field(default_factory=list)
+
+
+class Adapter:
+    abilities: ClassVar[Abilities]
+    ready: ClassVar[Agent | None] = None  # what `init` writes if the program is installed
+    install: ClassVar[str] = "install it"
+    log_in: ClassVar[str] = "log in to it"
+    usual_variables: ClassVar[str] = ""  # a pattern for the keys and addresses that it reads
+    models: ClassVar[dict[str, str]] = {}
+    grace: ClassVar[float] = 3  # seconds to wind up, once it has finished or been told to stop
+
+    process: Process
+
+    def __init__(self, brief: Brief, overseer: Overseer, *, login_only: bool = False) -> None:
+        self.brief, self.overseer = brief, overseer
+        self.login_only = login_only  # find out `login`, and send no prompt
+        self.login: Status = "unknown"
+        self.over = False  # the protocol has nothing more to say
+        self.finished = False  # by itself, which no later stop takes back
+        self.complaint = ""  # the end of its stderr
+
+    @classmethod
+    def command(cls, agent: Agent) -> list[str]:
+        return agent.command or [agent.kind]
+
+    @classmethod
+    def variables(cls, agent: Agent) -> dict[str, str]:
+        passed = {
+            name: value
+            for name, value in os.environ.items()
+            if name in agent.pass_env or re.fullmatch(cls.usual_variables, name)
+        }
+        return passed | agent.env
+
+    @classmethod
+    def folder(cls, agent: Agent, variable: str, default: str) -> Path:
+        """Where the operator's own sessions keep their state."""
+        moved = agent.env.get(variable) or os.environ.get(variable)
+        return Path(moved).expanduser() if moved else Path.home() / default
+
+    @classmethod
+    def on_subscription(cls, agent: Agent) -> bool:
+        return False
+
+    def secret_names(self) -> list[str]:
+        names = self.variables(self.brief.agent)
+        return sorted(name for name in names if _SECRET.search(name) and name.isidentifier())
+
+    def launch(self, home: Home) -> Launch:
+        return Launch()
+
+    def begin(self) -> None:
+        raise NotImplementedError
+
+    def receive(self, message: Message) -> bool:
+        """Handle one message. False if it is unknown."""
+        raise NotImplementedError
+
+    def tick(self) -> None:
+        """Called after each read, and several times a second."""
+
+    def interrupt(self) -> None:
+        """Ask the program to stop. Setting `over` gives up on an answer."""
+        self.over = True
+
+    def settle(self) -> None:
+        """The process has gone: account for whatever it left unreported."""
+
+    def exited(self, status: int) -> None:
+        """It ended without being asked to."""
+        shape: Shape = "setup" if status in (126, 127) else "crash"
+        said = f": {self.complaint}" if self.complaint else ""
+        self.overseer.fail(shape, f"the agent ended early, with exit status {status}{said}")
+
+    def read(self, lines: bytes) -> None:
+        for line in lines.split(b"\n"):
+            try:
+                known = (message := _parse(line)) is not None and self.receive(message)
+            except (LookupError, TypeError, AttributeError, ValueError):  # a shape that is new to us
+                known = False
+            if not known:
+                self.overseer.journal.output(line)
+
+    def read_errors(self, lines: bytes) -> None:
+        journal = self.overseer.journal
+        for line in [] if journal.flooded else lines.split(b"\n"):
+            journal.output(line)
+        if last := last_line(lines):
+            self.complaint = one_line(journal.clean(last), 300)
+
+    def send(self, message: Message) -> None:
+        self.process.send(json.dumps(message).encode() + b"\n")
+
+    def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
+        self.overseer.fail(shape, f"{detail}; {self.log_in}" if shape == "auth" else detail, resets)
+
+
+def http_shape(status: object) -> Shape | None:
+    if not isinstance(status, int) or not 400 <= status < 600:
+        return None
+    if status >= 500 or status in (408, 409):
+        return "transient"
+    shapes: dict[int, Shape] = {401: "auth", 402: "auth", 403: "auth", 404: "setup", 413: "context"}
+    return "rate-limit" if status == 429 else shapes.get(status)
+
+
+def last_line(lines: bytes) -> str:
+    return lines.rstrip().rpartition(b"\n")[2].decode(errors="replace")
+
+
+def _parse(line: bytes) -> Message | None:
+    if not line.startswith(b"{"):
+        return None
+    try:
+        message: Message = json.loads(line.decode(errors="replace"))
+        if re.search(rb"\\u[dD][89a-fA-F]", line):  # JavaScript cuts text in the middle of a character
+            message = json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return message

@@ -1,0 +1,63 @@
+"""Adds an agent's program, login and state to a box."""
+
+import os
+import shutil
+from pathlib import Path
+
+from cockpit.agents.adapter import Adapter
+from cockpit.agents.home import Home
+from cockpit.workspace.box import toolchains
+from cockpit.workspace.box.policy import Policy
+
+
+def find_program(adapter: Adapter) -> str | None:
+    brief = adapter.brief
+    name = os.path.expanduser(adapter.command(brief.agent)[0])
+    if "/" in name:
+        return shutil.which(brief.policy.folder / name)
+    return shutil.which(name, path=_search_path(adapter))
+
+
+def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]]:
+    brief = adapter.brief
+    variables = adapter.variables(brief.agent)
+    brief.redactor.learn(variables)
+    launch = adapter.launch(home)
+    arguments = adapter.command(brief.agent)[1:]
+    told = {
+        "COCKPIT_ROLE": brief.role,
+        "COCKPIT_RESULT": str(brief.result_file),
+        "COCKPIT_NUDGES": str(brief.nudges_file),
+        "COCKPIT_NOTES": str(brief.tmp / "notes.md"),
+        "COCKPIT_INPUTS": str(brief.inputs),
+        "COCKPIT_MODEL": brief.model or "",
+        "COCKPIT_EFFORT": brief.effort or "",
+    }
+    # A rule for something already in view would only take away the right to write there.
+    needed = [path for path in _needs(adapter, program, arguments) if not _in_view(brief.policy, path)]
+    policy = (
+        brief.policy.allowing("read", [*needed, brief.inputs, *home.fixed])
+        .allowing("write", [home.path, brief.tmp, *launch.write])
+        .with_env(variables | launch.env | told)
+    )
+    return policy, [program, *arguments, *launch.arguments]
+
+
+def _needs(adapter: Adapter, program: str, arguments: list[str]) -> list[Path]:
+    if Path(program).is_relative_to(adapter.brief.policy.folder):
+        programs = []  # the candidate's own file must not choose what the box shows
+    else:
+        programs = [program, *toolchains.interpreter(Path(program), _search_path(adapter))]
+    found = [path for name in programs for path in toolchains.for_program(name, Path.home().resolve())]
+    script = Path(next((word for word in arguments if not word.startswith("-")), ""))
+    if script.is_absolute() and os.path.isfile(script):
+        found += toolchains.for_script(script)
+    return found
+
+
+def _in_view(policy: Policy, path: Path) -> bool:
+    return policy.access(path) in ("read", "write")
+
+
+def _search_path(adapter: Adapter) -> str:
+    return adapter.brief.agent.env.get("PATH") or adapter.brief.policy.env.get("PATH") or os.defpath

@@ -1,0 +1,328 @@
+"""Claude Code, over its stream-json protocol. Hooks gate each tool call and hold each model request."""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from cockpit.agents import meter
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.adapter import Adapter, Launch, Message, http_shape
+from cockpit.agents.home import Home, picked, read_json
+from cockpit.config.schema import Agent
+from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
+from cockpit.model.spend import Shape, Window
+
+# No sub-agents and no web tools: both spend where the gates cannot see.
+_KINDS = {
+    "Bash": "execute",
+    "Read": "read",
+    "Edit": "edit",
+    "Write": "edit",
+    "Glob": "search",
+    "Grep": "search",
+}
+_FLAGS = (
+    *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+    *("--include-partial-messages", "--await-initialize", "--no-session-persistence"),
+    *("--setting-sources", "", "--strict-mcp-config", "--tools", ",".join(_KINDS)),
+    *("--permission-mode", "manual", "--permission-prompt-tool", "stdio"),
+)
+_ENV = {
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    "DISABLE_AUTOUPDATER": "1",
+}
+_ERRORS: dict[str, Shape] = {
+    "rate_limit": "rate-limit",
+    "server_error": "transient",
+    "overloaded": "transient",
+    "authentication_failed": "auth",
+    "billing_error": "auth",
+    "model_not_found": "setup",
+}
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+
+
+class Claude(Adapter):
+    abilities = Abilities(
+        title="Claude Code",
+        turns="before",
+        tokens="before",
+        money="before",
+        side_effects="before",
+        cost="reported",
+        nudge="next",
+        denies=True,
+        names_failures=True,
+        window=True,
+        hides_key=True,
+        ignores_repository=True,
+        caveats=(
+            "A request larger than any before it can pass a limit by the difference.",
+            "The first request, a compaction and the continuation of a cut-off reply cannot be held.",
+        ),
+    )
+    ready = Agent(kind="claude")
+    install = "install it (`npm install -g @anthropic-ai/claude-code`)"
+    log_in = "run `claude auth login`, or set ANTHROPIC_API_KEY"
+    usual_variables = r"ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|MAX_OUTPUT_TOKENS)"
+    models = {"small": "sonnet", "large": "opus"}
+
+    @classmethod
+    def on_subscription(cls, agent: Agent) -> bool:
+        variables = cls.variables(agent)
+        if any(variables.get(name) for name in _KEYS):
+            return False
+        login, account = map(read_json, cls._state(agent))
+        in_keychain = (
+            sys.platform == "darwin" and "oauthAccount" in account and "primaryApiKey" not in account
+        )
+        return bool(variables.get("CLAUDE_CODE_OAUTH_TOKEN") or login.get("claudeAiOauth") or in_keychain)
+
+    @classmethod
+    def _state(cls, agent: Agent) -> tuple[Path, Path]:
+        return (
+            cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json",
+            cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json",
+        )
+
+    def launch(self, home: Home) -> Launch:
+        brief, (login, account_file) = self.brief, self._state(self.brief.agent)
+        home.share_login(login.name, login)
+        account = picked(read_json(account_file), "oauthAccount", "primaryApiKey", "userID")
+        home.learn(picked(account, "primaryApiKey"))
+        home.write(".claude.json", json.dumps(account), fixed=False)
+        before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
+        own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
+        keychain: list[Path] = []
+        if sys.platform == "darwin":  # the login's name in the keychain derives from the usual folder
+            usual = login.parent == Path.home() / ".claude"
+            own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "" if usual else str(login.parent)
+            keychain = [Path.home() / "Library" / "Keychains"] * self.on_subscription(brief.agent)
+        chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
+        arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
+        defaults = {name: brief.agent.env.get(name, value) for name, value in _ENV.items()}
+        return Launch(arguments, defaults | own, keychain)
+
+    def begin(self) -> None:
+        self._asked: dict[str, Callable[[Message | None], None]] = {}
+        self._serial = 0
+        self._calls: set[str] = set()  # announced, and not yet answered
+        self._text: list[str] | None = None  # of the reply that is streaming, until its Turn is logged
+        self._reply_id = self._error = ""
+        self._resets: float | None = None
+        self._streamed = self._counted = Usage()
+        self._output = 0
+        hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
+        hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
+        self._ask({"subtype": "initialize", "hooks": hooks}, self._initialized)
+
+    def interrupt(self) -> None:
+        self._ask({"subtype": "interrupt", "cancel_queued": True}, lambda _: None)
+
+    def settle(self) -> None:
+        self._log_turn()
+        self._count(self._streamed)
+
+    def receive(self, message: Message) -> bool:
+        match message:
+            case {"type": "control_response", "response": {"request_id": asked} as response}:
+                self._asked.pop(asked)(response.get("response") if response["subtype"] == "success" else None)
+            case {"type": "control_request", "request_id": asked, "request": request}:
+                return self._control(asked, request)
+            case {"type": "stream_event", "event": event}:
+                self._stream(event)
+            case {"type": "assistant", "error": str(error)}:
+                self._error = error
+            case {"type": "assistant", "message": reply}:
+                self._reply(reply)
+            case {"type": "user", "message": {"content": content}}:
+                for block in content if isinstance(content, list) else ():
+                    self._tool_result(block)
+            case {"type": "rate_limit_event", "rate_limit_info": info}:
+                self._window(info)
+            case {"type": "result"}:
+                self._result(message)
+            case {"type": "system", "subtype": "status" | "init" | "session_title_changed"}:
+                pass
+            case {"type": "control_cancel_request" | "keep_alive" | "tool_progress"}:
+                pass
+            case _:
+                return False
+        return True
+
+    def _ask(self, request: Message, then: Callable[[Message | None], None]) -> None:
+        self._serial += 1
+        self._asked[str(self._serial)] = then
+        self.send({"type": "control_request", "request_id": str(self._serial), "request": request})
+
+    def _answer(self, asked: str, answer: Message) -> None:
+        response = {"subtype": "success", "request_id": asked, "response": answer}
+        self.send({"type": "control_response", "response": response})
+
+    def _initialized(self, answer: Message | None) -> None:
+        if not answer or not answer.get("hooks_applied"):
+            self.fail(
+                "setup", "Claude Code did not take cockpit's hooks; update it, and do not pass `--bare`"
+            )
+        elif self.login_only:
+            account = answer.get("account") or {}
+            sources = {
+                account.get("apiKeySource"),
+                account.get("tokenSource"),
+                account.get("subscriptionType"),
+            }
+            if sources - {None, "none"}:
+                self.login = "pass"
+            elif account.get("apiProvider", "firstParty") == "firstParty":
+                self.login = "fail"
+        elif self.overseer.admit_request():
+            # Without `client_composed`, @paths and /commands in the prompt would be obeyed.
+            prompt = {"role": "user", "content": self.brief.prompt}
+            self.send({"type": "user", "message": prompt, "client_composed": True})
+            return
+        self.over = True
+
+    def _control(self, asked: str, request: Message) -> bool:
+        match request:
+            case {"callback_id": "PreToolUse", "input": hook}:
+                call = self._call(hook["tool_use_id"], hook["tool_name"], hook["tool_input"])
+                reason = self.overseer.permit(call)
+                verdict = {
+                    "hookEventName": "PreToolUse",
+                    "permissionDecision": "deny" if reason else "allow",
+                    "permissionDecisionReason": reason or "",
+                }
+                self._answer(asked, {"hookSpecificOutput": verdict})
+            case {"callback_id": "PostToolBatch"}:
+                self._ask({"subtype": "get_usage"}, partial(self._release, asked))
+            case {"subtype": "can_use_tool", "input": arguments}:  # the hook has allowed it already
+                self._answer(asked, {"behavior": "allow", "updatedInput": arguments})
+            case _:
+                refusal = {"subtype": "error", "request_id": asked, "error": "not supported"}
+                self.send({"type": "control_response", "response": refusal})
+                return False
+        return True
+
+    def _release(self, asked: str, usage: Message | None) -> None:
+        """The next model request waits for this answer."""
+        self._usage(usage)
+        self._count(self._streamed)
+        if not self.overseer.admit_request():
+            self._answer(asked, {"continue": False, "stopReason": "stopped by cockpit"})
+        elif messages := self.overseer.messages():
+            context = {"hookEventName": "PostToolBatch", "additionalContext": "\n\n".join(messages)}
+            self._answer(asked, {"hookSpecificOutput": context})
+        else:
+            self._answer(asked, {})
+
+    def _stream(self, event: Message) -> None:
+        match event:
+            case {"type": "message_start", "message": reply}:
+                self._start(reply)
+            case {"type": "message_delta", "usage": {"output_tokens": int(output)}}:
+                self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
+                self._output = output
+            case {"type": "message_stop"}:
+                self._log_turn()
+                self._ask({"subtype": "get_usage"}, self._usage)  # a tool may now run for a long time
+
+    def _start(self, reply: Message) -> None:
+        self._log_turn()
+        self.overseer.admit_request()  # catches a request that no hook announced
+        self._reply_id, self._text, used = reply["id"], [], reply["usage"]
+        self._output = used.get("output_tokens") or 0
+        self.overseer.progress.model = reply.get("model")
+        usage = Usage(
+            input_tokens=used.get("input_tokens") or 0,
+            output_tokens=self._output,
+            cache_read_tokens=used.get("cache_read_input_tokens") or 0,
+            cache_write_tokens=used.get("cache_creation_input_tokens") or 0,
+        )
+        self._streamed = meter.plus(self._streamed, usage)
+
+    def _reply(self, reply: Message) -> None:
+        if reply["id"] != self._reply_id:  # it fell back to a request that does not stream
+            self._start(reply)
+        for block in reply["content"]:
+            if block["type"] == "tool_use":
+                self._call(block["id"], block["name"], block["input"])
+            elif block["type"] == "text":
+                self.overseer.said(block["text"])
+                if self._text is not None:
+                    self._text.append(block["text"])
+
+    def _log_turn(self) -> None:
+        if self._text is not None:
+            text, self._text = "\n".join(self._text), None
+            self.overseer.see(Turn(text=text))
+
+    def _call(self, key: str, tool: str, arguments: Message) -> ToolCall:
+        call = ToolCall(id=key, tool=tool, kind=_KINDS.get(tool, "other"), args=dict(arguments))
+        if key not in self._calls:
+            self._calls.add(key)
+            self._log_turn()
+            self.overseer.see(call)
+        return call
+
+    def _tool_result(self, block: Message) -> None:
+        if block["type"] == "tool_result":
+            content = block.get("content") or ""
+            text = (
+                content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+            )
+            self._calls.discard(block["tool_use_id"])
+            self.overseer.see(
+                ToolResult(id=block["tool_use_id"], error=bool(block.get("is_error")), output=text)
+            )
+
+    def _usage(self, answer: Message | None) -> None:
+        self._totals(((answer or {}).get("session") or {}).get("model_usage") or {})
+
+    def _totals(self, by_model: Message) -> None:
+        total = Usage(model=self.overseer.progress.model)
+        for used in by_model.values():
+            usage = Usage(
+                input_tokens=used.get("inputTokens", 0),
+                output_tokens=used.get("outputTokens", 0),
+                cache_read_tokens=used.get("cacheReadInputTokens", 0),
+                cache_write_tokens=used.get("cacheCreationInputTokens", 0),
+                cost=used.get("costUSD"),
+            )
+            total = meter.plus(total, usage)
+            self.overseer.spent.estimated |= used.get("costBasis") == "unknown"
+        self._count(total)
+
+    def _count(self, total: Usage) -> None:
+        """Claude Code's own totals come first. The stream's make up for whatever those miss."""
+        if usage := meter.since(total, self._counted):
+            self.overseer.see(usage)
+            self._counted = meter.plus(self._counted, usage)
+            self._counted.cost = self.overseer.spent.cost
+
+    def _window(self, info: Message) -> None:
+        windows = [
+            Window(float(window["utilization"]), float(window["resetsAt"]))
+            for window in (info.get("unifiedWindows") or {}).values()
+        ]
+        if info.get("status") == "rejected" and info.get("resetsAt"):
+            self._resets = float(info["resetsAt"])
+            windows.append(Window(1, self._resets))
+        if windows:
+            self.overseer.progress.window = max(windows, key=lambda window: (window.used, window.resets))
+
+    def _result(self, result: Message) -> None:
+        self.over = True
+        self._log_turn()
+        self._totals(result.get("modelUsage") or {})
+        reason = result.get("terminal_reason")
+        if result["subtype"] == "success" and not result.get("is_error") and reason in ("completed", None):
+            self.finished = True
+            return
+        shape = _ERRORS.get(self._error) or http_shape(result.get("api_error_status")) or "unknown"
+        said = result.get("result") or "; ".join(map(str, result.get("errors") or [reason]))
+        resets = self._resets if shape == "rate-limit" else None
+        self.fail("context" if reason == "prompt_too_long" else shape, said, resets)

@@ -1,0 +1,108 @@
+"""Any program as an agent: the prompt on stdin, optional events on stdout, the result in a file."""
+
+import json
+import re
+import time
+
+import msgspec
+
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.adapter import Adapter, last_line
+from cockpit.agents.overseer import POLL
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+from cockpit.model.events import AgentEvent, ToolCall
+from cockpit.workspace import untrusted
+
+LINGER = 10.0  # seconds of silence after a result
+_EVENTS = msgspec.json.Decoder(AgentEvent)
+_MAYBE_EVENT = re.compile(rb'^[ \t]*\{.*"(?:turn|tool_call|tool_result|usage)".*', re.MULTILINE)
+
+
+class Command(Adapter):
+    abilities = Abilities(
+        title="`command`",
+        turns="after",
+        tokens="after",
+        money="after",
+        side_effects="after",
+        cost="optional",
+        nudge="file",
+        denies=False,
+        names_failures=False,
+        window=False,
+        hides_key=False,
+        ignores_repository=False,
+        caveats=("Only time is enforced on a program that prints no events.",),
+    )
+    grace = 0
+
+    _result: bytes | None = None
+    _busy_at = _looked_at = 0.0
+
+    def begin(self) -> None:
+        self.overseer.spent.cost = None
+        self.process.send(self.brief.prompt.encode(errors="replace"))
+        self.process.close_input()
+
+    def read(self, lines: bytes) -> None:
+        self._busy_at = time.monotonic()
+        done = 0
+        for found in _MAYBE_EVENT.finditer(lines) if b"{" in lines else ():
+            try:
+                event = _EVENTS.decode(found[0])
+            except (ValueError, RecursionError):
+                continue
+            self._plain(lines[done : found.start()])
+            done = found.end()
+            self.overseer.see(msgspec.structs.replace(event, at=0))  # the log keeps its own time
+            if isinstance(event, ToolCall):
+                self.overseer.ran_unasked(event)
+            self.overseer.stop_if_overdrawn()
+        self._plain(lines[done:])
+
+    def read_errors(self, lines: bytes) -> None:
+        self._busy_at = time.monotonic()
+        super().read_errors(lines)
+
+    def tick(self) -> None:
+        if messages := self.overseer.messages():
+            with self.brief.nudges_file.open("a", encoding="utf-8", errors="replace") as file:
+                file.writelines(" ".join(message.split()) + "\n" for message in messages)
+        now = time.monotonic()
+        if now - self._looked_at >= POLL:
+            self._looked_at = now
+            if (result := self._read_result()) != self._result:
+                self._result, self._busy_at = result, now
+        stop = self.overseer.stop
+        # The clock running out while cockpit waits for it to leave takes nothing back.
+        patience = LINGER if not stop else 1 if stop.budget == "seconds" else float("inf")
+        if self._result and now - self._busy_at >= patience:
+            self.finished = self.over = _is_json(self._result)
+
+    def exited(self, status: int) -> None:
+        if status == 0:
+            self.finished = True
+        else:
+            said = self.complaint or self.overseer.progress.last_words
+            self.fail("crash", f"the agent ended with exit status {status}{': ' if said else ''}{said}")
+
+    def _plain(self, lines: bytes) -> None:
+        journal = self.overseer.journal
+        for line in [] if journal.flooded else lines.split(b"\n"):
+            journal.output(line)
+        self.overseer.said(last_line(lines))
+
+    def _read_result(self) -> bytes | None:
+        try:
+            return untrusted.read(self.brief.tmp, self.brief.result_file.name, limits.RESULT)
+        except BadInput:
+            return None
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        json.loads(data)
+    except (ValueError, RecursionError):
+        return False
+    return True

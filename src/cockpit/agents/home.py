@@ -1,0 +1,121 @@
+"""A state folder of the run's own, which shares only the login with the operator's.
+
+The agent can refresh its token there by any means, rename included. Settings, hooks and transcripts that it
+writes go when the run ends, and the operator's are never in view.
+"""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+from cockpit.model.redaction import Redactor
+from cockpit.workspace import untrusted
+
+
+class Home:
+    def __init__(self, path: Path, redactor: Redactor) -> None:
+        self.path, self._redactor = path, redactor
+        self.fixed: list[Path] = []  # read-only in the box
+        self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file, and what both last held
+
+    def write(self, name: str, text: str, *, fixed: bool = True) -> Path:
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        self.fixed += [path] * fixed
+        return path
+
+    def share_login(self, name: str, original: Path) -> None:
+        if data := _read(original):
+            self.write(name, "", fixed=False).chmod(0o600)
+            (self.path / name).write_bytes(data)
+            self._logins[name] = original.resolve(), data
+            self.learn(_object(data))
+
+    def sync(self) -> None:
+        """Carry a refreshed token either way: a refresh voids the token that other sessions hold."""
+        for name, (original, agreed) in self._logins.items():
+            with suppress(OSError, BadInput):  # tried again at the next poll
+                theirs, ours = _read(original), untrusted.read(self.path, name, limits.INPUT_FILE)
+                if theirs != agreed and _object(theirs):
+                    self._hand_in(name, theirs)
+                    agreed = theirs
+                elif ours and ours != agreed and theirs and _is_refresh(_object(agreed), _object(ours)):
+                    _replace(original, ours, original.parent)
+                    agreed = ours
+                else:
+                    continue
+                self._logins[name] = original, agreed
+                self.learn(_object(agreed))
+
+    def learn(self, value: object, name: str = "") -> None:
+        """Teach the redactor the secrets in a login or a config."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self.learn(item, f"{key}_token" if key in ("access", "refresh") else key)
+        elif isinstance(value, str):
+            self._redactor.learn({name: value})
+
+    def _hand_in(self, name: str, data: bytes) -> None:
+        # The agent may have put a link in a folder's place, to have cockpit write through it.
+        folder = os.open((self.path / name).parent, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            _replace(Path(Path(name).name), data, self.path.parent, folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def private_home(parent: Path, redactor: Redactor) -> Iterator[Home]:
+    home = Home(Path(tempfile.mkdtemp(prefix="agent-", dir=parent)).resolve(), redactor)
+    try:
+        yield home
+    finally:
+        home.sync()
+        untrusted.remove(home.path)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of the operator's files; empty if it is missing or holds no JSON object."""
+    return _object(_read(path))
+
+
+def picked(settings: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: settings[name] for name in names if name in settings}
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def _object(data: bytes) -> dict[str, Any]:
+    try:
+        value = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _is_refresh(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    """Not a logout, a half-written file or another account's entry."""
+    added = [new[name] for name in new.keys() - old.keys()]
+    return bool(new) and old.keys() <= new.keys() and not any(isinstance(item, dict) for item in added)
+
+
+def _replace(target: Path, data: bytes, drafts: Path, folder: int | None = None) -> None:
+    descriptor, draft = tempfile.mkstemp(prefix=".login-", dir=drafts)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+        os.replace(draft, target, dst_dir_fd=folder)
+    finally:
+        Path(draft).unlink(missing_ok=True)

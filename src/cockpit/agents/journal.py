@@ -1,0 +1,57 @@
+"""What a run writes to the fire's log: redacted, cut to size, and bounded under a flood."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from cockpit.model import limits
+from cockpit.model.events import Event, Note, Output
+from cockpit.model.redaction import Redactor
+from cockpit.model.text import trim
+
+_LONGEST = 32_000  # characters of any one text
+_OUTPUT_LINES = 50_000
+_OUTPUT_SIZE = 16 * limits.MB
+E = TypeVar("E", bound=Event)
+
+
+class Journal:
+    def __init__(self, log: Callable[[Event], None], redactor: Redactor) -> None:
+        self._log, self._redactor = log, redactor
+        self._lines = self._size = 0
+        self.flooded = False
+
+    def clean(self, text: str) -> str:
+        # Cutting first could leave half a key, which nothing would recognise.
+        return trim(self._redactor.text(text), _LONGEST)
+
+    def event(self, event: E) -> E:
+        """Returns the event as it was logged."""
+        fields = {name: self._cleaned(value) for name, value in msgspec.structs.asdict(event).items()}
+        event = msgspec.structs.replace(event, **fields)
+        self._log(event)
+        return event
+
+    def note(self, topic: str, text: str) -> None:
+        self.event(Note(topic=topic, text=text))
+
+    def output(self, line: bytes) -> None:
+        if self.flooded or not line.strip():
+            return
+        text = self.clean(line.decode(errors="replace").rstrip("\r"))
+        self._log(Output(text=text))
+        self._lines += 1
+        self._size += len(text)
+        if self._lines >= _OUTPUT_LINES or self._size >= _OUTPUT_SIZE:
+            self.flooded = True
+            self.note("run", "the agent prints too much; from here on only its events are logged")
+
+    def _cleaned(self, value: Any, depth: int = 0) -> Any:
+        if isinstance(value, str):
+            return self.clean(value)
+        if isinstance(value, dict | list) and depth > 20:
+            return "[too deep]"
+        if isinstance(value, dict):
+            return {self.clean(name): self._cleaned(item, depth + 1) for name, item in value.items()}
+        return [self._cleaned(item, depth + 1) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,58 @@
+"""Starts an agent in its box as far as the first prompt, to see whether it has a login."""
+
+from pathlib import Path
+
+from cockpit.agents import boxing, registry
+from cockpit.agents.brief import Brief, Progress
+from cockpit.agents.overseer import Overseer
+from cockpit.agents.run import drive
+from cockpit.config.schema import Agent
+from cockpit.model.errors import Unavailable
+from cockpit.model.events import Event
+from cockpit.model.evidence import Result
+from cockpit.model.redaction import Redactor
+from cockpit.model.spend import Caps
+from cockpit.workspace.box.policy import Policy
+
+_CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
+
+
+def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path) -> Result:
+    model = registry.model_name(agent, "small")
+    brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, policy, tmp, inputs, Redactor())
+    overseer = Overseer(brief, _Nobody())
+    adapter = registry.adapter(agent)(brief, overseer, login_only=True)
+    name = adapter.command(agent)[0]
+    if agent.kind == "command" and boxing.find_program(adapter):  # starting it would be running it
+        return Result("login", "unknown", f"`{name}` is there; a command agent has no login to check")
+    try:
+        drive(adapter)
+    except Unavailable as error:
+        return Result("login", "unknown", str(error))
+    if overseer.stop and overseer.stop.shape == "budget":
+        return Result("login", "unknown", f"`{name}` did not answer in {_CAPS.seconds:.0f} s; try it by hand")
+    if overseer.stop:
+        return Result("login", "fail", overseer.stop.detail)
+    details = {
+        "pass": "starts in the box and finds a login",
+        "fail": f"finds no login in the box; {adapter.log_in}",
+        "unknown": "starts in the box, but only a model request would show whether it has a login",
+    }
+    return Result("login", adapter.login, f"`{name}` {details[adapter.login]}")
+
+
+class _Nobody:
+    def log(self, event: Event) -> None:
+        pass
+
+    def progress(self, state: Progress) -> None:
+        pass
+
+    def refusal(self, path: str) -> str | None:
+        return None
+
+    def nudges(self) -> list[str]:
+        return []
+
+    def halted(self) -> str | None:
+        return None

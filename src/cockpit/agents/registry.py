@@ -1,0 +1,61 @@
+"""The agents that cockpit knows, and what can be said of one without running a task."""
+
+import shutil
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cockpit.agents.abilities import Abilities
+from cockpit.config.schema import Agent
+from cockpit.model.evidence import Result
+
+if TYPE_CHECKING:
+    from cockpit.agents.adapter import Adapter
+    from cockpit.workspace.box.policy import Policy
+
+# A module's name, which is also its program's, and its class. `detect` tries them in this order.
+ADAPTERS = {
+    "claude": "Claude",
+    "command": "Command",
+}
+
+
+def named(name: str) -> "type[Adapter]":
+    found: type[Adapter] = getattr(import_module(f"cockpit.agents.{name}"), ADAPTERS[name])
+    return found
+
+
+def adapter(agent: Agent) -> "type[Adapter]":
+    if agent.kind == "acp":
+        # The program may come second, as in `npx @google/gemini-cli`.
+        for word in [word for word in agent.command if not word.startswith("-")][:2]:
+            for name in ADAPTERS:
+                if Path(word).name.startswith(name) and (ready := named(name).ready) and ready.kind == "acp":
+                    return named(name)
+    return named(agent.kind)
+
+
+def model_name(agent: Agent, size: str) -> str | None:
+    if size not in ("small", "large"):
+        return size
+    return (agent.small if size == "small" else agent.large) or adapter(agent).models.get(size)
+
+
+def abilities(agent: Agent) -> Abilities:
+    return adapter(agent).abilities
+
+
+def detect() -> Agent | None:
+    return next((ready for name in ADAPTERS if shutil.which(name) and (ready := named(name).ready)), None)
+
+
+def on_subscription(agent: Agent) -> bool:
+    """As far as its variables and login files tell."""
+    return adapter(agent).on_subscription(agent)
+
+
+def check_login(agent: Agent, policy: "Policy", tmp: Path, inputs: Path) -> Result:
+    """Whether the program starts in the box and finds a login. No model is called."""
+    from cockpit.agents.login import check
+
+    return check(agent, policy, tmp, inputs)

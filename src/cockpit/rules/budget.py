@@ -1,0 +1,54 @@
+"""The arithmetic of one run's five budgets."""
+
+from cockpit.model.spend import BUDGETS, BudgetName, Caps, Spent, Stop
+from cockpit.model.text import dollars, duration
+
+WARN_AT = 0.8
+_ROUNDING = 1e-9  # three requests of $0.10 must fit into $0.30
+_WORDS = {"turns": "turns", "tokens": "tokens", "seconds": "time", "cost": "money"}
+
+
+def exceeded(spent: Spent, caps: Caps) -> BudgetName | None:
+    """The first budget that is overdrawn. Using exactly the allowance is within it."""
+    return next((name for name in BUDGETS if _used(spent, name) > getattr(caps, name) + _ROUNDING), None)
+
+
+def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
+    """The first budget that one more request, as large as the largest so far, would overdraw."""
+    if spent.turns >= caps.turns:
+        return "turns"
+    if spent.tokens + max(spent.largest_tokens, 1) > caps.tokens:
+        return "tokens"
+    if caps.cost <= 0 or _used(spent, "cost") + spent.largest_cost > caps.cost + _ROUNDING:
+        return "cost"
+    return None
+
+
+def warning(spent: Spent, caps: Caps) -> str | None:
+    """What to tell an agent that is near a limit."""
+    for name in BUDGETS:
+        if 0 < WARN_AT * getattr(caps, name) <= _used(spent, name) + _ROUNDING:
+            return (
+                f"You have used most of this run's budget for {_tally(name, spent, caps)}. "
+                "Finish now, or write down in your notes where you are."
+            )
+    return None
+
+
+def stop(name: BudgetName, spent: Spent, caps: Caps) -> Stop:
+    return Stop("budget", f"out of budget for {_tally(name, spent, caps)}", budget=name)
+
+
+def _used(spent: Spent, name: BudgetName) -> float:
+    return getattr(spent, name) or 0
+
+
+def _tally(name: BudgetName, spent: Spent, caps: Caps) -> str:
+    used, cap = _used(spent, name), getattr(caps, name)
+    if name == "cost":
+        amounts = f"{dollars(used, spent.estimated)} of {dollars(cap)}"
+    elif name == "seconds":
+        amounts = f"{duration(used)} of {duration(cap)}"
+    else:
+        amounts = f"{used:,} of {cap:,}"
+    return f"{_WORDS.get(name, 'side effects')} ({amounts})"
