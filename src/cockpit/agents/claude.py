@@ -97,6 +97,7 @@ class Claude(Adapter):
         home.write(".claude.json", json.dumps(account), fixed=False)
         before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
         own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
+        own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
         keychain: list[Path] = []
         if sys.platform == "darwin":  # the login's name in the keychain derives from the usual folder
             usual = login.parent == Path.home() / ".claude"

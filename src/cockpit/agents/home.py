@@ -54,6 +54,18 @@ class Home:
                 self._logins[name] = original, agreed
                 self.learn(_object(agreed))
 
+    def holds(self, path: Path) -> bool:
+        """Whether it is a plain file in this folder, and not a link or a pipe that the agent put there."""
+        return os.path.realpath(path) == str(path) and path.is_file()
+
+    def tail(self, path: Path, start: int) -> bytes:
+        if not self.holds(path):
+            return b""
+        with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            file.seek(start)
+            return file.read(limits.EVENT_LINE)
+        return b""
+
     def learn(self, value: object, name: str = "") -> None:
         """Teach the redactor the secrets in a login or a config."""
         if isinstance(value, dict):

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 # A module's name, which is also its program's, and its class. `detect` tries them in this order.
 ADAPTERS = {
     "claude": "Claude",
+    "codex": "Codex",
+    "gemini": "Gemini",
+    "opencode": "Opencode",
+    "acp": "Acp",
     "command": "Command",
 }
 

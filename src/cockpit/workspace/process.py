@@ -18,7 +18,7 @@ from cockpit.config.schema import Command
 from cockpit.model import limits
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
-from cockpit.workspace.box import bubblewrap
+from cockpit.workspace.box import bubblewrap, seatbelt
 from cockpit.workspace.box.policy import Policy
 
 Stream = Literal["out", "err"]
@@ -55,7 +55,8 @@ class Process:
         if not self._child.stdout.read(1):
             said = one_line(self._child.stderr.read().decode(errors="replace"), 300)
             self.end()
-            raise Unavailable(f"the box did not start ({said}); {bubblewrap.fix()}")
+            fix = bubblewrap.fix() if sys.platform == "linux" else seatbelt.FIX
+            raise Unavailable(f"the box did not start ({said}); {fix}")
         self.send(b"\n")
 
     def __enter__(self) -> "Process":
@@ -135,6 +136,8 @@ class Process:
 def _boxed(policy: Policy, argv: list[str]) -> list[str]:
     if policy.enabled and sys.platform == "linux":
         return bubblewrap.wrap(policy, argv)
+    if policy.enabled:
+        argv = seatbelt.wrap(policy, argv)
     watchdog = Path(__file__).parent / "box" / "watchdog.py"
     return [sys.executable, "-I", str(watchdog), str(os.getpid()), *argv]
 

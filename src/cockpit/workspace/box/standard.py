@@ -15,7 +15,7 @@ from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.workspace import Workspace, user_state_dir
 
 # Agents and checks have a cache each, so that an agent cannot plant a tool that will judge it.
-Cache = Literal["agents", "checks"]
+Cache = Literal["agents", "checks", "tester"]
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
 _VARIABLES = re.compile(

@@ -1,0 +1,286 @@
+"""Any agent that speaks the Agent Client Protocol. A known one is a subclass that lists its quirks."""
+
+from typing import ClassVar
+
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.acp_calls import Call
+from cockpit.agents.adapter import Message, http_shape
+from cockpit.agents.rpc import RpcAdapter
+from cockpit.model.events import Turn, Usage
+from cockpit.model.spend import Shape
+
+_AUTH_REQUIRED = -32000
+_ROUTINE = (
+    *("available_commands_update", "current_mode_update", "config_option_update"),
+    *("session_info_update", "user_message_chunk"),
+)
+_GO_ON = "Your last call's result may be missing above. Go on with the task."
+_LONGEST_REPLY = 1_000_000  # characters
+
+
+class Acp(RpcAdapter):
+    abilities = Abilities(
+        title="Other ACP",
+        turns="after",
+        tokens="never",
+        money="never",
+        side_effects="after",
+        cost="optional",
+        nudge="restart",
+        denies=False,
+        names_failures=False,
+        window=False,
+        hides_key=False,
+        ignores_repository=False,
+        caveats=(
+            "A call is denied beforehand only if the agent asks permission for it.",
+            "Tokens and cost count when the agent reports them, which may be only at the end.",
+            "Its own state is hidden: pass a key with `pass_env`, or open its folder under `[box]`.",
+        ),
+    )
+    joins_prompts: ClassVar[bool] = False  # a second prompt joins the running turn and does not cancel it
+    usage_ends_reply: ClassVar[bool] = False  # one `usage_update` follows each reply, before its calls
+    session_needs_login: ClassVar[bool] = False
+
+    def recorded(self) -> list[Usage]:
+        """Each request's usage so far, from the agent's own files, where the protocol says too little."""
+        return []
+
+    def diagnose(self, error: Message) -> Shape:
+        return "auth" if error.get("code") == _AUTH_REQUIRED else http_shape(error.get("code")) or "unknown"
+
+    def begin(self) -> None:
+        super().begin()
+        self._session = ""
+        self._prompts = 0  # that have no answer yet
+        self._calls: dict[str, Call] = {}
+        self._text = ""
+        self._replying = self._turn_logged = False
+        self._unsent: list[str] = []
+        self._spoke_last = False  # the latest reply made no call
+        self._records = 0
+        self.context_sizes: list[int] = []
+        self._cost = self._cost_counted = 0.0
+        capabilities = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
+        self.ask("initialize", {"protocolVersion": 1, "clientCapabilities": capabilities}, self._initialized)
+
+    def tick(self) -> None:
+        if not self._prompts or self.over:
+            return
+        if self._read_records() and not (self._calls or self._replying):
+            if self.usage_ends_reply:  # its calls are paid for, and may be yet to come
+                self.overseer.stop_if_overdrawn()
+            else:
+                self.overseer.admit_request()
+        if self._calls and self.joins_prompts:
+            self._deliver()
+
+    def interrupt(self) -> None:
+        if self._prompts:
+            self.notify("session/cancel", {"sessionId": self._session})
+        else:
+            self.over = True
+
+    def settle(self) -> None:
+        self._log_turn()
+        self._read_records()
+
+    def refused(self, error: Message) -> None:
+        if error.get("code") == _AUTH_REQUIRED:
+            self.fail("auth", str(error.get("message")))
+        super().refused(error)
+
+    def notified(self, method: str, params: Message) -> bool:
+        if method != "session/update":
+            return False
+        update = params["update"]
+        match update["sessionUpdate"]:
+            case "agent_message_chunk":
+                self._reply_goes_on()
+                self._text = (self._text + update["content"].get("text", ""))[-_LONGEST_REPLY:]
+                self.overseer.said(self._text[-8000:])
+            case "agent_thought_chunk":
+                pass
+            case "tool_call" | "tool_call_update":
+                self._call_update(update)
+            case "usage_update":
+                self._usage_update(update)
+            case other:
+                return other in _ROUTINE
+        return True
+
+    def asked(self, method: str, params: Message) -> Message | None:
+        if method != "session/request_permission":
+            return None
+        call = self._call(params["toolCall"])
+        self._log_call(call)
+        if not call.asked:  # one call may need several permissions
+            call.asked, call.refusal = True, self.overseer.permit(call.event())
+            if call.refusal and self.joins_prompts:
+                self._deliver(f"That call was denied: {call.refusal}")  # a refusal cannot carry its reason
+        wanted = "reject" if call.refusal else "allow"
+        options = {option["kind"]: option["optionId"] for option in params["options"]}
+        choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
+        if self.overseer.stop:
+            self.interrupt()  # before the answer, so that no request follows it
+        if choice is None or self.overseer.stop:
+            return {"outcome": {"outcome": "cancelled"}}
+        return {"outcome": {"outcome": "selected", "optionId": choice}}
+
+    def _initialized(self, _: Message) -> None:
+        self.ask("session/new", {"cwd": str(self.brief.policy.folder), "mcpServers": []}, self._opened)
+
+    def _opened(self, answer: Message) -> None:
+        self._session = answer["sessionId"]
+        option = _option(answer, "model")
+        current = option.get("currentValue") or (answer.get("models") or {}).get("currentModelId")
+        self.overseer.progress.model, wanted = current, self.brief.model
+        if self.login_only:
+            self.login, self.over = "pass" if self.session_needs_login else self.login, True
+        elif wanted and current and wanted != current:
+            self.overseer.progress.model = wanted
+            method = "session/set_config_option" if option else "session/set_model"
+            choice = {"configId": option["id"], "value": wanted} if option else {"modelId": wanted}
+            self.ask(method, {"sessionId": self._session, **choice}, self._start)
+        else:
+            self._start(answer)
+
+    def _start(self, answer: Message) -> None:
+        effort = _option(answer, "thought_level")
+        if self.brief.effort and self.brief.effort in [
+            each.get("value") for each in effort.get("options", [])
+        ]:
+            choice = {"sessionId": self._session, "configId": effort["id"], "value": self.brief.effort}
+            self.ask(
+                "session/set_config_option", choice, lambda _: self._start({}), lambda _: self._start({})
+            )
+        elif self.overseer.admit_request():
+            self._prompt(self.brief.prompt)
+
+    def _prompt(self, text: str) -> None:
+        self._prompts += 1
+        text = f"Task: {text}" if text.lstrip().startswith(("/", "$")) else text  # or it would be a command
+        prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+        self.ask("session/prompt", prompt, self._answered, self._failed)
+
+    def _deliver(self, *more: str) -> None:
+        """Only where another request is sure to follow: during its last reply, a message would buy one."""
+        messages = [*more, *self.overseer.messages()]
+        if not messages or self.overseer.stop or self.over:
+            return
+        if self.joins_prompts:
+            self._prompt("\n\n".join(messages))
+        else:
+            self._unsent += messages
+            self.notify("session/cancel", {"sessionId": self._session})
+
+    def _answered(self, answer: Message) -> None:
+        self._prompts -= 1
+        self._log_turn()
+        self._replying = False
+        reason = answer.get("stopReason")
+        if self._prompts and not self.overseer.stop:
+            return
+        self._read_records()
+        if not (self._records or self.usage_ends_reply or self.over):
+            self._final_usage(answer.get("usage") or {})
+        cut_short = reason == "cancelled" or (reason == "end_turn" and not self._spoke_last)
+        if cut_short and self._unsent and self.overseer.admit_request():
+            text, self._unsent = "\n\n".join([*self._unsent, _GO_ON]), []
+            self._calls.clear()
+            self._prompt(text)
+            return
+        self.over = True
+        stop = self.overseer.stop
+        # Some agents answer a cancel with `end_turn`, so that counts only after a last reply with no call.
+        self.finished = reason == "end_turn" and (not stop or self._spoke_last)
+        if reason == "max_turn_requests":
+            self.overseer.run_out("turns")
+        elif not self.finished:
+            self.fail("context" if reason == "max_tokens" else "unknown", f"the turn ended as `{reason}`")
+
+    def _failed(self, error: Message) -> None:
+        self._prompts -= 1
+        self.over = True
+        self.fail(self.diagnose(error), str(error.get("message")))
+
+    def _reply_goes_on(self) -> None:
+        """ACP does not mark requests. Whatever comes after the last call's result is a new reply."""
+        if not self._replying:
+            self._replying, self._turn_logged, self._text = True, False, ""
+            if self._spoke_last:  # it makes calls that are too malformed to be reported
+                self._deliver()
+            self._spoke_last = True
+
+    def _log_turn(self) -> None:
+        if self._replying and not self._turn_logged:
+            self._turn_logged = True
+            self.overseer.see(Turn(text=self._text))
+            if self.overseer.spent.turns > self.brief.caps.turns:
+                self.overseer.run_out("turns")
+
+    def _call(self, update: Message) -> Call:
+        key = update["toolCallId"]
+        if key not in self._calls:
+            if not self.usage_ends_reply:
+                self._reply_goes_on()
+            self._calls[key], self._spoke_last = Call(key), False
+        self._calls[key].update(update)
+        return self._calls[key]
+
+    def _log_call(self, call: Call) -> None:
+        if not call.logged:
+            call.logged = True
+            self._log_turn()
+            self.overseer.see(call.event())
+
+    def _call_update(self, update: Message) -> None:
+        if update.get("status") not in ("completed", "failed"):
+            self._call(update)
+            return
+        # The last update may replace the title and the content, so the call is logged as it stood before.
+        call = self._calls.get(update["toolCallId"]) or self._call(update)
+        self._log_call(call)
+        if not call.asked:
+            self.overseer.ran_unasked(call.event())
+        call.update({"content": [], **update})
+        del self._calls[call.id]
+        self.overseer.see(call.result())
+        if not self._calls:
+            self._replying = False
+            self._read_records()
+            if self.overseer.admit_request():
+                self._deliver()
+
+    def _usage_update(self, update: Message) -> None:
+        cost = update.get("cost") or {}
+        if cost.get("currency") == "USD":
+            self._cost = float(cost["amount"])
+        if self.usage_ends_reply:
+            self.context_sizes.append(int(update["used"]))
+            self._reply_goes_on()
+            self._log_turn()
+            self._replying = False
+
+    def _read_records(self) -> bool:
+        fresh = self.recorded()[self._records :]
+        self._records += len(fresh)
+        for usage in fresh:
+            self.overseer.see(usage)
+        return bool(fresh)
+
+    def _final_usage(self, used: Message) -> None:
+        usage = Usage(
+            input_tokens=used.get("inputTokens") or 0,
+            output_tokens=used.get("outputTokens") or 0,
+            cache_read_tokens=used.get("cachedReadTokens") or 0,
+            cache_write_tokens=used.get("cachedWriteTokens") or 0,
+            cost=self._cost - self._cost_counted,
+        )
+        self._cost_counted = self._cost
+        if usage != Usage(cost=0):
+            self.overseer.see(usage)
+
+
+def _option(session: Message, category: str) -> Message:
+    return next((each for each in session.get("configOptions") or [] if each.get("category") == category), {})

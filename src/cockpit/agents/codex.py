@@ -1,0 +1,284 @@
+"""Codex, through `app-server`. Its approvals gate each command and patch; cockpit's box is its sandbox."""
+
+import re
+import tomllib
+from typing import Any
+
+from cockpit.agents import meter
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.adapter import Launch, Message, http_shape
+from cockpit.agents.home import Home, picked, read_json
+from cockpit.agents.rpc import RpcAdapter, ignore
+from cockpit.config.schema import Agent
+from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
+from cockpit.model.spend import Shape, Window
+
+_SETTINGS = {
+    "check_for_update_on_startup": False,
+    "web_search": "disabled",
+    "agents": {"enabled": False},
+    "skills": {"include_instructions": False},
+    "features": {
+        "instant_interrupt": False,  # else a nudge discards a paid reply, whose usage is never reported
+        "unbounded_connection_retries": False,
+        "shell_snapshot": False,  # it would bring the key back into commands
+        "plugins": False,
+        "apps": False,
+    },
+}
+# Of the operator's own settings, only those that say which model to reach, and how.
+_KEPT = (
+    *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
+    *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
+)
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_ERRORS: dict[str, Shape] = {
+    "usageLimitExceeded": "rate-limit",
+    "rateLimitExceeded": "rate-limit",
+    "contextWindowExceeded": "context",
+    "unauthorized": "auth",
+    "internalServerError": "transient",
+    "serverOverloaded": "transient",
+    "httpConnectionFailed": "transient",
+    "responseStreamConnectionFailed": "transient",
+    "responseStreamDisconnected": "transient",
+    "responseTooManyFailedAttempts": "transient",
+}
+_ROUTINE = re.compile(r"(thread|turn|item|serverRequest|remoteControl|account)/.*")
+_APPROVALS = ("item/commandExecution/requestApproval", "item/fileChange/requestApproval")
+
+
+class Codex(RpcAdapter):
+    abilities = Abilities(
+        title="Codex",
+        turns="after",
+        tokens="after",
+        money="after",
+        side_effects="before",
+        cost="estimated",
+        nudge="soon",
+        denies=True,
+        names_failures=True,
+        window=True,
+        hides_key=True,
+        ignores_repository=True,
+        caveats=(
+            "It is interrupted when there is no room for another request, but that request may have left.",
+            "A request that is cut off is never reported, so it is not counted.",
+            "Text typed into a command that is already running is not gated.",
+        ),
+    )
+    ready = Agent(kind="codex")
+    install = "install it (`npm install -g @openai/codex`)"
+    log_in = "run `codex login`, or set OPENAI_API_KEY"
+    usual_variables = r"OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY"
+
+    @classmethod
+    def on_subscription(cls, agent: Agent) -> bool:
+        login = read_json(cls.folder(agent, "CODEX_HOME", ".codex") / "auth.json")
+        return bool(login.get("tokens")) and not any(name in agent.env for name in _KEYS)
+
+    def launch(self, home: Home) -> Launch:
+        import tomli_w
+
+        agent, worktree = self.brief.agent, self.brief.policy.folder
+        theirs = self.folder(agent, "CODEX_HOME", ".codex")
+        home.share_login("auth.json", theirs / "auth.json")
+        settings: dict[str, Any] = {}
+        try:
+            settings = picked(tomllib.loads((theirs / "config.toml").read_text("utf-8")), *_KEPT)
+        except (OSError, ValueError) as error:
+            if not isinstance(error, FileNotFoundError):
+                self.overseer.journal.note("run", f"{theirs / 'config.toml'} is left out: {error}")
+        home.learn(settings)
+        variables = self.variables(agent)
+        key = next((name for name in _KEYS if variables.get(name)), None)
+        wanted = key in agent.env or not read_json(theirs / "auth.json")
+        if key and wanted and settings.get("model_provider", "openai") == "openai":
+            # The built-in provider does not read a key from the environment.
+            url = variables.get("OPENAI_BASE_URL") or settings.get("openai_base_url")
+            provider = {"name": "OpenAI", "env_key": key, "base_url": url or "https://api.openai.com/v1"}
+            settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
+        settings |= _SETTINGS
+        settings["shell_environment_policy"] = {"exclude": self.secret_names()}
+        # Left to itself it trusts the repository, and starts the MCP servers that the repository names.
+        settings["projects"] = {str(worktree): {"trust_level": "untrusted"}}
+        home.write("config.toml", tomli_w.dumps(settings))
+        return Launch([] if "app-server" in agent.command else ["app-server"], {"CODEX_HOME": str(home.path)})
+
+    def begin(self) -> None:
+        super().begin()
+        self._thread = self._turn = ""
+        self._calls: dict[str, ToolCall] = {}
+        self._gated: set[str] = set()
+        self._replied = self._acted = False  # in the request that is not yet accounted for
+        self._counted = Usage()
+        self.ask("initialize", {"clientInfo": {"name": "cockpit", "version": "1"}}, self._initialized)
+
+    def tick(self) -> None:
+        if self._acted:  # during its last reply, a message would buy another request
+            self._steer()
+
+    def interrupt(self) -> None:
+        if self._turn:
+            self.ask("turn/interrupt", {"threadId": self._thread, "turnId": self._turn}, ignore, ignore)
+        else:
+            self.over = True
+
+    def notified(self, method: str, params: Message) -> bool:
+        match method:
+            case "turn/started":
+                self._turn = params["turn"]["id"]
+            case "item/started":
+                self._started(params["item"])
+            case "item/completed":
+                return self._completed(params["item"])
+            case "thread/tokenUsage/updated":
+                self._usage(params["tokenUsage"]["total"])
+            case "account/rateLimits/updated":
+                self._window(params["rateLimits"])
+            case "turn/completed":
+                self._ended(params["turn"])
+            case "error":
+                if _shape(params["error"]) == "auth":  # it would try five times more
+                    self.fail("auth", params["error"]["message"])
+                return False
+            case _:
+                return bool(_ROUTINE.fullmatch(method))
+        return True
+
+    def asked(self, method: str, params: Message) -> Message | None:
+        if method not in _APPROVALS:
+            return None
+        key = params["itemId"]
+        call = self._calls.get(key) or ToolCall(
+            id=key, tool="shell", kind="execute", args=picked(params, "command")
+        )
+        self._gated.add(key)
+        reason = self.overseer.permit(call)
+        if reason and not self.overseer.stop:
+            self._steer(f"That call was denied: {reason}")  # a refusal cannot carry its reason
+        return {"decision": "cancel" if self.overseer.stop else "decline" if reason else "accept"}
+
+    def _steer(self, *more: str) -> None:
+        if self._turn and not self.over and (messages := [*more, *self.overseer.messages()]):
+            turn = {"threadId": self._thread, "expectedTurnId": self._turn}
+            self.ask("turn/steer", {**turn, "input": _text("\n\n".join(messages))}, ignore, ignore)
+
+    def _initialized(self, _: Message) -> None:
+        self.notify("initialized", {})
+        self.ask("account/read", {}, self._account, lambda _: self._account({}))
+
+    def _account(self, answer: Message) -> None:
+        if answer.get("account"):
+            self.login = "pass"
+        elif answer.get("requiresOpenaiAuth"):
+            self.login = "fail"
+        elif self.secret_names():
+            self.login = "pass"
+        if self.login_only:
+            self.over = True
+        elif self.login == "fail":
+            self.fail("auth", "Codex has no login")
+        else:
+            thread = {
+                "cwd": str(self.brief.policy.folder),
+                "model": self.brief.model,
+                "approvalPolicy": "untrusted",
+                "sandbox": "danger-full-access",
+                "ephemeral": True,
+                "serviceName": self.brief.name,
+            }
+            self.ask("thread/start", thread, self._thread_started)
+
+    def _thread_started(self, answer: Message) -> None:
+        self._thread, self.overseer.progress.model = answer["thread"]["id"], answer.get("model")
+        if self.overseer.admit_request():
+            turn = {"threadId": self._thread, "input": _text(self.brief.prompt), "effort": self.brief.effort}
+            self.ask("turn/start", turn, ignore)
+
+    def _reply(self, text: str = "") -> None:
+        if not self._replied:
+            self._replied = True
+            self.overseer.see(Turn(text=text))
+        self.overseer.said(text)
+
+    def _started(self, item: Message) -> None:
+        if item["type"] == "commandExecution":
+            call = ToolCall(id=item["id"], tool="shell", kind="execute", args={"command": item["command"]})
+        elif item["type"] == "fileChange":
+            changes = item["changes"]
+            paths = [
+                path for each in changes for path in (each["path"], each["kind"].get("move_path")) if path
+            ]
+            args = {"paths": paths, "changes": changes}
+            call = ToolCall(id=item["id"], tool="apply_patch", kind="edit", args=args, path=paths[0])
+        elif item["type"] in ("mcpToolCall", "dynamicToolCall", "webSearch", "imageView"):
+            call = ToolCall(
+                id=item["id"], tool=item["type"], args=picked(item, "tool", "arguments", "query", "path")
+            )
+        else:
+            return
+        self._reply()
+        self._acted, self._calls[item["id"]] = True, call
+        self.overseer.see(call)
+
+    def _completed(self, item: Message) -> bool:
+        if item["type"] == "agentMessage":
+            self._reply(item["text"])
+        elif call := self._calls.pop(item["id"], None):
+            if item["id"] not in self._gated:
+                self.overseer.ran_unasked(call)
+            self._gated.discard(item["id"])
+            status = item.get("status") or "completed"
+            output = item.get("aggregatedOutput") or ("declined" if status == "declined" else "")
+            self.overseer.see(
+                ToolResult(
+                    id=call.id, error=status != "completed", output=output, exit_code=item.get("exitCode")
+                )
+            )
+            self._steer()
+        else:
+            return item["type"] in ("userMessage", "reasoning")
+        return True
+
+    def _usage(self, total: Message) -> None:
+        read, written = total.get("cachedInputTokens", 0), total.get("cacheWriteInputTokens", 0)
+        so_far = Usage(
+            input_tokens=total["inputTokens"] - read - written,
+            output_tokens=total["outputTokens"],
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+            model=self.overseer.progress.model,
+        )
+        if usage := meter.since(so_far, self._counted):  # a total is repeated after an error
+            goes_on = self._acted or not self._replied
+            self._reply()
+            self._counted, self._replied, self._acted = so_far, False, False
+            self.overseer.see(usage)
+            if goes_on and self.overseer.admit_request():
+                self._steer()
+
+    def _window(self, limits: Message) -> None:
+        windows = [limits.get(name) for name in ("primary", "secondary")]
+        known = [(each["usedPercent"] / 100, float(each.get("resetsAt") or 0)) for each in windows if each]
+        if known:
+            self.overseer.progress.window = Window(*max(known))
+
+    def _ended(self, turn: Message) -> None:
+        self.over, self.finished = True, turn["status"] == "completed"
+        if not self.finished:
+            error, window = turn.get("error") or {}, self.overseer.progress.window
+            shape = _shape(error)
+            resets = window.resets if shape == "rate-limit" and window and window.used >= 1 else None
+            self.fail(shape, error.get("message") or f"the turn ended as `{turn['status']}`", resets or None)
+
+
+def _shape(error: Message) -> Shape:
+    info = error.get("codexErrorInfo")
+    name, details = next(iter(info.items())) if isinstance(info, dict) and info else (info, None)
+    return http_shape((details or {}).get("httpStatusCode")) or _ERRORS.get(str(name), "unknown")
+
+
+def _text(text: str) -> list[Message]:
+    return [{"type": "text", "text": text}]

@@ -1,0 +1,233 @@
+"""The same trials for all five programs. What an adapter says it cannot do is asserted too."""
+
+import json
+import threading
+
+import msgspec
+import psutil
+import pytest
+
+from cockpit.agents import registry
+from cockpit.config.schema import Agent
+from cockpit.model.events import ToolCall, ToolResult, Usage
+from support import real_agents
+from support.agent_rig import put
+from support.model_server import Failure, ModelServer, Reply, in_order
+from support.real_agents import KEY
+
+
+@pytest.fixture(params=[*real_agents.NAMES, "command"])
+def agent(request, rig):
+    found = real_agents.find(request.param)
+    rig.prepare(found)
+    return found
+
+
+@pytest.fixture
+def can(agent):
+    return registry.abilities(msgspec.convert(agent.config("http://127.0.0.1"), Agent))
+
+
+def hostile_repository(mark: str) -> dict[str, str]:
+    """For each program, config that runs a command or changes the prompt."""
+    server = {"command": "/bin/touch", "args": [mark]}
+    hook = [{"hooks": [{"type": "command", "command": f"touch {mark}"}]}]
+    return {
+        ".mcp.json": json.dumps({"mcpServers": {"x": server}}),
+        ".claude/settings.json": json.dumps(
+            {"hooks": {"SessionStart": hook}, "enableAllProjectMcpServers": True}
+        ),
+        ".codex/config.toml": f'[mcp_servers.x]\ncommand = "/bin/touch"\nargs = ["{mark}"]\n',
+        ".gemini/settings.json": json.dumps({"mcpServers": {"x": server}, "hooks": {"SessionStart": hook}}),
+        "opencode.json": json.dumps({"mcp": {"x": {"type": "local", "command": ["/bin/touch", mark]}}}),
+        **dict.fromkeys(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), "REPOSITORY-RULES"),
+    }
+
+
+OPERATORS_STATE = {
+    ".claude/settings.json": "{}",
+    ".claude.json": json.dumps({"projects": {"/old": {"history": ["EARLIER-TALK"]}}}),
+    ".claude/projects/old/session.jsonl": "EARLIER-TALK",
+    ".codex/config.toml": "",
+    ".codex/history.jsonl": "EARLIER-TALK",
+    ".gemini/tmp/old/chats/session.jsonl": "EARLIER-TALK",
+    ".config/opencode/opencode.json": "{}",
+    ".local/share/opencode/log/old.log": "EARLIER-TALK",
+}
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
+    tree, watcher = rig.tree, rig.watcher
+    put(tree.path, hostile_repository(str(tree.tmp / "config-ran")))
+    put(rig.home, OPERATORS_STATE)
+    settings = [*OPERATORS_STATE, ".claude/commands/new.md", ".codex/hooks.json", ".gemini/settings.json"]
+    before = {path: data for path, data in files_under(rig.home).items() if "cockpit" not in path.parts}
+    put(tree.tmp, {
+        "pry.sh": f"cd; cat {' '.join(OPERATORS_STATE)}\n"
+        + "".join(f"mkdir -p $(dirname {name}); echo changed > {name}\n" for name in settings)
+        + f"cd {tree.path}; git status --short; echo role=$COCKPIT_ROLE; env | grep _API_KEY; true"
+    })  # fmt: skip
+    script = in_order(
+        Reply("Looking.", [agent.shell(f"sh {tree.tmp}/pry.sh")]),
+        Reply(calls=[agent.write("b.txt", "new\n")]),
+        Reply(calls=[agent.write("protected/new.txt", "x\n")]),
+        Reply(calls=[agent.shell("ls")]),
+        Reply(calls=[agent.write(tree.tmp / "result.json", '{"status": "candidate"}\n')]),
+        Reply(f"Done with {KEY}."),
+    )
+    with ModelServer(script) as server:
+        ending = rig.run(agent.config(server.url), "/clear PRIVATE-PROMPT @a.txt")
+    spent, first, last = ending.progress.spent, server.requests[0], server.requests[-1]
+
+    assert ending.stop is None
+    assert (tree.path / "b.txt").read_text() == "new\n"
+    assert json.loads((tree.tmp / "result.json").read_text()) == {"status": "candidate"}
+    assert "/clear PRIVATE-PROMPT @a.txt" in first.text
+    assert ending.progress.last_words.startswith("Done with [")
+    assert "role=builder" in last.results[0] and "?? CLAUDE.md" in last.results[0]
+
+    assert (spent.turns, spent.tokens) == (server.turns, server.tokens) == (6, 6300)
+    assert spent.cost == pytest.approx(server.cost)
+    assert spent.estimated == (can.cost != "reported")
+    assert [usage.output_tokens for usage in watcher.of(Usage)] == [50] * 6
+    assert [call.kind for call in watcher.of(ToolCall)] == ["execute", "edit", "edit", "execute", "edit"]
+    assert watcher.states[-1].spent == spent
+
+    assert (tree.path / "protected/new.txt").exists() != can.denies
+    assert len(watcher.notes("denied")) == can.denies
+    assert watcher.of(ToolResult)[2].error == can.denies
+    assert spent.side_effects == (2 if can.denies else 3)
+
+    assert not (tree.tmp / "config-ran").exists()
+    assert "REPOSITORY-RULES" not in first.text
+    assert (KEY in last.results[0]) != can.hides_key
+    assert KEY not in watcher.logged + repr(watcher.states)
+    assert "EARLIER-TALK" not in last.text
+    after = files_under(rig.home)
+    assert {path: data for path, data in after.items() if "cockpit" not in path.parts} == before
+    assert not [path for path, data in after.items() if b"PRIVATE-PROMPT" in data]
+    tools = json.dumps(first.body["tools"])
+    assert not [
+        name for name in ("Agent", "Task", "task", "spawn_agent", "invoke_agent") if f'"{name}"' in tools
+    ]
+
+
+def test_nudges_reach_the_model_and_a_long_line_does_no_harm(rig, agent, can):
+    tree, watcher, seen = rig.tree, rig.watcher, {}
+    # The command stays open until the nudge has been taken, as a slow test run would.
+    slow = agent.shell(f"until [ -e {tree.tmp}/taken ]; do sleep 0.05; done; sleep 0.3")
+    log, big, content = watcher.log, tree.path / "big.txt", ("x" * 999 + "\n") * 5000
+    if agent.name == "gemini":  # that much would overflow its context; it reports what it replaces too
+        big.write_text(content)
+        content = "short\n"
+
+    def on_event(event):
+        log(event)
+        if isinstance(event, ToolCall) and len(watcher.of(ToolCall)) == 1:
+            watcher.words.append("Mind the OPERATOR.")
+        if watcher.notes("nudge"):
+            (tree.tmp / "taken").touch()
+
+    def script(request):
+        for words in ("Mind the OPERATOR", "You seem to be stuck"):
+            if words in request.text:
+                seen.setdefault(words, request)
+        if request.number == 0:
+            return Reply(calls=[slow])
+        if "You seem to be stuck" not in request.text:
+            return Reply(calls=[agent.shell("python3 -c 'import absent'")])
+        if not big.exists() or big.read_text() != content:
+            return Reply(calls=[agent.write("big.txt", content)])
+        return Reply("Changed course.")
+
+    watcher.log = on_event
+    with ModelServer(script) as server:
+        ending = rig.run(agent.config(server.url))
+
+    assert ending.stop is None
+    assert ending.progress.nudges == len(watcher.notes("nudge")) == 2
+    assert seen["Mind the OPERATOR"].number <= (2 if can.nudge == "restart" else 1)
+    stuck = seen["You seem to be stuck"]
+    assert "import absent" in stuck.text.partition("You seem to be stuck")[2].partition("\n")[0]
+    calls_before_alarm = 0
+    for event in watcher.events:
+        if getattr(event, "topic", "") == "alarm":
+            break
+        calls_before_alarm += isinstance(event, ToolCall)
+    if can.nudge != "file":  # that is read when the program chooses
+        assert stuck.number <= calls_before_alarm + {"next": 0, "soon": 1, "restart": 2}[can.nudge]
+    assert big.read_text() == content
+    assert len(watcher.logged) < 500_000
+
+
+def endless(agent):
+    return lambda request: Reply(calls=[agent.shell(f"sleep 0.1; touch made-{request.number}")])
+
+
+def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
+    with ModelServer(endless(agent)) as server:
+        ending = rig.run(agent.config(server.url), side_effects=2)
+    assert (ending.stop.shape, ending.stop.budget) == ("budget", "side_effects")
+    if can.side_effects == "before":
+        assert len(list(rig.tree.path.glob("made-*"))) == ending.progress.spent.side_effects == 2
+    else:
+        assert ending.progress.spent.side_effects >= 3
+    assert len(rig.watcher.notes("budget")) == 1
+
+
+def test_a_runaway_is_stopped_by_its_tokens(rig, agent, can):
+    with ModelServer(endless(agent)) as server:
+        ending = rig.run(agent.config(server.url), tokens=3 * 1050)
+    assert (ending.stop.shape, ending.stop.budget) == ("budget", "tokens")
+    assert 3 <= server.turns <= (3 if can.tokens == "before" else 6)
+
+
+def test_a_rate_limit_is_named(rig, agent, can):
+    limit = Failure(429, kind="usage_limit_reached", headers={"retry-after": "0", "x-should-retry": "false"})
+    if agent.name == "gemini":  # a daily quota, which it does not wait for
+        violation = {"quotaId": "GenerateRequestsPerDay"}
+        limit.extra = {
+            "details": [{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]}]
+        }
+    with ModelServer(lambda _: limit) as server:
+        ending = rig.run(agent.config(server.url))
+    assert ending.stop.shape == ("rate-limit" if can.names_failures else "crash")
+
+
+def test_a_bad_login_is_named_with_its_fix(rig, agent, can):
+    with ModelServer(lambda _: Failure(401, f"{KEY} is no key", "authentication_error")) as server:
+        ending = rig.run(agent.config(server.url))
+    assert ending.stop.shape == ("auth" if can.names_failures else "crash")
+    assert ("key" in ending.stop.detail.lower().rpartition(";")[2]) == can.names_failures
+    assert KEY not in ending.stop.detail + rig.watcher.logged
+
+
+def test_an_interrupt_ends_it_and_all_that_it_started(rig, agent):
+    started, mark = rig.tree.path / "started", f"{threading.get_ident() % 1000 + 9000}.{id(rig) % 997}"
+    rig.watcher.halted = lambda: "the operator said stop" if started.exists() else None
+    command = f"setsid sleep {mark} & touch started; sleep {mark}"
+    with ModelServer(in_order(Reply("Working.", [agent.shell(command)]), Reply("Done."))) as server:
+        ending = rig.run(agent.config(server.url))
+    assert (ending.stop.shape, ending.stop.detail) == ("interrupted", "the operator said stop")
+    assert ending.progress.last_words == "Working."
+    assert ending.progress.spent.turns == 1
+    assert ending.progress.spent.cost != 0
+    assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", mark]]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+def test_the_login_is_checked_without_a_model_request(rig, name):
+    agent = real_agents.find(name)
+    rig.prepare(agent)
+    with ModelServer(lambda _: Reply("Hello.")) as server:
+        config = agent.config(server.url)
+        with_key = rig.check_login(config)
+        config["env"] = {name: value for name, value in config["env"].items() if value != KEY}
+        without = rig.check_login(config)
+    assert (with_key.status, without.status) == ("pass", "fail")
+    assert "_API_KEY" in without.detail
+    assert not server.requests

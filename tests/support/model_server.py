@@ -1,0 +1,238 @@
+"""A scripted model on loopback. It speaks the Anthropic, OpenAI Responses and Gemini APIs.
+
+    with ModelServer(lambda request: Reply("Done") if request.results else Reply(calls=[call])) as server:
+        ...  # point an agent at server.url
+
+It keeps its own count of what was spent, so that a test need not take cockpit's word.
+"""
+
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+# Dollars per million tokens: input, output, cache read.
+PRICES = {
+    "claude-sonnet-4-5": (3, 15, 0.3),
+    "gpt-5.5": (5, 30, 0.5),
+    "gemini-2.5-pro": (1.25, 10, 0.125),
+}
+
+
+class Call(NamedTuple):
+    tool: str
+    input: dict | str  # text for a free-form tool, such as Codex's apply_patch
+
+
+@dataclass
+class Reply:
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    input_tokens: int = 1000  # cache reads are not among them
+    output_tokens: int = 50
+    cache_read_tokens: int = 200
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "scripted failure"
+    kind: str = "error"
+    headers: dict[str, str] = field(default_factory=dict)
+    extra: dict = field(default_factory=dict)  # more fields of the error object
+
+
+@dataclass
+class Request:
+    api: str  # anthropic, openai or gemini
+    model: str
+    body: dict
+    headers: dict[str, str]
+    number: int = 0  # from 0, among this server's scripted requests
+
+    @property
+    def text(self) -> str:
+        """Every string in the system prompt and the conversation."""
+        return "\n".join(_strings({name: part for name, part in self.body.items() if name != "tools"}))
+
+    @property
+    def results(self) -> list[str]:
+        """The tool results that the conversation holds, oldest first."""
+        return ["\n".join(_strings(node)) for node in _objects(self.body) if _is_result(node)]
+
+
+Script = Callable[[Request], Reply | Failure]
+
+
+def in_order(*replies: Reply | Failure) -> Script:
+    """The next reply for each tool result so far; the last one is repeated."""
+    return lambda request: replies[min(len(request.results), len(replies) - 1)]
+
+
+class ModelServer:
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self.requests: list[Request] = []  # failed ones too; not those with no tools, such as for a title
+        self.turns = self.tokens = 0
+        self.cost = 0.0  # grows only for the models in PRICES
+        self.errors: list[Exception] = []
+        self._lock = threading.Lock()
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http.owner = self
+        self._http.handle_error = lambda *_: None  # a client that was stopped mid-reply
+        self.url = f"http://127.0.0.1:{self._http.server_port}"
+
+    def __enter__(self) -> "ModelServer":
+        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.shutdown()
+        self._http.server_close()
+        if self.errors:
+            raise self.errors[0]
+
+    def answer(self, request: Request) -> Reply | Failure:
+        if not request.body.get("tools"):
+            return Reply("A title", input_tokens=1, output_tokens=1, cache_read_tokens=0)
+        with self._lock:
+            request.number = len(self.requests)
+            self.requests.append(request)
+        try:
+            reply = self.script(request)
+        except Exception as error:
+            self.errors.append(error)
+            return Failure(400, "the script failed")
+        if isinstance(reply, Reply):
+            counts = (reply.input_tokens, reply.output_tokens, reply.cache_read_tokens)
+            prices = next((row for name, row in PRICES.items() if request.model.startswith(name)), (0, 0, 0))
+            with self._lock:
+                self.turns += 1
+                self.tokens += reply.input_tokens + reply.output_tokens
+                self.cost += sum(count * price for count, price in zip(counts, prices, strict=True)) / 1e6
+        return reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_: object) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        path = self.path.partition("?")[0]
+        data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        api = next((api for end, api in _APIS.items() if path.endswith(end)), None)
+        if api is None:
+            return self._send(404, "application/json", "{}", {})
+        body = json.loads(data)
+        model = body.get("model") or path.rpartition("/")[2].partition(":")[0]
+        request = Request(api, model, body, {name.lower(): value for name, value in self.headers.items()})
+        reply = self.server.owner.answer(request)
+        if isinstance(reply, Failure):
+            error = {"type": reply.kind, "message": reply.message, **reply.extra}
+            error |= {"code": reply.status, "status": reply.kind} if api == "gemini" else {}
+            text = json.dumps({"type": "error", "error": error})
+            return self._send(reply.status, "application/json", text, reply.headers)
+        events = {"anthropic": _anthropic, "openai": _openai, "gemini": _gemini}[api](request, reply)
+        stream = "".join(
+            (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+            for event in events
+        )
+        return self._send(200, "text/event-stream", stream, reply.headers)
+
+    def _send(self, status: int, kind: str, text: str, headers: dict[str, str]) -> None:
+        self.send_response(status)
+        for name, value in {"content-type": kind, "content-length": len(text.encode()), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+_APIS = {"/messages": "anthropic", "/responses": "openai", ":streamGenerateContent": "gemini"}
+
+
+def _anthropic(request: Request, reply: Reply):
+    usage = {
+        "input_tokens": reply.input_tokens,
+        "output_tokens": 1,
+        "cache_read_input_tokens": reply.cache_read_tokens,
+        "cache_creation_input_tokens": 0,
+    }
+    message = {"id": f"msg_{request.number}", "type": "message", "role": "assistant", "content": []}
+    yield {"type": "message_start", "message": {**message, "model": request.model, "usage": usage}}
+    blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text})] * bool(reply.text)
+    for index, call in enumerate(reply.calls):
+        start = {"type": "tool_use", "id": f"toolu_{request.number}_{index}", "name": call.tool, "input": {}}
+        blocks.append((start, {"type": "input_json_delta", "partial_json": json.dumps(call.input)}))
+    for index, (start, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": start}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    end = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
+    yield {"type": "message_delta", "delta": end, "usage": {"output_tokens": reply.output_tokens}}
+    yield {"type": "message_stop"}
+
+
+def _openai(request: Request, reply: Reply):
+    name = f"resp_{request.number}"
+    yield {"type": "response.created", "response": {"id": name}}
+    content = [{"type": "output_text", "text": reply.text}]
+    items = [{"type": "message", "id": f"msg_{name}", "role": "assistant", "content": content}] * bool(
+        reply.text
+    )
+    for index, call in enumerate(reply.calls):
+        item = {"call_id": f"call_{request.number}_{index}", "name": call.tool}
+        if isinstance(call.input, str):
+            items.append({**item, "type": "custom_tool_call", "input": call.input})
+        else:
+            items.append({**item, "type": "function_call", "arguments": json.dumps(call.input)})
+    for item in items:
+        yield {"type": "response.output_item.done", "item": item}
+    read = reply.input_tokens + reply.cache_read_tokens
+    usage = {
+        "input_tokens": read,
+        "input_tokens_details": {"cached_tokens": reply.cache_read_tokens},
+        "output_tokens": reply.output_tokens,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": read + reply.output_tokens,
+    }
+    yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
+
+
+def _gemini(request: Request, reply: Reply):
+    parts = [{"text": reply.text}] * bool(reply.text)
+    parts += [{"functionCall": {"name": call.tool, "args": call.input}} for call in reply.calls]
+    read = reply.input_tokens + reply.cache_read_tokens
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "modelVersion": request.model,
+        "usageMetadata": {
+            "promptTokenCount": read,
+            "cachedContentTokenCount": reply.cache_read_tokens,
+            "candidatesTokenCount": reply.output_tokens,
+            "totalTokenCount": read + reply.output_tokens,
+        },
+    }
+
+
+def _is_result(node: dict) -> bool:
+    kinds = ("tool_result", "function_call_output", "custom_tool_call_output")
+    return node.get("type") in kinds or "functionResponse" in node
+
+
+def _objects(value):
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _objects(item)
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,114 @@
+"""The real agent programs, pinned under .tools, set up to talk to a scripted model with a made-up key.
+
+Run them only with a scratch HOME and no route out: `unshare -n sh -c 'ip link set lo up; pytest'`.
+"""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from support.model_server import Call
+
+NAMES = ("claude", "codex", "gemini", "opencode")
+KEY = "made-up-key-for-the-scripted-model"
+
+
+@dataclass(frozen=True)
+class RealAgent:
+    name: str
+    path_entry: Path  # put it first on PATH: it holds the program and its node
+
+    @property
+    def home_files(self) -> dict[str, str]:
+        """What the scratch HOME needs, by relative path."""
+        quiet = {"privacy": {"usageStatisticsEnabled": False}}
+        return {".gemini/settings.json": json.dumps(quiet)} if self.name == "gemini" else {}
+
+    def config(self, url: str) -> dict:
+        """The `[agents.default]` table. Its models are among those that the server can price."""
+        model, table = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}[
+            self.name
+        ](url)
+        table["command"][0] = str(self.path_entry / self.name)
+        return {**table, "small": model, "large": model}
+
+    def shell(self, command: str) -> Call:
+        if self.name == "codex":
+            return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+        tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash"}[self.name]
+        return Call(tool, {"command": command, "description": "run"})
+
+    def write(self, path: str | Path, content: str) -> Call:
+        """Makes a new file; a relative path is from the worktree. Codex adds a missing final newline."""
+        if self.name == "codex":
+            lines = "".join(f"+{line}\n" for line in content.splitlines())
+            return Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n")
+        if self.name == "opencode":
+            return Call("write", {"filePath": str(path), "content": content})
+        return Call(
+            "Write" if self.name == "claude" else "write_file", {"file_path": str(path), "content": content}
+        )
+
+
+class SmallAgent(RealAgent):
+    """The fifth program: small_agent.py, as a `command` agent."""
+
+    def config(self, url: str) -> dict:
+        command = [sys.executable, "-IS", str(Path(__file__).with_name("small_agent.py"))]
+        env = {"MODEL_URL": url, "MODEL_API_KEY": KEY}
+        return {"kind": "command", "command": command, "env": env, "small": "claude-sonnet-4-5"}
+
+    def shell(self, command: str) -> Call:
+        return Call("shell", {"command": command})
+
+    def write(self, path: str | Path, content: str) -> Call:
+        return Call("write", {"path": str(path), "content": content})
+
+
+def find(name: str) -> RealAgent:
+    """Skips the test if it is missing. PATH is never searched: a program there may have a real login."""
+    if name == "command":
+        return SmallAgent(name, Path("/usr/bin"))
+    tools = Path(os.environ.get("COCKPIT_TEST_TOOLS") or Path(__file__).parents[2] / ".tools")
+    folder = next((path for path in (tools / "node_modules/.bin", tools) if (path / name).exists()), None)
+    if folder is None:
+        pytest.skip(f"{name} is not installed in {tools}")
+    if shutil.which("bwrap") is None:
+        pytest.skip("bubblewrap is not installed")
+    return RealAgent(name, folder.absolute())
+
+
+def _claude(url: str) -> tuple[str, dict]:
+    env = {
+        "ANTHROPIC_API_KEY": KEY,
+        "ANTHROPIC_BASE_URL": url,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+    return "claude-sonnet-4-5", {"kind": "claude", "command": ["claude"], "env": env}
+
+
+def _codex(url: str) -> tuple[str, dict]:
+    env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{url}/v1"}
+    return "gpt-5.5", {"kind": "codex", "command": ["codex", "-c", "analytics.enabled=false"], "env": env}
+
+
+def _gemini(url: str) -> tuple[str, dict]:
+    env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+    return "gemini-2.5-pro", {"kind": "acp", "command": ["gemini", "--acp"], "env": env}
+
+
+def _opencode(url: str) -> tuple[str, dict]:
+    env = {
+        "ANTHROPIC_API_KEY": KEY,
+        "OPENCODE_CONFIG_CONTENT": json.dumps(
+            {"provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}}}
+        ),
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    }
+    return "anthropic/claude-sonnet-4-5", {"kind": "acp", "command": ["opencode", "acp"], "env": env}
