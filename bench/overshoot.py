@@ -2,7 +2,7 @@
 
     unshare -n sh -c 'ip link set lo up; .venv/bin/python bench/overshoot.py [--runs N] [AGENT...]'
 
-The model never stops, and every request is the same size. Each cap has room for four.
+The model never stops, and every request is the same size. Each cap has room for ten.
 """
 
 import argparse
@@ -15,9 +15,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support import real_agents
 from support.agent_rig import rigged
-from support.model_server import PRICES, ModelServer, Reply
+from support.model_server import ModelServer, Reply
 
-ROOM = 4
+ROOM = 10
 BUDGETS = {"turns": "Turns", "tokens": "Tokens", "cost": "Money", "side_effects": "Side effects"}
 
 
@@ -36,11 +36,9 @@ def overshoot(name: str, budget: str, latency: float) -> int:
     ):
         rig.prepare(agent)
         config = agent.config(server.url)
-        counts = (size.input_tokens, size.output_tokens, size.cache_read_tokens)
-        prices = PRICES[config["small"].rpartition("/")[2]]
         each = {
             "tokens": size.input_tokens + size.output_tokens,
-            "cost": sum(count * price for count, price in zip(counts, prices, strict=True)) / 1e6,
+            "cost": size.cost(config["small"].rpartition("/")[2]),
         }
         ending = rig.run(config, **{budget: ROOM * each.get(budget, 1)})
         assert ending.stop and ending.stop.budget == budget, ending

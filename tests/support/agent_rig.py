@@ -103,5 +103,6 @@ def rigged(folder: Path, config: str = "") -> Iterator[Rig]:
             subprocess.run([*git, *words], check=True)
         ws = Workspace(repo)
         with worktree.checkout(ws, ws.tip(), "agents") as tree:
+            tree.tmp.mkdir(exist_ok=True)
             yield Rig(home, ws, tree)
         ws.close()

@@ -13,12 +13,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-# Dollars per million tokens: input, output, cache read.
-PRICES = {
-    "claude-sonnet-4-5": (3, 15, 0.3),
-    "gpt-5.5": (5, 30, 0.5),
-    "gemini-2.5-pro": (1.25, 10, 0.125),
-}
+import genai_prices
 
 
 class Call(NamedTuple):
@@ -34,6 +29,18 @@ class Reply:
     output_tokens: int = 50
     cache_read_tokens: int = 200
     headers: dict[str, str] = field(default_factory=dict)
+
+    def cost(self, model: str) -> float:
+        """At today's list price; 0 for a model that has none."""
+        usage = genai_prices.Usage(
+            input_tokens=self.input_tokens + self.cache_read_tokens,
+            output_tokens=self.output_tokens,
+            cache_read_tokens=self.cache_read_tokens,
+        )
+        try:
+            return float(genai_prices.calc_price(usage, model).total_price)
+        except LookupError:
+            return 0
 
 
 @dataclass
@@ -77,7 +84,7 @@ class ModelServer:
         self.script = script
         self.requests: list[Request] = []  # failed ones too; not those with no tools, such as for a title
         self.turns = self.tokens = 0
-        self.cost = 0.0  # grows only for the models in PRICES
+        self.cost = 0.0
         self.errors: list[Exception] = []
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -96,7 +103,7 @@ class ModelServer:
             raise self.errors[0]
 
     def answer(self, request: Request) -> Reply | Failure:
-        if not request.body.get("tools"):
+        if not any(node.get("tools") for node in _objects(request.body)):
             return Reply("A title", input_tokens=1, output_tokens=1, cache_read_tokens=0)
         with self._lock:
             request.number = len(self.requests)
@@ -107,12 +114,10 @@ class ModelServer:
             self.errors.append(error)
             return Failure(400, "the script failed")
         if isinstance(reply, Reply):
-            counts = (reply.input_tokens, reply.output_tokens, reply.cache_read_tokens)
-            prices = next((row for name, row in PRICES.items() if request.model.startswith(name)), (0, 0, 0))
             with self._lock:
                 self.turns += 1
                 self.tokens += reply.input_tokens + reply.output_tokens
-                self.cost += sum(count * price for count, price in zip(counts, prices, strict=True)) / 1e6
+                self.cost += reply.cost(request.model)
         return reply
 
 

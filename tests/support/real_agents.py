@@ -30,7 +30,7 @@ class RealAgent:
         return {".gemini/settings.json": json.dumps(quiet)} if self.name == "gemini" else {}
 
     def config(self, url: str) -> dict:
-        """The `[agents.default]` table. Its models are among those that the server can price."""
+        """The `[agents.default]` table."""
         model, table = {"claude": _claude, "codex": _codex, "gemini": _gemini, "opencode": _opencode}[
             self.name
         ](url)

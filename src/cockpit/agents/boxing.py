@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from cockpit.agents.adapter import Adapter
@@ -33,10 +34,21 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
         "COCKPIT_MODEL": brief.model or "",
         "COCKPIT_EFFORT": brief.effort or "",
     }
-    # A rule for something already in view would only take away the right to write there.
-    needed = [path for path in _needs(adapter, program, arguments) if not _in_view(brief.policy, path)]
+    policy = brief.policy.allowing("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
+    needed = [
+        path
+        for path in _needs(adapter, program, arguments)
+        # What is in view may be writable, and what is hidden by name, such as the checkout, stays so.
+        if not _in_view(policy, path) and path not in policy.rules
+    ]
+    links = {
+        link: target
+        for link, target in policy.links.items()
+        if not any(path.is_relative_to(link) for path in needed)
+    }
     policy = (
-        brief.policy.allowing("read", [*needed, brief.inputs, *home.fixed])
+        replace(policy, links=links)
+        .allowing("read", [*needed, brief.inputs, *home.fixed])
         .allowing("write", [home.path, brief.tmp, *launch.write])
         .with_env(variables | launch.env | told)
     )

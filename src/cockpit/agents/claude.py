@@ -1,40 +1,14 @@
 """Claude Code, over its stream-json protocol. Hooks gate each tool call and hold each model request."""
 
-import json
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from cockpit.agents import meter
-from cockpit.agents.abilities import Abilities
-from cockpit.agents.adapter import Adapter, Launch, Message, http_shape
-from cockpit.agents.home import Home, picked, read_json
-from cockpit.config.schema import Agent
+from cockpit.agents.adapter import Message, http_shape
+from cockpit.agents.claude_program import KINDS, ClaudeProgram
 from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
 from cockpit.model.spend import Shape, Window
 
-# No sub-agents and no web tools: both spend where the gates cannot see.
-_KINDS = {
-    "Bash": "execute",
-    "Read": "read",
-    "Edit": "edit",
-    "Write": "edit",
-    "Glob": "search",
-    "Grep": "search",
-}
-_FLAGS = (
-    *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
-    *("--include-partial-messages", "--await-initialize", "--no-session-persistence"),
-    *("--setting-sources", "", "--strict-mcp-config", "--tools", ",".join(_KINDS)),
-    *("--permission-mode", "manual", "--permission-prompt-tool", "stdio"),
-)
-_ENV = {
-    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
-    "CLAUDE_CODE_MAX_RETRIES": "2",
-    "DISABLE_AUTOUPDATER": "1",
-}
 _ERRORS: dict[str, Shape] = {
     "rate_limit": "rate-limit",
     "server_error": "transient",
@@ -43,71 +17,10 @@ _ERRORS: dict[str, Shape] = {
     "billing_error": "auth",
     "model_not_found": "setup",
 }
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+_NO_HOOKS = "Claude Code does not call cockpit's hooks; update it, and do not pass `--bare`"
 
 
-class Claude(Adapter):
-    abilities = Abilities(
-        title="Claude Code",
-        turns="before",
-        tokens="before",
-        money="before",
-        side_effects="before",
-        cost="reported",
-        nudge="next",
-        denies=True,
-        names_failures=True,
-        window=True,
-        hides_key=True,
-        ignores_repository=True,
-        caveats=(
-            "A request larger than any before it can pass a limit by the difference.",
-            "The first request, a compaction and the continuation of a cut-off reply cannot be held.",
-        ),
-    )
-    ready = Agent(kind="claude")
-    install = "install it (`npm install -g @anthropic-ai/claude-code`)"
-    log_in = "run `claude auth login`, or set ANTHROPIC_API_KEY"
-    usual_variables = r"ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|MAX_OUTPUT_TOKENS)"
-    models = {"small": "sonnet", "large": "opus"}
-
-    @classmethod
-    def on_subscription(cls, agent: Agent) -> bool:
-        variables = cls.variables(agent)
-        if any(variables.get(name) for name in _KEYS):
-            return False
-        login, account = map(read_json, cls._state(agent))
-        in_keychain = (
-            sys.platform == "darwin" and "oauthAccount" in account and "primaryApiKey" not in account
-        )
-        return bool(variables.get("CLAUDE_CODE_OAUTH_TOKEN") or login.get("claudeAiOauth") or in_keychain)
-
-    @classmethod
-    def _state(cls, agent: Agent) -> tuple[Path, Path]:
-        return (
-            cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json",
-            cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json",
-        )
-
-    def launch(self, home: Home) -> Launch:
-        brief, (login, account_file) = self.brief, self._state(self.brief.agent)
-        home.share_login(login.name, login)
-        account = picked(read_json(account_file), "oauthAccount", "primaryApiKey", "userID")
-        home.learn(picked(account, "primaryApiKey"))
-        home.write(".claude.json", json.dumps(account), fixed=False)
-        before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
-        own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
-        own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
-        keychain: list[Path] = []
-        if sys.platform == "darwin":  # the login's name in the keychain derives from the usual folder
-            usual = login.parent == Path.home() / ".claude"
-            own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "" if usual else str(login.parent)
-            keychain = [Path.home() / "Library" / "Keychains"] * self.on_subscription(brief.agent)
-        chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
-        arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
-        defaults = {name: brief.agent.env.get(name, value) for name, value in _ENV.items()}
-        return Launch(arguments, defaults | own, keychain)
-
+class Claude(ClaudeProgram):
     def begin(self) -> None:
         self._asked: dict[str, Callable[[Message | None], None]] = {}
         self._serial = 0
@@ -117,6 +30,7 @@ class Claude(Adapter):
         self._resets: float | None = None
         self._streamed = self._counted = Usage()
         self._output = 0
+        self._hooked = False  # it can say that it took the hooks and then never call them
         hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
         hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
         self._ask({"subtype": "initialize", "hooks": hooks}, self._initialized)
@@ -133,7 +47,14 @@ class Claude(Adapter):
             case {"type": "control_response", "response": {"request_id": asked} as response}:
                 self._asked.pop(asked)(response.get("response") if response["subtype"] == "success" else None)
             case {"type": "control_request", "request_id": asked, "request": request}:
-                return self._control(asked, request)
+                answered = False
+                try:
+                    answered = self._control(asked, request)
+                finally:  # with no reply it would wait for the hook's timeout; an error blocks the call
+                    if not answered:
+                        refusal = {"subtype": "error", "request_id": asked, "error": "not supported"}
+                        self.send({"type": "control_response", "response": refusal})
+                return answered
             case {"type": "stream_event", "event": event}:
                 self._stream(event)
             case {"type": "assistant", "error": str(error)}:
@@ -166,9 +87,7 @@ class Claude(Adapter):
 
     def _initialized(self, answer: Message | None) -> None:
         if not answer or not answer.get("hooks_applied"):
-            self.fail(
-                "setup", "Claude Code did not take cockpit's hooks; update it, and do not pass `--bare`"
-            )
+            self.fail("setup", _NO_HOOKS)
         elif self.login_only:
             account = answer.get("account") or {}
             sources = {
@@ -192,6 +111,7 @@ class Claude(Adapter):
             case {"callback_id": "PreToolUse", "input": hook}:
                 call = self._call(hook["tool_use_id"], hook["tool_name"], hook["tool_input"])
                 reason = self.overseer.permit(call)
+                self._hooked = True
                 verdict = {
                     "hookEventName": "PreToolUse",
                     "permissionDecision": "deny" if reason else "allow",
@@ -200,11 +120,12 @@ class Claude(Adapter):
                 self._answer(asked, {"hookSpecificOutput": verdict})
             case {"callback_id": "PostToolBatch"}:
                 self._ask({"subtype": "get_usage"}, partial(self._release, asked))
-            case {"subtype": "can_use_tool", "input": arguments}:  # the hook has allowed it already
+            case {"subtype": "can_use_tool", "input": arguments} if self._hooked:  # the hook has allowed it
                 self._answer(asked, {"behavior": "allow", "updatedInput": arguments})
+            case {"subtype": "can_use_tool"}:
+                self.fail("setup", _NO_HOOKS)
+                self._answer(asked, {"behavior": "deny", "message": _NO_HOOKS, "interrupt": True})
             case _:
-                refusal = {"subtype": "error", "request_id": asked, "error": "not supported"}
-                self.send({"type": "control_response", "response": refusal})
                 return False
         return True
 
@@ -262,7 +183,7 @@ class Claude(Adapter):
             self.overseer.see(Turn(text=text))
 
     def _call(self, key: str, tool: str, arguments: Message) -> ToolCall:
-        call = ToolCall(id=key, tool=tool, kind=_KINDS.get(tool, "other"), args=dict(arguments))
+        call = ToolCall(id=key, tool=tool, kind=KINDS.get(tool, "other"), args=dict(arguments))
         if key not in self._calls:
             self._calls.add(key)
             self._log_turn()
@@ -285,7 +206,7 @@ class Claude(Adapter):
 
     def _totals(self, by_model: Message) -> None:
         total = Usage(model=self.overseer.progress.model)
-        for used in by_model.values():
+        for used in by_model.values() if isinstance(by_model, dict) else ():
             usage = Usage(
                 input_tokens=used.get("inputTokens", 0),
                 output_tokens=used.get("outputTokens", 0),

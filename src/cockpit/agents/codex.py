@@ -187,7 +187,6 @@ class Codex(RpcAdapter):
                 "approvalPolicy": "untrusted",
                 "sandbox": "danger-full-access",
                 "ephemeral": True,
-                "serviceName": self.brief.name,
             }
             self.ask("thread/start", thread, self._thread_started)
 

@@ -22,6 +22,7 @@ class Home:
     def __init__(self, path: Path, redactor: Redactor) -> None:
         self.path, self._redactor = path, redactor
         self.fixed: list[Path] = []  # read-only in the box
+        self.hidden: list[Path] = []  # the operator's own state, which may be outside the home folder
         self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file, and what both last held
 
     def write(self, name: str, text: str, *, fixed: bool = True) -> Path:
@@ -32,6 +33,7 @@ class Home:
         return path
 
     def share_login(self, name: str, original: Path) -> None:
+        self.hidden.append(original.parent.resolve())
         if data := _read(original):
             self.write(name, "", fixed=False).chmod(0o600)
             (self.path / name).write_bytes(data)
@@ -71,7 +73,7 @@ class Home:
         if isinstance(value, dict):
             for key, item in value.items():
                 self.learn(item, f"{key}_token" if key in ("access", "refresh") else key)
-        elif isinstance(value, str):
+        elif isinstance(value, str) and not name.startswith("env_"):  # that names a variable
             self._redactor.learn({name: value})
 
     def _hand_in(self, name: str, data: bytes) -> None:

@@ -18,6 +18,8 @@ def run(brief: Brief, observer: Observer) -> Ending:
     with contextlib.suppress(OSError):
         brief.result_file.unlink()  # an earlier run's
     drive(adapter)
+    if not adapter.finished:
+        overseer.fail("unknown", "the agent's last message could not be understood; see its log")
     overseer.report()
     return Ending(None if adapter.finished else overseer.stop, overseer.progress)
 

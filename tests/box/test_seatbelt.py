@@ -1,0 +1,129 @@
+"""The profile is read here as Seatbelt is documented to read it; no test runs it. The proof runs for real."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cockpit.model.errors import Unavailable
+from cockpit.workspace import git_view, process
+from cockpit.workspace.box import seatbelt
+from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.box.proof import prove
+from support.agent_rig import rigged
+
+RULE = re.compile(r'\((allow|deny) (file-\S+?)(?: \((subpath|literal) "((?:[^"\\]|\\.)*)"\))?\)')
+
+
+def allows(profile: str, operation: str, path: Path) -> bool:
+    verdict = "allow"
+    for action, named, how, quoted in (
+        found.groups() for found in map(RULE.fullmatch, profile.splitlines()) if found
+    ):
+        place = Path(re.sub(r"\\(.)", r"\1", quoted or "/"))
+        if operation.startswith(named.rstrip("*")) and (
+            path == place if how == "literal" else path.is_relative_to(place)
+        ):
+            verdict = action
+    return verdict == "allow"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    if shutil.which("bwrap") is None:
+        pytest.skip("bubblewrap is not installed")
+    return tmp_path.resolve()
+
+
+def test_the_profile_grants_what_the_policy_grants(folder):
+    with rigged(folder) as rig:
+        policy, ws, tree = rig.tree.policy, rig.ws, rig.tree
+        profile = seatbelt.profile(policy)
+    expected = {
+        tree.path / "a.txt": "rw",
+        tree.tmp / "result.json": "rw",
+        tree.path / ".git": "r",
+        tree.inputs / "nudges.txt": "r",
+        ws.git_dir / "refs/heads/main": "r",
+        Path("/usr/bin/git"): "r",
+        ws.root / "a.txt": "",
+        ws.state_dir / "ledger.db": "",
+        ws.git_dir / "hooks/pre-commit": "",
+        tree.folder.parent / "another/file": "",
+        rig.home / ".ssh/id_ed25519": "",
+        Path("/Users/someone/notes"): "",
+    }
+    found = {
+        path: "r" * allows(profile, "file-read-data", path) + "w" * allows(profile, "file-write-data", path)
+        for path in expected
+    }
+    assert found == expected
+    assert allows(profile, "file-read-metadata", rig.home) and not allows(profile, "file-read-data", rig.home)
+    assert not allows(profile, "file-write-unlink", tree.path)
+    assert allows(profile, "file-write-unlink", tree.path / "a.txt")
+
+
+def test_paths_are_quoted_and_named_as_the_kernel_names_them(tmp_path):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    odd = 'a") (allow file-write*) ("\\'
+    profile = seatbelt.profile(Policy(tmp_path, {}).allowing("write", [tmp_path / "link" / odd]))
+    assert allows(profile, "file-write-data", tmp_path.resolve() / "real" / odd / "file")
+    assert not allows(profile, "file-write-data", tmp_path.resolve() / "real" / "other")
+    for line in profile.splitlines():
+        bare = re.sub(r'"(?:[^"\\]|\\.)*"', "", line)
+        assert bare.count("(") == bare.count(")") and "file-write*) (" not in bare
+
+
+def test_on_macos_nothing_starts_without_the_profile(tmp_path, monkeypatch):
+    policy = Policy(tmp_path, {})
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr(seatbelt, "PROGRAM", str(tmp_path / "sandbox-exec"))
+    with pytest.raises(Unavailable, match="no box"):
+        process.run(policy, ["true"], 30)
+    (tmp_path / "sandbox-exec").write_text('#!/bin/sh\nprintf %s "$2" > profile; shift 2; exec "$@"\n')
+    (tmp_path / "sandbox-exec").chmod(0o755)
+    assert process.run(policy, ["/bin/echo", "inside"], 30).stdout == "inside\n"
+    assert (tmp_path / "profile").read_text() == seatbelt.profile(policy)
+
+
+def test_the_proof_passes_and_leaves_nothing(folder):
+    with rigged(folder) as rig:
+        assert prove(rig.ws).status == "pass"
+        assert not list(folder.rglob(".cockpit-proof-*"))
+
+
+@pytest.mark.parametrize(
+    ("opened", "fault"),
+    [
+        ('write = ["."]', "write the checkout"),
+        ('write = [".git/refs"]', "write the git refs"),
+        ('write = [".git/cockpit"]', "write the state folder"),
+        ('read = ["~"]', "read the home folder"),
+    ],
+)
+def test_the_proof_finds_a_hole(folder, opened, fault):
+    with rigged(folder, f"[box]\n{opened}\n") as rig:
+        result = prove(rig.ws)
+        assert result.status == "fail" and fault in result.detail
+        assert not list(folder.rglob(".cockpit-proof-*"))
+
+
+def test_a_box_that_is_off_proves_nothing(folder):
+    with rigged(folder, "[box]\nenabled = false\n") as rig:
+        assert prove(rig.ws).status == "unknown"
+
+
+def test_without_stand_ins_a_credential_in_the_git_config_fails_the_proof(folder, monkeypatch):
+    with rigged(folder) as rig:
+        url = "https://me:made-up-password@example.invalid/repo"
+        subprocess.run(["git", "-C", rig.ws.root, "remote", "add", "origin", url], check=True)
+        assert prove(rig.ws).status == "pass"
+        real = git_view.read_only
+        monkeypatch.setattr(git_view, "read_only", lambda *args: replace(real(*args), stand_ins={}))
+        result = prove(rig.ws)
+    assert result.status == "fail" and "git remote set-url" in result.detail
+    assert "made-up-password" not in result.detail
