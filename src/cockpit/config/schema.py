@@ -3,12 +3,21 @@
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from cockpit.config.reading import nearest
 from cockpit.config.units import Duration, Share, Tolerance
+from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
 
 CONFIG_FILE = "cockpit.toml"
+# The built-in loops: seconds between fires, or a cron line.
+CADENCES: dict[str, float | str] = {
+    "implementer": 60 * 60,
+    "reviewer": 30 * 60,
+    "analyst": 90 * 60,
+    "tester": 4 * 60 * 60,
+}
 
 Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of words")]
 Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of letters, digits, - and _")]
@@ -45,7 +54,7 @@ class Check(Struct, frozen=True):
     runner: Command | None = None  # runs one test file or id, given as its last argument; default: `command`
     services: list[str] = []  # started beside it
     security: bool = False  # part of the security pass
-    timeout: Duration | None = None  # default: five times the baseline's time, and at least 2 minutes
+    timeout: Duration | None = None  # default: ten times the baseline's time, and at least a minute
 
 
 class Service(Struct, frozen=True):
@@ -95,6 +104,7 @@ class Loop(Struct, frozen=True):
     enabled: bool = True  # false: it fires only when you ask
     every: Duration | None = None  # its cadence
     cron: str | None = None  # its cadence as five cron fields, in local time
+    prompt: str | None = None  # for a loop of your own: its prompt's path in the repository
     agent: str = "default"  # which of `[agents]` it runs
     budget: FireBudget = field(default_factory=FireBudget)  # any of the five per-fire limits
 
@@ -180,6 +190,11 @@ class Config(Struct, frozen=True):
     def __post_init__(self) -> None:
         self.agents.setdefault("default", Agent())
         for name, loop in self.loops.items():
+            if name not in CADENCES and not loop.prompt:
+                raise ValueError(
+                    f"unknown key `loops.{name}`; did you mean `loops.{nearest(name, list(CADENCES))}`? "
+                    "A loop of your own needs `prompt`"
+                )
             _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
         for name, check in self.checks.items():
             _known(f"checks.{name}.services", check.services, "services", list(self.services))
@@ -193,7 +208,21 @@ class Config(Struct, frozen=True):
                 raise ValueError(f"`copy` names `{path}`; use a path inside the repository, or `box.read`")
 
     def loop(self, name: str) -> Loop:
-        return self.loops.get(name) or Loop()
+        """With its usual cadence filled in."""
+        loop, usual = self.loops.get(name) or Loop(), CADENCES.get(name, DAY)
+        if loop.every or loop.cron:
+            return loop
+        return replace(loop, cron=usual) if isinstance(usual, str) else replace(loop, every=Duration(usual))
+
+    def lacks(self, loop: str) -> str | None:
+        """What the config must say before `loop` can run."""
+        if loop == "tester" and not (self.product.service or self.product.command):
+            return "say how to start the product under [product]"
+        return None
+
+    @property
+    def loop_names(self) -> list[str]:
+        return list(dict.fromkeys([*CADENCES, *self.loops]))
 
 
 def _known(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:

@@ -9,6 +9,7 @@ from cockpit.model.contract import Step
 Status = Literal["pass", "fail", "unknown"]
 TestStatus = Literal["pass", "fail", "skip"]
 Verdict = Literal["convergent", "explicitly-neutral", "drifting-neutral", "regressive", "unknown"]
+SYMBOLS = {"pass": "✓", "fail": "✗", "unknown": "?", "not set up": "–"}
 
 
 class Result(Struct, omit_defaults=True):
@@ -70,7 +71,7 @@ class Bypass(Struct):
 
 
 class Approval(Struct):
-    by: Literal["operator", "autonomy", "reviewer"]
+    by: Literal["operator", "advance", "autonomy", "reviewer"]  # advance: the operator, with the plan
     hash: str
     at: float
     note: str = ""
@@ -84,6 +85,9 @@ class Receipt(Struct):
     metrics: list[Movement] = []
     rules: list[Result] = []  # protection, scope, secrets and the reviewer's rules
     flags: list[str] = []  # reasons why only the operator may approve
+
+
+PROBES = ("trunk_sync", "matrix", "deploy_lag", "deploy_gate", "review_backlog", "ci", "headroom")
 
 
 class Probe(Struct):

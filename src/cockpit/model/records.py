@@ -48,6 +48,7 @@ class Tally(Struct):
     failed_builds: int = 0  # of any plan
     retries: dict[str, int] = {}
     last_failure: str = ""  # a fingerprint, to recognise the same failure twice
+    replans: int = 0
     escalations: int = 0
     sent_back: bool = False  # a question has already been returned to the agent
 
@@ -60,11 +61,14 @@ class Task(Record):
     key: str | None = None  # names the source, so that it yields one task however often it is seen
     after: list[str] = []
     rank: float = 0  # lower goes first
-    milestone: bool = False
+    part_of: str | None = None  # the task that was split to make this one
     contract: Contract | None = None  # the operator's own, which replaces the planner's run
+    edited: Contract | None = None  # the operator's edit of a plan, which becomes its next revision
     plan: str | None = None
     candidate: str | None = None
-    work: Work | None = None
+    unchecked: bool = False  # the candidate still has to be measured, so no builder is needed
+    draft: Work | None = None  # the planner's tests so far
+    work: Work | None = None  # the builder's edits so far
     notes: str = ""  # the builder's progress notes
     feedback: str = ""  # evidence for the next run
     answers: list[str] = []  # what the operator has said, for every later run
@@ -73,8 +77,8 @@ class Task(Record):
     tally: Tally = field(default_factory=Tally)
     raised: dict[BudgetName, float] = {}  # for the next run only
     resume: State | None = None  # where a parked task goes on
-    waiting: str = ""  # why it does not move, in the operator's words
     not_before: float = 0
+    delay: str = ""  # why not before
     ended: float | None = None
     reverted: bool = False
 
@@ -113,7 +117,9 @@ class Candidate(Record):
     review: Review | None = None
     bypasses: list[Bypass] = []
     approval: Approval | None = None
-    landing: bool = False  # the intent to land, recorded before the trunk moves
+    landed_with: Approval | None = None  # the approval that opened the gate
+    after_ship_failure: str = ""
+    revert: str | None = None  # the commit that takes it back, recorded before the trunk moves
 
 
 class Row(Struct):
@@ -136,6 +142,7 @@ class Decision(Record):
     target: str = ""  # the check to bypass, the step to strike, the budget to raise
     amount: float = 0
     rows: list[Row] = []
+    changed: bool = False  # since it was first asked
     status: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
     answer: str = ""
     closed: float | None = None
@@ -202,5 +209,5 @@ class LoopState(Struct):
     idle: int = 0  # fires in a row with nothing to do
     failures: int = 0  # fires in a row that cockpit itself could not finish
     paused: bool = False
-    requested: bool = False
     looked_at: str | None = None  # the trunk's commit at its last model call
+    looked: float = 0  # and when that was

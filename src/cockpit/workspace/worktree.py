@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -17,17 +17,18 @@ from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.box.standard import Cache, standard
 from cockpit.workspace.git import Git
 from cockpit.workspace.process import Ran
+from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
 
 SETUP_TIMEOUT = 30 * 60
-Pulse = Callable[[], None]
+UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
 
 
 class Worktree:
     """`folder` holds the checkout (`path`), the box's own files (`tmp`) and what the box may only read."""
 
-    def __init__(self, ws: Workspace, folder: Path, cache: Cache, pulse: Pulse = lambda: None) -> None:
-        self.ws, self.folder, self.pulse = ws, folder, pulse
+    def __init__(self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT) -> None:
+        self.ws, self.folder, self.trail = ws, folder, trail
         self.cache: Cache = cache
         self.path = folder / folder.name  # git names a worktree's record after its folder
         self.tmp = folder / "tmp"
@@ -42,20 +43,21 @@ class Worktree:
         return policy.with_env({"CI": "true"}) if self.cache == "checks" else policy
 
     def run(self, argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Ran:
-        ran = process.run(self.policy.with_env(env or {}), argv, timeout, self.pulse)
+        ran = process.run(self.policy.with_env(env or {}), argv, timeout, self.trail.pulse)
         redact = self.ws.redactor.text
         return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
 
     def set_up(self) -> None:
         if self.ws.config.setup is None:
             return
+        self.trail.doing("setup")
         ran = self.run(process.as_argv(self.ws.config.setup), SETUP_TIMEOUT)
         if ran.status != 0:
             raise SetupFailed(f"`setup` failed ({ran.ending}):\n{trim(ran.output.strip())}")
 
-    def without_source(self, folder: Path) -> Policy:
-        """A box that starts in `folder` and sees neither this checkout nor the repository's history."""
-        policy = standard(self.ws, self.folder, self.cache, folder).allowing("read", [self.inputs])
+    def without_source(self) -> Policy:
+        """A box that sees neither a checkout nor the repository's history."""
+        policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
         return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
 
     def remove(self) -> None:
@@ -91,9 +93,9 @@ class SetupFailed(Unavailable):
 
 
 @contextmanager
-def claimed(ws: Workspace, cache: Cache, pulse: Pulse = lambda: None) -> Iterator[Worktree]:
+def claimed(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
     """An empty folder that recovery leaves alone for as long as this process is using it."""
-    tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, pulse)
+    tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
     with locks.hold(ws.lock("worktrees")):
         tree.folder.mkdir()
         claim = locks.hold(tree.folder / "lock")
@@ -107,13 +109,10 @@ def claimed(ws: Workspace, cache: Cache, pulse: Pulse = lambda: None) -> Iterato
 
 
 @contextmanager
-def checkout(ws: Workspace, commit: str, cache: Cache, pulse: Pulse = lambda: None) -> Iterator[Worktree]:
-    with claimed(ws, cache, pulse) as tree:
+def checkout(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+    with claimed(ws, cache, trail) as tree:
         tree._fill(commit)
         yield tree
-
-
-UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
 
 
 def trees_dir(ws: Workspace) -> Path:

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+AGENTS := node@22.24.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 \
+	@google/gemini-cli@0.72.0 opencode-ai@1.19.5
+
+.PHONY: demo test check bench agents
+
+demo: .venv/installed
+	$(BIN)/cockpit demo
+
+# Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
+test: .venv/installed
+	tests/offline $(BIN)/pytest -n 2 -m "not installs"
+	$(BIN)/pytest -n 2 -m installs
+
+check: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	$(BIN)/python bench/engine.py
+	$(BIN)/python bench/screen.py
+
+# The real agent CLIs, for the tests alone.
+agents: .tools/installed
+
+.tools/installed: Makefile
+	npm install --no-package-lock --no-audit --no-fund --prefix .tools $(AGENTS)
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q src
+	touch $@

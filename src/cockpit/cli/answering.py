@@ -1,0 +1,104 @@
+"""The inbox and the gate."""
+
+import sys
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.root import json_option, root, workspace
+from cockpit.model.errors import BadInput
+
+
+@root.command()
+@click.argument("id", required=False)
+@json_option
+def inbox(id: str | None, as_json: bool) -> None:
+    """List the decisions that wait for you, or show one with its evidence."""
+    from cockpit.tasks import decisions
+
+    ws = workspace()
+    if id is None and as_json:
+        output.print_json(decisions.waiting(ws))
+    elif id is None:
+        rows = [(one.id, one.kind, one.task, one.hash, one.title) for one in decisions.waiting(ws)]
+        output.table(("id", "kind", "task", "hash", "title"), rows, "Nothing waits for you.")
+    elif as_json:
+        output.print_json(ws.ledger.decisions.get(id))
+    else:
+        from cockpit.operator import evidence
+
+        one = ws.ledger.decisions.get(id)
+        output.say(f"{one.id} ({one.kind}, {one.status}): {one.title}\n")
+        output.sections(evidence.of_decision(ws, one))
+        if one.status == "open":
+            output.say(f"\nTo approve: cockpit approve {one.id} --hash {one.hash}")
+
+
+@root.command()
+@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.option(
+    "--hash", "hashes", multiple=True, required=True, help="The hash that you were shown; one for each ID."
+)
+@click.option("--ship", is_flag=True, help="For a plan: also ship it if the gate opens.")
+@click.option("--except", "excepted", multiple=True, metavar="ROW", help="For a table: leave this row out.")
+def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted: tuple[str, ...]) -> None:
+    """Approve decisions as they were shown."""
+    from cockpit.operator import answers
+
+    if len(ids) != len(hashes):
+        raise BadInput("give one --hash for each ID, in the same order")
+    ws, rows = workspace(), [row.strip() for given in excepted for row in given.split(",")]
+    for id, hash in zip(ids, hashes, strict=True):
+        output.say(answers.approve(ws, id, hash, ship=ship, excepted=rows))
+
+
+@root.command()
+@click.argument("id")
+@click.option("--why", required=True, help="The reason, which the next run gets.")
+def reject(id: str, why: str) -> None:
+    """Reject a decision."""
+    from cockpit.operator import answers
+
+    output.say(answers.reject(workspace(), id, why))
+
+
+@root.command()
+@click.argument("id")
+@click.argument("text", nargs=-1, required=True)
+@click.option("--hash", help="Refuse the answer unless the decision still has this hash.")
+def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
+    """Give another answer than the proposed one: words, the size of a raise, or "go except 2"."""
+    from cockpit.operator import answers
+
+    output.say(answers.answer(workspace(), id, " ".join(text), hash))
+
+
+@root.command()
+@click.argument("task")
+@click.argument("check")
+@click.option("--why", required=True, help="The reason, which is kept in the receipt.")
+def bypass(task: str, check: str, why: str) -> None:
+    """Leave one failing check out of the verdict on a task's latest candidate."""
+    from cockpit.operator import answers
+
+    output.say(answers.bypass(workspace(), task, check, why))
+
+
+@root.command()
+@click.argument("task", required=False)
+@json_option
+def gate(task: str | None, as_json: bool) -> None:
+    """Say in one line whether a candidate may land. Exits 1 if a gate is closed."""
+    from cockpit.tasks import backlog
+    from cockpit.tasks.gate import line
+
+    ws = workspace()
+    tasks = [ws.ledger.tasks.get(task)] if task else [one for one in backlog.open_tasks(ws) if one.candidate]
+    lines = {one.id: line(ws, one) for one in tasks}
+    if as_json:
+        output.print_json(
+            [{"task": id, "open": is_open, "line": text} for id, (is_open, text) in lines.items()]
+        )
+    else:
+        output.table(("",), [(text,) for _, text in lines.values()], "No candidate waits at the gate.")
+    sys.exit(not all(is_open for is_open, _ in lines.values()))

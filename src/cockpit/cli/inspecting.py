@@ -1,0 +1,208 @@
+"""Reports."""
+
+from pathlib import Path
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.root import json_option, root, workspace
+from cockpit.model.clock import short_stamp, stamp
+from cockpit.model.errors import BadInput
+from cockpit.model.evidence import SYMBOLS
+from cockpit.model.text import count, dollars
+
+
+@root.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the loops, the probes and what waits for you."""
+    from cockpit.operator.status import status as read
+
+    ws = workspace()
+    now = read(ws)
+    if as_json:
+        output.print_json(now)
+        return
+    supervisor = "the loops are running" if now.supervisor else "no supervisor (`cockpit run` starts one)"
+    output.say(f"trunk {now.trunk}; {supervisor}; {count(now.decisions, 'decision')} in the inbox\n")
+    rows = [
+        (
+            loop.name,
+            loop.state,
+            loop.task,
+            loop.next_fire and short_stamp(max(loop.next_fire, ws.clock())),
+            loop.detail,
+        )
+        for loop in now.loops
+    ]
+    output.table(("loop", "state", "task", "next", "detail"), rows)
+    output.say("")
+    output.table(
+        ("probe", "status", "detail"),
+        [(p.name, f"{SYMBOLS[p.status]} {p.status}", p.detail) for p in now.probes],
+    )
+    for notice in now.notices:
+        output.say(f"! {notice}")
+
+
+@root.command()
+@click.argument("id", required=False)
+@click.option("--loop", help="Only this loop's.")
+@click.option("--task", help="Only this task's.")
+@click.option("--last", type=click.IntRange(1), help="Only this many; by default 50, and with --json all.")
+@json_option
+def fires(id: str | None, loop: str | None, task: str | None, last: int | None, as_json: bool) -> None:
+    """List the fires, or show one's audit trail."""
+    ws = workspace()
+    if id and not as_json:
+        from cockpit.operator import evidence
+
+        output.sections(evidence.of_fire(ws.ledger.fires.get(id)))
+        return
+    filters = {
+        name: value
+        for name, value in (("loop", loop), ("task", task and ws.ledger.tasks.get(task).id))
+        if value
+    }
+    condition = " AND ".join(f"{name} = ?" for name in filters) or "1"
+    found = ws.ledger.fires.where(condition, *filters.values(), last=last or (-1 if as_json else 50))
+    if as_json:
+        output.print_json(ws.ledger.fires.get(id) if id else found)
+        return
+    rows = [
+        (
+            f.id,
+            short_stamp(f.at),
+            f.loop,
+            f.task,
+            f.verdict or "running",
+            f.stop,
+            dollars(f.spent.cost, f.spent.estimated),
+            f.reason or f.doing,
+        )
+        for f in found
+    ]
+    output.table(
+        ("id", "started", "loop", "task", "verdict", "stop", "cost", "reason"),
+        rows,
+        "No fires yet; `cockpit run` starts the loops.",
+    )
+
+
+@root.command()
+@click.argument("name", metavar="FIRE_OR_LOOP")
+@click.option("-f", "--follow", is_flag=True, help="Keep printing as it grows.")
+@click.option("--full", is_flag=True, help="Unfold tool calls and their results.")
+@click.option("--raw", is_flag=True, help="Print the events as they are stored.")
+def logs(name: str, follow: bool, full: bool, raw: bool) -> None:
+    """Print a fire's log, or that of a loop's latest fire."""
+    from cockpit.operator import logs as reading
+
+    for line in reading.stream(workspace(), name, follow=follow):
+        if raw:
+            output.say(line.decode(errors="replace"))
+            continue
+        entry = reading.rendered(line)
+        unfolded = full or entry.style in ("turn", "alert", "note")
+        more = "".join(f"\n      {line}" for line in entry.more) if unfolded else ""
+        output.say(entry.line + more)
+
+
+@root.command()
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@json_option
+def matrix(as_csv: bool, as_json: bool) -> None:
+    """Show every metric at every snapshot of the trunk."""
+    from cockpit.rules.metrics import shown
+    from cockpit.tasks import matrix as state
+
+    rows = workspace().ledger.matrix.where()
+    names = state.columns(rows)
+    if as_json:
+        output.print_json(
+            [
+                {
+                    "at": stamp(row.at),
+                    "commit": row.commit,
+                    "cells": dict.fromkeys(names) | row.cells,
+                    "why": row.why,
+                }
+                for row in rows
+            ]
+        )
+    elif as_csv:
+        output.say(state.as_csv(rows).rstrip("\n"))
+    else:
+        cells = [
+            (
+                short_stamp(row.at),
+                row.commit[:10],
+                *(shown(row.cells[name]) if name in row.cells else "" for name in names),
+                row.why,
+            )
+            for row in rows
+        ]
+        output.table(
+            ("at", "commit", *names, "why"),
+            cells,
+            "Nothing is measured yet; `cockpit fire implementer` adds a row.",
+        )
+
+
+@root.command()
+@click.option(
+    "--days", type=click.IntRange(1, 10_000), default=30, show_default=True, help="How far back to look."
+)
+@json_option
+def spend(days: int, as_json: bool) -> None:
+    """Show what was spent per day, loop, model and fire, and what it bought."""
+    from cockpit.operator.spend import report
+
+    found = report(workspace(), days)
+    if as_json:
+        output.print_json(found)
+        return
+    ceiling = f" of {dollars(found.daily_cost)}" if found.daily_cost else ""
+    output.say(
+        f"Today: {found.today.money}{ceiling}, {found.today.tokens:,} of {found.daily_tokens:,.0f} tokens"
+    )
+    output.say(
+        f"Last {count(days, 'day')}: {found.total.money} for {count(found.convergent_changes, 'convergent change')}"
+    )
+    if found.convergent_changes:
+        output.say(f"Per convergent change: {dollars(found.cost_per_change, found.total.estimated)}")
+    if found.moved_nothing is not None:
+        output.say(f"Moved nothing: {found.moved_nothing:.0%} of the spend")
+    latest = dict(list(found.by_fire.items())[-20:])
+    for title, totals in (
+        ("day", found.by_day),
+        ("loop", found.by_loop),
+        ("model", found.by_model),
+        ("fire", latest),
+    ):
+        if totals:
+            output.say("")
+            output.table(
+                (title, "runs", "tokens", "cost"),
+                [(name, t.runs, f"{t.tokens:,}", t.money) for name, t in totals.items()],
+            )
+
+
+@root.command()
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
+@json_option
+def thrash(files: tuple[Path, ...], as_json: bool) -> None:
+    """Replay event files through the thrash detector."""
+    from cockpit.operator.replay import alarms
+
+    try:
+        found = [(str(file), alarms(file)) for file in files]
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}; check the path") from None
+    if as_json:
+        output.print_json([{"file": file, "alarms": raised} for file, raised in found])
+    else:
+        rows = [
+            (file, alarm.step, alarm.signal, alarm.evidence) for file, raised in found for alarm in raised
+        ]
+        output.table(("file", "step", "signal", "evidence"), rows, "No alarms.")

@@ -1,0 +1,41 @@
+"""Results go to stdout and diagnostics to stderr, and neither can carry a control sequence."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from cockpit.model.text import one_line, safe
+
+if TYPE_CHECKING:
+    from cockpit.operator.evidence import Section
+
+
+def say(text: str) -> None:
+    click.echo(safe(text))
+
+
+def remark(text: str) -> None:
+    click.echo(safe(text), err=True)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "") -> None:
+    cells = [[one_line("" if cell is None else str(cell), 240) for cell in row] for row in rows]
+    if not cells:
+        remark(empty)
+        return
+    lines = [[title.upper() for title in header], *cells] if any(header) else cells
+    widths = [max(len(line[column]) for line in lines) for column in range(len(header))]
+    for line in lines:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def sections(parts: Iterable["Section"]) -> None:
+    say("\n\n".join(f"── {one_line(part.title, 200)} ──\n{part.text.rstrip()}" for part in parts))

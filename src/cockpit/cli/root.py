@@ -1,0 +1,49 @@
+"""`cockpit` itself, and what its commands share."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from cockpit.model.errors import BadInput
+from cockpit.workspace.workspace import Workspace
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C", "folder", type=click.Path(path_type=Path), default=".", metavar="DIR", help="Work in DIR."
+)
+@click.version_option(package_name="loop-cockpit", message="cockpit %(version)s")
+@click.pass_context
+def root(context: click.Context, folder: Path) -> None:
+    """Run coding agents in standing loops. With no command, open the screen."""
+    context.obj = folder
+    if context.invoked_subcommand is None:
+        open_screen(folder)
+
+
+def open_screen(folder: Path) -> None:
+    ws = Workspace(folder)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise BadInput("the screen needs a terminal; `cockpit --help` lists the commands")
+    from cockpit.ui import run
+
+    run(ws)
+
+
+def repository() -> Workspace:
+    """For the few commands that must work whatever the state of the config."""
+    return Workspace(click.get_current_context().find_root().obj)
+
+
+def workspace(*, running: bool = False) -> Workspace:
+    """With its config read. While loops run, the last good config serves their operator too."""
+    from cockpit.ledger import locks
+
+    ws = repository()
+    supervisor = ws.state_dir / "supervisor.lock"
+    ws.running = running or (supervisor.exists() and locks.is_held(supervisor))
+    ws.reload()
+    return ws

@@ -1,0 +1,136 @@
+"""Running and steering the loops."""
+
+import sys
+from contextlib import suppress
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.root import repository, root, workspace
+from cockpit.model.records import Fire
+from cockpit.workspace.workspace import Workspace
+
+STILL_OPEN = 3
+
+
+def report(news: Fire | str) -> None:
+    with suppress(OSError):  # a lost terminal stops nothing
+        if isinstance(news, str):
+            output.remark(f"cockpit: {news}")
+        else:
+            what = " ".join(filter(None, (news.id, news.loop, news.stage, news.task)))
+            output.say(f"{what}: {news.verdict}, {news.reason}")
+
+
+@root.command()
+@click.option(
+    "--until-idle",
+    is_flag=True,
+    help="Return when no loop has work. Exits 3 if a task or a decision is open.",
+)
+def run(until_idle: bool) -> None:
+    """Run the loops without a screen. Ctrl+C ends them with their work saved."""
+    from cockpit.supervisor.launch import catch_signals
+    from cockpit.supervisor.supervising import Supervisor
+
+    ws = workspace()
+    ws.git.require_recent()
+    Supervisor(ws, report, catch_signals()).run(until_idle=until_idle)
+    if until_idle and _say_what_is_open(ws):
+        sys.exit(STILL_OPEN)
+
+
+def _say_what_is_open(ws: Workspace) -> bool:
+    from cockpit.tasks import controls, decisions
+    from cockpit.tasks.queue import Queue
+
+    queue, inbox = Queue(ws), decisions.waiting(ws)
+    if paused := controls.paused(ws):
+        output.remark(f"cockpit is {paused}; `cockpit resume` goes on")
+    for task in queue.tasks:
+        output.remark(
+            f"{task.id} is {task.state}; waiting: {queue.waits_for(task) or 'its loop is paused or off'}"
+        )
+    for decision in inbox:
+        if decision.task is None:
+            output.remark(f"{decision.id} waits for your answer: {decision.title}")
+    return bool(queue.tasks or inbox)
+
+
+@root.command()
+@click.argument("loop")
+@click.option(
+    "--if-needed",
+    is_flag=True,
+    help="For cron: a loop that only looks calls no model unless the trunk has moved.",
+)
+@click.option("--supervised", is_flag=True, hidden=True)
+def fire(loop: str, if_needed: bool, supervised: bool) -> None:
+    """Fire one loop once, in the foreground."""
+    from cockpit.supervisor.launch import catch_signals
+
+    signalled = catch_signals()
+    from cockpit.supervisor import firing
+
+    ws = workspace(running=supervised)
+    if not supervised:
+        ws.git.require_recent()
+    try:
+        report(firing.fire(ws, loop, requested=not (supervised or if_needed), signalled=signalled))
+    except firing.Busy:
+        if not supervised:
+            raise
+    sys.exit(ws.ledger.loop(loop).failures > 0)
+
+
+@root.command()
+def start() -> None:
+    """Run the loops in the background."""
+    from cockpit.operator import controls
+
+    output.say(controls.start(workspace()))
+
+
+@root.command()
+@click.argument("loop", required=False)
+@click.option("--quit", "leave", is_flag=True, help="End the supervisor too, and leave no STOP file.")
+def stop(loop: str | None, leave: bool) -> None:
+    """End running fires with their work saved, and start no more until `resume`."""
+    from cockpit.operator import controls
+
+    output.say(
+        controls.dismiss(repository())
+        if leave
+        else controls.halt(workspace(), loop)
+        if loop
+        else controls.stop(repository())
+    )
+
+
+@root.command()
+@click.argument("loop", required=False)
+def pause(loop: str | None) -> None:
+    """Start no more fires of one loop, or of any."""
+    from cockpit.operator import controls
+
+    output.say(controls.pause(workspace(), loop))
+
+
+@root.command()
+@click.argument("loop", required=False)
+def resume(loop: str | None) -> None:
+    """Lift a pause, a stall or the STOP file."""
+    from cockpit.operator import controls
+
+    output.say(controls.resume(workspace(), loop))
+
+
+@root.command()
+@click.argument("loop")
+@click.argument("text", nargs=-1, required=True)
+@click.option("--next", "later", is_flag=True, help="Leave it as a directive for the loop's next run.")
+def nudge(loop: str, text: tuple[str, ...], later: bool) -> None:
+    """Say something to a loop's running agent, or else to its next one."""
+    from cockpit.operator import controls
+
+    output.say((controls.direct if later else controls.nudge)(workspace(), loop, " ".join(text)))

@@ -1,0 +1,75 @@
+"""`init`, `doctor` and `demo`."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.root import json_option, open_screen, repository, root
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.model.evidence import SYMBOLS
+from cockpit.workspace.trail import SILENT, Trail
+
+
+class _Progress(Trail):
+    def doing(self, text: str) -> None:
+        output.remark(f"… {text}")
+
+
+@root.command()
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing: take what is detected, and commit it.")
+def init(yes: bool) -> None:
+    """Detect the trunk, agent, setup and checks, and write cockpit.toml."""
+    from cockpit.operator.setup import init as setup
+
+    ws = repository()
+    draft = setup.draft(ws)
+    output.say("\n".join(draft.summary()))
+    offers = [] if yes else draft.project.offers
+    accepted = [offer.name for offer in offers if click.confirm(f"Add {offer.name}: {offer.what}?", err=True)]
+    setup.write(ws, draft.trunk, draft.text(accepted))
+    if yes or click.confirm(f"Commit {CONFIG_FILE} to {draft.trunk}?", default=True, err=True):
+        setup.commit(ws)
+        output.say(
+            f"\nCommitted {CONFIG_FILE}. Next: `cockpit doctor` tries it, and `cockpit` opens the screen."
+        )
+    else:
+        output.say(f"\nWrote {CONFIG_FILE}. It is in force once you commit it to {draft.trunk}.")
+
+
+@root.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Try the config, box, agent, setup and checks, without calling a model."""
+    from cockpit.operator.doctor import examine
+
+    results = []
+    for result in examine(repository(), _Progress() if sys.stderr.isatty() else SILENT):
+        results.append(result)
+        first, _, rest = result.detail.partition("\n")
+        if not as_json:
+            line = f"{SYMBOLS[result.status]} {result.name}: {first or result.status}"
+            output.say(f"{line}\n{textwrap.indent(rest, '    ')}".rstrip())
+    if as_json:
+        output.print_json(results)
+    sys.exit(any(result.status == "fail" for result in results))
+
+
+@root.command()
+@click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[DIR]")
+@click.option("--headless", is_flag=True, help="Answer the decisions and print the story, without a screen.")
+def demo(folder: Path | None, headless: bool) -> None:
+    """Run a sample workspace with a scripted agent. It needs no key and no network."""
+    from cockpit.demo import sample, story
+    from cockpit.operator import controls
+
+    ws = sample.create(folder, 0 if headless else sample.WATCHABLE)
+    if headless:
+        story.tell(ws, output.say)
+        return
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        controls.start(ws)
+    open_screen(ws.root)
+    output.remark(f"The demo is in {ws.root}; `cockpit -C {ws.root}` opens it again.")

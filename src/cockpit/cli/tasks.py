@@ -1,0 +1,144 @@
+"""`cockpit task ...` and `cockpit submit`."""
+
+from pathlib import Path
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.root import json_option, root, workspace
+from cockpit.model.errors import BadInput
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+@root.group()
+def task() -> None:
+    """Add, list and change tasks."""
+
+
+@task.command()
+@click.argument("text", nargs=-1)
+@click.option("--contract", type=_FILE, help="A ready contract, in place of TEXT.")
+@click.option("--after", multiple=True, metavar="ID", help="Plan it once this task has shipped.")
+def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...]) -> None:
+    """Add a task and print its id."""
+    from cockpit.operator import backlog
+
+    if bool(text) == bool(contract):
+        raise BadInput("give either the task's TEXT or --contract FILE")
+    ws = workspace()
+    output.say(
+        (backlog.add_contract(ws, contract, after) if contract else backlog.add(ws, " ".join(text), after)).id
+    )
+
+
+@task.command("import")
+@click.argument("file", type=_FILE)
+def import_(file: Path) -> None:
+    """Add the open items of a Markdown checklist, each once."""
+    from cockpit.operator import backlog
+
+    added, known = backlog.import_checklist(workspace(), file)
+    for one in added:
+        output.say(one.id)
+    output.remark(f"{len(added)} added" + f", {known} there already" * bool(known))
+
+
+@task.command("list")
+@click.option("--open", "only_open", is_flag=True, help="Only open tasks, in the backlog's order.")
+@json_option
+def list_(only_open: bool, as_json: bool) -> None:
+    """List the tasks, with what each waits for."""
+    from cockpit.tasks.queue import Queue
+
+    ws = workspace()
+    queue = Queue(ws)
+    rows = [
+        {
+            "id": one.id,
+            "title": one.title,
+            "state": one.state,
+            "after": one.after,
+            "waiting": queue.waits_for(one),
+        }
+        for one in (queue.tasks if only_open else ws.ledger.tasks.where())
+    ]
+    if as_json:
+        output.print_json(rows)
+    else:
+        cells = [(row["id"], row["state"], row["title"], row["waiting"]) for row in rows]
+        output.table(
+            ("id", "state", "title", "waiting"), cells, "No tasks; `cockpit task add TEXT` adds one."
+        )
+
+
+@task.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show a task with its history, contract, receipt and diff."""
+    import msgspec
+
+    from cockpit.operator import evidence
+    from cockpit.tasks.queue import Queue
+
+    ws = workspace()
+    found = ws.ledger.tasks.get(id)
+    if not as_json:
+        output.sections(evidence.of_task(ws, found))
+        return
+    plan = ws.ledger.plans.get(found.plan) if found.plan else None
+    candidate = ws.ledger.candidates.get(found.candidate) if found.candidate else None
+    output.print_json(
+        msgspec.to_builtins(found)
+        | {"plan": plan, "candidate": candidate, "waiting": Queue(ws).waits_for(found)}
+    )
+
+
+@task.command()
+@click.argument("id")
+@click.option("--file", type=_FILE, help="Take the new text from here, in place of $EDITOR.")
+def edit(id: str, file: Path | None) -> None:
+    """Edit a task's words or, once it has one, its contract."""
+    from cockpit.config.reading import read_file
+    from cockpit.operator import backlog
+
+    ws = workspace()
+    text, suffix = backlog.editable(ws, id)
+    while (edited := read_file(file) if file else click.edit(text, extension=suffix)) is not None:
+        try:
+            output.say(backlog.edit(ws, id, edited, suffix))
+            return
+        except BadInput as error:
+            if file or not click.confirm(f"{error}\nEdit it again?", default=True, err=True):
+                raise
+            text = edited
+    output.remark("Not saved, so nothing has changed.")
+
+
+@task.command()
+@click.argument("id")
+@click.option("--before", metavar="ID", help="The task to put it ahead of; without this, it goes last.")
+def move(id: str, before: str | None) -> None:
+    """Change a task's place in the backlog."""
+    from cockpit.operator import backlog
+
+    backlog.place(workspace(), id, before)
+
+
+@task.command()
+@click.argument("id")
+def drop(id: str) -> None:
+    """Drop a task. Its work stays under refs/cockpit/."""
+    from cockpit.operator import backlog
+
+    output.say(backlog.drop(workspace(), id))
+
+
+@root.command()
+@click.argument("branch")
+def submit(branch: str) -> None:
+    """Send a branch of your own through the gate, and print its task's id."""
+    from cockpit.operator import backlog
+
+    output.say(backlog.submit(workspace(), branch).id)

@@ -1,0 +1,1 @@
+"""The sample workspace, its scripted agent, and the story that they tell."""

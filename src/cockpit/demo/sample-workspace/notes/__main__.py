@@ -1,0 +1,5 @@
+import sys
+
+from notes.commands import run
+
+sys.exit(run(sys.argv[1:]))

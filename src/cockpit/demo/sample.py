@@ -1,0 +1,61 @@
+"""Makes a fresh repository out of the sample workspace."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import tomli_w
+
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.model.errors import BadInput, Unavailable
+from cockpit.operator import backlog
+from cockpit.workspace import process
+from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.git import Git, identity
+from cockpit.workspace.workspace import Workspace
+
+HERE = Path(__file__).resolve().parent
+WATCHABLE = 0.25  # seconds between the scripted agent's events
+
+
+def create(folder: Path | None, pace: float = 0) -> Workspace:
+    root = folder or Path(tempfile.mkdtemp(prefix="cockpit-demo-"))
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise BadInput(f"{root} is not empty; name a new folder, or open it with `cockpit -C {root}`")
+    # The sample's commands say `python3`, and this interpreter is known to be recent enough.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    litter = shutil.ignore_patterns("__pycache__", "notes.json", "report.xml")
+    shutil.copytree(
+        HERE / "sample-workspace", root, ignore=litter, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    scripted = HERE / "scripted"
+    agent = {
+        "kind": "command",
+        "command": ["python3", str(scripted / "agent.py")],
+        "env": {"SCRIPTED_PACE": str(pace)},
+    }
+    box = {"enabled": _box_works(root.resolve()), "read": [str(scripted)]}
+    with (root / CONFIG_FILE).open("a", encoding="utf-8") as config:
+        config.write(
+            f"\n# A script, not a model.\n{tomli_w.dumps({'agents': {'default': agent}, 'box': box})}"
+        )
+    git = Git(root)
+    git.require_recent()
+    git("init", "--initial-branch=main")
+    git("add", "--all", "--force")
+    git("commit", "--no-gpg-sign", "--message=A small notebook", env=identity("demo"))
+    ws = Workspace(root)
+    ws.reload()
+    ws.ledger.remember("banner", "demo: a scripted agent, not a model")
+    backlog.import_checklist(ws, root / "BACKLOG.md")
+    return ws
+
+
+def _box_works(folder: Path) -> bool:
+    """All the demo's code is ours, so it alone may run without a box unasked."""
+    try:
+        return process.run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
+    except Unavailable:
+        return False

@@ -1,0 +1,79 @@
+"""Plays the operator's part in the demo, and tells what happens."""
+
+from collections.abc import Callable
+
+from cockpit import loops
+from cockpit.model.errors import Refused
+from cockpit.model.records import Decision, Fire
+from cockpit.model.text import count, one_line
+from cockpit.operator import answers, spend
+from cockpit.rules.metrics import shown
+from cockpit.supervisor import firing
+from cockpit.tasks import backlog, decisions, matrix
+from cockpit.workspace.workspace import Workspace
+
+Say = Callable[[str], None]
+FIRES = 200  # far more than the story needs
+
+
+def tell(ws: Workspace, say: Say) -> None:
+    say(f"A demo in {ws.root}.")
+    say("The agent is a script, not a model, and its costs are made up. Everything else is the real engine.")
+    say("" if ws.config.box.enabled else "No box can be made here, so the demo runs without one.\n")
+    _work(ws, say)
+    say("\nThe backlog is done, so the other loops take a look.")
+    for loop in ("analyst", "tester"):
+        _narrate(ws, firing.fire(ws, loop), say)
+    _work(ws, say)
+    _sum_up(ws, say)
+
+
+def _work(ws: Workspace, say: Say) -> None:
+    for _ in range(FIRES):
+        for decision in decisions.waiting(ws):
+            _answer(ws, decision, say)
+        loop = next(
+            (name for name in ("reviewer", "implementer") if loops.find(name).has_work(ws, name)), None
+        )
+        if loop is None:
+            break
+        _narrate(ws, firing.fire(ws, loop), say)
+    if left := backlog.open_tasks(ws):
+        raise Refused(
+            f"the demo did not finish {left[0].id}; see `cockpit -C {ws.root} task show {left[0].id}`"
+        )
+
+
+def _answer(ws: Workspace, decision: Decision, say: Say) -> None:
+    if decision.kind in ("blocker", "question", "stall"):
+        raise Refused(f"the demo went off its script: {decision.title}")
+    excepted = [row.id for row in decision.rows if "example" not in row.proposal.title]
+    for row in decision.rows:
+        say(f"     row {row.id}: {row.proposal.title}")
+    answers.approve(ws, decision.id, decision.hash, excepted=excepted)
+    said = f"go except {', '.join(excepted)}" if excepted else "approved"
+    what = f" ({decision.proposal})" if decision.kind in ("bypass", "budget") else ""
+    say(f"     operator: {decision.kind} {decision.id} {said}{what}")
+
+
+def _narrate(ws: Workspace, fire: Fire, say: Say) -> None:
+    if fire.stage == "plan" and fire.task:
+        say(f"\n{fire.task}: {ws.ledger.tasks.get(fire.task).title}")
+    for line in fire.trail:
+        urgent = line.startswith("choice") and "is red" in line
+        if urgent and fire.stage == "plan":
+            say(f"     probe: ci fails, so this goes first: {line.rpartition('because ')[2]}")
+        elif line.startswith(("alarm", "nudge", "land")):
+            say(f"     {one_line(line, 150)}")
+    stop = f" [{fire.stop}]" if fire.stop else ""
+    say(f"{fire.id:>4} {fire.loop} {fire.stage}: {fire.verdict}{stop}, {one_line(fire.reason, 170)}")
+
+
+def _sum_up(ws: Workspace, say: Say) -> None:
+    say(f"\nThe trunk:\n{ws.git('log', '--no-show-signature', '--format=  %h %s', ws.tip())}\n\nThe matrix:")
+    rows = ws.ledger.matrix.where()
+    for name in matrix.columns(rows):
+        say(f"  {name}: {' → '.join(shown(row.cells[name]) for row in rows if name in row.cells)}")
+    spent = spend.report(ws)
+    say(f"\n{count(spent.convergent_changes, 'convergent change')} for {spent.total.money} of made-up money.")
+    say(f"To look around: cockpit -C {ws.root}")

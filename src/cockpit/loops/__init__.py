@@ -1,0 +1,29 @@
+"""The standing roles. Each is a module with `has_work(ws, name)` and `run(frame)`, named here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol, cast
+
+from cockpit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cockpit.loops.frame import Frame
+    from cockpit.tasks.assessment import Outcome
+
+MODULES = {
+    "implementer": "implementer",
+    "reviewer": "reviewer",
+    "analyst": "analyst",
+    "tester": "tester",
+}
+
+
+class Loop(Protocol):
+    def has_work(self, ws: Workspace, name: str) -> bool:
+        """Whether it should fire at once. Cheap: the supervisor asks at every change of the ledger."""
+
+    def run(self, frame: "Frame") -> "Outcome": ...
+
+
+def find(name: str) -> Loop:
+    """A workspace's own loop works as the analyst does, with its own prompt."""
+    return cast(Loop, import_module(f"cockpit.loops.{MODULES.get(name, 'analyst')}"))

@@ -1,0 +1,125 @@
+"""An evaluator tries to break a candidate. It never hears from the builder, and nothing that it writes is kept."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from cockpit.config.reading import convert
+from cockpit.loops import prompting
+from cockpit.loops.frame import Frame
+from cockpit.loops.runs import Run, run_agent
+from cockpit.model.contract import Step
+from cockpit.model.errors import BadInput
+from cockpit.model.evidence import Review
+from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.spend import Stop
+from cockpit.model.text import fenced, trim
+from cockpit.rules import models
+from cockpit.tasks import baselines, describe, gate, plans, setbacks, stalls
+from cockpit.tasks.assessment import Outcome
+from cockpit.tasks.moves import editing, move
+from cockpit.workspace import diffs, steps, worktree
+
+DIFF = 60_000  # characters in the prompt; the whole diff is in a file
+STEPS = 5  # taken from one rejection
+
+
+def evaluate(frame: Frame, task: Task) -> Outcome:
+    ws = frame.ws
+    plan, candidate = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate)
+    if candidate.review and candidate.review.verdict == "ACCEPT":
+        return _record(frame, task, candidate, candidate.review)
+    if setbacks.out_of_runs(ws, task):
+        return Outcome("explicitly-neutral", "it has used all its runs", "budget")
+    run = _run(frame, task, plan, candidate)
+    if not run.counts:
+        return frame.setback(run.stopped())
+    try:
+        review = _review(run)
+    except BadInput as error:
+        return frame.setback(Stop("crash", f"the evaluator gave no valid answer: {error}"))
+    if review.verdict == "REJECT":
+        review.steps = _red_steps(frame, task, plan, candidate, review.steps)
+    return _record(frame, task, candidate, review)
+
+
+def _run(frame: Frame, task: Task, plan: Plan, candidate: Candidate) -> Run:
+    ws = frame.ws
+    patch = ws.redactor.text(diffs.patch(ws.git, candidate.parent, candidate.commit))
+    activity = models.review_activity(diffs.changes(ws.git, candidate.parent, candidate.commit)[0])
+    earlier = [one.review for one in ws.ledger.candidates.where("task = ?", task.id) if one.plan == plan.id]
+    rejections = [
+        line for review in earlier if review and review.verdict == "REJECT" for line in review.reproduction
+    ]
+    with worktree.checkout(ws, candidate.commit, "agents", frame) as tree:
+        tree.set_up()
+        sections = {
+            "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
+            "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
+            "What earlier candidates were rejected for": trim("\n".join(f"- {line}" for line in rejections)),
+            "The diff": fenced(trim(patch, DIFF), "diff"),
+        }
+        prompt = prompting.compose(frame, tree, "evaluator", sections)
+        (tree.inputs / "change.diff").write_text(patch, "utf-8")
+        return run_agent(frame, tree, "evaluator", activity, prompt)
+
+
+def _review(run: Run) -> Review:
+    if run.result is None:
+        raise BadInput(run.problem)
+    result = {**run.result, "steps": []}
+    if isinstance(result.get("reproduction"), str):
+        result["reproduction"] = [result["reproduction"]]
+    review = convert(result, Review, "the result", extra_keys=True)
+    offered = run.result.get("steps")
+    review.steps = [step for item in (offered if isinstance(offered, list) else []) if (step := _step(item))][
+        :STEPS
+    ]
+    if review.verdict == "REJECT" and not (review.steps or any(map(str.strip, review.reproduction))):
+        raise BadInput("it rejected without a way to reproduce")
+    return review
+
+
+def _step(item: Any) -> Step | None:
+    """Prose is never executed, and one malformed step does not undo a rejection."""
+    try:
+        return convert(item, Step, "the result", extra_keys=True)
+    except BadInput:
+        return None
+
+
+def _red_steps(frame: Frame, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]) -> list[Step]:
+    """Only a step that really is red on the refused candidate joins the ratchet."""
+    held = [*plan.contract.verify, *task.ratchet]
+    new = [step for step in offered if not any(replace(step, name=other.name) == other for other in held)]
+    if not new:
+        return []
+    labels = [step.label for step in held]
+    for number, step in enumerate(new):
+        if step.label in labels:
+            new[number] = step = replace(step, name=f"{step.label} ({len(labels)})")
+        labels.append(step.label)
+    baseline = baselines.of(frame.ws, candidate.parent, frame)
+    with worktree.checkout(frame.ws, candidate.commit, "checks", frame) as tree:
+        tree.set_up()
+        results = steps.run_steps(tree, new, baseline, frame)
+    return [step for step, result in zip(new, results, strict=True) if result.status == "fail"]
+
+
+def _record(frame: Frame, task: Task, candidate: Candidate, review: Review) -> Outcome:
+    ws = frame.ws
+    with ws.ledger.transaction():
+        with editing(ws, task.id, "review") as task:
+            with ws.ledger.candidates.edit(candidate.id) as candidate:
+                candidate.review = review
+            task.reviewed_paths = sorted({*(task.reviewed_paths or []), *candidate.paths})
+            task.tally.retries = {}
+            if review.verdict == "ACCEPT":
+                move(ws, task, "ship-review", "the evaluator accepted it")
+                stalls.count(ws, "builds", progress=True)
+                gate.ask_to_ship(ws, task)
+                return Outcome("explicitly-neutral", "the evaluator accepted it")
+            task.ratchet += review.steps
+        how = "\n".join(review.reproduction or [step.command for step in review.steps])
+        stop = Stop("rejected", f"the evaluator rejected it: {how}")
+        return frame.setback(stop, Outcome("explicitly-neutral", stop.detail, stop.shape))

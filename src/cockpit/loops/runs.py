@@ -1,0 +1,186 @@
+"""One agent run inside a fire: admitted, given its model and its caps, watched and recorded."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from cockpit.agents import registry
+from cockpit.agents.brief import Brief, Progress
+from cockpit.config.schema import Activity
+from cockpit.loops.frame import Frame
+from cockpit.model import limits
+from cockpit.model.clock import day_of
+from cockpit.model.errors import BadInput, Refused, Unavailable
+from cockpit.model.events import Event, Note
+from cockpit.model.spend import Caps, Spent, Stop
+from cockpit.rules import ceilings, models
+from cockpit.tasks import spending
+from cockpit.workspace import untrusted
+from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.worktree import Worktree
+
+RESULT_FILE = "result.json"
+
+
+class Held(Refused):
+    """The run may not start or go on today. Its task loses nothing and waits."""
+
+
+@dataclass(frozen=True)
+class Run:
+    stop: Stop | None
+    result: dict[str, Any] | None
+    problem: str  # why there is no result
+    last_words: str
+    by_ceiling: bool  # it was the day's ceiling that stopped it, not the fire's own budget
+
+    @property
+    def counts(self) -> bool:
+        """A result that was written before the budget ran out is as good as any."""
+        return self.stop is None or (self.stop.shape == "budget" and self.result is not None)
+
+    def stopped(self) -> Stop:
+        assert self.stop
+        if self.by_ceiling:
+            raise Held("today's ceiling is reached; the work is saved")
+        return self.stop
+
+
+def run_agent(
+    frame: Frame,
+    tree: Worktree,
+    role: str,
+    activity: Activity,
+    prompt: str,
+    *,
+    policy: Policy | None = None,
+    refusal: Callable[[str], str | None] = lambda path: None,
+    side_effects: int | None = None,
+) -> Run:
+    from cockpit.agents.run import run
+
+    ws, record = frame.ws, frame.record
+    name = ws.config.loop(frame.loop).agent
+    agent, choice = ws.config.agents[name], models.choose(activity, ws.config.models)
+    _prove_box(frame)
+    frame.pulse()
+    record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
+    wanted, caps = _admit(frame, name, side_effects)
+    ws.log_path(record.id).with_name("prompt.md").write_text(
+        ws.redactor.text(prompt), "utf-8", errors="replace"
+    )
+    frame.note("run", f"{role} on {record.model or agent.kind}, effort {choice.effort}, for {choice.why}")
+    frame.doing(role)
+    title = f"cockpit {record.id} {role} {record.task or ''}".rstrip()
+    policy = policy or tree.policy
+    brief = Brief(
+        agent,
+        role,
+        title,
+        prompt,
+        record.model,
+        choice.effort,
+        caps,
+        policy,
+        tree.tmp,
+        tree.inputs,
+        ws.redactor,
+    )
+    ending = run(brief, _Observer(frame, refusal))
+    _record(frame, ending.progress)
+    stop = ending.stop
+    if ending.progress.spent.tokens and not ending.progress.window:
+        spending.note_window(ws, name, None)  # it has gone from a subscription to a key
+    if stop and stop.shape == "rate-limit":
+        spending.note_rate_limit(ws, name, stop.resets)
+    frame.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
+    by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
+    return Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
+
+
+def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps]:
+    """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
+    ws, record = frame.ws, frame.record
+    with ws.ledger.transaction():
+        task = ws.ledger.tasks.get(record.task) if record.task else None
+        raised = task.raised if task else {}
+        wanted = ceilings.fire_caps(ws.config.budget, ws.config.loop(frame.loop).budget, raised)
+        if side_effects is not None and "side_effects" not in raised:
+            wanted = msgspec.structs.replace(wanted, side_effects=min(wanted.side_effects, side_effects))
+        hold, caps = spending.hold(ws, frame.loop), spending.grant(ws, agent, wanted)
+        if hold:
+            raise Held(hold)
+        if caps is None:  # a one-time raise does not fit beside another fire's reservation
+            caps = ceilings.fire_caps(ws.config.budget, ws.config.loop(frame.loop).budget, {})
+        elif task:
+            task.raised = {}
+        if task:
+            task.tally.runs += 1
+            ws.ledger.tasks.save(task)
+        record.agent, record.caps, record.spent, record.day = (
+            agent,
+            caps,
+            Spent(cost=None),
+            day_of(ws.clock()),
+        )
+        record.subscription = spending.window(ws, agent) is not None
+        frame.save()
+    return wanted, caps
+
+
+def _prove_box(frame: Frame) -> None:
+    """Seatbelt is proved on the operator's own machine before any agent relies on it."""
+    if sys.platform != "linux" and frame.ws.config.box.enabled:
+        from cockpit.workspace.box.proof import prove
+
+        if (proof := prove(frame.ws)).status != "pass":
+            raise Unavailable(f"the box does not hold: {proof.detail}")
+
+
+def _record(frame: Frame, progress: Progress) -> None:
+    record = frame.record
+    record.spent, record.nudges, record.signals = progress.spent, progress.nudges, progress.signals
+    record.model = progress.model or record.model
+    if progress.window and record.agent:
+        record.subscription = True
+        spending.note_window(frame.ws, record.agent, progress.window)
+    frame.save()
+
+
+def _result(tree: Worktree) -> tuple[dict[str, Any] | None, str]:
+    try:
+        data = untrusted.read(tree.tmp, RESULT_FILE, limits.RESULT)
+        if not data or not data.strip():
+            return None, "it wrote no result"
+        text = tree.ws.redactor.text(data.decode("utf-8-sig", errors="replace"))
+        return msgspec.json.decode(text, type=dict[str, Any]), ""
+    except (msgspec.DecodeError, RecursionError, BadInput) as error:
+        return None, f"its result cannot be read: {error}"
+
+
+class _Observer:
+    def __init__(self, frame: Frame, refusal: Callable[[str], str | None]) -> None:
+        self._frame, self._refusal = frame, refusal
+
+    def log(self, event: Event) -> None:
+        if isinstance(event, Note) and event.topic in ("nudge", "alarm", "denied"):
+            self._frame.note(event.topic, event.text)
+        else:
+            self._frame.log.write(event)
+
+    def progress(self, state: Progress) -> None:
+        _record(self._frame, state)
+
+    def refusal(self, path: str) -> str | None:
+        return self._refusal(path)
+
+    def nudges(self) -> list[str]:
+        messages = self._frame.messages("nudge", self._frame.record.id)
+        self._frame.mark_read(messages)
+        return [message.text for message in messages]
+
+    def halted(self) -> str | None:
+        return self._frame.halted()

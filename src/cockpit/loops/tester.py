@@ -1,0 +1,106 @@
+"""The tester uses the running product with the user docs and no source, grades it, and files findings."""
+
+import re
+from contextlib import ExitStack
+
+from cockpit.loops import looks, prompting
+from cockpit.loops.frame import Frame
+from cockpit.loops.looks import has_work
+from cockpit.loops.runs import Run, run_agent
+from cockpit.model.errors import BadInput
+from cockpit.model.results import Proposal
+from cockpit.model.text import count
+from cockpit.rules.metrics import GRADE
+from cockpit.rules.paths import matches
+from cockpit.tasks import baselines, matrix, tables
+from cockpit.tasks.assessment import Outcome
+from cockpit.workspace import relay, services, worktree
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktree import Worktree
+
+__all__ = ["has_work", "run"]
+
+AREAS = 12
+
+
+def run(frame: Frame) -> Outcome:
+    ws, tip = frame.ws, frame.ws.tip()
+    if reason := ws.config.lacks(frame.loop) or (None if frame.requested else looks.why_not(ws, frame.loop)):
+        return Outcome("explicitly-neutral", reason)
+    looks.begin(frame, tip)
+    with worktree.checkout(ws, tip, "checks", frame) as source, worktree.claimed(ws, "tester", frame) as room:
+        source.set_up()
+        used = _use_product(frame, source, room, tip)
+    if not used.counts:
+        return frame.setback(used.stopped())
+    try:
+        report = looks.report(frame, used)
+    except BadInput as error:
+        return Outcome("unknown", f"no valid report: {error}")
+    if grades := _grades(ws, report.grades):
+        matrix.add_row(ws, tip, baselines.cached(ws, tip), "the tester's grades", grades)
+    findings = [
+        Proposal(finding.title, finding.evidence) for finding in (*report.findings, *report.proposals)
+    ]
+    added = tables.propose(ws, frame.loop, findings)
+    return Outcome(
+        "explicitly-neutral",
+        f"{count(len(grades), 'grade')}, {count(added, 'new finding')}. {report.summary}",
+    )
+
+
+def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Run:
+    ws, product = frame.ws, frame.ws.config.product
+    docs = _copy_docs(ws, tip, room)
+    ways, env = [], {}
+    with ExitStack() as stack:
+        ports = stack.enter_context(services.running(source, filter(None, [product.service])))
+        if product.service:
+            env["COCKPIT_PRODUCT_URL"] = f"http://localhost:{ports[services.port_variable(product.service)]}"
+            ways.append(f"The product's server is running at {env['COCKPIT_PRODUCT_URL']}.")
+        if product.command:
+            program = stack.enter_context(relay.serving(source, product.command, ports, room))
+            env["COCKPIT_PRODUCT"] = str(program)
+            ways.append(
+                f"Run the product as `{program} ARGUMENTS`, where the docs say `{prompting.shell(product.command)}`. "
+                f"It reads files in {room.path} if you give their full path, and standard input if you redirect it."
+            )
+        areas = product.areas or [
+            name.removeprefix("grade:")
+            for name in matrix.columns(matrix.recent(ws))
+            if name.startswith("grade:")
+        ]
+        sections = {
+            "The product": "\n\n".join(ways),
+            "The user docs, in your folder": "\n".join(f"- {path}" for path in docs[:50])
+            or "There are none.",
+            "The areas to grade": ", ".join(areas),
+            **looks.known(ws),
+        }
+        prompt = prompting.compose(frame, room, "tester", sections, sees_source=False)
+        return run_agent(
+            frame, room, "tester", "test", prompt, policy=room.without_source().with_env(ports | env)
+        )
+
+
+def _copy_docs(ws: Workspace, tip: str, room: Worktree) -> list[str]:
+    room.path.mkdir()
+    entries = ws.git.entries(tip)
+    docs = [
+        path
+        for path, entry in entries.items()
+        if entry.mode.startswith("100") and matches(ws.config.product.docs, path)
+    ]
+    for path in docs:
+        (room.path / path).parent.mkdir(parents=True, exist_ok=True)
+        (room.path / path).write_bytes(ws.git.read(tip, path) or b"")
+    return docs
+
+
+def _grades(ws: Workspace, given: dict[str, str]) -> dict[str, str]:
+    """Under names of their own, so that a grade can never stand in for a measured metric."""
+    named = {
+        re.sub(r"\W+", "-", area.strip().lower())[:40]: grade.strip().upper() for area, grade in given.items()
+    }
+    wanted = [area.lower() for area in ws.config.product.areas] or list(named)[:AREAS]
+    return {f"grade:{area}": named[area] for area in wanted if area and GRADE.fullmatch(named.get(area, ""))}

@@ -1,0 +1,122 @@
+"""What the operator can do to the list of tasks."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from cockpit.config import checklist
+from cockpit.config.reading import read_file
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Task, Work
+from cockpit.model.text import one_line
+from cockpit.rules import stops
+from cockpit.tasks import backlog, contracts, decisions, describe, landing, plans, prepared
+from cockpit.tasks.moves import editing, move
+from cockpit.workspace.workspace import Workspace
+
+
+def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
+    return backlog.add(ws, text, after=after)
+
+
+def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:
+    contract = contracts.parse(read_file(path), str(path), ws.config)
+    return backlog.add(ws, contract.objective, after=after, contract=contract)
+
+
+def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
+    """The new tasks, and how many open items were there already."""
+    items = checklist.items(read_file(path))
+    if not items:
+        raise BadInput(f"{path}: holds no checklist; write each task on a line that starts with `- [ ]`")
+    added, known, seen = [], 0, Counter[str]()
+    with ws.ledger.transaction():
+        for item in items:
+            title = " ".join(unicodedata.normalize("NFC", item.text).partition("\n")[0].casefold().split())
+            seen[title] += 1
+            key = f"checklist:{decisions.digest(ws, title, seen[title])}"
+            if not item.done and backlog.known(ws, key):
+                known += 1
+            elif not item.done:
+                added.append(backlog.add(ws, item.text, key=key))
+    return added, known
+
+
+def drop(ws: Workspace, id: str) -> str:
+    with landing.locked(ws), editing(ws, id) as task:
+        if not task.open or task.state == "landed":
+            way_back = "" if task.state == "dropped" else "; to take it back, revert its commit"
+            raise Refused(f"{task.id} is already {task.state}{way_back}")
+        backlog.drop(ws, task, "by the operator")
+    return f"{task.id} is dropped"
+
+
+def place(ws: Workspace, id: str, before: str | None) -> None:
+    """Put a task just ahead of another, or with None, last."""
+    with ws.ledger.transaction():
+        task, tasks = ws.ledger.tasks.get(id), backlog.open_tasks(ws)
+        ranks, order = [other.rank for other in tasks], [other.id for other in tasks if other.id != task.id]
+        target = ws.ledger.tasks.get(before).id if before else None
+        if not task.open or (target and target not in order):
+            raise Refused("only an open task can be moved, and only ahead of another open one")
+        order.insert(order.index(target) if target else len(order), task.id)
+        for rank, other_id in zip(ranks, order, strict=True):
+            with ws.ledger.tasks.edit(other_id) as other:
+                other.rank = rank
+
+
+def editable(ws: Workspace, id: str) -> tuple[str, str]:
+    """What to put in the editor, and its file suffix: the contract if there is one, else the task's words."""
+    task = ws.ledger.tasks.get(id)
+    if not task.open or task.state == "landed" or task.origin == "prepared":
+        raise Refused(f"{task.id} cannot be edited any more; add a new task")
+    if ready := task.edited or task.contract:
+        return describe.contract_toml(ready, ready.files), ".toml"
+    if task.plan:
+        plan = ws.ledger.plans.get(task.plan)
+        return describe.contract_toml(plan.contract, plans.test_files(ws, plan)), ".toml"
+    return f"{task.text}\n", ".md"
+
+
+def edit(ws: Workspace, id: str, text: str, suffix: str) -> str:
+    """`suffix` is the one that `editable` gave. An edited contract is a new revision, with a new approval."""
+    contract = contracts.parse(text, "the contract", ws.config) if suffix == ".toml" else None
+    with landing.locked(ws), editing(ws, id) as task:
+        editable(ws, id)
+        if contract is None:
+            task.text = backlog.clean_text(text)
+            task.title, task.draft = backlog.title_of(task.text), None
+        elif task.contract:
+            task.contract, task.title = contract, backlog.title_of(contract.objective)
+        else:
+            task.edited = contract
+        task.feedback, task.unchecked = "", False
+        stops.afresh(task.tally)
+        if task.state != "queued":
+            move(ws, task, "queued", "edited by the operator")
+    return f"{task.id} will be " + (
+        "checked against the trunk and put to you again" if contract else "planned"
+    )
+
+
+def submit(ws: Workspace, branch: str) -> Task:
+    """The operator's own work goes through the same gate, as one commit, with the reviewer as its approver."""
+    head, tip = ws.git.resolve(branch), ws.tip()
+    if head is None:
+        raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")
+    base = ws.git.maybe("merge-base", tip, head)
+    if base is None:
+        raise Refused(f"`{branch}` shares no history with {ws.trunk}")
+    if ws.ledger.candidates.count('"commit" = ?', head) or ws.git(
+        "for-each-ref", "--points-at", head, "refs/cockpit/"
+    ):
+        raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
+    if same := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", f"submit:{head}"):
+        raise Refused(f"that commit is already submitted as {same.id}")
+    subjects = ws.git(
+        "log", "--reverse", "--no-show-signature", "--format=%s", f"{base}..{head}"
+    ).splitlines()
+    title = subjects[0] if len(subjects) == 1 and subjects[0] else f"Merge {branch}"
+    why = f"the operator's own branch {branch}: {one_line('; '.join(subjects), 2000)}"
+    return prepared.offer(ws, title, why, Work(base, head), "operator", key=f"submit:{head}")

@@ -1,0 +1,118 @@
+"""Starting, pausing, stopping and talking to the loops."""
+
+import subprocess
+
+from cockpit.ledger import locks
+from cockpit.model.errors import Refused
+from cockpit.model.records import Fire, Message
+from cockpit.supervisor.launch import cockpit_command, known_loop
+from cockpit.tasks import backlog, stalls
+from cockpit.workspace.workspace import Workspace
+
+
+def supervised(ws: Workspace) -> bool:
+    return locks.is_held(ws.lock("supervisor"))
+
+
+def start(ws: Workspace) -> str:
+    """Starts a supervisor that outlives this terminal."""
+    ws.reload()
+    if ws.stop_file.exists():
+        resume(ws)
+    if supervised(ws):
+        return "the loops are already running"
+    _detach(ws, "run")
+    return "the loops are starting"
+
+
+def dismiss(ws: Workspace) -> str:
+    """Ends the running fires, with their work saved, and then the supervisor."""
+    with ws.ledger.transaction():
+        ws.ledger.remember("leave", True)
+        for fire in ws.ledger.fires.where("ended IS NULL"):
+            ws.ledger.messages.add(Message("halt", "", fire.id))
+    return "the loops are ending; their work is saved"
+
+
+def stop(ws: Workspace) -> str:
+    ws.state_dir.mkdir(mode=0o700, exist_ok=True)
+    ws.stop_file.touch()
+    return "stopped: running fires save their work and end; `cockpit resume` goes on"
+
+
+def pause(ws: Workspace, loop: str | None = None) -> str:
+    if loop is None:
+        ws.ledger.remember("paused", True)
+    else:
+        with ws.ledger.edit_loop(known_loop(ws, loop)) as state:
+            state.paused = True
+    return f"{f'the {loop} is' if loop else 'the loops are'} paused; a running fire finishes first"
+
+
+def resume(ws: Workspace, loop: str | None = None) -> str:
+    names = [known_loop(ws, loop)] if loop else ws.config.loop_names
+    with ws.ledger.transaction():
+        if loop and ws.ledger.fact("paused", bool):  # the others stay as they were
+            for other in ws.config.loop_names:
+                pause(ws, other)
+        ws.ledger.forget("paused")
+        for name in names:
+            with ws.ledger.edit_loop(name) as state:
+                state.paused, state.failures = False, 0
+        for kind in stalls.KINDS:
+            stalls.lift(ws, kind)
+    ws.stop_file.unlink(missing_ok=True)
+    return f"{f'the {loop}' if loop else 'the loops'} may fire again"
+
+
+def fire_now(ws: Workspace, loop: str) -> str:
+    if ws.stop_file.exists():
+        raise Refused("cockpit is stopped; resume first")
+    if running(ws, loop):
+        raise Refused(f"the {loop} is already firing")
+    _detach(ws, "fire", loop)
+    return f"the {loop} is firing"
+
+
+def halt(ws: Workspace, loop: str) -> str:
+    """The loop is paused too, or it would take the same task up again at once."""
+    fire = running(ws, loop)
+    if fire is None:
+        raise Refused(f"the {loop} is not firing")
+    with ws.ledger.transaction():
+        pause(ws, loop)
+        ws.ledger.messages.add(Message("halt", "", fire.id))
+    return f"{fire.id} is stopping with its work saved, and the {loop} is paused"
+
+
+def nudge(ws: Workspace, loop: str, text: str) -> str:
+    """Reaches the running agent, or else the loop's next run."""
+    text, fire = backlog.clean_text(text), running(ws, loop)
+    if fire is None:
+        return direct(ws, loop, text)
+    ws.ledger.messages.add(Message("nudge", text, fire.id))
+    return f"sent to {fire.id}"
+
+
+def direct(ws: Workspace, loop: str, text: str) -> str:
+    ws.ledger.messages.add(Message("directive", backlog.clean_text(text), known_loop(ws, loop)))
+    return f"the {loop}'s next run will get it"
+
+
+def running(ws: Workspace, loop: str) -> Fire | None:
+    fire = ws.ledger.fires.last("ended IS NULL AND +loop = ?", known_loop(ws, loop))
+    return fire if fire and locks.is_held(ws.lease(loop)) else None
+
+
+def _detach(ws: Workspace, *words: str) -> None:
+    with (ws.state_dir / "supervisor.log").open("ab") as log:
+        # Through a shell that exits at once, so that no child is left to reap.
+        argv = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words]
+        subprocess.run(
+            argv,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=log,
+            cwd="/",
+            start_new_session=True,
+        )

@@ -1,0 +1,107 @@
+"""Tries everything that a fire needs, without calling a model, and names each fix."""
+
+from collections.abc import Iterator
+
+from cockpit.agents import registry
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.evidence import Measurement, Result
+from cockpit.model.text import count, duration, trim
+from cockpit.rules import suites
+from cockpit.rules.metrics import shown
+from cockpit.tasks import baselines, repairs
+from cockpit.workspace import worktree
+from cockpit.workspace.box.proof import prove
+from cockpit.workspace.trail import SILENT, Trail
+from cockpit.workspace.workspace import Workspace, parse_config
+
+
+def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
+    """Raises `BadInput` if the config is wrong, since nothing else can then be tried."""
+    ws.git.require_recent()
+    ws.reload()
+    if ws.config_differs():
+        parse_config((ws.root / CONFIG_FILE).read_bytes())
+        yield Result(
+            "config", "unknown", f"your copy of {CONFIG_FILE} is not in force; commit it to {ws.trunk}"
+        )
+    else:
+        yield Result("config", "pass", f"read from {ws.trunk}")
+    trail.doing("the box")
+    box = (
+        prove(ws)
+        if ws.config.box.enabled
+        else Result("box", "unknown", "turned off: agents can reach all that you can")
+    )
+    yield box
+    if box.status == "fail":
+        return
+    try:
+        yield from _agents(ws, trail)
+        yield from _trunk(ws, trail)
+    except Unavailable as error:
+        yield Result(
+            "setup",
+            "fail",
+            f"{error}\nCorrect it in {CONFIG_FILE}; [box] opens paths and variables that it needs.",
+        )
+    except Refused as error:
+        yield Result("worktree", "fail", str(error))
+
+
+def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    for name in dict.fromkeys(ws.config.loop(loop).agent for loop in ws.config.loop_names):
+        agent = ws.config.agents[name]
+        trail.doing(f"the agent {name}")
+        with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
+            login = registry.check_login(agent, tree.policy, tree.tmp, tree.inputs)
+        limits = "\n".join(registry.abilities(agent).sentences())
+        yield Result(
+            f"agent {name}", login.status, ws.redactor.text(f"{agent.kind}: {login.detail}\n{limits}")
+        )
+
+
+def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    config, tip = ws.config, ws.tip()
+    baseline: Measurement = baselines.of(ws, tip, trail, afresh=True)
+    if config.setup:
+        yield Result("setup", "pass")
+    if not config.checks:
+        yield Result(
+            "checks",
+            "unknown",
+            "there are none, so only a contract's own steps guard the trunk; add [checks]",
+        )
+    for name, result in baseline.checks.items():
+        yield _check(name, result, bool(config.checks[name].junit))
+    for name, reading in baseline.metrics.items():
+        detail = (
+            f"{reading.detail}; make its last line a number or a grade"
+            if reading.value is None
+            else shown(reading.value)
+        )
+        yield Result(f"metric {name}", "fail" if reading.value is None else "pass", detail)
+    if not any(map(suites.holds_up_builds, baseline.checks.values())):
+        repairs.after_baseline(ws, tip, baseline, trail)
+
+
+def _check(name: str, result: Result, junit: bool) -> Result:
+    title, tests = f"check {name}", list((result.tests or {}).values())
+    if result.status == "pass" and junit and result.tests is None:
+        return Result(title, "unknown", "it passed but wrote no JUnit report; correct `junit`")
+    if result.status == "pass":
+        return Result(
+            title, "pass", f"{count(len(tests), 'test')} in " * bool(tests) + duration(result.seconds)
+        )
+    if "fail" in tests:
+        return Result(
+            title,
+            "unknown",
+            f"{tests.count('fail')} of {count(len(tests), 'test')} fail already; only new failures will block",
+        )
+    hint = (
+        "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
+        if result.detail.startswith("exit status 127")
+        else "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
+    )
+    return Result(title, "fail", f"{trim(result.detail, 1500)}\n{hint}")

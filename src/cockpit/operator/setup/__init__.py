@@ -1,0 +1,1 @@
+"""First-run set-up: recognise the project, write its config, commit it."""

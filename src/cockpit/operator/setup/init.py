@@ -1,0 +1,94 @@
+"""Drafts `cockpit.toml` for a repository, and commits that one file."""
+
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import msgspec
+import tomli_w
+
+from cockpit.agents import registry
+from cockpit.config.schema import CONFIG_FILE, Agent, Budget
+from cockpit.model.errors import Refused
+from cockpit.operator.setup.projects import Files, Offer, Project, recognise
+from cockpit.rules.ceilings import DEFAULT_DAILY_COST
+from cockpit.workspace.git import identity
+from cockpit.workspace.workspace import Workspace, parse_config
+
+
+@dataclass(frozen=True)
+class Draft:
+    trunk: str
+    project: Project
+    agent: Agent | None
+
+    def summary(self) -> list[str]:
+        agent = self.agent and " ".join(self.agent.command or [self.agent.kind])
+        checks = [f"check {name}: {check['command']}" for name, check in self.project.checks.items()]
+        return [
+            f"project: {self.project.kind}",
+            f"trunk: {self.trunk}",
+            f"agent: {agent or 'none found; install Claude Code, Codex, Gemini CLI or opencode'}",
+            f"setup: {self.project.setup or 'none needed'}",
+            *(checks or [f"checks: none found; add them under [checks] in {CONFIG_FILE}"]),
+            f"budget: ${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day",
+        ]
+
+    def text(self, accepted: Collection[str] = ()) -> str:
+        """Offers that were not accepted stay in the file, as comments."""
+        head = {"trunk": self.trunk, **({"setup": self.project.setup} if self.project.setup else {})}
+        agent = {key: value for key, value in msgspec.to_builtins(self.agent or Agent()).items() if value}
+        budget = {"cost": Budget().cost}
+        parts = [
+            f"# cockpit reads this file from the commit at the tip of the trunk.\n{tomli_w.dumps(head)}",
+            tomli_w.dumps({"agents": {"default": agent}}),
+            *(tomli_w.dumps({"checks": {name: check}}) for name, check in self.project.checks.items()),
+            *(_offer(offer, offer.name in accepted) for offer in self.project.offers),
+            f"{tomli_w.dumps({'budget': budget}).rstrip()}  # US dollars a fire\n# daily_cost = {DEFAULT_DAILY_COST}\n",
+        ]
+        return "\n".join(parts)
+
+
+def draft(ws: Workspace) -> Draft:
+    ws.git.require_recent()
+    ws.checked_out()
+    trunk = ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD") or ws.checked_out()
+    if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(f"refs/heads/{trunk}", CONFIG_FILE) is not None:
+        raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
+    tip = f"refs/heads/{trunk}"
+    files = Files(ws.git.entries(tip), lambda path: ws.git.text(tip, path) or "")
+    return Draft(trunk, recognise(files), registry.detect())
+
+
+def write(ws: Workspace, trunk: str, text: str) -> None:
+    parse_config(text.encode())
+    (ws.root / CONFIG_FILE).write_text(text, "utf-8")
+    ws.record_trunk(trunk)
+
+
+def commit(ws: Workspace) -> None:
+    """Whatever else is staged stays staged."""
+    if ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD") != ws.trunk:
+        raise Refused(f"{CONFIG_FILE} is written; commit it on {ws.trunk}")
+    has_identity = ws.git.maybe("config", "user.email") and ws.git.maybe("config", "user.name")
+    ws.git("add", "--force", "--", CONFIG_FILE)
+    message = "Add the cockpit config"
+    ws.git(
+        "commit",
+        "--no-gpg-sign",
+        "--only",
+        "-m",
+        message,
+        "--",
+        CONFIG_FILE,
+        env=None if has_identity else identity("init"),
+    )
+
+
+def _offer(offer: Offer, accepted: bool) -> str:
+    table = tomli_w.dumps({offer.table: {offer.name: offer.settings}})
+    return (
+        table
+        if accepted
+        else "".join(f"# {line}\n" for line in [f"Optional: {offer.what}", *table.splitlines()])
+    )

@@ -1,0 +1,111 @@
+"""What was spent, on what, and how much of it moved the product."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from cockpit.model.clock import DAY, day_of
+from cockpit.model.records import Fire
+from cockpit.model.text import dollars
+from cockpit.tasks import spending
+from cockpit.workspace.workspace import Workspace
+
+
+class Total(Struct):
+    runs: int
+    tokens: int
+    cost: float | None  # None: no run's cost is known
+    unknown_runs: int  # whose cost is not in `cost`
+    estimated: bool
+    api_equivalent: bool
+
+    @property
+    def money(self) -> str:
+        partly = f" + {self.unknown_runs} unknown" if self.unknown_runs and self.cost is not None else ""
+        return dollars(self.cost, self.estimated) + partly + " API-equivalent" * self.api_equivalent
+
+
+class Spend(Struct):
+    days: int
+    total: Total
+    today: Total
+    daily_cost: float | None  # today's ceilings
+    daily_tokens: float
+    convergent_changes: int
+    cost_per_change: float | None  # all spend, over the convergent changes that shipped
+    moved_nothing: float | None  # the share, from 0 to 1; work still under way is not in it
+    by_day: dict[str, Total]
+    by_loop: dict[str, Total]
+    by_model: dict[str, Total]
+    by_fire: dict[str, Total]
+
+
+def total(fires: Sequence[Fire]) -> Total:
+    costs = [fire.spent.cost for fire in fires if fire.spent.cost is not None]
+    return Total(
+        runs=len(fires),
+        tokens=sum(fire.spent.tokens for fire in fires),
+        cost=round(sum(costs), 6) if costs or not fires else None,
+        unknown_runs=len(fires) - len(costs),
+        estimated=any(fire.spent.estimated for fire in fires),
+        api_equivalent=any(fire.subscription for fire in fires),
+    )
+
+
+def report(ws: Workspace, days: int = 30) -> Spend:
+    fires = ws.ledger.fires.where("agent IS NOT NULL AND day >= ?", day_of(ws.clock() - (days - 1) * DAY))
+    ceilings = spending.days(ws, ws.config.loop("implementer").agent)
+    moved, wasted = _outcomes(ws, fires)
+    whole = total(fires)
+    share = (
+        (total(wasted).cost or 0) / whole.cost
+        if whole.cost
+        else total(wasted).tokens / whole.tokens
+        if whole.tokens
+        else None
+    )
+
+    def by(key: Callable[[Fire], str]) -> dict[str, Total]:
+        groups = defaultdict(list)
+        for fire in fires:
+            groups[key(fire)].append(fire)
+        return {name: total(group) for name, group in groups.items()}
+
+    return Spend(
+        days=days,
+        total=whole,
+        today=total(spending.today(ws)),
+        daily_cost=None if ceilings["cost"].ceiling == float("inf") else ceilings["cost"].ceiling,
+        daily_tokens=ceilings["tokens"].ceiling,
+        convergent_changes=moved,
+        cost_per_change=whole.cost / moved if moved and whole.cost is not None else None,
+        moved_nothing=share,
+        by_day=by(lambda fire: fire.day),
+        by_loop=by(lambda fire: fire.loop),
+        by_model=by(lambda fire: fire.model or "unnamed"),
+        by_fire=by(lambda fire: fire.id),
+    )
+
+
+def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
+    """How many convergent changes shipped, and the runs that led to none: refused, rejected or dropped."""
+    by_task = defaultdict(list)
+    for fire in fires:
+        if fire.task:
+            by_task[fire.task].append(fire)
+    moved, wasted = 0, []
+    for id, runs in by_task.items():
+        task = ws.ledger.tasks.get(id)
+        landed = ws.ledger.fires.count("task = ? AND +stage = 'land' AND verdict = 'convergent'", id)
+        convergent = task.state == "shipped" and bool(landed)
+        moved += convergent
+        if not task.open and not convergent:
+            wasted += runs
+            continue
+        builds = [fire for fire in runs if fire.stage == "build"]
+        rejected = [fire for fire in builds[:-1] if fire.stop is None]  # a later build took its place
+        wasted += rejected + [
+            fire for fire in runs if fire.stop in ("check-failed", "rejected", "thrash", "wrong-contract")
+        ]
+    return moved, wasted

@@ -1,0 +1,74 @@
+"""The state of the workspace at a glance."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from cockpit.ledger import locks
+from cockpit.model.evidence import PROBES, Probe
+from cockpit.model.records import Fire
+from cockpit.rules import schedule
+from cockpit.tasks import controls
+from cockpit.workspace.workspace import Workspace
+
+
+class LoopStatus(Struct):
+    name: str
+    state: Literal["running", "idle", "paused", "stopped", "off"]
+    detail: str = ""  # what it is doing, or why it is not
+    task: str | None = None
+    fire: str | None = None  # the running one, or else the latest
+    next_fire: float | None = None  # by its cadence; work wakes it sooner
+
+
+class Status(Struct):
+    trunk: str
+    state_dir: str
+    paused: bool
+    supervisor: bool
+    box: bool
+    decisions: int
+    loops: list[LoopStatus]
+    probes: list[Probe]
+    notices: list[str]
+
+
+def status(ws: Workspace) -> Status:
+    config, paused = ws.config, controls.paused(ws)
+    probes = ws.ledger.fact("probes", list[Probe]) or [
+        Probe(name, "unknown", "no loop has fired yet") for name in dict.fromkeys([*PROBES, *config.probes])
+    ]
+    notices = {
+        f"{ws.config_problem} (the last good config stays in force)": ws.config_problem,
+        f"cockpit.toml differs from the one on {ws.trunk}, which is in force; commit it": ws.config_differs(),
+        f"{paused}; `cockpit resume` goes on": paused,
+        "the box is off: agents can reach all that you can": not config.box.enabled,
+        "the product itself is not measured; add a metric under [metrics]": not config.metrics,
+    }
+    return Status(
+        trunk=ws.trunk,
+        state_dir=str(ws.state_dir),
+        paused=bool(paused),
+        supervisor=locks.is_held(ws.lock("supervisor")),
+        box=config.box.enabled,
+        decisions=ws.ledger.decisions.count("status = 'open'"),
+        loops=[_loop(ws, name, paused) for name in config.loop_names],
+        probes=probes,
+        notices=[text for text, applies in notices.items() if applies],
+    )
+
+
+def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:
+    settings, state = ws.config.loop(name), ws.ledger.loop(name)
+    last: Fire | None = ws.ledger.fires.last("loop = ?", name)
+    fire = last.id if last else None
+    if last and last.ended is None and locks.is_held(ws.lease(name)):
+        return LoopStatus(name, "running", last.doing, last.task, fire)
+    if lack := ws.config.lacks(name) or ("turned off in the config" if not settings.enabled else None):
+        return LoopStatus(name, "off", lack, None, fire)
+    if paused or state.paused:
+        return LoopStatus(name, "stopped" if paused == "stopped" else "paused", "", None, fire)
+    detail = (
+        "has not fired yet" if last is None else last.reason or "its process died; the next fire recovers"
+    )
+    return LoopStatus(name, "idle", detail, None, fire, schedule.next_fire(settings, state, ws.clock()))

@@ -1,0 +1,72 @@
+"""The daily ceilings, from which fires running side by side reserve."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from cockpit.config.schema import Budget, FireBudget
+from cockpit.model.records import Fire
+from cockpit.model.spend import BudgetName, Caps
+
+Daily = Literal["cost", "tokens"]
+DAILY: tuple[Daily, ...] = ("cost", "tokens")
+DEFAULT_DAILY_COST = 25.0
+
+
+class Day(NamedTuple):
+    """One of the two ceilings, as it stands today."""
+
+    ceiling: float
+    spent: float
+    reserved: float  # granted to running fires and not yet spent
+    request: float  # the largest so far: nothing can hold a run's first request, so it needs this much room
+
+    @property
+    def left(self) -> float:
+        return self.ceiling - self.spent - self.reserved
+
+    @property
+    def reached(self) -> bool:
+        room = self.ceiling - self.spent
+        return room <= 1e-9 or room < self.request - 1e-9
+
+
+def fire_caps(budget: Budget, own: FireBudget, raised: Mapping[BudgetName, float]) -> Caps:
+    side_effects = budget.side_effects if own.side_effects is None else own.side_effects
+    return Caps(
+        turns=int(max(own.turns or budget.turns, raised.get("turns", 0))),
+        tokens=int(max(own.tokens or budget.tokens, raised.get("tokens", 0))),
+        seconds=float(max(own.time or budget.time, raised.get("seconds", 0))),
+        cost=max(own.cost or budget.cost, raised.get("cost", 0)),
+        side_effects=int(max(side_effects, raised.get("side_effects", 0))),
+    )
+
+
+def ceiling(budget: Budget, name: Daily, subscription: bool) -> float:
+    if name == "tokens":
+        return budget.daily_tokens
+    return budget.daily_cost or (math.inf if subscription else DEFAULT_DAILY_COST)
+
+
+def day(name: Daily, limit: float, fires: Sequence[Fire]) -> Day:
+    """`fires` are today's that ran an agent."""
+    spent = [getattr(fire.spent, name) or 0 for fire in fires]
+    reserved = [
+        max(0, getattr(fire.caps, name) - used)
+        for fire, used in zip(fires, spent, strict=True)
+        if fire.ended is None and fire.caps
+    ]
+    largest = max((getattr(fire.spent, f"largest_{name}") for fire in fires), default=0)
+    return Day(limit, sum(spent), sum(reserved), largest)
+
+
+def grant(wanted: Caps, days: Mapping[Daily, Day]) -> Caps | None:
+    """What a run may have now. None while a ceiling is reached, or until another fire frees its share."""
+    for name, today in days.items():
+        if today.reached or (today.reserved and today.left < getattr(wanted, name)):
+            return None
+    return replace(
+        wanted, cost=min(wanted.cost, days["cost"].left), tokens=int(min(wanted.tokens, days["tokens"].left))
+    )

@@ -1,0 +1,22 @@
+"""What may be put to the operator, and what may be sent back to an agent."""
+
+import re
+
+from cockpit.model.results import Build
+
+TOPICS = ("priority", "business", "taste", "bypass", "authority", "information")
+
+
+def objection(question: Build) -> str | None:
+    if question.about in TOPICS and question.proposal.strip():
+        return None
+    return (
+        f"A question for the operator needs `about` (one of {', '.join(TOPICS)}) and `proposal`, the answer "
+        "that you recommend. If it is none of those, it is yours to settle: decide, and go on."
+    )
+
+
+def is_no_answer(answer: str) -> bool:
+    """An agent that is told to decide has been told nothing, so it gets the proposed answer."""
+    plain = " ".join(re.findall(r"[a-z]+", answer.lower().replace("'", "")))
+    return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")

@@ -1,0 +1,33 @@
+"""The reviewer's rules: plain code, run before any model is paid. Each returns what is wrong."""
+
+from collections.abc import Callable
+
+from cockpit.model.evidence import Result
+from cockpit.rules.review import bootstrap, conflicts, links, paydown, secrets, snapshots, stubs
+from cockpit.rules.review.facts import Facts
+
+Rule = Callable[[Facts], list[str]]
+
+# These refuse a candidate, unless the operator bypasses them by name.
+REFUSING: dict[str, Rule] = {
+    "secrets": secrets.faults,
+    "conflicts": conflicts.faults,
+    "stubs": stubs.faults,
+    "links": links.faults,
+    "bootstrap": bootstrap.faults,
+}
+# These leave the ship decision to the operator, at any autonomy level.
+FLAGGING: list[Rule] = [paydown.faults, snapshots.faults]
+SHOWN = 20
+
+
+def results(facts: Facts) -> list[Result]:
+    found = {name: rule(facts) for name, rule in REFUSING.items()}
+    return [
+        Result(name, "fail" if faults else "pass", "\n".join(faults[:SHOWN]))
+        for name, faults in found.items()
+    ]
+
+
+def flags(facts: Facts) -> list[str]:
+    return [fault for rule in FLAGGING for fault in rule(facts)]

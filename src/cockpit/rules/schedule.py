@@ -1,0 +1,35 @@
+"""When a loop's cadence next calls for a fire."""
+
+from datetime import datetime
+
+from cockpit.config.schema import Loop
+from cockpit.model.clock import DAY
+from cockpit.model.records import LoopState
+
+DOUBLINGS = 3  # an idle loop waits up to eight times its cadence
+
+
+def next_fire(loop: Loop, state: LoopState, now: float) -> float:
+    """In the past if it is due. However many ticks were missed, one fire answers them all."""
+    if loop.cron:
+        return after(loop, min(state.last or state.since or now, now))
+    if state.last is None or state.last > now + 60:  # never fired, or the clock was set back
+        return now
+    every = loop.every or DAY
+    return state.last + min(every * 2.0 ** min(state.idle, DOUBLINGS), max(every, DAY))
+
+
+def after(loop: Loop, moment: float) -> float:
+    """The first tick of the plain cadence after `moment`."""
+    if not loop.cron:
+        return moment + (loop.every or DAY)
+    from cronsim import CronSim
+
+    return next(CronSim(loop.cron, datetime.fromtimestamp(moment))).timestamp()
+
+
+def rest_until(state: LoopState, now: float) -> float:
+    """After fires that cockpit itself could not finish, work alone does not wake a loop at once."""
+    if not state.failures or state.last is None or state.last > now:
+        return 0
+    return state.last + min(2.0 ** (state.failures - 1) - 1, 600)

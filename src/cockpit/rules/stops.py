@@ -1,0 +1,69 @@
+"""Every stop has a named shape, one action and a retry budget."""
+
+import hashlib
+import re
+from typing import Literal, NamedTuple
+
+from cockpit.model.records import Tally
+from cockpit.model.spend import Shape, Stop
+
+Action = Literal["retry", "wait", "resume", "remeasure", "rebuild", "replan", "escalate"]
+
+
+class Rule(NamedTuple):
+    action: Action
+    retries: int | None = None  # None: bounded by `attempts` or `task_runs`
+
+
+STOPS: dict[Shape, Rule] = {
+    "transient": Rule("retry", 3),
+    "rate-limit": Rule("wait"),
+    "context": Rule("resume", 2),
+    "crash": Rule("resume", 2),
+    "interrupted": Rule("resume", 2),
+    "check-failed": Rule("rebuild"),
+    "rejected": Rule("rebuild"),
+    "thrash": Rule("replan"),
+    "wrong-contract": Rule("replan"),
+    "budget": Rule("escalate"),
+    "auth": Rule("escalate"),
+    "setup": Rule("escalate"),
+    "question": Rule("escalate"),
+    "unknown": Rule("remeasure", 2),
+}
+REPLANS = 1
+BACKOFF = (2.0, 10.0, 45.0)  # seconds before each retry of a transient stop
+RATE_LIMIT_WAIT = 15 * 60.0  # where the agent does not say when the limit ends
+
+
+def respond(stop: Stop, tally: Tally, attempts: int, *, can_replan: bool, can_remeasure: bool) -> Action:
+    """Choose the action, and charge it to `tally`."""
+    action, retries = STOPS[stop.shape]
+    if action == "remeasure" and not can_remeasure:
+        return "escalate"
+    if retries is not None:
+        tally.retries[stop.shape] = tally.retries.get(stop.shape, 0) + 1
+        return action if tally.retries[stop.shape] <= retries else "escalate"
+    if action == "rebuild":
+        failure, previous = fingerprint(stop.detail), tally.last_failure
+        tally.attempts += 1
+        tally.last_failure = failure
+        if failure != previous and tally.attempts < attempts:
+            return "rebuild"
+        action = "replan"
+    if action == "replan":
+        if not can_replan or tally.replans >= REPLANS:
+            return "escalate"
+        tally.replans += 1
+    return action
+
+
+def afresh(tally: Tally) -> None:
+    """A new plan, or the operator's word to go on, restores the attempts but never the runs."""
+    tally.attempts, tally.retries, tally.last_failure = 0, {}, ""
+
+
+def fingerprint(evidence: str) -> str:
+    """Equal for two failures that differ only in timings, addresses and scratch folders."""
+    noise = r"cockpit-[0-9a-f]{8}|0x[0-9a-f]+|[\d.]+ ?(m?s|seconds)\b|duration_ms:? [\d.]+|/tmp/\S+|:\d{5}\b"
+    return hashlib.sha256(re.sub(noise, "", evidence).encode(errors="replace")).hexdigest()[:16]

@@ -1,0 +1,85 @@
+"""Judges a check's run against the trunk's, test by test where there is a report."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cockpit.model.evidence import Result, TestStatus
+from cockpit.model.text import count
+
+SHOWN = 20
+
+_SOME_PASSED = re.compile(
+    r"\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS", re.MULTILINE
+)
+_NONE_RAN = re.compile(
+    r"(?i)no tests? (ran|found|to run|files?)|\b(ran|running|collected) 0 (tests|items)|\b0 (passing|passed)"
+    r"|\b(tests|pass) 0\b|\d+ (skipped|deselected|xfailed)"
+)
+
+
+def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> Result:
+    """`unlocked` are the changed test files that the contract unlocks; their tests may go."""
+    judged = replace(now, tests=None, was=before.status if before else None)
+    if before is None or before.tests is None or now.status == "unknown":
+        return judged
+    if now.tests is None:
+        detail = f"it wrote no JUnit report, though it does on the trunk\n{now.detail}"
+        return replace(judged, status="fail", was="pass", detail=detail)
+    failing = [test for test, status in now.tests.items() if status == "fail"]
+    old = [test for test in failing if before.tests.get(test) == "fail"]
+    new = [test for test in failing if before.tests.get(test) != "fail"]
+    passed_before = [test for test, status in before.tests.items() if status == "pass"]
+    lost = [
+        test for test in passed_before if now.tests.get(test, "skip") == "skip" and not _in(test, unlocked)
+    ]
+    if new or lost:
+        broke = lost or any(before.tests.get(test) == "pass" for test in new)
+        listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
+        return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
+    if old:
+        return replace(judged, status="pass", detail=_listed("old failure", old).rstrip())
+    return judged
+
+
+def merged(first: Result, again: Result) -> Result:
+    """Two runs of a red check: a test fails only if it failed in both."""
+    tests = again.tests
+    if first.tests is not None and again.tests is not None:
+        passed: dict[str, TestStatus] = {test: "pass" for test, was in first.tests.items() if was == "pass"}
+        tests = {**again.tests, **passed}
+    each_passed_once = tests is not None and _failures(again.tests) and not _failures(tests)
+    status = "pass" if each_passed_once else again.status
+    flaky = status == "pass" or _failures(tests) < _failures(first.tests)
+    return replace(again, status=status, tests=tests, flaky=flaky)
+
+
+def holds_up_builds(result: Result) -> bool:
+    """Red on the trunk, with no report that could tell old failures from new ones."""
+    return result.status == "fail" and not _failures(result.tests)
+
+
+def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
+    if tests is not None:
+        return "pass" in tests.values()
+    if unittest := re.search(
+        r"^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output, re.MULTILINE | re.DOTALL
+    ):
+        return int(unittest[1]) > int(unittest[2] or 0)
+    return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)
+
+
+def _failures(tests: dict[str, TestStatus] | None) -> int:
+    return sum(status == "fail" for status in (tests or {}).values())
+
+
+def _in(test: str, files: Sequence[str]) -> bool:
+    """Reports name a test's file in many ways, and all of them hold its stem."""
+    stems = (path.rpartition("/")[2].partition(".")[0] for path in files)
+    return any(re.search(rf"(?<!\w){re.escape(stem)}(?!\w)", test) for stem in stems if stem)
+
+
+def _listed(noun: str, tests: list[str]) -> str:
+    more = f" and {len(tests) - SHOWN} more" if len(tests) > SHOWN else ""
+    return f"{count(len(tests), noun)}: {', '.join(tests[:SHOWN])}{more}\n" if tests else ""

@@ -1,0 +1,98 @@
+"""One fire from start to end: lease, recovery, probes, the loop's work, and exactly one verdict."""
+
+import sqlite3
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+from cockpit import loops
+from cockpit.ledger import locks
+from cockpit.loops import probes
+from cockpit.loops.frame import Frame, Interrupted
+from cockpit.loops.runs import Held
+from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.records import Fire
+from cockpit.model.spend import Stop
+from cockpit.model.text import one_line
+from cockpit.supervisor import recovery
+from cockpit.supervisor.launch import known_loop
+from cockpit.tasks import spending
+from cockpit.tasks.assessment import Outcome
+from cockpit.tasks.moves import Overtaken
+from cockpit.workspace.workspace import Workspace
+
+
+class Busy(Refused):
+    """The loop is already firing."""
+
+
+def fire(
+    ws: Workspace,
+    loop: str,
+    *,
+    requested: bool = False,
+    signalled: Callable[[], str | None] = lambda: None,
+) -> Fire:
+    known_loop(ws, loop)
+    if ws.stop_file.exists():
+        raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
+    with locks.attempt(ws.lease(loop), patience=0.5) as taken:
+        if not taken:
+            raise Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
+        recovery.recover(ws, holding=loop)
+        with ws.ledger.edit_loop(loop) as state:
+            state.last = ws.clock()
+            frame = Frame(ws, loop, requested, signalled)
+        try:
+            outcome, failed = _work(frame)
+            _finish(frame, outcome, failed)
+        finally:
+            frame.log.close()
+    return frame.record
+
+
+def _work(frame: Frame) -> tuple[Outcome, bool]:
+    """The outcome, and whether it was cockpit itself that failed."""
+    try:
+        _probe(frame)
+        return loops.find(frame.loop).run(frame), False
+    except (Interrupted, Overtaken) as error:
+        return Outcome("unknown", str(error), "interrupted"), False
+    except Held as error:
+        return Outcome("unknown" if frame.record.agent else "explicitly-neutral", str(error), "budget"), False
+    except Unavailable as error:
+        return frame.setback(Stop("setup", str(error))), False
+    except Exception as error:
+        expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # a full disk is one
+        stop = Stop(
+            "transient" if expected else "crash", str(error) if expected else f"cockpit failed: {error!r}"
+        )
+        with suppress(Exception):
+            frame.note("error", str(error) if expected else traceback.format_exc())
+        with suppress(Refused):
+            frame.setback(stop)
+        return Outcome("unknown", stop.detail, stop.shape), True
+
+
+def _probe(frame: Frame) -> None:
+    frame.record.probes = probes.run_all(frame)
+    frame.ws.ledger.remember("probes", frame.record.probes)
+    for probe in frame.record.probes:
+        if probe.status != "not set up":
+            frame.note("probe", f"{probe.name}: {probe.status}, {probe.detail}".rstrip(", "))
+
+
+def _finish(frame: Frame, outcome: Outcome, failed: bool) -> None:
+    ws, record = frame.ws, frame.record
+    record.verdict, record.reason, record.stop = outcome.verdict, one_line(outcome.reason, 1000), outcome.stop
+    record.ended, record.doing = ws.clock(), ""
+    with suppress(OSError):
+        frame.note("verdict", f"{record.verdict}, {record.reason}")
+    with ws.ledger.edit_loop(frame.loop) as state:
+        for unheard in frame.messages("nudge", record.id):  # it came too late for this fire
+            unheard.kind, unheard.to = "directive", frame.loop
+            ws.ledger.messages.save(unheard)
+        state.idle = 0 if record.stage else state.idle + 1
+        state.failures = state.failures + 1 if failed else 0
+        frame.save()
+    spending.offer_raise(ws)

@@ -1,0 +1,139 @@
+"""The supervisor starts the fires that are due. It owns none of them, so its death harms none."""
+
+import math
+import signal
+import sqlite3
+import subprocess
+import time
+from collections.abc import Callable
+
+from cockpit import loops
+from cockpit.ledger import locks
+from cockpit.model.errors import Refused
+from cockpit.model.records import Fire, Message
+from cockpit.supervisor import recovery, timetable
+from cockpit.supervisor.launch import cockpit_command
+from cockpit.workspace.workspace import Workspace
+
+TICK = 0.2  # seconds between glances at the ledger
+LOOK = 5.0  # and between looks at what the ledger cannot tell: the trunk and the checkout
+GIVE_UP = 3  # failed fires of one loop in a row that end `--until-idle`
+
+
+class Supervisor:
+    def __init__(
+        self, ws: Workspace, report: Callable[[Fire | str], None], signalled: Callable[[], str | None]
+    ) -> None:
+        self.ws, self._report, self._signalled = ws, report, signalled
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._failed: dict[str, int] = {}  # fires that died before they could record anything
+        self._not_before: dict[str, float] = {}
+        self._unreported = {fire.id for fire in ws.ledger.fires.where("ended IS NULL")}
+        self._seen = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
+        self._problem = ""
+
+    def run(self, *, until_idle: bool) -> None:
+        with locks.attempt(self.ws.lock("supervisor"), patience=0.5) as taken:
+            if not taken:
+                raise Refused("a supervisor is already running here; `cockpit` attaches to it")
+            self.ws.ledger.forget("leave")
+            self.ws.running = True
+            recovery.recover(self.ws)
+            fired: set[str] | None = set() if until_idle else None
+            while not self._told_to_leave():
+                if not self._look(fired) and until_idle:
+                    return
+                self._wait()
+            self._end_fires()
+
+    def _told_to_leave(self) -> bool:
+        return bool(self._signalled() or self.ws.ledger.fact("leave", bool) or not self.ws.state_dir.exists())
+
+    def _look(self, fired: set[str] | None) -> bool:
+        """Whether anything is running or about to. With `fired`, a cadence counts only once."""
+        try:
+            busy = self._tend()
+            due = [name for name in timetable.due(self.ws) if name not in self._children]
+            if fired is not None:
+                due = self._until_idle(due, fired, busy)
+            for name in due:
+                if time.monotonic() >= self._not_before.get(name, 0):
+                    self._start(name)
+        except (Refused, OSError, sqlite3.OperationalError) as error:
+            if fired is not None:
+                raise
+            self._say(f"{error}; trying again")
+            return True
+        waits = timetable.retry_at(self.ws) is not None and not self.ws.stop_file.exists()
+        return bool(busy or due or waits)
+
+    def _tend(self) -> bool:
+        for name, child in list(self._children.items()):
+            if child.poll() is not None:
+                del self._children[name]
+                self._failed[name] = self._failed.get(name, 0) + 1 if child.returncode else 0
+                self._not_before[name] = time.monotonic() + min(2 ** max(self._failed[name] - 2, 0) - 1, 300)
+        self.ws.reload()
+        self.ws.remember_config()
+        self._say(
+            self.ws.config_problem and f"{self.ws.config_problem} (the last good config stays in force)"
+        )
+        if recovery.dead_fires(self.ws):
+            recovery.recover(self.ws)
+        for fire in self.ws.ledger.fires.where("id > ?", self._seen):
+            self._seen = int(fire.id[1:])
+            self._unreported.add(fire.id)
+        for fire in sorted(map(self.ws.ledger.fires.get, self._unreported), key=lambda fire: fire.ended or 0):
+            if fire.ended is not None:
+                self._unreported.remove(fire.id)
+                self._report(fire)
+        return bool(self._children or self._unreported)
+
+    def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
+        if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
+            raise Refused(f"the {stuck} failed {GIVE_UP} times in a row; `cockpit fire {stuck}` shows why")
+        workers = [name for name in due if name in timetable.WORKERS]
+        workers = [name for name in workers if name not in fired or loops.find(name).has_work(self.ws, name)]
+        # The other loops look at the trunk once the work on it is done.
+        chosen = workers if workers or busy else [name for name in due if name not in fired][:1]
+        fired.update(chosen)
+        return chosen
+
+    def _start(self, name: str) -> None:
+        argv = [*cockpit_command(self.ws), "fire", name, "--supervised"]
+        self._children[name] = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
+        )
+
+    def _wait(self) -> None:
+        """Until the ledger changes, a fire ends, a cadence falls due, or it is time to look around."""
+        ws, busy = self.ws, bool(self._children or self._unreported)
+        moment = min(timetable.next_change(ws), timetable.retry_at(ws) or math.inf)
+        patience = 1 if busy or any(self._failed.values()) else LOOK
+        deadline = time.monotonic() + min(patience, moment - ws.clock())
+        before = self._news(busy)
+        while time.monotonic() < deadline and not self._signalled() and self._news(busy) == before:
+            if any(child.poll() is not None for child in self._children.values()):
+                return
+            time.sleep(TICK / 10 if self._children else TICK)
+
+    def _news(self, busy: bool) -> object:
+        """A running fire writes its progress many times a second, so then only a task's move is news."""
+        ledger = self.ws.ledger
+        return ledger.value(
+            "SELECT max(id) FROM moves"
+        ) if busy else ledger.version(), self.ws.stop_file.exists()
+
+    def _end_fires(self) -> None:
+        """Each ends its run through the agent's protocol and saves the work."""
+        for child in self._children.values():
+            child.send_signal(signal.SIGTERM)
+        for fire in self.ws.ledger.fires.where("ended IS NULL"):
+            self.ws.ledger.messages.add(Message("halt", "", fire.id))
+        while self._tend():
+            time.sleep(TICK / 4)
+
+    def _say(self, problem: str) -> None:
+        if problem and problem != self._problem:
+            self._report(problem)
+        self._problem = problem

@@ -1,0 +1,136 @@
+"""Brings a task's candidate up to the trunk's tip, has it measured, and acts on a bad result."""
+
+from typing import NamedTuple
+
+from cockpit.model.evidence import Verdict
+from cockpit.model.records import Candidate, Decision, Plan, Task
+from cockpit.model.spend import Shape, Stop
+from cockpit.rules import protection, verdict
+from cockpit.rules.moves import RESUMES
+from cockpit.tasks import baselines, candidates, decisions, describe, lessons, plans, receipts, setbacks
+from cockpit.tasks.moves import editing, move, park
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+
+class Outcome(NamedTuple):
+    """How a fire ended."""
+
+    verdict: Verdict
+    reason: str
+    stop: Shape | None = None
+
+
+def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
+    """None if the candidate is on the tip and may go on. Otherwise the task has been sent where it belongs."""
+    task = ws.ledger.tasks.get(task_id)
+    plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
+    if candidate.parent != tip:
+        trail.note("rebase", f"the trunk has moved to {tip[:10]}")
+        if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
+            return overtaken
+        if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
+            stop = Stop(
+                "check-failed", f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
+            )
+            setbacks.handle(ws, task.id, task.state, stop)
+            return Outcome("unknown", stop.detail, stop.shape)
+        task = ws.ledger.tasks.get(task_id)
+        candidate = ws.ledger.candidates.get(task.candidate)
+    if not candidate.paths:
+        propose_drop(ws, task, "all its changes are on the trunk already")
+        return Outcome("explicitly-neutral", "all its changes are on the trunk already")
+    if task.unchecked:
+        candidate = receipts.gather(ws, task, plan, candidate, trail)
+    judgement = verdict.of_candidate(candidate, plan.contract)
+    if not judgement.may_land:
+        return _refuse(ws, task, plan, candidate, judgement)
+    with editing(ws, task.id, task.state) as task:
+        task.unchecked = False
+        if spread := protection.spread(task.reviewed_paths, candidate.paths):
+            _ask_about_spread(ws, task, spread)
+            return Outcome(judgement.verdict, f"it has spread to {', '.join(spread)}", "question")
+    return None
+
+
+def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:
+    """Others' commits can make a plan needless, or take the ground from under its tests."""
+    try:
+        before = plans.steps_before(ws, plan, tip, baselines.of(ws, tip, trail), trail)
+    except plans.Unfit as error:
+        with editing(ws, task.id, task.state) as task:
+            task.feedback = str(error)
+            move(ws, task, "queued", str(error))
+        return Outcome("explicitly-neutral", str(error), "wrong-contract")
+    if not plans.already_met(plan, before) or plan.contract.moves or plan.contract.neutral:
+        return None
+    reason = f"its steps already pass on the trunk at {tip[:10]}"
+    propose_drop(ws, task, reason)
+    return Outcome("explicitly-neutral", reason)
+
+
+def propose_drop(ws: Workspace, task: Task, reason: str) -> None:
+    with editing(ws, task.id, task.state) as task:
+        task.feedback = reason
+        park(ws, task, "queued" if not task.contract else RESUMES[task.state], reason)
+        decision = Decision("question", f"{task.title}: {reason}", task=task.id, detail=reason, effect="drop")
+        decision.proposal = "Drop the task."
+        decisions.ask(ws, decision)
+
+
+def _refuse(
+    ws: Workspace, task: Task, plan: Plan, candidate: Candidate, judgement: verdict.Judgement
+) -> Outcome:
+    evidence = describe.failures(candidate, plan)
+    with ws.ledger.transaction():
+        if judgement.verdict == "regressive":
+            lessons.record(ws, f"An attempt at “{task.title}” was refused: {judgement.reason}.")
+        if check := _bypass_that_would_do(task, plan, candidate):
+            with editing(ws, task.id, task.state) as task:
+                task.feedback, task.unchecked = evidence, False
+                park(ws, task, "ready", f"a bypass of {check} is asked for")
+                why = f"The builder says: {candidate.asks.why}\n\n" if candidate.asks else ""
+                decision = Decision(
+                    "bypass", f"{task.title}: bypass {check}?", task=task.id, subject=candidate.id
+                )
+                decision.detail, decision.target = why + evidence, check
+                decision.proposal = f"Leave {check} out of the verdict, for this candidate only."
+                decisions.ask(ws, decision)
+            return Outcome(judgement.verdict, judgement.reason, "question")
+        stop = Stop("unknown" if judgement.verdict == "unknown" else "check-failed", evidence)
+        with editing(ws, task.id, task.state) as task:
+            task.unchecked = stop.shape == "unknown"
+        setbacks.handle(ws, task.id, task.state, stop)
+    return Outcome(judgement.verdict, judgement.reason, stop.shape)
+
+
+def _bypass_that_would_do(task: Task, plan: Plan, candidate: Candidate) -> str | None:
+    """The operator is asked only if that one bypass is all that the candidate lacks."""
+    wanted = "bootstrap" if task.origin == "prepared" else candidate.asks.check if candidate.asks else None
+    if wanted is None or candidate.receipt is None or wanted not in bypassable(candidate):
+        return None
+    left_out = [wanted, *verdict.bypassed(candidate)]
+    return wanted if verdict.judge(candidate.receipt, plan.contract, left_out).may_land else None
+
+
+def bypassable(candidate: Candidate) -> list[str]:
+    """The checks, metrics and rules that stand in this candidate's way. A step or a protected file never is."""
+    if (receipt := candidate.receipt) is None or not (receipt.checks or receipt.steps):
+        return []
+    names = [result.name for result in (*receipt.checks, *receipt.rules) if result.status != "pass"]
+    names += [movement.name for movement in receipt.metrics if movement.moved in ("worse", "unknown")]
+    return [name for name in names if name not in verdict.bypassed(candidate)]
+
+
+def _ask_about_spread(ws: Workspace, task: Task, spread: list[str]) -> None:
+    listing = ", ".join(spread)
+    task.feedback = (
+        f"After the first review the change may not spread to more files, but it reached {listing}."
+    )
+    park(ws, task, "ready", f"it has spread to {listing}")
+    decision = Decision(
+        "question", f"{task.title}: allow it to spread to {listing}?", task=task.id, effect="spread"
+    )
+    decision.subject, decision.detail = task.candidate, task.feedback
+    decision.proposal = "Allow these files, and review the candidate."
+    decisions.ask(ws, decision)

@@ -1,0 +1,93 @@
+"""Tasks coming and going."""
+
+from collections.abc import Sequence
+
+from cockpit.model import limits
+from cockpit.model.contract import Contract
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Decision, Move, Origin, Task
+from cockpit.model.text import one_line
+from cockpit.rules.moves import MOVES
+from cockpit.tasks import decisions
+from cockpit.tasks.moves import editing, move, park
+from cockpit.workspace.workspace import Workspace
+
+OPEN = f"state IN {tuple(state for state, moves in MOVES.items() if moves)}"
+
+
+def open_tasks(ws: Workspace) -> list[Task]:
+    return sorted(ws.ledger.tasks.where(OPEN), key=lambda task: task.rank)
+
+
+def clean_text(text: str) -> str:
+    text = text.encode(errors="replace").decode().replace("\0", "").strip()
+    if not text:
+        raise BadInput("the text is empty; say what should be done")
+    if len(text) > limits.TASK_TEXT:
+        raise BadInput(f"the text is over the limit of {limits.TASK_TEXT:,} characters; shorten it")
+    return text
+
+
+def title_of(text: str) -> str:
+    return one_line(text.partition("\n")[0], 200)
+
+
+def add(
+    ws: Workspace,
+    text: str,
+    *,
+    origin: Origin = "operator",
+    after: Sequence[str] = (),
+    contract: Contract | None = None,
+    key: str | None = None,
+) -> Task:
+    text = clean_text(text)
+    with ws.ledger.transaction():
+        earlier = [ws.ledger.tasks.get(id) for id in after]
+        if dropped := next((task for task in earlier if task.state == "dropped"), None):
+            raise Refused(f"{dropped.id} was dropped and will never ship; leave it out of --after")
+        task = Task(title_of(text), text, origin=origin, key=key, contract=contract)
+        task.after = [other.id for other in earlier]
+        ws.ledger.tasks.add(task)
+        task.rank = float(task.id[1:])
+        ws.ledger.tasks.save(task)
+        ws.ledger.moves.add(Move(task.id, "queued", f"added ({origin})"))
+    return task
+
+
+def known(ws: Workspace, key: str) -> bool:
+    return ws.ledger.tasks.count("key = ?", key) > 0
+
+
+def drop(ws: Workspace, task: Task, why: str) -> None:
+    """Call inside `editing`. Its work stays under refs/cockpit/, and tasks after it go to the operator."""
+    move(ws, task, "dropped", why)
+    for waiting in _dependents(ws, task):
+        with editing(ws, waiting.id) as dependent:
+            dependent.after.remove(task.id)
+            if dependent.state == "queued":
+                park(ws, dependent, "queued", f"{task.id} was dropped")
+                title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
+                proposal = f"Go on without {task.id}."
+                decisions.ask(
+                    ws, Decision("question", title, task=dependent.id, detail=task.text, proposal=proposal)
+                )
+
+
+def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
+    """Call inside `editing`. The parts take the task's place, each after the one before."""
+    parts: list[Task] = []
+    for number, text in enumerate(texts):
+        part = add(ws, text, origin=task.origin, after=[part.id for part in parts[-1:]], key=task.key)
+        part.part_of, part.rank, part.answers = task.id, task.rank + number / 1000, task.answers
+        ws.ledger.tasks.save(part)
+        parts.append(part)
+    for waiting in _dependents(ws, task):
+        with editing(ws, waiting.id) as dependent:
+            dependent.after = [parts[-1].id if id == task.id else id for id in dependent.after]
+    move(ws, task, "dropped", f"split into {', '.join(part.id for part in parts)}")
+    return parts
+
+
+def _dependents(ws: Workspace, task: Task) -> list[Task]:
+    return [other for other in open_tasks(ws) if task.id in other.after]

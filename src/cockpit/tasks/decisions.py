@@ -1,0 +1,45 @@
+"""The operator's inbox."""
+
+import hashlib
+from typing import Literal
+
+from cockpit.model.records import Decision
+from cockpit.model.text import one_line
+from cockpit.workspace.workspace import Workspace
+
+HASH_LENGTH = 12
+Closing = Literal["approved", "rejected", "answered"]
+
+
+def digest(ws: Workspace, *parts: object) -> str:
+    return hashlib.sha256(ws.redactor.encode(parts)).hexdigest()[:HASH_LENGTH]
+
+
+def ask(ws: Workspace, decision: Decision) -> Decision:
+    """With a `key`, it takes the place of the open decision that has the same one."""
+    decision.title = one_line(decision.title, 160)
+    shown = (decision.kind, decision.task, decision.title, decision.detail, decision.proposal, decision.rows)
+    decision.hash = decision.hash or digest(ws, *shown)
+    with ws.ledger.transaction():
+        earlier = waiting_with(ws, decision.key) if decision.key else None
+        if earlier is None:
+            return ws.ledger.decisions.add(decision)
+        decision.id, decision.at = earlier.id, earlier.at
+        decision.changed = earlier.changed or decision.hash != earlier.hash
+        ws.ledger.decisions.save(decision)
+    return decision
+
+
+def waiting(ws: Workspace) -> list[Decision]:
+    return ws.ledger.decisions.where("status = 'open'")
+
+
+def waiting_with(ws: Workspace, key: str) -> Decision | None:
+    return ws.ledger.decisions.last("status = 'open' AND key = ?", key)
+
+
+def withdraw(ws: Workspace, condition: str, *values: object) -> None:
+    with ws.ledger.transaction():
+        for decision in ws.ledger.decisions.where(f"status = 'open' AND {condition}", *values):
+            decision.status, decision.closed = "withdrawn", ws.clock()
+            ws.ledger.decisions.save(decision)

@@ -1,0 +1,76 @@
+"""Contracts and receipts as text, for people, prompts, commit messages and notes."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from cockpit.model.contract import Contract
+from cockpit.model.evidence import SYMBOLS, Approval, Result
+from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.text import fenced, one_line, safe, trim
+from cockpit.rules import verdict
+from cockpit.rules.metrics import shown
+
+
+def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) -> str:
+    import tomli_w
+
+    table = msgspec.to_builtins(msgspec.structs.replace(contract, verify=[], files=dict(files or {})))
+    del table["verify"]
+    steps = [f"\n[[verify]]\n{tomli_w.dumps(msgspec.to_builtins(step))}" for step in contract.verify]
+    return tomli_w.dumps(table, multiline_strings=bool(files)) + "".join(steps)
+
+
+def commit_message(task: Task, plan: Plan) -> str:
+    """The contract is indented, so that no line of it can pass for a trailer or a comment."""
+    body = "\n".join(f"    {line}".rstrip() for line in safe(contract_toml(plan.contract)).splitlines())
+    trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
+    return f"{one_line(plan.contract.objective, 72)}\n\nContract:\n\n{body}\n\n{trailers}\n"
+
+
+def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:
+    judgement, receipt = verdict.of_candidate(candidate, plan.contract), candidate.receipt
+    lines = [
+        f"commit {candidate.commit[:12]} on {candidate.parent[:12]}",
+        f"{judgement.verdict}: {judgement.reason}",
+    ]
+    if receipt:
+        lines += [f"! {flag}" for flag in receipt.flags]
+        for kind, results in (("step", receipt.steps), ("check", receipt.checks), ("rule", receipt.rules)):
+            lines += [result_line(kind, result) for result in results]
+        for m in receipt.metrics:
+            detail = f": {m.detail}" if m.detail else ""
+            lines.append(f"  metric {m.name}: {shown(m.before)} → {shown(m.after)} ({m.moved}{detail})")
+    lines += [f"  {item.state} {item.path}: {item.follow_up or item.step}" for item in candidate.artifacts]
+    lines += [f"! bypassed {bypass.check}: {bypass.why}" for bypass in candidate.bypasses]
+    if review := candidate.review:
+        lines.append(
+            f"evaluator: {review.verdict} {one_line(' '.join(review.reproduction) or review.tried, 600)}"
+        )
+    if approval:
+        lines.append(f"approved by: {approval.by} {approval.note}")
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def result_line(kind: str, result: Result) -> str:
+    was = f" (was {result.was})" if result.was and result.was != result.status else ""
+    detail = one_line(result.detail.strip().partition("\n")[0], 200)
+    flaky = ", flaky: red at first, green when rerun" * result.flaky
+    return (
+        f"{SYMBOLS[result.status]} {kind} {one_line(result.name)}: {result.status}{was}{flaky}"
+        + f" – {detail}" * bool(detail)
+    )
+
+
+def failures(candidate: Candidate, plan: Plan) -> str:
+    """Why a candidate cannot go on, with the output that shows it."""
+    parts, receipt = [verdict.of_candidate(candidate, plan.contract).reason], candidate.receipt
+    results = [*receipt.rules, *receipt.steps, *receipt.checks] if receipt else []
+    failed = [
+        result
+        for result in results
+        if result.status != "pass" and result.name not in verdict.bypassed(candidate)
+    ]
+    for result in failed:
+        parts.append(f"{result.name}:\n{fenced(trim(result.detail, max(600, 9000 // len(failed))))}")
+    return "\n\n".join(parts)

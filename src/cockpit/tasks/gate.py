@@ -1,0 +1,55 @@
+"""The gate, asked with the facts of this moment."""
+
+from typing import NamedTuple
+
+from cockpit.model.evidence import Approval
+from cockpit.model.records import Candidate, Decision, Plan, Task
+from cockpit.rules import gate as conditions
+from cockpit.rules.verdict import of_candidate
+from cockpit.tasks import autonomy, decisions
+from cockpit.workspace.workspace import Workspace
+
+
+class Gate(NamedTuple):
+    plan: Plan
+    candidate: Candidate
+    approval: Approval | None
+    unmet: list[str]
+
+
+def of(ws: Workspace, task: Task) -> Gate:
+    plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
+    approval = conditions.standing_approval(candidate, plan, autonomy.level_for(ws, task), ws.clock())
+    return Gate(plan, candidate, approval, conditions.unmet(candidate, plan, ws.tip(), approval))
+
+
+def line(ws: Workspace, task: Task) -> tuple[bool, str]:
+    """Whether it is open, and the answer as one line."""
+    if task.candidate is None or task.state in ("dropped", "queued", "planning", "plan-review"):
+        return False, f"{task.id} closed: no candidate; the task is {task.state}"
+    gate = of(ws, task)
+    name = f"{task.id} {gate.candidate.commit[:10]}"
+    if task.state in ("landed", "shipped"):
+        return True, f"{name} {task.state}"
+    if unmet := gate.unmet or [f"the task is {task.state}"] * (task.state != "ship-review"):
+        return False, f"{name} closed: {'; '.join(unmet)}"
+    assert gate.approval
+    return (
+        True,
+        f"{name} open: {of_candidate(gate.candidate, gate.plan.contract).verdict}, approved by {gate.approval.by}",
+    )
+
+
+def ask_to_ship(ws: Workspace, task: Task) -> bool:
+    """Puts the candidate to the operator, unless it has a standing approval."""
+    gate = of(ws, task)
+    if gate.approval is None and not ws.ledger.decisions.count("status = 'open' AND task = ?", task.id):
+        flags = gate.candidate.receipt.flags if gate.candidate.receipt else []
+        title = gate.plan.contract.objective
+        title = f"{title[:60]} (look closely: {flags[0]})" if flags else title
+        decision = Decision(
+            "ship", title, gate.candidate.hash, task.id, gate.candidate.id, detail="\n".join(flags)
+        )
+        decision.proposal = f"Land it on {ws.trunk}."
+        decisions.ask(ws, decision)
+    return gate.approval is None

@@ -1,0 +1,157 @@
+"""Moves the trunk: record the intent, act, record the outcome."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cockpit.ledger import locks
+from cockpit.model.errors import Refused
+from cockpit.model.records import Candidate, Decision, Task, Work
+from cockpit.model.text import one_line
+from cockpit.rules import verdict
+from cockpit.tasks import backlog, baselines, decisions, describe, gate, lessons, matrix, stalls
+from cockpit.tasks.moves import editing, move, park
+from cockpit.workspace import trunk
+from cockpit.workspace.git import identity
+from cockpit.workspace.workspace import Workspace
+
+NOTES_REF = "refs/notes/cockpit"
+RETRY = 30.0  # seconds, after git has refused for a reason that cockpit cannot watch
+
+
+@contextmanager
+def locked(ws: Workspace) -> Iterator[int]:
+    """No landing is under way inside this, and none is left half recorded. Take it before a transaction."""
+    with locks.hold(ws.lock("landing")) as lock:
+        _settle(ws)
+        yield lock
+
+
+def land(ws: Workspace, task_id: str) -> str | None:
+    """None once the candidate is on the trunk; else what it waits for."""
+    with locked(ws) as lock:
+        with editing(ws, task_id, "ship-review") as task:
+            found = gate.of(ws, task)
+            if other := ws.ledger.tasks.last("state = 'landed'"):
+                return f"{other.id} has landed and is not settled yet"
+            if found.unmet:
+                gate.ask_to_ship(ws, task)
+                return "; ".join(found.unmet)
+            with ws.ledger.candidates.edit(found.candidate.id) as candidate:
+                candidate.landed_with = found.approval
+            ws.ledger.remember("landing", task.id)
+        # The note goes first, so that the trunk never holds a commit without its receipt.
+        _note(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
+        obstacle = trunk.advance(ws, candidate.parent, candidate.commit, lock)
+        _settle(ws)
+        if obstacle:
+            _wait(ws, task_id, obstacle)
+        return obstacle
+
+
+def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
+    """The commit is on the trunk to stay."""
+    with editing(ws, task_id, "landed") as task:
+        plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
+        assert candidate.receipt
+        move(ws, task, "shipped", candidate.commit[:10])
+        task.work, task.notes, task.feedback = None, "", ""
+        if any(step.was == "fail" for step in candidate.receipt.steps):
+            ws.ledger.remember(matrix.BEHAVIOURS, (ws.ledger.fact(matrix.BEHAVIOURS, int) or 0) + 1)
+        matrix.add_row(ws, candidate.commit, baselines.cached(ws, candidate.commit), f"{task.id} landed")
+        if ws.config.metrics and task.origin != "prepared":
+            improved = any(movement.moved == "better" for movement in candidate.receipt.metrics)
+            stalls.count(ws, "landings", progress=improved)
+        _queue_follow_ups(ws, task, candidate)
+    return verdict.of_candidate(candidate, plan.contract)
+
+
+def revert(ws: Workspace, task_id: str) -> str | None:
+    """Takes back a commit whose `after_ship` failed; a revert needs no gate. None once it is done."""
+    with locked(ws) as lock:
+        task = ws.ledger.tasks.get(task_id)
+        candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
+        done = candidate.revert is not None and ws.git.is_ancestor(candidate.revert, tip)
+        outcome = "was reverted"
+        if not done and ws.git.is_ancestor(candidate.commit, tip):
+            tree, conflicts = ws.git.rebased(Work(candidate.commit, candidate.parent), tip)
+            if conflicts:
+                outcome = f"could not be reverted ({', '.join(conflicts)} changed since): revert it yourself"
+            elif obstacle := _commit_revert(ws, task, candidate, tree, tip, lock):
+                _wait(ws, task_id, obstacle)
+                return obstacle
+        with editing(ws, task_id, "landed") as task:
+            failure = candidate.after_ship_failure
+            lessons.record(ws, f"“{task.title}” passed the gate, but {failure}")
+            task.reverted, task.feedback, task.candidate = True, failure, None
+            park(ws, task, "ready", f"after_ship failed, and {candidate.commit[:10]} {outcome}")
+            title = f"{task.title}: after_ship failed, and it {outcome}"
+            decision = Decision("blocker", title, task=task.id, detail=failure, proposal="Build it again.")
+            if task.origin == "prepared":
+                decision.effect, decision.proposal, task.resume = "drop", "Drop it.", None
+            decisions.ask(ws, decision)
+    return None
+
+
+def obstacle(ws: Workspace, task: Task) -> str | None:
+    """What in the operator's checkout a task's landing or revert waits for right now."""
+    candidate = ws.ledger.candidates.get(task.candidate)
+    if task.state == "landed":
+        return trunk.obstacle(ws, candidate.commit, candidate.parent) if candidate.revert else None
+    return trunk.obstacle(ws, candidate.parent, candidate.commit) if candidate.parent == ws.tip() else None
+
+
+def _commit_revert(
+    ws: Workspace, task: Task, candidate: Candidate, tree: str, tip: str, lock: int
+) -> str | None:
+    message = (
+        f"Revert “{one_line(task.title, 60)}”\n\nThis reverts commit {candidate.commit}: after_ship failed.\n"
+    )
+    commit = ws.git.commit(tree, tip, f"{message}\nCockpit-Reverts: {task.id}\n", "reviewer")
+    with ws.ledger.candidates.edit(candidate.id) as recorded:
+        recorded.revert = commit
+    _note(ws, commit, candidate.after_ship_failure)
+    return trunk.advance(ws, tip, commit, lock)
+
+
+def _settle(ws: Workspace) -> None:
+    """Compare a recorded intent with git, and finish or forget it."""
+    task_id = ws.ledger.fact("landing", str)
+    if task_id is None:
+        return
+    with editing(ws, task_id) as task:
+        candidate = ws.ledger.candidates.get(task.candidate)
+        if task.state == "ship-review" and ws.git.is_ancestor(candidate.commit, ws.tip()):
+            move(ws, task, "landed", candidate.commit[:10])
+        ws.ledger.forget("landing")
+
+
+def _wait(ws: Workspace, task_id: str, why: str) -> None:
+    with editing(ws, task_id) as task:
+        if why.startswith(trunk.REFUSED):
+            task.not_before, task.delay = ws.clock() + RETRY, why
+
+
+def _note(ws: Workspace, commit: str, text: str) -> None:
+    # Only the holder of the landing lock writes this ref, so a lock on it was left by a crash.
+    (ws.git_dir / f"{NOTES_REF}.lock").unlink(missing_ok=True)
+    data = ws.redactor.text(text).replace("\0", "").encode(errors="replace")
+    ws.git(
+        "notes",
+        f"--ref={NOTES_REF}",
+        "add",
+        "--force",
+        "--file=-",
+        commit,
+        input=data,
+        env=identity("reviewer"),
+    )
+
+
+def _queue_follow_ups(ws: Workspace, task: Task, candidate: Candidate) -> None:
+    unfinished = [artifact for artifact in candidate.artifacts if artifact.state != "working"]
+    for text in dict.fromkeys(artifact.follow_up.strip() for artifact in unfinished):
+        paths = ", ".join(artifact.path for artifact in unfinished if artifact.follow_up.strip() == text)
+        try:
+            backlog.add(ws, f"{text}\n\n{task.id} left {paths} unfinished.", origin="follow-up")
+        except Refused:
+            continue  # too long to be a task

@@ -1,0 +1,60 @@
+"""The state matrix: a row per snapshot, a column per metric, append-only."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+
+from cockpit.model.clock import DAY, stamp
+from cockpit.model.evidence import Measurement
+from cockpit.model.records import MatrixRow
+from cockpit.rules.metrics import shown
+from cockpit.workspace.workspace import Workspace
+
+BEHAVIOURS = "behaviours"
+STALE = DAY
+RECENT = 20
+
+
+def add_row(
+    ws: Workspace,
+    commit: str,
+    measurement: Measurement | None,
+    why: str,
+    grades: Mapping[str, str] | None = None,
+) -> None:
+    readings = measurement.metrics if measurement else {}
+    cells: dict[str, float | str | None] = {BEHAVIOURS: float(ws.ledger.fact(BEHAVIOURS, int) or 0)}
+    cells |= {name: readings[name].value if name in readings else None for name in ws.config.metrics}
+    ws.ledger.matrix.add(MatrixRow(commit, {**cells, **(grades or {})}, why))
+
+
+def row_due(ws: Workspace, tip: str, *, has_work: bool) -> str | None:
+    """Why the trunk needs a new row, if it does. A landing adds its own."""
+    last = ws.ledger.matrix.last()
+    if last is None:
+        return "first look"
+    if last.commit != tip:
+        landing = ws.ledger.fact("landing", str)
+        return None if landing or ws.ledger.tasks.count("state = 'landed'") else "the trunk moved"
+    return "the last row is over a day old" if has_work and ws.clock() - last.at > STALE else None
+
+
+def recent(ws: Workspace) -> list[MatrixRow]:
+    return ws.ledger.matrix.where(last=RECENT)
+
+
+def columns(rows: Sequence[MatrixRow]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.cells))
+
+
+def as_csv(rows: Sequence[MatrixRow]) -> str:
+    names, out = columns(rows), io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    # A spreadsheet would run a name that starts like a formula.
+    writer.writerow(["at", "commit", *("'" * name.startswith(tuple("=+-@\t\r")) + name for name in names)])
+    for row in rows:
+        values = (row.cells.get(name) for name in names)
+        writer.writerow(
+            [stamp(row.at), row.commit, *("" if value is None else shown(value) for value in values)]
+        )
+    return out.getvalue()

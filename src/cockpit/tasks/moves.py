@@ -1,0 +1,42 @@
+"""The one place where a task's state changes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cockpit.model.errors import Refused
+from cockpit.model.records import Move, State, Task
+from cockpit.model.text import one_line
+from cockpit.rules.moves import MOVES
+from cockpit.tasks import decisions
+from cockpit.workspace.workspace import Workspace
+
+
+class Overtaken(Refused):
+    """Someone else moved the task first, as the operator does by dropping it."""
+
+
+@contextmanager
+def editing(ws: Workspace, task_id: str, *expected: State) -> Iterator[Task]:
+    """The task as it is now, in a transaction, provided that it is still where the caller left it."""
+    with ws.ledger.tasks.edit(task_id) as task:
+        if expected and task.state not in expected:
+            raise Overtaken(f"{task.id} is now {task.state}")
+        yield task
+
+
+def move(ws: Workspace, task: Task, state: State, why: str) -> None:
+    """Call inside `editing`. Whatever was asked about the old state is withdrawn."""
+    if state not in MOVES[task.state]:
+        raise Overtaken(f"{task.id} is {task.state}, and cannot become {state}")
+    decisions.withdraw(ws, "task = ?", task.id)
+    task.state, task.resume, task.not_before, task.delay = state, None, 0, ""
+    if not task.open:
+        task.ended = ws.clock()
+    ws.ledger.moves.add(Move(task.id, state, one_line(why, 300)))
+
+
+def park(ws: Workspace, task: Task, resume: State, why: str) -> None:
+    """The caller then asks the decision that it waits behind."""
+    move(ws, task, "parked", why)
+    task.resume = resume
+    task.tally.escalations += 1

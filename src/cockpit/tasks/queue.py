@@ -1,0 +1,92 @@
+"""Which tasks can move now, and what each of the others waits for."""
+
+from functools import cached_property
+
+from cockpit.model.contract import Contract
+from cockpit.model.records import Decision, State, Task
+from cockpit.rules import metrics, priority
+from cockpit.tasks import backlog, decisions, landing, matrix, spending, stalls
+from cockpit.workspace.workspace import Workspace
+
+LOOP_OF: dict[State, str] = {
+    **dict.fromkeys(("queued", "planning", "ready", "building"), "implementer"),
+    **dict.fromkeys(("review", "ship-review", "landed"), "reviewer"),
+}
+
+
+class Queue:
+    """A view of one moment."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self.ws = ws
+        self.tasks = backlog.open_tasks(ws)
+        self._open = {task.id for task in self.tasks}
+        self._inbox = decisions.waiting(ws)
+        self._asked: dict[str | None, Decision] = {decision.task: decision for decision in self._inbox}
+        self._holds: dict[str, str | None] = {}
+
+    def due(self, loop: str) -> list[Task]:
+        return [task for task in self.tasks if LOOP_OF.get(task.state) == loop and not self.waits_for(task)]
+
+    def most_urgent(self, loop: str) -> priority.Matter | None:
+        worst = metrics.worst(self.ws.config.metrics, matrix.recent(self.ws))
+        return priority.most_urgent([(task, self._contract(task)) for task in self.due(loop)], worst)
+
+    def why_idle(self, loop: str) -> str:
+        waits = (
+            f"{task.id} waits: {self.waits_for(task)}"
+            for task in self.tasks
+            if LOOP_OF.get(task.state) == loop
+        )
+        return next(waits, "no task needs it")
+
+    def waits_for(self, task: Task) -> str | None:
+        if decision := self._asked.get(task.id):
+            return f"your answer to {decision.id} ({decision.kind})"
+        if not task.open:
+            return None
+        if 0 < task.not_before - self.ws.clock() < 3600:  # further off, the clock has been set back
+            return task.delay
+        if task.state in ("ship-review", "landed"):
+            if task.state == "ship-review" and self._landed:
+                return f"{self._landed.id} has landed and is not settled yet"
+            return landing.obstacle(self.ws, task)
+        if task.origin in ("proposal", "follow-up") and stalls.stalled(self.ws, "landings"):
+            return "work that agents proposed is paused after a stall; `cockpit resume` lifts that"
+        if task.state == "review":
+            return self._hold("reviewer")
+        return (
+            self._planning_waits_for(task)
+            if task.state in ("queued", "planning")
+            else self._build_waits_for(task)
+        )
+
+    def _planning_waits_for(self, task: Task) -> str | None:
+        if earlier := [id for id in task.after if id in self._open]:
+            return f"{', '.join(earlier)} to ship"
+        if len(self._inbox) >= self.ws.config.ahead and task.origin != "repair":
+            return f"planning pauses while {len(self._inbox)} decisions wait in the inbox"
+        if task.contract or task.edited:
+            return None
+        return self._hold("implementer")
+
+    def _build_waits_for(self, task: Task) -> str | None:
+        if self._repair and task.origin != "repair":
+            return f"the trunk is red, and {self._repair.id} repairs it"
+        return None if task.unchecked else self._hold("implementer")
+
+    def _hold(self, loop: str) -> str | None:
+        if loop not in self._holds:
+            self._holds[loop] = spending.hold(self.ws, loop)
+        return self._holds[loop]
+
+    def _contract(self, task: Task) -> Contract | None:
+        return self.ws.ledger.plans.get(task.plan).contract if task.plan else task.contract
+
+    @cached_property
+    def _landed(self) -> Task | None:
+        return next((task for task in self.tasks if task.state == "landed"), None)
+
+    @cached_property
+    def _repair(self) -> Task | None:
+        return next((task for task in self.tasks if (task.key or "").startswith("repair:trunk:")), None)

@@ -1,0 +1,95 @@
+"""What may be spent now: daily ceilings, rate limits and a subscription's headroom."""
+
+from cockpit.model.clock import day_of, short_stamp
+from cockpit.model.records import Decision, Fire
+from cockpit.model.spend import Caps, Window
+from cockpit.rules import ceilings
+from cockpit.rules.ceilings import DAILY, Daily, Day
+from cockpit.rules.stops import RATE_LIMIT_WAIT
+from cockpit.tasks import decisions
+from cockpit.tasks.setbacks import amount
+from cockpit.workspace.workspace import Workspace
+
+
+def today(ws: Workspace) -> list[Fire]:
+    return ws.ledger.fires.where("agent IS NOT NULL AND day = ?", day_of(ws.clock()))
+
+
+def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
+    fires, budget, found = today(ws), ws.config.budget, {}
+    for name in DAILY:
+        raised = ws.ledger.fact(f"raised:{day_of(ws.clock())}:{name}", float) or 0
+        limit = ceilings.ceiling(budget, name, subscription=window(ws, agent) is not None) + raised
+        # Unless a money ceiling was set, what a subscription covers is not money.
+        counted = [fire for fire in fires if name == "tokens" or budget.daily_cost or not fire.subscription]
+        found[name] = ceilings.day(name, limit, counted)
+    return found
+
+
+def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
+    """Call in the transaction that records the grant on the fire."""
+    return ceilings.grant(wanted, days(ws, agent))
+
+
+def hold(ws: Workspace, loop: str) -> str | None:
+    """Why no run of this loop's agent may start now."""
+    settings, now = ws.config.loop(loop), ws.clock()
+    agent = settings.agent
+    if blocker := decisions.waiting_with(ws, f"hold:{agent}"):
+        return f"no run starts until {blocker.id} in the inbox is answered"
+    if (until := ws.ledger.fact(f"rate-limit:{agent}", float) or 0) > now:
+        return f"the agent is rate-limited until {short_stamp(until)}"
+    usage = window(ws, agent)
+    if usage and usage.resets > now and 1 - usage.used < ws.config.budget.headroom - 1e-9:
+        return (
+            f"only {1 - usage.used:.0%} of the usage window is left; it resets at {short_stamp(usage.resets)}"
+        )
+    standing = days(ws, agent)
+    if name := next((name for name in DAILY if standing[name].reached), None):
+        return f"today's ceiling of {amount(name, standing[name].ceiling)} is reached; runs go on tomorrow"
+    if ceilings.grant(ceilings.fire_caps(ws.config.budget, settings.budget, {}), standing) is None:
+        return "a running fire has reserved the rest of today's ceiling"
+    return None
+
+
+def window(ws: Workspace, agent: str) -> Window | None:
+    return ws.ledger.fact(f"window:{agent}", Window)
+
+
+def note_window(ws: Workspace, agent: str, usage: Window | None) -> None:
+    if usage:
+        ws.ledger.remember(f"window:{agent}", usage)
+    else:
+        ws.ledger.forget(f"window:{agent}")
+
+
+def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
+    """One wait, for every loop on that agent."""
+    now = ws.clock()
+    ws.ledger.remember(f"rate-limit:{agent}", resets if resets and resets > now else now + RATE_LIMIT_WAIT)
+
+
+def offer_raise(ws: Workspace) -> None:
+    """Asks once for each ceiling that holds up work, and takes the question back when the day is over."""
+    day = day_of(ws.clock())
+    decisions.withdraw(ws, "key GLOB 'daily:*' AND key NOT GLOB ?", f"daily:{day}:*")
+    if not ws.ledger.tasks.count("state IN ('queued', 'planning', 'ready', 'building', 'review')"):
+        return
+    for name, standing in days(ws, ws.config.loop("implementer").agent).items():
+        key = f"daily:{day}:{name}:{standing.ceiling}"
+        if standing.reached and not ws.ledger.decisions.count("key = ?", key):
+            more = max(getattr(ws.config.budget, name), standing.spent - standing.ceiling + standing.request)
+            decision = Decision(
+                "budget", f"Today's ceiling of {amount(name, standing.ceiling)} is reached", key=key
+            )
+            decision.detail = (
+                f"Spent today: {amount(name, standing.spent)}. Unanswered, work goes on tomorrow."
+            )
+            decision.effect, decision.target, decision.amount = "raise", f"daily_{name}", more
+            decision.proposal = f"Allow {amount(name, more)} more, for today only."
+            decisions.ask(ws, decision)
+
+
+def raise_today(ws: Workspace, name: str, more: float) -> None:
+    fact = f"raised:{day_of(ws.clock())}:{name}"
+    ws.ledger.remember(fact, (ws.ledger.fact(fact, float) or 0) + more)

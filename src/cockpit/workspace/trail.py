@@ -1,0 +1,17 @@
+"""How long work reports to the fire that asked for it."""
+
+
+class Trail:
+    """This one is silent; a fire's own writes to its log and its record."""
+
+    def note(self, topic: str, text: str) -> None:
+        """Add a line to the audit trail."""
+
+    def doing(self, text: str) -> None:
+        """Say what is under way."""
+
+    def pulse(self) -> None:
+        """Called several times a second while waiting; raises if the work must stop."""
+
+
+SILENT = Trail()

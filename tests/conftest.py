@@ -1,0 +1,79 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from support.project import Project
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# For the tests that install packages. Nothing else of the machine's environment reaches a test.
+OUTER_ENVIRONMENT = dict(os.environ)
+KEPT = ("COCKPIT_TEST_TOOLS", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTHONPYCACHEPREFIX")
+
+
+@pytest.fixture
+def outer_environment():
+    return dict(OUTER_ENVIRONMENT)
+
+
+@pytest.fixture(scope="session")
+def search_path(tmp_path_factory):
+    """This Python and the system's tools, with any agent that the machine itself has put out of reach."""
+    front = tmp_path_factory.mktemp("bin")
+    folders = [str(front), str(Path(sys.executable).parent), "/usr/bin", "/bin"]
+    for tool in ("git", "bwrap", "tmux", "gh"):
+        if (found := shutil.which(tool, path=OUTER_ENVIRONMENT["PATH"])) and str(
+            Path(found).parent
+        ) not in folders:
+            (front / tool).symlink_to(found)
+    for agent in ("claude", "codex", "gemini", "opencode"):
+        if shutil.which(agent, path=os.pathsep.join(folders)):
+            (front / agent).write_text("#!/bin/sh\necho 'tests never run your own agent' >&2; exit 127\n")
+            (front / agent).chmod(0o755)
+    return os.pathsep.join(folders)
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch, search_path):
+    home = tmp_path_factory.mktemp("home")
+    for name in set(os.environ) - set(KEPT):
+        monkeypatch.delenv(name)
+    for name, value in {
+        "HOME": home,
+        "PATH": search_path,
+        "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": 1,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    return home
+
+
+@pytest.fixture
+def make_project(tmp_path):
+    """Makes repositories with a scripted `command` agent; see `support.project`."""
+    made = []
+
+    def make(config="", *, name="repo", **options):
+        made.append(Project(tmp_path / name, config, **options))
+        return made[-1]
+
+    yield make
+    for project in made:
+        project.close()
+
+
+@pytest.fixture
+def project(make_project):
+    return make_project()
+
+
+def pytest_sessionfinish(session):
+    """CI installs everything, so there a skip means that something went untested."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if OUTER_ENVIRONMENT.get("COCKPIT_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
