@@ -44,6 +44,7 @@ class Gemini(Acp):
         caveats=(
             "It runs what it takes to be read-only without asking, and is not told why a call is denied.",
             "It reports neither exit codes nor what a read returned, so thrash shows later.",
+            "A nudge can cost it a turn and the result of its last call.",
             "A request that is cut off is never reported, so it is not counted.",
         ),
     )
