@@ -3,17 +3,23 @@
 import os
 import sqlite3
 import sys
+from importlib import import_module
 
-from cockpit.cli import answering, inspecting, running, setting_up, tasks
 from cockpit.cli.root import root
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
 
-__all__ = ["answering", "inspecting", "main", "running", "setting_up", "tasks"]
+
+def load_commands() -> None:
+    """Each module here adds its commands to `root`."""
+    for file in os.listdir(__path__[0]):
+        if file.endswith(".py") and not file.startswith("_"):
+            import_module(f"{__name__}.{file.removesuffix('.py')}")
 
 
 def main() -> None:
     """The one place where failures become a line and an exit status."""
+    load_commands()
     try:
         root(prog_name="cockpit")
     except Refused as error:

@@ -114,6 +114,7 @@ def _answering(ws: Workspace, id: str, hash: str | None) -> Iterator[Decision]:
                 f"that is not the hash of {decision.id} as it stands; read it again with `cockpit inbox {decision.id}`"
             )
         yield decision
+        spending.offer_raise(ws)
 
 
 def _close(ws: Workspace, decision: Decision, status: decisions.Closing, said: str) -> None:

@@ -13,6 +13,7 @@ from cockpit.model.errors import Refused
 from cockpit.model.records import Fire, Message
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
+from cockpit.tasks import spending
 from cockpit.workspace.workspace import Workspace
 
 TICK = 0.2  # seconds between glances at the ledger
@@ -80,6 +81,7 @@ class Supervisor:
         )
         if recovery.dead_fires(self.ws):
             recovery.recover(self.ws)
+        spending.offer_raise(self.ws)
         for fire in self.ws.ledger.fires.where("id > ?", self._seen):
             self._seen = int(fire.id[1:])
             self._unreported.add(fire.id)

@@ -39,7 +39,10 @@ def waiting_with(ws: Workspace, key: str) -> Decision | None:
 
 
 def withdraw(ws: Workspace, condition: str, *values: object) -> None:
+    condition = f"status = 'open' AND {condition}"
+    if not ws.ledger.decisions.count(condition, *values):
+        return
     with ws.ledger.transaction():
-        for decision in ws.ledger.decisions.where(f"status = 'open' AND {condition}", *values):
+        for decision in ws.ledger.decisions.where(condition, *values):
             decision.status, decision.closed = "withdrawn", ws.clock()
             ws.ledger.decisions.save(decision)

@@ -132,6 +132,8 @@ def _movements(
         for name in moved:
             second = metrics.compare(name, config[name], again_before[name], again_after[name])
             found[name] = metrics.confirmed(found[name], second)
+            # This commit's figures are the next baseline, and a stray reading must not become one.
+            after.metrics[name].value = found[name].after
     return list(found.values())
 
 

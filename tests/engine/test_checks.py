@@ -1,0 +1,193 @@
+"""Real test suites: old failures, flakes, vanished tests, services, setup and timeouts."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.project import BUILD, needs_box, write
+
+PYTEST = '[checks]\ntests = { command = "python -m pytest -q -p no:cacheprovider --junitxml=report.xml", junit = "report.xml" }'
+PYTEST = PYTEST.replace('"python', '"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python')
+SUITE = {
+    "product.py": "NUMBERS = [1, 2]\nREADY = True\n",
+    "tests/test_product.py": (
+        "import pytest, product\n"
+        "def test_old_failure(): assert False\n"
+        "@pytest.mark.parametrize('n', product.NUMBERS)\n"
+        "def test_number(n): assert n < 3\n"
+        "@pytest.mark.skipif(not product.READY, reason='not ready')\n"
+        "def test_ready(): pass\n"
+    ),
+}
+
+
+def test_a_report_is_judged_test_by_test(make_project):
+    project = make_project(f"attempts = 4\n{PYTEST}", files=SUITE)
+    project.add_contract()
+    versions = [
+        "NUMBERS = [1, 2, 3]\nREADY = True",
+        "NUMBERS = [1]\nREADY = True",
+        "NUMBERS = [1, 2]\nREADY = False",
+        SUITE["product.py"],
+    ]
+    project.script(builder=[BUILD + write("product.py", version) for version in versions])
+    project.ship()
+    assert [fire.verdict for fire in project.fires("build")] == [
+        "drifting-neutral",
+        "regressive",
+        "regressive",
+        "convergent",
+    ]
+    for prompt, evidence in zip(
+        project.prompts("builder")[1:], ("1 new failure", "test_number[2]", "test_ready"), strict=True
+    ):
+        assert evidence in prompt
+    assert (
+        "1 old failure" in project.git("notes", "--ref=cockpit", "show")
+        and project.on_trunk("report.xml") is None
+    )
+
+
+def test_a_test_step_that_runs_no_test_is_red(make_project):
+    project = make_project(PYTEST, files=SUITE)
+    skipped = "import os, pytest\n@pytest.mark.skipif(not os.path.exists('feature.txt'), reason='x')\ndef test_it(): pass\n"
+    project.add_contract(
+        files={"tests/test_a b.py": skipped}, verify=[{"type": "test", "command": "tests/test_a b.py"}]
+    )
+    project.build()
+    assert "no test ran" in project.ws.ledger.plans.get("p1").steps[0].detail and project.decision("ship")
+
+
+def test_a_flake_costs_no_rebuild_and_the_receipt_says_so(make_project):
+    project = make_project("""[checks]\nflaky = "test ! -e feature.txt || ! mkdir $SHARED/once" """)
+    project.add()
+    project.ship()
+    assert len(project.prompts("builder")) == 1 and "flaky: pass, flaky" in project.git(
+        "notes", "--ref=cockpit", "show"
+    )
+
+
+def test_a_red_trunk_yields_one_repair_and_builds_wait_at_no_cost(project):
+    project.add_contract()
+    project.settle()
+    project.approve("plan")
+    project.commit({"greeting.txt": "broken\n"})
+    project.script(
+        planner="""echo '{"objective": "Mend", "verify": [{"command": "sh tests/test_greeting.sh"}]}' >$COCKPIT_RESULT"""
+    )
+    for _ in range(3):
+        project.fire("implementer")
+    assert [task["title"] for task in project.json("task", "list")] == [
+        "Add feature",
+        "Repair the trunk: make tests pass again",
+    ]
+    assert project.prompts("builder") == [] and "trunk is red" in project.json("task", "list")[0]["waiting"]
+    project.script(builder=[write("greeting.txt", "hello"), BUILD])
+    project.build("--ship")
+    assert project.state("t2") == "shipped" and project.decision("ship").task == "t1"
+
+
+def test_a_repair_is_dropped_when_the_operator_mends_the_trunk(project):
+    project.commit({"greeting.txt": "broken\n"})
+    project.settle()
+    project.commit({"greeting.txt": "hello\n"})
+    project.settle()
+    assert project.state() == "dropped" and project.inbox() == []
+
+
+def test_the_baseline_is_measured_once_for_each_commit(make_project):
+    project = make_project("""[checks]\ncount = "test $CI = true && echo >>$SHARED/runs" """)
+    project.add()
+    project.ship()
+    project.add_contract("other")
+    project.settle()
+    assert (project.shared / "runs").read_text() == "\n\n"
+
+
+def test_copy_and_setup_supply_a_worktree_and_stay_out_of_the_commit(make_project):
+    config = 'copy = [".env.test"]\nsetup = "mkdir deps && touch deps/lib"\n[checks]\nneeds = "test -e deps/lib -a -e .env.test"'
+    project = make_project(config)
+    (project.root / ".env.test").write_text("A=1")
+    project.add()
+    project.script(builder=BUILD + "test -e deps/lib -a -e .env.test && touch deps/more")
+    project.ship()
+    assert project.git("show", "--name-only", "--format=").split() == ["feature.txt", "tests/test_feature.sh"]
+
+
+def test_a_failed_setup_costs_no_model_call_and_one_decision(make_project):
+    project = make_project('setup = "echo no such package; exit 1"')
+    project.add()
+    project.add("Another")
+    project.settle()
+    assert "no such package" in project.decision("blocker").detail and project.prompts("planner") == []
+    project.configure("")
+    project.settle()
+    assert [decision.kind for decision in project.inbox()] == ["plan", "plan"]
+
+
+def test_a_candidate_that_breaks_the_setup_is_unknown_and_can_be_mended(make_project):
+    project = make_project('setup = "test ! -e broken"')
+    project.add()
+    project.script(builder=[BUILD + "touch broken", "rm broken"])
+    project.build()
+    assert {fire.verdict for fire in project.fires("build")} == {"unknown"} and len(
+        project.prompts("builder")
+    ) == 1
+    project.approve("blocker")
+    project.settle()
+    assert "setup fails" in project.prompts("builder")[1] and project.decision("ship")
+
+
+def test_a_service_starts_beside_what_needs_it_and_ends_with_it(make_project):
+    project = make_project(
+        '[services.web]\nstart = "exec python -m http.server -b 127.0.0.1 $COCKPIT_PORT_WEB"'
+    )
+    step = {
+        "type": "http",
+        "command": "http://127.0.0.1:$COCKPIT_PORT_WEB/feature.txt",
+        "services": ["web"],
+        "expect": "contains:done",
+    }
+    project.add_contract(verify=[step])
+    project.build()
+    assert "HTTP status 404" in project.ws.ledger.plans.get("p1").steps[0].detail
+    assert project.decision("ship") and project.processes() == []
+
+
+def test_a_service_that_does_not_start_is_unknown_not_red(make_project):
+    project = make_project(
+        '[services.db]\nstart = "echo no database; exit 1"\n[checks]\ndb = { command = "true", services = ["db"] }'
+    )
+    project.add()
+    project.settle()
+    assert "no database" in project.decision("blocker").detail and len(project.json("task", "list")) == 1
+
+
+def test_a_check_that_hangs_is_red(make_project):
+    project = make_project(
+        '[checks]\nslow = { command = "test ! -e feature.txt || sleep 600", timeout = "2s" }'
+    )
+    project.add()
+    project.settle()
+    project.approve("plan")
+    assert project.fire("implementer").verdict == "regressive"
+    assert "timed out" in project.task().feedback and project.processes() == []
+
+
+@needs_box
+@pytest.mark.parametrize("inside", [True, False], ids=["venv in the checkout", "venv elsewhere"])
+def test_an_editable_install_judges_the_candidate_not_the_checkout(
+    make_project, monkeypatch, scratch_home, inside
+):
+    project = make_project(
+        """[checks]\ntests = "python -c 'import lib; assert lib.OK'" """, files={"src/lib.py": "OK = True\n"}
+    )
+    venv = (project.root if inside else scratch_home) / ".venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "_lib.pth").write_text(f"{project.root}/src\n")
+    monkeypatch.setenv("PATH", f"{venv}/bin", prepend=":")
+    project.add_contract()
+    project.script(builder=[BUILD + write("src/lib.py", "OK = False"), write("src/lib.py", "OK = 1")])
+    project.build()
+    assert [fire.verdict for fire in project.fires("build")] == ["regressive", "convergent"]
