@@ -1,7 +1,8 @@
 """A fire's log as a person reads it. The screen and `cockpit logs` show the same lines."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from cockpit.ledger import locks
@@ -10,11 +11,13 @@ from cockpit.model.errors import Refused
 from cockpit.model.events import Event, Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars, one_line, safe
+from cockpit.operator.logfile import LogFile
 from cockpit.workspace.workspace import Workspace
 
 Style = Literal["turn", "call", "result", "error", "usage", "note", "alert", "output"]
 _MAIN_ARGUMENT = ("command", "cmd", "file_path", "filePath", "path", "pattern")
 _ALERTS = ("alarm", "nudge", "denied", "stop", "error", "cut")
+_EXCERPT = 20_000  # bytes shown of a line that is too long to be an event
 
 
 class Entry(NamedTuple):
@@ -23,6 +26,11 @@ class Entry(NamedTuple):
     style: Style
     line: str
     more: list[str]
+
+    @property
+    def open(self) -> bool:
+        """Whether the rest is shown without being asked for."""
+        return self.style in ("turn", "alert", "note")
 
 
 def entry(event: Event) -> Entry:
@@ -99,3 +107,27 @@ def stream(ws: Workspace, name: str, *, follow: bool) -> Iterator[bytes]:
 
 def rendered(line: bytes) -> Entry:
     return entry(read_event(line))
+
+
+def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
+    """As `rendered`, for a line of which only the start may have been read."""
+    if not raw and not left_out:
+        return rendered(line)
+    cut = len(line[_EXCERPT:]) + left_out if left_out else 0
+    text = safe(line[: _EXCERPT if cut else None].decode(errors="replace"))
+    return Entry("output", f"[a long line, with {cut:,} bytes left out] " * bool(cut) + text, [])
+
+
+def search(
+    file: LogFile, text: str, start: int, backward: bool, raw: bool, wanted: Callable[[], bool]
+) -> int | None:
+    """The nearest line that holds `text`, going round the end. Gives up once it is no longer `wanted`."""
+    origins = (start, file.end if backward else 0)
+    for item in chain(*(file.matches(text, at, backward=backward, wanted=wanted) for at in origins)):
+        line, left_out = file.line(item)
+        if raw or left_out:
+            return item
+        shown = rendered(line)  # the file also holds the names of fields, which nobody is looking for
+        if any(text.lower() in part.lower() for part in (shown.line, *shown.more)):
+            return item
+    return None

@@ -1,0 +1,117 @@
+"""All that the overview shows, read in a few indexed queries however long the history is."""
+
+import copy
+from contextlib import suppress
+
+from msgspec import Struct
+
+from cockpit.model.clock import DAY, day_of
+from cockpit.model.records import Decision, Fire, MatrixRow
+from cockpit.model.spend import Caps
+from cockpit.operator import spend, trends
+from cockpit.operator.status import Status, status
+from cockpit.rules import ceilings
+from cockpit.tasks import decisions, spending
+from cockpit.workspace.workspace import Workspace
+
+WEEK = 7
+ROWS = 40  # of the matrix: more than a sparkline can show
+
+
+class Absence(Struct):
+    """What happened while no screen was open."""
+
+    seconds: float
+    shipped: list[str]
+    spent: spend.Total
+
+
+class Glance(Struct):
+    now: float
+    status: Status
+    banner: str
+    held: list[str]  # the loops that are paused, though one may still be finishing a fire
+    inbox: list[Decision]
+    tasks: dict[str, int]  # how many are in each state
+    fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
+    caps: dict[str, Caps]  # by loop: what its next run may use
+    today: spend.Total
+    ceilings: dict[ceilings.Daily, ceilings.Day]
+    week: list[float]  # dollars a day, ending with today
+    trends: list[trends.Trend]
+    row: MatrixRow | None  # the latest
+
+    @property
+    def running(self) -> list[Fire]:
+        return [self.fires[loop.name] for loop in self.status.loops if loop.state == "running"]
+
+    @property
+    def open_tasks(self) -> int:
+        return sum(number for state, number in self.tasks.items() if state not in ("shipped", "dropped"))
+
+
+def twin(ws: Workspace) -> Workspace:
+    """The same workspace and config for another thread, which needs a connection of its own."""
+    other = copy.copy(ws)
+    vars(other).pop("ledger", None)
+    return other
+
+
+def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
+    """`earlier` saves adding up the days that are over."""
+    now, config, state = ws.clock(), ws.config, status(ws)
+    today, rows = spend.total(spending.today(ws)), ws.ledger.matrix.where(last=ROWS)
+    same_day = earlier and day_of(earlier.now) == day_of(now)
+    past = earlier.week[:-1] if earlier and same_day else _past_days(ws, now)
+    fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
+    return Glance(
+        now=now,
+        status=state,
+        banner=ws.ledger.fact("banner", str) or "",
+        held=[name for name in config.loop_names if state.paused or ws.ledger.loop(name).paused],
+        inbox=decisions.waiting(ws),
+        tasks=dict(ws.ledger.db.execute("SELECT state, count(*) FROM tasks GROUP BY state")),
+        fires=fires,
+        caps={
+            name: ceilings.fire_caps(config.budget, config.loop(name).budget, {})
+            for name in config.loop_names
+        },
+        today=today,
+        ceilings=spending.days(ws, config.loop("implementer").agent),
+        week=[*past, today.cost or 0],
+        trends=trends.of(config, rows),
+        row=rows[-1] if rows else None,
+    )
+
+
+def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
+    """A fire with nothing to do would push the last real one off the screen."""
+    fire = ws.ledger.fires.get(latest)
+    if fire.ended is None or fire.stage or fire.verdict != "explicitly-neutral":
+        return fire
+    return ws.ledger.fires.last("loop = ? AND id > ? AND +stage != ''", loop, int(latest[1:]) - 200) or fire
+
+
+def _past_days(ws: Workspace, now: float) -> list[float]:
+    query = "SELECT total(json_extract(body, '$.spent.cost')) FROM fires WHERE agent IS NOT NULL AND day = ?"
+    return [ws.ledger.value(query, day_of(now - back * DAY)) for back in range(WEEK - 1, 0, -1)]
+
+
+def absence(ws: Workspace) -> Absence | None:
+    """None on a first visit, and when nothing shipped and nothing was spent."""
+    try:
+        left = float((ws.state_dir / "seen").read_text("utf-8"))
+        first_day = day_of(left - DAY)
+    except (OSError, ValueError, OverflowError):
+        return None
+    shipped = ws.ledger.tasks.where("state = 'shipped' AND ended > ?", left)
+    fires = ws.ledger.fires.where("agent IS NOT NULL AND day >= ? AND +ended > ?", first_day, left)
+    if not shipped and not fires:
+        return None
+    return Absence(max(0, ws.clock() - left), [task.title for task in shipped], spend.total(fires))
+
+
+def mark_seen(ws: Workspace) -> None:
+    """A file, since a write to the ledger would wake the supervisor."""
+    with suppress(OSError):
+        (ws.state_dir / "seen").write_text(str(ws.clock()), "utf-8")

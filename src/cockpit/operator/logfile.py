@@ -1,0 +1,103 @@
+"""Moves through a log by byte offset. Nothing is indexed, so its size costs neither time nor memory."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from cockpit.model import limits
+
+CHUNK = 256 * 1024
+LONGEST = 256 * 1024  # what is read of one line
+
+
+class LogFile:
+    """A line is named by the offset of its first byte. One that is still being written does not count yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.end = 0  # of the last whole line
+        self._size = 0
+        # Finding the ends of a very long line is the one slow step, so it is done once.
+        self.after = lru_cache(1024)(self._after)
+        self.start_of = lru_cache(1024)(self._start_of)
+
+    def grow(self) -> int:
+        """Look at the file again. Returns by how many bytes `end` has moved."""
+        try:
+            size = self.path.stat().st_size
+        except OSError:
+            size = 0
+        before = self.end
+        if size < self._size:
+            self.end = self._size = 0
+            self.after.cache_clear()
+            self.start_of.cache_clear()
+        if size > self._size:
+            self.end = self._newline_before(size, self._size) or self.end
+        self._size = size
+        return self.end - before
+
+    def line(self, start: int) -> tuple[bytes, int]:
+        """The line, and how many of its bytes were left out."""
+        length = self.after(start) - start - 1
+        return self._read(start, min(length, LONGEST)), max(0, length - LONGEST)
+
+    def matches(self, text: str, start: int, *, backward: bool, wanted: Callable[[], bool]) -> Iterator[int]:
+        """Lines that may hold `text`, as it is or as JSON writes it: from `start` on, or else before it."""
+        needles = {form.encode(errors="replace").lower() for form in (text, _as_json(text))}
+        overlap, end, last = max(map(len, needles)) - 1, self.end, None
+        lows = range(start - CHUNK, -CHUNK, -CHUNK) if backward else range(start, end, CHUNK)
+        for low in lows:
+            if not wanted():
+                return
+            low, high = max(low, 0), min(low + CHUNK + overlap, start if backward else end)
+            data = self._read(low, high - low).lower()
+            if not any(needle in data for needle in needles):
+                continue
+            found, at = [], low
+            for piece in data.split(b"\n"):
+                if any(needle in piece for needle in needles):
+                    found.append(self.start_of(low) if at == low else at)
+                at += len(piece) + 1
+            for line in reversed(found) if backward else found:
+                if line != last:
+                    last = line
+                    yield line
+
+    def _after(self, start: int) -> int:
+        at, step = start, 4096
+        while at - start < limits.EVENT_LINE and (data := self._read(at, step)):
+            if (found := data.find(b"\n")) >= 0:
+                return at + found + 1
+            at, step = at + len(data), CHUNK
+        return max(at, start + 1)
+
+    def _start_of(self, offset: int) -> int:
+        floor = max(0, offset - limits.EVENT_LINE)
+        return self._newline_before(offset, floor) or floor
+
+    def _newline_before(self, offset: int, floor: int) -> int | None:
+        """The offset just past it."""
+        step, floor = 4096, max(floor, offset - limits.EVENT_LINE)
+        while offset > floor:
+            low = max(floor, offset - step)
+            if (found := self._read(low, offset - low).rfind(b"\n")) >= 0:
+                return low + found + 1
+            offset, step = low, CHUNK
+        return None
+
+    def _read(self, offset: int, length: int) -> bytes:
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError:
+            return b""
+        try:
+            return os.pread(descriptor, length, offset)
+        finally:
+            os.close(descriptor)
+
+
+def _as_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]

@@ -1,0 +1,146 @@
+"""The actions that work on every screen. What they need is imported when they are used."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cockpit.model.text import count
+from cockpit.ui.pages import TABS
+from cockpit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cockpit.ui.app import Cockpit
+
+
+def control(name: str, ws: Workspace, *args: str) -> str:
+    """One of `operator.controls`, which is loaded on the worker's time and not before the first frame."""
+    from cockpit.operator import controls
+
+    return str(getattr(controls, name)(ws, *args))
+
+
+class Anywhere:
+    scopes = ("anywhere",)
+
+    def __init__(self, app: "Cockpit") -> None:
+        self.app = app
+        self._leaving = False
+
+    def cannot_add_task(self) -> str | None:
+        if self.app.news:
+            return None
+        return "finish the set-up first" if self.app.page_name == "setup" else "the ledger is not read yet"
+
+    cannot_doctor = cannot_next_screen = cannot_previous_screen = cannot_add_task
+
+    def cannot_show(self, name: str) -> str | None:
+        return self.cannot_add_task()
+
+    async def do_show(self, name: str) -> None:
+        await self.app.show(name)
+
+    async def _turn(self, by: int) -> None:
+        here = TABS.index(self.app.page_name) if self.app.page_name in TABS else -by
+        await self.app.show(TABS[(here + by) % len(TABS)])
+
+    async def do_next_screen(self) -> None:
+        await self._turn(1)
+
+    async def do_previous_screen(self) -> None:
+        await self._turn(-1)
+
+    async def do_doctor(self) -> None:
+        await self.app.show("doctor", "again")
+
+    async def do_add_task(self) -> None:
+        app = self.app
+        start = "" if app.glance.status.supervisor else f"; press {app.key('start')} to start the loops"
+
+        def add(ws: Workspace, text: str) -> str:
+            from cockpit.operator import backlog
+
+            return f"{backlog.add(ws, text).id} is added{start}"
+
+        about = "Say what should be true when it is done. You approve a plan before anything is built."
+        await app.write("New task", about, add)
+
+    def cannot_start(self) -> str | None:
+        if reason := self.cannot_add_task():
+            return reason
+        status = self.app.glance.status
+        return "the loops are already running" if status.supervisor and not status.paused else None
+
+    def hint_start(self) -> str:
+        return "resume all" if self.app.news and self.app.glance.status.paused else "start the loops"
+
+    async def do_start(self) -> None:
+        status = self.app.glance.status
+
+        def start(ws: Workspace) -> str:
+            lifted = control("resume", ws) if status.paused else ""
+            return lifted if status.supervisor else control("start", ws)
+
+        self.app.act("starting the loops", start)
+        if self.app.page_name not in TABS:
+            await self.app.show("overview")
+
+    def cannot_pause_all(self) -> str | None:
+        resume = f"the loops are paused already; {self.app.key('start')} resumes them"
+        return self.cannot_add_task() or (resume if self.app.glance.status.paused else None)
+
+    def do_pause_all(self) -> None:
+        self.app.act("pausing", partial(control, "pause"))
+
+    def _working(self) -> bool:
+        return bool(self.app.news and (self.app.glance.status.supervisor or self.app.glance.running))
+
+    def cannot_dismiss(self) -> str | None:
+        return None if self._working() else "the loops are not running"
+
+    async def do_dismiss(self) -> None:
+        from cockpit.ui.dialogs import confirm
+
+        end = partial(self.app.act, "ending the loops", partial(control, "dismiss"))
+        await confirm(self.app, "End the loops?", "Running fires save their work and end.", "end them", end)
+
+    async def do_quit(self) -> None:
+        from cockpit.ui.dialogs import Choice, Question
+
+        app = self.app
+        if app.acting.pending and not self._leaving:
+            self._leaving = True
+            app.act(
+                "finishing what you asked for; quit again to give it up", lambda ws: "", done=self.do_quit
+            )
+            return
+        self._leaving = False
+        if not self._working():
+            app.exit()
+            return
+        firing = ", ".join(f"the {fire.loop}" for fire in app.glance.running)
+        now = (
+            f"{count(len(app.glance.running), 'fire')} under way: {firing}."
+            if firing
+            else "No fire is under way."
+        )
+        end = partial(app.act, "ending the loops", partial(control, "dismiss"), done=app.exit)
+        choices = [
+            Choice(("y", "enter", "q", "ctrl+c", "ctrl+q"), "leave them running", app.exit),
+            Choice(("n",), "end them, with work saved", end),
+        ]
+        about = f"{now} Left running, the loops go on within their budgets, and `cockpit` attaches again."
+        await Question("Leave the loops running?", about, choices).open(app)
+
+    async def do_help(self) -> None:
+        from cockpit.ui import menus
+
+        await menus.help(self.app)
+
+    async def do_palette(self) -> None:
+        from cockpit.ui import menus
+
+        await menus.palette(self.app)
+
+    async def do_theme(self) -> None:
+        from cockpit.ui import menus
+
+        await menus.themes(self.app)

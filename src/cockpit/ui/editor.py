@@ -1,0 +1,74 @@
+"""Editing a task in the operator's own editor. The draft stays on disk until cockpit has taken it."""
+
+import hashlib
+import os
+import shlex
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.app import SuspendNotSupported
+
+from cockpit.config.reading import read_file
+from cockpit.model.errors import Refused
+from cockpit.operator import backlog
+from cockpit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cockpit.ui.app import Cockpit
+
+
+class Draft(NamedTuple):
+    path: Path
+    original: str
+
+
+def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]) -> None:
+    def edit(draft: Draft) -> None:
+        if app.dialog:  # the operator has gone on to something else
+            app.say("")
+            return
+        kept = f"your text is kept in {draft.path}, and {app.key('edit')} opens it again"
+        if status := _run_editor(app, draft.path):
+            app.fail(f"the editor ended with status {status}; check $EDITOR; {kept}")
+            return
+        changed: list[bool] = []
+
+        def save(ws: Workspace) -> str:
+            text = read_file(draft.path)
+            said = "nothing has changed"
+            if text != draft.original:
+                if backlog.editable(ws, task)[0] != draft.original:
+                    raise Refused(f"{task} has changed meanwhile; your text is kept in {draft.path}")
+                said = backlog.edit(ws, task, text, draft.path.suffix)
+                changed.append(True)
+            draft.path.unlink()
+            return said
+
+        def failed(why: str) -> None:
+            app.fail(why if str(draft.path) in why else f"{why}; {kept}")
+
+        app.act("saving", save, done=lambda: changed and done(), failed=failed, ws=ws)
+
+    app.say("opening the editor", "muted")
+    app.read("editor", lambda ws: _draft(ws, task), edit, ws=ws)
+
+
+def _draft(ws: Workspace, task: str) -> Draft:
+    text, suffix = backlog.editable(ws, task)
+    # Named for what it started from, so that an old draft is never laid over a newer plan.
+    path = ws.state_dir / "drafts" / f"{task}-{hashlib.sha256(text.encode()).hexdigest()[:6]}{suffix}"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, "utf-8")
+    return Draft(path, text)
+
+
+def _run_editor(app: "Cockpit", path: Path) -> int:
+    command = f"{os.environ.get('VISUAL') or os.environ.get('EDITOR') or 'vi'} {shlex.quote(str(path))}"
+    try:
+        with app.suspend():
+            return subprocess.run(command, shell=True).returncode
+    except SuspendNotSupported:  # there is no terminal to hand over
+        return subprocess.run(command, shell=True).returncode

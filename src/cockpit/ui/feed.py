@@ -1,0 +1,94 @@
+"""Watches one workspace from a thread, and hands the screen a new glance when there is news."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import NamedTuple
+
+from cockpit.ledger import locks
+from cockpit.operator import glance
+from cockpit.operator.glance import Absence, Glance
+from cockpit.operator.load import Load, Loads
+from cockpit.ui.workers import EXPECTED, Post, crash
+from cockpit.workspace.workspace import Workspace
+
+TICK = 0.25  # seconds between looks at the ledger's version
+BUSY = 1.0  # between glances while a fire runs, for its clock and its load
+QUIET = 15.0  # and otherwise, for countdowns and a config that someone has committed
+
+
+class News(NamedTuple):
+    ws: Workspace  # with the config now in force
+    glance: Glance
+    loads: dict[str, Load]
+    absence: Absence | None
+
+
+class Feed:
+    def __init__(
+        self, ws: Workspace, post: Post, receive: Callable[[News], None], failed: Callable[[str], None]
+    ) -> None:
+        self._ws, self._post, self._receive, self._failed = ws, post, receive, failed
+        self._wake, self._closed = threading.Event(), False
+        self._loads = Loads()
+        self._news: News | None = None
+        self._configured = self._measured = time.monotonic()
+        self.first = threading.Event()  # set once there is news, or a reason why not
+        self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._thread.start()
+
+    @property
+    def news(self) -> News | None:
+        return self._news
+
+    def poke(self) -> None:
+        self._wake.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+        if self._news:
+            glance.mark_seen(self._ws)
+
+    def _watch(self) -> None:
+        seen, due, problem = None, 0.0, ""
+        with closing(glance.twin(self._ws)) as ws:
+            while not self._closed:
+                try:
+                    poked, signs = self._wake.is_set(), self._signs(ws)
+                    self._wake.clear()
+                    if poked or signs != seen or time.monotonic() >= due:
+                        self._news = self._read(ws)
+                        seen, problem = signs, ""
+                        due = time.monotonic() + (BUSY if self._news.glance.running else QUIET)
+                        self._post(self._deliver, self._news)
+                except EXPECTED as error:
+                    if str(error) != problem:
+                        problem = str(error)
+                        self._post(self._failed, problem)
+                except Exception as error:
+                    self._closed = True
+                    self._post(crash, error)
+                self.first.set()
+                self._wake.wait(BUSY if problem else TICK)
+
+    def _deliver(self, news: News) -> None:
+        if not self._closed and news is self._news:
+            self._receive(news)
+
+    def _signs(self, ws: Workspace) -> object:
+        return ws.ledger.version(), ws.stop_file.exists(), locks.is_held(ws.lock("supervisor"))
+
+    def _read(self, ws: Workspace) -> News:
+        earlier, now = self._news, time.monotonic()
+        if earlier is None:
+            return News(glance.twin(ws), glance.glance(ws), {}, glance.absence(ws))
+        if now - self._configured >= QUIET:
+            self._configured, ws.running = now, True  # a bad commit must not close the screen
+            glance.mark_seen(ws)  # here too, since a lost terminal gives no warning
+            ws.reload()
+        seen, loads = glance.glance(ws, earlier.glance), earlier.loads
+        if now - self._measured >= BUSY:
+            self._measured, loads = now, self._loads.measure(seen.running)
+        return News(glance.twin(ws), seen, loads, earlier.absence)

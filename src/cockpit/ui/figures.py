@@ -1,0 +1,66 @@
+"""Small pictures made of characters. Each says by its shape what it says by its colour."""
+
+import re
+from collections.abc import Sequence
+
+from cockpit.model.evidence import SYMBOLS
+from cockpit.model.records import Fire
+from cockpit.model.text import duration
+from cockpit.rules.budget import WARN_AT
+from cockpit.ui.lines import Line, Span
+
+STATUS_ROLES = {"pass": "good", "fail": "bad", "unknown": "warn", "not set up": "muted"}
+MOVES: dict[str, Span] = {"better": ("✓", "good"), "worse": ("✗", "bad"), "same": ("=", "muted")}
+VERDICTS: dict[str | None, Span] = {
+    "convergent": ("✓ convergent", "good"),
+    "explicitly-neutral": ("· neutral", "muted"),
+    "drifting-neutral": ("~ drifting", "warn"),
+    "regressive": ("✗ regressive", "bad"),
+    "unknown": ("? unknown", "warn"),
+    None: ("● running", "accent"),
+}
+KIND_ROLES = {"plan": "accent", "ship": "good", "table": "info", "blocker": "bad", "stall": "bad"}
+_BLOCKS = "▁▂▃▄▅▆▇█"
+
+
+def symbol(status: str) -> Span:
+    return SYMBOLS[status], STATUS_ROLES[status]
+
+
+def bar(share: float, width: int, role: str = "") -> Line:
+    role = role or ("bad" if share >= 1 else "warn" if share >= WARN_AT else "good")
+    filled = min(width, max(round(share * width), share > 0))
+    return [("━" * filled, role), ("┄" * (width - filled), "border")]
+
+
+def sparkline(values: Sequence[float], width: int, floor: float | None = None) -> str:
+    """The whole series, thinned to `width`."""
+    if not values or width < 2:
+        return ""
+    if len(values) > width:
+        values = [values[round(n * (len(values) - 1) / (width - 1))] for n in range(width)]
+    low, high = min(values) if floor is None else floor, max(values)
+    span = high / 2 - low / 2  # halved, since the largest floats overflow
+    return "".join(_BLOCKS[round((value / 2 - low / 2) / span * 7) if span else 0] for value in values)
+
+
+def short(number: float) -> str:
+    for unit, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= size * 0.9995:
+            return f"{number / size:.{0 if number >= 10 * size else 1}f}".removesuffix(".0") + unit
+    return f"{number:.0f}"
+
+
+def age(seconds: float) -> str:
+    return duration(max(0, int(seconds)))
+
+
+def progress(doing: str) -> Line:
+    """What is under way, with a bar if it is "2 of 5"."""
+    counted = re.search(r"\b(\d{1,4}) of ([1-9]\d{0,3})\b", doing)
+    share = [*bar((int(counted[1]) - 0.5) / int(counted[2]), 5, "accent"), (" ", "")] if counted else []
+    return [*share, (doing or "starting", "")]
+
+
+def fire_name(fire: Fire) -> str:
+    return " ".join(filter(None, (fire.id, fire.loop, fire.stage, fire.task)))

@@ -1,0 +1,163 @@
+"""What the overview's panes say, as lines made from a glance."""
+
+import math
+from collections.abc import Sequence
+
+from cockpit.model.evidence import Probe
+from cockpit.model.records import Decision, Fire
+from cockpit.model.spend import Caps, Spent
+from cockpit.model.text import count, dollars
+from cockpit.operator.glance import Absence, Glance
+from cockpit.operator.load import Load
+from cockpit.operator.status import LoopStatus
+from cockpit.operator.trends import Trend
+from cockpit.rules.metrics import shown
+from cockpit.ui import figures, lines
+from cockpit.ui.figures import age, short
+from cockpit.ui.lines import Line
+
+_STATES = {"running": ("●", "good"), "idle": ("○", "muted"), "off": ("–", "muted")}
+
+
+def loop_row(loop: LoopStatus, glance: Glance, load: Load | None, width: int) -> Line:
+    mark, role = _STATES.get(loop.state, ("‖", "warn"))
+    names = min(14, max(len(other.name) for other in glance.status.loops))
+    left = [(f"{mark} ", role), *lines.cell(loop.name, names, "muted" if loop.state == "off" else "bold")]
+    roomy = width >= 45
+    if loop.state == "running":
+        left += [(f"{loop.task} " if loop.task else "", "accent"), *figures.progress(loop.detail)]
+        right = f"{load_text(load)} {age(glance.now - glance.fires[loop.name].at)}".strip()
+        return lines.spread(left, [(right, "good")] * roomy, width)
+    if loop.state != "idle":
+        return [*left, (loop.state, role), (f": {loop.detail}" * bool(loop.detail and roomy), "muted")]
+    wait = (loop.next_fire or 0) - glance.now
+    when = "idle" if not glance.status.supervisor else f"in {age(max(60, wait))}" if wait > 0 else "due"
+    return lines.spread([*left, (loop.detail * roomy, "muted")], [(when, "muted")], width)
+
+
+def load_text(load: Load | None) -> str:
+    if load is None:
+        return ""
+    return ("" if load.cores is None else f"{load.cores:.0%} cpu ") + f"{short(load.memory)}B"
+
+
+def decision_row(decision: Decision, now: float, width: int, where: str = "") -> Line:
+    kind = lines.cell(decision.kind, 8 if width >= 40 else max(5, len(decision.kind)), _kind_role(decision))
+    right = [(f"{decision.task or ''} {age(max(60, now - decision.at)):>3}".lstrip(), "muted")]
+    return lines.spread([*kind, (where, "info"), (decision.title, "")], right * (width >= 50), width)
+
+
+def _kind_role(decision: Decision) -> str:
+    return f"{figures.KIND_ROLES.get(decision.kind, 'warn')} bold"
+
+
+def trend_row(trend: Trend, names: int, width: int) -> Line:
+    mark, role = figures.MOVES[trend.moved] if trend.latest is not None else ("?", "warn")
+    start = trend.values[0] if trend.values else None
+    was = (
+        f"{shown(start)} → "
+        if width >= 45 and isinstance(trend.latest, float) and start != trend.latest
+        else ""
+    )
+    right = [(was, "muted"), (shown(trend.latest), "bold"), (f" {mark}", role)]
+    names = min(names, width // 2 - 2)
+    spark = figures.sparkline(
+        trend.values, width - names - 2 - max(lines.width_of(right), 14 * (width >= 45))
+    )
+    return lines.spread([*lines.cell(trend.name, names), (spark, role)], right, width)
+
+
+def _gauge(label: str, used: float | None, cap: float, words: str, width: int) -> Line:
+    share = (used or 0) / cap if cap else float(bool(used))
+    words += "!" * (share >= 1)
+    room = max(len(words), 14 * (width >= 32))
+    name = lines.cell(label, 7 if width >= 32 else 6, "muted")
+    length = width - lines.width_of(name) - room - 1
+    if length < 3:
+        return lines.fit(lines.spread(name, [(words, "warn" if share >= 0.8 else "")], width), width)
+    return [*name, *figures.bar(share, length), (f" {words:>{room}}", "")]
+
+
+def _money(amount: float) -> str:
+    return dollars(amount).removesuffix(".00")
+
+
+def _pairs(gauges: Sequence[tuple[str, float | None, float, str]], width: int) -> list[Line]:
+    half = (width - 2) // 2
+    cells = [_gauge(*gauge, half) for gauge in gauges]
+    return [
+        [*cells[n], ("  ", ""), *(cells[n + 1] if n + 1 < len(cells) else [])]
+        for n in range(0, len(cells), 2)
+    ]
+
+
+def budgets(fire: Fire | None, caps: Caps, width: int) -> list[Line]:
+    """The five budgets of one run."""
+    spent, caps = fire.spent if fire else Spent(), (fire and fire.caps) or caps
+    cost = "?" if spent.cost is None else dollars(spent.cost, spent.estimated)
+    gauges = [
+        ("turns", spent.turns, caps.turns, f"{spent.turns}/{caps.turns}"),
+        ("tokens", spent.tokens, caps.tokens, f"{short(spent.tokens)}/{short(caps.tokens)}"),
+        ("time", spent.seconds, caps.seconds, f"{age(spent.seconds)}/{age(caps.seconds)}"),
+        ("money", spent.cost, caps.cost, f"{cost}/{_money(caps.cost)}"),
+        ("writes", spent.side_effects, caps.side_effects, f"{spent.side_effects}/{caps.side_effects}"),
+    ]
+    rows = _pairs(gauges, width)
+    signals, nudges = fire.signals if fire else {}, fire.nudges if fire else 0
+    words = ", ".join(
+        filter(None, (signals and count(len(signals), "signal"), nudges and count(nudges, "nudge")))
+    )
+    rows[-1] += [("thrash ", "muted"), (words or "none", "warn bold" if words else "muted")]
+    evidence = [[(f"! {name}: ", "warn"), (seen, "")] for name, seen in signals.items()]
+    return rows + lines.wrapped(evidence, width, 2)
+
+
+def today(glance: Glance, width: int) -> list[Line]:
+    total, cost, tokens = glance.today, glance.ceilings["cost"], glance.ceilings["tokens"]
+    spent = (
+        "?" if total.cost is None else dollars(total.cost, total.estimated) + "+" * bool(total.unknown_runs)
+    )
+    money = spent if math.isinf(cost.ceiling) else f"{spent}/{_money(cost.ceiling)}"
+    rows = _pairs(
+        [
+            ("money", cost.spent, cost.ceiling, money),
+            ("tokens", tokens.spent, tokens.ceiling, f"{short(tokens.spent)}/{short(tokens.ceiling)}"),
+        ],
+        width,
+    )
+    remarks = ["dollars are API-equivalent"] * total.api_equivalent
+    remarks += [f"{count(total.unknown_runs, 'run')} of unknown cost"] * bool(total.unknown_runs)
+    return rows + [[("; ".join(remarks), "muted")]] * bool(remarks)
+
+
+def week(glance: Glance) -> Line:
+    spark = figures.sparkline(glance.week, len(glance.week), floor=0)
+    return [("week ", "muted"), (spark, "accent"), (f" {dollars(sum(glance.week))}", "muted")]
+
+
+def probes(found: Sequence[Probe], width: int, height: int) -> list[Line]:
+    """With their details if there is room, and else side by side, the worst first."""
+
+    def named(probe: Probe, width: int) -> Line:
+        role = "muted" if probe.status == "not set up" else ""
+        return [figures.symbol(probe.status), (" ", ""), *lines.fit([(probe.name, role)], width)]
+
+    if height < len(found):
+        order = ["fail", "unknown", "pass", "not set up"]
+        ranked = sorted(found, key=lambda probe: order.index(probe.status))
+        return lines.flowed([named(probe, len(probe.name)) for probe in ranked], width)
+    names = min(20, max((len(probe.name) for probe in found), default=0))
+    rows = [[*named(probe, names), (f" {probe.detail or probe.status}", "muted")] for probe in found]
+    whole = lines.wrapped(rows, width, names + 3)
+    return whole if len(whole) <= height else rows
+
+
+def since(absence: Absence, waiting: int) -> Line:
+    waits = f"{count(waiting, 'decision')} waiting" if waiting else "nothing waiting"
+    titles = f": {'; '.join(absence.shipped[:20])}" * bool(absence.shipped)
+    return [
+        (f"Since you left {age(absence.seconds)} ago: ", "info bold"),
+        (f"{absence.spent.money} spent, {waits}, ", ""),
+        (f"{len(absence.shipped) or 'nothing'} shipped", "good" * bool(absence.shipped)),
+        (titles, "muted"),
+    ]

@@ -1,0 +1,54 @@
+"""Which keys do what: the table's, with the user's `keys.toml` over them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from textual.keys import Keys
+
+from cockpit.config.reading import from_toml, nearest, read_file
+from cockpit.model.errors import BadInput
+from cockpit.ui.actions import ACTIONS
+
+_SHORT = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
+_EVERYWHERE = ("moving", "panes", "anywhere")
+
+
+class Keymap:
+    def __init__(self, own: Mapping[str, list[str]] | None = None) -> None:
+        """A key that the user has given away no longer does what it did in the same places."""
+        own, scopes = own or {}, {action.name: action.scope for action in ACTIONS}
+        self.keys: dict[str, list[str]] = {}
+        for action in ACTIONS:
+            rivals = (name for name in own if _share_a_place(scopes[name], action.scope))
+            taken = {key for name in rivals for key in own[name]}
+            self.keys[action.name] = own.get(action.name, [k for k in action.keys.split() if k not in taken])
+
+    def label(self, name: str) -> str:
+        """The key to name in a hint. An action without one is still in the palette."""
+        keys = self.keys[name]
+        return _SHORT.get(keys[0], keys[0]) if keys else f":{name.replace('_', ' ')}"
+
+    def labels(self, name: str) -> str:
+        return " ".join(_SHORT.get(key, key) for key in self.keys[name])
+
+
+def _share_a_place(one: str, other: str) -> bool:
+    return one == other or one in _EVERYWHERE or other in _EVERYWHERE
+
+
+def load(path: Path) -> Keymap:
+    if not path.exists():
+        return Keymap()
+    given = from_toml(read_file(path), dict[str, str | list[str]], str(path))
+    own = {name: keys.split() if isinstance(keys, str) else keys for name, keys in given.items()}
+    scopes, named = {action.name: action.scope for action in ACTIONS}, [key.value for key in Keys]
+    for name, keys in own.items():
+        if name not in scopes:
+            raise BadInput(f"{path}: unknown action `{name}`; did you mean `{nearest(name, list(scopes))}`?")
+        for key in keys:
+            if len(key) != 1 and key not in named and len(key.removeprefix("alt+")) != 1:
+                raise BadInput(f"{path}: `{key}` is no key; did you mean `{nearest(key, named)}`?")
+            for other in own.keys() & scopes.keys() - {name}:
+                if key in own[other] and _share_a_place(scopes[name], scopes[other]):
+                    raise BadInput(f"{path}: `{key}` is given to both `{name}` and `{other}`; change one")
+    return Keymap(own)

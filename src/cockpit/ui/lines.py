@@ -1,0 +1,119 @@
+"""Styled lines, and the one way from any text to the terminal.
+
+A line is a list of (text, roles). Text is never parsed as markup, and `clean` runs on all of it.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from cockpit.model.text import safe
+
+Span = tuple[str, str]
+Line = list[Span]
+
+
+def clean(text: str) -> str:
+    """For one row of the screen."""
+    return text if text.isprintable() else safe(text).replace("\t", "    ").replace("\n", " ")
+
+
+def strip(line: Line, style: Callable[[str], Style]) -> Strip:
+    return Strip([Segment(clean(text), style(roles)) for text, roles in line if text])
+
+
+def plain(line: Line) -> str:
+    return "".join(clean(text) for text, _ in line)
+
+
+def width_of(line: Line) -> int:
+    return cell_len(plain(line))
+
+
+def paragraphs(text: str, roles: str = "") -> list[Line]:
+    return [[(row, roles)] for row in safe(text).split("\n")]
+
+
+def tinted(line: Line, roles: str) -> Line:
+    return [(text, f"{own} {roles}") for text, own in line]
+
+
+def fit(line: Line, width: int, fill: str = "") -> Line:
+    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    fitted, room = [], max(width, 0)
+    for index, (text, roles) in enumerate(line):
+        text = clean(text)
+        size = cell_len(text)
+        if size > room or (size == room and any(rest for rest, _ in line[index + 1 :])):
+            return [*fitted, (set_cell_size(text, room - 1) + "…", roles)] if room else fitted
+        fitted.append((text, roles))
+        room -= size
+    return [*fitted, (" " * room, fill)] if room else fitted
+
+
+def cell(text: str, width: int, roles: str = "") -> Line:
+    """A table's cell, with the gap after it."""
+    return [*fit([(text, roles)], width), (" ", "")]
+
+
+def spread(left: Line, right: Line, width: int) -> Line:
+    """`right` keeps its place at the edge, and `left` gives way."""
+    return [*fit(left, width - width_of(right) - 1), (" ", ""), *right] if right else left
+
+
+def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
+    """Breaks after a space where it can, and loses no character."""
+    line = [(clean(text), roles) for text, roles in line]
+    text, width = "".join(text for text, _ in line), max(width, 4)
+    if cell_len(text) <= width:
+        return [line]
+    rows: list[Line] = []
+    start, indent = 0, min(indent, width // 2)
+    while start < len(text):
+        room = width - indent * bool(rows)
+        end = min(start + room, len(text))
+        while (over := cell_len(text[start:end]) - room) > 0:
+            end -= (over + 1) // 2
+        if end < len(text):
+            end = text.rfind(" ", start + room // 2, end) + 1 or end
+        rows.append([(" " * indent * bool(rows), ""), *_slice(line, start, end)])
+        start = end
+    return rows
+
+
+def wrapped(lines: Iterable[Line], width: int, indent: int = 0) -> list[Line]:
+    return [row for line in lines for row in wrap(line, width, indent)]
+
+
+def flowed(items: Sequence[Line], width: int) -> list[Line]:
+    """Side by side, as many to a row as fit."""
+    rows: list[Line] = []
+    for item in items:
+        if rows and width_of(rows[-1]) + 2 + width_of(item) <= width:
+            rows[-1] += [("  ", ""), *item]
+        else:
+            rows.append(list(item))
+    return rows
+
+
+def marked(line: Line, needle: str) -> Line:
+    """With every occurrence of `needle` picked out."""
+    result: Line = []
+    for text, roles in line:
+        while needle and (at := text.lower().find(needle.lower())) >= 0:
+            result += [(text[:at], roles), (text[at : at + len(needle)], "warn reverse")]
+            text = text[at + len(needle) :]
+        result.append((text, roles))
+    return result
+
+
+def _slice(line: Line, start: int, end: int) -> Line:
+    pieces, at = [], 0
+    for text, roles in line:
+        if at < end and at + len(text) > start:
+            pieces.append((text[max(0, start - at) : end - at], roles))
+        at += len(text)
+    return pieces

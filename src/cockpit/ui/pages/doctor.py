@@ -1,0 +1,134 @@
+"""Tries what a fire needs, and shows each finding as it comes."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from textual.geometry import Region
+from textual.timer import Timer
+
+from cockpit.model.evidence import Result
+from cockpit.model.text import count
+from cockpit.operator.doctor import examine
+from cockpit.ui import figures, lines
+from cockpit.ui.lines import Line
+from cockpit.ui.pages.page import Page, Places, stack
+from cockpit.ui.panes.pane import FRAME, Pane
+from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+CLEAN_UP = 5.0  # seconds that closing the screen waits for a check to be ended and its worktree removed
+
+
+class _GivenUp(Exception):
+    pass
+
+
+class _Progress(Trail):
+    def __init__(self, tell: Callable[[str], object]) -> None:
+        self._tell = tell
+        self.unwanted, self.over = threading.Event(), threading.Event()
+
+    def doing(self, text: str) -> None:
+        self._tell(text)
+
+    def pulse(self) -> None:
+        if self.unwanted.is_set():
+            raise _GivenUp
+
+
+class Doctor(Page):
+    def __init__(self) -> None:
+        self.state = Pane("Doctor", lambda width, height: self._state(width))
+        self.findings = Reader("Findings")
+        self._results: list[Result] = []
+        self._progress: _Progress | None = None
+        self._timer: Timer | None = None
+        self._doing, self._since, self._tried = "", 0.0, False
+        super().__init__([self.findings], [self.state])
+
+    def place(self, area: Region) -> Places:
+        height = len(self._state(area.width - FRAME.width)) + FRAME.height
+        return stack(area, (self.state, height), (self.findings, None))
+
+    def reveal(self, subject: str) -> None:
+        self._tried = self._progress is not None
+
+    def update(self) -> None:
+        if self._tried:
+            return
+        app = self.cockpit
+        self._tried, self._results = True, []
+        self._progress = progress = _Progress(lambda text: app.call_later(self._now_doing, text))
+        self._timer = self.set_interval(0.2, self.state.redraw)
+        self._now_doing("the config")
+        self.findings.show(prose("Findings appear here as they come.", "muted"))
+
+        def work(ws: Workspace) -> None:
+            try:
+                for result in examine(ws, progress):
+                    app.call_later(self._add, result)
+            except _GivenUp:
+                pass
+            finally:
+                progress.over.set()
+
+        app.read("doctor", work, self._ended, failed=self._ended)
+
+    def on_unmount(self) -> None:
+        if self._progress:
+            self._progress.unwanted.set()
+            self._progress.over.wait(CLEAN_UP)
+
+    def _now_doing(self, text: str) -> None:
+        self._doing, self._since = text, time.monotonic()
+
+    def _add(self, result: Result) -> None:
+        self._results.append(result)
+        paragraphs = []
+        for one in self._results:
+            first, *rest = lines.paragraphs(one.detail or one.status, "muted" if one.status == "pass" else "")
+            paragraphs.append(Paragraph([figures.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
+            paragraphs += [Paragraph([("    ", ""), *line], 4) for line in rest]
+        self.findings.show(paragraphs, keep_place=True)
+        self.cockpit.redraw()
+
+    def _ended(self, problem: str | None) -> None:
+        if problem:
+            self._add(Result("doctor", "fail", problem))
+        if self._timer:
+            self._timer.stop()
+        self._progress = None
+
+    def _state(self, width: int) -> list[Line]:
+        key, glance = self.cockpit.key, self.cockpit.glance
+        failed, unknown = (
+            sum(one.status == status for one in self._results) for status in ("fail", "unknown")
+        )
+        if self._progress:
+            waited = time.monotonic() - self._since
+            spinner = (f"{SPINNER[int(waited * 5) % len(SPINNER)]} ", "accent")
+            head = [
+                spinner,
+                ("Trying ", ""),
+                *figures.progress(self._doing),
+                (f"  {figures.age(waited)}", "muted"),
+            ]
+        elif failed:
+            head = [(f"✗ {count(failed, 'thing')} to fix. Press {key('doctor')} to try again.", "bad bold")]
+        elif unknown:
+            head = [(f"? Nothing failed; {count(unknown, 'finding')} to read.", "warn bold")]
+        else:
+            head = [("✓ All that a fire needs is there.", "good bold")]
+        if not glance.open_tasks:
+            step = f"Press {key('add_task')} to add a task."
+        elif glance.status.supervisor:
+            step = f"Press {key('show_overview')} to watch the loops."
+        else:
+            step = f"Press {key('start')} to start the loops."
+        return lines.wrapped([head, [("▸ ", "accent bold"), (step, "bold")]], width, 2)
+
+    def cannot_open(self) -> str:
+        return "there is nothing to open here"

@@ -1,0 +1,148 @@
+"""The history of fires, with each one's audit trail and log."""
+
+from functools import partial
+
+from textual.geometry import Region
+
+from cockpit.model.clock import short_stamp
+from cockpit.model.records import Fire
+from cockpit.model.text import count, dollars
+from cockpit.operator import evidence, history
+from cockpit.operator.status import LoopStatus
+from cockpit.ui import documents, figures, lines
+from cockpit.ui.lines import Line, cell
+from cockpit.ui.pages.loop_page import LoopPage
+from cockpit.ui.pages.page import WIDE, Places
+from cockpit.ui.panes.log import LogPane
+from cockpit.ui.panes.reader import Reader, prose
+from cockpit.ui.panes.rows import Rows
+
+BATCH = 200  # fires read at a time
+
+
+class Fires(LoopPage):
+    scopes = ("fires", "loop", "panes")
+
+    def __init__(self) -> None:
+        self.list = Rows[Fire](
+            "Fires",
+            lambda fire: fire.id,
+            self._row,
+            empty=self._empty,
+            moved=self._moved,
+            heading=self._heading,
+        )
+        self.log_pane, self.trail = LogPane(), Reader("Audit trail")
+        self._words, self._idle, self._limit = "", False, BATCH
+        self._read: tuple[str, bool] | None = None  # the filter behind what is shown
+        self._shown: Fire | None = None
+        super().__init__([self.list, self.log_pane, self.trail])
+
+    @property
+    def loop(self) -> LoopStatus | None:
+        fire = self.list.current
+        return next(
+            (loop for loop in self.cockpit.glance.status.loops if fire and loop.name == fire.loop), None
+        )
+
+    def place(self, area: Region) -> Places:
+        top, below = area.split_horizontal(max(5, min(len(self.list.items) + 3, int(area.height * 0.42))))
+        if area.width < WIDE:
+            return {self.list: top, self.trail if self.active is self.trail else self.log_pane: below}
+        left, right = below.split_vertical(int(area.width * 0.58))
+        return {self.list: top, self.log_pane: left, self.trail: right}
+
+    def update(self) -> None:
+        work = partial(history.fires, words=self._words, idle=self._idle, last=self._limit)
+        self.cockpit.read("fires", work, partial(self._arrived, (self._words, self._idle)))
+
+    def reveal(self, subject: str) -> None:
+        self._words, self._limit, self.zoomed = subject, BATCH, False
+        self.activate(self.list)
+
+    def _arrived(self, asked: tuple[str, bool], fires: list[Fire]) -> None:
+        self.list.show(fires)
+        if asked != self._read:
+            self.list.index, self._read = 0, asked
+        total = count(len(fires), "fire") if len(fires) < self._limit else f"the last {len(fires):,}"
+        words = [
+            (f"/{asked[0]}  " * bool(asked[0]), "warn"),
+            (total + ", with idle ones" * asked[1], "muted"),
+        ]
+        self.list.note = words
+        if self.cockpit.page is self:
+            self._show_fire()
+
+    def _moved(self) -> None:
+        if self.list.index >= self._limit - 1:
+            self._limit *= 2
+            self.update()
+        self._show_fire()
+        self.cockpit.redraw()
+
+    def _live(self) -> bool:
+        fire = self.list.current
+        return bool(fire and any(fire.id == other.id for other in self.cockpit.glance.running))
+
+    def _show_fire(self) -> None:
+        fire = self.list.current
+        self.log_pane.show(fire, self._live(), "No fire is selected.")
+        if fire is None:
+            self.trail.show(prose("No fire is selected.", "muted"))
+        elif fire != self._shown:
+            same = bool(self._shown and self._shown.id == fire.id)
+            self.trail.show(documents.of(evidence.of_fire(fire)), keep_place=same)
+        self._shown = fire
+
+    def _empty(self) -> str:
+        key = self.cockpit.key
+        if self._read is None:
+            return "Reading…"
+        if self._words:
+            return f"No fire matches “{self._words}”. Press {key('back')} to see them all."
+        if self.cockpit.glance.fires and not self._idle:
+            return f"No fire has had work yet. Press {key('idle_fires')} to see the idle ones."
+        return f"No fires yet. Press {key('start')} to start the loops."
+
+    def _cells(self, width: int, *texts: lines.Span) -> Line:
+        sizes = (len(self.list.items[0].id), 11 * (width >= 100), 11, 10, 12, 7)
+        fixed = [cell(text, size, role) for (text, role), size in zip(texts, sizes, strict=False) if size]
+        return [*(span for one in fixed for span in one), *texts[len(sizes) :]]
+
+    def _heading(self, width: int) -> Line:
+        words = ("id", "started", "loop", "work", "verdict", "cost", "reason")
+        return self._cells(width, *((word, "") for word in words))
+
+    def _row(self, fire: Fire, width: int) -> Line:
+        return self._cells(
+            width,
+            (fire.id, "muted"),
+            (short_stamp(fire.at), "muted"),
+            (fire.loop, ""),
+            (f"{fire.stage} {fire.task or ''}", "accent"),
+            figures.VERDICTS[fire.verdict],
+            (dollars(fire.spent.cost, fire.spent.estimated) if fire.agent else "", ""),
+            (f"{fire.stop}: " if fire.stop else "", "warn"),
+            (fire.reason or fire.doing, "muted"),
+        )
+
+    def cannot_halt(self) -> str | None:
+        return super().cannot_halt() if self._live() else "this fire is not running"
+
+    def _filter(self, words: str) -> None:
+        self._words, self._limit = words, BATCH
+        self.update()
+
+    async def do_filter(self) -> None:
+        about = "A loop, task, stage, verdict or any words, such as: t3 build !convergent"
+        await self.cockpit.prompt("Filter the fires", self._filter, about, text=self._words, blank=True)
+
+    def do_idle_fires(self) -> None:
+        self._idle = not self._idle
+        self.update()
+
+    def step_back(self) -> bool:
+        if self._words and self.active is self.list:
+            self._filter("")
+            return True
+        return super().step_back()

@@ -1,0 +1,90 @@
+"""A page with a log, on which one loop is selected and can be steered."""
+
+from functools import partial
+
+from cockpit.operator.status import LoopStatus
+from cockpit.ui import figures
+from cockpit.ui.anywhere import control
+from cockpit.ui.pages.page import Page
+from cockpit.ui.panes.log import LogPane
+
+
+class LoopPage(Page):
+    scopes: tuple[str, ...] = ("loop", "panes")
+    log_pane: LogPane
+
+    @property
+    def loop(self) -> LoopStatus | None:
+        raise NotImplementedError
+
+    def _control(self, doing: str, name: str, loop: str) -> None:
+        self.cockpit.act(doing, lambda ws: control(name, ws, loop))
+
+    def leave(self) -> None:
+        self.log_pane.rest()
+
+    def step_back(self) -> bool:
+        return self.log_pane.clear_search()
+
+    def hint_log(self) -> str:
+        return "" if self.active is self.log_pane else "log"
+
+    def do_log(self) -> None:
+        self.activate(self.log_pane)
+        self.zoomed = True
+
+    def cannot_nudge(self) -> str | None:
+        return None if self.loop else "no loop is selected"
+
+    async def do_nudge(self) -> None:
+        assert self.loop
+        name, running = self.loop.name, self.loop.state == "running"
+        about = (
+            "The running agent gets it at once." if running else "It is not firing, so its next run gets it."
+        )
+        await self.cockpit.write(
+            f"Nudge the {name}", about, lambda ws, text: control("nudge", ws, name, text)
+        )
+
+    def cannot_halt(self) -> str | None:
+        loop = self.loop
+        return f"the {loop.name} is not firing" if loop and loop.state != "running" else self.cannot_nudge()
+
+    async def do_halt(self) -> None:
+        from cockpit.ui.dialogs import confirm
+
+        assert self.loop
+        name = self.loop.name
+        about = f"Its work is saved, and the {name} stays paused until you resume it."
+        title = f"Stop {figures.fire_name(self.cockpit.glance.fires[name])}?"
+        await confirm(self.cockpit, title, about, "stop it", partial(self._control, "stopping", "halt", name))
+
+    def cannot_pause(self) -> str | None:
+        loop = self.loop
+        return (
+            f"the {loop.name} is off: {loop.detail}" if loop and loop.state == "off" else self.cannot_nudge()
+        )
+
+    def _held(self) -> bool:
+        return bool(self.loop and self.loop.name in self.cockpit.glance.held)
+
+    def hint_pause(self) -> str:
+        return "resume" if self._held() else "pause"
+
+    def do_pause(self) -> None:
+        assert self.loop
+        self._control("working", "resume" if self._held() else "pause", self.loop.name)
+
+    def cannot_fire(self) -> str | None:
+        loop = self.loop
+        if loop and loop.state == "running":
+            return f"the {loop.name} is already firing"
+        if loop and loop.state == "stopped":
+            return f"cockpit is stopped; {self.cockpit.key('start')} resumes it"
+        if loop and (lack := self.cockpit.ws.config.lacks(loop.name)):
+            return f"the {loop.name} cannot fire yet: {lack}"
+        return self.cannot_nudge()
+
+    def do_fire(self) -> None:
+        assert self.loop
+        self._control("firing", "fire_now", self.loop.name)

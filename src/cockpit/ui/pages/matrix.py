@@ -1,0 +1,160 @@
+"""Every metric at every snapshot of the trunk, and what its movement cost."""
+
+from textual.geometry import Region
+
+from cockpit.model.clock import short_stamp
+from cockpit.model.text import count, dollars
+from cockpit.operator import history, trends
+from cockpit.operator.history import Movement, Snapshot
+from cockpit.operator.spend import Spend, Total
+from cockpit.operator.trends import Trend
+from cockpit.rules.metrics import shown
+from cockpit.ui import figures, instruments, lines, plots
+from cockpit.ui.lines import Line, cell
+from cockpit.ui.pages.page import WIDE, Page, Places, stack
+from cockpit.ui.panes.pane import Pane
+from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.rows import Rows
+
+NOTHING = "Nothing is measured yet."
+
+
+class Matrix(Page):
+    def __init__(self) -> None:
+        self.metrics = Rows[Trend](
+            "Metrics", lambda one: one.name, self._metric, empty=self._empty, moved=self._moved
+        )
+        self.table = Rows[Snapshot](
+            "Snapshots", lambda one: one.row.id, self._row, empty=self._empty, heading=self._heading
+        )
+        self.table.quiet = True
+        self.spend = Reader("Spend")
+        self.by_row = Pane("Trend", lambda width, height: self._plot(width, height, by_spend=False))
+        self.by_spend = Pane("Against spend", lambda width, height: self._plot(width, height, by_spend=True))
+        self._found: Movement | None = None
+        self._asked: object = None
+        self._wanted_metric = ""
+        super().__init__([self.metrics, self.by_row, self.by_spend, self.table, self.spend])
+
+    def place(self, area: Region) -> Places:
+        listed = min(max(len(self.metrics.items), 2) + 2, area.height // 3)
+        left, right = area.split_vertical(max(32, int(area.width * 0.34)))
+        beside = stack(left, (self.metrics, listed), (self.spend, None))
+        top, below = right.split_horizontal(area.height // 2)
+        if area.width < WIDE:
+            return {
+                **beside,
+                self.by_spend if self.active is self.by_spend else self.by_row: top,
+                self.table: below,
+            }
+        one, other = top.split_vertical(top.width // 2)
+        return {**beside, self.by_row: one, self.by_spend: other, self.table: below}
+
+    def update(self) -> None:
+        glance = self.cockpit.glance
+        # Adding up a month is slow, so it is not done for every token of a running fire.
+        asked = (glance.row, glance.tasks, [(fire.id, fire.ended) for fire in glance.fires.values()])
+        if asked != self._asked:
+            self._asked = asked
+            self.cockpit.read("matrix", history.movement, self._arrived)
+
+    def reveal(self, subject: str) -> None:
+        self._wanted_metric = "" if self.metrics.select(subject) else subject
+        self._name_plots()
+
+    def _arrived(self, found: Movement) -> None:
+        self._found = found
+        self.metrics.show(found.trends)
+        self.reveal(self._wanted_metric)
+        self._wanted_metric = ""
+        self.table.show(found.snapshots[::-1])
+        self.spend.note = [(f"last {count(found.spend.days, 'day')}", "muted")]
+        self.spend.show(_spend(found.spend), keep_place=True)
+
+    def _moved(self) -> None:
+        self._name_plots()
+        self.cockpit.redraw()
+
+    def _name_plots(self) -> None:
+        if trend := self.metrics.current:
+            self.by_row.title, self.by_spend.title = trend.name, f"{trend.name} against spend"
+            self.by_row.note = [(f"{'lower' if trend.lower_is_better else 'higher'} is better", "muted")]
+
+    def _empty(self) -> str:
+        return f"{NOTHING} The first fire adds a row." if self._found else "Reading…"
+
+    def _metric(self, trend: Trend, width: int) -> Line:
+        return instruments.trend_row(trend, max(len(other.name) for other in self.metrics.items), width)
+
+    def _plot(self, width: int, height: int, *, by_spend: bool) -> list[Line]:
+        trend = self.metrics.current
+        if trend is None or self._found is None:
+            return [[(NOTHING if self._found else "Reading…", "muted")]]
+        points = tuple(
+            (one.spent if by_spend else float(one.row.id[1:]), value)
+            for one in self._found.snapshots
+            if (value := trends.number(one.row.cells.get(trend.name))) is not None
+        )
+        drawn = plots.line_plot(points, width, height, "${:,.2f}" if by_spend else "r{:.0f}")
+        return drawn if len(drawn) > 1 else lines.wrapped(drawn, width)
+
+    def _columns(self, width: int) -> list[tuple[str, int]]:
+        """As many whole columns as fit, among them the selected metric's."""
+        columns = [(trend.name, min(max(len(trend.name), 9), 20)) for trend in self.metrics.items]
+        room, first = width - lines.width_of(self._lead(width, "", "", "")), 0
+        while (
+            first < self.metrics.index
+            and sum(n + 1 for _, n in columns[first : self.metrics.index + 1]) > room
+        ):
+            first += 1
+        return [(name, size) for name, size in columns[first:] if (room := room - size - 1) >= -1]
+
+    def _lead(self, width: int, row: str, when: str, commit: str) -> Line:
+        number = cell(row, max(3, len(self.table.items[0].row.id)), "muted")
+        return number + (cell(when, 11, "muted") + cell(commit, 7, "info")) * (width >= 70)
+
+    def _heading(self, width: int) -> Line:
+        chosen = self.metrics.current and self.metrics.current.name
+        names = [cell(name, size, "bold" * (name == chosen)) for name, size in self._columns(width)]
+        return self._ending([*self._lead(width, "row", "when", "commit"), *sum(names, [])], "why", width)
+
+    def _row(self, one: Snapshot, width: int) -> Line:
+        line = self._lead(width, one.row.id, short_stamp(one.row.at), one.row.commit[:7])
+        for name, size in self._columns(width):
+            value, moved = one.row.cells.get(name, ""), one.moved.get(name, "same")
+            mark, role = figures.MOVES[moved] if moved != "same" else ("", "warn" * (value is None))
+            line += cell(f"{shown(value)} {mark}".strip(), size, role)
+        return self._ending(line, one.row.why, width)
+
+    def _ending(self, line: Line, why: str, width: int) -> Line:
+        return [*line, (why, "muted")] if width - lines.width_of(line) >= 8 else line[:-1]
+
+
+def _spend(spend: Spend) -> list[Paragraph]:
+    if not spend.total.runs:
+        return prose("No agent has run yet.", "muted")
+    facts = [(spend.total.money, "in all"), (str(spend.convergent_changes), "convergent changes")]
+    if spend.convergent_changes:
+        facts.append((dollars(spend.cost_per_change, spend.total.estimated), "a change"))
+    if spend.moved_nothing is not None:
+        facts.append((f"{spend.moved_nothing:.0%}", "moved nothing"))
+    paragraphs = [Paragraph([(f"{figure:>7} ", "bold"), (words, "muted")], 8) for figure, words in facts]
+    days = {day[5:]: total for day, total in sorted(spend.by_day.items(), reverse=True)}
+    for title, totals in (("By loop", spend.by_loop), ("By model", spend.by_model), ("By day", days)):
+        paragraphs += [Paragraph([]), Paragraph([(title, "accent bold")], heading=True), *_shares(totals)]
+    return paragraphs
+
+
+def _shares(totals: dict[str, Total]) -> list[Paragraph]:
+    most = max(total.cost or 0 for total in totals.values()) or 1
+    return [
+        Paragraph(
+            [
+                *figures.bar((total.cost or 0) / most, 6, "accent"),
+                (f" {dollars(total.cost, total.estimated):>7} ", ""),
+                (name, "muted"),
+            ],
+            15,
+        )
+        for name, total in totals.items()
+    ]

@@ -1,0 +1,117 @@
+"""The first run in a repository: what was detected, what is offered, and the file that will be committed."""
+
+from textual.geometry import Region
+
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.operator.evidence import Section
+from cockpit.operator.setup import init
+from cockpit.operator.setup.projects import Offer
+from cockpit.ui import documents, lines
+from cockpit.ui.lines import Line
+from cockpit.ui.pages.page import WIDE, Page, Places, stack
+from cockpit.ui.panes.pane import FRAME, Pane
+from cockpit.ui.panes.reader import Reader, prose
+from cockpit.ui.panes.rows import Rows
+from cockpit.workspace.workspace import Workspace
+
+
+class Setup(Page):
+    scopes = ("setup", "panes")
+    needs_news = False
+
+    def __init__(self) -> None:
+        self.found = Pane("Set up cockpit", lambda width, height: self._found(width))
+        self.offers = Rows[Offer](
+            "Measure the product", lambda offer: offer.name, self._row, empty=self._no_offers
+        )
+        self.file = Reader(CONFIG_FILE)
+        self._draft: init.Draft | None = None
+        self._taken: set[str] = set()
+        self._asked, self._problem = False, ""
+        super().__init__([self.offers, self.file], [self.found])
+
+    def place(self, area: Region) -> Places:
+        left, right = area.split_vertical(area.width * 3 // 5) if area.width >= WIDE else (area, None)
+        offers = min(max(len(self.offers.items), 2), 5) + FRAME.height
+        found = min(len(self._found(left.width - FRAME.width)) + FRAME.height, area.height - offers - 3)
+        if right:
+            return {**stack(left, (self.found, found), (self.offers, None)), self.file: right}
+        return stack(left, (self.found, found), (self.offers, offers), (self.file, None))
+
+    def update(self) -> None:
+        if not self._asked:
+            self._asked = True
+            self._preview()
+            self.cockpit.read("setup", init.draft, self._arrived, failed=self._failed)
+
+    def _arrived(self, draft: init.Draft) -> None:
+        self._draft = draft
+        self.offers.show(draft.project.offers)
+        self._preview()
+
+    def _failed(self, why: str) -> None:
+        self._problem = why
+        self._preview()
+
+    def _preview(self) -> None:
+        if self._draft:
+            shown = documents.of([Section("", self._draft.text(self._taken), "toml")])[1:]
+            self.file.show(shown, keep_place=True)
+        else:
+            self.file.show(prose("Not drafted yet.", "muted"))
+
+    def _found(self, width: int) -> list[Line]:
+        if self._draft is None:
+            words = (
+                (f"✗ {self._problem}", "bad") if self._problem else ("Looking at the repository…", "muted")
+            )
+            return lines.wrap([words], width)
+        rows: list[Line] = []
+        for fact in self._draft.summary():
+            name, _, value = fact.partition(": ")
+            role = "warn" * value.startswith("none found")
+            rows += lines.wrap([(f"{name:<12} ", "muted"), (value, role)], width, 13)
+        step = (
+            f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, and to try its "
+            "setup and checks. No model is called."
+        )
+        return [*lines.wrap([("▸ ", "accent bold"), (step, "bold")], width, 2), [], *rows]
+
+    def _no_offers(self) -> str:
+        if self._draft is None:
+            return "Metrics that fit the project are offered here."
+        return "No ready-made metric fits. Any command that prints a number can be one, under [metrics]."
+
+    def _row(self, offer: Offer, width: int) -> Line:
+        mark = ("[✓] ", "good") if offer.name in self._taken else ("[ ] ", "muted")
+        return [mark, (offer.name, "bold"), (f"  {offer.what}", "muted")]
+
+    def cannot_offer(self) -> str | None:
+        return None if self.offers.current else "nothing is offered"
+
+    def do_offer(self) -> None:
+        assert self.offers.current
+        self._taken ^= {self.offers.current.name}
+        self._preview()
+
+    def cannot_open(self) -> str:
+        return "there is nothing to open here"
+
+    def cannot_commit(self) -> str | None:
+        if self.cockpit.acting.pending:
+            return "it is being committed"
+        return None if self._draft else self._problem or "the repository is still being read"
+
+    def do_commit(self) -> None:
+        assert self._draft
+        app, trunk, text = self.cockpit, self._draft.trunk, self._draft.text(self._taken)
+        ready: list[Workspace] = []
+
+        def commit(ws: Workspace) -> str:
+            init.write(ws, trunk, text)
+            init.commit(ws)
+            ws.reload()
+            ready.append(ws)
+            return f"{CONFIG_FILE} is committed to {trunk}"
+
+        app.act(f"committing {CONFIG_FILE}", commit, done=lambda: app.switch(ready[0], "doctor"))

@@ -1,0 +1,156 @@
+"""The backlog in its order, and what became of earlier tasks."""
+
+from functools import partial
+
+from textual.geometry import Region
+
+from cockpit.model.records import Decision, Task
+from cockpit.operator import backlog, evidence, history
+from cockpit.operator.history import Standing
+from cockpit.ui import documents, lines
+from cockpit.ui.dialogs import confirm
+from cockpit.ui.lines import Line, Span
+from cockpit.ui.pages.page import Places, list_and_detail
+from cockpit.ui.pages.task_page import TaskPage
+from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.rows import Rows
+from cockpit.workspace.workspace import Workspace
+
+BATCH = 100  # finished tasks read at a time
+STATES: dict[str, Span] = {
+    **dict.fromkeys(("queued", "ready"), ("○", "")),
+    **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
+    "parked": ("‖", "warn"),
+    "shipped": ("✓", "good"),
+    "dropped": ("✗", "muted"),
+}
+
+
+class Tasks(TaskPage):
+    scopes = ("tasks", "task", "panes")
+
+    def __init__(self) -> None:
+        self.list = Rows[Standing](
+            "Tasks", lambda one: one.task.id, self._row, empty=self._empty, moved=self._moved
+        )
+        self.detail = Reader("Task")
+        self._limit, self._read = BATCH, False
+        self._asked: Standing | None = None
+        super().__init__([self.list, self.detail])
+
+    @property
+    def chosen(self) -> Task | None:
+        return self.list.current.task if self.list.current else None
+
+    @property
+    def subject(self) -> tuple[Workspace, str] | None:
+        return (self.cockpit.ws, self.chosen.id) if self.chosen else None
+
+    def place(self, area: Region) -> Places:
+        listing, detail = list_and_detail(area, len(self.list.items), 0.46)
+        return {self.list: listing, self.detail: detail}
+
+    def update(self) -> None:
+        glance = self.cockpit.glance
+        self.list.note = [(f"{glance.open_tasks} open, {glance.tasks.get('shipped', 0)} shipped", "muted")]
+        self.cockpit.read("tasks", partial(history.tasks, closed=self._limit), self._arrived)
+
+    def _arrived(self, tasks: list[Standing]) -> None:
+        self._read = True
+        self.list.show(tasks)
+        self._show_task()
+
+    def _moved(self) -> None:
+        if self.list.index == len(self.list.items) - 1 >= self._limit - 1:
+            self._limit *= 2
+            self.update()
+        self._show_task()
+        self.cockpit.redraw()
+
+    def _show_task(self) -> None:
+        asked, before = self.list.current, self._asked
+        if asked is None:
+            self.detail.show(prose("A task's contract, receipt and diff are shown here.", "muted"))
+        if asked is None or asked == before:
+            return
+        self._asked, task = asked, asked.task
+        self.detail.title = f"{task.id} {task.state}"
+        if before is None or before.task.id != task.id:
+            self.obstacles = []
+            self.detail.show(prose(task.title, "muted"))
+
+        def gather(ws: Workspace) -> tuple[list[Paragraph], list[str]]:
+            return documents.of(evidence.of_task(ws, task)), history.in_the_way(ws, task.id) * task.open
+
+        def arrived(found: tuple[list[Paragraph], list[str]]) -> None:
+            if self._asked is asked:
+                self.detail.show(found[0], keep_place=True)
+                self.obstacles = found[1]
+
+        self.cockpit.read("task", gather, arrived)
+
+    def _empty(self) -> str:
+        return f"No tasks yet. Press {self.cockpit.key('add_task')} to add one." if self._read else "Reading…"
+
+    def _row(self, one: Standing, width: int) -> Line:
+        task, (mark, role) = one.task, STATES.get(one.task.state, ("●", "accent"))
+        return [
+            *lines.cell(task.id, max(3, len(task.id)), "muted"),
+            *lines.cell(f"{mark} {task.state}", 13, role),
+            (task.title, "" if task.open else "muted"),
+            (f"  waits: {one.waits_for}" * bool(one.waits_for), "muted"),
+        ]
+
+    def _decision(self) -> Decision | None:
+        return next(
+            (one for one in self.cockpit.glance.inbox if self.chosen and one.task == self.chosen.id), None
+        )
+
+    def cannot_decide(self) -> str | None:
+        return None if self._decision() else "this task does not wait for you"
+
+    async def do_decide(self) -> None:
+        decision = self._decision()
+        await self.cockpit.show("inbox", decision and decision.id)
+
+    def cannot_drop(self) -> str | None:
+        task = self.chosen
+        if task is None:
+            return "no task is selected"
+        return None if task.open and task.state != "landed" else f"{task.id} is already {task.state}"
+
+    cannot_edit = cannot_drop
+
+    async def do_drop(self) -> None:
+        task = self.chosen
+        assert task
+        drop = partial(self.cockpit.act, "dropping", lambda ws: backlog.drop(ws, task.id))
+        await confirm(
+            self.cockpit, f"Drop {task.id}?", f"{task.title}\nIts work stays on a ref.", "drop it", drop
+        )
+
+    def cannot_earlier(self) -> str | None:
+        return self.cannot_drop() or (None if self.list.index else "it is first already")
+
+    def cannot_later(self) -> str | None:
+        following = self.list.items[self.list.index + 1 : self.list.index + 2]
+        return self.cannot_drop() or (None if following and following[0].task.open else "it is last already")
+
+    def do_earlier(self) -> None:
+        self._shift(-1)
+
+    def do_later(self) -> None:
+        self._shift(1)
+
+    def _shift(self, by: int) -> None:
+        """The list moves at once, so that the key can be pressed again before the ledger has answered."""
+        order, to = list(self.list.items), self.list.index + by
+        order.insert(to, moved := order.pop(self.list.index))
+        before = next((one.task.id for one in order[to + 1 :] if one.task.open), None)
+        self.list.show(order)
+
+        def place(ws: Workspace) -> str:
+            backlog.place(ws, moved.task.id, before)
+            return f"{moved.task.id} is " + (f"ahead of {before}" if before else "last")
+
+        self.cockpit.act("moving", place)

@@ -1,0 +1,45 @@
+"""Scrolling through wrapped text without ever wrapping all of it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Protocol
+
+from cockpit.ui.lines import Line
+
+Place = tuple[int, int]  # an item, and a row within it
+
+
+class Source(Protocol):
+    """Items are named by rising numbers from 0, and each has at least one row."""
+
+    def rows_of(self, item: int) -> list[Line]: ...
+    def after(self, item: int) -> int | None: ...
+    def before(self, item: int) -> int | None: ...
+
+
+def forward(source: Source, start: Place) -> Iterator[tuple[Place, Line]]:
+    item: int | None = start[0]
+    first = start[1]
+    while item is not None:
+        rows = source.rows_of(item)
+        for row in range(min(first, len(rows) - 1), len(rows)):
+            yield (item, row), rows[row]
+        item, first = source.after(item), 0
+
+
+def take(source: Source, start: Place, count: int) -> list[tuple[Place, Line]]:
+    return list(islice(forward(source, start), count))
+
+
+def step(source: Source, start: Place, rows: int) -> Place:
+    """Stops at either end."""
+    if rows >= 0:
+        return take(source, start, rows + 1)[-1][0]
+    item, row = start[0], start[1] + rows
+    while row < 0 and (earlier := source.before(item)) is not None:
+        item, row = earlier, row + len(source.rows_of(earlier))
+    return item, max(row, 0)
+
+
+def last_row(source: Source, item: int) -> Place:
+    return item, len(source.rows_of(item)) - 1

@@ -1,0 +1,136 @@
+"""A framed rectangle of lines, which repaints only the rows that have changed."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from cockpit.ui import lines
+from cockpit.ui.lines import Line
+
+if TYPE_CHECKING:
+    from cockpit.ui.app import Cockpit
+
+FRAME = Size(4, 2)  # borders, and a cell of padding on either side
+FAR = 10**9  # rows: as far as it goes
+
+
+class Pane(Widget):
+    ALLOW_SELECT = False
+    framed = True
+    scopes: tuple[str, ...] = ()
+
+    class Clicked(Message):
+        def __init__(self, pane: "Pane") -> None:
+            super().__init__()
+            self.pane = pane
+
+    def __init__(self, title: str = "", draw: Callable[[int, int], list[Line]] | None = None) -> None:
+        super().__init__()
+        self.title = title
+        self.note: Line = []  # at the right of the top border
+        self.active = False
+        self.cursor_row: int | None = None
+        self.extent: tuple[float, float] | None = None  # the share of the whole that is in view
+        self._draw = draw
+        self._rows: list[Line] = []
+        self._drawn = Size(0, 0)
+
+    @property
+    def cockpit(self) -> "Cockpit":
+        return cast("Cockpit", self.app)
+
+    @property
+    def room(self) -> Size:
+        return self.outer_size - FRAME if self.framed else self.outer_size
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        return self._draw(width, height) if self._draw else []
+
+    def move(self, rows: int) -> None:
+        """The cursor, or else the view."""
+
+    def point(self, x: int, y: int) -> None:
+        """A click."""
+
+    def redraw(self) -> None:
+        if self._drawn != self.outer_size or not self._rows:
+            self.refresh()
+            return
+        before, self._rows = self._rows, self._compose_rows()
+        changed = [y for y, row in enumerate(self._rows) if row != before[y]]
+        if changed:
+            self.refresh(*(Region(0, y, self._drawn.width, 1) for y in changed))
+
+    def render_line(self, y: int) -> Strip:
+        if self._drawn != self.outer_size:
+            self._drawn = self.outer_size
+            self._rows = self._compose_rows()
+        return lines.strip(self._rows[y] if y < len(self._rows) else [], self.cockpit.palette.style)
+
+    def _compose_rows(self) -> list[Line]:
+        width, height = self.room
+        body = self.draw(width, height)[:height] if width and height else []
+        body += [[]] * (height - len(body))
+        if not self.framed:
+            return [lines.fit(line, width) for line in body]
+        # The active pane differs in shape too, for terminals without colour.
+        edge, role = ("┏┓┗┛━┃", "accent") if self.active else ("╭╮╰╯─│", "border")
+        thumb = self._thumb(height)
+        rows = [self._top(edge, role, width)]
+        for y, line in enumerate(body):
+            inner = [(" ", ""), *lines.fit(line, width), (" ", "")]
+            if y == self.cursor_row:
+                inner[0] = ("▌", "accent") if self.active else ("›", "muted")
+                inner = lines.tinted(inner, "cursor" if self.active else "surface")
+            side = ("█", "accent" if self.active else "muted") if y in thumb else (edge[5], role)
+            rows.append([(edge[5], role), *inner, side])
+        return [*rows, [(edge[2] + edge[4] * (width + 2) + edge[3], role)]]
+
+    def _top(self, edge: str, role: str, width: int) -> Line:
+        title: Line = [(f" {self.title} ", "accent bold" if self.active else "bold")]
+        note: Line = [(" ", ""), *self.note, (" ", "")] if self.note else []
+        note = lines.fit(note, min(lines.width_of(note), max(width // 2, width - lines.width_of(title))))
+        title = lines.fit(title, min(lines.width_of(title), width - lines.width_of(note)))
+        rule = edge[4] * (width - lines.width_of(title) - lines.width_of(note))
+        return [(edge[0] + edge[4], role), *title, (rule, role), *note, (edge[4] + edge[1], role)]
+
+    def _thumb(self, height: int) -> range:
+        if self.extent is None or self.extent == (0, 1):
+            return range(0)
+        start = min(int(self.extent[0] * height), height - 1)
+        return range(start, max(start + 1, round(self.extent[1] * height)))
+
+    def do_down(self) -> None:
+        self.move(1)
+
+    def do_up(self) -> None:
+        self.move(-1)
+
+    def do_page_down(self) -> None:
+        self.move(max(1, self.room.height - 1))
+
+    def do_page_up(self) -> None:
+        self.move(-max(1, self.room.height - 1))
+
+    def do_top(self) -> None:
+        self.move(-FAR)
+
+    def do_bottom(self) -> None:
+        self.move(FAR)
+
+    def on_click(self, event: events.Click) -> None:
+        self.post_message(self.Clicked(self))
+        self.point(event.x - 2 * self.framed, event.y - self.framed)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.move(2)
+        self.redraw()
+
+    def on_mouse_scroll_up(self) -> None:
+        self.move(-2)
+        self.redraw()

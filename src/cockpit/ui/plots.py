@@ -1,0 +1,40 @@
+"""Line plots, drawn by plotext and coloured by the theme."""
+
+import re
+from functools import lru_cache
+
+from textual_plotext.plot import Plot
+
+from cockpit.ui.lines import Line
+
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_DOTS = re.compile("([\u2801-\u28ff]+)")
+_LARGEST = 1e100  # plotext's arithmetic overflows near the largest floats
+
+
+@lru_cache(8)
+def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, x_form: str) -> list[Line]:
+    """`x_form` is how a figure on the x axis is written, such as "${:.2f}"."""
+    if len(points) < 2 or width < 24 or height < 4:
+        why = "A plot needs two values; each landing adds one." if len(points) < 2 else "No room for a plot."
+        return [[(why, "muted")]]
+    xs, ys = [x for x, _ in points], [max(-_LARGEST, min(y, _LARGEST)) for _, y in points]
+    plot = Plot()
+    plot.theme("clear")
+    plot._set_size(width, height)  # `plotsize` would cut it to the size that the terminal had at import
+    plot.frame(False)
+    plot.xaxes(True, False)
+    plot.yaxes(True, False)
+    plot.plot(xs, ys, marker="braille")
+    across, up = _ticks(xs, 3), _ticks(ys, 3 if height >= 7 else 2)
+    plot.xticks(across, [x_form.format(x) for x in across])
+    plot.yticks(up, [f"{y:.6g}" for y in up])
+    rows = _COLOURS.sub("", plot.build()).splitlines()
+    return [
+        [(part, "accent" if n % 2 else "muted") for n, part in enumerate(_DOTS.split(row))] for row in rows
+    ]
+
+
+def _ticks(values: list[float], most: int) -> list[float]:
+    low, high = min(values), max(values)
+    return sorted({low + (high - low) * n / (most - 1) for n in range(most)})
