@@ -13,7 +13,13 @@ settings.load_profile("seeded")
 
 # For the tests that install packages. Nothing else of the machine's environment reaches a test.
 OUTER_ENVIRONMENT = dict(os.environ)
-KEPT = ("COCKPIT_TEST_TOOLS", "PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTHONPYCACHEPREFIX")
+KEPT = (
+    "COCKPIT_TEST_TOOLS",
+    "COCKPIT_TEST_EXAMPLES",
+    "PYTEST_CURRENT_TEST",
+    "PYTEST_XDIST_WORKER",
+    "PYTHONPYCACHEPREFIX",
+)
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ class Duration(float):
         from pytimeparse2 import parse
 
         readable = isinstance(value, str | int | float) and not isinstance(value, bool)
-        seconds = parse(str(value)) if readable else None
+        # "1:30" could be ninety seconds or ninety minutes.
+        seconds = parse(str(value).replace(" and ", " ")) if readable and ":" not in str(value) else None
         if not isinstance(seconds, int | float) or not 0 < seconds < 1e9:
             raise ValueError('write a duration such as "30s", "90m", "1h 30m" or "2 hours"')
         return cls(seconds)

@@ -66,7 +66,8 @@ def _compiled(globs: tuple[str, ...]) -> Callable[[str], bool]:
 def bad_glob(globs: Iterable[str]) -> str | None:
     for glob in globs:
         try:
-            matches([glob], "")
+            if set(glob) & set("![\\"):  # no other can be wrong, and pathspec is slow to import
+                matches([glob], "")
         except ValueError:
             return glob
     return None

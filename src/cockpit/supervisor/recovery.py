@@ -1,32 +1,53 @@
 """Every cold start compares the ledger with the world, and finishes or undoes what a crash cut off."""
 
+import shutil
+import time
+
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
+from cockpit.model.limits import MB
 from cockpit.model.records import Decision, Fire
 from cockpit.model.spend import Stop
+from cockpit.supervisor import retention
 from cockpit.tasks import decisions, landing, setbacks, spending, work
 from cockpit.tasks.moves import editing, move
-from cockpit.workspace import worktree
+from cockpit.workspace import snapshot, worktree
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import UNSAVED, Worktree
 
 _STATE_OF = {"plan": "planning", "build": "building", "review": "review"}
 DIED = "its process died"
+FREE_SPACE = 50 * MB
+STALE_LOCK = 60  # seconds; git holds a ref's lock for milliseconds
 
 
 def recover(ws: Workspace, holding: str | None = None) -> None:
     """`holding` names the loop whose lease the caller has just taken."""
+    require_space(ws)
     with locks.hold(ws.lock("recovery")):
-        for fire in dead_fires(ws, holding):
-            _close(ws, fire)
+        dead = dead_fires(ws, holding)
+        if dead:
+            _clear_ref_locks(ws)
         for tree in worktree.abandoned(ws):
-            if not (tree.folder / UNSAVED).exists():
+            if not (tree.folder / UNSAVED).exists() or _rescue(ws, tree):
                 tree.remove()
+        for fire in dead:
+            _close(ws, fire)
         if ws.ledger.fact("landing", str):
             with landing.locked(ws):
                 pass
         _retry_after_new_commit(ws)
         spending.offer_raise(ws)
+        retention.tidy(ws)
+
+
+def require_space(ws: Workspace) -> None:
+    """A run whose work could not be saved would be paid for twice."""
+    for folder in (ws.git_dir, worktree.trees_dir(ws)):
+        if shutil.disk_usage(folder).free < FREE_SPACE:
+            raise Refused(
+                f"the disk of {folder} is full, so no fire starts; free some space, or try `cockpit clean`"
+            )
 
 
 def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
@@ -36,24 +57,38 @@ def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
     return [fire for earlier in free if (fire := ws.ledger.fires.get(earlier.id)).ended is None]
 
 
+def _rescue(ws: Workspace, tree: Worktree) -> bool:
+    """Save the edits in a worktree that its fire left behind. If that fails, the folder stays."""
+    key = f"unsaved:{tree.folder.name}"
+    if asked := ws.ledger.decisions.last("key = ?", key):
+        return asked.status == "approved"
+    fire = ws.ledger.fires.last("json_extract(body, '$.desk.folder') = ?", tree.folder.name)
+    if not (fire and fire.desk and fire.task):
+        return False  # of another ledger, so not ours to judge
+    try:
+        if ws.ledger.fires.count("task = ? AND id > ? AND agent IS NOT NULL", fire.task, int(fire.id[1:])):
+            # A later run has gone on from other work, which these edits must not replace.
+            commit = ws.git.commit(snapshot.take(tree), fire.desk.base, f"Edits of {fire.id}")
+            ws.git.keep(f"{fire.task}/{fire.id}", commit)
+        else:
+            work.save(ws, tree, fire.task, fire.stage, fire.desk.base)
+    except Refused as error:
+        decision = Decision(
+            "blocker", f"The edits of {fire.id} could not be saved", key=key, detail=str(error)
+        )
+        decision.proposal = "Remove that folder. Reject to keep it."
+        decisions.ask(ws, decision)
+        return False
+    return True
+
+
 def _close(ws: Workspace, fire: Fire) -> None:
-    fire.trail.append(f"recovery: {DIED} during: {fire.doing or 'its start'}")
-    if fire.desk and fire.task:
-        tree = Worktree(ws, worktree.trees_dir(ws) / fire.desk.folder, "agents")
-        if (tree.folder / UNSAVED).exists():
-            try:
-                work.save(ws, tree, fire.task, fire.stage, fire.desk.base)
-                fire.trail.append("recovery: its edits are saved")
-            except Refused as error:
-                title = f"The edits of {fire.id} could not be saved"
-                decisions.ask(
-                    ws, Decision("blocker", title, detail=str(error), proposal="Go on without them.")
-                )
     with ws.ledger.transaction():
         task = ws.ledger.tasks.get(fire.task) if fire.task else None
         # Only a run that was cut off counts against the task; checks are simply run again.
         if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
             setbacks.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
+        fire.trail.append(f"verdict: unknown, {DIED} during: {fire.doing or 'its start'}")
         fire.ended, fire.verdict, fire.reason, fire.stop, fire.doing = (
             ws.clock(),
             "unknown",
@@ -61,8 +96,13 @@ def _close(ws: Workspace, fire: Fire) -> None:
             "crash",
             "",
         )
-        fire.trail.append(f"verdict: unknown, {DIED}")
         ws.ledger.fires.save(fire)
+
+
+def _clear_ref_locks(ws: Workspace) -> None:
+    for lock in ws.git_dir.glob("refs/cockpit/*/*.lock"):
+        if time.time() - lock.stat().st_mtime > STALE_LOCK:
+            lock.unlink()
 
 
 def _retry_after_new_commit(ws: Workspace) -> None:

@@ -11,6 +11,7 @@ from cockpit import loops
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Fire, Message
+from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
 from cockpit.tasks import spending
@@ -18,6 +19,7 @@ from cockpit.workspace.workspace import Workspace
 
 TICK = 0.2  # seconds between glances at the ledger
 LOOK = 5.0  # and between looks at what the ledger cannot tell: the trunk and the checkout
+JUMP = 60.0  # seconds by which the clock may drift without remark
 GIVE_UP = 3  # failed fires of one loop in a row that end `--until-idle`
 
 
@@ -32,6 +34,8 @@ class Supervisor:
         self._unreported = {fire.id for fire in ws.ledger.fires.where("ended IS NULL")}
         self._seen = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
         self._problem = ""
+        self._recovered = False
+        self._clocks_apart = ws.clock() - time.monotonic()
 
     def run(self, *, until_idle: bool) -> None:
         with locks.attempt(self.ws.lock("supervisor"), patience=0.5) as taken:
@@ -39,12 +43,12 @@ class Supervisor:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
             self.ws.ledger.forget("leave")
             self.ws.running = True
-            recovery.recover(self.ws)
             fired: set[str] | None = set() if until_idle else None
             while not self._told_to_leave():
+                before = {busy: self._news(busy) for busy in (True, False)}
                 if not self._look(fired) and until_idle:
                     return
-                self._wait()
+                self._wait(before)
             self._end_fires()
 
     def _told_to_leave(self) -> bool:
@@ -63,8 +67,11 @@ class Supervisor:
         except (Refused, OSError, sqlite3.OperationalError) as error:
             if fired is not None:
                 raise
-            self._say(f"{error}; trying again")
+            self._say(f"{error} (the supervisor keeps trying)")
             return True
+        self._say(
+            self.ws.config_problem and f"{self.ws.config_problem} (the last good config stays in force)"
+        )
         waits = timetable.retry_at(self.ws) is not None and not self.ws.stop_file.exists()
         return bool(busy or due or waits)
 
@@ -74,13 +81,13 @@ class Supervisor:
                 del self._children[name]
                 self._failed[name] = self._failed.get(name, 0) + 1 if child.returncode else 0
                 self._not_before[name] = time.monotonic() + min(2 ** max(self._failed[name] - 2, 0) - 1, 300)
+        self._notice_jump()
         self.ws.reload()
         self.ws.remember_config()
-        self._say(
-            self.ws.config_problem and f"{self.ws.config_problem} (the last good config stays in force)"
-        )
-        if recovery.dead_fires(self.ws):
+        recovery.require_space(self.ws)
+        if not self._recovered or recovery.dead_fires(self.ws):
             recovery.recover(self.ws)
+            self._recovered = True
         spending.offer_raise(self.ws)
         for fire in self.ws.ledger.fires.where("id > ?", self._seen):
             self._seen = int(fire.id[1:])
@@ -90,6 +97,12 @@ class Supervisor:
                 self._unreported.remove(fire.id)
                 self._report(fire)
         return bool(self._children or self._unreported)
+
+    def _notice_jump(self) -> None:
+        before, self._clocks_apart = self._clocks_apart, self.ws.clock() - time.monotonic()
+        if abs(jump := self._clocks_apart - before) > JUMP:
+            what = "the machine slept, or its clock went forward," if jump > 0 else "the clock went back"
+            self._report(f"{what} by {duration(abs(jump))}; each loop that is due fires once")
 
     def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
         if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
@@ -107,14 +120,13 @@ class Supervisor:
             argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
         )
 
-    def _wait(self) -> None:
+    def _wait(self, before: dict[bool, object]) -> None:
         """Until the ledger changes, a fire ends, a cadence falls due, or it is time to look around."""
         ws, busy = self.ws, bool(self._children or self._unreported)
         moment = min(timetable.next_change(ws), timetable.retry_at(ws) or math.inf)
         patience = 1 if busy or any(self._failed.values()) else LOOK
         deadline = time.monotonic() + min(patience, moment - ws.clock())
-        before = self._news(busy)
-        while time.monotonic() < deadline and not self._signalled() and self._news(busy) == before:
+        while time.monotonic() < deadline and not self._signalled() and self._news(busy) == before[busy]:
             if any(child.poll() is not None for child in self._children.values()):
                 return
             time.sleep(TICK / 10 if self._children else TICK)

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,8 +93,10 @@ class Git:
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not answer in {timeout:.0f} s") from None
 
-    def raw(self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        done = self.call(*args, input=input, env=env)
+    def raw(
+        self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None, keep: Iterable[int] = ()
+    ) -> bytes:
+        done = self.call(*args, input=input, env=env, keep=keep)
         if done.returncode:
             raise GitError(f"git {args[0]} failed: {one_line(done.stderr.decode(errors='replace'), 400)}")
         return done.stdout
@@ -104,6 +107,12 @@ class Git:
     def maybe(self, *args: str) -> str | None:
         done = self.call(*args)
         return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """git's config, read once."""
+        rows = (row.partition("\n") for row in self("config", "--list", "-z").split("\0") if row)
+        return {key: value if has_value else "true" for key, has_value, value in rows}
 
     def require_recent(self) -> None:
         version = tuple(int(part) for part in re.findall(r"\d+", self("version"))[:2])

@@ -1,9 +1,11 @@
 """The repository as a box sees it: history to read, and no credential."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
+from cockpit.model.errors import Unavailable
 from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.git import Git, GitError
 from cockpit.workspace.workspace import Workspace
@@ -23,7 +25,8 @@ def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
     settings, ignored = folder / "git-config", folder / "git-ignore"
     if not settings.exists():
         ignored.write_text("\n".join([*_LITTER, _operators_ignores(ws.git)]), "utf-8")
-        settings.write_text(_settings(ws.git), "utf-8")
+        # LFS keeps its scratch files in the git folder, which a box cannot write.
+        settings.write_text(f'{_settings(ws.git)}[lfs]\nstorage = "{folder}/tmp/lfs"\n', "utf-8")
     hidden = [ws.git_dir / name for name in ("modules", "hooks", "FETCH_HEAD", "config.worktree")]
     others = ws.git_dir / "worktrees"
     policy = (
@@ -38,6 +41,18 @@ def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
         )
     )
     return replace(policy, stand_ins={**policy.stand_ins, ws.git_dir / "config": settings})
+
+
+def require_supported(ws: Workspace, commit: str) -> None:
+    """A filter such as git-crypt's cannot run in the box, and without it an edit would be committed in the clear."""
+    for key in ws.git.settings:
+        if (found := re.fullmatch(r"filter\.(.+)\.(clean|process)", key)) and found[1] != "lfs":
+            grep = ("grep", "-q", "-F", "-e", f"filter={found[1]}", commit, "--", "*.gitattributes")
+            if ws.git.call(*grep, env={"GIT_LITERAL_PATHSPECS": "0"}).returncode == 0:
+                raise Unavailable(
+                    f"this repository uses the git filter `{found[1]}`, and cockpit supports only LFS; "
+                    "use a clone in which that filter is not set up"
+                )
 
 
 def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None:
@@ -56,17 +71,17 @@ def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None
 
 def _settings(git: Git) -> str:
     lines = []
-    for row in filter(None, (git.maybe("config", "-z", "--get-regexp", _SHOWN) or "").split("\0")):
-        key, _, value = row.partition("\n")
-        section, _, name = key.rpartition(".")
-        quoted = (value or "true").replace("\\", "\\\\").replace('"', '\\"')
-        lines.append(f'[{section}]\n{name} = "{quoted}"\n')
+    for key, value in git.settings.items():
+        if re.match(_SHOWN, key):
+            section, _, name = key.rpartition(".")
+            quoted = value.replace("\\", "\\\\").replace('"', '\\"')
+            lines.append(f'[{section}]\n{name} = "{quoted}"\n')
     return "".join(lines)
 
 
 def _operators_ignores(git: Git) -> str:
     default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
-    path = Path(git.maybe("config", "--path", "core.excludesFile") or default)
+    path = Path(git.settings.get("core.excludesfile") or default).expanduser()
     return path.read_text("utf-8", errors="replace") if path.is_file() else ""
 
 

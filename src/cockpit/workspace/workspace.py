@@ -12,6 +12,7 @@ from cockpit.model.clock import Clock, system_clock
 from cockpit.model.errors import BadInput
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import one_line
+from cockpit.rules.paths import bad_glob
 from cockpit.workspace.git import Git
 
 
@@ -171,7 +172,19 @@ def _passed(config: Config) -> list[str]:
 
 
 def parse_config(data: bytes) -> Config:
-    return from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE)
+    config = from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE)
+    globs = {
+        "protected": config.protected,
+        "doctrine": config.doctrine or [],
+        "product.docs": config.product.docs,
+    }
+    globs |= {f"layers.{name}.paths": layer.paths for name, layer in config.layers.items()}
+    for key, patterns in globs.items():
+        if (glob := bad_glob(patterns)) is not None:
+            raise BadInput(
+                f"{CONFIG_FILE}: `{key}` holds `{glob}`, which is no valid glob; write it as in .gitignore"
+            )
+    return config
 
 
 def user_state_dir() -> Path:

@@ -66,8 +66,11 @@ class Worktree:
             shutil.rmtree(self.record, ignore_errors=True)
 
     def _fill(self, commit: str) -> None:
-        with locks.hold(self.ws.lock("worktrees")):  # git fails on another's half-written record
-            self.ws.git("worktree", "add", "--detach", "--no-checkout", str(self.path), commit)
+        git_view.require_supported(self.ws, commit)
+        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on another's half-written record
+            self.ws.git.raw(
+                "worktree", "add", "--detach", "--no-checkout", str(self.path), commit, keep=[lock]
+            )
         # Nothing untrusted has run here yet, so git still may.
         whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
         Git(self.path)(*whole, "read-tree", "--reset", "-u", commit)

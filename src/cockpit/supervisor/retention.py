@@ -1,0 +1,95 @@
+"""What may go: old logs, and leftovers of finished work. Unshipped work, receipts and the matrix never do."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.model.clock import DAY
+from cockpit.model.limits import MB
+from cockpit.tasks import backlog
+from cockpit.workspace import untrusted
+from cockpit.workspace.workspace import Workspace
+
+NEWEST = 20  # the logs of this many fires always stay
+LOGS = 100  # and of older ones that ran an agent, up to this many,
+LOG_BYTES = 1024 * MB  # this size
+LOG_AGE = 30 * DAY  # and this age
+EVERY = 20  # fires between automatic clean-ups
+
+
+class Leftover(NamedTuple):
+    kind: str
+    name: str
+    size: int
+    remove: Callable[[], object]
+
+
+def tidy(ws: Workspace) -> None:
+    latest = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
+    if latest - (ws.ledger.fact("tidied", int) or 0) >= EVERY:
+        ws.ledger.remember("tidied", latest)
+        for leftover in leftovers(ws, thorough=False):
+            leftover.remove()
+
+
+def leftovers(ws: Workspace, *, thorough: bool) -> list[Leftover]:
+    """With `thorough`, also the caches and all older logs of finished work."""
+    found = [*_logs(ws, thorough), *_refs(ws), *_baselines(ws)]
+    cache = ws.work_dir / "cache"
+    if thorough and cache.exists() and not ws.ledger.fires.count("ended IS NULL") and (size := _size(cache)):
+        found.append(Leftover("package cache", str(cache), size, partial(untrusted.remove, cache)))
+    return found
+
+
+def _logs(ws: Workspace, thorough: bool) -> Iterator[Leftover]:
+    folders = sorted(ws.state_dir.glob("fires/f[0-9]*"), key=lambda folder: -int(folder.name[1:]))
+    unfinished = {task.id for task in backlog.open_tasks(ws)}
+    kept = total = 0
+    for folder in folders[NEWEST:]:
+        fire, size = ws.ledger.fires.last("id = ?", int(folder.name[1:])), _size(folder)
+        if fire and fire.ended is None:
+            continue
+        recent = fire and not thorough and ws.clock() - fire.at < LOG_AGE
+        if (
+            fire
+            and fire.agent
+            and (recent or fire.task in unfinished)
+            and kept < LOGS
+            and total + size < LOG_BYTES
+        ):
+            kept, total = kept + 1, total + size
+        else:
+            yield Leftover("log", folder.name, size, partial(untrusted.remove, folder))
+
+
+def _refs(ws: Workspace) -> Iterator[Leftover]:
+    refs = ws.git("for-each-ref", "--format=%(refname)", "refs/cockpit/t[0-9]*/*").splitlines()
+    for number in sorted({int(ref.split("/")[2][1:]) for ref in refs}):
+        if ws.ledger.tasks.count("id = ? AND state = 'shipped'", number):
+            own = "".join(f"delete {ref}\n" for ref in refs if ref.startswith(f"refs/cockpit/t{number}/"))
+            remove = partial(ws.git.call, "update-ref", "--stdin", input=own.encode())
+            yield Leftover("shipped task's drafts", f"t{number}", 0, remove)
+
+
+def _baselines(ws: Workspace) -> Iterator[Leftover]:
+    candidates = [
+        ws.ledger.candidates.get(task.candidate) for task in backlog.open_tasks(ws) if task.candidate
+    ]
+    needed = {ws.tip(), *(commit for one in candidates for commit in (one.commit, one.parent))}
+    rows = ws.ledger.db.execute(
+        "SELECT name, length(body) FROM facts WHERE name GLOB 'baseline:*'"
+    ).fetchall()
+    for name, size in rows:
+        if (commit := name.split(":")[1]) not in needed:
+            yield Leftover("old baseline", commit[:10], size, partial(ws.ledger.forget, name))
+
+
+def _size(folder: Path) -> int:
+    try:
+        return sum(
+            Path(parent, name).lstat().st_size for parent, _, names in os.walk(folder) for name in names
+        )
+    except FileNotFoundError:  # someone else is removing it
+        return 0

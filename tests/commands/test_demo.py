@@ -1,0 +1,69 @@
+"""The demo tells its story, from the checkout and from an installed copy."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+SCENES = (
+    "convergent, export went from red to green",
+    "drifting-neutral [check-failed], count is red",
+    "tests/test_remove.py is an acceptance test",
+    "the evaluator rejected it",
+    "regressive [check-failed], store_reads worsened from 2 to 52",
+    "operator: bypass",
+    "ci fails, so this goes first",
+    "nudge: ",
+    "[budget], out of budget for side effects",
+    "operator: budget",
+    "go except 2",
+    "grade:errors: C",
+)
+
+
+@pytest.mark.installs
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_tells_the_whole_story(tmp_path, outer_environment, source):
+    def install(*words):
+        subprocess.run(
+            [sys.executable, "-m", *map(str, words)], env=outer_environment, cwd=tmp_path, check=True
+        )
+
+    if source == "git" and not (ROOT / ".git").exists():
+        pytest.skip("this copy is no git checkout")
+    if source == "wheel":
+        install("build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
+    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+file://{ROOT}"
+    install("uv", "venv", "--quiet", "--python", sys.executable, "venv")
+    install(
+        "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--compile-bytecode",
+        "--python",
+        "venv",
+        "--constraint",
+        ROOT / "constraints.txt",
+        package,
+    )
+
+    cockpit, demo = tmp_path / "venv/bin/cockpit", tmp_path / "demo"
+    done = subprocess.run([cockpit, "demo", demo, "--headless"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [
+        scene for scene in SCENES if scene not in done.stdout
+    ] == [] and "a script, not a model" in done.stdout
+    assert (
+        subprocess.run([sys.executable, "scripts/run_tests.py"], cwd=demo, capture_output=True).returncode
+        == 0
+    )
+    assert subprocess.check_output([sys.executable, "scripts/store_reads.py"], cwd=demo) == b"2\n"
+    assert list((tmp_path / "venv").glob("lib/*/site-packages/cockpit/ui/themes/*.toml"))
+
+
+def test_the_demo_leaves_a_folder_that_is_in_use_alone(project):
+    assert "is not empty" in project.cli("demo", project.root, "--headless", status=2).err
+    assert project.git("status", "--porcelain") == ""

@@ -1,0 +1,148 @@
+"""The reviewer's rules, and the other pure judgements."""
+
+import pytest
+
+from cockpit.config.schema import Metric
+from cockpit.model.contract import Contract, Step
+from cockpit.model.evidence import Change
+from cockpit.model.records import MatrixRow, Task
+from cockpit.model.results import Artifact
+from cockpit.rules import expectations, metrics, priority, review, suites
+from cockpit.rules.paths import DOCTRINE
+from cockpit.rules.protection import Protection
+from cockpit.rules.review.facts import Facts
+
+
+def faults(path, *added, removed=(), **facts):
+    change = Change(path, "changed", list(added), list(removed))
+    found = review.results(
+        Facts([change], read=lambda path: "\n".join(added), exists="docs/here it is.md".__eq__, **facts)
+    )
+    return [result.name for result in found if result.status == "fail"]
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "expected"),
+    [
+        ("a.py", "token = 'ghp_" + "a1" * 18 + "'", ["secrets"]),
+        ("a.pem", "-----BEGIN RSA " + "PRIVATE KEY-----", ["secrets"]),
+        ("a.js", 'const apiKey = "' + "aB3" * 9 + '"', ["secrets"]),
+        ("a.py", "password = os.environ['PASSWORD']; task-force-with-a-very-long-name", []),
+        ("a.py", "    raise NotImplementedError", ["stubs"]),
+        ("a.ts", "throw new Error('Not implemented')", ["stubs"]),
+        ("a.rs", "todo!()", ["stubs"]),
+        ("a.go", "// FIXME later", ["stubs"]),
+        ("a.py", "status = Status.TODO", []),
+        ("notes.md", "# TODO list", []),
+        ("docs/a.md", "[x](gone.md#top)", ["links"]),
+        ("docs/a.md", "![x](../gone.png)", ["links"]),
+        ("docs/a.md", "[x](here%20it%20is.md#top) [y](https://example.com) [z](#top) `[q](gone.md)`", []),
+        (".cockpit/prompts/evaluator.md", "Be kind.", ["bootstrap"]),
+    ],
+)
+def test_each_rule_refuses_what_it_should_and_no_more(path, line, expected):
+    assert faults(path, line) == expected
+
+
+def test_what_was_there_before_is_not_held_against_a_change():
+    assert faults("a.py", "    # TODO tidy", removed=["# TODO tidy"]) == []
+    assert faults("a.md", "See [x](gone.md)!", removed=["See [x](gone.md)."]) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "follow_up", "expected"),
+    [
+        ("# TODO: waits for the schema", "Finish it", []),
+        ("# TODO: waits for the schema", "", ["stubs"]),
+        ("pass  # TODO", "Finish it", ["stubs"]),
+    ],
+)
+def test_a_stub_cites_a_follow_up_and_says_why_it_is_empty(line, follow_up, expected):
+    assert faults("a.py", line, artifacts=[Artifact("a.py", "stub", follow_up=follow_up)]) == expected
+
+
+@pytest.mark.parametrize(("retired", "flagged"), [(None, True), (10, True), (95, False)])
+def test_new_rules_retire_as_many_in_files_and_in_length(retired, flagged):
+    changes = [Change("docs/rules/new.md", "added", ["word"] * 100)]
+    changes += [Change("docs/rules/old.md", "deleted", removed=["word"] * retired)] if retired else []
+    assert bool(review.flags(Facts(changes, doctrine=DOCTRINE))) == flagged
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "test/a.js",
+        "pkg/tests/data.json",
+        "src/__tests__/a.ts",
+        "spec/a.rb",
+        "test_a.py",
+        "a/b_test.go",
+        "a.test.ts",
+        "a/b.spec.js",
+    ],
+)
+def test_an_existing_test_is_protected_at_any_depth_and_a_new_one_is_welcome(path):
+    protection = Protection([], scope=["src/app/**"])
+    assert protection.refusal(path, exists=True) and not protection.refusal(path, exists=False)
+    assert not Protection([]).refusal("src/contest/latest.py", exists=True)
+
+
+@pytest.mark.parametrize(
+    ("output", "ran"),
+    [
+        ("3 passed, 1 skipped in 0.1s", True),
+        ("1 skipped in 0.1s", False),
+        ("Ran 0 tests in 0.000s\n\nOK", False),
+        ("Ran 2 tests in 0.000s\n\nOK (skipped=2)", False),
+        ("Ran 2 tests in 0.000s\n\nOK", True),
+        ("ok  \texample.com/a\t0.002s [no tests to run]", False),
+        ("running 0 tests\ntest result: ok. 0 passed\nrunning 1 test\ntest result: ok. 1 passed", True),
+        ("# tests 0\n# pass 0", False),
+        ("  0 passing (1ms)", False),
+        ("", True),
+    ],
+)
+def test_running_no_test_is_recognised(output, ran):
+    assert suites.ran_a_test(None, output) == ran
+
+
+@pytest.mark.parametrize(
+    ("expect", "status", "met"),
+    [
+        ("", 1, False),
+        ("contains:a b", 0, True),
+        ("contains:a b", 1, False),
+        ("contains:z", 0, False),
+        ("regex:^a.b$", 0, True),
+        ("exit:2", 2, True),
+        ("exit:2", 0, False),
+    ],
+)
+def test_a_step_must_exit_0_and_meet_its_expectation(expect, status, met):
+    assert (expectations.unmet(Step("x", expect=expect), status, "first\na b\n") is None) == met
+
+
+def test_the_order_of_matters():
+    def task(title, state="queued", **fields):
+        return Task(title, title, state, **fields)
+
+    matters = [
+        (task("reachable", origin="repair", key="repair:reachable:x"), None),
+        (task("deploy gate", origin="repair", key="repair:deploy_gate:x"), None),
+        (task("red trunk", origin="repair", key="repair:trunk:x"), None),
+        (task("waiting review", "review"), None),
+        (task("worst metric", "ready"), Contract("x", [], moves="ms")),
+        (task("other work", "ready"), Contract("x", [], moves="size")),
+        (task("docs", "ready"), Contract("x", [], scope=["docs/**", "AGENTS.md"])),
+    ]
+    for first in range(len(matters)):
+        assert priority.most_urgent(matters[first:][::-1], "ms").task is matters[first][0]
+
+
+def test_the_worst_metric_is_the_one_furthest_from_its_best():
+    config = {"ms": Metric("x", better="lower"), "coverage": Metric("x")}
+    rows = [
+        MatrixRow("c", {"ms": ms, "coverage": coverage})
+        for ms, coverage in ((100.0, 80.0), (50.0, 90.0), (70.0, 85.0))
+    ]
+    assert metrics.worst(config, rows) == "ms"
