@@ -20,15 +20,20 @@ def task() -> None:
 @click.argument("text", nargs=-1)
 @click.option("--contract", type=_FILE, help="A ready contract, in place of TEXT.")
 @click.option("--after", multiple=True, metavar="ID", help="Plan it once this task has shipped.")
-def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...]) -> None:
+@click.option(
+    "--milestone", is_flag=True, help="At L4: have it split into ordered tasks, which you approve once."
+)
+def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], milestone: bool) -> None:
     """Add a task and print its id."""
     from cockpit.operator import backlog
 
     if bool(text) == bool(contract):
         raise BadInput("give either the task's TEXT or --contract FILE")
-    ws = workspace()
+    if milestone and contract:
+        raise BadInput("a milestone is given as TEXT; leave out --contract or --milestone")
+    ws, adding = workspace(), backlog.add_milestone if milestone else backlog.add
     output.say(
-        (backlog.add_contract(ws, contract, after) if contract else backlog.add(ws, " ".join(text), after)).id
+        (backlog.add_contract(ws, contract, after) if contract else adding(ws, " ".join(text), after)).id
     )
 
 

@@ -1,5 +1,6 @@
 """Every key of `cockpit.toml`. The comment after a key is its entry in the manual."""
 
+import re
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct, field
@@ -11,12 +12,17 @@ from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
 
 CONFIG_FILE = "cockpit.toml"
+PACKS = ".cockpit/packs"  # in a hub: a file for each project
 # The built-in loops: seconds between fires, or a cron line.
 CADENCES: dict[str, float | str] = {
     "implementer": 60 * 60,
     "reviewer": 30 * 60,
     "analyst": 90 * 60,
     "tester": 4 * 60 * 60,
+    "checks": "0 6 * * *",
+    "digest": "0 7 * * *",
+    "sweep": "0 5 * * 0",
+    "dream": "0 4 1 * *",
 }
 
 Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of words")]
@@ -141,16 +147,27 @@ class Product(Struct, frozen=True):
 
 
 class Layer(Struct, frozen=True):
-    paths: list[str]  # this part's files
+    paths: list[str]  # globs of this part's files
     check: str | None = None  # the check that judges it
     breaks: Command | None = None  # how `cockpit prove` breaks it; default: its files are spoilt
 
+    def __post_init__(self) -> None:
+        if not self.paths or not all(
+            re.fullmatch(r"!?([^\\!]|\\.)(\\.|[^\\])*", glob) for glob in self.paths
+        ):
+            raise ValueError('`paths` needs globs as in .gitignore, such as ["src/**"]')
+
 
 class Hub(Struct, frozen=True):
-    path: str | None = None  # the hub's repository; default: this project is its own hub
-    memory: str = ".cockpit/memory.md"  # the memory file, in the hub
+    path: str | None = None  # the hub's repository; default: the hub that added this project, else itself
+    memory: str = ".cockpit/memory.md"  # the memory file, somewhere under `.cockpit/`
     daily_cost: Money | None = None  # in the hub's config: US dollars a day for all its projects together
-    roster: list[str] = []  # the checks that the daily job must find; default: all of `[checks]`
+    roster: list[str] = []  # checks to run afresh every day; default: all of `[checks]`, once a commit
+
+    def __post_init__(self) -> None:
+        # Only there is it out of every builder's reach.
+        if not re.fullmatch(r"\.cockpit(/\w[\w.-]*)+", self.memory):
+            raise ValueError('`memory` must be a file under .cockpit/, such as ".cockpit/memory.md"')
 
 
 class GitHub(Struct, frozen=True):

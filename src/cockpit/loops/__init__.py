@@ -14,6 +14,10 @@ MODULES = {
     "reviewer": "reviewer",
     "analyst": "analyst",
     "tester": "tester",
+    "checks": "checks",
+    "digest": "digest",
+    "sweep": "sweep",
+    "dream": "dream",
 }
 
 

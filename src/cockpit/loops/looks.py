@@ -1,17 +1,19 @@
 """What the analyst, the tester and a workspace's own loops share: they look, and they only propose."""
 
 from cockpit.config.reading import convert
+from cockpit.hub import drop
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Message
 from cockpit.model.results import Report
-from cockpit.model.text import one_line
+from cockpit.model.text import one_line, trim
 from cockpit.rules import schedule
 from cockpit.tasks import spending, tables
 from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # titles shown, so that they are not proposed again
+SHARED = 5  # findings for the hub, from one run
 
 
 def has_work(ws: Workspace, name: str) -> bool:
@@ -48,7 +50,7 @@ def known(ws: Workspace) -> dict[str, str]:
 
 
 def report(frame: Frame, run: Run) -> Report:
-    """Raises `BadInput` if there is none. Passes its directives on."""
+    """Raises `BadInput` if there is none. Passes its directives and its findings for the hub on."""
     if run.result is None:
         raise BadInput(run.problem)
     found = convert(run.result, Report, "the result", extra_keys=True)
@@ -56,4 +58,9 @@ def report(frame: Frame, run: Run) -> Report:
         # The reviewer takes notes from the operator alone: no agent may soften its own judge.
         if loop in frame.ws.config.loop_names and loop not in (frame.loop, "reviewer") and text.strip():
             frame.ws.ledger.messages.add(Message("directive", one_line(text, 1000), loop, frame.loop))
+    for text in found.share[:SHARED]:
+        try:
+            frame.note("drop", f"sent {drop.send(frame.ws, frame.loop, trim(text)).name}")
+        except (Refused, OSError) as error:
+            frame.note("drop", f"not sent ({error}): {trim(text)}")
     return found

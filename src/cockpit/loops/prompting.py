@@ -6,6 +6,7 @@ from importlib.resources import files
 from string import Template
 
 from cockpit.config.schema import Command, Config
+from cockpit.loops import pack
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import RESULT_FILE
 from cockpit.model.errors import Unavailable
@@ -46,7 +47,11 @@ def compose(
         "Lessons from earlier work": "\n".join(f"- {lesson}" for lesson in lessons.recent(ws)),
         "The repository's own guide for agents": guide and fenced(trim(guide, GUIDE), "markdown"),
     }
-    every = {**sections, "Directives": notes, **(shared if sees_source else {})}
+    every = {
+        **sections,
+        "Directives": notes,
+        **(shared | pack.sections(frame, tree, tip) if sees_source else {}),
+    }
     body = "".join(
         f"\n\n## {title}\n\n{content.strip()}" for title, content in every.items() if content.strip()
     )

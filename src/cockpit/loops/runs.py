@@ -17,7 +17,7 @@ from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
 from cockpit.model.spend import Caps, Spent, Stop
 from cockpit.rules import ceilings, models
-from cockpit.tasks import spending
+from cockpit.tasks import account, spending
 from cockpit.workspace import untrusted
 from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.worktree import Worktree
@@ -104,7 +104,7 @@ def run_agent(
 def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps]:
     """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
     ws, record = frame.ws, frame.record
-    with ws.ledger.transaction():
+    with account.admitting(ws), ws.ledger.transaction():
         task = ws.ledger.tasks.get(record.task) if record.task else None
         raised = task.raised if task else {}
         wanted = ceilings.fire_caps(ws.config.budget, ws.config.loop(frame.loop).budget, raised)

@@ -49,7 +49,7 @@ class Tally(Struct):
     retries: dict[str, int] = {}
     last_failure: str = ""  # a fingerprint, to recognise the same failure twice
     replans: int = 0
-    escalations: int = 0
+    escalations: int = 0  # stops that needed the operator
     sent_back: bool = False  # a question has already been returned to the agent
 
 
@@ -62,6 +62,7 @@ class Task(Record):
     after: list[str] = []
     rank: float = 0  # lower goes first
     part_of: str | None = None  # the task that was split to make this one
+    milestone: bool = False  # it is to be split into tasks, which the operator approves once
     contract: Contract | None = None  # the operator's own, which replaces the planner's run
     edited: Contract | None = None  # the operator's edit of a plan, which becomes its next revision
     plan: str | None = None
@@ -81,6 +82,7 @@ class Task(Record):
     delay: str = ""  # why not before
     ended: float | None = None
     reverted: bool = False
+    swept: float | None = None  # when the sweep last proposed a verdict on it
 
     @property
     def open(self) -> bool:

@@ -38,13 +38,15 @@ class Build(Struct):
 
 
 class Proposal(Struct):
-    """A task, a standing check or an addition to a prompt, from the analyst, the tester or a custom loop."""
+    """One row of a table. A `note` or `leave` is a verdict of the sweep, and a `part` is one of a milestone."""
 
     title: Words
     evidence: str = ""
-    kind: Literal["task", "check", "prompt", "drop"] = "task"
-    target: str = ""  # the check's name, the prompt's role, or the task to drop
-    text: str = ""  # the check's command, or the words to add to the prompt
+    kind: Literal["task", "check", "prompt", "drop", "note", "leave", "part"] = "task"
+    target: str = (
+        ""  # the check's name, the prompt's role, the task to drop, or the project that a note is for
+    )
+    text: str = ""  # the check's command, or the words of the prompt's addition, the note or the part
 
 
 class Report(Struct):
@@ -54,3 +56,17 @@ class Report(Struct):
     grades: dict[str, str] = {}
     directives: dict[str, str] = {}  # notes to other loops, by name
     share: list[str] = []  # findings for the hub
+
+
+class Ruling(Struct):
+    """The sweep's proposed verdict on one finding or follow-up."""
+
+    about: str
+    verdict: str
+    evidence: str = ""
+    text: str = ""
+    project: str = ""
+
+
+class Rulings(Struct):
+    verdicts: list[Ruling]

@@ -12,7 +12,7 @@ from cockpit.model.records import Decision, Message, Move, Task
 from cockpit.model.spend import BUDGETS
 from cockpit.model.text import one_line, trim
 from cockpit.rules import questions, stops
-from cockpit.tasks import assessment, backlog, decisions, landing, plans, spending, stalls, tables
+from cockpit.tasks import assessment, backlog, decisions, landing, milestones, plans, spending, stalls, tables
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace
 
@@ -32,6 +32,9 @@ def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: 
         if decision.task is None:
             return _approve_for_workspace(ws, decision, excepted)
         with editing(ws, decision.task) as task:
+            if decision.kind == "table":
+                parts = milestones.accept(ws, task, decision, excepted)
+                return f"{task.id} is split into {', '.join(part.id for part in parts)}"
             return _approve_for_task(ws, decision, task, ship)
 
 
@@ -42,7 +45,7 @@ def reject(ws: Workspace, id: str, why: str, hash: str | None = None) -> str:
         if decision.task is None:
             return "nothing is applied" + "; `cockpit resume` lifts the pause" * (decision.kind == "stall")
         with editing(ws, decision.task) as task:
-            if decision.kind == "plan" and not task.contract:
+            if decision.kind in ("plan", "table") and not task.contract:
                 task.feedback = f"The operator rejected the plan: {why}"
                 task.answers.append(why)
                 move(ws, task, "queued", f"plan rejected: {why}")

@@ -11,13 +11,17 @@ from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Task, Work
 from cockpit.model.text import one_line
 from cockpit.rules import stops
-from cockpit.tasks import backlog, contracts, decisions, describe, landing, plans, prepared
+from cockpit.tasks import backlog, contracts, decisions, describe, landing, milestones, plans, prepared
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace
 
 
 def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
     return backlog.add(ws, text, after=after)
+
+
+def add_milestone(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
+    return milestones.add(ws, text, after)
 
 
 def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:

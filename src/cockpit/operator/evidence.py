@@ -82,11 +82,15 @@ def spent_line(fire: Fire) -> str:
 
 def row_text(row: Row) -> str:
     proposal = row.proposal
+    kept_in = f"the pack of {proposal.target}" if proposal.target else "the memory"
     does = {
         "task": "Adds a task.",
         "drop": f"Drops {proposal.target}.",
         "check": f"Offers a commit that adds the check {proposal.target}: {proposal.text}",
         "prompt": f"Offers a commit that adds to the {proposal.target}'s prompt: {proposal.text}",
+        "note": f"Offers a commit that adds to {kept_in}: {proposal.text}",
+        "leave": "Changes nothing.",
+        "part": proposal.text,
     }
     return f"{does[proposal.kind]}\n{proposal.evidence}".strip()
 

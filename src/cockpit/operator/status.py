@@ -8,7 +8,8 @@ from cockpit.ledger import locks
 from cockpit.model.evidence import PROBES, Probe
 from cockpit.model.records import Fire
 from cockpit.rules import schedule
-from cockpit.tasks import controls
+from cockpit.tasks import autonomy, controls
+from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
 
@@ -31,6 +32,7 @@ class Status(Struct):
     loops: list[LoopStatus]
     probes: list[Probe]
     notices: list[str]
+    level: int = 0  # of autonomy, in force
 
 
 def status(ws: Workspace) -> Status:
@@ -38,24 +40,49 @@ def status(ws: Workspace) -> Status:
     probes = ws.ledger.fact("probes", list[Probe]) or [
         Probe(name, "unknown", "no loop has fired yet") for name in dict.fromkeys([*PROBES, *config.probes])
     ]
+    level, export = autonomy.level(ws), _export_notice(ws)
     notices = {
         f"{ws.config_problem} (the last good config stays in force)": ws.config_problem,
         f"cockpit.toml differs from the one on {ws.trunk}, which is in force; commit it": ws.config_differs(),
         f"{paused}; `cockpit resume` goes on": paused,
         "the box is off: agents can reach all that you can": not config.box.enabled,
-        "the product itself is not measured; add a metric under [metrics]": not config.metrics,
+        "the product itself is not measured; add a metric under [metrics]": (
+            not config.metrics and not membership.members(ws)
+        ),
+        f"L{level} is in force, below your ceiling of L{config.autonomy}; `cockpit autonomy` says why": (
+            config.autonomy > max(level, 1)
+        ),
+        export: export,
     }
     return Status(
         trunk=ws.trunk,
         state_dir=str(ws.state_dir),
         paused=bool(paused),
-        supervisor=locks.is_held(ws.lock("supervisor")),
+        supervisor=supervised(ws),
         box=config.box.enabled,
         decisions=ws.ledger.decisions.count("status = 'open'"),
-        loops=[_loop(ws, name, paused) for name in config.loop_names],
+        loops=loops(ws),
         probes=probes,
         notices=[text for text, applies in notices.items() if applies],
+        level=level,
     )
+
+
+def supervised(ws: Workspace) -> bool:
+    return locks.is_held(ws.lock("supervisor"))
+
+
+def loops(ws: Workspace) -> list[LoopStatus]:
+    paused = controls.paused(ws)
+    return [_loop(ws, name, paused) for name in ws.config.loop_names]
+
+
+def _export_notice(ws: Workspace) -> str:
+    if membership.hub_path(ws) is None:
+        return ""
+    from cockpit.hub import export
+
+    return export.notice(ws)
 
 
 def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:

@@ -67,6 +67,7 @@ def drop(ws: Workspace, task: Task, why: str) -> None:
             dependent.after.remove(task.id)
             if dependent.state == "queued":
                 park(ws, dependent, "queued", f"{task.id} was dropped")
+                dependent.tally.escalations -= 1  # the operator's own doing, and no stop of this task
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
                 proposal = f"Go on without {task.id}."
                 decisions.ask(

@@ -51,9 +51,10 @@ def propose(
         paths = [change.path for change in changes]
         plan = ws.ledger.plans.add(Plan(task.id, revision, contract, tests, paths, results, hash))
         ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
+        edited = task.edited is not None  # the operator was told that it comes back to them
         _adopt(task, plan)
         move(ws, task, "plan-review", f"revision {revision}")
-        if level := autonomy.approves_plan(ws, task, plan, earlier):
+        if not edited and (level := autonomy.approves_plan(ws, task, plan, earlier)):
             approve(ws, task, Approval("autonomy", plan.hash, ws.clock(), f"L{level}"), ship=False)
         else:
             title, proposal = contract.objective, "Build it."

@@ -6,7 +6,7 @@ from cockpit.model.spend import Caps, Window
 from cockpit.rules import ceilings
 from cockpit.rules.ceilings import DAILY, Daily, Day
 from cockpit.rules.stops import RATE_LIMIT_WAIT
-from cockpit.tasks import decisions
+from cockpit.tasks import account, decisions
 from cockpit.tasks.setbacks import amount
 from cockpit.workspace.workspace import Workspace
 
@@ -28,7 +28,12 @@ def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
 
 def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
     """Call in the transaction that records the grant on the fire."""
-    return ceilings.grant(wanted, days(ws, agent))
+    return _grant(wanted, days(ws, agent), account.day(ws))
+
+
+def _grant(wanted: Caps, own: dict[Daily, Day], shared: Day | None) -> Caps | None:
+    caps = ceilings.grant(wanted, own)
+    return ceilings.grant(caps, {**own, "cost": shared}) if caps and shared else caps
 
 
 def hold(ws: Workspace, loop: str) -> str | None:
@@ -37,7 +42,8 @@ def hold(ws: Workspace, loop: str) -> str | None:
     agent = settings.agent
     if blocker := decisions.waiting_with(ws, f"hold:{agent}"):
         return f"no run starts until {blocker.id} in the inbox is answered"
-    if (until := ws.ledger.fact(f"rate-limit:{agent}", float) or 0) > now:
+    until = max(ws.ledger.fact(f"rate-limit:{agent}", float) or 0, account.limited_until(ws, agent))
+    if until > now:
         return f"the agent is rate-limited until {short_stamp(until)}"
     usage = window(ws, agent)
     if usage and usage.resets > now and 1 - usage.used < ws.config.budget.headroom - 1e-9:
@@ -47,7 +53,10 @@ def hold(ws: Workspace, loop: str) -> str | None:
     standing = days(ws, agent)
     if name := next((name for name in DAILY if standing[name].reached), None):
         return f"today's ceiling of {amount(name, standing[name].ceiling)} is reached; runs go on tomorrow"
-    if ceilings.grant(ceilings.fire_caps(ws.config.budget, settings.budget, {}), standing) is None:
+    if (shared := account.day(ws)) and shared.reached:
+        limit = amount("cost", shared.ceiling)
+        return f"the hub's ceiling of {limit} (`hub.daily_cost`) is reached; runs go on tomorrow"
+    if _grant(ceilings.fire_caps(ws.config.budget, settings.budget, {}), standing, shared) is None:
         return "a running fire has reserved the rest of today's ceiling"
     return None
 
@@ -64,9 +73,10 @@ def note_window(ws: Workspace, agent: str, usage: Window | None) -> None:
 
 
 def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
-    """One wait, for every loop on that agent."""
-    now = ws.clock()
-    ws.ledger.remember(f"rate-limit:{agent}", resets if resets and resets > now else now + RATE_LIMIT_WAIT)
+    """One wait, for every loop on that agent in every project of the hub."""
+    until = resets if resets and resets > ws.clock() else ws.clock() + RATE_LIMIT_WAIT
+    ws.ledger.remember(f"rate-limit:{agent}", until)
+    account.note_rate_limit(ws, agent, until)
 
 
 def offer_raise(ws: Workspace) -> None:

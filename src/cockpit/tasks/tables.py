@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from cockpit.config.schema import CONFIG_FILE
+from cockpit.config.schema import CONFIG_FILE, PACKS
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision, Row
 from cockpit.model.results import Proposal
@@ -10,6 +10,7 @@ from cockpit.model.text import count, one_line, trim
 from cockpit.rules.proposals import is_repeat
 from cockpit.tasks import backlog, decisions, prepared
 from cockpit.tasks.moves import editing
+from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace, parse_config
 
 ROWS = 30  # in one table; more would not be read
@@ -17,8 +18,8 @@ REMEMBERED = 200  # tables and tasks that a new proposal is compared with
 ROLES = ("planner", "builder", "evaluator", "analyst", "tester")
 
 
-def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal]) -> int:
-    """Adds what is new to the sender's open table, and returns how many that was."""
+def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurring: bool = False) -> int:
+    """Adds what is new, or with `recurring` all, to the sender's open table. Returns how many that was."""
     key = f"table:{sender}"
     with ws.ledger.transaction():
         table, known = decisions.waiting_with(ws, key), already_proposed(ws)
@@ -26,7 +27,8 @@ def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal]) -> int:
         before = len(rows)
         for proposal in proposals:
             proposal.title, proposal.evidence = one_line(proposal.title, 200), trim(proposal.evidence, 2000)
-            if len(rows) < ROWS and _applies(ws, proposal) and not is_repeat(proposal.title, known):
+            wanted = recurring or (proposal.kind != "leave" and not is_repeat(proposal.title, known))
+            if len(rows) < ROWS and wanted and _applies(ws, proposal):
                 rows.append(Row(str(len(rows) + 1), proposal))
                 known.append(proposal.title)
         if len(rows) > before:
@@ -37,6 +39,11 @@ def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal]) -> int:
             decision.proposal = "Apply the rows."
             decisions.ask(ws, decision)
     return len(rows) - before
+
+
+def room(ws: Workspace, sender: str) -> int:
+    table = decisions.waiting_with(ws, f"table:{sender}")
+    return ROWS - len(table.rows if table else [])
 
 
 def already_proposed(ws: Workspace) -> list[str]:
@@ -57,17 +64,30 @@ def apply(ws: Workspace, table: Decision, excepted: Collection[str]) -> None:
             with editing(ws, proposal.target) as task:
                 if task.open:
                     backlog.drop(ws, task, f"row approved in {table.id}")
-        elif proposal.kind in ("check", "prompt"):
-            path = CONFIG_FILE if proposal.kind == "check" else f".cockpit/prompts/{proposal.target}.extra.md"
+        elif path := _file(ws, proposal):
             files[path] = _amended(files.get(path) or ws.git.text(ws.tip(), path) or "", proposal)
     if files:
-        titles = "; ".join(proposal.title for proposal in chosen if proposal.kind in ("check", "prompt"))
+        titles = "; ".join(proposal.title for proposal in chosen if _file(ws, proposal))
         prepared.offer_files(
             ws, titles, "a change to how the loops work, not to the product", files, table.target
         )
 
 
+def _file(ws: Workspace, proposal: Proposal) -> str | None:
+    """The file of cockpit's own that the row adds to."""
+    return {
+        "check": CONFIG_FILE,
+        "prompt": f".cockpit/prompts/{proposal.target}.extra.md",
+        "note": f"{PACKS}/{proposal.target}.md" if proposal.target else ws.config.hub.memory,
+    }.get(proposal.kind)
+
+
 def _applies(ws: Workspace, proposal: Proposal) -> bool:
+    if proposal.kind == "part":  # only a milestone's own table has these
+        return False
+    if proposal.kind == "note":
+        projects = [member.name for member in membership.members(ws)]
+        return proposal.target in ("", *projects) and bool(proposal.text.strip())
     try:
         if proposal.kind == "drop":
             task = ws.ledger.tasks.get(proposal.target)
@@ -82,6 +102,8 @@ def _applies(ws: Workspace, proposal: Proposal) -> bool:
 def _amended(text: str, proposal: Proposal) -> str:
     import tomli_w
 
+    if proposal.kind == "note":
+        return f"{text.rstrip()}\n- {' '.join(proposal.text.split())}\n".lstrip()
     addition = proposal.text.strip() + "\n"
     if proposal.kind == "check":
         addition = tomli_w.dumps({"checks": {proposal.target: {"command": proposal.text}}})
@@ -91,6 +113,8 @@ def _amended(text: str, proposal: Proposal) -> str:
 def _net_change(ws: Workspace, rows: Sequence[Row]) -> str:
     kinds = [row.proposal.kind for row in rows]
     net, tasks = kinds.count("task") - kinds.count("drop"), backlog.open_tasks(ws)
+    if not {"task", "drop"} & set(kinds):
+        return "The backlog stays as it is."
     lines = [f"The backlog goes from {len(tasks)} to {len(tasks) + net} tasks ({net:+})."]
     idle = sorted(
         (task for task in tasks if task.state in ("queued", "parked")),

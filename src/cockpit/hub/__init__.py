@@ -1,0 +1,1 @@
+"""What a hub does for its projects, and a lone project for itself."""

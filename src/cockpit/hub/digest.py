@@ -1,0 +1,127 @@
+"""What one day's page has to say, about a workspace and, if it is a hub, each of its projects."""
+
+import sqlite3
+from contextlib import closing
+
+from msgspec import Struct
+
+from cockpit.hub import export
+from cockpit.model.clock import DAY
+from cockpit.model.errors import Refused
+from cockpit.model.records import Decision
+from cockpit.model.text import count, one_line
+from cockpit.rules.metrics import shown
+from cockpit.rules.totals import total
+from cockpit.tasks import autonomy, backlog, controls, decisions, gate, spending
+from cockpit.workspace import membership
+from cockpit.workspace.workspace import Workspace
+
+BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # all that a missing or damaged project can raise
+JOBS = ("checks", "sweep", "dream")
+SHOWN = 10  # lines of one kind; the rest are counted
+
+
+class Ask(Struct):
+    """An open decision, as a row of the page."""
+
+    project: str
+    path: str
+    decision: Decision
+    alone: bool  # its evidence has to be read, so "go" does not answer it
+    number: int = 0
+
+
+class Part(Struct):
+    """One project's share of the page."""
+
+    name: str
+    level: int | None = None  # None: the project could not be read
+    gates: list[str] = []
+    blockers: list[str] = []
+    spend: str = ""
+    movement: list[str] = []
+
+
+class Digest(Struct):
+    at: float
+    since: float
+    hash: str  # of the decisions that "go" answers
+    asks: list[Ask]
+    projects: list[Part]
+
+    @property
+    def has_news(self) -> bool:
+        said = (part.gates or part.blockers or part.spend or part.movement for part in self.projects)
+        return bool(self.asks) or any(said)
+
+
+def gather(ws: Workspace) -> Digest:
+    """It covers the last day, or all since the last page if that is longer ago."""
+    now = ws.clock()
+    since = min(now - DAY, ws.ledger.fact("digest-at", float) or now)
+    parts, asks = [_part(ws, ws.root.name, since)], _asks(ws, ws.root.name)
+    for member in membership.members(ws):
+        try:
+            with closing(membership.open_at(member.path, ws.clock)) as project:
+                part, more = _part(project, member.name, since), _asks(project, member.name)
+        except BROKEN as error:
+            part, more = Part(member.name, blockers=[f"it cannot be read: {one_line(str(error), 300)}"]), []
+        parts.append(part)
+        asks += more
+    asks.sort(key=lambda ask: (ask.alone, ask.decision.at))
+    for number, ask in enumerate(asks, 1):
+        ask.number = number
+    answerable = [(ask.path, ask.decision.id, ask.decision.hash) for ask in asks if not ask.alone]
+    return Digest(now, since, decisions.digest(ws, answerable), asks, parts)
+
+
+def movement(ws: Workspace, since: float) -> list[str]:
+    """How many tasks shipped, and each column of the matrix that differs from what it was then."""
+    shipped = ws.ledger.tasks.count("state = 'shipped' AND ended > ?", since)
+    lines = [f"{count(shipped, 'task')} shipped"] * bool(shipped)
+    rows = [*ws.ledger.matrix.where("at <= ?", since, last=1), *ws.ledger.matrix.where("at > ?", since)]
+    for name in rows[-1].cells if rows else ():
+        values = [row.cells[name] for row in rows if name in row.cells]
+        if values[0] != values[-1]:
+            lines.append(f"{name} {shown(values[0])} → {shown(values[-1])}")
+    return lines
+
+
+def _asks(ws: Workspace, name: str) -> list[Ask]:
+    return [
+        # A ship decision has details only where its candidate is flagged.
+        Ask(name, str(ws.root), one, one.kind == "bypass" or (one.kind == "ship" and bool(one.detail)))
+        for one in decisions.waiting(ws)
+    ]
+
+
+def _part(ws: Workspace, name: str, since: float) -> Part:
+    tasks = backlog.open_tasks(ws)
+    spent = total(ws.ledger.fires.where("agent IS NOT NULL AND at > ?", since))
+    blockers = [f"the loops are {paused}" for paused in [controls.paused(ws)] if paused and tasks]
+    blockers += filter(None, [spending.hold(ws, "implementer") if tasks else None, export.notice(ws)])
+    blockers += _some([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])
+    return Part(
+        name,
+        autonomy.level(ws),
+        gates=_some([gate.line(ws, task)[1] for task in tasks if task.candidate]),
+        blockers=[*blockers, *_from_jobs(ws, since)],
+        spend=f"{spent.money} in {count(spent.runs, 'run')}, {spent.tokens:,} tokens" * bool(spent.runs),
+        movement=movement(ws, since),
+    )
+
+
+def _from_jobs(ws: Workspace, since: float) -> list[str]:
+    lines = []
+    for job in JOBS:
+        fires = ws.ledger.fires.where("loop = ? AND ended > ?", job, since)
+        troubles = (ws.ledger.fact(f"troubles:{job}", list[str]) or []) if fires else []
+        failed = [fire.reason for fire in fires if fire.stop or fire.verdict == "unknown"][-1:]
+        # The daily checks' troubles are the whole of their reason.
+        said = troubles if job == "checks" and troubles else [*failed, *_some(troubles)]
+        lines += [f"{job}: {line}" for line in said]
+    return lines
+
+
+def _some(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= SHOWN else [*lines[:SHOWN], f"and {len(lines) - SHOWN} more"]

@@ -1,0 +1,148 @@
+"""The way in: a folder of findings. A file is first taken into a folder of its own, and only then read."""
+
+import hashlib
+import os
+import secrets
+import stat
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from cockpit.config.reading import decode
+from cockpit.model import limits
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.text import count, one_line
+from cockpit.workspace import membership, untrusted
+from cockpit.workspace.workspace import Workspace
+
+PARTIAL = ".partial"
+
+
+class Finding(NamedTuple):
+    hash: str
+    name: str  # the file's, which is all that is known of its sender
+    text: str
+
+
+class Intake(Struct):
+    taken: int = 0
+    duplicates: int = 0
+    refused: list[str] = []  # each file, with the reason
+    failed: list[str] = []
+    left: int = 0  # in the drop afterwards
+
+    def __str__(self) -> str:
+        figures = {
+            f"{count(len(self.failed), 'file')} could not be taken": self.failed,
+            f"{count(len(self.refused), 'file')} refused": self.refused,
+            f"{count(self.taken, 'finding')} taken": self.taken,
+            f"{count(self.duplicates, 'duplicate')} skipped": self.duplicates,
+            f"{count(self.left, 'file')} left in the drop" if self.left else "the drop is clear": True,
+        }
+        return ", ".join(text for text, applies in figures.items() if applies)
+
+
+def folder(hub: Workspace) -> Path:
+    return hub.state_dir / "drop"
+
+
+def contents(hub: Workspace) -> list[Path]:
+    return _listing(folder(hub))
+
+
+def send(ws: Workspace, sender: str, text: str) -> Path:
+    """Leaves a finding in the drop of this project's hub."""
+    data = ws.redactor.text(text).replace("\0", "").strip().encode(errors="replace")
+    if not data:
+        raise BadInput("the finding is empty; say what was found")
+    if len(data) > limits.INPUT_FILE:
+        raise BadInput(f"the finding is over the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
+    with membership.hub_of(ws) as hub:
+        project = membership.name_in(hub, ws) or ws.root.name
+        path = folder(hub) / f"{project[:64]}.{sender}.{_hash(data)[:8]}.md"
+        hub.state_dir.mkdir(mode=0o700, exist_ok=True)
+        membership.write(path, data)
+    return path
+
+
+def take(hub: Workspace) -> Intake:
+    """Nothing is ever deleted: what is refused or a duplicate is set aside."""
+    intake = Intake()
+    for path in contents(hub):
+        if not path.name.endswith(PARTIAL):
+            try:
+                own = _shelf(hub, "taken") / secrets.token_hex(8)
+                own.mkdir(parents=True)
+                os.rename(path, own / path.name)
+            except OSError as error:
+                intake.failed.append(f"{one_line(path.name)}: {error.strerror}")
+    for own in _listing(_shelf(hub, "taken")):  # with those that a crash left there
+        for path in _listing(own):
+            try:
+                _sort(hub, path, intake)
+            except OSError as error:
+                intake.failed.append(f"{one_line(path.name)}: {error.strerror}; it is kept in {own}")
+        with suppress(OSError):
+            own.rmdir()  # only if it is empty
+    intake.left = len(contents(hub))
+    return intake
+
+
+def waiting(hub: Workspace) -> list[Finding]:
+    """Taken, and not yet put to the operator. The oldest first."""
+    found = []
+    for own in sorted(_listing(_shelf(hub, "new")), key=lambda own: own.stat().st_mtime):
+        for path in _listing(own):
+            with suppress(Refused):
+                found.append(Finding(own.name, one_line(path.name), _read(path)))
+    return found
+
+
+def mark_filed(hub: Workspace, finding: Finding) -> None:
+    _shelve(hub, _shelf(hub, "new") / finding.hash, "filed", finding.hash)
+
+
+def _sort(hub: Workspace, path: Path, intake: Intake) -> None:
+    own = path.parent
+    try:
+        hash = _hash(_read(path).encode())
+    except BadInput as error:
+        intake.refused.append(
+            f"{one_line(str(error), 200)}; it is kept in {_shelve(hub, own, 'refused', own.name)}"
+        )
+        return
+    if any((_shelf(hub, shelf) / hash).exists() for shelf in ("new", "filed")):
+        _shelve(hub, own, "duplicates", own.name)
+        intake.duplicates += 1
+    else:
+        _shelve(hub, own, "new", hash)
+        intake.taken += 1
+
+
+def _read(path: Path) -> str:
+    plain = stat.S_ISREG(path.lstat().st_mode)
+    data = untrusted.read(path.parent, path.name, limits.INPUT_FILE) if plain else None
+    if data is None:
+        raise BadInput(f"{path.name} is not a plain, readable file")
+    if not (text := decode(data, path.name).strip()):
+        raise BadInput(f"{path.name} is empty")
+    return text
+
+
+def _shelf(hub: Workspace, name: str) -> Path:
+    return hub.state_dir / "findings" / name
+
+
+def _shelve(hub: Workspace, own: Path, shelf: str, name: str) -> Path:
+    _shelf(hub, shelf).mkdir(exist_ok=True)
+    return own.rename(_shelf(hub, shelf) / name)
+
+
+def _listing(folder: Path) -> list[Path]:
+    return sorted(folder.iterdir()) if folder.is_dir() else []
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

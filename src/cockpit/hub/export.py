@@ -1,0 +1,161 @@
+"""The way out: rules, skills, memory and each project's pack, built from a commit of the hub."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from cockpit.config.schema import PACKS
+from cockpit.ledger import locks
+from cockpit.model import limits
+from cockpit.model.errors import Refused
+from cockpit.model.text import count, one_line
+from cockpit.workspace import membership, untrusted
+from cockpit.workspace.membership import Member
+from cockpit.workspace.workspace import Workspace
+
+SHARED = (".cockpit/rules", ".cockpit/skills")
+MEMORY, PACK, MANIFEST = "memory.md", "pack.md", "manifest.json"
+Files = dict[str, bytes]
+
+
+class Manifest(msgspec.Struct):
+    commit: str
+    files: dict[str, str]  # each with its SHA-256
+
+
+class Copy(NamedTuple):
+    """A project's copy of the export. It has no files unless it matches the hub's manifest."""
+
+    files: Files
+    problem: str = ""
+    commit: str | None = None  # of the hub, as the copy claims
+
+
+def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
+    """Never from a working copy, and never through a link."""
+    names = {hub.config.hub.memory: MEMORY} | ({f"{PACKS}/{project}.md": PACK} if project else {})
+    entries = {
+        names.get(path, path.removeprefix(".cockpit/")): entry.object
+        for path, entry in hub.git.entries(commit, *SHARED, *names).items()
+        if entry.mode.startswith("100") and path.isprintable() and ".." not in path.split("/")
+    }
+    if not entries:
+        return {}
+    data, files, at = hub.git.raw("cat-file", "--batch", input="\n".join(entries.values()).encode()), {}, 0
+    for name in entries:
+        start = data.index(b"\n", at) + 1
+        at = start + int(data[at:start].split()[2]) + 1
+        files[name] = data[start : at - 1]
+    return files
+
+
+def behind(hub: Workspace) -> bool:
+    return bool(membership.members(hub)) and hub.ledger.fact("exported", str) != hub.tip()
+
+
+def refresh(hub: Workspace) -> dict[str, str]:
+    """Gives each project its copy. Returns why not, for those that could not have it."""
+    failures = {}
+    with locks.hold(hub.lock("export")):
+        tip = hub.tip()
+        hub.ledger.remember("exported", tip)  # first, so that a failure is not tried again without end
+        for member in membership.members(hub):
+            try:
+                _deliver(hub, member, tip)
+            except (OSError, Refused) as error:
+                failures[member.name] = one_line(str(error), 300)
+    return failures
+
+
+def copy_of(ws: Workspace) -> Copy | None:
+    """None for a project that is its own hub."""
+    if membership.hub_path(ws) is None:
+        return None
+    try:
+        with membership.hub_of(ws) as hub:
+            name = membership.name_in(hub, ws)
+            if name is None:
+                return Copy({}, f"its hub does not list it; run `cockpit -C {hub.root} hub add {ws.root}`")
+            with locks.hold(hub.lock("export")):
+                return _verified(ws.state_dir / "export", _manifest_path(hub, name).read_bytes())
+    except OSError as error:
+        return Copy({}, f"the export cannot be read ({error.strerror}); run `cockpit hub export`")
+    except Refused as error:
+        return Copy({}, str(error))
+
+
+def lag(ws: Workspace, copy: Copy) -> int | None:
+    """The hub's commits to exported files that the copy lacks, if that can be told."""
+    if copy.commit:
+        with suppress(Refused), membership.hub_of(ws) as hub:
+            paths = (*SHARED, hub.config.hub.memory, f"{PACKS}/{membership.name_in(hub, ws)}.md")
+            span = f"{copy.commit}..refs/heads/{hub.trunk}"
+            return int(hub.git("rev-list", "--count", "--end-of-options", span, "--", *paths))
+    return None
+
+
+def notice(ws: Workspace) -> str:
+    """What is wrong with this project's copy, if anything is."""
+    copy = copy_of(ws)
+    if copy is None:
+        return ""
+    behind = lag(ws, copy)
+    late = "lag unknown" if behind is None else f"{count(behind, 'commit')} behind"
+    if copy.problem:
+        return f"the hub's export is not used ({late}): {copy.problem}"
+    return "" if behind == 0 else f"the hub's export is in use ({late}); `cockpit hub export` refreshes it"
+
+
+def unpack(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def _deliver(hub: Workspace, member: Member, tip: str) -> None:
+    files = committed(hub, tip, member.name)
+    if large := next((name for name, data in files.items() if len(data) > limits.INPUT_FILE), None):
+        raise Refused(f"{large} is over the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
+    if not Path(member.state_dir).is_dir():
+        raise Refused(f"{member.path} is gone; restore it, or run `cockpit hub remove {member.name}`")
+    manifest = msgspec.json.encode(Manifest(tip, {name: _hash(data) for name, data in files.items()}))
+    target = Path(member.state_dir, "export")
+    if target.is_symlink() or target.is_file():
+        target.unlink()
+    untrusted.remove(target)
+    unpack({**files, MANIFEST: manifest}, target)
+    membership.write(_manifest_path(hub, member.name), manifest)
+
+
+def _verified(folder: Path, manifest: bytes) -> Copy:
+    """Held against the hub's own manifest: the one in the copy could have been written to fit."""
+    fix, claimed = "`cockpit hub export` replaces it", untrusted.read(folder, MANIFEST, limits.INPUT_FILE)
+    try:
+        said = msgspec.json.decode(claimed or b"", type=Manifest)
+    except msgspec.DecodeError:
+        return Copy({}, f"the copy has no manifest that can be read; {fix}")
+    if claimed != manifest:
+        return Copy({}, f"the copy's manifest is not the hub's; {fix}", said.commit)
+    present = {
+        str(Path(top, name).relative_to(folder)) for top, _, names in os.walk(folder) for name in names
+    }
+    files = {}
+    for name in sorted((present - {MANIFEST}) | set(said.files)):
+        data = untrusted.read(folder, name, limits.INPUT_FILE)
+        if data is None or _hash(data) != said.files.get(name):
+            return Copy({}, f"{one_line(name)} does not match the manifest; {fix}", said.commit)
+        files[name] = data
+    return Copy(files, commit=said.commit)
+
+
+def _manifest_path(hub: Workspace, project: str) -> Path:
+    return hub.state_dir / "manifests" / f"{project}.json"
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

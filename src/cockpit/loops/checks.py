@@ -1,0 +1,56 @@
+"""The daily checks: pass, fail or unknown for each one on the roster. No model is called."""
+
+from collections import Counter
+from contextlib import closing, suppress
+
+from cockpit.loops import jobs
+from cockpit.loops.frame import Frame
+from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.text import count, one_line
+from cockpit.rules import roster
+from cockpit.rules.paths import DOCTRINE, matches
+from cockpit.tasks import baselines
+from cockpit.tasks.assessment import Outcome
+from cockpit.workspace import membership
+from cockpit.workspace.workspace import Workspace
+
+
+def has_work(ws: Workspace, name: str) -> bool:
+    return False
+
+
+def run(frame: Frame) -> Outcome:
+    ws, tip = frame.ws, frame.ws.tip()
+    jobs.begin(frame)
+    declared = ws.config.hub.roster
+    names, ran, why_not = (
+        declared or list(ws.config.checks),
+        {},
+        "it is on the roster, but not under [checks]",
+    )
+    if names:
+        try:
+            # Unless they were asked for, checks that have judged this commit are not run again.
+            ran = baselines.of(ws, tip, frame, afresh=frame.requested or bool(declared)).checks
+        except Unavailable as error:
+            why_not = str(error)
+    results, dangling = roster.call(names, ran, why_not), _dangling(ws, tip)
+    for result in results:
+        frame.note("roster", f"{result.name}: {result.status}")
+    bad = [result for result in results if result.status != "pass"]
+    jobs.report(frame, [*(f"{r.name}: {r.status}, {one_line(r.detail, 200)}" for r in bad), *dangling])
+    tally = Counter(result.status for result in results)
+    said = [", ".join(f"{number} {status}" for status, number in tally.items()) or "there are no checks"]
+    said += [f"{result.name}: {result.status}" for result in bad]
+    said += [f"{count(len(dangling), 'rule')} citing a check that does not exist"] * bool(dangling)
+    return Outcome("unknown" if tally["unknown"] else "explicitly-neutral", "; ".join(said))
+
+
+def _dangling(ws: Workspace, tip: str) -> list[str]:
+    doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
+    known = set(ws.config.checks)
+    for member in membership.members(ws):  # a hub's rules speak of its projects' checks
+        with suppress(Refused, OSError), closing(membership.open_at(member.path, ws.clock)) as project:
+            known |= set(project.config.checks)
+    paths = [path for path in ws.git.entries(tip) if matches(doctrine, path) and path.isprintable()]
+    return [line for path in paths for line in roster.dangling(path, ws.git.text(tip, path) or "", known)]

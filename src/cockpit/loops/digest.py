@@ -1,0 +1,39 @@
+"""The daily digest: one page, on days when there is something to say. No model is called."""
+
+from contextlib import suppress
+
+from cockpit.hub import digest, page
+from cockpit.loops.frame import Frame
+from cockpit.model.clock import DAY
+from cockpit.model.errors import Refused
+from cockpit.model.text import count
+from cockpit.tasks.assessment import Outcome
+from cockpit.workspace import membership
+from cockpit.workspace.workspace import Workspace
+
+
+def has_work(ws: Workspace, name: str) -> bool:
+    return False
+
+
+def run(frame: Frame) -> Outcome:
+    ws = frame.ws
+    if not frame.requested and not ws.config.github.digest_issue and _on_the_hubs_page(ws):
+        return Outcome("explicitly-neutral", "the hub's digest covers this project")
+    found = digest.gather(ws)
+    if not found.has_news:
+        return Outcome("explicitly-neutral", "there is nothing to say")
+    frame.record.stage = "digest"
+    ws.ledger.remember("digest", page.markdown(found))
+    ws.ledger.remember("digest-at", found.at)
+    return Outcome(
+        "explicitly-neutral", f"a page with {count(len(found.asks), 'decision')}; see `cockpit digest`"
+    )
+
+
+def _on_the_hubs_page(ws: Workspace) -> bool:
+    """One page a day, unless the hub's loops have stopped."""
+    with suppress(Refused), membership.hub_of(ws) as hub:
+        if membership.name_in(hub, ws):
+            return ws.clock() - (hub.ledger.loop("digest").last or 0) < 2 * DAY
+    return False

@@ -1,0 +1,155 @@
+"""The weekly sweep files the drop, refreshes the export, and proposes a verdict on each finding and aged follow-up."""
+
+from cockpit.config.reading import convert
+from cockpit.hub import drop, export
+from cockpit.loops import jobs, prompting
+from cockpit.loops.frame import Frame
+from cockpit.loops.runs import run_agent
+from cockpit.model.clock import DAY
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Task
+from cockpit.model.results import Proposal, Ruling, Rulings
+from cockpit.model.text import count, duration, fenced, one_line, trim
+from cockpit.rules import schedule
+from cockpit.tasks import backlog, tables
+from cockpit.tasks.assessment import Outcome
+from cockpit.workspace import membership, worktree
+from cockpit.workspace.workspace import Workspace
+
+AGED = 14 * DAY
+ASKED_AGAIN = 28 * DAY
+SHOWN = 2000  # characters of each item in the prompt; all of a finding is in a file
+NOTE = 600  # characters
+
+Item = drop.Finding | Task
+
+
+def has_work(ws: Workspace, name: str) -> bool:
+    """What the operator has approved reaches the projects at once, not next Sunday."""
+    return export.behind(ws) or jobs.has_work(ws, name)
+
+
+def run(frame: Frame) -> Outcome:
+    ws = frame.ws
+    weekly = _is_weekly(frame)
+    failed = [f"the export for {name} failed: {why}" for name, why in export.refresh(ws).items()]
+    exported = ["the export is refreshed"] * (bool(membership.members(ws)) and not failed)
+    if not weekly:
+        return Outcome(
+            "unknown" if failed else "explicitly-neutral", "; ".join(failed or exported) or "not due"
+        )
+    jobs.begin(frame)
+    with ws.ledger.edit_loop(frame.loop) as state:
+        state.looked = frame.record.at
+    intake = drop.take(ws)
+    jobs.report(frame, [*failed, *intake.failed, *intake.refused])
+    judged = _judge(frame)
+    reason = "; ".join([str(intake), *failed, *exported, judged.reason])
+    if intake.failed:
+        raise Refused(f"{reason}; `cockpit logs {frame.record.id}` names each file")
+    return Outcome("unknown" if failed else judged.verdict, reason, judged.stop)
+
+
+def _is_weekly(frame: Frame) -> bool:
+    """Or else it was woken only to refresh the export."""
+    ws, state = frame.ws, frame.ws.ledger.loop(frame.loop)
+    due = schedule.after(ws.config.loop(frame.loop), state.looked or state.since or 0) <= ws.clock()
+    return frame.requested or due or jobs.owed(ws, frame.loop)
+
+
+def _judge(frame: Frame) -> Outcome:
+    ws = frame.ws
+    every: dict[str, Item] = {f"finding-{n}": finding for n, finding in enumerate(drop.waiting(ws), 1)}
+    every |= {task.id: task for task in _aged(ws)}
+    items = dict(list(every.items())[: tables.room(ws, frame.loop)])
+    if not items:
+        return Outcome(
+            "explicitly-neutral", "its table is full; answer it" if every else "nothing needs a verdict"
+        )
+    if hold := jobs.put_off(frame):
+        return Outcome("explicitly-neutral", hold)
+    frame.record.stage = "sweep"
+    with worktree.checkout(ws, ws.tip(), "agents", frame) as tree:
+        prompt = prompting.compose(frame, tree, "sweep", _sections(ws, items))
+        texts = {f"{id}.md": item.text.encode() for id, item in items.items()}
+        export.unpack(texts, tree.inputs)
+        swept = run_agent(
+            frame,
+            tree,
+            "sweep",
+            "sweep",
+            prompt,
+            policy=tree.policy.allowing("read", [tree.path]),
+            refusal=lambda path: "the checkout is read-only; propose the change in your result",
+        )
+    if not swept.counts:
+        jobs.put_off(frame)
+        return frame.setback(swept.stopped())
+    try:
+        if swept.result is None:
+            raise BadInput(swept.problem)
+        rulings = convert(swept.result, Rulings, "the result", extra_keys=True).verdicts
+    except BadInput as error:
+        return Outcome("unknown", f"no valid verdicts: {error}")
+    added = _propose(frame, items, {ruling.about: ruling for ruling in rulings})
+    left = f", {len(every) - added} left for the next sweep" * (added < len(every))
+    return Outcome("explicitly-neutral" if added else "unknown", f"{count(added, 'verdict')} proposed{left}")
+
+
+def _aged(ws: Workspace) -> list[Task]:
+    now = ws.clock()
+    return [
+        task
+        for task in backlog.open_tasks(ws)
+        if task.origin in ("follow-up", "proposal")
+        and task.state in ("queued", "plan-review", "parked")
+        and now - task.at >= AGED
+        and now - (task.swept or 0) >= ASKED_AGAIN
+    ]
+
+
+def _sections(ws: Workspace, items: dict[str, Item]) -> dict[str, str]:
+    findings, tasks = [], []
+    for id, item in items.items():
+        text = fenced(trim(item.text, SHOWN))
+        if isinstance(item, Task):
+            tasks.append(f"### {id}: {item.state}, added {duration(ws.clock() - item.at)} ago\n{text}")
+        else:
+            findings.append(f"### {id}\n{text}\nIts file's name: {item.name}")
+    return {
+        "The projects": ", ".join(member.name for member in membership.members(ws)),
+        "Findings": "\n\n".join(findings),
+        "Aged follow-ups": "\n\n".join(tasks),
+    }
+
+
+def _propose(frame: Frame, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
+    """An item counts as filed only once its row is in the table."""
+    ws, added = frame.ws, 0
+    for id, item in items.items():
+        proposal = _proposal(item, rulings[id]) if id in rulings else None
+        if proposal is None or not tables.propose(ws, frame.loop, [proposal], recurring=True):
+            frame.note("sweep", f"no valid verdict on {id}, so it waits")
+            continue
+        added += 1
+        if isinstance(item, Task):
+            with ws.ledger.tasks.edit(item.id) as task:
+                task.swept = ws.clock()
+        else:
+            drop.mark_filed(ws, item)
+    return added
+
+
+def _proposal(item: Item, ruling: Ruling) -> Proposal | None:
+    if not ruling.evidence.strip():
+        return None
+    if isinstance(item, Task):
+        if ruling.verdict not in ("keep", "drop"):
+            return None
+        title = f"{ruling.verdict.capitalize()} {item.id}: {item.title}"
+        return Proposal(title, ruling.evidence, "drop" if ruling.verdict == "drop" else "leave", item.id)
+    evidence = f"{trim(ruling.evidence, 1000)}\nFrom {item.name}: {one_line(item.text, 800)}"
+    if ruling.verdict == "note" and (text := one_line(ruling.text, NOTE)):
+        title = f"Note for {ruling.project}: {text}" if ruling.project else f"Remember: {text}"
+        return Proposal(title, evidence, "note", ruling.project, text)
+    return Proposal(f"Skip: {one_line(item.text)}", evidence, "leave") if ruling.verdict == "skip" else None

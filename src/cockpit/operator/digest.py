@@ -1,0 +1,49 @@
+"""The day's page, and its decisions answered in one go."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+
+from cockpit.hub import digest, page
+from cockpit.model.errors import BadInput, Refused
+from cockpit.operator import answers
+from cockpit.workspace import membership
+from cockpit.workspace.workspace import Workspace
+
+
+def markdown(ws: Workspace) -> str:
+    """The page as it stands now."""
+    return page.markdown(digest.gather(ws))
+
+
+def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
+    """Approves the page's decisions, and yields for each whether that went through, and what happens next."""
+    excepted, found = _excepted(text), digest.gather(ws)
+    if hash.strip() != found.hash:
+        raise Refused("the decisions have changed since that page; read it again with `cockpit digest`")
+    known = {str(ask.number) for ask in found.asks}
+    known |= {f"{ask.number}.{row.id}" for ask in found.asks for row in ask.decision.rows}
+    if unknown := excepted - known:
+        raise BadInput(f"the page has no row {min(unknown)}; see `cockpit digest`")
+    for ask in found.asks:
+        one, name = ask.decision, f"{ask.number}. {ask.project} {ask.decision.id}"
+        if ask.alone or str(ask.number) in excepted:
+            yield True, f"{name}: left open"
+            continue
+        rows = [row.id for row in one.rows if f"{ask.number}.{row.id}" in excepted]
+        try:
+            with closing(membership.open_at(ask.path, ws.clock)) as project:
+                said = answers.approve(project, one.id, one.hash, excepted=rows)
+        except digest.BROKEN as error:
+            yield False, f"{name}: {error}"
+        else:
+            yield True, f"{name}: {said}"
+
+
+def _excepted(text: str) -> set[str]:
+    match = re.fullmatch(
+        r"go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,.]|and)*))?", text.strip(), re.IGNORECASE
+    )
+    if not match:
+        raise BadInput('answer the digest with "go" or "go except 1, 2.1"')
+    return set(re.findall(r"\d+(?:\.\d+)?", match[1] or ""))

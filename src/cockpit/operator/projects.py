@@ -1,0 +1,88 @@
+"""Every project of a hub at a glance. `listed` is quick, and `load` reads one project in any thread."""
+
+from contextlib import closing, suppress
+
+from msgspec import Struct
+
+from cockpit.hub import digest, export
+from cockpit.model.clock import DAY, Clock, system_clock
+from cockpit.model.errors import Refused
+from cockpit.model.records import Decision
+from cockpit.model.text import one_line
+from cockpit.operator import status
+from cockpit.rules.totals import Total, total
+from cockpit.tasks import autonomy, controls, decisions, spending
+from cockpit.workspace import membership
+from cockpit.workspace.membership import Member
+from cockpit.workspace.workspace import Workspace
+
+MOVEMENT = 7 * DAY
+
+
+class Project(Struct):
+    """Its texts are outside text: make them safe before showing them."""
+
+    name: str
+    path: str
+    problem: str = ""  # why it is unknown; nothing below is filled in then
+    level: int | None = None
+    supervisor: bool = False
+    paused: str | None = None
+    loops: list[status.LoopStatus] = []
+    today: Total | None = None
+    movement: list[str] = []  # over the last week
+    decisions: list[Decision] = []
+    export: str = ""  # what is wrong with its copy of the hub's export
+
+    @property
+    def state(self) -> str:
+        if self.problem:
+            return "unknown"
+        running = [loop.name for loop in self.loops if loop.state == "running"]
+        return ", ".join(running) or self.paused or ("idle" if self.supervisor else "not started")
+
+
+def listed(ws: Workspace) -> list[Member]:
+    """The hub first, then its projects. None of them is opened, so twenty cost what one does."""
+    with suppress(Refused), membership.hub_of(ws) as hub:
+        found = [membership.as_member(hub), *membership.members(hub)]
+        return found if hub is ws or membership.name_in(hub, ws) else [*found, membership.as_member(ws)]
+    gone = membership.hub_path(ws)
+    return [*([Member(gone.name, str(gone), "")] if gone else []), membership.as_member(ws)]
+
+
+def enter(member: Member, clock: Clock = system_clock) -> Workspace:
+    """A workspace for the calling thread, which closes it. Raises `Refused` if the project is broken."""
+    ws = membership.open_at(member.path, clock)
+    ws.running = status.supervised(ws)
+    try:
+        ws.reload()
+    except Refused:
+        ws.close()
+        raise
+    return ws
+
+
+def load(member: Member, clock: Clock = system_clock) -> Project:
+    """Opens and closes a workspace of its own. A project that is missing or broken is unknown."""
+    try:
+        with closing(enter(member, clock)) as ws:
+            return Project(
+                member.name,
+                member.path,
+                level=autonomy.level(ws),
+                supervisor=ws.running,
+                paused=controls.paused(ws),
+                loops=status.loops(ws),
+                today=total(spending.today(ws)),
+                movement=digest.movement(ws, clock() - MOVEMENT),
+                decisions=decisions.waiting(ws),
+                export=export.notice(ws),
+            )
+    except digest.BROKEN as error:
+        return Project(member.name, member.path, one_line(str(error), 300) or "it cannot be read")
+
+
+def inbox(projects: list[Project]) -> list[tuple[Project, Decision]]:
+    """One inbox over all, oldest first."""
+    return sorted(((one, asked) for one in projects for asked in one.decisions), key=lambda row: row[1].at)

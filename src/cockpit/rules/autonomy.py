@@ -1,0 +1,117 @@
+"""The autonomy ladder: which level the figures support, and what each level may approve."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cockpit.model.contract import Contract
+from cockpit.model.text import count
+
+WINDOW = 10  # tasks
+HELD = 20  # tasks at L3 before L4
+TOP = 4
+MEANS = (
+    "unassessed: you approve each plan and each ship, and answer every replan",
+    "supervised: you approve each plan and each ship, and answer every replan",
+    "you approve a task's first plan, and the rest runs unattended",
+    "you define the task, and the rest runs unattended",
+    "you approve a milestone, which cockpit splits into tasks",
+)
+
+
+class Rung(NamedTuple):
+    coverage: float
+    tasks: int
+    rate: float
+
+
+RUNGS = {2: Rung(0.8, 5, 0.5), 3: Rung(1.0, 10, 0.2)}
+
+
+class Entry(NamedTuple):
+    """A task, or a stall, in the order of their ending. What is still open comes last."""
+
+    at: float
+    counts: bool  # only these fill the window; the others can add stops and nothing else
+    stops: int
+    reverted: bool = False
+
+
+class Figures(NamedTuple):
+    layers: int
+    proven: int
+    stray: int  # source files outside every layer
+    tasks: int
+    stops: int
+    held: int
+
+    @property
+    def coverage(self) -> float:
+        return self.proven / self.layers if self.layers else 0
+
+    @property
+    def rate(self) -> float | None:
+        return self.stops / self.tasks if self.tasks else None
+
+
+def window(history: Sequence[Entry]) -> tuple[int, int]:
+    """The last ten tasks that count, and every stop since the one before them."""
+    tasks = stops = 0
+    for entry in reversed(history):
+        if entry.counts and tasks == WINDOW:
+            break
+        tasks, stops = tasks + entry.counts, stops + entry.stops
+    return tasks, stops
+
+
+def held(history: Sequence[Entry], covered_since: float) -> int:
+    """How many of the latest tasks ended with L3 supported before and after, and no revert among them."""
+    streak = 0
+    for end in range(len(history), 0, -1):
+        entry = history[end - 1]
+        if streak == HELD or entry.reverted or entry.at < covered_since:
+            break
+        if entry.counts or entry.stops:
+            if not (_steady(history[:end]) and _steady(history[: end - 1])):
+                break
+            streak += entry.counts
+    return streak
+
+
+def _steady(history: Sequence[Entry]) -> bool:
+    return not _window_lacks(RUNGS[3], *window(history))
+
+
+def supported(figures: Figures) -> int:
+    return next((level - 1 for level in range(1, TOP + 1) if lacks(level, figures)), TOP)
+
+
+def lacks(level: int, figures: Figures) -> list[str]:
+    """What `level` needs beyond the one below it."""
+    if level == 1:
+        if not figures.layers:
+            return ["layers: map each part of the project to its check under [layers]"]
+        outside = f"a layer for {count(figures.stray, 'source file')} outside every layer"
+        return [outside] * bool(figures.stray)
+    if level == TOP:
+        more = f"L3 held for {HELD} tasks with no revert (now {figures.held})"
+        return [more] * (figures.held < HELD)
+    rung = RUNGS[level]
+    cover = (
+        f"coverage of {rung.coverage:.0%} (now {figures.proven} of {count(figures.layers, 'layer')} proven)"
+    )
+    return [cover] * (figures.coverage < rung.coverage) + _window_lacks(rung, figures.tasks, figures.stops)
+
+
+def _window_lacks(rung: Rung, tasks: int, stops: int) -> list[str]:
+    found = [f"{rung.tasks} of your tasks shipped (now {tasks})"] * (tasks < rung.tasks)
+    if tasks and stops / tasks > rung.rate:
+        found.append(f"an escalation rate up to {rung.rate} (now {stops / tasks:.2f})")
+    return found
+
+
+def asks_more(contract: Contract, approved: Contract | None) -> bool:
+    """Whether it frees the builder of something that the last approved revision held it to."""
+    unlocked, neutral = (approved.unlocks, approved.neutral) if approved else ([], "")
+    # Order matters among globs, since one that starts with `!` takes back part of those before it.
+    narrower = set(contract.unlocks) <= set(unlocked) and not any(glob[:1] == "!" for glob in unlocked)
+    return not (narrower or contract.unlocks == unlocked) or bool(contract.neutral and not neutral)
