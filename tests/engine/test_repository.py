@@ -273,3 +273,15 @@ def test_it_works_without_root_even_where_the_agent_takes_away_permissions(proje
         project.story()
     )
     assert project.on_trunk("locked/in/file") == "" and not list(project.ws.work_dir.glob("trees/*"))
+
+
+def test_every_kind_of_edit_reaches_the_commit(make_project):
+    project = make_project(files={"same-size": "aaaa", "file": "x", "folder/a": "x", "gone": "x", "script": "x"})
+    project.add()
+    edits = "printf bbbb >same-size; rm -r file folder gone; mkdir file; touch file/a; ln -s file folder; chmod +x script"
+    project.script(builder=BUILD + edits)
+    project.ship()
+    assert project.git("show", "--name-status", "--no-renames", "--format=").split() == [
+        *("A", "feature.txt", "D", "file", "A", "file/a", "A", "folder", "D", "folder/a", "D", "gone"),
+        *("M", "same-size", "M", "script", "A", "tests/test_feature.sh"),
+    ]

@@ -129,7 +129,7 @@ class Supervisor:
         while time.monotonic() < deadline and not self._signalled() and self._news(busy) == before[busy]:
             if any(child.poll() is not None for child in self._children.values()):
                 return
-            time.sleep(TICK / 10 if self._children else TICK)
+            time.sleep(TICK / 4 if self._children else TICK)
 
     def _news(self, busy: bool) -> object:
         """A running fire writes its progress many times a second, so then only a task's move is news."""

@@ -18,6 +18,7 @@ TIMEOUT = 600
 LFS_OBJECT = 2 << 30
 
 # `find` opens what the agent locked, and turns a nested repository into plain files.
+# git stores again each file that is as new as the index; once they are compared, a later date spares that.
 # $1: a folder to write in; $2: the repository's objects; $3: the worktree's index; $4: the pathspecs.
 _SCRIPT = """set -e
 mkdir "$1/objects"
@@ -25,6 +26,8 @@ cp -p "$3" "$1/index"
 export GIT_INDEX_FILE="$1/index" GIT_OBJECT_DIRECTORY="$1/objects" GIT_ALTERNATE_OBJECT_DIRECTORIES="$2"
 find . -name node_modules -prune -o -name .venv -prune -o -name .git ! -path ./.git -prune -exec rm -rf {} + \\
     -o '(' -type d ! -perm -500 -o -type f ! -perm -400 ')' -exec chmod u+rX {} ';' || true
+git update-index -q --refresh --force-write-index || true
+touch -t 203701010000 "$1/index"
 git -c lfs.storage="$1/lfs" -c core.safecrlf=false add --all
 git reset --quiet --pathspec-from-file="$4" --pathspec-file-nul HEAD
 git write-tree >"$1/tree"

@@ -43,6 +43,7 @@ class Workspace:
         self.redactor = Redactor()
         self.config_problem = ""
         self._loaded: tuple[bytes, Config] | None = None
+        self._remembered: tuple[bytes, Config] | None = None
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -116,7 +117,8 @@ class Workspace:
                 raise
             data = self.git.raw("cat-file", "blob", good)
             config, self.config_problem = parse_config(data), str(error)
-        self._loaded = data, config
+        if self._loaded != (data, config):
+            self._loaded = data, config
         self.redactor.learn({name: os.environ.get(name, "") for name in _passed(config)})
         for agent in config.agents.values():
             self.redactor.learn(agent.env)
@@ -124,7 +126,8 @@ class Workspace:
 
     def remember_config(self) -> None:
         """Mark the config in force as the one to fall back on."""
-        if self._loaded:
+        if self._loaded and self._loaded is not self._remembered:
+            self._remembered = self._loaded
             name = self.git("hash-object", "-w", "--stdin", input=self._loaded[0])
             self.ledger.remember("config-object", name)
 

@@ -72,7 +72,7 @@ class Worktree:
                 "worktree", "add", "--detach", "--no-checkout", str(self.path), commit, keep=[lock]
             )
         # Nothing untrusted has run here yet, so git still may.
-        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
         Git(self.path)(*whole, "read-tree", "--reset", "-u", commit)
         if (self.path / ".gitmodules").is_file():
             git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
