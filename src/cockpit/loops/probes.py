@@ -103,9 +103,19 @@ def run_all(frame: Frame) -> list[Probe]:
             running = {
                 name: pool.submit(_command, ws, policy, name, probe) for name, probe in commands.items()
             }
-        found = {name: ask(ws) for name, ask in BUILT_IN.items() if name not in commands}
+        found = {probe.name: probe for probe in _remote(frame)}
+        found |= {name: ask(ws) for name, ask in BUILT_IN.items() if name not in {*commands, *found}}
         found |= {name: future.result() for name, future in running.items()}
     return [found[name] for name in dict.fromkeys([*BUILT_IN, *commands])]
+
+
+def _remote(frame: Frame) -> list[Probe]:
+    if frame.ws.config.land == "local":
+        return []
+    from cockpit.loops import remote_probes
+
+    frame.doing("probes")
+    return remote_probes.run(frame.ws, frame.ws.config.probes)
 
 
 def _command(ws: Workspace, policy: Policy, name: str, probe: ProbeCommand) -> Probe:

@@ -5,7 +5,7 @@ from cockpit.loops.frame import Frame
 from cockpit.model.errors import Unavailable
 from cockpit.model.records import Task
 from cockpit.model.text import fenced, trim
-from cockpit.tasks import assessment, landing
+from cockpit.tasks import assessment, landing, ways
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.queue import Queue
 from cockpit.workspace import process, worktree
@@ -14,10 +14,16 @@ from cockpit.workspace.workspace import Workspace
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    return bool(Queue(ws).due(name))
+    return bool(Queue(ws).due(name)) or ways.of(ws).has_errands()
 
 
 def run(frame: Frame) -> Outcome:
+    outcome = _take_a_task(frame)
+    ways.of(frame.ws).run_errands(frame)
+    return outcome
+
+
+def _take_a_task(frame: Frame) -> Outcome:
     ws, queue = frame.ws, Queue(frame.ws)
     matter = queue.most_urgent(frame.loop)
     if matter is None:
@@ -33,26 +39,29 @@ def run(frame: Frame) -> Outcome:
 
 
 def _land(frame: Frame, task: Task) -> Outcome:
-    ws = frame.ws
-    if refused := assessment.assess(ws, task.id, frame):
-        return refused
+    ws, way = frame.ws, ways.of(frame.ws)
+    if turned := way.look(task) or assessment.assess(ws, task.id, frame):
+        return turned
     if ws.ledger.tasks.get(task.id).state == "review":
         return Outcome("explicitly-neutral", "the rebase changed its lines, so it is reviewed again")
     frame.pulse()
-    if obstacle := landing.land(ws, task.id):
+    if held := way.offer(ws.ledger.tasks.get(task.id)):
+        return held
+    frame.pulse()
+    if obstacle := landing.land(ws, task.id, way):
         return Outcome("explicitly-neutral", f"{task.id} waits: {obstacle}")
-    frame.note(
-        "land",
-        f"{ws.trunk} is at {ws.ledger.candidates.get(ws.ledger.tasks.get(task.id).candidate).commit[:10]}",
-    )
     return _settle(frame, ws.ledger.tasks.get(task.id))
 
 
 def _settle(frame: Frame, task: Task) -> Outcome:
     """A landed task ships if `after_ship` passes, and is reverted if not."""
     ws = frame.ws
+    if unconfirmed := ways.of(ws).confirm(task):
+        return unconfirmed
     candidate = ws.ledger.candidates.get(task.candidate)
-    failure = candidate.after_ship_failure or _after_ship(frame, candidate.commit)
+    commit = landing.on_trunk(ws, candidate).commit
+    frame.note("land", f"{commit[:10]} is on {ws.trunk}")
+    failure = candidate.after_ship_failure or _after_ship(frame, commit)
     if not failure:
         return Outcome(*landing.finish(ws, task.id))
     with ws.ledger.candidates.edit(candidate.id) as candidate:

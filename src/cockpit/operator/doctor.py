@@ -7,6 +7,7 @@ from cockpit.config.schema import CONFIG_FILE
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Measurement, Result
 from cockpit.model.text import count, duration, trim
+from cockpit.operator import doctor_outside
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
 from cockpit.tasks import baselines, repairs
@@ -27,6 +28,7 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
         )
     else:
         yield Result("config", "pass", f"read from {ws.trunk}")
+    yield from doctor_outside.examine(ws, trail)
     trail.doing("the box")
     box = (
         prove(ws)

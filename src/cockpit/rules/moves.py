@@ -11,7 +11,7 @@ MOVES: dict[State, set[State]] = {
     "building": {"review", "ready", "queued", "parked", "dropped"},
     "review": {"ship-review", "ready", "queued", "parked", "dropped"},
     "ship-review": {"landed", "review", "ready", "queued", "parked", "dropped"},
-    "landed": {"shipped", "parked"},
+    "landed": {"shipped", "parked", "ship-review"},  # back, if it was sent to the remote and never arrived
     "parked": {"queued", "ready", "review", "ship-review", "dropped"},
     "shipped": set(),
     "dropped": set(),

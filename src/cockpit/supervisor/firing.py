@@ -15,6 +15,7 @@ from cockpit.model.records import Fire
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.supervisor import recovery
+from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
 from cockpit.tasks import spending
 from cockpit.tasks.assessment import Outcome
@@ -39,13 +40,17 @@ def fire(
     with locks.attempt(ws.lease(loop), patience=0.5) as taken:
         if not taken:
             raise Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
+        _hide_notify_secrets(ws)
         recovery.recover(ws, holding=loop)
         with ws.ledger.edit_loop(loop) as state:
             state.last = ws.clock()
             frame = Frame(ws, loop, requested, signalled)
         try:
-            outcome, failed = _work(frame)
-            _finish(frame, outcome, failed)
+            with kept_awake(f"the {loop} is firing in {ws.root.name}"):
+                outcome, failed = _work(frame)
+                _finish(frame, outcome, failed)
+                if not signalled():
+                    _notify(frame)
         finally:
             frame.log.close()
     return frame.record
@@ -96,3 +101,19 @@ def _finish(frame: Frame, outcome: Outcome, failed: bool) -> None:
         state.failures = state.failures + 1 if failed else 0
         frame.save()
     spending.offer_raise(ws)
+
+
+def _hide_notify_secrets(ws: Workspace) -> None:
+    if ws.config.notify:
+        from cockpit.workspace import notify
+
+        notify.hide_secrets(ws.config.notify, ws.redactor)
+
+
+def _notify(frame: Frame) -> None:
+    if frame.ws.config.notify:
+        from cockpit.supervisor import notifying
+
+        with suppress(Refused, OSError, sqlite3.OperationalError):  # the fire's work is done and recorded
+            notifying.send_news(frame.ws, lambda problem: frame.note("notify", problem))
+            frame.save()

@@ -6,6 +6,7 @@ import msgspec
 
 from cockpit.model.contract import Contract
 from cockpit.model.evidence import SYMBOLS, Approval, Result
+from cockpit.model.inert import CLOSING, closing_nothing
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.text import fenced, one_line, safe, trim
 from cockpit.rules import verdict
@@ -23,9 +24,18 @@ def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) ->
 
 def commit_message(task: Task, plan: Plan) -> str:
     """The contract is indented, so that no line of it can pass for a trailer or a comment."""
-    body = "\n".join(f"    {line}".rstrip() for line in safe(contract_toml(plan.contract)).splitlines())
+    # "Fixes #1" would close that issue. With one letter escaped it does not, and the TOML means the same.
+    contract = CLOSING.sub(
+        lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", safe(contract_toml(plan.contract))
+    )
+    body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
     trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
-    return f"{one_line(plan.contract.objective, 72)}\n\nContract:\n\n{body}\n\n{trailers}\n"
+    return f"{closing_nothing(one_line(plan.contract.objective, 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
+
+
+def revert_message(task: Task, commit: str) -> str:
+    subject = f"Revert “{closing_nothing(one_line(task.title, 60))}”"
+    return f"{subject}\n\nThis reverts commit {commit}: after_ship failed.\n\nCockpit-Reverts: {task.id}\n"
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:

@@ -9,6 +9,12 @@ from cockpit.rules.verdict import of_candidate
 from cockpit.tasks import autonomy, decisions
 from cockpit.workspace.workspace import Workspace
 
+_PROPOSALS = {
+    "local": "Land it on {trunk}.",
+    "push": "Land it on {trunk}, and push that to {remote}.",
+    "pr": "Let GitHub's CI run it, with the repository's secrets, and merge it into {trunk} once that is green.",
+}
+
 
 class Gate(NamedTuple):
     plan: Plan
@@ -20,7 +26,12 @@ class Gate(NamedTuple):
 def of(ws: Workspace, task: Task) -> Gate:
     plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
     approval = conditions.standing_approval(candidate, plan, autonomy.level_for(ws, task), ws.clock())
-    return Gate(plan, candidate, approval, conditions.unmet(candidate, plan, ws.tip(), approval))
+    unmet = conditions.unmet(candidate, plan, ws.tip(), approval)
+    if ws.config.land == "pr":
+        from cockpit.tasks.forge import pulls
+
+        unmet += pulls.unmet(ws, candidate)
+    return Gate(plan, candidate, approval, unmet)
 
 
 def line(ws: Workspace, task: Task) -> tuple[bool, str]:
@@ -50,6 +61,6 @@ def ask_to_ship(ws: Workspace, task: Task) -> bool:
         decision = Decision(
             "ship", title, gate.candidate.hash, task.id, gate.candidate.id, detail="\n".join(flags)
         )
-        decision.proposal = f"Land it on {ws.trunk}."
+        decision.proposal = _PROPOSALS[ws.config.land].format(trunk=ws.trunk, remote=ws.config.remote)
         decisions.ask(ws, decision)
     return gate.approval is None

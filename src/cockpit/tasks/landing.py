@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Candidate, Decision, Task, Work
-from cockpit.model.text import one_line
 from cockpit.rules import verdict
-from cockpit.tasks import backlog, baselines, decisions, describe, gate, lessons, matrix, stalls
+from cockpit.tasks import backlog, baselines, decisions, describe, gate, lessons, matrix, stalls, ways
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace import trunk
 from cockpit.workspace.git import identity
@@ -26,8 +25,9 @@ def locked(ws: Workspace) -> Iterator[int]:
         yield lock
 
 
-def land(ws: Workspace, task_id: str) -> str | None:
-    """None once the candidate is on the trunk; else what it waits for."""
+def land(ws: Workspace, task_id: str, way: ways.Way | None = None) -> str | None:
+    """None once the candidate is on the trunk, or sent to the remote's; else what it waits for."""
+    way = way or ways.of(ws)
     with locked(ws) as lock:
         with editing(ws, task_id, "ship-review") as task:
             found = gate.of(ws, task)
@@ -41,11 +41,37 @@ def land(ws: Workspace, task_id: str) -> str | None:
             ws.ledger.remember("landing", task.id)
         # The note goes first, so that the trunk never holds a commit without its receipt.
         _note(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
-        obstacle = trunk.advance(ws, candidate.parent, candidate.commit, lock)
+        obstacle = way.advance(task, candidate, lock)
         _settle(ws)
         if obstacle:
             _wait(ws, task_id, obstacle)
         return obstacle
+
+
+def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
+    """What was sent is on the trunk as `commit`, which is a new one if GitHub merged it."""
+    with locked(ws):
+        if commit != candidate.commit:
+            same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
+            plan = ws.ledger.plans.get(candidate.plan)
+            lines = [
+                describe.receipt_text(candidate, plan, candidate.landed_with),
+                f"merged as {commit[:12]}",
+            ]
+            lines += ["! merged on GitHub, not through the gate"] * (candidate.landed_with is None)
+            lines += ["! the trunk had moved, so these files together were not checked"] * (not same)
+            _note(ws, commit, "\n".join(lines))
+            if same and (measured := baselines.cached(ws, candidate.commit)):
+                baselines.keep(ws, commit, measured)
+            ws.ledger.remember(f"merged:{candidate.id}", Work(ws.git("rev-parse", f"{commit}^"), commit))
+        with ws.ledger.transaction():
+            ws.ledger.remember("receipts-unsent", True)
+            ws.ledger.forget("sent")
+
+
+def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
+    """The step by which a landed candidate moved the trunk."""
+    return ws.ledger.fact(f"merged:{candidate.id}", Work) or Work(candidate.parent, candidate.commit)
 
 
 def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
@@ -53,11 +79,14 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
     with editing(ws, task_id, "landed") as task:
         plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
         assert candidate.receipt
-        move(ws, task, "shipped", candidate.commit[:10])
+        commit = on_trunk(ws, candidate).commit
+        move(ws, task, "shipped", commit[:10])
         task.work, task.notes, task.feedback = None, "", ""
         if any(step.was == "fail" for step in candidate.receipt.steps):
             ws.ledger.remember(matrix.BEHAVIOURS, (ws.ledger.fact(matrix.BEHAVIOURS, int) or 0) + 1)
-        matrix.add_row(ws, candidate.commit, baselines.cached(ws, candidate.commit), f"{task.id} landed")
+        measured = baselines.cached(ws, commit)
+        if measured or commit == candidate.commit:  # else the implementer finds a new trunk, and measures it
+            matrix.add_row(ws, commit, measured, f"{task.id} landed")
         if ws.config.metrics and task.origin != "prepared":
             improved = any(movement.moved == "better" for movement in candidate.receipt.metrics)
             stalls.count(ws, "landings", progress=improved)
@@ -71,19 +100,18 @@ def revert(ws: Workspace, task_id: str) -> str | None:
         task = ws.ledger.tasks.get(task_id)
         candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
         done = candidate.revert is not None and ws.git.is_ancestor(candidate.revert, tip)
-        outcome = "was reverted"
-        if not done and ws.git.is_ancestor(candidate.commit, tip):
-            tree, conflicts = ws.git.rebased(Work(candidate.commit, candidate.parent), tip)
-            if conflicts:
-                outcome = f"could not be reverted ({', '.join(conflicts)} changed since): revert it yourself"
-            elif obstacle := _commit_revert(ws, task, candidate, tree, tip, lock):
+        landed, outcome = on_trunk(ws, candidate), "was reverted"
+        try:
+            if not done and (obstacle := _take_back(ws, task, candidate, tip, lock)):
                 _wait(ws, task_id, obstacle)
                 return obstacle
+        except ways.CannotRevert as error:
+            outcome = f"could not be reverted ({error}): revert it yourself"
         with editing(ws, task_id, "landed") as task:
             failure = candidate.after_ship_failure
             lessons.record(ws, f"“{task.title}” passed the gate, but {failure}")
             task.reverted, task.feedback, task.candidate = True, failure, None
-            park(ws, task, "ready", f"after_ship failed, and {candidate.commit[:10]} {outcome}")
+            park(ws, task, "ready", f"after_ship failed, and {landed.commit[:10]} {outcome}")
             title = f"{task.title}: after_ship failed, and it {outcome}"
             decision = Decision("blocker", title, task=task.id, detail=failure, proposal="Build it again.")
             if task.origin == "prepared":
@@ -94,33 +122,40 @@ def revert(ws: Workspace, task_id: str) -> str | None:
 
 def obstacle(ws: Workspace, task: Task) -> str | None:
     """What in the operator's checkout a task's landing or revert waits for right now."""
+    if ws.config.land == "pr":  # the pull request is tended meanwhile, and only its merge waits
+        return None
     candidate = ws.ledger.candidates.get(task.candidate)
     if task.state == "landed":
         return trunk.obstacle(ws, candidate.commit, candidate.parent) if candidate.revert else None
     return trunk.obstacle(ws, candidate.parent, candidate.commit) if candidate.parent == ws.tip() else None
 
 
-def _commit_revert(
-    ws: Workspace, task: Task, candidate: Candidate, tree: str, tip: str, lock: int
-) -> str | None:
-    message = (
-        f"Revert “{one_line(task.title, 60)}”\n\nThis reverts commit {candidate.commit}: after_ship failed.\n"
-    )
-    commit = ws.git.commit(tree, tip, f"{message}\nCockpit-Reverts: {task.id}\n", "reviewer")
-    with ws.ledger.candidates.edit(candidate.id) as recorded:
-        recorded.revert = commit
+def _take_back(ws: Workspace, task: Task, candidate: Candidate, tip: str, lock: int) -> str | None:
+    landed, commit = on_trunk(ws, candidate), candidate.revert
+    if not ws.git.is_ancestor(landed.commit, tip):
+        return None
+    tree, conflicts = ws.git.rebased(Work(landed.commit, landed.base), tip)
+    if conflicts:
+        raise ways.CannotRevert(f"{', '.join(conflicts)} changed since")
+    if tree == ws.git.tree(tip):  # taken back already, by a commit of another name
+        return None
+    if commit is None or ws.git.resolve(f"{commit}^") != tip:
+        commit = ws.git.commit(tree, tip, describe.revert_message(task, landed.commit), "reviewer")
+        with ws.ledger.candidates.edit(candidate.id) as recorded:
+            recorded.revert = commit
     _note(ws, commit, candidate.after_ship_failure)
-    return trunk.advance(ws, tip, commit, lock)
+    return ways.of(ws).take_back(task, tip, commit, lock)
 
 
 def _settle(ws: Workspace) -> None:
-    """Compare a recorded intent with git, and finish or forget it."""
+    """Compare a recorded intent with git, and finish or forget it. The reviewer confirms what was sent."""
     task_id = ws.ledger.fact("landing", str)
     if task_id is None:
         return
     with editing(ws, task_id) as task:
         candidate = ws.ledger.candidates.get(task.candidate)
-        if task.state == "ship-review" and ws.git.is_ancestor(candidate.commit, ws.tip()):
+        sent = ws.ledger.fact("sent", str)
+        if task.state == "ship-review" and (sent or ws.git.is_ancestor(candidate.commit, ws.tip())):
             move(ws, task, "landed", candidate.commit[:10])
         ws.ledger.forget("landing")
 

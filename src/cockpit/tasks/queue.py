@@ -5,7 +5,7 @@ from functools import cached_property
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
 from cockpit.rules import metrics, priority
-from cockpit.tasks import backlog, decisions, landing, matrix, spending, stalls
+from cockpit.tasks import backlog, decisions, landing, matrix, spending, stalls, ways
 from cockpit.workspace.workspace import Workspace
 
 LOOP_OF: dict[State, str] = {
@@ -26,7 +26,8 @@ class Queue:
         self._holds: dict[str, str | None] = {}
 
     def due(self, loop: str) -> list[Task]:
-        return [task for task in self.tasks if LOOP_OF.get(task.state) == loop and not self.waits_for(task)]
+        own = [task for task in self.tasks if LOOP_OF.get(task.state) == loop]
+        return [task for task in own if not self.waits_for(task) or self._watched(task)]
 
     def most_urgent(self, loop: str) -> priority.Matter | None:
         worst = metrics.worst(self.ws.config.metrics, matrix.recent(self.ws))
@@ -60,6 +61,11 @@ class Queue:
             if task.state in ("queued", "planning")
             else self._build_waits_for(task)
         )
+
+    def _watched(self, task: Task) -> bool:
+        """It waits for the operator, who may answer on its pull request."""
+        asked = self._asked.get(task.id)
+        return bool(asked and asked.kind == "ship" and not self._landed and ways.of(self.ws).watches(task))
 
     def _planning_waits_for(self, task: Task) -> str | None:
         if earlier := [id for id in task.after if id in self._open]:

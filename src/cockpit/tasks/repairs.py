@@ -10,6 +10,8 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
+ON_GITHUB = "on GitHub, "  # how the `ci` probe's detail begins when GitHub answered it
+
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:
     red = [result for result in baseline.checks.values() if suites.holds_up_builds(result)]
@@ -24,7 +26,7 @@ def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail)
 def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> None:
     for probe in probes:
         # Without a command or a forge, `ci` only repeats the baseline, which has its own repair.
-        if probe.name in REPAIRS and (probe.name in ws.config.probes or ws.config.land == "pr"):
+        if probe.name in REPAIRS and (probe.name in ws.config.probes or probe.detail.startswith(ON_GITHUB)):
             if probe.status == "fail":
                 _open(ws, probe.name, tip, f"Repair: {REPAIRS[probe.name]}\n\n{fenced(probe.detail)}", trail)
             elif probe.status == "pass":

@@ -1,0 +1,19 @@
+"""Agents' words, made unable to mention anyone or close anything where they are posted."""
+
+import re
+
+# What GitHub obeys in a description or a commit message: "closes #1", "Fixed: owner/name#1", or a link.
+CLOSING = re.compile(
+    r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s*(?:(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://\S+/\d))"
+)
+# Mentions, references, HTML with its entities, Slack's <!channel>, and images, which are fetched unasked.
+_ACTIVE = re.compile(r"@(?=\S)|#(?=\d)|<(?=[\w!@#/])|&(?=#?\w+;)|!(?=\[)")
+_UNSEEN = "\u200b"
+
+
+def inert(text: str) -> str:
+    return _ACTIVE.sub(rf"\g<0>{_UNSEEN}", closing_nothing(text))
+
+
+def closing_nothing(text: str) -> str:
+    return CLOSING.sub(lambda match: f"{match[1][0]}{_UNSEEN}{match[1][1:]}", text)

@@ -1,0 +1,39 @@
+"""Keeps the machine from going to sleep in the middle of a fire."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+SYSTEMD = "/run/systemd/system"  # there only if systemd runs the machine
+
+
+@contextmanager
+def kept_awake(why: str) -> Iterator[None]:
+    """The helper holds on for as long as `cat` reads a pipe from this process, so it ends even after a kill."""
+    helper = _start(why)
+    try:
+        yield
+    finally:
+        if helper:
+            try:
+                helper.communicate(timeout=0.5)
+            except subprocess.TimeoutExpired:
+                helper.kill()
+                helper.wait()
+
+
+def _start(why: str) -> subprocess.Popen[bytes] | None:
+    if sys.platform == "darwin":
+        argv = ["caffeinate", "-i"]
+    elif os.path.isdir(SYSTEMD):
+        argv = ["systemd-inhibit", "--what=idle:sleep", "--who=cockpit", f"--why={why}"]
+    else:
+        return None
+    with suppress(OSError):
+        quiet = subprocess.DEVNULL
+        return subprocess.Popen(
+            [*argv, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True
+        )
+    return None

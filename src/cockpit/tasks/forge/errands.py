@@ -1,0 +1,97 @@
+"""What the ledger says should be so outside, and is not yet. No task waits for any of it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from cockpit.model.errors import Refused
+from cockpit.model.forge import Pull
+from cockpit.tasks import decisions, landing
+from cockpit.tasks.forge import digest_comment, issues, pulls, waits
+from cockpit.tasks.forge.connection import connect
+from cockpit.workspace.git import identity
+from cockpit.workspace.github.client import Client
+from cockpit.workspace.remote import Rejected, Remote
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+RETRY = 300.0  # seconds after one has failed
+THEIR_NOTES = "refs/notes/cockpit-remote"
+
+
+def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
+    """By name. This reads only the ledger."""
+    found: dict[str, Callable[[Trail], None]] = {}
+
+    def on_github(name: str, errand: Callable[[Client, Trail], None]) -> None:
+        found[name] = partial(_connected, ws, errand)
+
+    if ws.ledger.fact("receipts-unsent", bool):
+        found["send the receipts"] = partial(_send_receipts, ws)
+    for pull in pulls.recorded(ws):
+        if _is_over(ws, pull):
+            on_github(f"clear away {pull.branch}", partial(_clear_away, pull))
+    for task in issues.finished(ws):
+        on_github(f"close issue {issues.number_of(task)}", partial(issues.close, task))
+    if issues.look_due(ws):
+        on_github("read the issues", issues.take_in)
+    if page := digest_comment.due(ws):
+        on_github("post the digest", lambda github, trail: digest_comment.post(github, page))
+    resting = ws.ledger.fact("errands-failed", dict[str, float]) or {}
+    return {
+        name: errand for name, errand in found.items() if not 0 <= ws.clock() - resting.get(name, 0) < RETRY
+    }
+
+
+def run(ws: Workspace, trail: Trail) -> None:
+    for name, errand in due(ws).items():
+        if ws.stop_file.exists():
+            return
+        failed = ws.ledger.fact("errands-failed", dict[str, float]) or {}
+        failed = {other: at for other, at in failed.items() if ws.clock() - at < RETRY and other != name}
+        # Marked first, so that not even one that crashes is tried again at once.
+        ws.ledger.remember("errands-failed", failed | {name: ws.clock()})
+        trail.doing(name)
+        try:
+            errand(trail)
+        except Refused as error:
+            trail.note("errand", f"could not {name}: {error}")
+        else:
+            ws.ledger.remember("errands-failed", failed)
+    _forget_old_waits(ws)
+
+
+def _connected(ws: Workspace, errand: Callable[[Client, Trail], None], trail: Trail) -> None:
+    with connect(ws) as github:
+        errand(github, trail)
+
+
+def _is_over(ws: Workspace, pull: Pull) -> bool:
+    task = ws.ledger.tasks.get(pull.task)
+    return pull.done or (task.state != "landed" if pull.reverts else not task.open)
+
+
+def _clear_away(pull: Pull, github: Client, trail: Trail) -> None:
+    pulls.clear_away(github, pull)
+    if pull.number:
+        trail.note("errand", f"pull request #{pull.number} of {pull.task} is closed")
+
+
+def _send_receipts(ws: Workspace, trail: Trail) -> None:
+    """Joined with those of other clones, so that this push needs no force either."""
+    remote = Remote(ws)
+    if remote.fetch(landing.NOTES_REF, THEIR_NOTES):
+        with landing.locked(ws):
+            joining = ("merge", "--quiet", "--strategy=union", THEIR_NOTES)
+            ws.git("notes", f"--ref={landing.NOTES_REF}", *joining, env=identity("reviewer"))
+    try:
+        remote.push(landing.NOTES_REF, landing.NOTES_REF)
+    except Rejected as error:
+        trail.note("errand", f"the receipts stay here until the next landing: {error}")
+    ws.ledger.forget("receipts-unsent")
+
+
+def _forget_old_waits(ws: Workspace) -> None:
+    for decision in decisions.waiting(ws):
+        what, _, task_id = (decision.key or "").partition(":")
+        if what == "stuck" and ws.ledger.tasks.get(task_id).state not in ("ship-review", "landed"):
+            waits.over(ws, task_id)

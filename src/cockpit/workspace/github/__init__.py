@@ -1,0 +1,1 @@
+"""GitHub's REST API, through the operator's own `gh` and its login."""

@@ -1,0 +1,33 @@
+"""The operator's own programs that talk to other machines. They run outside the box, and cannot prompt."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+
+def run(
+    argv: list[str], folder: Path, env: Mapping[str, str], timeout: float, input: bytes = b""
+) -> subprocess.CompletedProcess[bytes] | None:
+    """None if it ran out of time. In a session of its own it has no terminal to ask on."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    ) as child:
+        try:
+            out, err = child.communicate(input, timeout)
+        except subprocess.TimeoutExpired:
+            _end(child)
+            return None
+    return subprocess.CompletedProcess(argv, child.returncode, out, err)
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """With its helpers, such as ssh. git gets a moment to remove its lock files."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, number)
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(1)
