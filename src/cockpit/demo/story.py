@@ -1,15 +1,18 @@
 """Plays the operator's part in the demo, and tells what happens."""
 
+import textwrap
 from collections.abc import Callable
 
 from cockpit import loops
+from cockpit.hub import page
+from cockpit.hub.digest import gather
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision, Fire
 from cockpit.model.text import count, one_line
-from cockpit.operator import answers, spend
+from cockpit.operator import answers, digest, spend
 from cockpit.rules.metrics import shown
 from cockpit.supervisor import firing
-from cockpit.tasks import backlog, decisions, matrix
+from cockpit.tasks import autonomy, backlog, decisions, matrix, proving
 from cockpit.workspace.workspace import Workspace
 
 Say = Callable[[str], None]
@@ -25,7 +28,30 @@ def tell(ws: Workspace, say: Say) -> None:
     for loop in ("analyst", "tester"):
         _narrate(ws, firing.fire(ws, loop), say)
     _work(ws, say)
+    _slow_loop(ws, say)
+    _prove(ws, say)
     _sum_up(ws, say)
+
+
+def _slow_loop(ws: Workspace, say: Say) -> None:
+    say("\nThe slow jobs, without waiting for Sunday. The analyst has left a finding in the drop.")
+    for job in ("checks", "sweep", "digest"):
+        _narrate(ws, firing.fire(ws, job), say)
+    found = gather(ws)
+    say(f"\n{textwrap.indent(page.text(found), '     ')}")
+    for _, said in digest.answer(ws, "go", found.hash):
+        say(f"     operator: go → {said}")
+    _work(ws, say)
+
+
+def _prove(ws: Workspace, say: Say) -> None:
+    say("\nA layer is broken on purpose, to see whether its check notices.")
+    proof = proving.prove(ws, "commands")
+    if proof.status != "pass":
+        raise Refused(f"the demo went off its script: {proof.detail}")
+    now = autonomy.standing(ws)
+    say(f"     proof of {proof.name}: {proof.detail}")
+    say(f"     L{now.level} is in force. L{now.next_level} needs: {'; '.join(now.needs)}")
 
 
 def _work(ws: Workspace, say: Say) -> None:
@@ -66,7 +92,8 @@ def _narrate(ws: Workspace, fire: Fire, say: Say) -> None:
         elif line.startswith(("alarm", "nudge", "land")):
             say(f"     {one_line(line, 150)}")
     stop = f" [{fire.stop}]" if fire.stop else ""
-    say(f"{fire.id:>4} {fire.loop} {fire.stage}: {fire.verdict}{stop}, {one_line(fire.reason, 170)}")
+    what = fire.loop if fire.stage in ("", fire.loop) else f"{fire.loop} {fire.stage}"
+    say(f"{fire.id:>4} {what}: {fire.verdict}{stop}, {one_line(fire.reason, 170)}")
 
 
 def _sum_up(ws: Workspace, say: Say) -> None:

@@ -18,6 +18,7 @@ from cockpit.workspace.workspace import Workspace
 
 BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # all that a missing or damaged project can raise
 JOBS = ("checks", "sweep", "dream")
+DREAM = "dream"  # the key of the task that carries a rewrite of the memory
 SHOWN = 10  # lines of one kind; the rest are counted
 
 
@@ -88,11 +89,15 @@ def movement(ws: Workspace, since: float) -> list[str]:
 
 
 def _asks(ws: Workspace, name: str) -> list[Ask]:
-    return [
-        # A ship decision has details only where its candidate is flagged.
-        Ask(name, str(ws.root), one, one.kind == "bypass" or (one.kind == "ship" and bool(one.detail)))
-        for one in decisions.waiting(ws)
-    ]
+    return [Ask(name, str(ws.root), one, _must_be_read(ws, one)) for one in decisions.waiting(ws)]
+
+
+def _must_be_read(ws: Workspace, decision: Decision) -> bool:
+    """No line on a page can stand for a bypass, a flagged change, or a rewrite of what every run is told."""
+    if decision.kind != "ship":
+        return decision.kind == "bypass"
+    task, receipt = ws.ledger.tasks.get(decision.task), ws.ledger.candidates.get(decision.subject).receipt
+    return bool(task.key == DREAM or (receipt and receipt.flags) or autonomy.unproven(ws, task))
 
 
 def _part(ws: Workspace, name: str, since: float) -> Part:

@@ -5,13 +5,15 @@ from collections.abc import Callable
 
 from cockpit.hub.digest import Ask, Digest, Part
 from cockpit.model.clock import day_of, short_stamp
+from cockpit.model.results import Proposal
 from cockpit.model.text import duration, one_line
 
 Quote = Callable[[str], str]
+WIDTH = 700  # characters of one line; the whole of a note fits
 
 
 def text(digest: Digest) -> str:
-    return _page(digest, lambda words: one_line(words, 400), "{}", "── {} ──")
+    return _page(digest, lambda words: one_line(words, WIDTH), "{}", "── {} ──")
 
 
 def markdown(digest: Digest) -> str:
@@ -20,7 +22,7 @@ def markdown(digest: Digest) -> str:
 
 def _inert(words: str) -> str:
     """Outside text can make no link, image, tag or mention."""
-    escaped = re.sub(r"([\\`*_\[\]<>&|~#$])", r"\\\1", one_line(words, 400))
+    escaped = re.sub(r"([\\`*_\[\]<>&|~#$])", r"\\\1", one_line(words, WIDTH))
     return re.sub(r"(@|:(?=//)|\bwww(?=\.))", "\\1\u200b", escaped)
 
 
@@ -45,8 +47,15 @@ def _ask(digest: Digest, ask: Ask, quote: Quote) -> str:
     waited = duration(max(digest.at - one.at, 1))
     means = f"Not answered by “go”: read `cockpit inbox {one.id}`." if ask.alone else quote(one.proposal)
     lines = [f"{ask.number}. {name}, {one.kind}, waiting {waited}: {quote(one.title)} → {means}"]
-    lines += [f"{indent}- {ask.number}.{row.id} {quote(row.proposal.title)}" for row in one.rows]
+    lines += [f"{indent}- {ask.number}.{row.id} {quote(_row(row.proposal))}" for row in one.rows]
     return "\n".join(lines)
+
+
+def _row(proposal: Proposal) -> str:
+    """With the words or the command that approving it would add."""
+    if proposal.text.strip() in proposal.title:
+        return proposal.title
+    return proposal.text if proposal.kind == "part" else f"{one_line(proposal.title, 60)}: {proposal.text}"
 
 
 def _part(part: Part, quote: Quote) -> str:

@@ -4,6 +4,7 @@ import hashlib
 
 from msgspec import Struct
 
+from cockpit.hub.digest import DREAM
 from cockpit.loops import jobs, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.jobs import has_work
@@ -17,7 +18,6 @@ from cockpit.workspace import diffs, snapshot, worktree
 __all__ = ["has_work", "run"]
 
 LESSONS = 60
-KEY = "dream"
 
 
 class Dreamt(Struct):
@@ -32,7 +32,7 @@ def run(frame: Frame) -> Outcome:
     jobs.begin(frame)
     before, last = ws.git.text(tip, path) or "", ws.ledger.fact("dreamt", Dreamt) or Dreamt()
     lessons = ws.ledger.messages.where("kind = 'lesson' AND id > ?", last.lesson, last=LESSONS)
-    if waiting := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", KEY):
+    if waiting := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", DREAM):
         return Outcome("explicitly-neutral", f"its last rewrite, {waiting.id}, has not landed yet")
     noted = any(line.strip() and not line.startswith("#") for line in before.splitlines())
     if not lessons and not (noted and (frame.requested or _hash(before) not in last.texts)):
@@ -53,7 +53,7 @@ def run(frame: Frame) -> Outcome:
         change = memory.change(before, after or "")
         work = Work(tip, ws.git.commit(tree, tip, "Rewrite the memory", frame.loop))
         why = "a rewrite of the memory file, not a change to the product"
-        task = prepared.offer(ws, f"Rewrite the memory: {change}", why, work, frame.loop, KEY)
+        task = prepared.offer(ws, f"Rewrite the memory: {change}", why, work, frame.loop, DREAM)
         reason = f"{task.id} rewrites the memory: {change}"
     newest = int(lessons[-1].id[1:]) if lessons else last.lesson
     ws.ledger.remember("dreamt", Dreamt([_hash(before), _hash(after or "")], newest))

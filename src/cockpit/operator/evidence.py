@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from cockpit.model.clock import short_stamp
 from cockpit.model.records import Candidate, Decision, Fire, Plan, Row, Task
 from cockpit.model.text import count, dollars, duration
-from cockpit.tasks import describe
+from cockpit.tasks import autonomy, describe
 from cockpit.tasks.queue import Queue
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
@@ -27,6 +27,8 @@ def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
         if decision.kind == "plan":
             sections += [Section("Task", task.text), *_plan(ws, ws.ledger.plans.get(decision.subject))]
         else:
+            paths = autonomy.unproven(ws, task) if decision.kind == "ship" else []
+            sections.append(Section("It changes a check, or source outside every layer", "\n".join(paths)))
             sections += _standing(ws, task)
     return [section for section in sections if section.text.strip()]
 

@@ -81,10 +81,14 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
 def level_for(ws: Workspace, task: Task) -> int:
     """The operator approves what a slow job or a proposal prepared, and what no proof speaks for."""
     now = level(ws)
-    if now < 2:
-        return now
-    paths = ws.ledger.candidates.get(task.candidate).paths if task.candidate else []
-    return 1 if task.origin == "prepared" or coverage.unproven_ground(ws, paths) else now
+    return 1 if now > 1 and (task.origin == "prepared" or unproven(ws, task)) else now
+
+
+def unproven(ws: Workspace, task: Task) -> list[str]:
+    """The paths for which a ship needs the operator, at a level at which it otherwise would not."""
+    if ws.config.autonomy < 2 or not ws.config.layers or not task.candidate:
+        return []
+    return coverage.unproven_ground(ws, ws.ledger.candidates.get(task.candidate).paths)
 
 
 def _defined_by_operator(ws: Workspace, task: Task) -> bool:

@@ -52,7 +52,9 @@ def planner(scene: Table, prompt: str) -> Table:
             step["command"],
             f"from tests.notebook import Notebook\n\n\nclass Acceptance(Notebook):\n{scene['test']}",
         )
-    contract: Table = {key: scene[key] for key in ("objective", "done", "moves", "side_effects") if key in scene}
+    contract: Table = {
+        key: scene[key] for key in ("objective", "done", "moves", "side_effects") if key in scene
+    }
     return {**contract, "scope": ["notes/**"], "verify": [step]}
 
 
@@ -116,7 +118,32 @@ def analyst() -> Table:
             "evidence": "notes.json is rewritten whole on each change",
         },
     ]
-    return {"summary": "One small gap, and one large idea.", "proposals": proposals}
+    share = ["A command counts in examples_pct only if its docstring holds `Example:`."]
+    return {"summary": "One small gap, and one large idea.", "proposals": proposals, "share": share}
+
+
+def sweep() -> Table:
+    say("Weighing the findings.")
+    shell("cat $COCKPIT_INPUTS/finding-*.md; grep -n Example scripts/examples.py")
+    verdicts = []
+    for finding in Path(os.environ["COCKPIT_INPUTS"]).glob("finding-*.md"):
+        text = finding.read_text("utf-8")
+        known = "examples_pct" in text
+        evidence = "scripts/examples.py looks for that word" if known else "my script cannot check this"
+        verdicts.append(
+            {
+                "about": finding.stem,
+                "verdict": "note" if known else "skip",
+                "text": text,
+                "evidence": evidence,
+            }
+        )
+    return {"verdicts": verdicts}
+
+
+def dream() -> Table:
+    say("My script leaves the memory as it is.")
+    return {}
 
 
 def tester() -> Table:
@@ -132,8 +159,8 @@ def tester() -> Table:
 
 
 def answer(role: str, prompt: str) -> Table:
-    if role in ("analyst", "tester"):
-        return analyst() if role == "analyst" else tester()
+    if looks := {"analyst": analyst, "tester": tester, "sweep": sweep, "dream": dream}.get(role):
+        return looks()
     scenes = tomllib.loads(Path(__file__).with_name("scenes.toml").read_text("utf-8"))["scene"]
     # The task or the contract is the first section after cockpit's own instructions.
     own = prompt.partition("## The task\n" if role == "planner" else "## The contract\n")[2].partition(
@@ -145,8 +172,10 @@ def answer(role: str, prompt: str) -> Table:
     if scene:
         return {"planner": planner, "builder": builder, "evaluator": evaluator}[role](scene, prompt)
     say("This is not in my script.")
-    if role == "evaluator":
-        return evaluator({}, prompt)
+    if role == "evaluator":  # a hub made from the demo has no notebook to try
+        return evaluator(
+            {} if Path("notes").is_dir() else {"tries": "cat README.md", "expects": "Hub"}, prompt
+        )
     reason = "I am the demo's script, not a model, and can only do the sample backlog."
     return {
         "status": "escalate",
