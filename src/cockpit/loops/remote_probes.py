@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from functools import partial
 
 from msgspec import Struct
 
@@ -34,22 +34,18 @@ class Answers(Struct):
 
 def run(ws: Workspace, replaced: Collection[str]) -> list[Probe]:
     """`replaced` names those that have a command of their own. The trunk follows the remote in any case."""
-    tip, earlier = ws.tip(), ws.ledger.fact("github-probes", Answers)
-    fresh = earlier if earlier and earlier.tip == tip and 0 <= ws.clock() - earlier.at < FRESH else None
-    with ThreadPoolExecutor(len(_ON_GITHUB) + 1) as pool:
+    tip, deadline = ws.tip(), time.monotonic() + probes.REMOTE_TIMEOUT
+    with ThreadPoolExecutor(1) as pool:
         fetching = pool.submit(_fetch, ws)
-        found = fresh.probes if fresh else _ask_github(ws, pool, replaced)
-    if found and not fresh:
-        ws.ledger.remember("github-probes", Answers(ws.clock(), tip, found))
+        found = _from_github(ws, tip, replaced, deadline)
     try:
         remote, theirs = fetching.result()
     except RemoteError as error:
         return [*found, Probe("trunk_sync", "unknown", str(error))]
     with landing.locked(ws) as lock:
         standing = sync.follow(ws, remote, theirs, lock)
-    if fresh and ws.tip() != tip:  # its answers were about the trunk as it was
-        with ThreadPoolExecutor(len(_ON_GITHUB)) as pool:
-            found = _ask_github(ws, pool, replaced)
+    if ws.tip() != tip:  # the answers were about the trunk as it was
+        found = _from_github(ws, ws.tip(), replaced, deadline)
     return [*found, Probe("trunk_sync", "pass" if standing.in_step else "fail", standing.detail)]
 
 
@@ -58,18 +54,21 @@ def _fetch(ws: Workspace) -> tuple[Remote, str | None]:
     return remote, remote.fetch_trunk()
 
 
-def _ask_github(ws: Workspace, pool: ThreadPoolExecutor, replaced: Collection[str]) -> list[Probe]:
+def _from_github(ws: Workspace, tip: str, replaced: Collection[str], deadline: float) -> list[Probe]:
+    earlier = ws.ledger.fact("github-probes", Answers)
+    if earlier and earlier.tip == tip and 0 <= ws.clock() - earlier.at < FRESH:
+        return earlier.probes
     names = [name for name in _ON_GITHUB if name not in replaced]
-    with ExitStack() as stack:
-        try:
-            if address.find(ws) is None or not (is_needed(ws) or shutil.which("gh")):
-                return []
-            github = stack.enter_context(connect(ws))
-        except RemoteError as error:
-            return [Probe(name, "unknown", str(error)) for name in names]
-        github.deadline = time.monotonic() + probes.REMOTE_TIMEOUT
-        asking = [pool.submit(_ask, github, name) for name in names]
-        return [probe for future in asking if (probe := future.result())]
+    try:
+        if address.find(ws) is None or not (is_needed(ws) or shutil.which("gh")):
+            return []
+    except RemoteError as error:
+        return [Probe(name, "unknown", str(error)) for name in names]
+    with connect(ws) as github, ThreadPoolExecutor(len(_ON_GITHUB)) as pool:
+        github.deadline = deadline
+        found = [probe for probe in pool.map(partial(_ask, github), names) if probe]
+    ws.ledger.remember("github-probes", Answers(ws.clock(), tip, found))
+    return found
 
 
 def _ask(github: Client, name: str) -> Probe | None:

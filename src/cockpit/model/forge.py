@@ -27,7 +27,7 @@ class Pull(Struct):
     shown: str = ""  # the commit that the branch and the description were last brought to
     ready: str = ""  # the commit that GitHub was last seen willing to merge
     waits: str = ""  # or why it was not
-    heard: list[str] = []  # reviews and comments that the builder has been given
+    heard: list[str] = []  # reviews and comments that have had their effect
     done: bool = False  # all that is left is to close it and delete its branch
 
 

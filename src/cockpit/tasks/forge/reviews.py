@@ -24,8 +24,11 @@ def hear(github: Client, task: Task, pull: Pull) -> Outcome | None:
     reviews = github.every(f"pulls/{pull.number}/reviews", Review) if operators else []
     if asked := rules.requests(reviews, operators, pull.heard):
         return _send_back(ws, task, pull, _words(github, pull, asked))
-    commits = pull.commits if pull.candidate == task.candidate else []
-    _record_approval(ws, task, rules.approver(reviews, operators, commits))
+    if pull.candidate != task.candidate:  # what was said before it is pushed cannot be about it
+        pull.heard = list(dict.fromkeys([*pull.heard, *(f"review {review.id}" for review in reviews)]))
+        pulls.save(ws, pull)
+    new = [review for review in reviews if f"review {review.id}" not in pull.heard]
+    _record_approval(ws, task, rules.approver(new, operators, pull.commits))
     return None
 
 
