@@ -6,16 +6,18 @@ from contextlib import suppress
 from msgspec import Struct
 
 from cockpit.model.clock import DAY, day_of
-from cockpit.model.records import Decision, Fire, MatrixRow
+from cockpit.model.records import Decision, Fire, MatrixRow, Task
 from cockpit.model.spend import Caps
 from cockpit.operator import spend, trends
 from cockpit.operator.status import Status, status
 from cockpit.rules import ceilings
 from cockpit.tasks import decisions, spending
+from cockpit.tasks.backlog import OPEN
 from cockpit.workspace.workspace import Workspace
 
 WEEK = 7
 ROWS = 40  # of the matrix: more than a sparkline can show
+_FIRST_OPEN = f"id IN (SELECT id FROM tasks WHERE {OPEN} ORDER BY json_extract(body, '$.rank') LIMIT 30)"
 
 
 class Absence(Struct):
@@ -26,6 +28,11 @@ class Absence(Struct):
     spent: spend.Total
 
 
+class DaySpend(Struct):
+    cost: float
+    unknown_runs: int
+
+
 class Glance(Struct):
     now: float
     status: Status
@@ -33,11 +40,12 @@ class Glance(Struct):
     held: list[str]  # the loops that are paused, though one may still be finishing a fire
     inbox: list[Decision]
     tasks: dict[str, int]  # how many are in each state
+    backlog: list[Task]  # the first of the open ones
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
     caps: dict[str, Caps]  # by loop: what its next run may use
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
-    week: list[float]  # dollars a day, ending with today
+    week: list[DaySpend]  # ending with today
     trends: list[trends.Trend]
     row: MatrixRow | None  # the latest
 
@@ -71,6 +79,7 @@ def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
         held=[name for name in config.loop_names if state.paused or ws.ledger.loop(name).paused],
         inbox=decisions.waiting(ws),
         tasks=dict(ws.ledger.db.execute("SELECT state, count(*) FROM tasks GROUP BY state")),
+        backlog=sorted(ws.ledger.tasks.where(_FIRST_OPEN), key=lambda task: task.rank),
         fires=fires,
         caps={
             name: ceilings.fire_caps(config.budget, config.loop(name).budget, {})
@@ -78,7 +87,7 @@ def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
         },
         today=today,
         ceilings=spending.days(ws, config.loop("implementer").agent),
-        week=[*past, today.cost or 0],
+        week=[*past, DaySpend(today.cost or 0, today.unknown_runs)],
         trends=trends.of(config, rows),
         row=rows[-1] if rows else None,
     )
@@ -92,9 +101,13 @@ def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
     return ws.ledger.fires.last("loop = ? AND id > ? AND +stage != ''", loop, int(latest[1:]) - 200) or fire
 
 
-def _past_days(ws: Workspace, now: float) -> list[float]:
-    query = "SELECT total(json_extract(body, '$.spent.cost')) FROM fires WHERE agent IS NOT NULL AND day = ?"
-    return [ws.ledger.value(query, day_of(now - back * DAY)) for back in range(WEEK - 1, 0, -1)]
+def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
+    query = (
+        "SELECT total(cost), count(*) - count(cost) FROM (SELECT json_extract(body, '$.spent.cost') AS cost "
+        "FROM fires WHERE agent IS NOT NULL AND day = ? LIMIT -1)"  # the limit keeps each body to one parse
+    )
+    days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
+    return [DaySpend(*ws.ledger.db.execute(query, (day,)).fetchone()) for day in days]
 
 
 def absence(ws: Workspace) -> Absence | None:

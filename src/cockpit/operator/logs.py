@@ -36,7 +36,8 @@ class Entry(NamedTuple):
 def entry(event: Event) -> Entry:
     if isinstance(event, ToolCall):
         main = next((str(event.args[key]) for key in _MAIN_ARGUMENT if key in event.args), event.path or "")
-        more = [line for key, value in event.args.items() for line in safe(f"{key}: {value}").split("\n")]
+        rest = {key: value for key, value in event.args.items() if value != one_line(main, 300)}
+        more = [line for key, value in rest.items() for line in safe(f"{key}: {value}").split("\n")]
         return Entry("call", f"  ▸ {one_line(event.tool, 40)} {one_line(main, 300)}".rstrip(), more)
     if isinstance(event, ToolResult):
         return _folded(

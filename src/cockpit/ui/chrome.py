@@ -2,11 +2,11 @@
 
 from textual.timer import Timer
 
-from cockpit.model.text import dollars
 from cockpit.ui import lines
-from cockpit.ui.lines import Line
+from cockpit.ui.instruments import known_cost
+from cockpit.ui.lines import Line, Span
 from cockpit.ui.pages import TABS
-from cockpit.ui.panes.pane import Pane
+from cockpit.ui.panes.pane import FAR, Pane
 
 READING_SPEED = 15  # characters a second, for how long a message stays
 
@@ -23,34 +23,45 @@ class Header(Pane):
         if app.news is None:
             left = [(" cockpit ", "accent bold"), (app.ws.root.name, "")]
             return [lines.fit(lines.tinted(left, "surface"), width, "surface")]
-        tabs, self._edges = [], []
-        for name in TABS:
-            tabs += self._tab(name, roomy=width >= 110)
-            self._edges.append(lines.width_of(tabs))
-        # The least important facts give way first.
-        facts, room = self._facts(), width - self._edges[-1] - 1
-        while len(facts) > 1 and lines.width_of(right := self._joined(facts)) > room:
-            rank, line = least = max(facts, key=lambda fact: fact[0])
-            at = facts.index(least)
-            brief = lines.plain(line).partition(":")[0]
-            facts[at : at + 1] = [(rank, [(brief, line[0][1])])] if brief != lines.plain(line) else []
-        right = self._joined(facts)
+        facts = self._facts()
+        # As the room runs out, the least important facts go first, then the other screens' names.
+        for gap, names, rank in ((2, True, 4), (2, True, 3), (1, True, 3), (1, True, 2), (1, False, 2)):
+            tabs = self._tabs(gap, names)
+            for brief in (False, True):
+                shown = [
+                    (text.partition(":")[0] if brief else text, role)
+                    for n, (text, role) in facts
+                    if n <= rank
+                ]
+                right = [*lines.flowed([[span] for span in shown], FAR)[0], (" ", "")]
+                if fits := lines.width_of(tabs) + lines.width_of(right) < width:
+                    break
+            if fits:
+                break
         line = lines.spread(tabs, right, width)
         return [[(text, roles if "reverse" in roles else f"{roles} surface") for text, roles in line]]
 
-    def _tab(self, name: str, roomy: bool) -> Line:
-        app = self.cockpit
-        waiting = len(app.glance.inbox) if name == "inbox" else 0
-        key, word = app.key(f"show_{name}") + " " * roomy, name.title()
-        count = f" ({waiting})" if waiting else ""
-        if name == app.page_name:
-            return [(f" {key}{' ' * (not roomy)}{word}{count} ", "accent bold reverse")]
-        return [(f" {key}{' ' * (not roomy)}", "muted"), (word, ""), (count, "warn bold"), (" " * roomy, "")]
+    def _tabs(self, gap: int, names: bool) -> Line:
+        app, tabs, self._edges = self.cockpit, [(" ", "")], []
+        for name in TABS:
+            here, waiting = name == app.page_name, len(app.glance.inbox) if name == "inbox" else 0
+            word = f" {name.title()}" * (names or here)
+            tab = [
+                (app.key(f"show_{name}"), "muted"),
+                (word, ""),
+                (f" ({waiting})" * bool(waiting), "warn bold"),
+            ]
+            if here:  # it takes the spaces on both sides, so that no tab moves
+                tabs[-1:] = [(f" {lines.plain(tab)} ", "accent bold reverse"), *[(" ", "")] * (gap - 1)]
+            else:
+                tabs += [*tab, *[(" ", "")] * gap]
+            self._edges.append(lines.width_of(tabs))
+        return tabs
 
-    def _facts(self) -> list[tuple[int, Line]]:
+    def _facts(self) -> list[tuple[int, Span]]:
         """Each with its rank."""
         app = self.cockpit
-        glance, status = app.glance, app.glance.status
+        glance, status, today = app.glance, app.glance.status, app.glance.today
         if glance.running:
             state = (f"● {len(glance.running)} firing", "good")
         elif status.paused:
@@ -61,13 +72,10 @@ class Header(Pane):
             (2, (glance.banner, "info")),
             (1, ("" if status.box else "box off", "bad bold")),
             (4, (f"{app.ws.root.name} on {status.trunk}", "muted")),
-            (3, (f"{dollars(glance.today.cost, glance.today.estimated)} today", "")),
+            (3, (f"{known_cost(today.cost, today.unknown_runs, today.estimated)} today", "")),
             (0, state),
         ]
-        return [(rank, [span]) for rank, span in facts if span[0]]
-
-    def _joined(self, facts: list[tuple[int, Line]]) -> Line:
-        return [*lines.flowed([line for _, line in facts], 10_000)[0], (" ", "")]
+        return [(rank, span) for rank, span in facts if span[0]]
 
     def point(self, x: int, y: int) -> None:
         if name := next((name for name, edge in zip(TABS, self._edges, strict=False) if x < edge), None):
@@ -113,7 +121,7 @@ class Footer(Pane):
         right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
         # What gets the work going comes first, wherever the operator is.
         first = ["start"] if app.news and app.glance.open_tasks else ["add_task"]
-        order = sorted(hints, key=lambda name: (name not in first, name in ("next_pane", "zoom")))
+        order = sorted(hints, key=lambda name: (name not in (*first, "back"), name in ("next_pane", "zoom")))
         left = next(
             iter(lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)), []
         )

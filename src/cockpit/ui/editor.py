@@ -49,7 +49,7 @@ def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]
         def failed(why: str) -> None:
             app.fail(why if str(draft.path) in why else f"{why}; {kept}")
 
-        app.act("saving", save, done=lambda: changed and done(), failed=failed, ws=ws)
+        app.act("saving", save, done=lambda: done() if changed else None, failed=failed, ws=ws)
 
     app.say("opening the editor", "muted")
     app.read("editor", lambda ws: _draft(ws, task), edit, ws=ws)

@@ -13,7 +13,7 @@ from cockpit.operator.load import Load, Loads
 from cockpit.ui.workers import EXPECTED, Post, crash
 from cockpit.workspace.workspace import Workspace
 
-TICK = 0.25  # seconds between looks at the ledger's version
+TICK = 0.25  # seconds between looks at the ledger's version; twice that while nothing runs
 BUSY = 1.0  # between glances while a fire runs, for its clock and its load
 QUIET = 15.0  # and otherwise, for countdowns and a config that someone has committed
 
@@ -33,7 +33,7 @@ class Feed:
         self._wake, self._closed = threading.Event(), False
         self._loads = Loads()
         self._news: News | None = None
-        self._configured = self._measured = time.monotonic()
+        self._configured, self._measured = time.monotonic(), -BUSY
         self.first = threading.Event()  # set once there is news, or a reason why not
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -71,7 +71,9 @@ class Feed:
                     self._closed = True
                     self._post(crash, error)
                 self.first.set()
-                self._wake.wait(BUSY if problem else TICK)
+                self._wake.wait(
+                    BUSY if problem else TICK if self._news and self._news.glance.running else 2 * TICK
+                )
 
     def _deliver(self, news: News) -> None:
         if not self._closed and news is self._news:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from cockpit.model.evidence import SYMBOLS
-from cockpit.model.records import Fire
+from cockpit.model.records import Fire, Task
 from cockpit.model.text import duration
 from cockpit.rules.budget import WARN_AT
-from cockpit.ui.lines import Line, Span
+from cockpit.ui.lines import Line, Span, cell
 
 STATUS_ROLES = {"pass": "good", "fail": "bad", "unknown": "warn", "not set up": "muted"}
 MOVES: dict[str, Span] = {"better": ("✓", "good"), "worse": ("✗", "bad"), "same": ("=", "muted")}
@@ -20,7 +20,20 @@ VERDICTS: dict[str | None, Span] = {
     None: ("● running", "accent"),
 }
 KIND_ROLES = {"plan": "accent", "ship": "good", "table": "info", "blocker": "bad", "stall": "bad"}
-_BLOCKS = "▁▂▃▄▅▆▇█"
+_BLOCKS = "▁▂▃▄▅▆▇"  # the full block would run into the row above
+_STATES: dict[str, Span] = {
+    **dict.fromkeys(("queued", "ready"), ("○", "")),
+    **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
+    "parked": ("‖", "warn"),
+    "shipped": ("✓", "good"),
+    "dropped": ("✗", "muted"),
+}
+
+
+def task_row(task: Task) -> Line:
+    mark, role = _STATES.get(task.state, ("●", "accent"))
+    state = cell(f"{mark} {task.state}", 13, role)
+    return [*cell(task.id, max(3, len(task.id)), "muted"), *state, (task.title, "" if task.open else "muted")]
 
 
 def symbol(status: str) -> Span:
@@ -41,7 +54,7 @@ def sparkline(values: Sequence[float], width: int, floor: float | None = None) -
         values = [values[round(n * (len(values) - 1) / (width - 1))] for n in range(width)]
     low, high = min(values) if floor is None else floor, max(values)
     span = high / 2 - low / 2  # halved, since the largest floats overflow
-    return "".join(_BLOCKS[round((value / 2 - low / 2) / span * 7) if span else 0] for value in values)
+    return "".join(_BLOCKS[round((value / 2 - low / 2) / span * 6) if span else 0] for value in values)
 
 
 def short(number: float) -> str:

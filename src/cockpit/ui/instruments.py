@@ -25,11 +25,14 @@ def loop_row(loop: LoopStatus, glance: Glance, load: Load | None, width: int) ->
     left = [(f"{mark} ", role), *lines.cell(loop.name, names, "muted" if loop.state == "off" else "bold")]
     roomy = width >= 45
     if loop.state == "running":
-        left += [(f"{loop.task} " if loop.task else "", "accent"), *figures.progress(loop.detail)]
+        doing = figures.progress(loop.detail)[0 if roomy else -1 :]
+        left += [(f"{loop.task} " if loop.task else "", "accent"), *doing]
         right = f"{load_text(load)} {age(glance.now - glance.fires[loop.name].at)}".strip()
+        if lines.width_of(left) + len(right) >= width:
+            right = load_text(load).replace(" cpu", "")
         return lines.spread(left, [(right, "good")] * roomy, width)
     if loop.state != "idle":
-        return [*left, (loop.state, role), (f": {loop.detail}" * bool(loop.detail and roomy), "muted")]
+        return lines.spread([*left, (loop.detail * roomy, "muted")], [(loop.state, role)], width)
     wait = (loop.next_fire or 0) - glance.now
     when = "idle" if not glance.status.supervisor else f"in {age(max(60, wait))}" if wait > 0 else "due"
     return lines.spread([*left, (loop.detail * roomy, "muted")], [(when, "muted")], width)
@@ -67,11 +70,15 @@ def trend_row(trend: Trend, names: int, width: int) -> Line:
     return lines.spread([*lines.cell(trend.name, names), (spark, role)], right, width)
 
 
+def _label(word: str, width: int) -> Line:
+    return lines.cell(word, 7 if width >= 32 else 6, "muted")
+
+
 def _gauge(label: str, used: float | None, cap: float, words: str, width: int) -> Line:
     share = (used or 0) / cap if cap else float(bool(used))
     words += "!" * (share >= 1)
-    room = max(len(words), 14 * (width >= 32))
-    name = lines.cell(label, 7 if width >= 32 else 6, "muted")
+    room = max(len(words), 11 if width >= 32 else 9)
+    name = _label(label, width)
     length = width - lines.width_of(name) - room - 1
     if length < 3:
         return lines.fit(lines.spread(name, [(words, "warn" if share >= 0.8 else "")], width), width)
@@ -91,7 +98,7 @@ def _pairs(gauges: Sequence[tuple[str, float | None, float, str]], width: int) -
     ]
 
 
-def budgets(fire: Fire | None, caps: Caps, width: int) -> list[Line]:
+def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line]:
     """The five budgets of one run."""
     spent, caps = fire.spent if fire else Spent(), (fire and fire.caps) or caps
     cost = "?" if spent.cost is None else dollars(spent.cost, spent.estimated)
@@ -104,19 +111,17 @@ def budgets(fire: Fire | None, caps: Caps, width: int) -> list[Line]:
     ]
     rows = _pairs(gauges, width)
     signals, nudges = fire.signals if fire else {}, fire.nudges if fire else 0
-    words = ", ".join(
-        filter(None, (signals and count(len(signals), "signal"), nudges and count(nudges, "nudge")))
-    )
-    rows[-1] += [("thrash ", "muted"), (words or "none", "warn bold" if words else "muted")]
+    words = ", ".join(count(n, noun) for n, noun in ((len(signals), "signal"), (nudges, "nudge")) if n)
+    words = words if width >= 66 else words.partition(",")[0]
+    rows[-1] += [*_label("thrash", (width - 2) // 2), (words or "none", "warn bold" if words else "muted")]
     evidence = [[(f"! {name}: ", "warn"), (seen, "")] for name, seen in signals.items()]
-    return rows + lines.wrapped(evidence, width, 2)
+    whole = rows + lines.wrapped(evidence, width, 2)
+    return whole if len(whole) <= height else rows + evidence
 
 
 def today(glance: Glance, width: int) -> list[Line]:
     total, cost, tokens = glance.today, glance.ceilings["cost"], glance.ceilings["tokens"]
-    spent = (
-        "?" if total.cost is None else dollars(total.cost, total.estimated) + "+" * bool(total.unknown_runs)
-    )
+    spent = known_cost(total.cost, total.unknown_runs, total.estimated)
     money = spent if math.isinf(cost.ceiling) else f"{spent}/{_money(cost.ceiling)}"
     rows = _pairs(
         [
@@ -130,9 +135,19 @@ def today(glance: Glance, width: int) -> list[Line]:
     return rows + [[("; ".join(remarks), "muted")]] * bool(remarks)
 
 
+def known_cost(cost: float | None, unknown_runs: int, estimated: bool = False) -> str:
+    """A sum that leaves out runs of unknown cost says so, and is never zero."""
+    return "?" if unknown_runs and not cost else dollars(cost, estimated) + "+" * bool(unknown_runs)
+
+
 def week(glance: Glance) -> Line:
-    spark = figures.sparkline(glance.week, len(glance.week), floor=0)
-    return [("week ", "muted"), (spark, "accent"), (f" {dollars(sum(glance.week))}", "muted")]
+    costs = [day.cost for day in glance.week]
+    total = known_cost(sum(costs), sum(day.unknown_runs for day in glance.week))
+    return [
+        ("week ", "muted"),
+        (figures.sparkline(costs, len(costs), floor=0), "accent"),
+        (f" {total}", "muted"),
+    ]
 
 
 def probes(found: Sequence[Probe], width: int, height: int) -> list[Line]:

@@ -43,7 +43,8 @@ def tinted(line: Line, roles: str) -> Line:
 
 def fit(line: Line, width: int, fill: str = "") -> Line:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
-    fitted, room = [], max(width, 0)
+    fitted: Line = []
+    room = max(width, 0)
     for index, (text, roles) in enumerate(line):
         text = clean(text)
         size = cell_len(text)

@@ -43,7 +43,8 @@ async def palette(app: "Cockpit") -> None:
 
 
 async def themes(app: "Cockpit") -> None:
-    before, palettes, items = app.palette, {}, []
+    before, items = app.palette, []
+    palettes: dict[str, theming.Palette] = {}
 
     def choose(name: str) -> None:
         app.wear(palettes[name])

@@ -41,6 +41,7 @@ class Tray:
         self.sent: set[tuple[Key, str]] = set()  # answered here, though the ledger may not say so yet
         self._shown: float | None = None  # when its evidence reached the screen
         self._sought = False  # the operator moved to it
+        self._away = False
 
     def update(self, waiting: Sequence[Waiting]) -> None:
         seals = {entry.seal for entry in waiting}
@@ -55,12 +56,12 @@ class Tray:
             if same.seal != current.seal:
                 self.changed, self._shown = True, None
             self.current, self.gone = same, False
-        elif current:
+        elif current and not self._away:
             self.gone = True
             entries.insert(at, current)
-        elif entries:
-            self.choose(entries[0], sought=False)
-        self.entries = entries
+        else:
+            self.choose(entries[0] if entries else None, sought=False)
+        self.entries, self._away = entries, False
 
     def choose(self, entry: Waiting | None, *, sought: bool) -> None:
         if entry and self.current and entry.key == self.current.key:
@@ -69,9 +70,9 @@ class Tray:
             self.entries = [other for other in self.entries if other.key != self.current.key]
         self.current, self.gone, self.changed, self._shown, self._sought = entry, False, False, None, sought
 
-    def come_back(self) -> None:
-        """The inbox has gone out of view, so whatever is under the cursor next time is new to the operator."""
-        self.choose(None, sought=False)
+    def look_away(self) -> None:
+        """The inbox has gone out of view, so whatever is under the cursor next time needs its moment again."""
+        self._away, self._shown, self._sought = True, None, False
 
     def on_screen(self, entry: Waiting) -> None:
         if self.current and entry.seal == self.current.seal and self._shown is None:

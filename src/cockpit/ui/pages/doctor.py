@@ -129,6 +129,3 @@ class Doctor(Page):
         else:
             step = f"Press {key('start')} to start the loops."
         return lines.wrapped([head, [("▸ ", "accent bold"), (step, "bold")]], width, 2)
-
-    def cannot_open(self) -> str:
-        return "there is nothing to open here"

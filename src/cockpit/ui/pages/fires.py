@@ -32,7 +32,7 @@ class Fires(LoopPage):
             moved=self._moved,
             heading=self._heading,
         )
-        self.log_pane, self.trail = LogPane(), Reader("Audit trail")
+        self.log_pane, self.trail = LogPane(), Reader("Record")
         self._words, self._idle, self._limit = "", False, BATCH
         self._read: tuple[str, bool] | None = None  # the filter behind what is shown
         self._shown: Fire | None = None
@@ -102,7 +102,8 @@ class Fires(LoopPage):
             return f"No fire matches “{self._words}”. Press {key('back')} to see them all."
         if self.cockpit.glance.fires and not self._idle:
             return f"No fire has had work yet. Press {key('idle_fires')} to see the idle ones."
-        return f"No fires yet. Press {key('start')} to start the loops."
+        start = f" Press {key('start')} to start the loops." * (not self.cockpit.glance.status.supervisor)
+        return f"No fires yet.{start}"
 
     def _cells(self, width: int, *texts: lines.Span) -> Line:
         sizes = (len(self.list.items[0].id), 11 * (width >= 100), 11, 10, 12, 7)

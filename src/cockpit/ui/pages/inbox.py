@@ -61,13 +61,13 @@ class Inbox(TaskPage):
         self._show()
 
     def leave(self) -> None:
-        self.tray.come_back()
+        self.tray.look_away()
         self._asked = ()
 
     def reveal(self, subject: str) -> None:
         self.tray.update(self.waiting())
         if found := next((entry for entry in self.tray.entries if entry.decision.id == subject), None):
-            self.tray.choose(found, sought=True)
+            self.tray.choose(found, sought=False)
 
     def _moved(self) -> None:
         self.tray.choose(self.list.current, sought=True)
@@ -191,7 +191,9 @@ class Inbox(TaskPage):
         return "" if self.tray.marks else self._why_not()
 
     def cannot_approve_and_ship(self) -> str:
-        entries = list(self.tray.marks.values()) or [self.tray.current]
+        entries: list[Waiting | None] = (
+            [*self.tray.marks.values()] if self.tray.marks else [self.tray.current]
+        )
         plans = all(entry and entry.decision.kind == "plan" for entry in entries)
         return self.cannot_approve() or ("" if plans else "only a plan can be approved with its shipping")
 
@@ -217,7 +219,8 @@ class Inbox(TaskPage):
         def failed(entry: Waiting, why: str) -> None:
             refusals.append(why)
             self.tray.sent.discard(entry.seal)
-            self.update()
+            if self.cockpit.page is self:
+                self.update()
             report()
 
         def report() -> None:
@@ -240,7 +243,7 @@ class Inbox(TaskPage):
             usual = "The task is dropped; its work stays on a ref." if one.task else "Nothing is applied."
             await self.cockpit.write(
                 f"Reject {one.id}: {one.title}",
-                f"Say why. {REJECTING.get(one.kind, usual)}",
+                f"Say why. {REJECTING.get('plan' if one.rows and one.task else one.kind, usual)}",
                 lambda ws, why: answers.reject(ws, one.id, why, one.hash),
                 done=self.settles(),
                 ws=entry.ws,
@@ -249,7 +252,7 @@ class Inbox(TaskPage):
     def cannot_answer(self) -> str:
         kind = self.tray.current and self.tray.current.decision.kind
         closed = kind in ("plan", "ship", "bypass", "table")
-        return self._why_not() or f"a {kind} decision is approved or rejected" * closed
+        return self._why_not() or f"a {kind} takes only approve or reject" * closed
 
     async def do_answer(self) -> None:
         if entry := self._target():

@@ -1,5 +1,7 @@
 """Every metric at every snapshot of the trunk, and what its movement cost."""
 
+from itertools import chain
+
 from textual.geometry import Region
 
 from cockpit.model.clock import short_stamp
@@ -116,7 +118,7 @@ class Matrix(Page):
     def _heading(self, width: int) -> Line:
         chosen = self.metrics.current and self.metrics.current.name
         names = [cell(name, size, "bold" * (name == chosen)) for name, size in self._columns(width)]
-        return self._ending([*self._lead(width, "row", "when", "commit"), *sum(names, [])], "why", width)
+        return self._ending([*self._lead(width, "row", "when", "commit"), *chain(*names)], "why", width)
 
     def _row(self, one: Snapshot, width: int) -> Line:
         line = self._lead(width, one.row.id, short_stamp(one.row.at), one.row.commit[:7])

@@ -2,11 +2,11 @@
 
 from textual.geometry import Region
 
-from cockpit.model.records import Decision, Fire
+from cockpit.model.records import Decision, Fire, Task
 from cockpit.model.text import count
 from cockpit.operator.status import LoopStatus
 from cockpit.operator.trends import Trend
-from cockpit.ui import instruments, lines
+from cockpit.ui import figures, instruments, lines
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.loop_page import LoopPage
 from cockpit.ui.pages.page import Places, stack
@@ -31,13 +31,22 @@ class Overview(LoopPage):
         )
         self.probes = Pane("Probes", lambda w, h: instruments.probes(self.cockpit.glance.status.probes, w, h))
         self.today = Pane("Today", lambda width, height: instruments.today(self.cockpit.glance, width))
-        self.budget = Pane("Budget", lambda width, height: self._budget(width))
-        self.notices = Pane(draw=lambda width, height: self._notices(width))
+        self.budget = Pane("Budget", self._budget)
+        self.notices = Pane(draw=self._some_notices)
         self.notices.framed = False
-        self.inbox.quiet = self.product.quiet = True
+        self.backlog = Rows[Task]("Backlog", lambda task: task.id, lambda task, width: figures.task_row(task))
+        self.inbox.quiet = self.backlog.quiet = self.product.quiet = True
         self.log_pane = LogPane()
         self._greeted = False
-        stops = [self.loops, self.inbox, self.product, self.probes, self.budget, self.log_pane]
+        stops: list[Pane] = [
+            self.loops,
+            self.inbox,
+            self.backlog,
+            self.product,
+            self.probes,
+            self.budget,
+            self.log_pane,
+        ]
         super().__init__(stops, [self.today, self.notices])
 
     @property
@@ -58,30 +67,48 @@ class Overview(LoopPage):
         flowed = 0 if tall else min(len(instruments.probes(glance.status.probes, width, 0)), 3) + FRAME.height
         product = min(max(len(glance.trends), 1), 6 if tall else 3) + FRAME.height
         loops = max(3, min(len(glance.status.loops) + FRAME.height, rest.height - product - listed - 4))
+        spare = rest.height - loops - product - listed
+        inbox = max(len(glance.inbox), 2) + FRAME.height
+        backlog = spare - min(inbox, spare * 2 // 3) if glance.backlog and spare >= 10 else 0
+        signals = 8 if tall else 4
         return {
             **stack(top, (self.notices, above)),
             **stack(
-                left, (self.loops, loops), (self.inbox, None), (self.product, product), (self.probes, listed)
+                left,
+                (self.loops, loops),
+                (self.inbox, None),
+                (self.backlog, backlog),
+                (self.product, product),
+                (self.probes, listed),
             ),
             **stack(
                 right,
                 (self.today, len(instruments.today(glance, width)) + FRAME.height),
                 (self.probes, flowed),
-                (self.budget, min(len(self._budget(width)), 8 if tall else 4) + FRAME.height),
+                (self.budget, min(len(self._budget(width, signals)), signals) + FRAME.height),
                 (self.log_pane, None),
             ),
         }
+
+    def reachable(self, pane: Pane) -> bool:
+        return pane in self.place(self.outer_size.region)
 
     def update(self) -> None:
         glance = self.cockpit.glance
         first = not self.loops.items
         self.loops.show(glance.status.loops)
         self.inbox.show(glance.inbox)
+        self.backlog.show(glance.backlog)
+        if self.active is self.backlog and not glance.backlog:
+            self.activate(self.loops)
         self.product.show(glance.trends)
         if first and glance.running:  # later on, only the operator moves the cursor
             self.loops.select(glance.running[0].loop)
         self.inbox.note = [(f"{len(glance.inbox)} waiting", "warn bold")] * bool(glance.inbox)
-        self.loops.note = [(f"{count(glance.open_tasks, 'task')} open", "muted")]
+        self.loops.note = [
+            (f"L{glance.status.level}", "info"),
+            (f" · {count(glance.open_tasks, 'task')}", "muted"),
+        ]
         self.product.note = [(f"{glance.tasks.get('shipped', 0)} shipped", "muted")]
         self.today.note = instruments.week(glance)
         self._show_fire()
@@ -98,7 +125,7 @@ class Overview(LoopPage):
         self.log_pane.show(fire, loop.state == "running", off if loop.state == "off" else waits)
         self.budget.title = f"Budget of {fire.id}" if fire else "Budget of a fire"
         load = self.cockpit.news.loads.get(fire.id) if fire and loop.state == "running" else None
-        words = " · ".join(filter(None, (fire and fire.model, instruments.load_text(load))))
+        words = " · ".join(filter(None, (fire.model if fire else "", instruments.load_text(load))))
         self.budget.note = [(words, "muted")] * bool(words)
 
     def _loop_row(self, loop: LoopStatus, width: int) -> Line:
@@ -110,9 +137,9 @@ class Overview(LoopPage):
     def _trend_row(self, trend: Trend, width: int) -> Line:
         return instruments.trend_row(trend, max(len(other.name) for other in self.product.items), width)
 
-    def _budget(self, width: int) -> list[Line]:
+    def _budget(self, width: int, height: int) -> list[Line]:
         caps = self.cockpit.glance.caps.get(self.loop.name) if self.loop else None
-        return instruments.budgets(self.fire, caps, width) if caps else []
+        return instruments.budgets(self.fire, caps, width, height) if caps else []
 
     def _notices(self, width: int) -> list[Line]:
         assert self.cockpit.news
@@ -124,10 +151,19 @@ class Overview(LoopPage):
         notices = [[(" ! ", "warn bold"), (notice, "warn")] for notice in glance.status.notices]
         return rows + lines.wrapped(notices, width, 3)
 
+    def _some_notices(self, width: int, height: int) -> list[Line]:
+        rows = self._notices(width)
+        if len(rows) > height:
+            rows[height - 1] = lines.spread(
+                rows[height - 1], [("… `cockpit status` has all ", "muted")], width
+            )
+        return rows
+
     def _next_step(self) -> str:
         glance, key = self.cockpit.glance, self.cockpit.key
         if glance.open_tasks and not glance.status.supervisor:
-            return f"The loops are off, with {count(glance.open_tasks, 'task')} open. Press {key('start')} to start them."
+            tasks = count(glance.open_tasks, "task")
+            return f"The loops are off, with {tasks} open. Press {key('start')} to start them."
         if not glance.open_tasks and not glance.inbox:
             return f"{'All tasks are done' if glance.tasks else 'No tasks yet'}. Press {key('add_task')} to add one."
         return ""
@@ -142,9 +178,11 @@ class Overview(LoopPage):
 
     async def do_open(self) -> None:
         if self.active is self.inbox:
-            await self.cockpit.show("inbox", self.inbox.current and self.inbox.current.id)
+            await self.cockpit.show("inbox", self.inbox.current.id if self.inbox.current else None)
+        elif self.active is self.backlog and self.backlog.current:
+            await self.cockpit.show("tasks", self.backlog.current.id)
         elif self.active is self.product:
-            await self.cockpit.show("matrix", self.product.current and self.product.current.name)
+            await self.cockpit.show("matrix", self.product.current.name if self.product.current else None)
         elif self.active is self.loops:
             self.activate(self.log_pane)
         else:

@@ -98,8 +98,7 @@ class Page(Widget):
 
     def redraw(self) -> None:
         if self.outer_size and self._wanted(self.outer_size.region) != self._places:
-            self._clear_arrangement_cache()  # Textual keeps it for as long as the size and the children stay
-            self.refresh(layout=True)
+            self.active.refresh(layout=True)  # only a child's request makes Textual arrange them anew
         for pane in self._wanted(self.outer_size.region):
             pane.redraw()
 
@@ -115,6 +114,11 @@ class Page(Widget):
         stops = [pane for pane in self.stops if pane is self.active or self.reachable(pane)]
         self.activate(stops[(stops.index(self.active) + by) % len(stops)])
 
+    def cannot_next_pane(self) -> str | None:
+        return None if len(self.stops) > 1 else "this screen has only one pane"
+
+    cannot_previous_pane = cannot_next_pane
+
     def do_next_pane(self) -> None:
         self._cycle(1)
 
@@ -122,7 +126,9 @@ class Page(Widget):
         self._cycle(-1)
 
     def cannot_open(self) -> str | None:
-        return None if self.active is self.stops[0] else "there is nothing to open here"
+        return (
+            None if self.active is self.stops[0] and len(self.stops) > 1 else "there is nothing to open here"
+        )
 
     def do_open(self) -> object:
         self._cycle(1)
@@ -130,6 +136,9 @@ class Page(Widget):
 
     def do_zoom(self) -> None:
         self.zoomed = not self.zoomed
+
+    def hint_back(self) -> str:
+        return "back" if self.zoomed or self.active is not self.stops[0] else ""
 
     async def do_back(self) -> None:
         if self.step_back():

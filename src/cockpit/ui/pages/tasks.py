@@ -7,9 +7,9 @@ from textual.geometry import Region
 from cockpit.model.records import Decision, Task
 from cockpit.operator import backlog, evidence, history
 from cockpit.operator.history import Standing
-from cockpit.ui import documents, lines
+from cockpit.ui import documents, figures
 from cockpit.ui.dialogs import confirm
-from cockpit.ui.lines import Line, Span
+from cockpit.ui.lines import Line
 from cockpit.ui.pages.page import Places, list_and_detail
 from cockpit.ui.pages.task_page import TaskPage
 from cockpit.ui.panes.reader import Paragraph, Reader, prose
@@ -17,13 +17,6 @@ from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
 BATCH = 100  # finished tasks read at a time
-STATES: dict[str, Span] = {
-    **dict.fromkeys(("queued", "ready"), ("○", "")),
-    **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
-    "parked": ("‖", "warn"),
-    "shipped": ("✓", "good"),
-    "dropped": ("✗", "muted"),
-}
 
 
 class Tasks(TaskPage):
@@ -36,6 +29,7 @@ class Tasks(TaskPage):
         self.detail = Reader("Task")
         self._limit, self._read = BATCH, False
         self._asked: Standing | None = None
+        self._sought = ""
         super().__init__([self.list, self.detail])
 
     @property
@@ -55,9 +49,14 @@ class Tasks(TaskPage):
         self.list.note = [(f"{glance.open_tasks} open, {glance.tasks.get('shipped', 0)} shipped", "muted")]
         self.cockpit.read("tasks", partial(history.tasks, closed=self._limit), self._arrived)
 
+    def reveal(self, subject: str) -> None:
+        self._sought = subject
+
     def _arrived(self, tasks: list[Standing]) -> None:
         self._read = True
         self.list.show(tasks)
+        self.list.select(self._sought)
+        self._sought = ""
         self._show_task()
 
     def _moved(self) -> None:
@@ -93,13 +92,7 @@ class Tasks(TaskPage):
         return f"No tasks yet. Press {self.cockpit.key('add_task')} to add one." if self._read else "Reading…"
 
     def _row(self, one: Standing, width: int) -> Line:
-        task, (mark, role) = one.task, STATES.get(one.task.state, ("●", "accent"))
-        return [
-            *lines.cell(task.id, max(3, len(task.id)), "muted"),
-            *lines.cell(f"{mark} {task.state}", 13, role),
-            (task.title, "" if task.open else "muted"),
-            (f"  waits: {one.waits_for}" * bool(one.waits_for), "muted"),
-        ]
+        return [*figures.task_row(one.task), (f"  waits: {one.waits_for}" * bool(one.waits_for), "muted")]
 
     def _decision(self) -> Decision | None:
         return next(
@@ -111,7 +104,7 @@ class Tasks(TaskPage):
 
     async def do_decide(self) -> None:
         decision = self._decision()
-        await self.cockpit.show("inbox", decision and decision.id)
+        await self.cockpit.show("inbox", decision.id if decision else None)
 
     def cannot_drop(self) -> str | None:
         task = self.chosen

@@ -63,17 +63,17 @@ class LogPane(Pane):
         self._timer, self._rest_until = None, 0
 
     def _poll(self) -> None:
-        if self._look():
+        if time.monotonic() >= self._rest_until and self._look():
             self.redraw()
 
     def _look(self) -> bool:
-        if not self.file or time.monotonic() < self._rest_until:
+        if not self.file:
             return False
         grown = self.file.grow()
         if grown < 0:
             self.following = True
             self._forget()
-        if grown > FLOOD and self._timer:
+        if grown > FLOOD and self._timer and grown < self.file.end:
             self._rest_until = time.monotonic() + CALM
         return bool(grown)
 
@@ -120,6 +120,9 @@ class LogPane(Pane):
         return flow.last_row(self, self.file.start_of(self.file.end - 1))
 
     def draw(self, width: int, height: int) -> list[Line]:
+        if time.monotonic() < self._rest_until:  # in a flood, a paint for a key stands in for the next one
+            self._rest_until = time.monotonic() + CALM
+            self._look()
         self.note = self._note()
         if not self.file or not self.file.end:
             self.cursor_row = self.extent = None

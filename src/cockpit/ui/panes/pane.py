@@ -87,7 +87,7 @@ class Pane(Widget):
             if y == self.cursor_row:
                 inner[0] = ("▌", "accent") if self.active else ("›", "muted")
                 inner = lines.tinted(inner, "cursor" if self.active else "surface")
-            side = ("█", "accent" if self.active else "muted") if y in thumb else (edge[5], role)
+            side = ("▐", "accent" if self.active else "muted") if y in thumb else (edge[5], role)
             rows.append([(edge[5], role), *inner, side])
         return [*rows, [(edge[2] + edge[4] * (width + 2) + edge[3], role)]]
 

@@ -1,0 +1,270 @@
+"""How fast the screen is, as ratios measured in one run on a real pseudo-terminal.
+
+python bench/screen.py [start] [keys] [log] [idle]
+"""
+
+import contextlib
+import fcntl
+import os
+import pty
+import random
+import select
+import statistics
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from cockpit.ledger import locks
+from cockpit.model.clock import DAY, day_of
+from cockpit.model.events import Output, ToolCall, ToolResult, Turn
+from cockpit.model.evidence import PROBES, Probe
+from cockpit.model.records import Decision, Fire, MatrixRow, Task
+from cockpit.model.spend import Spent
+from cockpit.workspace.workspace import Workspace
+
+FIRES, STARTS, KEYS, IDLE_SECONDS = 10_000, 15, 100, 30
+LINES_A_SECOND, MB = 50_000, 1024 * 1024
+CONFIG = """
+agents.default = { kind = "command", command = ["true"] }
+box.enabled = false
+metrics.score.command = "echo 1"
+"""
+MINIMAL = """
+from textual.app import App
+from textual.widgets import DataTable, Footer
+
+class Minimal(App):
+    def compose(self):
+        yield DataTable()
+        yield Footer()
+
+    def on_mount(self):
+        self.query_one(DataTable).add_column("name")
+        self.query_one(DataTable).add_row("first-frame")
+
+Minimal().run()
+"""
+FLOOD = f"""
+import sys, time
+with open(sys.argv[1], "ab", buffering=0) as log:
+    start, n = time.monotonic(), 0
+    while True:
+        line = b'{{"type":"output","text":"batch %d: %s"}}\\n' % (n, b"compiling a module " * 4)
+        log.write(line * {LINES_A_SECOND // 20})
+        n += 1
+        time.sleep(max(0, start + n / 20 - time.monotonic()))
+"""
+
+
+class Terminal:
+    """A program on a 140x40 pseudo-terminal."""
+
+    def __init__(self, *argv):
+        self.fd, side = pty.openpty()
+        fcntl.ioctl(side, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
+        self.began = time.perf_counter()
+        self.child = subprocess.Popen(argv, stdin=side, stdout=side, stderr=side, start_new_session=True)
+        os.close(side)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.child.kill()
+        self.child.wait()
+        os.close(self.fd)
+
+    def until(self, text):
+        """Seconds from the start, or the last key, until `text` is painted."""
+        seen = b""
+        while text.encode() not in seen:
+            if not select.select([self.fd], [], [], 60)[0]:
+                raise SystemExit(f"never saw {text!r}: {seen[-2000:]!r}")
+            seen = seen[-2000:] + os.read(self.fd, MB)
+        return time.perf_counter() - self.began
+
+    def press(self, key, text):
+        self.began = time.perf_counter()
+        os.write(self.fd, key.encode())
+        return self.until(text)
+
+    def watch(self, seconds):
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            if select.select([self.fd], [], [], left)[0]:
+                os.read(self.fd, MB)
+
+
+def cockpit(ws, *words):
+    return [sys.executable, "-P", "-m", "cockpit", "-C", str(ws.root), *words]
+
+
+def cpu(process):
+    """With that of the children that have ended, such as git."""
+    return sum(psutil.Process(process.pid).cpu_times()[:4])
+
+
+def workspace(root):
+    """A month of hard use."""
+    root.mkdir()
+    (root / "cockpit.toml").write_text(CONFIG)
+    for words in ("init -q -b main", "add .", "-c user.name=b -c user.email=b@example.com commit -qm config"):
+        subprocess.run(["git", *words.split()], cwd=root, check=True)
+    ws, now = Workspace(root), time.time()
+    loops, tip = ws.config.loop_names, ws.tip()
+    with ws.ledger.transaction():
+        for n in range(FIRES):
+            at = now - 30 * DAY * (1 - n / FIRES)
+            if n % 20 == 0:
+                ws.ledger.tasks.add(Task(f"Task {n}", "Some words. " * 20, "shipped", at=at, ended=at))
+                ws.ledger.matrix.add(MatrixRow(tip, {"score": float(n), "behaviours": n / 20}, at=at))
+            fire = Fire(loops[n % 4], 0, day_of(at), f"t{n // 20 + 1}", "build", at=at, ended=at + 60)
+            fire.verdict, fire.reason, fire.agent = "convergent", "a step went from red to green", "default"
+            fire.spent, fire.trail = Spent(9, 4000, 60, 0.02, 3), ["check: tests: pass in 12s"] * 20
+            fire.probes = [Probe(name, "pass", "all is well") for name in PROBES]
+            ws.ledger.fires.add(fire)
+        ws.ledger.decisions.add(Decision("question", "first-frame", "0" * 12))
+        for name in loops:
+            with ws.ledger.edit_loop(name) as state:
+                state.last = state.since = now
+    return ws
+
+
+def new_log(ws, loop, size, *, ended):
+    fire = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(time.time()), stage="build", ended=ended))
+    events = [
+        Turn(text="The parser drops the last field, so I will look at how it splits a line."),
+        ToolCall(tool="bash", args={"command": "python -m pytest tests/test_parser.py -q"}),
+        ToolResult(output="....F\n" + "a line of the traceback\n" * 10),
+    ]
+    block = b"".join(msgspec.json.encode(event) + b"\n" for event in events)
+    path = ws.log_path(fire.id)
+    path.parent.mkdir(parents=True)
+    with path.open("wb") as log:
+        while log.tell() < size:
+            log.write(block * (MB // len(block) + 1))
+        log.write(msgspec.json.encode(Output(text="the-last-line")) + b"\n")
+    return path
+
+
+def report(what, ratio, target, detail, unit="x"):
+    verdict = "ok" if ratio <= target else "MISSED"
+    print(f"{what:<34}{ratio:5.2f}{unit}  target {target:g}{unit}  {verdict:<7}{detail}", flush=True)
+    return ratio <= target
+
+
+def start(ws):
+    minimal = ws.root.with_name("minimal.py")
+    minimal.write_text(MINIMAL)
+    programs, times = ([sys.executable, str(minimal)], cockpit(ws)), ([], [])
+    for _ in range(STARTS + 1):
+        for argv, taken in zip(programs, times, strict=True):
+            with Terminal(*argv) as terminal:
+                taken.append(terminal.until("first-frame"))
+    base, ours = (statistics.median(taken[1:]) for taken in times)  # the first run fills the caches
+    detail = (
+        f"{ours * 1000:.0f} ms against {base * 1000:.0f} ms for a table and a footer; medians of {STARTS}"
+    )
+    return report(f"first frame, {FIRES:,} fires", ours / base, 1.25, detail)
+
+
+def keys(ws):
+    """The key switches between the readable and the raw view, which repaints the whole log."""
+    path, taken, pauses = new_log(ws, "implementer", MB, ended=None), {False: [], True: []}, random.Random(1)
+    written = seconds = 0
+    with locks.hold(ws.lease("implementer")), Terminal(*cockpit(ws)) as terminal:
+        terminal.until("the-last-line")
+        terminal.press("l", "Log of")
+        for flooding in (False, True) * 4:
+            size, began = path.stat().st_size, time.monotonic()
+            writer = subprocess.Popen([sys.executable, "-c", FLOOD if flooding else "", str(path)])
+            try:
+                terminal.watch(0.7)
+                for _ in range(KEYS // 4):
+                    terminal.watch(pauses.uniform(0.06, 0.14))
+                    taken[flooding].append(terminal.press("v", "Log of"))
+            finally:
+                writer.kill()
+                writer.wait()
+            if flooding:
+                with path.open("rb") as log:
+                    log.seek(size)
+                    seconds += time.monotonic() - began
+                    written += sum(chunk.count(b"\n") for chunk in iter(lambda: log.read(MB), b""))
+    path.unlink()
+    with ws.ledger.fires.edit(path.parent.name) as fire:
+        fire.ended = time.time()
+    calm, flood = (statistics.quantiles(taken[flooding], n=20)[-1] for flooding in (False, True))
+    detail = f"{flood * 1000:.0f} ms against {calm * 1000:.0f} ms; {written / seconds:,.0f} lines a second"
+    return report("key to paint (p95) in a flood", flood / calm, 2, detail)
+
+
+def log(ws):
+    """The reviewer's log is not on the first screen, so one key opens it."""
+    path, sizes = new_log(ws, "reviewer", MB, ended=time.time()), {}
+    sizes["small"] = path.rename(path.with_name("small"))
+    path = new_log(ws, "reviewer", 1024 * MB, ended=time.time())
+    sizes["large"] = path.rename(path.with_name("large"))
+    times, memory = {name: [] for name in sizes}, {name: [] for name in sizes}
+    for name in list(sizes) * 7:
+        path.unlink(missing_ok=True)
+        path.symlink_to(sizes[name])
+        with Terminal(*cockpit(ws)) as terminal:
+            terminal.until("first-frame")
+            terminal.watch(0.3)
+            times[name].append(terminal.press("j", "the-last-line"))
+            terminal.press("lg" + "\x04" * 30, "scrolled")  # at full size, from the top, thirty pages down
+            terminal.press("G", "the-last-line")
+            memory[name].append(psutil.Process(terminal.child.pid).memory_info().rss / MB)
+    sizes["large"].unlink()
+    small, large = (statistics.median(memory[name]) for name in sizes)
+    flat = report(
+        "memory, 1 GB log against 1 MB", large / small, 1.3, f"{large:.0f} MB against {small:.0f} MB"
+    )
+    small, large = (statistics.median(times[name]) * 1000 for name in sizes)
+    return report("its end on screen", large / small, 2, f"{large:.0f} ms against {small:.0f} ms") and flat
+
+
+def idle(ws):
+    supervisor = subprocess.Popen(cockpit(ws, "run"), stdout=subprocess.DEVNULL)
+    try:
+        with Terminal(*cockpit(ws)) as terminal:
+            terminal.until("watching")
+            terminal.watch(5)
+            processes = (terminal.child, supervisor)
+            before = [cpu(process) for process in processes]
+            terminal.watch(IDLE_SECONDS)
+            screen, loops = (
+                (cpu(one) - had) / IDLE_SECONDS * 100 for one, had in zip(processes, before, strict=True)
+            )
+    finally:
+        supervisor.terminate()
+        supervisor.wait()
+    detail = f"screen {screen:.2f}% and supervisor {loops:.2f}% over {IDLE_SECONDS} s"
+    return report("idle, share of a core", screen + loops, 1, detail, "%")
+
+
+def main():
+    parts = {part.__name__: part for part in (start, keys, log, idle)}
+    if unknown := set(sys.argv[1:]) - set(parts):
+        raise SystemExit(f"there is no part {min(unknown)}; choose from {', '.join(parts)}")
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.environ["PATH"]
+        os.environ.clear()
+        os.environ.update(
+            HOME=folder, PATH=path, LANG="C.UTF-8", TERM="xterm-256color", COLORTERM="truecolor"
+        )
+        with contextlib.closing(workspace(Path(folder) / "repo")) as ws:
+            held = [parts[name](ws) for name in sys.argv[1:] or parts]
+    sys.exit(not all(held))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Uses the screen as a person would: presses keys, and reads what is painted."""
+
+import asyncio
+import contextlib
+import time
+
+from textual import events
+
+from cockpit import ui
+from cockpit.ui.app import Cockpit
+from cockpit.workspace.workspace import Workspace
+
+SMALL, LARGE = (80, 24), (140, 40)
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def message(self):
+        return self.app.footer.message
+
+    async def send(self, *keys):
+        """All at once, as if typed ahead. Returns when the app has taken them, whatever its workers do."""
+        for key in keys:
+            character = " " if key == "space" else key if len(key) == 1 else None
+            self.app.post_message(events.Key(key, character))
+        taken = asyncio.Event()
+        self.app.call_later(taken.set)
+        await self.until(lambda: taken.is_set() or self.app._exit, "the keys to be taken")
+
+    async def press(self, *keys):
+        await self.settle()
+        for key in keys:
+            await self.send(key)
+            await self.settle()
+
+    async def type(self, text):
+        await self.send(*("space" if letter == " " else letter for letter in text))
+
+    async def answer(self, text):
+        await self.type(text)
+        await self.press("enter")
+
+    async def settle(self):
+        """Until the workers have answered, and the answers are painted."""
+        while not self.app._exit:
+            await self.until(lambda: not self.app.busy, "the workers")
+            await self.send()
+            await self.pilot.pause(0)
+            painted = asyncio.Event()
+            self.app.screen.call_after_refresh(painted.set)
+            await self.until(lambda painted=painted: painted.is_set() or self.app._exit, "a paint")
+            if not self.app.busy:
+                return
+
+    async def until(self, condition, what="the condition", timeout=60):
+        deadline = time.monotonic() + timeout
+        while not condition():
+            assert self.app._exception is None, self.app._exception
+            assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
+            await asyncio.sleep(0.005)
+
+    async def sees(self, *texts, without=()):
+        def shown():
+            text = self.text
+            return all(one in text for one in texts) and not any(one in text for one in without)
+
+        await self.until(shown, f"{texts} without {without}")
+
+
+@contextlib.asynccontextmanager
+async def opened(source, size=LARGE):
+    """`source` has a `root` and a `clock`."""
+    ws = Workspace(source.root, source.clock)
+    configured = ui.read_config(ws)
+    app = Cockpit(ws, "overview" if configured else "setup")
+    async with app.run_test(size=size) as pilot:
+        driver = Driver(app, pilot)
+        await driver.until(lambda: app.news or not configured, "the first news")
+        await driver.settle()
+        yield driver
+    ws.close()

@@ -1,0 +1,209 @@
+"""Steering the loops, the backlog, the history, and the first run."""
+
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from textual import events
+from ui import scene
+from ui.driver import SMALL, opened
+from ui.stage import repository
+
+from cockpit import ui as screen
+from cockpit.agents import registry
+from cockpit.config.schema import Agent
+from cockpit.model.errors import BadInput
+from cockpit.model.records import MatrixRow
+from cockpit.model.spend import Spent
+from cockpit.operator import controls, history
+from cockpit.operator.load import Loads
+from cockpit.operator.setup import init
+from cockpit.operator.setup.projects import Offer
+from cockpit.tasks import backlog
+from cockpit.ui import feed
+from cockpit.ui.pages import TABS
+from cockpit.workspace.workspace import Workspace
+from support.project import wait_for
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """What would have been started, in place of starting it."""
+    commands = []
+    monkeypatch.setattr(controls, "_detach", lambda ws, *words: commands.append(words))
+    return commands
+
+
+async def test_opening_starts_nothing_and_a_new_task_leads_to_the_start_key(stage, started):
+    async with opened(stage, SMALL) as ui:
+        await ui.press("t")
+        ui.app.post_message(events.Paste("Export\rall of them"))
+        await ui.press("enter")
+        await ui.sees("press s to start the loops", "Press s to start them")
+        assert (started, stage.ledger.tasks.last().text) == ([], "Export\nall of them")
+        await ui.press("s")
+    assert started == [("run",)]
+
+
+async def test_a_running_loop_is_nudged_stopped_and_resumed_and_another_is_fired(stage, started):
+    fire = stage.fire(running=True)
+    async with opened(stage) as ui:
+        await ui.press("m")
+        await ui.answer("use the store")
+        await ui.press("F")
+        assert ui.message == "the implementer is already firing"
+        await ui.press("x", "escape")
+        assert stage.ledger.messages.count() == 1
+        await ui.press("x", "y")
+        await ui.sees("p resume")
+        await ui.press("p", "j", "F")
+    told = [(one.kind, one.text, one.to) for one in stage.ledger.messages.where()]
+    assert told == [("nudge", "use the store", fire.id), ("halt", "", fire.id)]
+    assert (stage.ledger.loop("implementer").paused, started) == (False, [("fire", "reviewer")])
+
+
+@pytest.mark.parametrize(("key", "ended"), [("y", None), ("n", True)])
+async def test_quitting_asks_whether_to_leave_the_loops_running(stage, key, ended):
+    stage.supervise()
+    async with opened(stage) as ui:
+        await ui.press("ctrl+c")
+        await ui.sees("Leave the loops running?")
+        await ui.send(key)
+        await ui.until(lambda: ui.app._exit)
+    assert stage.ledger.fact("leave", bool) is ended
+
+
+async def test_tasks_are_ordered_and_dropped(stage):
+    for title in ("One", "Two", "Three"):
+        stage.task(title)
+    async with opened(stage) as ui:
+        await ui.press("4", "J", "J", "J")
+        assert ui.message == "it is last already"
+        await ui.press("g", "d")
+        await ui.sees("Drop t2?")
+        await ui.press("y")
+    assert [task.title for task in backlog.open_tasks(stage.ws)] == ["Three", "One"]
+
+
+async def test_fires_are_filtered_and_the_whole_history_can_be_reached(stage):
+    with stage.ledger.transaction():
+        stage.fire(reason="the oldest", task="t1")
+        for _ in range(250):
+            stage.fire(reason="routine", task="t11")
+        stage.fire("reviewer", reason="it broke", verdict="regressive", task="t1")
+        stage.fire("reviewer", reason="nothing to do", verdict="explicitly-neutral", stage="")
+    async with opened(stage) as ui:
+        await ui.press("3")
+        await ui.sees("it broke", without=["nothing to do"])
+        await ui.press("G", "G")
+        await ui.sees("the oldest")
+        await ui.press("/")
+        await ui.answer("t1 !regressive")
+        await ui.sees("1 fire ", "the oldest", without=["routine", "it broke"])
+        await ui.press("escape", ".")
+        await ui.sees("nothing to do")
+
+
+async def test_a_return_is_greeted_with_what_happened_meanwhile(stage):
+    stage.task("Shipped before", "shipped", ended=stage.now - 10)
+    stage.fire(agent="default", spent=Spent(cost=4))
+    async with opened(stage) as ui:
+        assert "Since you left" not in ui.text
+    stage.now += 8 * 3600
+    stage.task("Shipped overnight", "shipped", ended=stage.now - 10)
+    stage.fire(agent="default", spent=Spent(cost=1.5))
+    stage.ask("Well?")
+    async with opened(stage) as ui:
+        await ui.sees("Since you left 8h ago: $1.50 spent, 1 decision waiting, 1 shipped: Shipped overnight ")
+        await ui.press("escape")
+        await ui.sees("Loops", without=["Since you left"])
+
+
+async def test_a_cost_that_is_unknown_never_reads_as_zero(stage):
+    stage.fire(agent="default", spent=Spent(cost=None))
+    async with opened(stage) as ui:
+        await ui.sees("?/$10", "?/$2", "1 run of unknown cost", without=["$0.00"])
+
+
+def test_each_row_of_the_matrix_carries_the_spend_up_to_it(stage):
+    for ago, cost, reads in ((300, 1.0, 9.0), (200, 2.0, 4.0), (100, 0.5, 6.0)):
+        stage.fire(ago=ago, agent="default", spent=Spent(cost=cost))
+        stage.ledger.matrix.add(MatrixRow("c", {"store_reads": reads}, at=stage.now - ago + 10))
+    found = [(one.spent, one.moved["store_reads"]) for one in history.movement(stage.ws).snapshots]
+    assert found == [(1.0, "same"), (3.0, "better"), (3.5, "worse")]
+
+
+def test_the_load_of_a_fire_is_measured_while_it_lives():
+    loads, fire = Loads(), SimpleNamespace(id="f1", pid=os.getpid())
+    first = loads.measure([fire, SimpleNamespace(id="f2", pid=2**22 + 1)])
+    assert list(first) == ["f1"] and first["f1"].cores is None and first["f1"].memory > 10_000_000
+    assert wait_for(lambda: sum(range(10**6)) and loads.measure([fire])["f1"].cores) > 0
+
+
+@pytest.mark.parametrize("values", [(0.0, 0.0), (1e308, -1e308), (1e-300, 2e-300), (None, "B"), (1e17, 1e17)])
+async def test_any_values_can_be_plotted(stage, values):
+    for value in values:
+        stage.ledger.matrix.add(MatrixRow("c", {"store_reads": value}))
+    async with opened(stage) as ui:
+        await ui.press("5")
+        await ui.sees("store_reads against spend")
+
+
+async def test_every_pane_survives_any_size(stage, monkeypatch):
+    scene.busy(monkeypatch, stage, crowded=True)
+    async with opened(stage) as ui:
+        for size in ((1, 1), (20, 5), (45, 12), (300, 90)):
+            await ui.pilot.resize_terminal(*size)
+            for _ in TABS:
+                await ui.press("]")
+                await ui.send("tab", "j", "pagedown", "tab", "G", "z", "escape")
+            await ui.press("?", "escape", "t", "escape")
+        await ui.sees("Probes", "Today")
+
+
+async def test_the_mouse_picks_a_screen_and_a_row(stage):
+    stage.task("One")
+    stage.task("Two")
+    async with opened(stage) as ui:
+        await ui.pilot.click(offset=(ui.text.index("Tasks"), 0))
+        await ui.sees("─ t1 queued")
+        await ui.pilot.click(offset=(10, 3))
+        await ui.sees("─ t2 queued")
+
+
+async def test_a_bad_config_closes_no_screen_that_is_open_or_that_has_loops(project, monkeypatch):
+    monkeypatch.setattr(feed, "QUIET", 0.05)
+    project.ws.reload()
+    project.ws.remember_config()
+    async with opened(project) as ui:
+        project.commit({"cockpit.toml": "trunkk = 1"})
+        await ui.sees("unknown key `trunkk`", "Loops")
+    with pytest.raises(BadInput, match="trunkk"):
+        screen.run(Workspace(project.root))
+
+
+async def test_a_first_run_goes_from_a_bare_repository_to_started_loops(tmp_path, monkeypatch, started):
+    root, recognise = tmp_path / "shop", init.recognise
+    repository(root, {"Makefile": "test:\n\ttrue\n"})
+
+    def with_an_offer(files):
+        found = recognise(files)
+        found.checks, found.offers = {}, [Offer("metrics", "answer", "a number", {"command": "echo 42"})]
+        return found
+
+    monkeypatch.setattr(init, "recognise", with_an_offer)
+    monkeypatch.setattr(registry, "detect", lambda: Agent("command", [shutil.which("true")]))
+    async with opened(SimpleNamespace(root=root, clock=lambda: 1e9), SMALL) as ui:
+        await ui.press("2")
+        assert ui.message == "finish the set-up first"
+        assert not (root / "cockpit.toml").exists()
+        await ui.press("space", "enter")
+        await ui.sees("✓ config", "box", "Press t to add a task", without=["Trying"])
+        await ui.press("t")
+        await ui.answer("Sell things")
+        await ui.sees("Press s to start the loops")
+        await ui.press("s")
+        await ui.sees("Loops", "Probes")
+    assert list(Workspace(root).config.metrics) == ["answer"]
+    assert started == [("run",)]

@@ -1,0 +1,137 @@
+"""Every screen, decision and theme as a picture. `pytest --snapshot-update` redraws them."""
+
+import re
+from types import SimpleNamespace
+
+import pytest
+from pytest_textual_snapshot import SVGImageExtension
+from ui import scene
+from ui.driver import LARGE, SMALL, opened
+from ui.stage import repository
+
+from cockpit.model.evidence import Result
+from cockpit.operator.setup import init
+from cockpit.operator.setup.projects import Offer, Project
+from cockpit.ui import theming
+from cockpit.ui.pages import doctor
+
+sizes = pytest.mark.parametrize("size", [SMALL, LARGE], ids=["80x24", "140x40"])
+
+
+@pytest.fixture
+def picture(snapshot):
+    pictures = snapshot.use_extension(SVGImageExtension)
+
+    async def take(ui, name):
+        await ui.settle()
+        svg = re.sub(r"@font-face \{.*?\}\s*", "", ui.app.export_screenshot(title="cockpit"), flags=re.S)
+        svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)  # or some viewers drop leading spaces
+        assert svg == pictures(name=name), f"{name} now looks like this:\n{ui.text}"
+
+    return take
+
+
+async def warmed(ui):
+    ui.app._feed.poke()  # the first news has no CPU and memory
+    await ui.sees("48MB")
+
+
+@sizes
+async def test_screens(stage, monkeypatch, picture, size):
+    scene.busy(monkeypatch, stage)
+    async with opened(stage, size) as ui:
+        await warmed(ui)
+        await picture(ui, "overview")
+        await ui.press("l", "k", "k", "space")
+        await picture(ui, "log")
+        for key, name in (("3", "fires"), ("4", "tasks"), ("5", "matrix")):
+            await ui.press(key)
+            await picture(ui, name)
+
+
+@sizes
+async def test_decisions(stage, monkeypatch, picture, size):
+    scene.busy(monkeypatch, stage)
+    async with opened(stage, size) as ui:
+        await ui.press("2")
+        for kind in scene.KINDS:
+            await picture(ui, kind)
+            await ui.press("j")
+
+
+async def test_dialogs(stage, monkeypatch, picture):
+    scene.busy(monkeypatch, stage)
+    async with opened(stage, SMALL) as ui:
+        await ui.press("2", "r")
+        await ui.type("Count the archived notes too")
+        await picture(ui, "prompt")
+        await ui.press("escape", "?")
+        await picture(ui, "help")
+        await ui.press("escape", ":")
+        await ui.type("answer")
+        await picture(ui, "palette")
+        await ui.press("escape", "space", "space", "a")
+        await picture(ui, "batch")
+        await ui.press("escape", "q")
+        await picture(ui, "quit")
+
+
+async def test_empty(stage, monkeypatch, picture):
+    scene.empty(monkeypatch, stage)
+    async with opened(stage, SMALL) as ui:
+        for key, name in enumerate(("overview", "inbox", "fires", "tasks", "matrix"), 1):
+            await ui.press(str(key))
+            await picture(ui, name)
+
+
+async def test_crowded(stage, monkeypatch, picture):
+    scene.busy(monkeypatch, stage, crowded=True)
+    (stage.ws.state_dir / "seen").write_text(str(stage.now - 9 * 3600))
+    async with opened(stage, SMALL) as ui:
+        await warmed(ui)
+        await picture(ui, "overview")
+
+
+@pytest.mark.parametrize("theme", ["light", "high-contrast", "colour-blind", "no-colour"])
+async def test_themes(stage, monkeypatch, picture, theme):
+    scene.busy(monkeypatch, stage)
+    monkeypatch.setenv("NO_COLOR", "1") if theme == "no-colour" else theming.remember(theme)
+    async with opened(stage, SMALL) as ui:
+        await warmed(ui)
+        await picture(ui, "overview")
+        await ui.press("2", "j", "enter", "G")
+        await picture(ui, "diff")
+
+
+@sizes
+async def test_first_run(tmp_path, stage, monkeypatch, picture, size):
+    offers = [
+        Offer("metrics", "coverage", "the share of lines that the tests run", {"command": "make coverage"}),
+        Offer("metrics", "lint", "the number of lint findings", {"command": "make count"}),
+    ]
+    facts = ["project: Python", "trunk: main", "agent: claude", "setup: uv sync", "check tests: pytest"]
+    findings = [
+        Result("config", "pass", "read from main"),
+        Result("box", "pass", "it holds"),
+        Result(
+            "agent default", "unknown", "the login cannot be tried\nMoney is limited before each request."
+        ),
+        Result(
+            "check tests", "fail", "exit status 127\nA program is missing in the box: install it in `setup`."
+        ),
+    ]
+    monkeypatch.setattr(init, "draft", lambda ws: init.Draft("main", Project("Python", offers=offers), None))
+    monkeypatch.setattr(init.Draft, "summary", lambda draft: facts)
+    monkeypatch.setattr(
+        init.Draft, "text", lambda draft, taken: 'trunk = "main"\n\n[checks]\ntests = "pytest"\n'
+    )
+    monkeypatch.setattr(doctor, "examine", lambda ws, trail: findings)
+    scene.empty(monkeypatch, stage)
+    repository(tmp_path / "shop", {"README.md": "A shop.\n"})
+    async with opened(SimpleNamespace(root=tmp_path / "shop", clock=stage.clock), size) as ui:
+        await ui.press("space", "j")
+        await picture(ui, "setup")
+        await ui.press("enter")
+        await ui.sees("1 thing to fix")
+        await ui.press("g")
+        await picture(ui, "doctor")

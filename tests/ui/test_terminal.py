@@ -1,0 +1,154 @@
+"""The screen in a real terminal."""
+
+import contextlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import uuid
+
+import psutil
+import pytest
+from ui.test_text import HOSTILE, SHOWN
+
+from cockpit.model.events import Turn
+from cockpit.operator import controls
+from cockpit.workspace.workspace import Workspace
+from support.project import COCKPIT, wait_for
+
+pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
+
+
+class Tmux:
+    def __init__(self):
+        self._name = ""
+
+    def __call__(self, *words):
+        argv = ["tmux", "-u", "-f", "/dev/null", "-L", self._name, *words]
+        # Without `env`, the LINES and COLUMNS that readline has set in this process would go along.
+        return subprocess.run(argv, capture_output=True, text=True, env=os.environ).stdout
+
+    def open(self, *argv):
+        self._name = f"cockpit-test-{uuid.uuid4().hex[:8]}"
+        self(
+            "new-session", "-d", "-x", "140", "-y", "40", f"{shlex.join(map(str, argv))}; echo ended $?; cat"
+        )
+
+    def kill(self):
+        self("kill-server")
+
+    def press(self, *keys):
+        self("send-keys", *keys)
+
+    def sees(self, *texts):
+        try:
+            return wait_for(
+                lambda: (screen := self("capture-pane", "-p")) and all(t in screen for t in texts)
+            )
+        except AssertionError:
+            pytest.fail(f"never saw {texts}:\n{self('capture-pane', '-p')}")
+
+    def approve(self, ws, kind):
+        """The first task's decision of that kind, found by way of the Tasks screen."""
+        decision = wait_for(lambda: ws.ledger.decisions.last("kind = ? AND task = 't1'", kind))
+        self.press("4", "g")
+        self.sees(f"─ t1 {kind}-review", "i decide")
+        self.press("i")
+        self.sees(decision.hash, "Approving means")
+
+        def approved():
+            if ws.ledger.decisions.get(decision.id).status == "approved":
+                return True
+            if f" {decision.id} {kind} " in self("capture-pane", "-p"):
+                self.press("a")
+            with contextlib.suppress(AssertionError):  # a key that comes too soon is refused; let it settle
+                wait_for(lambda: ws.ledger.decisions.get(decision.id).status == "approved", timeout=1)
+            return False
+
+        wait_for(approved)
+
+
+@pytest.fixture
+def tmux():
+    terminal = Tmux()
+    yield terminal
+    terminal.kill()
+
+
+@pytest.fixture
+def demo(tmp_path):
+    root = tmp_path / "demo"
+    yield root
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if str(root) in process.cmdline():  # only what this test started names its folder
+                process.kill()
+
+
+def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo):
+    tmux.open(*COCKPIT, "demo", demo)
+    tmux.sees("scripted agent", "implementer")
+    ws = Workspace(demo)
+    tmux.approve(ws, "plan")
+
+    # Freeze the build, so that it is still under way however slow the machine is.
+    fire = wait_for(lambda: ws.ledger.fires.last("task = 't1' AND stage = 'build' AND ended IS NULL"))
+    builder = psutil.Process(fire.pid)
+    with ws.ledger.transaction():  # so that it is not frozen with the ledger in its hands
+        builder.suspend()
+    screens = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}"))).children()
+    tmux.kill()
+    wait_for(lambda: all(map(ended, screens)), "the screen to end")
+    tmux.open(*COCKPIT, "-C", demo)
+    tmux.sees("● implementer t1", "firing")
+    assert screens and controls.supervised(ws) and controls.running(ws, "implementer").id == fire.id
+    builder.resume()
+
+    tmux.approve(ws, "ship")
+    wait_for(lambda: ws.ledger.tasks.get("t1").state == "shipped")
+    assert ws.ledger.fires.get(fire.id).verdict == "convergent"
+    tmux.press("5")
+    tmux.sees("40 ✓")
+    tmux.press("q")
+    tmux.sees("Leave the loops running?")
+    tmux.press("n")
+    tmux.sees("ended 0")
+    wait_for(lambda: not controls.supervised(ws) and not ws.ledger.fires.count("ended IS NULL"))
+    ws.close()
+
+
+def ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_no_control_in_outside_text_reaches_the_terminal(tmux, stage):
+    stage.fire(events=[Turn(text=HOSTILE), HOSTILE.encode() + b"\xff\n"])
+    stage.task(HOSTILE)
+    tmux.open("sh", "-c", 'read go; exec "$@"', "sh", *COCKPIT, "-C", stage.root)
+    tmux("set-option", "-g", "set-clipboard", "on")
+    tmux.press("Enter")
+    tmux.sees(f"● {SHOWN} a␍b ␛]52;c;")
+    tmux.press("4")
+    tmux.sees("─ t1 queued")
+    assert "pwned" not in tmux("display-message", "-p", "#{pane_title}") + tmux("list-buffers")
+
+
+def test_the_editor_gets_the_terminal_and_gives_it_back(tmux, stage, tmp_path):
+    stage.task("Old words")
+    editor = tmp_path / "editor.py"
+    editor.write_text("import sys\nopen(sys.argv[1], 'w').write(input('say: '))\n")
+    tmux.open("env", f"EDITOR={sys.executable} {editor}", *COCKPIT, "-C", stage.root)
+    tmux.sees("Old words")
+    tmux.press("4")
+    tmux.sees("e edit")
+    tmux.press("e")
+    tmux.sees("say:")
+    tmux.press("New words", "Enter")
+    tmux.sees("─ t1 queued", "New words")
+    tmux.press("q")
+    tmux.sees("ended 0")
+    assert stage.ledger.tasks.get("t1").text == "New words"
