@@ -3,7 +3,7 @@ BIN := .venv/bin
 AGENTS := node@22.24.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 \
 	@google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
-.PHONY: demo test check bench agents
+.PHONY: demo test check bench chaos docs agents
 
 demo: .venv/installed
 	$(BIN)/cockpit demo
@@ -22,6 +22,13 @@ check: .venv/installed
 bench: .venv/installed
 	$(BIN)/python bench/engine.py
 	$(BIN)/python bench/screen.py
+
+chaos: .venv/installed
+	cd tests && ../$(BIN)/python -m support.chaos 500
+
+# Rewrites the tables that derive from the code.
+docs: .venv/installed
+	cd tests && ../$(BIN)/python -m support.manual
 
 # The real agent CLIs, for the tests alone.
 agents: .tools/installed

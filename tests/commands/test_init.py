@@ -43,7 +43,7 @@ PACKAGE = json.dumps(
         ({"src/a.py": "", "tests/test_a.py": ""}, None, "PYTHONPATH=src python3 -m pytest", ["coverage"]),
         (
             {"package.json": PACKAGE, "package-lock.json": "", "tsconfig.json": ""},
-            "npm ci",
+            "npm ci --prefer-offline --no-audit --no-fund",
             "npm test",
             ["type_errors", "bundle_bytes"],
         ),

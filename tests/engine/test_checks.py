@@ -191,3 +191,13 @@ def test_an_editable_install_judges_the_candidate_not_the_checkout(
     project.script(builder=[BUILD + write("src/lib.py", "OK = False"), write("src/lib.py", "OK = 1")])
     project.build()
     assert [fire.verdict for fire in project.fires("build")] == ["regressive", "convergent"]
+
+
+def test_a_tracked_file_that_setup_rewrites_is_not_the_agents_edit_unless_it_goes_further(make_project):
+    files = {"deps.list": "old\n", "stamp": "old\n", "gone": "x"}
+    project = make_project('setup = "echo new >>deps.list; echo new >stamp; rm gone"', files=files)
+    project.add()
+    project.script(builder=BUILD + "echo more >>deps.list")
+    project.ship()
+    changed = project.git("show", "--name-only", "--format=").split()
+    assert changed == ["deps.list", "feature.txt", "tests/test_feature.sh"]

@@ -117,7 +117,7 @@ def test_after_sleep_or_a_clock_change_each_loop_fires_once(project, jump, said)
     project.clock.offset += jump
     supervisor.run(until_idle=True)
     assert said in news[0] and sorted(
-        fire.loop for fire in news[1:] if fire.loop in timetable.WORKERS
+        fire.loop for fire in news[1:] if fire.verdict and fire.loop in timetable.WORKERS
     ) == list(timetable.WORKERS)
 
 

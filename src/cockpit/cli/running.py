@@ -17,9 +17,12 @@ def report(news: Fire | str) -> None:
     with suppress(OSError):  # a lost terminal stops nothing
         if isinstance(news, str):
             output.remark(f"cockpit: {news}")
-        else:
-            what = " ".join(filter(None, (news.id, news.loop, news.stage, news.task)))
+            return
+        what = " ".join(filter(None, (news.id, news.loop, news.stage, news.task)))
+        if news.verdict:
             output.say(f"{what}: {news.verdict}, {news.reason}")
+        elif sys.stderr.isatty():
+            output.remark(f"… {what}: {news.doing}")
 
 
 @root.command()

@@ -4,7 +4,7 @@ MB = 1024 * 1024
 
 INPUT_FILE = 1 * MB  # a config, a contract, a checklist, a theme, a file in the drop
 RESULT = 1 * MB  # an agent's result
-TASK_TEXT = 100_000  # characters
+TASK_TEXT = 100_000  # the characters of a task, a reason or a nudge
 EVENT_LINE = 32 * MB  # one line from an agent
 LOG = 256 * MB  # one fire's log
 DIFF = 20 * MB  # one candidate's diff

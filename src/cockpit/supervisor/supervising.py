@@ -34,6 +34,7 @@ class Supervisor:
         self._unreported = {fire.id for fire in ws.ledger.fires.where("ended IS NULL")}
         self._seen = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
         self._problem = ""
+        self._doing: dict[str, str] = {}
         self._recovered = False
         self._clocks_apart = ws.clock() - time.monotonic()
 
@@ -95,6 +96,10 @@ class Supervisor:
         for fire in sorted(map(self.ws.ledger.fires.get, self._unreported), key=lambda fire: fire.ended or 0):
             if fire.ended is not None:
                 self._unreported.remove(fire.id)
+                self._doing.pop(fire.id, None)
+                self._report(fire)
+            elif fire.doing and fire.doing != self._doing.get(fire.id):
+                self._doing[fire.id] = fire.doing
                 self._report(fire)
         return bool(self._children or self._unreported)
 

@@ -7,6 +7,8 @@ import secrets
 import subprocess
 from pathlib import Path
 
+import msgspec
+
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
 from cockpit.workspace import git as gits
@@ -15,7 +17,8 @@ from cockpit.workspace.git import GitError
 from cockpit.workspace.worktree import UNSAVED, Worktree
 
 TIMEOUT = 600
-LFS_OBJECT = 2 << 30
+LARGEST_FILE = 2 << 30
+_UNTRACKED = ["--others", "--exclude-standard", "--directory", "--no-empty-directory"]
 
 # `find` opens what the agent locked, and turns a nested repository into plain files.
 # git stores again each file that is as new as the index; once they are compared, a later date spares that.
@@ -37,20 +40,31 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 
 def begin(tree: Worktree) -> None:
     """Call after `setup` and before the agent: what is there by now is not the agent's work."""
-    config = tree.ws.config
-    reports = [check.junit for check in config.checks.values() if check.junit]
-    left_out = [f":(glob){pattern.rstrip('/')}{tail}" for pattern in config.copy for tail in ("", "/**")]
-    left_out += [f":(literal){path}" for path in (*reports, *_made_by_setup(tree), ".git")]
-    (tree.inputs / ".left-out").write_bytes(os.fsencode("\0".join(left_out)))
+    made, changed = (_listed(tree, *what) for what in (_UNTRACKED, ["--modified"]))
+    tree.inputs.mkdir(exist_ok=True)
+    by_setup = made, {path: _fingerprint(tree, path) for path in changed}
+    (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
     (tree.folder / UNSAVED).touch()
+
+
+def _left_out(tree: Worktree) -> bytes:
+    """A tracked file that setup changed, such as a lock file, counts only if the agent changed it further."""
+    config = tree.ws.config
+    made, changed = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
+    untouched = [path for path, was in changed.items() if _fingerprint(tree, path) == was]
+    reports = [check.junit for check in config.checks.values() if check.junit]
+    globs = [*config.copy, "**/*.egg-info", "**/__pycache__"]
+    specs = [f":(glob){glob.rstrip('/')}{tail}" for glob in globs for tail in ("", "/**")]
+    return os.fsencode("\0".join(specs + [f":(literal){path}" for path in (*reports, *made, *untouched)]))
 
 
 def take(tree: Worktree) -> str:
     """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     out.mkdir()
+    (out / "left-out").write_bytes(_left_out(tree))
     objects = str(tree.ws.git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
-    arguments = [str(out), f'"{objects}"', str(tree.record / "index"), str(tree.inputs / ".left-out")]
+    arguments = [str(out), f'"{objects}"', str(tree.record / "index"), str(out / "left-out")]
     # The record is named outright, so that it does not matter what became of the `.git` pointer.
     place = {"GIT_DIR": str(tree.record), "GIT_WORK_TREE": str(tree.path)}
     policy = tree.policy.allowing("write", [out]).with_env(place)
@@ -81,20 +95,22 @@ def saved(tree: Worktree) -> None:
     (tree.folder / UNSAVED).unlink(missing_ok=True)
 
 
-def _made_by_setup(tree: Worktree) -> list[str]:
-    tree.inputs.mkdir(exist_ok=True)
+def _listed(tree: Worktree, *options: str) -> list[str]:
     if tree.ws.config.setup is None:
         return []
-    listing = tree.run(
-        ["git", "ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"],
-        TIMEOUT,
-    )
-    return [path for path in listing.stdout.split("\0") if path]
+    return [
+        path for path in tree.run(["git", "ls-files", "-z", *options], TIMEOUT).stdout.split("\0") if path
+    ]
+
+
+def _fingerprint(tree: Worktree, path: str) -> str | None:
+    data = untrusted.read(tree.path, path, LARGEST_FILE)
+    return None if data is None else hashlib.sha256(data).hexdigest()
 
 
 def _take_lfs_objects(out: Path, git_dir: Path) -> None:
     for path in out.glob("lfs/objects/*/*/*"):
-        data = untrusted.read(out, str(path.relative_to(out)), LFS_OBJECT)
+        data = untrusted.read(out, str(path.relative_to(out)), LARGEST_FILE)
         if data is not None and hashlib.sha256(data).hexdigest() == path.name:
             target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
             target.parent.mkdir(parents=True, exist_ok=True)

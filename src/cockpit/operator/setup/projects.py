@@ -155,7 +155,8 @@ def _node(files: Files) -> Project | None:
     if tool == "pnpm":
         project.setup = "pnpm install --frozen-lockfile"
     elif package.get("dependencies") or package.get("devDependencies"):
-        project.setup = "npm ci" if files.has("package-lock.json") else "npm install --no-package-lock"
+        install = "npm ci" if files.has("package-lock.json") else "npm install --no-package-lock"
+        project.setup = f"{install} --prefer-offline --no-audit --no-fund"
     if "no test specified" not in scripts.get("test", "no test specified"):
         project.checks["tests"] = {"command": f"{tool} test", "runner": _node_runner(scripts["test"], tool)}
     if "lint" in scripts and "lint" not in scripts.get("test", ""):

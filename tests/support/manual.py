@@ -1,0 +1,126 @@
+"""The parts of the manual that derive from the code. `make docs` writes them, and a test compares them."""
+
+import inspect
+import re
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from cockpit import cli
+from cockpit.cli.root import root
+from cockpit.config import schema
+from cockpit.config.units import Duration, Share, Tolerance
+from cockpit.model import limits
+from cockpit.model.text import duration
+from cockpit.rules import models, stops
+
+ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"(<!-- derived: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(
+        "| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines
+    )
+
+
+def commands():
+    cli.load_commands()
+
+    def rows(group, path):
+        for name, command in sorted(group.commands.items()):
+            if isinstance(command, click.Group):
+                yield from rows(command, f"{path} {name}")
+                continue
+            context = click.Context(command)
+            words = [word for word in command.collect_usage_pieces(context) if word != "[OPTIONS]"]
+            records = (
+                option.get_help_record(context)
+                for option in command.params
+                if isinstance(option, click.Option)
+            )
+            options = "<br>".join(f"`{flags}` {text}" for flags, text in filter(None, records))
+            yield f"`{' '.join([path, name, *words]).strip()}`", " ".join(command.help.split()), options
+
+    return table(["Command", "Does", "Options"], rows(root, ""))
+
+
+def config():
+    def section(title, kind):
+        """A key's entry is the comment beside it, wherever the formatter has wrapped the line."""
+        source = re.split(r"\n    (?=\w+: |def |@)", inspect.getsource(kind))
+        comments = {
+            part.partition(":")[0]: found[1] for part in source if (found := re.search(r"  # (.*)", part))
+        }
+        rows, inner = [], ""
+        for field in msgspec.structs.fields(kind):
+            value = (
+                get_args(field.type)[-1] if getattr(field.type, "__origin__", None) is dict else field.type
+            )
+            if field.name in comments:
+                rows.append([f"`{field.name}`", _default(field), comments[field.name]])
+            else:
+                inner += section(f"`[{field.name}{'' if value is field.type else '.NAME'}]`", value)
+        return f"\n### {title}\n\n{table(['Key', 'Default', 'Meaning'], rows)}{inner}"
+
+    return section("Top level", schema.Config) + "\n"
+
+
+def _default(field):
+    if field.required:
+        return "required"
+    value = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+    if isinstance(value, Duration | Share | Tolerance):
+        return {Duration: lambda: f'`"{duration(value)}"`', Share: lambda: f'`"{value:.0%}"`'}.get(
+            type(value), lambda: "`0`"
+        )()
+    empty = value is None or isinstance(value, msgspec.Struct) or value in ([], {})
+    return "" if empty else f"`{msgspec.json.encode(value).decode()}`"
+
+
+def activities():
+    return table(
+        ["Activity", "Model", "Effort", "Is"],
+        ([f"`{name}`", *choice] for name, choice in models.ACTIVITIES.items()),
+    )
+
+
+def shapes():
+    return table(
+        ["Shape", "Action", "Retries"],
+        ([f"`{shape}`", rule.action, rule.retries or ""] for shape, rule in stops.STOPS.items()),
+    )
+
+
+def sizes():
+    rows = []
+    for name, comment in re.findall(r"^([A-Z_]+) = .*  # (.*)", inspect.getsource(limits), re.MULTILINE):
+        size = getattr(limits, name)
+        rows.append(
+            [
+                comment,
+                f"{size // limits.MB} MB"
+                if size % limits.MB == 0
+                else f"{size // 1024} kB"
+                if size % 1024 == 0
+                else f"{size:,}",
+            ]
+        )
+    return table(["What", "Limit"], rows)
+
+
+def pages():
+    return [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def refreshed(text):
+    parts = {part.__name__: part for part in (commands, config, activities, shapes, sizes)}
+    return BLOCK.sub(lambda match: match[1] + parts[match[2]]() + match[3], text)
+
+
+if __name__ == "__main__":
+    for page in pages():
+        page.write_text(refreshed(page.read_text()))
