@@ -29,7 +29,7 @@ from cockpit.model.records import Decision, Fire, MatrixRow, Task
 from cockpit.model.spend import Spent
 from cockpit.workspace.workspace import Workspace
 
-FIRES, STARTS, KEYS, IDLE_SECONDS = 10_000, 15, 100, 30
+FIRES, STARTS, KEYS, IDLE_SECONDS = 10_000, 21, 100, 30
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
 agents.default = { kind = "command", command = ["true"] }
@@ -161,18 +161,23 @@ def report(what, ratio, target, detail, unit="x"):
 
 
 def start(ws):
+    """In pairs, so that whatever else loads the machine falls on both alike."""
     minimal = ws.root.with_name("minimal.py")
     minimal.write_text(MINIMAL)
-    programs, times = ([sys.executable, str(minimal)], cockpit(ws)), ([], [])
-    for _ in range(STARTS + 1):
-        for argv, taken in zip(programs, times, strict=True):
-            with Terminal(*argv) as terminal:
-                taken.append(terminal.until("first-frame"))
-    base, ours = (statistics.median(taken[1:]) for taken in times)  # the first run fills the caches
-    detail = (
-        f"{ours * 1000:.0f} ms against {base * 1000:.0f} ms for a table and a footer; medians of {STARTS}"
-    )
-    return report(f"first frame, {FIRES:,} fires", ours / base, 1.25, detail)
+    new_log(ws, "implementer", MB, ended=time.time())
+    (ws.state_dir / "seen").write_text(str(time.time() - DAY))
+
+    def once(argv):
+        with Terminal(*argv) as terminal:
+            return terminal.until("first-frame"), cpu(terminal.child)
+
+    # The first pair fills the caches.
+    pairs = [(once([sys.executable, str(minimal)]), once(cockpit(ws))) for _ in range(STARTS + 1)][1:]
+    ratio = statistics.median(ours[0] / base[0] for base, ours in pairs)
+    base, ours = (statistics.median(pair[side][0] for pair in pairs) * 1000 for side in (0, 1))
+    used = sum(pair[1][1] for pair in pairs) / sum(pair[0][1] for pair in pairs)
+    detail = f"{ours:.0f} ms against {base:.0f} ms for a table and a footer; in CPU time {used:.2f}x"
+    return report(f"first frame, {FIRES:,} fires", ratio, 1.25, detail)
 
 
 def keys(ws):

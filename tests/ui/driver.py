@@ -82,7 +82,7 @@ async def opened(source, size=LARGE):
     app = Cockpit(ws, "overview" if configured else "setup")
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
-        await driver.until(lambda: app.news or not configured, "the first news")
+        await driver.until(lambda: not configured or (app.news and app.glance.week), "all the news")
         await driver.settle()
         yield driver
     ws.close()

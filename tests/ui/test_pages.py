@@ -21,7 +21,7 @@ from cockpit.operator.load import Loads
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
 from cockpit.tasks import backlog
-from cockpit.ui import feed
+from cockpit.ui import anywhere, feed
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
 from support.project import wait_for
@@ -35,14 +35,16 @@ def started(monkeypatch):
     return commands
 
 
-async def test_opening_starts_nothing_and_a_new_task_leads_to_the_start_key(stage, started):
+async def test_opening_starts_nothing_and_a_new_task_leads_to_the_start_key(stage, started, monkeypatch):
     async with opened(stage, SMALL) as ui:
         await ui.press("t")
         ui.app.post_message(events.Paste("Export\rall of them"))
         await ui.press("enter")
         await ui.sees("press s to start the loops", "Press s to start them")
         assert (started, stage.ledger.tasks.last().text) == ([], "Export\nall of them")
-        await ui.press("s")
+        monkeypatch.setattr(anywhere, "STARTING", 3600)
+        await ui.press("s", "q")
+        await ui.sees("Leave the loops running?")
     assert started == [("run",)]
 
 

@@ -31,16 +31,10 @@ def picture(snapshot):
     return take
 
 
-async def warmed(ui):
-    ui.app._feed.poke()  # the first news has no CPU and memory
-    await ui.sees("48MB")
-
-
 @sizes
 async def test_screens(stage, monkeypatch, picture, size):
     scene.busy(monkeypatch, stage)
     async with opened(stage, size) as ui:
-        await warmed(ui)
         await picture(ui, "overview")
         await ui.press("l", "k", "k", "space")
         await picture(ui, "log")
@@ -88,7 +82,6 @@ async def test_crowded(stage, monkeypatch, picture):
     scene.busy(monkeypatch, stage, crowded=True)
     (stage.ws.state_dir / "seen").write_text(str(stage.now - 9 * 3600))
     async with opened(stage, SMALL) as ui:
-        await warmed(ui)
         await picture(ui, "overview")
 
 
@@ -97,7 +90,6 @@ async def test_themes(stage, monkeypatch, picture, theme):
     scene.busy(monkeypatch, stage)
     monkeypatch.setenv("NO_COLOR", "1") if theme == "no-colour" else theming.remember(theme)
     async with opened(stage, SMALL) as ui:
-        await warmed(ui)
         await picture(ui, "overview")
         await ui.press("2", "j", "enter", "G")
         await picture(ui, "diff")

@@ -17,6 +17,7 @@ from cockpit.workspace.workspace import Workspace
 
 WEEK = 7
 ROWS = 40  # of the matrix: more than a sparkline can show
+_PAID_SINCE = "SELECT id FROM fires WHERE agent IS NOT NULL AND day >= ?"  # on its own, it uses the index
 _FIRST_OPEN = f"id IN (SELECT id FROM tasks WHERE {OPEN} ORDER BY json_extract(body, '$.rank') LIMIT 30)"
 
 
@@ -42,10 +43,9 @@ class Glance(Struct):
     tasks: dict[str, int]  # how many are in each state
     backlog: list[Task]  # the first of the open ones
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
-    caps: dict[str, Caps]  # by loop: what its next run may use
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
-    week: list[DaySpend]  # ending with today
+    week: list[DaySpend]  # ending with today; empty at the first glance
     trends: list[trends.Trend]
     row: MatrixRow | None  # the latest
 
@@ -66,11 +66,14 @@ def twin(ws: Workspace) -> Workspace:
 
 
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
-    """`earlier` saves adding up the days that are over."""
+    """The days that are over are added up once: not for the first glance, which has to be quick."""
     now, config, state = ws.clock(), ws.config, status(ws)
     today, rows = spend.total(spending.today(ws)), ws.ledger.matrix.where(last=ROWS)
-    same_day = earlier and day_of(earlier.now) == day_of(now)
-    past = earlier.week[:-1] if earlier and same_day else _past_days(ws, now)
+    week = []
+    if earlier:
+        same_day = earlier.week and day_of(earlier.now) == day_of(now)
+        past = earlier.week[:-1] if same_day else _past_days(ws, now)
+        week = [*past, DaySpend(today.cost or 0, today.unknown_runs)]
     fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
     return Glance(
         now=now,
@@ -81,16 +84,17 @@ def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
         tasks=dict(ws.ledger.db.execute("SELECT state, count(*) FROM tasks GROUP BY state")),
         backlog=sorted(ws.ledger.tasks.where(_FIRST_OPEN), key=lambda task: task.rank),
         fires=fires,
-        caps={
-            name: ceilings.fire_caps(config.budget, config.loop(name).budget, {})
-            for name in config.loop_names
-        },
         today=today,
         ceilings=spending.days(ws, config.loop("implementer").agent),
-        week=[*past, DaySpend(today.cost or 0, today.unknown_runs)],
+        week=week,
         trends=trends.of(config, rows),
         row=rows[-1] if rows else None,
     )
+
+
+def next_caps(ws: Workspace, loop: str) -> Caps:
+    """What the loop's next run may use. It reads only the config."""
+    return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
 
 
 def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
@@ -118,7 +122,7 @@ def absence(ws: Workspace) -> Absence | None:
     except (OSError, ValueError, OverflowError):
         return None
     shipped = ws.ledger.tasks.where("state = 'shipped' AND ended > ?", left)
-    fires = ws.ledger.fires.where("agent IS NOT NULL AND day >= ? AND +ended > ?", first_day, left)
+    fires = ws.ledger.fires.where(f"id IN ({_PAID_SINCE}) AND +ended > ?", first_day, left)
     if not shipped and not fires:
         return None
     return Absence(max(0, ws.clock() - left), [task.title for task in shipped], spend.total(fires))

@@ -1,10 +1,11 @@
 """Moves through a log by byte offset. Nothing is indexed, so its size costs neither time nor memory."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
+
+import msgspec
 
 from cockpit.model import limits
 
@@ -100,4 +101,4 @@ class LogFile:
 
 
 def _as_json(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+    return msgspec.json.encode(text).decode()[1:-1]

@@ -1,18 +1,19 @@
 """The screen. It shows what the ledger holds and calls the operator's actions; it owns no work."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 from cockpit.ledger import locks
 from cockpit.workspace.workspace import NotSetUp, Workspace
 
 
 def run(ws: Workspace) -> None:
-    configured = read_config(ws)
     gc.disable()  # starting up makes no garbage, and looking for some delays the first frame
     try:
-        from cockpit.ui.app import Cockpit
-
-        app = Cockpit(ws, "overview" if configured else "setup")
+        with ThreadPoolExecutor(1) as beside:  # git runs while Textual is imported
+            configured = beside.submit(read_config, ws)
+            from cockpit.ui.app import Cockpit
+        app = Cockpit(ws, "overview" if configured.result() else "setup")
         app.run()
     finally:
         gc.enable()
@@ -28,4 +29,6 @@ def read_config(ws: Workspace) -> bool:
         ws.reload()
     except NotSetUp:
         return False
+    finally:
+        ws.close()  # a connection belongs to the thread that opened it
     return True

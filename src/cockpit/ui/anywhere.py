@@ -1,5 +1,6 @@
 """The actions that work on every screen. What they need is imported when they are used."""
 
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cockpit.ui.app import Cockpit
+
+STARTING = 3.0  # seconds in which a supervisor that was asked for may not be visible yet
 
 
 def control(name: str, ws: Workspace, *args: str) -> str:
@@ -24,6 +27,7 @@ class Anywhere:
     def __init__(self, app: "Cockpit") -> None:
         self.app = app
         self._leaving = False
+        self._starting_until = 0.0
 
     def cannot_add_task(self) -> str | None:
         if self.app.news:
@@ -79,6 +83,8 @@ class Anywhere:
             lifted = control("resume", ws) if status.paused else ""
             return lifted if status.supervisor else control("start", ws)
 
+        if not status.supervisor:
+            self._starting_until = time.monotonic() + STARTING
         self.app.act("starting the loops", start)
         if self.app.page_name not in TABS:
             await self.app.show("overview")
@@ -91,7 +97,8 @@ class Anywhere:
         self.app.act("pausing", partial(control, "pause"))
 
     def _working(self) -> bool:
-        return bool(self.app.news and (self.app.glance.status.supervisor or self.app.glance.running))
+        seen = self.app.news and (self.app.glance.status.supervisor or self.app.glance.running)
+        return bool(seen) or time.monotonic() < self._starting_until
 
     def cannot_dismiss(self) -> str | None:
         return None if self._working() else "the loops are not running"

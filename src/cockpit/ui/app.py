@@ -46,7 +46,10 @@ class Cockpit(App[None]):
         self._problems: list[str] = []
         self.keymap = self._setting(lambda: keymap.load(theming.config_dir() / "keys.toml"), keymap.Keymap)
         self.palette = self._setting(lambda: theming.Palette(theming.chosen()), theming.Palette.fallback)
-        self.wear(self.palette)
+        # Not through `wear`, which would have every stylesheet parsed a second time before the first frame.
+        self.register_theme(theme := self.palette.for_textual())
+        self.set_reactive(App.theme, theme.name)
+        self.stylesheet.set_variables(self.get_css_variables())
 
     def _setting(self, own: Callable[[], T], usual: Callable[[], T]) -> T:
         try:
@@ -81,6 +84,8 @@ class Cockpit(App[None]):
             self.fail("; ".join(self._problems))
 
     def on_ready(self) -> None:
+        if self._feed:
+            self._feed.poke()  # for what the first news left out
         if not gc.isenabled():
             gc.freeze()  # what exists by now lives as long as the app, so no collection need look at it
             gc.enable()

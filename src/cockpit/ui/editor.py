@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+import signal
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
@@ -67,8 +68,11 @@ def _draft(ws: Workspace, task: str) -> Draft:
 
 def _run_editor(app: "Cockpit", path: Path) -> int:
     command = f"{os.environ.get('VISUAL') or os.environ.get('EDITOR') or 'vi'} {shlex.quote(str(path))}"
+    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the editor
     try:
         with app.suspend():
             return subprocess.run(command, shell=True).returncode
     except SuspendNotSupported:  # there is no terminal to hand over
         return subprocess.run(command, shell=True).returncode
+    finally:
+        signal.signal(signal.SIGINT, usual)

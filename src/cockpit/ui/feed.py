@@ -61,7 +61,8 @@ class Feed:
                     if poked or signs != seen or time.monotonic() >= due:
                         self._news = self._read(ws)
                         seen, problem = signs, ""
-                        due = time.monotonic() + (BUSY if self._news.glance.running else QUIET)
+                        wait = BUSY if self._news.glance.running or not self._news.glance.week else QUIET
+                        due = time.monotonic() + wait
                         self._post(self._deliver, self._news)
                 except EXPECTED as error:
                     if str(error) != problem:
@@ -83,9 +84,11 @@ class Feed:
         return ws.ledger.version(), ws.stop_file.exists(), locks.is_held(ws.lock("supervisor"))
 
     def _read(self, ws: Workspace) -> News:
+        """The first frame waits for the first news, so sums over days come with the second."""
         earlier, now = self._news, time.monotonic()
         if earlier is None:
-            return News(glance.twin(ws), glance.glance(ws), {}, glance.absence(ws))
+            return News(glance.twin(ws), glance.glance(ws), {}, None)
+        absence = earlier.absence if earlier.glance.week else glance.absence(ws)
         if now - self._configured >= QUIET:
             self._configured, ws.running = now, True  # a bad commit must not close the screen
             glance.mark_seen(ws)  # here too, since a lost terminal gives no warning
@@ -93,4 +96,4 @@ class Feed:
         seen, loads = glance.glance(ws, earlier.glance), earlier.loads
         if now - self._measured >= BUSY:
             self._measured, loads = now, self._loads.measure(seen.running)
-        return News(glance.twin(ws), seen, loads, earlier.absence)
+        return News(glance.twin(ws), seen, loads, absence)

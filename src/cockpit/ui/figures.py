@@ -68,6 +68,11 @@ def age(seconds: float) -> str:
     return duration(max(0, int(seconds)))
 
 
+def minutes(seconds: float) -> str:
+    """For what is not repainted every second."""
+    return duration(60 * max(1, round(seconds / 60)))
+
+
 def progress(doing: str) -> Line:
     """What is under way, with a bar if it is "2 of 5"."""
     counted = re.search(r"\b(\d{1,4}) of ([1-9]\d{0,3})\b", doing)

@@ -13,7 +13,7 @@ from cockpit.operator.status import LoopStatus
 from cockpit.operator.trends import Trend
 from cockpit.rules.metrics import shown
 from cockpit.ui import figures, lines
-from cockpit.ui.figures import age, short
+from cockpit.ui.figures import age, minutes, short
 from cockpit.ui.lines import Line
 
 _STATES = {"running": ("●", "good"), "idle": ("○", "muted"), "off": ("–", "muted")}
@@ -34,7 +34,7 @@ def loop_row(loop: LoopStatus, glance: Glance, load: Load | None, width: int) ->
     if loop.state != "idle":
         return lines.spread([*left, (loop.detail * roomy, "muted")], [(loop.state, role)], width)
     wait = (loop.next_fire or 0) - glance.now
-    when = "idle" if not glance.status.supervisor else f"in {age(max(60, wait))}" if wait > 0 else "due"
+    when = "idle" if not glance.status.supervisor else f"in {minutes(wait)}" if wait > 0 else "due"
     return lines.spread([*left, (loop.detail * roomy, "muted")], [(when, "muted")], width)
 
 
@@ -46,7 +46,7 @@ def load_text(load: Load | None) -> str:
 
 def decision_row(decision: Decision, now: float, width: int, where: str = "") -> Line:
     kind = lines.cell(decision.kind, 8 if width >= 40 else max(5, len(decision.kind)), _kind_role(decision))
-    right = [(f"{decision.task or ''} {age(max(60, now - decision.at)):>3}".lstrip(), "muted")]
+    right = [(f"{decision.task or ''} {minutes(now - decision.at):>3}".lstrip(), "muted")]
     return lines.spread([*kind, (where, "info"), (decision.title, "")], right * (width >= 50), width)
 
 
@@ -82,7 +82,7 @@ def _gauge(label: str, used: float | None, cap: float, words: str, width: int) -
     length = width - lines.width_of(name) - room - 1
     if length < 3:
         return lines.fit(lines.spread(name, [(words, "warn" if share >= 0.8 else "")], width), width)
-    return [*name, *figures.bar(share, length), (f" {words:>{room}}", "")]
+    return [*name, *figures.bar(share, length), (f" {words:<{room}}", "")]
 
 
 def _money(amount: float) -> str:
@@ -141,6 +141,8 @@ def known_cost(cost: float | None, unknown_runs: int, estimated: bool = False) -
 
 
 def week(glance: Glance) -> Line:
+    if not glance.week:
+        return []
     costs = [day.cost for day in glance.week]
     total = known_cost(sum(costs), sum(day.unknown_runs for day in glance.week))
     return [

@@ -90,7 +90,7 @@ class Inbox(TaskPage):
         if tray.changed:
             self.evidence.note = [(f"changed! {self.cockpit.key('open')} takes the new one", "warn bold")]
         asked = (entry.seal, tray.gone) if entry else self._nothing()
-        if asked == self._asked:
+        if asked == self._asked or self.cockpit.page is not self:
             return
         self._asked, self.obstacles = asked, []
         if entry is None or tray.gone:

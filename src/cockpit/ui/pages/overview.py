@@ -4,6 +4,7 @@ from textual.geometry import Region
 
 from cockpit.model.records import Decision, Fire, Task
 from cockpit.model.text import count
+from cockpit.operator.glance import next_caps
 from cockpit.operator.status import LoopStatus
 from cockpit.operator.trends import Trend
 from cockpit.ui import figures, instruments, lines
@@ -69,7 +70,7 @@ class Overview(LoopPage):
         loops = max(3, min(len(glance.status.loops) + FRAME.height, rest.height - product - listed - 4))
         spare = rest.height - loops - product - listed
         inbox = max(len(glance.inbox), 2) + FRAME.height
-        backlog = spare - min(inbox, spare * 2 // 3) if glance.backlog and spare >= 10 else 0
+        backlog = max(4, spare - inbox) if glance.backlog and (inbox + 4 <= spare or spare >= 14) else 0
         signals = 8 if tall else 4
         return {
             **stack(top, (self.notices, above)),
@@ -138,8 +139,9 @@ class Overview(LoopPage):
         return instruments.trend_row(trend, max(len(other.name) for other in self.product.items), width)
 
     def _budget(self, width: int, height: int) -> list[Line]:
-        caps = self.cockpit.glance.caps.get(self.loop.name) if self.loop else None
-        return instruments.budgets(self.fire, caps, width, height) if caps else []
+        if self.loop is None:
+            return []
+        return instruments.budgets(self.fire, next_caps(self.cockpit.ws, self.loop.name), width, height)
 
     def _notices(self, width: int) -> list[Line]:
         assert self.cockpit.news
