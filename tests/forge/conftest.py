@@ -32,8 +32,8 @@ def no_github_probes(monkeypatch):
 def connected(make_project, bare):
     """Makes a project whose `origin` is `bare`. Unless it is to be on GitHub, that is a plain path."""
 
-    def make(config, *, on_github=True, box=False):
-        project = make_project(config if box else f"{config}\n[box]\nenabled = false")
+    def make(config, *, on_github=True):
+        project = make_project(config)
         url = f"http://{HOST}/{REPOSITORY}.git" if on_github else str(bare.path)
         project.git("remote", "add", "origin", url)
         project.git("config", f"url.{bare.path}.insteadOf", url)

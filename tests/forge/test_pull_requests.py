@@ -43,7 +43,7 @@ def gate(project):
 
 @needs_box
 def test_open_red_rebuild_approve_merge_and_no_token_anywhere(connected, github, bare):
-    project, start = connected('land = "pr"\n[metrics.size]\ncommand = "echo 3"', box=True), bare.tip
+    project, start = connected('land = "pr"\n[metrics.size]\ncommand = "echo 3"'), bare.tip
     project.script(builder=[BUILD + "env; git config --list; env >$SHARED/seen", REBUILD])
     project.add_contract()
     project.build()

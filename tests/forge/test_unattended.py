@@ -13,7 +13,7 @@ import pytest
 from cockpit.supervisor import awake
 from support.project import COCKPIT, wait_for, write
 
-ODD = '100% my "odd" $HOME\'s repo'
+ODD = '100%h my "odd" $HOME\'s repo'
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def test_systemd_accepts_the_unit_and_reads_an_odd_path_rightly(odd, scratch_hom
     done = verify()
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
     [read] = re.findall(r"Command Line: (.*)", verify(SYSTEMD_LOG_LEVEL="debug").stdout)
-    assert read.endswith(r"""/100% my \"odd\" \$\$HOME's repo" run""")  # $$ becomes $ when it starts
+    assert read.endswith(r"""/100%h my \"odd\" \$\$HOME's repo" run""")  # $$ becomes $ when it starts
 
     odd.cli("service", "--for", "systemd", "--remove")
     assert not unit.exists()
@@ -66,37 +66,29 @@ def test_the_launchd_agent_gets_its_keys_from_the_file_and_saves_work_when_stopp
 
 @pytest.fixture
 def inhibitor(tmp_path, monkeypatch):
-    """Stands in for the system's, and like it runs its last argument. Returns where it writes its pid."""
+    """Stands in for the system's, and like it runs its last argument. Returns a file that exists meanwhile."""
     for program in ("systemd-inhibit", "caffeinate"):
-        script = f'#!/bin/sh\nfor last; do :; done\necho $$ >{tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid\n"$last"\n'
+        script = f'#!/bin/sh\nfor last; do :; done\ntouch {tmp_path}/held\n"$last"\nrm {tmp_path}/held\n'
         (tmp_path / program).write_text(script)
         (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setattr(awake, "SYSTEMD", "/")
-    return tmp_path / "pid"
-
-
-def is_alive(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    return tmp_path / "held"
 
 
 def test_the_machine_is_kept_awake_for_a_fire_and_no_longer(make_project, inhibitor):
-    seen = f"until [ -e {inhibitor} ]; do sleep 0.02; done; kill -0 $(cat {inhibitor})"
+    seen = {"command": f"until [ -e {inhibitor} ]; do sleep 0.02; done", "timeout": "5s"}
     project = make_project({"box": {"enabled": False}, "probes": {"awake": seen}})
     assert project.fire("reviewer").probes[-1].status == "pass"
-    assert not is_alive(int(inhibitor.read_text()))
+    assert not inhibitor.exists()
 
 
 def test_staying_awake_ends_with_a_fire_that_is_killed(inhibitor):
     code = "from cockpit.supervisor import awake\nawake.SYSTEMD = '/'\nwith awake.kept_awake('why'): input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as fire:
         wait_for(inhibitor.exists)
-        assert is_alive(int(inhibitor.read_text()))
         fire.kill()
-    wait_for(lambda: not is_alive(int(inhibitor.read_text())), "the inhibitor to end", 10)
+    wait_for(lambda: not inhibitor.exists(), "the inhibitor to end", 10)
 
 
 def test_without_the_program_nothing_is_said(monkeypatch, tmp_path, capfd):

@@ -35,11 +35,13 @@ class Answers(Struct):
 def run(ws: Workspace, replaced: Collection[str]) -> list[Probe]:
     """`replaced` names those that have a command of their own. The trunk follows the remote in any case."""
     tip, deadline = ws.tip(), time.monotonic() + probes.REMOTE_TIMEOUT
-    with ThreadPoolExecutor(1) as pool:
-        fetching = pool.submit(_fetch, ws)
-        found = _from_github(ws, tip, replaced, deadline)
+    found: list[Probe] = []
     try:
-        remote, theirs = fetching.result()
+        remote = Remote(ws, probes.REMOTE_TIMEOUT)
+        with ThreadPoolExecutor(1) as pool:
+            fetching = pool.submit(remote.fetch_trunk)
+            found = _from_github(ws, tip, replaced, deadline)
+        theirs = fetching.result()
     except RemoteError as error:
         return [*found, Probe("trunk_sync", "unknown", str(error))]
     with landing.locked(ws) as lock:
@@ -47,11 +49,6 @@ def run(ws: Workspace, replaced: Collection[str]) -> list[Probe]:
     if ws.tip() != tip:  # the answers were about the trunk as it was
         found = _from_github(ws, ws.tip(), replaced, deadline)
     return [*found, Probe("trunk_sync", "pass" if standing.in_step else "fail", standing.detail)]
-
-
-def _fetch(ws: Workspace) -> tuple[Remote, str | None]:
-    remote = Remote(ws, probes.REMOTE_TIMEOUT)
-    return remote, remote.fetch_trunk()
 
 
 def _from_github(ws: Workspace, tip: str, replaced: Collection[str], deadline: float) -> list[Probe]:

@@ -17,6 +17,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 30.0
+_BELL = "it rings in the terminal of `cockpit run`; loops in the background have none"
 
 
 def examine(ws: Workspace, trail: Trail) -> Iterator[Result]:
@@ -32,7 +33,7 @@ def examine(ws: Workspace, trail: Trail) -> Iterator[Result]:
         name = f"notify {notify.name_of(entry)}"
         try:
             notify.prepare(entry)
-            yield Result(name, "pass", "ready; nothing was sent")
+            yield Result(name, "pass", _BELL if entry == "bell" else "ready; nothing was sent")
         except Refused as error:
             yield Result(name, "fail", str(error))
 

@@ -15,7 +15,7 @@ REPAIRS = {
 }
 _WAITING = {
     "landed": "it has landed, and nothing else lands until it is settled",
-    "ship-review": "it is approved and waits to land",
+    "ship-review": "it waits to land",
     "review": "it waits for review",
 }
 _REVIEWED = "it has been built before, and finishing comes before starting"

@@ -1,6 +1,7 @@
 """Opens, updates, merges and closes pull requests. Each step can be repeated after a crash."""
 
 import secrets
+from collections.abc import Sequence
 from urllib.parse import quote
 
 from cockpit.model.forge import Pull, RemoteError
@@ -94,7 +95,7 @@ def methods(github: Client) -> list[str]:
     return [method for method, allowed in ways.items() if allowed]
 
 
-def merge(github: Client, pull: Pull, commit: str, allowed: list[str]) -> None:
+def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:
     """Names the head, so GitHub refuses if anything was pushed since."""
     title, _, message = github.ws.git("log", "-1", "--no-show-signature", "--format=%B", commit).partition(
         "\n"

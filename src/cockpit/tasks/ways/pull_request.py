@@ -1,5 +1,7 @@
 """`land = "pr"`: one pull request for each task, merged at the very commit that the gate opened for."""
 
+from collections.abc import Sequence
+
 from cockpit.model.forge import Pull, RemoteError, Wait
 from cockpit.model.github import PullRequest
 from cockpit.model.records import Candidate, Task
@@ -23,6 +25,7 @@ UNAPPROVED = "it waits for your approval"
 class PullRequestWay(RemoteWay):
     land = "pr"
     _live: PullRequest | None = None  # as `look` found it
+    _methods: Sequence[str] = ()  # as `offer` found them
 
     def watches(self, task: Task) -> bool:
         wait = self.ws.ledger.fact(f"wait:{task.id}", Wait)
