@@ -26,6 +26,7 @@ async def test_it_follows_until_the_operator_scrolls_and_then_says_what_is_new(s
         stage.log(fire, b' written"}\n')
         await ui.sees("half written", without=['"type"'])
         await ui.press("k")
+        await ui.sees("scrolled")
         stage.log(fire, *numbered(101, 200))
         await ui.sees("B new", "line 100.", without=["line 101."])
         await ui.press("g")

@@ -80,7 +80,9 @@ async def test_tasks_are_ordered_and_dropped(stage):
     for title in ("One", "Two", "Three"):
         stage.task(title)
     async with opened(stage) as ui:
-        await ui.press("4", "J", "J", "J")
+        await ui.press("4", "J")
+        assert [task.id for task in backlog.open_tasks(stage.ws)] == ["t2", "t1", "t3"]
+        await ui.press("J", "J")
         assert ui.message == "it is last already"
         await ui.press("g", "d")
         await ui.sees("Drop t2?")

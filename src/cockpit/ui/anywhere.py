@@ -64,7 +64,7 @@ class Anywhere:
 
             return f"{backlog.add(ws, text).id} is added{start}"
 
-        about = "Say what should be true when it is done. You approve a plan before anything is built."
+        about = "Say what should be true when it is done. It is planned before anything is built."
         await app.write("New task", about, add)
 
     def cannot_start(self) -> str | None:

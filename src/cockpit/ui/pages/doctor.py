@@ -87,12 +87,14 @@ class Doctor(Page):
 
     def _add(self, result: Result) -> None:
         self._results.append(result)
-        paragraphs = []
+        summary, details = [], []  # apart, so that no finding pushes another out of view
         for one in self._results:
             first, *rest = lines.paragraphs(one.detail or one.status, "muted" if one.status == "pass" else "")
-            paragraphs.append(Paragraph([figures.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
-            paragraphs += [Paragraph([("    ", ""), *line], 4) for line in rest]
-        self.findings.show(paragraphs, keep_place=True)
+            summary.append(Paragraph([figures.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
+            if rest:
+                details += [Paragraph([]), Paragraph([(one.name, "accent bold")], heading=True)]
+                details += map(Paragraph, rest)
+        self.findings.show(summary + details, keep_place=True)
         self.cockpit.redraw()
 
     def _ended(self, problem: str | None) -> None:
