@@ -45,6 +45,7 @@ def one_line(done, *words):
         ('[checks]\na = { command = "x", services = ["db"] }', ["`checks.a.services`", "[services.db]"]),
         ('copy = ["../secrets"]', ["`copy`", "inside the repository"]),
         ('protected = ["!"]', ["`protected`", ".gitignore"]),
+        ('protected = ["[z-a]"]', ["`protected`", ".gitignore"]),
         ('trunk = "nope"', ["`trunk`", "create it"]),
         ("[checks\n", ["line 1"]),
         ("#" * 1_100_000, ["1 MB"]),
@@ -131,6 +132,7 @@ def test_a_duration_that_could_mean_two_things_is_refused(typed):
         "• [ ] Café\r• [ ] Two\r",
         "- [\u00a0] Café\n```\n- [ ] An example\n```\n<!-- - [ ] Hidden -->\n- [ ] Two\n- [link](x)\n",
         "- Café\n- Two\n---\n",
+        "- [/] Café\n\x1b[32m- [ ] Two\x1b[0m\n[1]: a footnote\n",
     ],
 )
 def test_checklists_as_people_type_them(text):
@@ -144,12 +146,18 @@ def test_what_is_indented_under_an_item_belongs_to_it():
     )
 
 
+def test_comment_marks_inside_items_are_text():
+    assert len(checklist.items("- [ ] Escape `<!--`\n- [ ] Fix login\n- [ ] Escape `-->`")) == 3
+
+
 def test_importing_twice_adds_nothing(project, tmp_path):
     path = tmp_path / "todo.md"
     path.write_text("- [ ] Café\n- [x] Done\n- [ ] Two\n")
     assert project.cli("task", "import", path).out == "t1\nt2\n"
     path.write_bytes(SAVED["byte-order mark"]("* [ ] Two\r\n* [ ] Cafe\u0301\r\n* [ ] Three"))
     assert project.cli("task", "import", path).out == "t3\n"
+    path.write_text("- [ ] Two\n  but another one")
+    assert project.cli("task", "import", path).out == "t4\n"
     path.write_text("Just some words.")
     one_line(project.cli("task", "import", path, status=2), "todo.md", "- [ ]")
 

@@ -30,7 +30,9 @@ def parse(command, words):
     context = click.Context(command)
     given, rest, _ = command.make_parser(context).parse_args(list(words))
     if isinstance(command, click.Group):
-        return parse(command.commands[rest[0]], rest[1:]) if rest else None
+        if rest:
+            parse(command.commands[rest[0]], rest[1:])
+        return
     assert rest == [] and all(
         isinstance(given.get(one.name), str | list | tuple) for one in command.params if one.required
     )

@@ -110,7 +110,7 @@ def test_copy_and_setup_supply_a_worktree_and_stay_out_of_the_commit(make_projec
     project = make_project(config)
     (project.root / ".env.test").write_text("A=1")
     project.add()
-    project.script(builder=BUILD + "test -e deps/lib -a -e .env.test && touch deps/more")
+    project.script(builder=BUILD + "test -e deps/lib -a -e .env.test")
     project.ship()
     assert project.git("show", "--name-only", "--format=").split() == ["feature.txt", "tests/test_feature.sh"]
 
@@ -193,11 +193,61 @@ def test_an_editable_install_judges_the_candidate_not_the_checkout(
     assert [fire.verdict for fire in project.fires("build")] == ["regressive", "convergent"]
 
 
-def test_a_tracked_file_that_setup_rewrites_is_not_the_agents_edit_unless_it_goes_further(make_project):
-    files = {"deps.list": "old\n", "stamp": "old\n", "gone": "x"}
+def test_a_file_that_setup_writes_is_not_the_agents_edit_unless_it_goes_further(make_project):
+    files = {"stamp": "old\n", "gone": "x"}
     project = make_project('setup = "echo new >>deps.list; echo new >stamp; rm gone"', files=files)
     project.add()
     project.script(builder=BUILD + "echo more >>deps.list")
     project.ship()
     changed = project.git("show", "--name-only", "--format=").split()
     assert changed == ["deps.list", "feature.txt", "tests/test_feature.sh"]
+
+
+@pytest.mark.parametrize(
+    ("check", "step"),
+    [
+        ("cmp source made || { cp source made; exit 1; }", "grep -q new source"),
+        ("cmp source made", "cp source made; grep -q new made"),
+    ],
+    ids=["by the check itself", "by a step"],
+)
+def test_a_check_judges_the_commit_not_what_was_mended_in_the_worktree(make_project, check, step):
+    project = make_project({"checks": {"generated": check}}, files={"source": "old", "made": "old"})
+    project.add_contract(verify=[{"command": step}], files={})
+    project.script(builder=write("source", "new"))
+    project.build("--ship")
+    assert project.fires("build")[0].verdict == "regressive" and project.on_trunk("source") == "old"
+
+
+REPORTS = "echo '<r><testcase name=\"old\"><failure/></testcase></r>' >report.xml; exit $(cat status)"
+
+
+def test_an_old_failure_does_not_hide_a_crash(make_project):
+    project = make_project(
+        {"checks": {"tests": {"command": REPORTS, "junit": "report.xml"}}}, files={"status": "1"}
+    )
+    project.add_contract()
+    project.script(builder=[BUILD + write("status", "139"), write("status", "1")])
+    project.build()
+    assert [fire.verdict for fire in project.fires("build")] == ["regressive", "convergent"]
+
+
+def test_a_security_check_has_no_old_failures(make_project):
+    audit = {"command": REPORTS, "junit": "report.xml", "security": True}
+    project = make_project({"checks": {"audit": audit}}, files={"status": "1"})
+    project.fire("implementer")
+    assert "make audit pass" in project.task().title
+
+
+def test_edits_beside_what_copy_and_setup_supplied_are_kept(make_project):
+    config = 'copy = [".env*", "conf"]\nsetup = "mkdir -p gen && touch gen/stamp"\n[checks]\nhas = "test -e conf/local"'
+    project = make_project(
+        config, files={".env.example": "A=", "conf/shared": "", ".gitignore": ".env\nlocal\n"}
+    )
+    for path in (".env", "conf/local"):
+        (project.root / path).write_text("private")
+    project.add()
+    project.script(builder=BUILD + "echo B= >>.env.example; touch gen/schema.py; rm .gitignore")
+    project.ship()
+    changed = project.git("show", "--name-only", "--format=").split()
+    assert changed == [".env.example", ".gitignore", "feature.txt", "gen/schema.py", "tests/test_feature.sh"]

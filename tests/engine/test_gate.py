@@ -172,14 +172,17 @@ def test_each_condition_closes_the_gate_alone(project, spoil):
     assert landing.land(project.ws, "t1") and project.tip == start
 
 
-def test_with_no_checks_and_no_steps_nothing_lands(make_project):
+def test_with_no_checks_nothing_lands_and_no_builder_is_paid(make_project):
     project = make_project({"checks": {}})
     project.git("switch", "-qc", "mine")
     project.commit({"x": "x"})
     project.git("switch", "-q", "main")
+    start = project.tip
     project.cli("submit", "mine")
-    project.settle()
-    assert project.on_trunk("x") is None and "no check or step ran" in project.decision("blocker").detail
+    project.add_contract()
+    project.build("--ship")
+    assert project.tip == start and project.prompts("builder") == []
+    assert ["no checks" in decision.detail for decision in project.inbox()] == [True, True]
 
 
 def test_a_secret_is_refused_without_being_repeated(project):
@@ -215,6 +218,7 @@ def test_a_bypass_covers_one_check_on_one_candidate(make_project):
     project.build()
     project.cli("bypass", "t1", "lint", "--why", "once")
     project.fire("reviewer")
+    project.script(builder=write("feature.txt", "done again"))
     assert project.fire("implementer").verdict == "regressive"
 
 
@@ -383,3 +387,68 @@ def test_a_dangling_link_is_refused_before_any_evaluator_is_paid(project):
     assert (
         "links to docs/gone.md" in project.decision("blocker").detail and project.prompts("evaluator") == []
     )
+
+
+def test_a_bypass_never_revives_what_the_operator_has_since_turned_down(make_project):
+    project = make_project('[checks]\nlint = "! test -e feature.txt"')
+    project.add()
+    project.add("The same again")
+    project.build("--ship")
+    first = next(decision for decision in project.inbox() if decision.task == "t1")
+    project.cli("reject", first.id, "--why", "build something else")
+    project.settle()
+    assert "earlier revision" in project.cli("bypass", "t1", "lint", "--why", "x", status=1).err
+    project.cli("bypass", "t2", "lint", "--why", "the replan is needless")
+    project.settle()
+    assert (project.state("t1"), project.state("t2")) == ("plan-review", "ship-review")
+
+
+def test_a_bypass_of_a_check_does_not_cover_the_rule_of_the_same_name(make_project):
+    project = make_project('[checks]\nsecrets = "! test -e feature.txt"')
+    project.add_contract()
+    project.script(builder=BUILD + write("key", SECRET))
+    project.build("--ship")
+    project.cli("bypass", "t1", "secrets", "--why", "a false alarm")
+    assert "built-in secrets is red" in project.fire("reviewer").reason
+
+
+@pytest.mark.parametrize(("second", "kind"), [("true", "blocker"), ("echo 'CSV or JSON?'", "question")])
+def test_what_was_rejected_is_not_put_to_another_evaluator_unchanged(project, second, kind):
+    project.add_contract()
+    project.script(builder=[BUILD, second], evaluator=[reject(), ACCEPT])
+    project.build("--ship")
+    assert project.decision(kind) and len(project.prompts("evaluator")) == 1
+    assert "it breaks on an empty line" in project.prompts("builder")[-1]
+
+
+def test_one_wrong_key_does_not_turn_an_escalation_into_a_candidate(project):
+    question = {"status": "escalate", "about": "business", "reason": "Is this legal?", "proposal": "Wait"}
+    project.add()
+    project.script(
+        builder=BUILD + result(**question, artifacts=[{"path": "x", "state": "partial"}], bypass=3)
+    )
+    project.build("--ship")
+    assert "Is this legal?" in project.decision("question").title
+
+
+def test_a_red_trunk_costs_an_approved_candidate_nothing(project):
+    project.add_contract()
+    project.build()
+    project.approve("ship")
+    project.commit({"greeting.txt": "broken"})
+    project.settle()
+    assert "trunk is red" in project.json("task", "list")[0]["waiting"]
+    project.commit({"greeting.txt": "hello again"})
+    project.settle()
+    assert (
+        project.state() == "shipped" and len(project.prompts("builder") + project.prompts("evaluator")) == 2
+    )
+
+
+def test_with_the_repair_dropped_the_trunks_own_failure_asks_for_a_bypass_not_a_rebuild(make_project):
+    project = make_project('[checks]\nlint = "false"')
+    project.fire("implementer")
+    project.cli("task", "drop", "t1")
+    project.add_contract()
+    project.build()
+    assert project.decision("bypass").target == "lint" and len(project.prompts("builder")) == 1

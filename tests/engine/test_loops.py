@@ -288,3 +288,13 @@ class TestWhatEachLoopCannotDo:
         assert (project.shared / "saw").read_text() == "" and "SOURCE" not in project.prompts("tester")[0]
         assert project.tip == start and project.json("task", "list") == []
         assert json.loads(project.cli("inbox", "--json").out)[0]["rows"][0]["proposal"]["kind"] == "task"
+
+
+def test_one_wrong_row_does_not_cost_the_report_and_a_negation_is_no_repeat(make_project):
+    project = make_project(ANALYST)
+    titles = ["Fix the crash when the list is empty", "Fix the crash when the list is not empty"]
+    project.script(
+        analyst=result(proposals=[{"kind": "docs", "title": "Odd"}, *({"title": title} for title in titles)])
+    )
+    project.fire("analyst")
+    assert [row.proposal.title for row in project.decision("table").rows] == titles

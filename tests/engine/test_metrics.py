@@ -50,7 +50,7 @@ def test_one_bad_reading_is_not_a_movement(make_project):
 
 def test_noise_within_the_tolerance_yields_no_verdict_in_fifty_fires(make_project):
     noise = "echo >>$SHARED/n; echo $((100 + $(wc -l <$SHARED/n) * 7919 % 5))"
-    config = {"attempts": 99, "checks": {}, "budget": {"task_runs": 99}}
+    config = {"attempts": 99, "checks": {"tests": "true"}, "budget": {"task_runs": 99}}
     project = make_project(config)
     project.configure(
         config
@@ -152,3 +152,10 @@ def test_seven_landings_that_improve_no_metric_pause_only_what_agents_proposed(t
     timed.approve("stall")
     timed.settle()
     assert timed.state("t8") == "plan-review"
+
+
+def test_a_metric_that_is_unknown_on_the_trunk_is_tried_once_a_fire(make_project):
+    project = make_project('[metrics.m]\ncommand = "echo >>$SHARED/tries; false"')
+    project.add()
+    project.fire("implementer")
+    assert (project.shared / "tries").read_text() == "\n"

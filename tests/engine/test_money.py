@@ -233,3 +233,16 @@ def test_keys_never_reach_logs_the_ledger_or_receipts(make_project, monkeypatch)
     )[0].reason
     stored = b"".join(path.read_bytes() for path in project.ws.state_dir.rglob("*") if path.is_file())
     assert key.encode() not in stored and key not in project.git("log", "-p", "--notes=cockpit")
+
+
+@pytest.mark.parametrize("limit", ["cost", "daily_cost"])
+def test_words_never_raise_a_budget(make_project, limit):
+    project = make_project(f"[budget]\n{limit} = 0.25")
+    project.add_contract()
+    project.script(builder=[request() * 3 + HANG, BUILD])
+    project.build()
+    asked = project.decision("budget").id
+    assert "cockpit reject" in project.cli("answer", asked, "No, spend nothing more", status=2).err
+    project.cli("answer", asked, "Try a simpler way", status=0 if limit == "cost" else 2)
+    project.settle()
+    assert [fire.caps.cost for fire in project.fires("build")] == [0.25] * (2 if limit == "cost" else 1)

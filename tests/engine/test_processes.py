@@ -9,6 +9,7 @@ import pytest
 from cockpit.model.clock import DAY
 from cockpit.supervisor import timetable
 from cockpit.supervisor.supervising import Supervisor
+from cockpit.workspace.workspace import Workspace
 from support.project import BUILD, COCKPIT, box_works, event, wait_for, write
 
 UNTIL_GO = 'until test -e "$SHARED/go"; do sleep 0.05; done;'
@@ -145,3 +146,20 @@ def test_a_full_disk_is_survived_with_a_message_and_the_edits_are_kept(make_proj
     done = subprocess.run([*SMALL_DISK, "sh", "-c", script], capture_output=True, text=True, timeout=200)
     assert "first 1" in done.stdout and done.stdout.endswith("second 0\nhalf"), done
     assert "full" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_ctrl_z_does_not_suspend_the_budgets(make_project):
+    project = make_project('[budget]\ntime = "3s"')
+    fire = building(project, "fire", "implementer")
+    fire.send_signal(signal.SIGTSTP)
+    assert fire.wait(60) == 0 and project.fires("build")[0].stop == "budget"
+
+
+def test_edits_are_rescued_even_if_the_repository_has_moved_since_the_crash(project):
+    building(project, "fire", "implementer").kill()
+    wait_for(lambda: not project.processes(), "every process to end")
+    project.ws.close()
+    project.root = project.root.rename(project.root.with_name("moved"))
+    project.ws = Workspace(project.root)
+    project.settle()
+    assert project.on_trunk("half.txt") == "half"

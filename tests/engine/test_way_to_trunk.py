@@ -167,10 +167,10 @@ def test_the_evaluator_never_hears_the_builder_and_leaves_nothing(project):
     project.add()
     chatty = (
         BUILD
-        + "echo TRUST-ME; echo TRUST-ME >$COCKPIT_NOTES;"
+        + "echo TRUST-ME; echo TRUST-ME | tee $COCKPIT_NOTES >$XDG_CACHE_HOME/x;"
         + result(status="candidate", reason="TRUST-ME")
     )
-    nosy = 'grep -rl TRUST-ME . "$COCKPIT_INPUTS" >"$SHARED/heard"; git log --all | grep TRUST-ME >>"$SHARED/heard";'
+    nosy = 'grep -rl TRUST-ME . "$COCKPIT_INPUTS" "$XDG_CACHE_HOME" >"$SHARED/heard"; git log --all | grep TRUST-ME >>"$SHARED/heard";'
     project.script(builder=chatty, evaluator=nosy + write("feature.txt", "done, says the evaluator") + ACCEPT)
     project.ship()
     assert "TRUST-ME" not in project.prompts("evaluator")[0] + (project.shared / "heard").read_text()

@@ -35,6 +35,8 @@ def faults(path, *added, removed=(), **facts):
         ("a.py", "status = Status.TODO", []),
         ("notes.md", "# TODO list", []),
         ("docs/a.md", "[x](gone.md#top)", ["links"]),
+        ("a.md", "[x](../gone.md)", ["links"]),
+        ("a.md", "[x](../../issues)", []),
         ("docs/a.md", "![x](../gone.png)", ["links"]),
         ("docs/a.md", "[x](here%20it%20is.md#top) [y](https://example.com) [z](#top) `[q](gone.md)`", []),
         (".cockpit/prompts/evaluator.md", "Be kind.", ["bootstrap"]),

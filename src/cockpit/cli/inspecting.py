@@ -24,7 +24,9 @@ def status(as_json: bool) -> None:
         output.print_json(now)
         return
     supervisor = "the loops are running" if now.supervisor else "no supervisor (`cockpit run` starts one)"
-    output.say(f"trunk {now.trunk}; {supervisor}; {count(now.decisions, 'decision')} in the inbox\n")
+    output.say(
+        f"trunk {now.trunk}; autonomy L{now.level}; {supervisor}; {count(now.decisions, 'decision')} in the inbox\n"
+    )
     rows = [
         (
             loop.name,

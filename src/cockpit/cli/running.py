@@ -18,7 +18,7 @@ def report(news: Fire | str) -> None:
         if isinstance(news, str):
             output.remark(f"cockpit: {news}")
             return
-        what = " ".join(filter(None, (news.id, news.loop, news.stage, news.task)))
+        what = " ".join(filter(None, dict.fromkeys((news.id, news.loop, news.stage, news.task))))
         if news.verdict:
             output.say(f"{what}: {news.verdict}, {news.reason}")
         elif sys.stderr.isatty():
@@ -52,7 +52,7 @@ def _say_what_is_open(ws: Workspace) -> bool:
         output.remark(f"cockpit is {paused}; `cockpit resume` goes on")
     for task in queue.tasks:
         output.remark(
-            f"{task.id} is {task.state}; waiting: {queue.waits_for(task) or 'its loop is paused or off'}"
+            f"{task.id} is {task.state}; waiting: {queue.waits_for(task) or 'the next fire of its loop'}"
         )
     for decision in inbox:
         if decision.task is None:

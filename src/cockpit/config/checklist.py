@@ -7,9 +7,14 @@ import re
 from dataclasses import dataclass
 
 _BULLET = r"(?:[-*+•◦▪–—]|\d+[.)])"
-_BOXED = re.compile(rf"(\s*)(?:>\s*)?(?:{_BULLET}\s*)?(?:\[\s*([xX✓✔-]?)\s*\](?!\()|☐|([☑☒✅]))\s*(.*)")
+_BOXED = re.compile(
+    rf"(\s*)(?:>\s*)?(?:{_BULLET}\s*)?(?:\[\s*(?:([xX✓✔-])|[^\]\s])?\s*\](?![(:])|☐|([☑☒✅]))\s*(.*)"
+)
 _PLAIN = re.compile(rf"(\s*){_BULLET}\s+()()(.*)")
-_NOT_ITEMS = re.compile(r"<!--.*?-->|^[ \t]*(```|~~~).*?^[ \t]*\1", re.DOTALL | re.MULTILINE)
+# Comments, fenced code, and colour codes from a terminal.
+_NOT_ITEMS = re.compile(
+    r"^[ \t]*<!--.*?-->|^[ \t]*(```|~~~).*?^[ \t]*\1|\x1b\[[\d;]*m", re.DOTALL | re.MULTILINE
+)
 
 
 @dataclass

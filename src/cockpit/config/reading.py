@@ -48,6 +48,30 @@ def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = Fals
     return cast(T, _Reader(source, extra_keys).value(data, kind, ""))
 
 
+def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
+    """For a result that has been paid for: a wrong key or list item is left out, and named, and the rest stands."""
+    reader, values, problems = _Reader("the result", extra_keys=True), {}, []
+
+    def readable(item: object, item_kind: Any, key: str) -> bool:
+        try:
+            reader.value(item, item_kind, key)
+        except BadInput as error:
+            problems.append(str(error))
+            return False
+        return True
+
+    for field in msgspec.structs.fields(cast(type[msgspec.Struct], kind)):
+        value = data.get(field.name)
+        if value is not None and get_origin(field.type) is list:
+            items = value if isinstance(value, list) else [value]
+            values[field.name] = [
+                item for item in items if readable(item, get_args(field.type)[0], field.name)
+            ]
+        elif value is not None and (field.required or readable(value, field.type, field.name)):
+            values[field.name] = value
+    return convert(values, kind, "the result", extra_keys=True), problems
+
+
 def nearest(word: str, choices: list[str]) -> str:
     from difflib import get_close_matches
 

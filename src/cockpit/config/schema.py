@@ -172,7 +172,9 @@ class Hub(Struct, frozen=True):
 
 class GitHub(Struct, frozen=True):
     repository: str | None = None  # "owner/name"; default: from the remote's URL
-    operators: list[str] = []  # logins whose reviews and comments count as yours
+    operators: list[
+        str
+    ] = []  # logins whose reviews and comments count as yours; with any, CI runs before your approval
     label: str | None = None  # open issues with this label become tasks
     digest_issue: Count | None = None  # the issue on which the digest is kept as one comment
 
@@ -189,7 +191,7 @@ class Config(Struct, frozen=True):
     land: Literal["local", "push", "pr"] = "local"  # how far a landing goes
     remote: str = "origin"  # for `push` and `pr`
     after_ship: list[Command] = []  # run on the new trunk; if one fails, the commit is reverted
-    notify: list[str] = []  # "desktop", Apprise URLs, or "$NAME" for a URL in the environment
+    notify: list[str] = []  # "desktop", "bell", Apprise URLs, or "$NAME" for a URL in the environment
     agents: dict[Name, Agent] = {}
     models: dict[Activity, ModelChoice] = {}
     checks: dict[Name, Check] = {}

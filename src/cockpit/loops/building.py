@@ -1,22 +1,23 @@
 """One build with its checks. The builder edits files; cockpit makes the commit and judges it."""
 
-from cockpit.config.reading import convert
 from cockpit.config.schema import Activity
 from cockpit.loops import desk
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import Unavailable
 from cockpit.model.records import Decision, Plan, Task, Work
 from cockpit.model.results import Build
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
 from cockpit.rules import verdict
+from cockpit.rules.verdict import NO_CHECKS
 from cockpit.tasks import assessment, candidates, contracts, decisions, describe, plans, receipts, setbacks
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
 
+_STILL = "\n\nThis still stands:\n"
 READINGS = 3  # of the real state, after a stop that nobody can name
 
 
@@ -26,6 +27,8 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
         return _check(frame, task, plan)
     if overtaken := assessment.overtaken_by_trunk(ws, task, plan, tip, frame):
         return overtaken
+    if not ws.config.checks:
+        raise Unavailable(f"{NO_CHECKS}, and nothing lands unchecked")
     if setbacks.out_of_runs(ws, task):
         return Outcome("explicitly-neutral", "it has used all its runs", "budget")
 
@@ -35,11 +38,11 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
     run, work = desk.edit(
         frame, task, "builder", activity, base, protection, sections, plan.contract.side_effects
     )
-    changed = ws.git.tree(work.commit) != ws.git.tree(base)
+    changed = ws.git.tree(work.commit) != ws.git.tree(base) and not _as_rejected(ws, task, work)
     if run.stop and not (changed and run.stop.shape in ("budget", "unknown")):
         return frame.setback(run.stopped())
 
-    said = _result(frame, run)
+    said = run.read(frame, Build) if run.result else Build()
     if not run.stop and (outcome := _without_candidate(frame, task, run, said, changed)):
         return outcome
     try:
@@ -53,13 +56,11 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
     return _check(frame, task, plan)
 
 
-def _result(frame: Frame, run: Run) -> Build:
-    """The checks judge the work, so a badly worded result costs no build."""
-    try:
-        return convert(run.result or {}, Build, "the result", extra_keys=True)
-    except BadInput as error:
-        frame.note("run", f"ignored {error}")
-        return Build()
+def _as_rejected(ws: Workspace, task: Task, work: Work) -> bool:
+    """The same files may not be put to one evaluator after another, unless the operator has had a say since."""
+    earlier = ws.ledger.candidates.get(task.candidate) if task.candidate and task.tally.attempts else None
+    rejected = earlier and earlier.review and earlier.review.verdict == "REJECT"
+    return bool(earlier and rejected and ws.git.tree(earlier.commit) == ws.git.tree(work.commit))
 
 
 def _without_candidate(frame: Frame, task: Task, run: Run, said: Build, changed: bool) -> Outcome | None:
@@ -88,8 +89,11 @@ def _without_candidate(frame: Frame, task: Task, run: Run, said: Build, changed:
         return Outcome(
             "drifting-neutral", desk.put_question(ws, task, Build("escalate", run.last_words)), "question"
         )
+    unanswered = task.feedback.rpartition(_STILL)[2] if task.candidate else ""
+    said_last = f"Its last words: {one_line(run.last_words, 1000)}"
     stop = Stop(
-        "check-failed", f"the builder changed no file\nIts last words: {one_line(run.last_words, 1000)}"
+        "check-failed",
+        f"the builder changed no file\n{said_last}" + f"{_STILL}{unanswered}" * bool(unanswered),
     )
     return frame.setback(stop, Outcome("drifting-neutral", "the builder changed no file", stop.shape))
 

@@ -71,9 +71,8 @@ def put_question(ws: Workspace, task: Task, question: Build) -> str:
         asked = question.reason.strip() or "(it gave no reason)"
         if (objection := questions.objection(question)) and not task.tally.sent_back:
             task.tally.sent_back = True
-            task.feedback = f"You asked:\n{fenced(asked)}\n{objection}"
+            task.feedback = f"You asked:\n{fenced(asked)}\n{objection}\n\n{task.feedback}"
             return f"its question went back to it: {asked}"
-        task.feedback = ""
         park(ws, task, RESUMES[task.state], f"question: {asked}")
         decision = Decision("question", f"{one_line(task.title, 50)}: {asked}", task=task.id, detail=asked)
         decision.proposal = (

@@ -1,10 +1,7 @@
 """An evaluator tries to break a candidate. It never hears from the builder, and nothing that it writes is kept."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
-from cockpit.config.reading import convert
 from cockpit.loops import prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run, run_agent
@@ -35,7 +32,7 @@ def evaluate(frame: Frame, task: Task) -> Outcome:
     if not run.counts:
         return frame.setback(run.stopped())
     try:
-        review = _review(run)
+        review = _review(frame, run)
     except BadInput as error:
         return frame.setback(Stop("crash", f"the evaluator gave no valid answer: {error}"))
     if review.verdict == "REJECT":
@@ -51,7 +48,7 @@ def _run(frame: Frame, task: Task, plan: Plan, candidate: Candidate) -> Run:
     rejections = [
         line for review in earlier if review and review.verdict == "REJECT" for line in review.reproduction
     ]
-    with worktree.checkout(ws, candidate.commit, "agents", frame) as tree:
+    with worktree.checkout(ws, candidate.commit, "evaluator", frame) as tree:
         tree.set_up()
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
@@ -64,28 +61,13 @@ def _run(frame: Frame, task: Task, plan: Plan, candidate: Candidate) -> Run:
         return run_agent(frame, tree, "evaluator", activity, prompt)
 
 
-def _review(run: Run) -> Review:
-    if run.result is None:
-        raise BadInput(run.problem)
-    result = {**run.result, "steps": []}
-    if isinstance(result.get("reproduction"), str):
-        result["reproduction"] = [result["reproduction"]]
-    review = convert(result, Review, "the result", extra_keys=True)
-    offered = run.result.get("steps")
-    review.steps = [step for item in (offered if isinstance(offered, list) else []) if (step := _step(item))][
-        :STEPS
-    ]
+def _review(frame: Frame, run: Run) -> Review:
+    """Prose is never executed: whatever in `steps` is no step is left out."""
+    review = run.read(frame, Review)
+    del review.steps[STEPS:]
     if review.verdict == "REJECT" and not (review.steps or any(map(str.strip, review.reproduction))):
         raise BadInput("it rejected without a way to reproduce")
     return review
-
-
-def _step(item: Any) -> Step | None:
-    """Prose is never executed, and one malformed step does not undo a rejection."""
-    try:
-        return convert(item, Step, "the result", extra_keys=True)
-    except BadInput:
-        return None
 
 
 def _red_steps(frame: Frame, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]) -> list[Step]:

@@ -36,6 +36,7 @@ class Frame(Trail):
         self._states: tuple[State, ...] = ()
         self._halted: str | None = None
         self._looked = 0.0
+        self._tried: set[str] = set()
 
     def save(self) -> None:
         self.ws.ledger.fires.save(self.record)
@@ -48,6 +49,11 @@ class Frame(Trail):
     def doing(self, text: str) -> None:
         self.record.doing = one_line(text)
         self.save()
+
+    def first_time(self, what: str) -> bool:
+        first = what not in self._tried
+        self._tried.add(what)
+        return first
 
     def pulse(self) -> None:
         if reason := self.halted():

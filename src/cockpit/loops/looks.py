@@ -1,10 +1,9 @@
 """What the analyst, the tester and a workspace's own loops share: they look, and they only propose."""
 
-from cockpit.config.reading import convert
 from cockpit.hub import drop
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
-from cockpit.model.errors import BadInput, Refused
+from cockpit.model.errors import Refused
 from cockpit.model.records import Message
 from cockpit.model.results import Report
 from cockpit.model.text import one_line, trim
@@ -51,9 +50,7 @@ def known(ws: Workspace) -> dict[str, str]:
 
 def report(frame: Frame, run: Run) -> Report:
     """Raises `BadInput` if there is none. Passes its directives and its findings for the hub on."""
-    if run.result is None:
-        raise BadInput(run.problem)
-    found = convert(run.result, Report, "the result", extra_keys=True)
+    found = run.read(frame, Report)
     for loop, text in found.directives.items():
         # The reviewer takes notes from the operator alone: no agent may soften its own judge.
         if loop in frame.ws.config.loop_names and loop not in (frame.loop, "reviewer") and text.strip():

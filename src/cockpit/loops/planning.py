@@ -36,7 +36,7 @@ def plan(frame: Frame, task: Task, tip: str) -> Outcome:
         if run.result is None:
             raise BadInput(f"{run.problem}; its last words were: {one_line(run.last_words, 500)}")
         if run.result.get("status") == "escalate":
-            question = convert(run.result, Build, RESULT, extra_keys=True)
+            question = run.read(frame, Build)
             return Outcome("explicitly-neutral", desk.put_question(ws, task, question), "question")
         if run.result.get("split") or task.milestone:
             return _split(ws, task, run.result)

@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from cockpit.agents import registry
 from cockpit.agents.brief import Brief, Progress
+from cockpit.config.reading import salvage
 from cockpit.config.schema import Activity
 from cockpit.loops.frame import Frame
 from cockpit.model import limits
@@ -22,6 +23,7 @@ from cockpit.workspace import untrusted
 from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.worktree import Worktree
 
+T = TypeVar("T")
 RESULT_FILE = "result.json"
 
 
@@ -41,6 +43,15 @@ class Run:
     def counts(self) -> bool:
         """A result that was written before the budget ran out is as good as any."""
         return self.stop is None or (self.stop.shape == "budget" and self.result is not None)
+
+    def read(self, frame: Frame, kind: type[T]) -> T:
+        """Raises `BadInput` if there is no result, or if it lacks what `kind` requires."""
+        if self.result is None:
+            raise BadInput(self.problem)
+        found, problems = salvage(self.result, kind)
+        for problem in problems[:5]:
+            frame.note("run", f"left out of {problem}")
+        return found
 
     def stopped(self) -> Stop:
         assert self.stop

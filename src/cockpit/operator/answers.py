@@ -83,6 +83,10 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
         return approve(ws, id, hash or shown.hash, excepted=rows)
     if questions.is_no_answer(text):
         return approve(ws, id, hash or shown.hash)
+    if shown.kind in ("budget", "stall") and questions.is_refusal(text):
+        raise BadInput(
+            f"any answer lets the work go on; to refuse, use `cockpit reject {shown.id} --why TEXT`"
+        )
     with _answering(ws, id, hash) as decision:
         amount = _amount(decision, text) if decision.effect == "raise" else None
         if amount is not None:
@@ -93,10 +97,10 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
                 ws.ledger.messages.add(Message("directive", text, "implementer"))
             return _approve_for_workspace(ws, decision, ())
         with editing(ws, decision.task) as task:
-            if decision.effect == "raise":
-                _raise(decision, task)
             if amount is None:
                 _tell(task, decision, text)
+            else:
+                _raise(decision, task)
             return _resume(ws, task, f"{decision.id} answered")
 
 
@@ -176,6 +180,15 @@ def _grant(ws: Workspace, task: Task, check: str, why: str) -> str:
         raise Refused(f"{task.id} is already {task.state}")
     if candidate is None or candidate.receipt is None or candidate.after_ship_failure:
         raise Refused(f"{task.id} has no checked candidate yet; a bypass is for a check that has failed")
+    superseded = task.candidate != candidate.id
+    # A replan that the operator has not answered yet is the only thing that a bypass may undo.
+    if superseded and (
+        task.state != "plan-review"
+        or ws.ledger.plans.count("task = ? AND at >= ?", task.id, candidate.at) > 1
+    ):
+        raise Refused(
+            f"the candidate of {task.id} was built for an earlier revision of its plan; wait for the next one"
+        )
     if check not in (possible := assessment.bypassable(candidate)):
         choice = (
             f"you can bypass {', '.join(possible)}"
@@ -185,6 +198,9 @@ def _grant(ws: Workspace, task: Task, check: str, why: str) -> str:
         raise Refused(
             f"`{one_line(check, 40)}` is no check that fails on the candidate of {task.id}; {choice}"
         )
+    if superseded:
+        with ws.ledger.plans.edit(candidate.plan) as plan:
+            plan.ship = False  # that ended with its revision
     candidate.bypasses.append(Bypass(check, why, ws.clock()))
     ws.ledger.candidates.save(candidate)
     task.plan, task.candidate, task.unchecked = candidate.plan, candidate.id, False
@@ -217,7 +233,7 @@ def _resume(ws: Workspace, task: Task, why: str) -> str:
 
 
 def _amount(decision: Decision, text: str) -> float | None:
-    """An answer that is only a figure is the size of the raise."""
+    """Only a figure raises a budget. Words resume a task with the budget that it had."""
     try:
         amount = (
             Duration.read(text)
@@ -225,9 +241,7 @@ def _amount(decision: Decision, text: str) -> float | None:
             else float(re.sub(r"^\$|,(?=\d{3}\b)", "", text))
         )
     except ValueError:
-        if re.search(
-            r"\d", text
-        ):  # taken as words, it would grant the proposed raise in place of the one meant
+        if re.search(r"\d", text) or decision.target not in BUDGETS:
             raise BadInput(
                 f"to set the size of the raise, answer with the figure alone, such as {decision.amount:g}"
             ) from None

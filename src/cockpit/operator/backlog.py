@@ -37,9 +37,9 @@ def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
     added, known, seen = [], 0, Counter[str]()
     with ws.ledger.transaction():
         for item in items:
-            title = " ".join(unicodedata.normalize("NFC", item.text).partition("\n")[0].casefold().split())
-            seen[title] += 1
-            key = f"checklist:{decisions.digest(ws, title, seen[title])}"
+            words = " ".join(unicodedata.normalize("NFC", item.text).casefold().split())
+            seen[words] += 1
+            key = f"checklist:{decisions.digest(ws, words, seen[words])}"
             if not item.done and backlog.known(ws, key):
                 known += 1
             elif not item.done:
@@ -95,7 +95,7 @@ def edit(ws: Workspace, id: str, text: str, suffix: str) -> str:
             task.contract, task.title = contract, backlog.title_of(contract.objective)
         else:
             task.edited = contract
-        task.feedback, task.unchecked = "", False
+        task.feedback, task.candidate, task.unchecked = "", None, False
         stops.afresh(task.tally)
         if task.state != "queued":
             move(ws, task, "queued", "edited by the operator")

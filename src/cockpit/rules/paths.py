@@ -1,5 +1,6 @@
 """Kinds of file, told by their paths. Globs follow the rules of .gitignore."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
@@ -68,6 +69,6 @@ def bad_glob(globs: Iterable[str]) -> str | None:
         try:
             if set(glob) & set("![\\"):  # no other can be wrong, and pathspec is slow to import
                 matches([glob], "")
-        except ValueError:
+        except (ValueError, re.error):
             return glob
     return None

@@ -4,12 +4,22 @@ import re
 from collections.abc import Iterable
 
 _FILLER = {"a", "an", "the", "is", "are", "of", "to", "in", "on", "for", "and", "it", "its", "when", "with"}
+_DECISIVE = re.compile(r"not?|never|without|t|\d+")  # `t` is what is left of "n't"
 ALIKE = 0.8
 
 
 def is_repeat(title: str, known: Iterable[str]) -> bool:
+    """The same words, give or take a few that decide nothing. One word swapped for another is a new proposal."""
     words = _words(title)
-    return any(len(words & other) >= ALIKE * len(words | other) for other in map(_words, known))
+    for other in map(_words, known):
+        fewer, more = sorted((words, other), key=len)
+        if (
+            fewer <= more
+            and len(fewer) >= ALIKE * len(more)
+            and not any(map(_DECISIVE.fullmatch, more - fewer))
+        ):
+            return True
+    return False
 
 
 def _words(title: str) -> set[str]:

@@ -20,3 +20,9 @@ def is_no_answer(answer: str) -> bool:
     """An agent that is told to decide has been told nothing, so it gets the proposed answer."""
     plain = " ".join(re.findall(r"[a-z]+", answer.lower().replace("'", "")))
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")
+
+
+def is_refusal(answer: str) -> bool:
+    return bool(
+        re.match(r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not)\b", answer)
+    )

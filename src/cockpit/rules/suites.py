@@ -25,7 +25,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> R
     if before is None or before.tests is None or now.status == "unknown":
         return judged
     if now.tests is None:
-        detail = f"it wrote no JUnit report, though it does on the trunk\n{now.detail}"
+        detail = now.detail or "it wrote no JUnit report, though it does on the trunk"
         return replace(judged, status="fail", was="pass", detail=detail)
     failing = [test for test, status in now.tests.items() if status == "fail"]
     old = [test for test in failing if before.tests.get(test) == "fail"]
@@ -38,6 +38,11 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> R
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
         listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
         return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
+    if old and len(old) == _failures(before.tests) and _ending(now) != _ending(before):
+        detail = (
+            f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk\n{now.detail}"
+        )
+        return replace(judged, status="fail", was="pass", detail=detail)
     if old:
         return replace(judged, status="pass", detail=_listed("old failure", old).rstrip())
     return judged
@@ -68,6 +73,10 @@ def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
     ):
         return int(unittest[1]) > int(unittest[2] or 0)
     return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)
+
+
+def _ending(result: Result) -> str:
+    return result.detail.partition("\n")[0]
 
 
 def _failures(tests: dict[str, TestStatus] | None) -> int:

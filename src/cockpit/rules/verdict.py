@@ -9,6 +9,8 @@ from cockpit.model.records import Candidate
 from cockpit.model.text import one_line
 from cockpit.rules.metrics import shown
 
+NO_CHECKS = "cockpit.toml has no checks (add one under [checks])"
+
 
 class Judgement(NamedTuple):
     verdict: Verdict
@@ -47,8 +49,10 @@ def judge(receipt: Receipt, contract: Contract, left_out: Collection[str] = ()) 
     unknown = [_said(result, "is unknown") for result in results if result.status == "unknown"]
     if unknown := unknown + [f"{m.name} is unknown: {m.detail}" for m in metrics if m.moved == "unknown"]:
         return Judgement("unknown", "; ".join(unknown))
+    if not receipt.checks:
+        return Judgement("unknown", NO_CHECKS)
     if not checks and not receipt.steps:
-        return Judgement("unknown", "no check or step ran; add one under [checks]")
+        return Judgement("unknown", "every check is bypassed and there is no step, so nothing was shown")
     gains = [f"{step.name} went from red to green" for step in receipt.steps if step.was == "fail"]
     if gains := gains + [_moved(movement) for movement in metrics if movement.moved == "better"]:
         return Judgement("convergent", "; ".join(gains))

@@ -28,4 +28,5 @@ def catch_signals() -> Callable[[], str | None]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: caught.append(f"stopped by {signal.Signals(number).name}"))
     signal.signal(signal.SIGHUP, lambda *_: None)  # a lost terminal stops nothing
+    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would suspend the budgets, and not the agent
     return lambda: caught[0] if caught else None

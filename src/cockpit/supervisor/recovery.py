@@ -28,6 +28,8 @@ def recover(ws: Workspace, holding: str | None = None) -> None:
         dead = dead_fires(ws, holding)
         if dead:
             _clear_ref_locks(ws)
+            for name in (fire.desk.folder for fire in dead if fire.desk):
+                worktree.follow_move(ws, name)
         for tree in worktree.abandoned(ws):
             if not (tree.folder / UNSAVED).exists() or _rescue(ws, tree):
                 tree.remove()

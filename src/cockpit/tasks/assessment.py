@@ -7,7 +7,17 @@ from cockpit.model.records import Candidate, Decision, Plan, Task
 from cockpit.model.spend import Shape, Stop
 from cockpit.rules import protection, verdict
 from cockpit.rules.moves import RESUMES
-from cockpit.tasks import baselines, candidates, decisions, describe, lessons, plans, receipts, setbacks
+from cockpit.tasks import (
+    baselines,
+    candidates,
+    decisions,
+    describe,
+    lessons,
+    plans,
+    receipts,
+    repairs,
+    setbacks,
+)
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
@@ -27,6 +37,9 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
     plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
     if candidate.parent != tip:
         trail.note("rebase", f"the trunk has moved to {tip[:10]}")
+        repairs.after_baseline(ws, tip, baselines.of(ws, tip, trail), trail)
+        if task.origin not in repairs.MAY_MEND and (repair := repairs.under_way(ws, "trunk")):
+            return Outcome("explicitly-neutral", f"the trunk is red, and {repair.id} repairs it")
         if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
             return overtaken
         if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
@@ -105,12 +118,17 @@ def _refuse(
 
 
 def _bypass_that_would_do(task: Task, plan: Plan, candidate: Candidate) -> str | None:
-    """The operator is asked only if that one bypass is all that the candidate lacks."""
-    wanted = "bootstrap" if task.origin == "prepared" else candidate.asks.check if candidate.asks else None
-    if wanted is None or candidate.receipt is None or wanted not in bypassable(candidate):
+    """The operator is asked only if such bypasses are all that the candidate lacks."""
+    if candidate.receipt is None:
         return None
-    left_out = [wanted, *verdict.bypassed(candidate)]
-    return wanted if verdict.judge(candidate.receipt, plan.contract, left_out).may_land else None
+    wanted = [candidate.asks.check] if candidate.asks else ["bootstrap"] * (task.origin == "prepared")
+    if task.origin != "repair":  # no builder is asked to mend what was red before it
+        wanted += [check.name for check in candidate.receipt.checks if check.was == check.status == "fail"]
+    left_out = [*wanted, *verdict.bypassed(candidate)]
+    needed = [name for name in wanted if name in bypassable(candidate)]
+    return (
+        needed[0] if needed and verdict.judge(candidate.receipt, plan.contract, left_out).may_land else None
+    )
 
 
 def bypassable(candidate: Candidate) -> list[str]:

@@ -3,7 +3,7 @@
 from cockpit.ledger import locks
 from cockpit.model.evidence import Measurement
 from cockpit.tasks import decisions
-from cockpit.workspace import checks, worktree
+from cockpit.workspace import checks, pristine
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
@@ -21,11 +21,12 @@ def forget(ws: Workspace) -> None:
 
 
 def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Measurement:
-    """What was unknown last time is tried again. Raises `Unavailable` if the box or the setup fails."""
+    """Each fire tries once more what was unknown. Raises `Unavailable` if the box or the setup fails."""
+    retry = trail.first_time(f"baseline {commit}")
     while True:
         with locks.attempt(ws.lock("baseline"), patience=0.2) as taken:
             known = None if afresh else cached(ws, commit)
-            if known and not _unknown_checks(known) and not _unknown_metrics(known):
+            if known and not (retry and (_unknown_checks(known) or _unknown_metrics(known))):
                 return known
             if taken:
                 return _measure(ws, commit, known, trail)
@@ -37,12 +38,17 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
     if not ws.config.checks and not ws.config.metrics:
         return Measurement(at=ws.clock())
     trail.note("baseline", f"measuring {commit[:10]}")
-    with worktree.checkout(ws, commit, "checks", trail) as tree:
-        tree.set_up()
+    with pristine.checkouts(ws, commit, trail) as checkouts:
         if known is None or _unknown_checks(known):
-            known = checks.measure(tree, Measurement(), trail)
+            known = checks.measure(checkouts, Measurement(), trail)
         else:
-            known.metrics |= checks.read_metrics(tree, _unknown_metrics(known), Measurement(), trail)
+            # One that hung gets only the shortest timeout from now on.
+            hung = Measurement(
+                metrics={
+                    name: one for name, one in known.metrics.items() if one.detail.startswith("timed out")
+                }
+            )
+            known.metrics |= checks.read_metrics(checkouts.fresh(), _unknown_metrics(known), hung, trail)
     keep(ws, commit, known)
     return known
 

@@ -30,7 +30,7 @@ def for_builder(config: Config, plan: Plan) -> Protection:
 
 
 def _fault(contract: Contract, config: Config) -> str | None:
-    if not contract.verify and not (config.checks and (contract.neutral or contract.moves)):
+    if not contract.verify and not (contract.neutral or contract.moves):
         return "`verify` is empty; add a [[verify]] step with a `command`"
     if contract.moves and contract.moves not in config.metrics:
         hint = (

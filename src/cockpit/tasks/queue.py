@@ -5,7 +5,7 @@ from functools import cached_property
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
 from cockpit.rules import metrics, priority
-from cockpit.tasks import backlog, decisions, landing, matrix, spending, stalls, ways
+from cockpit.tasks import backlog, decisions, landing, matrix, repairs, spending, stalls, ways
 from cockpit.workspace.workspace import Workspace
 
 LOOP_OF: dict[State, str] = {
@@ -48,6 +48,12 @@ class Queue:
             return None
         if 0 < task.not_before - self.ws.clock() < 3600:  # further off, the clock has been set back
             return task.delay
+        if (
+            self._repair
+            and task.state not in ("queued", "planning", "landed")
+            and task.origin not in repairs.MAY_MEND
+        ):
+            return f"the trunk is red, and {self._repair.id} repairs it"
         if task.state in ("ship-review", "landed"):
             if task.state == "ship-review" and self._landed:
                 return f"{self._landed.id} has landed and is not settled yet"
@@ -56,11 +62,9 @@ class Queue:
             return "work that agents proposed is paused after a stall; `cockpit resume` lifts that"
         if task.state == "review":
             return self._hold("reviewer")
-        return (
-            self._planning_waits_for(task)
-            if task.state in ("queued", "planning")
-            else self._build_waits_for(task)
-        )
+        if task.state in ("queued", "planning"):
+            return self._planning_waits_for(task)
+        return None if task.unchecked else self._hold("implementer")
 
     def _watched(self, task: Task) -> bool:
         """It waits for the operator, who may answer on its pull request."""
@@ -75,11 +79,6 @@ class Queue:
         if task.contract or task.edited:
             return None
         return self._hold("implementer")
-
-    def _build_waits_for(self, task: Task) -> str | None:
-        if self._repair and task.origin != "repair":
-            return f"the trunk is red, and {self._repair.id} repairs it"
-        return None if task.unchecked else self._hold("implementer")
 
     def _hold(self, loop: str) -> str | None:
         if loop not in self._holds:

@@ -11,7 +11,7 @@ from cockpit.rules.paths import DOCTRINE, STEERING, matches
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, contracts, plans
 from cockpit.tasks.moves import editing
-from cockpit.workspace import checks, diffs, steps, worktree
+from cockpit.workspace import checks, diffs, pristine, steps, worktree
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace, parse_config
 from cockpit.workspace.worktree import SetupFailed
@@ -28,6 +28,10 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
     else:
         facts = _facts(ws, plan, candidate, changes)
         receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
+        for rule in receipt.rules:  # a bypass goes by name, and must not cover a rule and a check at once
+            rule.name = (
+                f"built-in {rule.name}" if rule.name in {*ws.config.checks, *ws.config.metrics} else rule.name
+            )
         try:
             _measure(ws, task, plan, receipt, changes, baseline, trail)
             receipt.flags += _steering(ws, plan, receipt, start, changes, baseline, trail)
@@ -100,18 +104,18 @@ def _measure(
     before = plans.steps_before(ws, plan, receipt.parent, baseline, trail)
     edited = [*plan.test_paths, *(change.path for change in changes)]
     unlocked = [path for path in edited if task.origin == "prepared" or matches(plan.contract.unlocks, path)]
-    with worktree.checkout(ws, receipt.commit, "checks", trail) as tree:
-        tree.set_up()
-        receipt.steps = steps.run_steps(tree, plan.contract.verify, baseline, trail)
+    with pristine.checkouts(ws, receipt.commit, trail) as checkouts:
+        receipt.steps = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
         for step, earlier in zip(receipt.steps, before, strict=True):
             step.was = earlier.status
-        after = checks.measure(tree, baseline, trail, unlocked)
+        after = checks.measure(checkouts, baseline, trail, unlocked)
         receipt.checks = [
             suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
         ]
-        receipt.metrics = _movements(tree, receipt.parent, baseline, after, trail)
+        receipt.metrics = _movements(checkouts.latest(), receipt.parent, baseline, after, trail)
         # Last, since the operator has not read these and they could leave anything behind.
-        receipt.steps += steps.run_steps(tree, task.ratchet, baseline, trail)
+        if task.ratchet:
+            receipt.steps += steps.run_steps(checkouts.fresh(), task.ratchet, baseline, trail)
     baselines.keep(ws, receipt.commit, after)
 
 

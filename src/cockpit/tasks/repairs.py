@@ -12,6 +12,8 @@ from cockpit.workspace.workspace import Workspace
 
 ON_GITHUB = "on GitHub, "  # how the `ci` probe's detail begins when GitHub answered it
 
+MAY_MEND = ("repair", "prepared")  # the origins of tasks that do not wait for a red trunk
+
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:
     red = [result for result in baseline.checks.values() if suites.holds_up_builds(result)]

@@ -8,6 +8,7 @@ from cockpit.model.evidence import Measurement, Reading, Result
 from cockpit.model.text import duration, one_line, trim
 from cockpit.rules import metrics, suites
 from cockpit.workspace import junit, services
+from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.process import as_argv
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.worktree import Worktree
@@ -21,20 +22,27 @@ def timeout_after(baseline: Result | Reading | None) -> float:
     return FIRST_TIMEOUT if baseline is None else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
 
 
-def measure(tree: Worktree, baseline: Measurement, trail: Trail, unlocked: Sequence[str] = ()) -> Measurement:
-    config, results = tree.ws.config, {}
+def measure(
+    commit: Pristine, baseline: Measurement, trail: Trail, unlocked: Sequence[str] = ()
+) -> Measurement:
+    config, results = commit.ws.config, {}
+    commit.fresh()
     for number, (name, check) in enumerate(config.checks.items(), 1):
         trail.doing(f"check {number} of {len(config.checks)}: {name}")
         before = baseline.checks.get(name)
-        result = run_check(tree, name, check, before)
+        result = run_check(commit.latest(), name, check, before)
         if suites.judge(result, before, unlocked).status == "fail":
+            # Afresh, or a check that mends what it finds would pass for a flake.
+            tree = commit.fresh()
             trail.doing(f"check {name} once more")
             result = suites.merged(result, run_check(tree, name, check, before))
         results[name] = result
         trail.note(
             "check", f"{name}: {result.status}{', flaky' * result.flaky} in {duration(result.seconds)}"
         )
-    return Measurement(results, read_metrics(tree, config.metrics, baseline, trail), tree.ws.clock())
+    return Measurement(
+        results, read_metrics(commit.latest(), config.metrics, baseline, trail), commit.ws.clock()
+    )
 
 
 def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
@@ -48,6 +56,7 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
     tests = junit.read(tree, check.junit) if check.junit and ran.status is not None else None
     if ran.status == 0 and "fail" not in (tests or {}).values():
         return Result(name, "pass", seconds=ran.seconds, tests=tests)
+    tests = None if check.security else tests  # it has to be clean, so no old failure is excused
     return Result(name, "fail", f"{ran.ending}\n{trim(ran.output.strip())}", seconds=ran.seconds, tests=tests)
 
 

@@ -18,11 +18,10 @@ from cockpit.workspace.worktree import UNSAVED, Worktree
 
 TIMEOUT = 600
 LARGEST_FILE = 2 << 30
-_UNTRACKED = ["--others", "--exclude-standard", "--directory", "--no-empty-directory"]
 
 # `find` opens what the agent locked, and turns a nested repository into plain files.
 # git stores again each file that is as new as the index; once they are compared, a later date spares that.
-# $1: a folder to write in; $2: the repository's objects; $3: the worktree's index; $4: the pathspecs.
+# $1: a folder to write in; $2: the repository's objects; $3: the worktree's index.
 _SCRIPT = """set -e
 mkdir "$1/objects"
 cp -p "$3" "$1/index"
@@ -32,7 +31,8 @@ find . -name node_modules -prune -o -name .venv -prune -o -name .git ! -path ./.
 git update-index -q --refresh --force-write-index || true
 touch -t 203701010000 "$1/index"
 git -c lfs.storage="$1/lfs" -c core.safecrlf=false add --all
-git reset --quiet --pathspec-from-file="$4" --pathspec-file-nul HEAD
+git reset --quiet --pathspec-from-file="$1/as-it-was" --pathspec-file-nul HEAD
+git update-index --force-remove -z --stdin <"$1/made"
 git write-tree >"$1/tree"
 printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --revs --stdout >"$1/pack"
 """
@@ -40,31 +40,34 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 
 def begin(tree: Worktree) -> None:
     """Call after `setup` and before the agent: what is there by now is not the agent's work."""
-    made, changed = (_listed(tree, *what) for what in (_UNTRACKED, ["--modified"]))
+    listed = (_listed(tree, *what) for what in (["--others", "--exclude-standard"], ["--modified"]))
+    made, changed = ({path: _fingerprint(tree, path) for path in paths} for paths in listed)
     tree.inputs.mkdir(exist_ok=True)
-    by_setup = made, {path: _fingerprint(tree, path) for path in changed}
+    by_setup = tree.copied, made, changed
     (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
     (tree.folder / UNSAVED).touch()
 
 
-def _left_out(tree: Worktree) -> bytes:
-    """A tracked file that setup changed, such as a lock file, counts only if the agent changed it further."""
-    config = tree.ws.config
-    made, changed = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
-    untouched = [path for path, was in changed.items() if _fingerprint(tree, path) == was]
-    reports = [check.junit for check in config.checks.values() if check.junit]
-    globs = [*config.copy, "**/*.egg-info", "**/__pycache__"]
-    specs = [f":(glob){glob.rstrip('/')}{tail}" for glob in globs for tail in ("", "/**")]
-    return os.fsencode("\0".join(specs + [f":(literal){path}" for path in (*reports, *made, *untouched)]))
+def _write_left_out(tree: Worktree, out: Path) -> None:
+    """A file that setup made or changed, such as a lock file, counts only if the agent changed it further."""
+    copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
+    made, untouched = (
+        [path for path, was in files.items() if _fingerprint(tree, path) == was] for files in by_setup
+    )
+    reports = [check.junit for check in tree.ws.config.checks.values() if check.junit]
+    specs = [":(glob)**/*.egg-info/**", ":(glob)**/__pycache__/**"]
+    specs += [f":(literal){path}" for path in (*reports, *copied, *untouched)]
+    (out / "as-it-was").write_bytes(os.fsencode("\0".join(specs)))
+    (out / "made").write_bytes(os.fsencode("".join(f"{path}\0" for path in made)))
 
 
 def take(tree: Worktree) -> str:
     """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     out.mkdir()
-    (out / "left-out").write_bytes(_left_out(tree))
+    _write_left_out(tree, out)
     objects = str(tree.ws.git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
-    arguments = [str(out), f'"{objects}"', str(tree.record / "index"), str(out / "left-out")]
+    arguments = [str(out), f'"{objects}"', str(tree.record / "index")]
     # The record is named outright, so that it does not matter what became of the `.git` pointer.
     place = {"GIT_DIR": str(tree.record), "GIT_WORK_TREE": str(tree.path)}
     policy = tree.policy.allowing("write", [out]).with_env(place)
@@ -96,11 +99,12 @@ def saved(tree: Worktree) -> None:
 
 
 def _listed(tree: Worktree, *options: str) -> list[str]:
+    """Through a file, since an environment that is not ignored has more names than a command's output keeps."""
     if tree.ws.config.setup is None:
         return []
-    return [
-        path for path in tree.run(["git", "ls-files", "-z", *options], TIMEOUT).stdout.split("\0") if path
-    ]
+    tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
+    listing = untrusted.read(tree.tmp, "listed", LARGEST_FILE) or b""
+    return [path for path in listing.decode(errors="replace").split("\0") if path]
 
 
 def _fingerprint(tree: Worktree, path: str) -> str | None:

@@ -10,6 +10,10 @@ class Trail:
     def doing(self, text: str) -> None:
         """Say what is under way."""
 
+    def first_time(self, what: str) -> bool:
+        """False once the same fire has asked before."""
+        return True
+
     def pulse(self) -> None:
         """Called several times a second while waiting; raises if the work must stop."""
 

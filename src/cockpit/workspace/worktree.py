@@ -31,6 +31,7 @@ class Worktree:
         self.ws, self.folder, self.trail = ws, folder, trail
         self.cache: Cache = cache
         self.path = folder / folder.name  # git names a worktree's record after its folder
+        self.copied: list[str] = []  # from the operator's checkout
         self.tmp = folder / "tmp"
         self.inputs = folder / "inputs"
         self.record = ws.git_dir / "worktrees" / folder.name
@@ -82,13 +83,18 @@ class Worktree:
 
     def _copy(self, source: Path, target: Path) -> None:
         # A candidate may hold a link at or above the target, to have cockpit write through it.
-        if os.path.lexists(target) or not target.resolve().is_relative_to(self.path):
+        if target.is_symlink() or not target.resolve().is_relative_to(self.path):
             return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_dir():
-            shutil.copytree(source, target, symlinks=True)
-        else:
-            shutil.copy2(source, target)
+        if target.is_dir() and source.is_dir():  # partly tracked
+            for child in source.iterdir():
+                self._copy(child, target / child.name)
+        elif not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self.copied.append(str(target.relative_to(self.path)))
+            if source.is_dir():
+                shutil.copytree(source, target, symlinks=True)
+            else:
+                shutil.copy2(source, target)
 
 
 class SetupFailed(Unavailable):
@@ -122,6 +128,14 @@ def trees_dir(ws: Workspace) -> Path:
     ws.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     (ws.work_dir / "trees").mkdir(exist_ok=True)
     return ws.work_dir / "trees"
+
+
+def follow_move(ws: Workspace, name: str) -> None:
+    """Fetch a worktree that was made before the repository was moved or renamed."""
+    for folder in ws.work_dir.parent.glob(f"*/trees/{name}"):
+        pointer = untrusted.read(folder / name, ".git", 10_000) or b""
+        if not os.path.exists(pointer.removeprefix(b"gitdir:").strip()):  # else this repository is a copy
+            folder.rename(trees_dir(ws) / name)
 
 
 def abandoned(ws: Workspace) -> list[Worktree]:

@@ -18,7 +18,9 @@ def faults(facts: Facts) -> list[str]:
                 is_new = any(added.count(form) > removed.count(form) for form in (link, unquote(link)))
                 if is_new and target and ":" not in target and not target.startswith("/"):
                     path = posixpath.normpath(posixpath.join(posixpath.dirname(change.path), unquote(target)))
-                    if not path.startswith("..") and path != "." and not facts.exists(path):
+                    # Above the root, only a page of the forge can be meant, such as ../../issues.
+                    forge = path.startswith("../") and "." not in posixpath.basename(path)
+                    if not forge and path != "." and (path.startswith("..") or not facts.exists(path)):
                         found.append(f"{change.path} links to {unquote(target)}, which does not exist")
     return found
 

@@ -14,8 +14,8 @@ from cockpit.workspace.box import toolchains
 from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.workspace import Workspace, user_state_dir
 
-# Agents and checks have a cache each, so that an agent cannot plant a tool that will judge it.
-Cache = Literal["agents", "checks", "tester"]
+# Each has a cache of its own, so that an agent cannot plant a tool that will judge it.
+Cache = Literal["agents", "checks", "evaluator", "tester"]
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
 _VARIABLES = re.compile(
