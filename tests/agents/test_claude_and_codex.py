@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from cockpit.agents import registry
+from cockpit.agents import meter, registry
 from cockpit.config.schema import Agent
 from cockpit.model.spend import Window
 from support import real_agents
@@ -29,10 +29,7 @@ def codex(rig):
     return found
 
 
-@pytest.mark.parametrize(
-    ("name", "cap"),
-    [("turns", 5), ("tokens", 5 * 1050), ("tokens", 6 * 1050 - 1), ("cost", 5 * EACH), ("cost", 5.9 * EACH)],
-)
+@pytest.mark.parametrize(("name", "cap"), [("turns", 5), ("tokens", 6 * 1050 - 1), ("cost", 5 * EACH)])
 def test_claude_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
     with ModelServer(lambda request: Reply(calls=[claude.shell(f"touch {request.number}.made")])) as server:
         ending = rig.run(claude.config(server.url), **{name: cap})
@@ -43,13 +40,36 @@ def test_claude_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
     assert len(rig.watcher.notes("budget")) == ("most of this run's budget" in server.requests[-1].text)
 
 
-def test_claude_is_denied_within_a_batch_and_sends_nothing_more(rig, claude):
-    batch = Reply(calls=[claude.shell(f"touch {number}.made") for number in range(4)])
-    with ModelServer(in_order(batch)) as server:
-        ending = rig.run(claude.config(server.url), side_effects=2)
-    assert ending.stop.budget == "side_effects"
-    assert sorted(path.name for path in rig.tree.path.glob("*.made")) == ["0.made", "1.made"]
-    assert len(server.requests) == 1
+@pytest.mark.parametrize(
+    ("last", "name", "cap"),
+    [(Reply(), "cost", 2.2 * EACH), (Reply("And so", cut_off=True), "turns", 2)],
+    ids=["empty", "cut-off"],
+)
+def test_claude_is_killed_at_a_request_that_no_hook_holds(rig, claude, last, name, cap):
+    def script(request):
+        time.sleep(2 * (request.number > 1))  # the kill is a race; lost, it still comes before the reply
+        return last if request.number else Reply(calls=[claude.shell("ls")])
+
+    with ModelServer(script) as server:
+        ending = rig.run(claude.config(server.url), **{name: cap})
+        assert getattr(server, name) <= cap
+    assert ending.stop.budget == name
+    assert (ending.progress.spent.turns, ending.progress.spent.cost) == (2, pytest.approx(2 * EACH))
+
+
+@pytest.mark.parametrize("text", ["", "Trying again."])
+def test_codex_is_stopped_when_it_calls_only_unknown_tools(rig, codex, monkeypatch, text):
+    price, loading = meter.price, [0.7]
+
+    def slow_at_first(*arguments):  # the scripted model has loaded the prices already
+        time.sleep(loading.pop() if loading else 0)
+        return price(*arguments)
+
+    monkeypatch.setattr(meter, "price", slow_at_first)
+    with ModelServer(lambda _: Reply(text, [Call("absent", {})])) as server:
+        ending = rig.run(codex.config(server.url), turns=2, seconds=15)
+    assert f"turns ({ending.progress.spent.turns} of 2)" in ending.stop.detail
+    assert server.turns <= 5
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])

@@ -1,6 +1,7 @@
 """The `command` agent, and through it the oversight that all agents share."""
 
 import json
+import math
 import os
 import shlex
 import time
@@ -12,7 +13,7 @@ import pytest
 from cockpit.agents import command
 from cockpit.agents.run import run
 from cockpit.model.errors import Unavailable
-from cockpit.model.events import Note, Output, ToolResult, Turn
+from cockpit.model.events import Note, Output, ToolResult, Turn, Usage
 from support.agent_rig import put, rigged
 
 
@@ -90,17 +91,38 @@ def test_a_program_brings_its_interpreter(rig):
     assert rig.run({"kind": "command", "command": ["~/agent"], "env": env}).progress.last_words == "ran"
 
 
-def test_what_is_no_event_is_output(rig):
-    odd = [
-        {"type": "note", "topic": "verdict", "text": "turn"},
-        {"type": "usage", "input_tokens": "many"},
-        {"type": "tool_call", "args": []},
-    ]
-    script = say(*odd) + r"""printf '{"type": "turn", "text": "\377"}\n{"type": "turn"\n'; printf last"""
-    ending = rig.run(shell(script))
+def test_what_is_no_event_is_output_and_what_is_half_an_event_is_noted(rig):
+    odd = [{"type": "note", "topic": "verdict", "text": "turn"}, usage(input_tokens="many", cost=0.5)]
+    ending = rig.run(shell(say(*odd) + r"""printf '{"type": "turn"\n\377\n'; printf last"""))
     assert ending.stop is None
-    assert [type(event) for event in rig.watcher.events] == [Output] * 6
-    assert (ending.progress.spent.turns, ending.progress.last_words) == (0, "last")
+    assert [type(event) for event in rig.watcher.events] == [Output, Note, Usage, Note, *[Output] * 3]
+    assert "`input_tokens`" in rig.watcher.notes("run")[0]
+    assert (ending.progress.spent.cost, ending.progress.last_words) == (0.5, "last")
+
+
+def test_loosely_printed_figures_count_and_never_lower_the_spend(rig):
+    loose = [
+        usage(cache_read_tokens=None, cost="0.25"),
+        usage(input_tokens=900.0, output_tokens="100", cost=0.25),
+    ]
+    odd = [usage(input_tokens=value, cost=value) for value in (math.nan, -math.inf, -5.0)]
+    spent = rig.run(shell(say(*loose, *odd))).progress.spent
+    assert (spent.tokens, spent.cost) == (2300, pytest.approx(0.575))
+    assert rig.run(shell(say(usage(cost=math.inf)) + "sleep 3")).stop.budget == "cost"
+
+
+def test_a_call_with_millions_of_items_is_cut_and_counted(rig):
+    line = b'{"type":"tool_call","args":{"a":[%b1],"command":"make"},"kind":"execute"}\n' % (
+        b"[1]," * 5_000_000
+    )
+    (rig.tree.path / "line").write_bytes(line)
+    tracemalloc.start()
+    spent = rig.run(shell("cat line")).progress.spent
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    [args] = [event.args for event in rig.watcher.events]
+    assert (spent.side_effects, args["command"]) == (1, "make") and "bytes of arguments cut" in args["cut"]
+    assert peak < 150e6 and spent.seconds < 10
 
 
 @pytest.mark.parametrize(

@@ -169,21 +169,25 @@ def endless(agent):
 
 
 def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
-    with ModelServer(endless(agent)) as server:
+    calls = [agent.shell(f"sleep 0.2; touch made-{number}") for number in range(7)]
+    with ModelServer(in_order(Reply(calls=calls[:4]), Reply(calls=calls[4:]))) as server:
         ending = rig.run(agent.config(server.url), side_effects=2)
     assert (ending.stop.shape, ending.stop.budget) == ("budget", "side_effects")
     if can.side_effects == "before":
         assert len(list(rig.tree.path.glob("made-*"))) == ending.progress.spent.side_effects == 2
+        assert len(server.requests) == 1
     else:
         assert ending.progress.spent.side_effects >= 3
-    assert len(rig.watcher.notes("budget")) == 1
+    if agent.name == "claude":  # it runs them in order
+        assert sorted(path.name for path in rig.tree.path.glob("made-*")) == ["made-0", "made-1"]
 
 
 def test_a_runaway_is_stopped_by_its_tokens(rig, agent, can):
     with ModelServer(endless(agent)) as server:
-        ending = rig.run(agent.config(server.url), tokens=3 * 1050)
+        ending = rig.run(agent.config(server.url), tokens=5 * 1050)
     assert (ending.stop.shape, ending.stop.budget) == ("budget", "tokens")
-    assert 3 <= server.turns <= (3 if can.tokens == "before" else 6)
+    assert 5 <= server.turns <= (5 if can.tokens == "before" else 8)
+    assert len(rig.watcher.notes("budget")) == 1
 
 
 def test_a_rate_limit_is_named(rig, agent, can):

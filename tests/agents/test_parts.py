@@ -8,11 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.agents import abilities, effects, registry
+from cockpit.agents import abilities, effects, printed, registry
 from cockpit.agents.home import private_home
+from cockpit.agents.journal import Journal
 from cockpit.config.schema import Agent
-from cockpit.model.events import Output
+from cockpit.model.events import Output, ToolCall, ToolResult, Turn
 from cockpit.model.redaction import Redactor
+from cockpit.model.spend import Caps, Spent
+from cockpit.operator import replay
+from cockpit.rules import budget
 from support.agent_rig import put
 
 
@@ -50,6 +54,41 @@ def test_plainly_read_only(command):
 )
 def test_anything_else_is_a_side_effect(command):
     assert not effects.only_reads(command)
+
+
+@pytest.mark.parametrize(
+    ("line", "event"),
+    [
+        (b'{"type": "turn", "text": null, "at": "noon"}', Turn()),
+        (b'{"type": "turn", "text": "\xff \\ud83d"}', Turn(text="\ufffd ?")),
+        (b'{"type": "tool_call", "id": 1.0, "kind": null, "args": null}', ToolCall(id=1)),
+        (b'{"type": "tool_call", "args": "{\\"a\\": 1}"}', ToolCall(args={"a": 1})),
+        (b'{"type": "tool_call", "args": ["ls"]}', ToolCall(args={"value": ["ls"]})),
+        (b'{"type": "tool_result", "error": "no file", "output": [1]}', ToolResult(error=True, output="[1]")),
+        (b'{"type": "tool_result", "error": null, "exit_code": "-9"}', ToolResult(exit_code=-9)),
+        (b'{"type": "note", "inner": {"type": "turn"}}', None),
+    ],
+)
+def test_events_are_read_as_programs_print_them(line, event):
+    assert printed.decode(line) == (event, "")
+
+
+def test_a_replay_reads_them_too(tmp_path):
+    call = {"type": "tool_call", "id": None, "tool": "bash", "kind": "execute", "args": {"command": "make"}}
+    result = {"type": "tool_result", "id": None, "error": 1, "output": "failed"}
+    (tmp_path / "run").write_text(f"{json.dumps(call)}\n{json.dumps(result)}\n" * 12)
+    assert replay.alarms(tmp_path / "run")
+
+
+def test_any_agents_long_list_is_cut_in_the_log():
+    logged = Journal(lambda _: None, Redactor()).event(ToolCall(args={"a": [[1]] * 50_000, "command": "ls"}))
+    assert (logged.args["a"][-1], logged.args["command"]) == ("[… 40,002 items cut …]", "ls")
+
+
+def test_most_of_a_request_is_no_room():
+    spent = Spent(tokens=500, cost=0.5, largest_tokens=100, largest_cost=0.1)
+    caps = [Caps(9, tokens, 9, cost, 9) for tokens, cost in [(600, 0.6), (599, 0.6), (600, 0.59)]]
+    assert [budget.no_room(spent, each) for each in caps] == [None, "tokens", "cost"]
 
 
 def test_models_by_size():
@@ -153,6 +192,25 @@ def test_an_unknown_acp_agent_that_says_odd_things_and_never_exits(rig, monkeypa
     assert (spent.tokens, spent.cost, spent.side_effects) == (77, 0.25, 1)
     assert len([json.loads(line.text) for line in rig.watcher.of(Output)]) == 3
     assert rig.check_login(config).status == "unknown"
+
+
+DEAF_ACP_AGENT = r"""
+import itertools, json, time
+def send(**message): print(json.dumps(message), flush=True)
+for _ in range(2):
+    send(id=json.loads(input())["id"], result={"sessionId": "s"})
+input()
+for number in itertools.count():
+    call = {"toolCallId": str(number), "title": str(number), "status": "completed"}
+    send(method="session/update", params={"update": {"sessionUpdate": "tool_call", **call}})
+    time.sleep(0.1)
+"""
+
+
+def test_one_that_goes_on_past_its_budget_gets_no_grace(rig):
+    ending = rig.run({"kind": "acp", "command": [sys.executable, "-c", DEAF_ACP_AGENT]}, turns=2)
+    turns = ending.progress.spent.turns
+    assert 3 <= turns <= 8 and f"({turns} of 2)" in ending.stop.detail
 
 
 def test_a_program_that_does_not_speak_its_protocol(rig):

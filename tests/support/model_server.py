@@ -28,6 +28,7 @@ class Reply:
     input_tokens: int = 1000  # cache reads are not among them
     output_tokens: int = 50
     cache_read_tokens: int = 200
+    cut_off: bool = False  # it reached max_tokens; only the Anthropic API says so here
     headers: dict[str, str] = field(default_factory=dict)
 
     def cost(self, model: str) -> float:
@@ -175,7 +176,8 @@ def _anthropic(request: Request, reply: Reply):
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    end = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
+    reason = "max_tokens" if reply.cut_off else "tool_use" if reply.calls else "end_turn"
+    end = {"stop_reason": reason, "stop_sequence": None}
     yield {"type": "message_delta", "delta": end, "usage": {"output_tokens": reply.output_tokens}}
     yield {"type": "message_stop"}
 

@@ -65,6 +65,7 @@ class Acp(RpcAdapter):
         self.ask("initialize", {"protocolVersion": 1, "clientCapabilities": capabilities}, self._initialized)
 
     def tick(self) -> None:
+        super().tick()
         if not self._prompts or self.over:
             return
         if self._read_records() and not (self._calls or self._replying):
@@ -108,6 +109,13 @@ class Acp(RpcAdapter):
             case other:
                 return other in _ROUTINE
         return True
+
+    def must_wait(self, method: str, params: Message) -> bool:
+        if method != "session/request_permission":
+            return False
+        call = self._call(params["toolCall"])
+        running = any(each.asked and not each.refusal for each in self._calls.values())
+        return running and not call.asked and self.overseer.is_one_too_many(call.event())
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method != "session/request_permission":
@@ -241,7 +249,9 @@ class Acp(RpcAdapter):
         # The last update may replace the title and the content, so the call is logged as it stood before.
         call = self._calls.get(update["toolCallId"]) or self._call(update)
         self._log_call(call)
-        if not call.asked:
+        # One that always asks reports a call that it rejected or cancelled itself as failed.
+        never_ran = update["status"] == "failed" and self.abilities.side_effects == "before"
+        if not (call.asked or never_ran):
             self.overseer.ran_unasked(call.event())
         call.update({"content": [], **update})
         del self._calls[call.id]

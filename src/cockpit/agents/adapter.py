@@ -18,6 +18,7 @@ from cockpit.model.text import one_line
 from cockpit.workspace.process import Process
 
 Message = dict[str, Any]
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # from a shape that is new to us
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
@@ -104,7 +105,7 @@ class Adapter:
         for line in lines.split(b"\n"):
             try:
                 known = (message := _parse(line)) is not None and self.receive(message)
-            except (LookupError, TypeError, AttributeError, ValueError):  # a shape that is new to us
+            except MALFORMED:
                 known = False
             if not known:
                 self.overseer.journal.output(line)

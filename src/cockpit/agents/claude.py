@@ -30,6 +30,7 @@ class Claude(ClaudeProgram):
         self._resets: float | None = None
         self._streamed = self._counted = Usage()
         self._output = 0
+        self._has_call = False  # the latest reply
         self._hooked = False  # it can say that it took the hooks and then never call them
         hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
         hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
@@ -68,6 +69,8 @@ class Claude(ClaudeProgram):
                 self._window(info)
             case {"type": "result"}:
                 self._result(message)
+            case {"type": "system", "subtype": "status", "status": "requesting" | "compacting"}:
+                self._leaving()
             case {"type": "system", "subtype": "status" | "init" | "session_title_changed"}:
                 pass
             case {"type": "control_cancel_request" | "keep_alive" | "tool_progress"}:
@@ -148,13 +151,21 @@ class Claude(ClaudeProgram):
             case {"type": "message_delta", "usage": {"output_tokens": int(output)}}:
                 self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
                 self._output = output
+                reason = (event.get("delta") or {}).get("stop_reason")
+                if reason == "max_tokens" and not self._has_call:  # it is sure to ask for the rest
+                    self._leaving()
             case {"type": "message_stop"}:
                 self._log_turn()
                 self._ask({"subtype": "get_usage"}, self._usage)  # a tool may now run for a long time
 
-    def _start(self, reply: Message) -> None:
+    def _leaving(self) -> None:
+        """No hook holds the retry of an empty reply, the rest of a cut-off one, or a compaction."""
         self._log_turn()
-        self.overseer.admit_request()  # catches a request that no hook announced
+        self.overseer.request_is_leaving(meter.since(self._streamed, self._counted))
+
+    def _start(self, reply: Message) -> None:
+        self._leaving()  # catches a request that nothing announced
+        self._has_call = False
         self._reply_id, self._text, used = reply["id"], [], reply["usage"]
         self._output = used.get("output_tokens") or 0
         self.overseer.progress.model = reply.get("model")
@@ -186,6 +197,7 @@ class Claude(ClaudeProgram):
         call = ToolCall(id=key, tool=tool, kind=KINDS.get(tool, "other"), args=dict(arguments))
         if key not in self._calls:
             self._calls.add(key)
+            self._has_call = True
             self._log_turn()
             self.overseer.see(call)
         return call
@@ -241,6 +253,8 @@ class Claude(ClaudeProgram):
         self._log_turn()
         self._totals(result.get("modelUsage") or {})
         reason = result.get("terminal_reason")
+        if self.overseer.runs_on:
+            return
         if result["subtype"] == "success" and not result.get("is_error") and reason in ("completed", None):
             self.finished = True
             return

@@ -49,7 +49,9 @@ class ClaudeProgram(Adapter):
         ignores_repository=True,
         caveats=(
             "A request larger than any before it can pass a limit by the difference.",
-            "The first request, a compaction and the continuation of a cut-off reply cannot be held.",
+            "The first request cannot be held.",
+            "Nor can a compaction, the retry of an empty reply or the rest of a cut-off one: with no room "
+            "for it, Claude Code is killed as it announces the request, which under load may still leave.",
         ),
     )
     ready = Agent(kind="claude")

@@ -64,6 +64,7 @@ class Codex(RpcAdapter):
         ignores_repository=True,
         caveats=(
             "It is interrupted when there is no room for another request, but that request may have left.",
+            "If it replies again all the same, it is killed.",
             "A request that is cut off is never reported, so it is not counted.",
             "Text typed into a command that is already running is not gated.",
         ),
@@ -116,6 +117,7 @@ class Codex(RpcAdapter):
         self.ask("initialize", {"clientInfo": {"name": "cockpit", "version": "1"}}, self._initialized)
 
     def tick(self) -> None:
+        super().tick()
         if self._acted:  # during its last reply, a message would buy another request
             self._steer()
 
@@ -146,6 +148,14 @@ class Codex(RpcAdapter):
             case _:
                 return bool(_ROUTINE.fullmatch(method))
         return True
+
+    def must_wait(self, method: str, params: Message) -> bool:
+        running = self._gated & self._calls.keys()
+        return (
+            method in _APPROVALS
+            and bool(running)
+            and self.overseer.is_one_too_many(self._calls[params["itemId"]])
+        )
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method not in _APPROVALS:
@@ -199,6 +209,7 @@ class Codex(RpcAdapter):
     def _reply(self, text: str = "") -> None:
         if not self._replied:
             self._replied = True
+            self.overseer.admit_request()  # words and a call to no known tool look like a last reply
             self.overseer.see(Turn(text=text))
         self.overseer.said(text)
 

@@ -6,16 +6,17 @@ import time
 
 import msgspec
 
+from cockpit.agents import printed
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.adapter import Adapter, last_line
 from cockpit.agents.overseer import POLL
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
-from cockpit.model.events import AgentEvent, ToolCall
+from cockpit.model.events import ToolCall
 from cockpit.workspace import untrusted
 
 LINGER = 10.0  # seconds of silence after a result
-_EVENTS = msgspec.json.Decoder(AgentEvent)
+_FLAWS_NOTED = 20
 _MAYBE_EVENT = re.compile(rb'^[ \t]*\{.*"(?:turn|tool_call|tool_result|usage)".*', re.MULTILINE)
 
 
@@ -39,6 +40,7 @@ class Command(Adapter):
 
     _result: bytes | None = None
     _busy_at = _looked_at = 0.0
+    _flaws = 0
 
     def begin(self) -> None:
         self.overseer.spent.cost = None
@@ -49,12 +51,15 @@ class Command(Adapter):
         self._busy_at = time.monotonic()
         done = 0
         for found in _MAYBE_EVENT.finditer(lines) if b"{" in lines else ():
-            try:
-                event = _EVENTS.decode(found[0])
-            except (ValueError, RecursionError):
+            event, flaw = printed.decode(found[0])
+            if event is None and not flaw:
                 continue
             self._plain(lines[done : found.start()])
-            done = found.end()
+            done = found.start() if event is None else found.end()
+            if flaw:
+                self._note_flaw(flaw)
+            if event is None:
+                continue
             self.overseer.see(msgspec.structs.replace(event, at=0))  # the log keeps its own time
             if isinstance(event, ToolCall):
                 self.overseer.ran_unasked(event)
@@ -86,6 +91,12 @@ class Command(Adapter):
         else:
             said = self.complaint or self.overseer.progress.last_words
             self.fail("crash", f"the agent ended with exit status {status}{': ' if said else ''}{said}")
+
+    def _note_flaw(self, flaw: str) -> None:
+        self._flaws += 1
+        if self._flaws <= _FLAWS_NOTED:
+            last = "; no more of these are noted" if self._flaws == _FLAWS_NOTED else ""
+            self.overseer.journal.note("run", f"{flaw}, so the budgets may miss it{last}")
 
     def _plain(self, lines: bytes) -> None:
         journal = self.overseer.journal

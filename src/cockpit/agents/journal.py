@@ -1,6 +1,7 @@
 """What a run writes to the fire's log: redacted, cut to size, and bounded under a flood."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,6 +12,7 @@ from cockpit.model.redaction import Redactor
 from cockpit.model.text import trim
 
 _LONGEST = 32_000  # characters of any one text
+_ITEMS = 10_000  # of all the lists and objects in one event
 _OUTPUT_LINES = 50_000
 _OUTPUT_SIZE = 16 * limits.MB
 E = TypeVar("E", bound=Event)
@@ -19,7 +21,7 @@ E = TypeVar("E", bound=Event)
 class Journal:
     def __init__(self, log: Callable[[Event], None], redactor: Redactor) -> None:
         self._log, self._redactor = log, redactor
-        self._lines = self._size = 0
+        self._lines = self._size = self._room = 0
         self.flooded = False
 
     def clean(self, text: str) -> str:
@@ -28,6 +30,7 @@ class Journal:
 
     def event(self, event: E) -> E:
         """Returns the event as it was logged."""
+        self._room = _ITEMS
         fields = {name: self._cleaned(value) for name, value in msgspec.structs.asdict(event).items()}
         event = msgspec.structs.replace(event, **fields)
         self._log(event)
@@ -50,8 +53,14 @@ class Journal:
     def _cleaned(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):
             return self.clean(value)
-        if isinstance(value, dict | list) and depth > 20:
+        if not isinstance(value, dict | list):
+            return value
+        if depth > 20:
             return "[too deep]"
-        if isinstance(value, dict):
-            return {self.clean(name): self._cleaned(item, depth + 1) for name, item in value.items()}
-        return [self._cleaned(item, depth + 1) for item in value] if isinstance(value, list) else value
+        kept = min(len(value), self._room)
+        self._room -= kept
+        mark = [f"[… {len(value) - kept:,} items cut …]"] if kept < len(value) else []
+        if isinstance(value, list):
+            return [self._cleaned(item, depth + 1) for item in value[:kept]] + mark
+        items = {self.clean(name): self._cleaned(value[name], depth + 1) for name in islice(value, kept)}
+        return items | {"cut": mark[0]} if mark else items

@@ -8,7 +8,7 @@ from cockpit.model.events import Usage
 from cockpit.model.spend import Spent
 
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-_ABSURD = 10**12  # keeps a sum within what the ledger can store
+ABSURD = 10**12  # keeps a sum within what the ledger can store
 
 
 class Meter:
@@ -19,9 +19,9 @@ class Meter:
 
     def add(self, usage: Usage, model: str | None) -> Usage:
         """Returns the usage as it was counted."""
-        usage = replace(usage, **{name: min(max(getattr(usage, name), 0), _ABSURD) for name in COUNTS})
+        usage = replace(usage, **{name: min(max(getattr(usage, name), 0), ABSURD) for name in COUNTS})
         spent, tokens = self._spent, usage.input_tokens + usage.output_tokens + usage.cache_write_tokens
-        cost = min(usage.cost, _ABSURD) if usage.cost and usage.cost > 0 else None
+        cost = min(usage.cost, ABSURD) if usage.cost and usage.cost > 0 else None
         if cost is None and (tokens or usage.cache_read_tokens):
             cost = price(usage, model)
             spent.estimated |= cost is not None
@@ -62,6 +62,11 @@ def price(usage: Usage, model: str | None) -> float | None:
             return float(genai_prices.calc_price(counts, model.rpartition("/")[2]).total_price) or None
     except (LookupError, ValueError):
         return None
+
+
+def load_prices(model: str | None) -> None:
+    """The first look-up takes long enough for a fast agent to send several requests unwatched."""
+    price(Usage(input_tokens=1), model or "unknown")
 
 
 def since(total: Usage, before: Usage) -> Usage | None:

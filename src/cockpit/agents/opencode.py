@@ -59,7 +59,8 @@ class Opencode(Acp):
         ignores_repository=True,
         caveats=(
             "A request's usage is known only once the next one has left.",
-            "A request that is cut off is never reported, so it is not counted.",
+            "A request that is cut off, or stopped during its calls, is never reported, "
+            "so its tokens and cost are not counted.",
         ),
     )
     ready = Agent(kind="acp", command=["opencode", "acp"])

@@ -28,6 +28,8 @@ class Overseer:
         self.progress = Progress()
         self.spent = self.progress.spent
         self.stop: Stop | None = None  # the first reason to end the run
+        self.runs_on = False  # it goes on requesting past a budget, so it gets no time to wind up
+        self._turns_at_stop = 0
         self._meter = Meter(self.spent)
         self._detector = thrash.Detector()
         self._unsent: list[str] = []
@@ -50,6 +52,10 @@ class Overseer:
         self.spent.turns = max(self._replies, self._requests)
         if not self.stop:
             self._watch(event)
+        elif self.stop.budget:
+            # Where usage follows a reply, wait for it: a request that was paid for must be counted.
+            replies = self._replies - bool(self._requests)
+            self.runs_on |= max(replies, self._requests) > self._turns_at_stop
 
     def said(self, text: str) -> None:
         if text.strip():
@@ -68,6 +74,9 @@ class Overseer:
             self.journal.note("denied", f"{call.tool} {one_line(self.journal.clean(subject), 200)}: {reason}")
         return reason
 
+    def is_one_too_many(self, call: ToolCall) -> bool:
+        return self.spent.side_effects >= self.brief.caps.side_effects and self._is_side_effect(call)
+
     def ran_unasked(self, call: ToolCall) -> None:
         self.spent.side_effects += self._is_side_effect(call)
         if self.spent.side_effects > self.brief.caps.side_effects:
@@ -80,12 +89,36 @@ class Overseer:
             self.run_out(name)
         return not self.stop
 
+    def request_is_leaving(self, uncounted: Usage | None) -> None:
+        """Nothing can hold it, so only a kill is quick enough. There is no time to price `uncounted`."""
+        spent = self.spent
+        if uncounted:
+            tokens = uncounted.input_tokens + uncounted.output_tokens + uncounted.cache_write_tokens
+            cost = spent.largest_cost * max(1, tokens / (spent.largest_tokens or 1))
+            spent = replace(
+                spent,
+                tokens=spent.tokens + tokens,
+                cost=(spent.cost or 0) + cost,
+                largest_tokens=max(spent.largest_tokens, tokens),
+                largest_cost=cost,
+            )
+        if name := budget.no_room(spent, self.brief.caps):
+            self.run_out(name)
+        self.runs_on |= bool(self.stop and self.stop.budget)
+
     def stop_if_overdrawn(self) -> None:
         if name := budget.exceeded(self.spent, self.brief.caps):
             self.run_out(name)
 
     def run_out(self, name: BudgetName) -> None:
-        self.stop = self.stop or budget.stop(name, self.spent, self.brief.caps)
+        if not self.stop:
+            self.stop, self._turns_at_stop = budget.stop(name, self.spent, self.brief.caps), self.spent.turns
+
+    def final_stop(self) -> Stop | None:
+        """A budget's reason gives what was spent in the end, which can be more than when it ran out."""
+        if self.stop and self.stop.budget and self.stop.budget != "seconds":
+            return budget.stop(self.stop.budget, self.spent, self.brief.caps)
+        return self.stop
 
     def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
         self.stop = self.stop or Stop(shape, one_line(self.journal.clean(detail), 600), resets=resets)

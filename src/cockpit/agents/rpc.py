@@ -1,16 +1,25 @@
 """JSON-RPC over lines, as Codex and ACP agents speak it."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
-from cockpit.agents.adapter import Adapter, Message
+from cockpit.agents.adapter import MALFORMED, Adapter, Message
 
 Handler = Callable[[Message], None]
+_LONGEST_HOLD = 30  # seconds; an allowed call may be a server that never ends
 
 
 class RpcAdapter(Adapter):
     def begin(self) -> None:
         self._serial = 0
         self._waiting: dict[int, tuple[Handler, Handler]] = {}
+        self._held: list[tuple[Message, float]] = []
+
+    def tick(self) -> None:
+        held, self._held = self._held, []
+        for request, until in held:
+            self._answer_or_hold(request, until)
 
     def ask(self, method: str, params: Message, then: Handler, otherwise: Handler | None = None) -> None:
         self._serial += 1
@@ -31,14 +40,26 @@ class RpcAdapter(Adapter):
             return True
         if "id" not in message:
             return self.notified(message["method"], message.get("params") or {})
+        return self._answer_or_hold(message, time.monotonic() + _LONGEST_HOLD)
+
+    def _answer_or_hold(self, message: Message, until: float) -> bool:
+        method, params = message["method"], message.get("params") or {}
+        with suppress(*MALFORMED):
+            if not self.overseer.stop and time.monotonic() < until and self.must_wait(method, params):
+                self._held.append((message, until))
+                return True
         answer = None
-        try:
-            answer = self.asked(message["method"], message.get("params") or {})
-        finally:  # a request with no reply would stall the agent until its time ran out
-            refusal = {"error": {"code": -32601, "message": "not supported"}}
-            reply = refusal if answer is None else {"result": answer}
-            self.send({"jsonrpc": "2.0", "id": message["id"], **reply})
+        # A request with no reply would stall the agent until its time ran out.
+        with suppress(*MALFORMED):
+            answer = self.asked(method, params)
+        refusal = {"error": {"code": -32601, "message": "not supported"}}
+        reply = refusal if answer is None else {"result": answer}
+        self.send({"jsonrpc": "2.0", "id": message["id"], **reply})
         return answer is not None
+
+    def must_wait(self, method: str, params: Message) -> bool:
+        """Whether the answer would end the run while calls that were allowed are still running."""
+        raise NotImplementedError
 
     def notified(self, method: str, params: Message) -> bool:
         """False if it is unknown."""

@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from cockpit.agents import boxing, registry
+from cockpit.agents import boxing, meter, registry
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import Brief, Ending, Observer
 from cockpit.agents.home import Home, private_home
@@ -21,7 +21,7 @@ def run(brief: Brief, observer: Observer) -> Ending:
     if not adapter.finished:
         overseer.fail("unknown", "the agent's last message could not be understood; see its log")
     overseer.report()
-    return Ending(None if adapter.finished else overseer.stop, overseer.progress)
+    return Ending(None if adapter.finished else overseer.final_stop(), overseer.progress)
 
 
 def drive(adapter: Adapter) -> None:
@@ -37,6 +37,8 @@ def drive(adapter: Adapter) -> None:
     brief.nudges_file.write_bytes(b"")
     with private_home(brief.tmp.parent, brief.redactor) as home:
         with Process(*boxing.boxed(adapter, program, home)) as adapter.process:
+            if adapter.abilities.cost == "estimated" and not adapter.login_only:
+                meter.load_prices(brief.model)
             adapter.begin()
             _follow(adapter, home)
         adapter.settle()
@@ -54,6 +56,8 @@ def _follow(adapter: Adapter, home: Home) -> None:
         adapter.interrupt()
     # Its last words carry the last of its spend, and it may be saving a refreshed token.
     while process.status is None and time.monotonic() < deadline:
+        if overseer.runs_on and not adapter.finished:
+            return
         if adapter.over:
             process.close_input()
         _step(adapter, home)
@@ -64,5 +68,6 @@ def _step(adapter: Adapter, home: Home) -> None:
     home.sync()  # first, so that a new token is known before anything that quotes it is logged
     for stream, lines in arrived:
         (adapter.read if stream == "out" else adapter.read_errors)(lines)
-    adapter.overseer.tick()
-    adapter.tick()
+    if not adapter.overseer.runs_on:  # recording the spend can wait until it is dead
+        adapter.overseer.tick()
+        adapter.tick()

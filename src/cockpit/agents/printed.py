@@ -1,0 +1,134 @@
+"""Events as programs really print them: with nulls, floats, quoted numbers, and of any size."""
+
+import json
+import math
+import re
+import zlib
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from cockpit.agents.meter import ABSURD, COUNTS
+from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
+
+_SMALL = 1 << 16  # bytes that are harmless however they nest
+_PARTS = 20_000  # strings and brackets in one value; decoded, each takes about a hundred bytes
+_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[,\[{]')
+_TYPE = re.compile(rb'"type"\s*:\s*"(turn|tool_call|tool_result|usage)"')
+_NOT_JSON = re.compile(
+    rb"(?P<fine>\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|(?P<half>\\u[dD][89a-fA-F]..)"
+    rb"|\b(?:NaN|(?P<huge>Infinity))(?=\s*[,}\]])"
+)
+_TELLING = ("command", "cmd", "path", "file_path", "filePath", "notebook_path")
+
+
+class Decoded(NamedTuple):
+    event: AgentEvent | None
+    flaw: str = ""  # what could not be read, of a line that was meant as an event
+
+
+def decode(line: bytes) -> Decoded:
+    """A null is an absent field, and a field that cannot be read costs only itself."""
+    if len(line) <= _SMALL:
+        try:
+            return Decoded(_STRICT.decode(line))
+        except (ValueError, RecursionError):
+            pass
+    fields = _split(line, _FIELDS)
+    if fields is None:
+        fields = _split(_NOT_JSON.sub(_mended, line, count=_PARTS), _FIELDS)
+    if fields is None:
+        meant = line.lstrip().startswith(b"{") and _TYPE.search(line)
+        return Decoded(None, f"a `{meant[1].decode()}` event is not valid JSON" if meant else "")
+    name = _text(fields.get("type", b""))
+    if name not in _EVENTS:
+        return Decoded(None)
+    values, unread = {}, []
+    for field in _EVENTS[name].__struct_fields__:
+        try:
+            if field in fields:
+                values[field] = _READERS.get(field, _text)(fields[field])
+        except (ValueError, RecursionError):
+            unread.append(f"`{field}`")
+    flaw = f"a `{name}` event has no readable {', '.join(unread)}" if unread else ""
+    return Decoded(_EVENTS[name](**values), flaw)
+
+
+def _splitter(*names: str) -> msgspec.json.Decoder[Any]:
+    fields = [(name, msgspec.Raw, msgspec.Raw(b"null")) for name in dict.fromkeys(names)]
+    return msgspec.json.Decoder(msgspec.defstruct("Fields", fields))
+
+
+def _split(data: bytes, splitter: msgspec.json.Decoder[Any]) -> dict[str, bytes] | None:
+    """The known fields of an object, still as JSON. The rest is skipped without being built."""
+    try:
+        fields = msgspec.structs.asdict(splitter.decode(data))
+    except (ValueError, RecursionError):
+        return None
+    return {name: value for name, raw in fields.items() if (value := bytes(raw)) != b"null"}
+
+
+def _mended(found: re.Match[bytes]) -> bytes:
+    return found["fine"] or (b"?" if found["half"] else b"1e999" if found["huge"] else b"null")
+
+
+def _loaded(data: bytes) -> Any:
+    value = json.loads(data.decode(errors="replace"))
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _text(data: bytes) -> str:
+    text = data.decode(errors="replace")
+    return str(json.loads(text)).encode(errors="replace").decode() if text.startswith('"') else text
+
+
+def _number(data: bytes) -> float:
+    number = float(_text(data[:1000]))
+    if math.isnan(number):
+        raise ValueError
+    return max(-ABSURD, min(number, ABSURD))
+
+
+def _whole(data: bytes) -> int:
+    return math.ceil(_number(data))
+
+
+def _id(data: bytes) -> int | str:
+    return int(data.partition(b".")[0]) if re.fullmatch(rb"-?\d{1,20}(\.0*)?", data) else _text(data)
+
+
+def _flag(data: bytes) -> bool:
+    return _text(data).lower() not in ("false", "0", "0.0", "", "{}", "[]")
+
+
+def _arguments(data: bytes) -> dict[str, Any]:
+    if data.startswith(b'"{') and _split(inner := _text(data).encode(), _ARGUMENTS) is not None:
+        data = inner  # as the OpenAI API gives them
+    if next(islice(_PART.finditer(data), _PARTS, None), None):
+        kept = _split(data, _ARGUMENTS) or {}
+        # The checksum keeps two such calls from looking like one that is repeated.
+        mark = f"[… {len(data):,} bytes of arguments cut, checksum {zlib.crc32(data):08x} …]"
+        return {**{name: _text(value) for name, value in kept.items()}, "cut": mark}
+    value = _loaded(data)
+    return value if isinstance(value, dict) else {"value": value}
+
+
+_STRICT: msgspec.json.Decoder[AgentEvent] = msgspec.json.Decoder(AgentEvent)
+_EVENTS: dict[str, type[AgentEvent]] = {
+    "turn": Turn,
+    "tool_call": ToolCall,
+    "tool_result": ToolResult,
+    "usage": Usage,
+}
+_FIELDS = _splitter("type", *(name for event in _EVENTS.values() for name in event.__struct_fields__))
+_ARGUMENTS = _splitter(*_TELLING)
+_READERS: dict[str, Callable[[bytes], Any]] = {
+    **dict.fromkeys((*COUNTS, "text_chars", "exit_code"), _whole),
+    "cost": _number,
+    "at": lambda data: _number(data) if data[:1].isdigit() else 0,  # a date in words is no flaw
+    "id": _id,
+    "error": _flag,
+    "args": _arguments,
+}
