@@ -104,3 +104,11 @@ def test_with_no_box_no_agent_starts_unless_the_config_says_so(project, monkeypa
     project.configure("[box]\nenabled = false")
     project.ship()
     assert project.state() == "shipped" and "the box is off" in project.cli("status").out
+
+
+def test_a_program_that_a_check_names_is_shown_and_a_plain_file_is_not(make_project, scratch_home):
+    (scratch_home / "key").write_text("x")
+    (scratch_home / "tool").write_text("#!/bin/sh\n")
+    (scratch_home / "tool").chmod(0o755)
+    project = make_project(f'[checks]\nnamed = "A=1 {scratch_home}/tool && ! cat {scratch_home}/key"')
+    assert "✓ check named" in project.cli("doctor").out

@@ -315,3 +315,16 @@ def test_a_neutral_contract_lands_as_explicitly_neutral(project):
     project.ship()
     assert project.fires("land")[0].verdict == "explicitly-neutral"
     assert project.json("matrix")[-1]["cells"]["behaviours"] == 0
+
+
+def test_the_operator_can_strike_a_step_unasked(project):
+    project.add_contract()
+    project.script(evaluator=[reject(steps=[{"name": "never", "command": "false"}]), ACCEPT])
+    project.settle()
+    project.approve("plan")
+    project.fire("implementer")
+    project.fire("reviewer")
+    assert "it has never" in project.cli("task", "strike", "t1", "feature", status=2).err
+    project.cli("task", "strike", "t1", "never")
+    project.settle()
+    assert project.decision("ship")

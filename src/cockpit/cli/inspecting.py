@@ -105,7 +105,7 @@ def logs(name: str, follow: bool, full: bool, raw: bool) -> None:
             output.say(line.decode(errors="replace"))
             continue
         entry = reading.rendered(line)
-        unfolded = full or entry.style in ("turn", "alert", "note")
+        unfolded = full or entry.open
         more = "".join(f"\n      {line}" for line in entry.more) if unfolded else ""
         output.say(entry.line + more)
 

@@ -133,6 +133,16 @@ def move(id: str, before: str | None) -> None:
 
 @task.command()
 @click.argument("id")
+@click.argument("step")
+def strike(id: str, step: str) -> None:
+    """Take back a step that an evaluator's rejection added."""
+    from cockpit.operator import backlog
+
+    output.say(backlog.strike(workspace(), id, step))
+
+
+@task.command()
+@click.argument("id")
 def drop(id: str) -> None:
     """Drop a task. Its work stays under refs/cockpit/."""
     from cockpit.operator import backlog

@@ -91,8 +91,9 @@ class _Reader:
         if isinstance(kind, type) and issubclass(kind, msgspec.Struct):
             return self.table(data, kind, key)
         if origin is dict and isinstance(data, dict):
+            prefix = f"{key}." if key else ""
             return {
-                self.value(name, parts[0], f"{key}.{name}"): self.value(item, parts[1], f"{key}.{name}")
+                self.value(name, parts[0], prefix + name): self.value(item, parts[1], prefix + name)
                 for name, item in data.items()
             }
         if origin is list and isinstance(data, list):

@@ -6,7 +6,7 @@ from contextlib import closing
 from msgspec import Struct
 
 from cockpit.hub import export
-from cockpit.model.clock import DAY
+from cockpit.model.clock import DAY, day_of
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision
 from cockpit.model.text import count, one_line
@@ -102,7 +102,7 @@ def _must_be_read(ws: Workspace, decision: Decision) -> bool:
 
 def _part(ws: Workspace, name: str, since: float) -> Part:
     tasks = backlog.open_tasks(ws)
-    spent = total(ws.ledger.fires.where("agent IS NOT NULL AND at > ?", since))
+    spent = total(ws.ledger.fires.where("agent IS NOT NULL AND day >= ? AND at > ?", day_of(since), since))
     blockers = [f"the loops are {paused}" for paused in [controls.paused(ws)] if paused and tasks]
     blockers += filter(None, [spending.hold(ws, "implementer") if tasks else None, export.notice(ws)])
     blockers += _some([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])

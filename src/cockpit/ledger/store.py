@@ -135,10 +135,12 @@ class Table(Generic[R]):
 
     def where(self, condition: str = "1", *values: object, last: int = -1) -> list[R]:
         """Oldest first; with `last`, only that many of the newest."""
+        query = f"SELECT id, body FROM {self._name} WHERE {condition}"
+        # Sorted here, since an ORDER BY would have SQLite walk the whole table in place of an index.
         rows = self._ledger.db.execute(
-            f"SELECT id, body FROM {self._name} WHERE {condition} ORDER BY id DESC LIMIT ?", (*values, last)
-        ).fetchall()
-        return [self._record(number, body) for number, body in reversed(rows)]
+            query if last < 0 else f"{query} ORDER BY id DESC LIMIT {last:d}", values
+        )
+        return [self._record(number, body) for number, body in sorted(rows)]
 
     def last(self, condition: str = "1", *values: object) -> R | None:
         return next(iter(self.where(condition, *values, last=1)), None)

@@ -88,6 +88,11 @@ class Task(Record):
     def open(self) -> bool:
         return self.state not in ("shipped", "dropped")
 
+    def strike(self, step: str) -> None:
+        self.ratchet = [one for one in self.ratchet if one.label != step]
+        self.answers.append(f"The step {step} is struck, and need not pass.")
+        self.tally.attempts = 0
+
 
 class Plan(Record):
     """One revision of a task's contract, with its acceptance tests."""

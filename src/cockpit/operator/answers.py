@@ -167,8 +167,7 @@ def _approve_for_task(ws: Workspace, decision: Decision, task: Task, ship: bool)
         ]
         task.resume, task.feedback = "review", ""
     elif decision.effect == "strike":
-        task.ratchet = [step for step in task.ratchet if step.label != decision.target]
-        task.answers.append(f"The step {decision.target} is struck, and need not pass.")
+        task.strike(decision.target)
     elif decision.kind == "question":
         _tell(task, decision, decision.proposal)
     return _resume(ws, task, f"{decision.id} approved")

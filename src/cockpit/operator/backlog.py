@@ -56,6 +56,21 @@ def drop(ws: Workspace, id: str) -> str:
     return f"{task.id} is dropped"
 
 
+def strike(ws: Workspace, id: str, step: str) -> str:
+    """Take back a step that a rejection added."""
+    with editing(ws, id) as task:
+        labels = [one.label for one in task.ratchet]
+        if step not in labels:
+            choice = (
+                f"it has {', '.join(labels)}"
+                if labels
+                else "a contract's own steps change with `cockpit task edit`"
+            )
+            raise BadInput(f"no rejection added a step `{one_line(step)}` to {task.id}; {choice}")
+        task.strike(step)
+    return f"{task.id} is no longer held to {step}"
+
+
 def place(ws: Workspace, id: str, before: str | None) -> None:
     """Put a task just ahead of another, or with None, last."""
     with ws.ledger.transaction():

@@ -11,7 +11,6 @@ from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
-from types import TracebackType
 from typing import Literal, NamedTuple
 
 from cockpit.config.schema import Command
@@ -62,7 +61,7 @@ class Process:
     def __enter__(self) -> "Process":
         return self
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.end()
 
     def send(self, data: bytes) -> None:

@@ -4,6 +4,7 @@ import os
 import pwd
 import re
 import shlex
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -92,14 +93,17 @@ def _programs(config: Config) -> set[str]:
     commands += [metric.command for metric in config.metrics.values()]
     commands += [probe.command for probe in config.probes.values()]
     commands += [service.start for service in config.services.values()]
-    return {_program(command) for command in commands if command}
+    words = [_words(command) for command in commands if command]
+    named = {word for some in words for word in some if os.path.isabs(word)}
+    # Of the other paths in a command, only programs are shown: a file that it merely names stays hidden.
+    return {sys.executable, *(some[0] for some in words if some), *filter(shutil.which, named)}
 
 
-def _program(command: Command) -> str:
+def _words(command: Command) -> list[str]:
     try:
-        return command[0] if isinstance(command, list) else shlex.split(command)[0]
+        return command if isinstance(command, list) else shlex.split(command)
     except ValueError:
-        return ""
+        return []
 
 
 def _editable_links(policy: Policy, checkouts: list[Path], worktree: Path) -> dict[Path, Path]:
