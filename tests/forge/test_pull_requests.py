@@ -298,3 +298,12 @@ def test_rate_limits_an_outage_and_an_expired_token_are_waited_out(opened, githu
     github.token = TOKEN
     project.later()
     assert (project.state(), project.inbox(), len(project.prompts("builder"))) == ("shipped", [], 1)
+
+
+def test_merged_into_another_branch_it_has_not_landed(opened, github, bare):
+    project, start = opened(), bare.tip
+    github.pulls[1]["target"] = "release"
+    bare.git("update-ref", "refs/heads/release", github.merge())
+    bare.git("update-ref", "refs/heads/main", start)
+    project.later()
+    assert "merged into release" in project.decision("question").title and project.tip == start

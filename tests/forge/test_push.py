@@ -165,3 +165,18 @@ def test_local_landing_never_calls_the_remote(connected, bare):
     project.add_contract()
     project.build("--ship")
     assert (project.state(), bare.tip) == ("shipped", start) and not (project.shared / "called").exists()
+
+
+@pytest.mark.parametrize("change", ["renamed", "pushes elsewhere"])
+def test_nothing_is_pushed_where_the_trunk_no_longer_is(connected, bare, tmp_path, change):
+    project, start = connected('land = "push"', on_github=False), bare.tip
+    if change == "renamed":
+        bare.git("branch", "-m", "main", "trunk")
+    else:
+        project.git("clone", "-q", "--bare", str(bare.path), str(tmp_path / "other.git"))
+        project.git("remote", "set-url", "--push", "origin", str(tmp_path / "other.git"))
+    project.add_contract()
+    project.build("--ship")
+    waiting = project.json("task", "list")[0]["waiting"]
+    assert ("no longer has" if change == "renamed" else "pushes to another") in waiting
+    assert project.state() == "ship-review" and list(bare.branches().values()) == [start]

@@ -81,6 +81,9 @@ def test_a_project_climbs_from_l0_to_l4_and_falls_back_when_its_window_worsens(m
     third = project.add()
     project.settle()  # L3: no answer
     assert (project.state(third), level(project)) == ("shipped", 4)
+    project.git("revert", "--no-edit", "HEAD")
+    assert level(project) == 3
+    project.git("reset", "--hard", "HEAD^")
 
     (one, build_one), (two, build_two) = feature("one"), feature("two")
     project.script(planner=[result(split=["One", "Struck", "Two"]), one, two], builder=[build_one, build_two])

@@ -94,6 +94,9 @@ def _asks(ws: Workspace, name: str) -> list[Ask]:
 
 def _must_be_read(ws: Workspace, decision: Decision) -> bool:
     """No line on a page can stand for a bypass, a flagged change, or a rewrite of what every run is told."""
+    if decision.kind == "plan":  # or for a stranger's request, or a contract that opens protected files
+        unlocks = ws.ledger.plans.get(decision.subject).contract.unlocks
+        return bool(unlocks) or ws.ledger.tasks.get(decision.task).origin == "issue"
     if decision.kind != "ship":
         return decision.kind == "bypass"
     task, receipt = ws.ledger.tasks.get(decision.task), ws.ledger.candidates.get(decision.subject).receipt

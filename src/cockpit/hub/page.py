@@ -1,6 +1,7 @@
 """The digest as a page, for a terminal or as Markdown."""
 
 import re
+import shlex
 from collections.abc import Callable
 
 from cockpit.hub.digest import Ask, Digest, Part
@@ -45,7 +46,10 @@ def _ask(digest: Digest, ask: Ask, quote: Quote) -> str:
     one, indent = ask.decision, " " * (len(str(ask.number)) + 2)
     name = f"{quote(ask.project)} " * (len(digest.projects) > 1) + one.id
     waited = duration(max(digest.at - one.at, 1))
-    means = f"Not answered by “go”: read `cockpit inbox {one.id}`." if ask.alone else quote(one.proposal)
+    there = f"-C {one_line(shlex.quote(ask.path), WIDTH)} " * (len(digest.projects) > 1)
+    means = (
+        f"Not answered by “go”: read `cockpit {there}inbox {one.id}`." if ask.alone else quote(one.proposal)
+    )
     lines = [f"{ask.number}. {name}, {one.kind}, waiting {waited}: {quote(one.title)} → {means}"]
     lines += [f"{indent}- {ask.number}.{row.id} {quote(_row(row.proposal))}" for row in one.rows]
     return "\n".join(lines)

@@ -4,9 +4,10 @@ from contextlib import suppress
 
 from cockpit.hub import digest, page
 from cockpit.loops.frame import Frame
-from cockpit.model.clock import DAY
+from cockpit.model.clock import DAY, day_of
 from cockpit.model.errors import Refused
 from cockpit.model.text import count
+from cockpit.tasks import decisions
 from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
@@ -23,7 +24,11 @@ def run(frame: Frame) -> Outcome:
     found = digest.gather(ws)
     if not found.has_news:
         return Outcome("explicitly-neutral", "there is nothing to say")
+    said = decisions.digest(ws, day_of(found.at), found.asks, found.projects)
+    if said == ws.ledger.fact("digest-said", str):
+        return Outcome("explicitly-neutral", "nothing has changed since today's page")
     frame.record.stage = "digest"
+    ws.ledger.remember("digest-said", said)
     ws.ledger.remember("digest", page.markdown(found))
     ws.ledger.remember("digest-at", found.at)
     return Outcome(

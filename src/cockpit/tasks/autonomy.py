@@ -1,11 +1,13 @@
 """How much goes on without the operator. Every figure comes from the ledger and the trunk's commit."""
 
 import math
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from cockpit.model.clock import DAY
 from cockpit.model.records import Plan, Task
 from cockpit.rules import autonomy as ladder
 from cockpit.tasks import coverage
@@ -113,6 +115,8 @@ def _history(ws: Workspace) -> list[ladder.Entry]:
     columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
     query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
     rows = [_Row(*row) for row in ws.ledger.db.execute(query)]
+    by_hand = _reverted_by_hand(ws)
+    rows = [row._replace(reverted=row.reverted or row.id in by_hand) for row in rows]
     milestones = {row.id for row in rows if row.milestone}
     wholes = defaultdict(list)
     for row in rows:
@@ -121,6 +125,17 @@ def _history(ws: Workspace) -> list[ladder.Entry]:
     stalls = ws.ledger.db.execute("SELECT at FROM decisions WHERE key GLOB 'stall:*'")
     entries += [ladder.Entry(at, False, 1) for (at,) in stalls]
     return sorted(entries, key=lambda entry: entry.at)
+
+
+def _reverted_by_hand(ws: Workspace) -> set[str]:
+    """The recent tasks whose commit a later one says that it reverts, as `git revert` does."""
+    shipped = ws.ledger.moves.where("state = 'shipped'", last=5 * ladder.HELD)
+    if not shipped or ws.config.autonomy < ladder.TOP:
+        return set()
+    since = f"--since=@{int(shipped[0].at - DAY)}"
+    log = ws.git("log", "--no-show-signature", "--format=%B", "--grep=This reverts commit", since, ws.tip())
+    reverted = set(re.findall(r"This reverts commit ([0-9a-f]{10})", log))
+    return {move.task for move in shipped if move.why in reverted}
 
 
 def _entry(parts: list[_Row]) -> ladder.Entry:

@@ -31,6 +31,8 @@ def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
 def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str) -> list[str]:
     """Returns the paths that conflict. If the lines are the same as before, all that was granted stands."""
     tree, conflicts = ws.git.rebased(Work(candidate.parent, candidate.commit), tip)
+    if conflicts and task.origin == "prepared" and candidate.author != "operator":
+        tree, conflicts = _appended(ws, candidate, tip) or (tree, conflicts)
     if conflicts:
         return conflicts
     moved = draft(ws, task, plan, tree, tip, candidate.author, like=candidate.commit)
@@ -47,6 +49,19 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
             if task.state == "ship-review":
                 move(ws, task, "review", "the rebase changed its lines")
     return []
+
+
+def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[str]] | None:
+    """Two approved tables may each add to the end of one file, which git takes for a conflict."""
+    files = {}
+    for path in candidate.paths:
+        old, new, now = (
+            ws.git.text(commit, path) or "" for commit in (candidate.parent, candidate.commit, tip)
+        )
+        if not new.startswith(old):
+            return None
+        files[path] = now + "\n" * (now[-1:] not in ("", "\n")) + new.removeprefix(old)
+    return ws.git.with_files(tip, files), []
 
 
 def _author_of(ws: Workspace, commit: str) -> Mapping[str, str]:

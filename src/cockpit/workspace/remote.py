@@ -34,6 +34,12 @@ class Remote:
                 f"there is no remote `{name}`; add it with `git remote add`, or correct `remote`"
             )
         ws.redactor.learn({"remote": self.url})
+        push_url = ws.git.maybe("config", "--get", f"remote.{self.name}.pushurl")
+        if push_url and _repository(push_url) != _repository(self.url):
+            raise RemoteError(
+                f"{self.name} fetches from one repository and pushes to another, so a push could not be "
+                "confirmed; set `remote` to one that does both"
+            )
 
     def fetch_trunk(self) -> str | None:
         """Its tip there, or None if the remote has no such branch yet."""
@@ -94,3 +100,8 @@ class Remote:
 
     def _said(self, output: bytes) -> str:
         return one_line(self.ws.redactor.text(_LOGIN.sub("", output.decode(errors="replace"))), 300)
+
+
+def _repository(url: str) -> list[str]:
+    """Its owner and name, which are the same over SSH and HTTPS."""
+    return re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:]

@@ -45,6 +45,12 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> tuple[Standing
     publish = (
         f"; a pull request needs them there first: `git push {remote.name} {ws.trunk}`" * by_pull_request
     )
+    if theirs is None and ws.git.resolve(remote.tracking):
+        detail = (
+            f"{remote.name} no longer has a branch {ws.trunk}; if it was renamed, rename yours and `trunk` too. "
+            f"To have it made again, push {ws.trunk} yourself"
+        )
+        return Standing(None, detail, False), True
     if theirs is None:
         detail = f"{remote.name} has none of the commits of {ws.trunk} yet{publish}"
         return Standing(None, detail, not by_pull_request), by_pull_request

@@ -98,7 +98,7 @@ class PullRequestWay(RemoteWay):
         pull = pulls.current(self.ws, task.id)
         with connect(self.ws) as github:
             live = pulls.read(github, pull) if pull else None
-        return live.merge_commit_sha if live and live.merged_at else None
+        return live.merge_commit_sha if live and live.merged_at and live.base.ref == self.ws.trunk else None
 
     def confirm(self, task: Task) -> Outcome | None:
         waiting = super().confirm(task)
@@ -165,22 +165,23 @@ class PullRequestWay(RemoteWay):
 
     def _ended(self, task: Task, candidate: Candidate, pull: Pull, live: PullRequest) -> Outcome:
         ws, name = self.ws, f"pull request #{live.number}"
-        if (
-            live.merged_at
-            and pull.candidate == candidate.id
-            and live.head.sha in pull.commits
-            and candidate.receipt
-        ):
+        merged = live.merged_at and live.base.ref == ws.trunk
+        if merged and pull.candidate == candidate.id and live.head.sha in pull.commits and candidate.receipt:
             return self._found_there(task, f"{name} was merged on GitHub")
         with ws.ledger.transaction():
             pulls.retire(ws, pull)
             waits.over(ws, task.id)
-            if live.merged_at:  # what is left of the candidate shows once it is rebased
+            if merged:  # what is left of the candidate shows once it is rebased
                 return Outcome(
                     "explicitly-neutral", f"{name} was merged with other commits than the candidate"
                 )
-            assessment.propose_drop(ws, task, f"{name} was closed without merging")
-        return Outcome("explicitly-neutral", f"{name} was closed without merging", "question")
+            how = (
+                f"merged into {one_line(live.base.ref)}, not {ws.trunk}"
+                if live.merged_at
+                else "closed without merging"
+            )
+            assessment.propose_drop(ws, task, f"{name} was {how}")
+        return Outcome("explicitly-neutral", f"{name} was {how}", "question")
 
     def _pushed_to(self, task: Task, pull: Pull) -> Outcome:
         """Their commit is never merged, and is replaced only with the operator's consent."""

@@ -1,0 +1,34 @@
+"""Answering in one go loses nothing, and approves nothing that has to be read."""
+
+from cockpit.model.results import Proposal
+from cockpit.tasks import tables
+
+
+def test_two_tables_that_add_to_the_same_file_both_land(project):
+    for word in ("alpha", "beta"):
+        tables.propose(project.ws, "sweep", [Proposal(word, kind="note", text=word)], recurring=True)
+        project.approve("table")
+        project.settle()
+    while project.inbox():
+        project.approve("ship")
+        project.settle()
+    assert project.on_trunk(".cockpit/memory.md") == "- alpha\n- beta\n"
+
+
+def test_go_leaves_a_plan_that_unlocks_files_and_says_where_to_read_it(hub, join):
+    project = join("web")
+    project.add_contract(unlocks=["tests/**"])
+    project.settle()
+    assert f"cockpit -C {project.root} inbox d1" in hub.cli("digest").out
+    hub.cli("digest", "go", "--hash", hub.json("digest")["hash"], status=None)
+    assert project.state() == "plan-review"
+
+
+def test_a_digest_that_says_the_same_is_not_made_again(project):
+    project.add_contract()
+    project.settle()
+    project.fire("digest", requested=True)
+    page = project.ws.ledger.fact("digest", str)
+    project.clock.offset += 5
+    project.fire("digest", requested=True)
+    assert project.ws.ledger.fact("digest", str) == page
