@@ -1,6 +1,6 @@
 """How fast the screen is, as ratios measured in one run on a real pseudo-terminal.
 
-python bench/screen.py [start] [keys] [log] [idle]
+python bench/screen.py [start] [keys] [log] [idle] [projects]
 """
 
 import contextlib
@@ -27,9 +27,10 @@ from cockpit.model.events import Output, ToolCall, ToolResult, Turn
 from cockpit.model.evidence import PROBES, Probe
 from cockpit.model.records import Decision, Fire, MatrixRow, Task
 from cockpit.model.spend import Spent
+from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
-FIRES, STARTS, KEYS, IDLE_SECONDS = 10_000, 21, 100, 30
+FIRES, STARTS, KEYS, IDLE_SECONDS, PROJECTS = 10_000, 21, 100, 30, 20
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
 agents.default = { kind = "command", command = ["true"] }
@@ -69,7 +70,7 @@ class Terminal:
     def __init__(self, *argv):
         self.fd, side = pty.openpty()
         fcntl.ioctl(side, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 140, 0, 0))
-        self.began = time.perf_counter()
+        self.began, self.seen = time.perf_counter(), b""
         self.child = subprocess.Popen(argv, stdin=side, stdout=side, stderr=side, start_new_session=True)
         os.close(side)
 
@@ -83,15 +84,14 @@ class Terminal:
 
     def until(self, text):
         """Seconds from the start, or the last key, until `text` is painted."""
-        seen = b""
-        while text.encode() not in seen:
+        while text.encode() not in self.seen:
             if not select.select([self.fd], [], [], 60)[0]:
-                raise SystemExit(f"never saw {text!r}: {seen[-2000:]!r}")
-            seen = seen[-2000:] + os.read(self.fd, MB)
+                raise SystemExit(f"never saw {text!r}: {self.seen[-2000:]!r}")
+            self.seen = self.seen[-2000:] + os.read(self.fd, MB)
         return time.perf_counter() - self.began
 
     def press(self, key, text):
-        self.began = time.perf_counter()
+        self.began, self.seen = time.perf_counter(), b""
         os.write(self.fd, key.encode())
         return self.until(text)
 
@@ -111,7 +111,7 @@ def cpu(process):
     return sum(psutil.Process(process.pid).cpu_times()[:4])
 
 
-def workspace(root):
+def workspace(root, fires=FIRES):
     """A month of hard use."""
     root.mkdir()
     (root / "cockpit.toml").write_text(CONFIG)
@@ -120,8 +120,8 @@ def workspace(root):
     ws, now = Workspace(root), time.time()
     loops, tip = ws.config.loop_names, ws.tip()
     with ws.ledger.transaction():
-        for n in range(FIRES):
-            at = now - 30 * DAY * (1 - n / FIRES)
+        for n in range(fires):
+            at = now - 30 * DAY * (1 - n / fires)
             if n % 20 == 0:
                 ws.ledger.tasks.add(Task(f"Task {n}", "Some words. " * 20, "shipped", at=at, ended=at))
                 ws.ledger.matrix.add(MatrixRow(tip, {"score": float(n), "behaviours": n / 20}, at=at))
@@ -256,8 +256,33 @@ def idle(ws):
     return report("idle, share of a core", screen + loops, 1, detail, "%")
 
 
+def projects(ws):
+    """From the key to the first frame that has a project's figures, and to that which has them all."""
+    made = [workspace(ws.root.with_name(f"project-{n}"), FIRES // 10) for n in range(PROJECTS + 1)]
+    lone, hub, *members = made
+    membership.record_members(hub, [membership.as_member(one) for one in members])
+    for one in members:
+        membership.record_hub(one, hub)
+    for one in made:
+        one.close()
+
+    def once(one, last):
+        with Terminal(*cockpit(one)) as terminal:
+            terminal.until("first-frame")
+            terminal.watch(0.3)
+            return terminal.press("6", "shipped;"), terminal.until(last)
+
+    pairs = [(once(lone, "1 project ·"), once(hub, f"{PROJECTS} projects ·")) for _ in range(12)][1:]
+    ratio = statistics.median(many[0] / one[0] for one, many in pairs)
+    one, many, whole = (
+        statistics.median(pair[side][at] for pair in pairs) * 1000 for side, at in ((0, 0), (1, 0), (1, 1))
+    )
+    detail = f"{many:.0f} ms against {one:.0f} ms for one; all are read after {whole:.0f} ms"
+    return report(f"first frame, {PROJECTS} projects", ratio, 2, detail)
+
+
 def main():
-    parts = {part.__name__: part for part in (start, keys, log, idle)}
+    parts = {part.__name__: part for part in (start, keys, log, idle, projects)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"there is no part {min(unknown)}; choose from {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -6,6 +6,7 @@ import pytest
 from ui.stage import Stage
 
 from cockpit.ui import feed, tray
+from cockpit.workspace import membership
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -32,3 +33,20 @@ def stage(tmp_path):
         yield made
         made.close()
     time.tzset()
+
+
+@pytest.fixture
+def hub(stage, tmp_path):
+    """Makes `stage` the hub of new projects with the given names."""
+    made = []
+
+    def add(*names):
+        made.extend(Stage(tmp_path / name) for name in names)
+        for one in made:
+            membership.record_hub(one.ws, stage.ws)
+        membership.record_members(stage.ws, [membership.as_member(one.ws) for one in made])
+        return made
+
+    yield add
+    for one in made:
+        one.close()

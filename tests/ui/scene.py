@@ -3,18 +3,19 @@
 The engine's own words and its list of loops are replaced, so that a picture changes only when the screen does.
 """
 
+from cockpit.hub import digest, export
 from cockpit.model.clock import DAY
+from cockpit.model.errors import BadInput
 from cockpit.model.events import Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
 from cockpit.model.spend import Spent
-from cockpit.operator import evidence, glance
+from cockpit.operator import autonomy, evidence, glance, projects
 from cockpit.operator.evidence import Section
 from cockpit.operator.load import Load, Loads
 from cockpit.operator.status import LoopStatus, Status
 from cockpit.tasks.queue import Queue
-from cockpit.ui import chrome
 
 KINDS = ("plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall")
 PROBES = [
@@ -112,6 +113,15 @@ LOG = [
     ToolCall(tool="write", args={"path": "notes/commands/pin.py", "content": "def main(words): ..."}),
     ToolResult(output="wrote notes/commands/pin.py"),
 ]
+LEVEL = [
+    Section(
+        "Level",
+        "L1, you approve each plan and each ship\nThe figures support L1, and your ceiling is L3.\n"
+        "Coverage: 50% (1 of 2 layers proven)\nEscalation rate: 0.33 (1 stop in the last 3 tasks)",
+    ),
+    Section("Layers", "✓ store: tests went red on 2026-03-12, at 6cc78338b3\n✗ cli: no proof yet", "receipt"),
+    Section("L2 needs", "- coverage of 80% (now 50%)\n- 2 more shipped tasks"),
+]
 TRAIL = ["probe: ci: pass", "choice: build t7, because its plan is approved", "run: builder, effort medium"]
 
 
@@ -124,8 +134,9 @@ def fix_words(patch, stage, loops, *, supervisor=True, probes=PROBES, notices=()
         told += [Section(f"Row {row.id}: {row.proposal.title}", row.proposal.evidence) for row in one.rows]
         return [section for section in told if section.text] + EVIDENCE.get(one.kind, [])
 
-    patch.setattr(chrome, "TABS", ["overview", "inbox", "fires", "tasks", "matrix"])
     patch.setattr(glance, "status", status)
+    patch.setattr(projects.status, "loops", lambda ws: loops)
+    patch.setattr(autonomy, "sections", lambda now: LEVEL)
     patch.setattr(evidence, "of_decision", of_decision)
     patch.setattr(evidence, "of_task", lambda ws, task: [Section("Task", task.text), *EVIDENCE["plan"]])
     patch.setattr(evidence, "of_fire", lambda fire: [Section("Audit trail", "\n".join(fire.trail))])
@@ -182,3 +193,34 @@ def busy(patch, stage, *, crowded=False):
     more = ("checks", "digest", "sweep", "dream", "changelog", "licences") * crowded
     loops += [LoopStatus(name, "idle", "has not fired yet", None, None, now + 9 * 3600) for name in more]
     fix_words(patch, stage, loops, notices=["L1 is in force, below your ceiling of L3"] * crowded)
+
+
+def several(patch, stage, shop, blog, archive):
+    """A hub, a project at work, a paused one and one that is gone."""
+    empty(patch, stage)
+    idle, open_at = projects.status.loops(stage.ws), digest.membership.open_at
+    shop.supervise()
+    shop.task("Take card payments", "shipped", ended=shop.now - 3600)
+    shop.fire(agent="default", spent=Spent(9, 41_000, 95, 1.37, 4))
+    for ago, reads in ((2 * DAY, 52.0), (3600, 2.0)):
+        shop.ledger.matrix.add(MatrixRow("a1b2c3d4", {"store_reads": reads}, at=shop.now - ago))
+    shop.ask(
+        "Refund a payment: bypass size?",
+        "bypass",
+        proposal="Leave size out of the verdict.",
+        hash="0f3c9a1be47d",
+        at=shop.now - 900,
+    )
+    blog.ask("Should drafts be listed?", proposal="List them last.", hash="1f3c9a1be47d", at=blog.now - 300)
+    blog.ws.stop_file.touch()
+    loops = {"shop": [LoopStatus("implementer", "running", "check 2 of 3: size", "t7"), *idle[1:]]}
+
+    def unless_gone(path, clock):
+        if path == str(archive.root):
+            raise BadInput("~/archive is not a folder; check the path")
+        return open_at(path, clock)
+
+    patch.setattr(digest.membership, "open_at", unless_gone)
+    patch.setattr(projects.status, "loops", lambda ws: loops.get(ws.root.name, idle))
+    patch.setattr(projects.autonomy, "level", lambda ws: 1)
+    patch.setattr(export, "notice", lambda ws: "")

@@ -38,8 +38,8 @@ def repository(root, files):
 
 
 class Stage:
-    def __init__(self, root):
-        repository(root, {"cockpit.toml": CONFIG})
+    def __init__(self, root, config=CONFIG):
+        repository(root, {"cockpit.toml": config})
         self.root, self.now = root, NOW
         self.ws = Workspace(root, self.clock)
         self.ledger = self.ws.ledger

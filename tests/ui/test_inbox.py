@@ -4,14 +4,12 @@ import threading
 
 import pytest
 from ui.driver import opened
-from ui.stage import Stage
 
 from cockpit.model.records import Row
 from cockpit.model.results import Proposal
 from cockpit.operator import answers, evidence
 from cockpit.tasks import decisions, landing
 from cockpit.ui import tray
-from cockpit.ui.pages.inbox import Inbox
 from support.project import BUILD, write
 
 
@@ -198,21 +196,6 @@ async def test_a_new_decision_takes_neither_the_cursor_nor_what_is_being_typed(s
         ("rejected", "not now"),
         ("open", ""),
     ]
-
-
-async def test_one_inbox_answers_for_several_workspaces(stage, tmp_path, monkeypatch):
-    other = Stage(tmp_path / "other")
-    entries = [tray.Waiting(one.ws, one.ask("The same id"), one.root.name) for one in (stage, other)]
-    monkeypatch.setattr(Inbox, "waiting", lambda inbox: entries)
-    async with opened(stage) as ui:
-        await ui.press("2", "j")
-        await ui.sees("notes: The same id", "other: The same id")
-        await ui.press("a")
-        assert (stage.statuses(), other.statuses()) == (["open"], ["approved"])
-        other.task("Only in the other")
-        ui.app.call_later(ui.app.switch, other.ws)
-        await ui.sees("other on main", "Only in the other")
-    other.close()
 
 
 async def test_quitting_waits_for_an_answer_that_is_on_its_way(stage, monkeypatch):

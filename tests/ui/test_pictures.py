@@ -53,6 +53,22 @@ async def test_decisions(stage, monkeypatch, picture, size):
             await ui.press("j")
 
 
+@sizes
+async def test_projects(stage, hub, monkeypatch, picture, size):
+    scene.several(monkeypatch, stage, *hub("shop", "blog", "archive"))
+    async with opened(stage, size) as ui:
+        await ui.press("6")
+        await ui.sees("4 projects")
+        for keys, name in (("j", "projects"), ("i", "decision")):
+            await ui.press(*keys)
+            await picture(ui, name)
+        await ui.press("escape", "G")
+        await picture(ui, "unknown")
+        for keys, name in (("gL", "autonomy"), ("R", "digest")):
+            await ui.press(*keys)
+            await picture(ui, name)
+
+
 async def test_dialogs(stage, monkeypatch, picture):
     scene.busy(monkeypatch, stage)
     async with opened(stage, SMALL) as ui:
@@ -76,6 +92,9 @@ async def test_empty(stage, monkeypatch, picture):
         for key, name in enumerate(("overview", "inbox", "fires", "tasks", "matrix"), 1):
             await ui.press(str(key))
             await picture(ui, name)
+        await ui.press("6")
+        await ui.sees("1 project")
+        await picture(ui, "projects")
 
 
 async def test_crowded(stage, monkeypatch, picture):

@@ -1,15 +1,17 @@
 """Every project of a hub at a glance. `listed` is quick, and `load` reads one project in any thread."""
 
+import re
 from contextlib import closing, suppress
 
 from msgspec import Struct
 
-from cockpit.hub import digest, export
+from cockpit.hub import digest, export, page
 from cockpit.model.clock import DAY, Clock, system_clock
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision
 from cockpit.model.text import one_line
 from cockpit.operator import status
+from cockpit.operator.evidence import Section
 from cockpit.rules.totals import Total, total
 from cockpit.tasks import autonomy, controls, decisions, spending
 from cockpit.workspace import membership
@@ -17,6 +19,7 @@ from cockpit.workspace.membership import Member
 from cockpit.workspace.workspace import Workspace
 
 MOVEMENT = 7 * DAY
+BROKEN = digest.BROKEN
 
 
 class Project(Struct):
@@ -57,7 +60,7 @@ def enter(member: Member, clock: Clock = system_clock) -> Workspace:
     ws.running = status.supervised(ws)
     try:
         ws.reload()
-    except Refused:
+    except BROKEN:
         ws.close()
         raise
     return ws
@@ -67,20 +70,41 @@ def load(member: Member, clock: Clock = system_clock) -> Project:
     """Opens and closes a workspace of its own. A project that is missing or broken is unknown."""
     try:
         with closing(enter(member, clock)) as ws:
-            return Project(
-                member.name,
-                member.path,
-                level=autonomy.level(ws),
-                supervisor=ws.running,
-                paused=controls.paused(ws),
-                loops=status.loops(ws),
-                today=total(spending.today(ws)),
-                movement=digest.movement(ws, clock() - MOVEMENT),
-                decisions=decisions.waiting(ws),
-                export=export.notice(ws),
-            )
-    except digest.BROKEN as error:
-        return Project(member.name, member.path, one_line(str(error), 300) or "it cannot be read")
+            return read(member, ws)
+    except BROKEN as error:
+        return unknown(member, error)
+
+
+def read(member: Member, ws: Workspace) -> Project:
+    """Raises one of `BROKEN` if it cannot be read."""
+    return Project(
+        member.name,
+        member.path,
+        level=autonomy.level(ws),
+        supervisor=status.supervised(ws),
+        paused=controls.paused(ws),
+        loops=status.loops(ws),
+        today=total(spending.today(ws)),
+        movement=digest.movement(ws, ws.clock() - MOVEMENT),
+        decisions=decisions.waiting(ws),
+        export=export.notice(ws),
+    )
+
+
+def unknown(member: Member, error: Exception) -> Project:
+    return Project(member.name, member.path, one_line(str(error), 300) or "it cannot be read")
+
+
+def day(ws: Workspace, how_to_answer: str) -> list[Section]:
+    """The hub's digest, which covers this project; its own if the hub cannot give one."""
+    found = None
+    with suppress(*BROKEN), membership.hub_of(ws) as hub:
+        if hub is not ws and membership.name_in(hub, ws):
+            found = digest.gather(hub)
+    text = re.sub(r"(?m)^To approve them: .*", lambda _: how_to_answer, page.text(found or digest.gather(ws)))
+    head, *rest = re.split(r"(?m)^── (.*) ──$", text)
+    parts = [*head.split("\n", 1), *rest]
+    return [Section(title, body.strip()) for title, body in zip(parts[::2], parts[1::2], strict=True)]
 
 
 def inbox(projects: list[Project]) -> list[tuple[Project, Decision]]:

@@ -29,15 +29,36 @@ class Anywhere:
         self._leaving = False
         self._starting_until = 0.0
 
-    def cannot_add_task(self) -> str | None:
+    def _unready(self) -> str | None:
         if self.app.news:
             return None
         return "finish the set-up first" if self.app.page_name == "setup" else "the ledger is not read yet"
 
-    cannot_doctor = cannot_next_screen = cannot_previous_screen = cannot_add_task
+    def _not_here(self) -> str | None:
+        """A key must not act on one project while the cursor is on another."""
+        other = self.app.page.elsewhere()
+        return self._unready() or (other and f"go into {other} first")
+
+    cannot_next_screen = cannot_previous_screen = cannot_digest = _unready
+    cannot_add_task = cannot_doctor = cannot_autonomy = _not_here
 
     def cannot_show(self, name: str) -> str | None:
-        return self.cannot_add_task()
+        return self._unready()
+
+    async def _report(self, name: str) -> None:
+        await self.app.show(name, self.app.page_name if self.app.page_name in TABS else "")
+
+    async def do_autonomy(self) -> None:
+        await self._report("autonomy")
+
+    async def do_digest(self) -> None:
+        await self._report("digest")
+
+    def hint_autonomy(self) -> str:
+        return "level" * (self.app.page_name == "overview")
+
+    def hint_digest(self) -> str:
+        return "digest" * (self.app.page_name in ("overview", "projects"))
 
     async def do_show(self, name: str) -> None:
         await self.app.show(name)
@@ -68,7 +89,7 @@ class Anywhere:
         await app.write("New task", about, add)
 
     def cannot_start(self) -> str | None:
-        if reason := self.cannot_add_task():
+        if reason := self._not_here():
             return reason
         status = self.app.glance.status
         return "the loops are already running" if status.supervisor and not status.paused else None
@@ -91,7 +112,7 @@ class Anywhere:
 
     def cannot_pause_all(self) -> str | None:
         resume = f"the loops are paused already; {self.app.key('start')} resumes them"
-        return self.cannot_add_task() or (resume if self.app.glance.status.paused else None)
+        return self._not_here() or (resume if self.app.glance.status.paused else None)
 
     def do_pause_all(self) -> None:
         self.app.act("pausing", partial(control, "pause"))
@@ -101,7 +122,7 @@ class Anywhere:
         return bool(seen) or time.monotonic() < self._starting_until
 
     def cannot_dismiss(self) -> str | None:
-        return None if self._working() else "the loops are not running"
+        return self._not_here() if self._working() else "the loops are not running"
 
     async def do_dismiss(self) -> None:
         from cockpit.ui.dialogs import confirm

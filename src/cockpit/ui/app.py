@@ -2,16 +2,18 @@
 
 import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from textual import events
 from textual.app import App, ComposeResult
 
 from cockpit.model.errors import BadInput
+from cockpit.model.records import Decision
 from cockpit.operator.glance import Glance
 from cockpit.ui import dispatch, keymap, pages, theming
 from cockpit.ui.anywhere import Anywhere
+from cockpit.ui.bell import Bell
 from cockpit.ui.chrome import Footer, Header
 from cockpit.ui.feed import Feed, News
 from cockpit.ui.pages.page import Page
@@ -41,6 +43,8 @@ class Cockpit(App[None]):
         self.drafts: dict[str, str] = {}  # what the operator typed and cockpit has not taken yet
         self.acting = Lane(self.call_later)
         self.anywhere = Anywhere(self)
+        self.travelled = False  # it has gone from one project into another
+        self._bell = Bell()
         self._reading: dict[str, Lane] = {}
         self._feed: Feed | None = None
         self._problems: list[str] = []
@@ -106,7 +110,13 @@ class Cockpit(App[None]):
         self.ws, self.news = news.ws, news
         self._update()
 
+    def hear(self, *inboxes: tuple[Workspace, Sequence[Decision]]) -> None:
+        if sum(self._bell.is_due(ws, waiting) for ws, waiting in inboxes):
+            self.bell()
+
     def _update(self) -> None:
+        if self.news:
+            self.hear((self.ws, self.glance.inbox))
         if self.page.is_attached and (self.news or not self.page.needs_news):
             self.page.update()
         self.redraw()
@@ -123,7 +133,7 @@ class Cockpit(App[None]):
             self._feed.close()
         with self.batch_update():
             await self.screen_stack[0].remove_children(list(self.pages.values()))
-            self.ws, self.news, self._feed, self._reading, self.drafts = ws, None, None, {}, {}
+            self.ws, self.news, self._feed, self._reading, self.travelled = ws, None, None, {}, True
             self.page_name, self.pages = page, {page: pages.make(page)}
             self._connect()
             self._await_news()

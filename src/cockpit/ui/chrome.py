@@ -2,6 +2,7 @@
 
 from textual.timer import Timer
 
+from cockpit.model.text import one_line
 from cockpit.ui import lines
 from cockpit.ui.instruments import known_cost
 from cockpit.ui.lines import Line, Span
@@ -68,10 +69,11 @@ class Header(Pane):
             state = ("‖ paused", "warn")
         else:
             state = ("● watching", "good") if status.supervisor else ("○ loops off", "warn")
+        place = one_line(f"{app.ws.root.name} on {status.trunk}", 32)
         facts = [
             (2, (glance.banner, "info")),
             (1, ("" if status.box else "box off", "bad bold")),
-            (4, (f"{app.ws.root.name} on {status.trunk}", "muted")),
+            (1 if app.travelled else 4, (place, "bold" if app.travelled else "muted")),
             (3, (f"{known_cost(today.cost, today.unknown_runs, today.estimated)} today", "")),
             (0, state),
         ]

@@ -36,7 +36,7 @@ _OUTCOMES = (
 def of(sections: Iterable[Section]) -> list[Paragraph]:
     paragraphs: list[Paragraph] = []
     for section in sections:
-        rows = safe(section.text).rstrip().split("\n")
+        rows = safe(section.text).rstrip().split("\n") if section.text else []
         draw = {"diff": _diff, "toml": _toml, "receipt": _receipt}.get(section.form, _text)
         paragraphs += [Paragraph([(section.title, "accent bold")], heading=True), *draw(rows), Paragraph([])]
     return [piece for paragraph in paragraphs[:-1] for piece in _pieces(paragraph)]

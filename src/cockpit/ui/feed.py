@@ -25,6 +25,11 @@ class News(NamedTuple):
     absence: Absence | None
 
 
+def signs(ws: Workspace) -> object:
+    """They differ when there is news, and are cheap enough to poll."""
+    return ws.ledger.version(), ws.stop_file.exists(), locks.is_held(ws.lock("supervisor"))
+
+
 class Feed:
     def __init__(
         self, ws: Workspace, post: Post, receive: Callable[[News], None], failed: Callable[[str], None]
@@ -56,11 +61,11 @@ class Feed:
         with closing(glance.twin(self._ws)) as ws:
             while not self._closed:
                 try:
-                    poked, signs = self._wake.is_set(), self._signs(ws)
+                    poked, now = self._wake.is_set(), signs(ws)
                     self._wake.clear()
-                    if poked or signs != seen or time.monotonic() >= due:
+                    if poked or now != seen or time.monotonic() >= due:
                         self._news = self._read(ws)
-                        seen, problem = signs, ""
+                        seen, problem = now, ""
                         wait = BUSY if self._news.glance.running or not self._news.glance.week else QUIET
                         due = time.monotonic() + wait
                         self._post(self._deliver, self._news)
@@ -79,9 +84,6 @@ class Feed:
     def _deliver(self, news: News) -> None:
         if not self._closed and news is self._news:
             self._receive(news)
-
-    def _signs(self, ws: Workspace) -> object:
-        return ws.ledger.version(), ws.stop_file.exists(), locks.is_held(ws.lock("supervisor"))
 
     def _read(self, ws: Workspace) -> News:
         """The first frame waits for the first news, so sums over days come with the second."""

@@ -14,13 +14,17 @@ from cockpit.operator.trends import Trend
 from cockpit.rules.metrics import shown
 from cockpit.ui import figures, lines
 from cockpit.ui.figures import age, minutes, short
-from cockpit.ui.lines import Line
+from cockpit.ui.lines import Line, Span
 
 _STATES = {"running": ("●", "good"), "idle": ("○", "muted"), "off": ("–", "muted")}
 
 
+def loop_mark(loop: LoopStatus) -> Span:
+    return _STATES.get(loop.state, ("‖", "warn"))
+
+
 def loop_row(loop: LoopStatus, glance: Glance, load: Load | None, width: int) -> Line:
-    mark, role = _STATES.get(loop.state, ("‖", "warn"))
+    mark, role = loop_mark(loop)
     names = min(14, max(len(other.name) for other in glance.status.loops))
     left = [(f"{mark} ", role), *lines.cell(loop.name, names, "muted" if loop.state == "off" else "bold")]
     roomy = width >= 45

@@ -24,6 +24,10 @@ class Waiting(NamedTuple):
         return self.ws.root, self.decision.id
 
     @property
+    def name(self) -> str:
+        return f"{self.project} {self.decision.id} {self.decision.kind}".lstrip()
+
+    @property
     def seal(self) -> tuple[Key, str]:
         return self.key, self.decision.hash
 

@@ -13,6 +13,7 @@ TABS = [
     "fires",
     "tasks",
     "matrix",
+    "projects",
 ]
 
 

@@ -27,7 +27,7 @@ REJECTING = {
 
 
 class Inbox(TaskPage):
-    scopes = ("inbox", "task", "panes")
+    scopes: tuple[str, ...] = ("inbox", "task", "panes")
 
     def __init__(self) -> None:
         self.tray = Tray()
@@ -48,8 +48,12 @@ class Inbox(TaskPage):
         """An inbox over several workspaces overrides this, and calls `update` when any of them has news."""
         return [Waiting(self.cockpit.ws, decision) for decision in self.cockpit.glance.inbox]
 
+    @property
+    def in_view(self) -> bool:
+        return self.cockpit.page is self
+
     def place(self, area: Region) -> Places:
-        listing, detail = list_and_detail(area, len(self.list.items), 0.36)
+        listing, detail = list_and_detail(area, len(self.list.items))
         rows = min(len(self.table.items) + 2, detail.height // 2) if self.table.items else 0
         return {self.list: listing, **stack(detail, (self.table, rows), (self.evidence, None))}
 
@@ -83,14 +87,12 @@ class Inbox(TaskPage):
         if self.active is self.table and not self.table.items:
             self.activate(self.list)
         decision = entry and entry.decision
-        self.evidence.title = (
-            f"{decision.id} {decision.kind} {decision.task or ''}".strip() if decision else "Evidence"
-        )
+        self.evidence.title = f"{entry.name} {entry.decision.task or ''}".strip() if entry else "Evidence"
         self.evidence.note = [(decision.hash, "muted")] if decision else []
         if tray.changed:
             self.evidence.note = [(f"changed! {self.cockpit.key('open')} takes the new one", "warn bold")]
         asked = (entry.seal, tray.gone) if entry else self._nothing()
-        if asked == self._asked or self.cockpit.page is not self:
+        if asked == self._asked or not self.in_view:
             return
         self._asked, self.obstacles = asked, []
         if entry is None or tray.gone:
@@ -168,12 +170,14 @@ class Inbox(TaskPage):
         return self.tray.current
 
     def cannot_open(self) -> str | None:
-        return None if self._why_not() and self.tray.current else self._why_not() or super().cannot_open()
+        if self._why_not():
+            return None if self.tray.current else self._why_not()
+        return None if self.active is self.list else "there is nothing to open here"
 
     def hint_open(self) -> str:
         return "go on" if self._why_not() else "read"
 
-    def do_open(self) -> None:
+    async def do_open(self) -> None:
         if self.tray.gone:
             self.settles()()
         elif self.tray.changed:
@@ -203,9 +207,7 @@ class Inbox(TaskPage):
     async def do_approve(self, ship: bool = False) -> None:
         if marked := list(self.tray.marks.values()):
             title = f"Approve {count(len(marked), 'decision')}" + ", and ship if the gate opens" * ship
-            listing = "\n".join(
-                f"{one.decision.id} {one.decision.kind}: {one.decision.title}" for one in marked
-            )
+            listing = "\n".join(f"{one.name}: {one.decision.title}" for one in marked)
             await confirm(self.cockpit, f"{title}?", listing, "approve", partial(self._approve, marked, ship))
         elif self.tray.lost_marks:
             self.tray.lost_marks = False

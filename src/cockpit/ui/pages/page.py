@@ -72,6 +72,10 @@ class Page(Widget):
         """Whether tab stops there now."""
         return True
 
+    def elsewhere(self) -> str | None:
+        """The project under the cursor, if it is not the one that the screen is in."""
+        return None
+
     def step_back(self) -> bool:
         """Undo a search, a filter or marks. False if there was none."""
         return False

@@ -1,0 +1,20 @@
+"""The day's page, as it stands now."""
+
+from cockpit.operator import projects
+from cockpit.operator.evidence import Section
+from cockpit.ui.pages.report import Report
+from cockpit.workspace.workspace import Workspace
+
+
+class Digest(Report):
+    _how = ""
+
+    def reveal(self, subject: str) -> None:
+        key = self.cockpit.key
+        self._how = (
+            f"To answer them with their evidence, press {key('show_projects')}, then {key('all_decisions')}."
+        )
+        super().reveal(subject)
+
+    def sections(self, ws: Workspace) -> list[Section]:
+        return projects.day(ws, self._how)

@@ -1,0 +1,50 @@
+"""A page that is one text, read anew when there is news."""
+
+import time
+
+from textual.geometry import Region
+
+from cockpit.operator.evidence import Section
+from cockpit.ui import documents, feed
+from cockpit.ui.pages.page import Page, Places
+from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.workspace.workspace import Workspace
+
+
+class Report(Page):
+    def __init__(self) -> None:
+        self.reader = Reader(type(self).__name__)
+        self._origin, self._due = "overview", 0.0
+        super().__init__([self.reader])
+
+    def sections(self, ws: Workspace) -> list[Section]:
+        """Runs on a worker."""
+        raise NotImplementedError
+
+    def place(self, area: Region) -> Places:
+        return {self.reader: area}
+
+    def reveal(self, subject: str) -> None:
+        """`subject` is the screen to go back to."""
+        self._origin, self._due = subject or self._origin, 0.0
+        self.reader.show(prose("Reading…", "muted"))
+
+    def update(self) -> None:
+        def show(paragraphs: list[Paragraph]) -> None:
+            self.reader.show(paragraphs, keep_place=True)
+
+        if self.cockpit.glance.running and time.monotonic() < self._due:  # news comes every second then
+            return
+        self._due = time.monotonic() + feed.QUIET
+        self.cockpit.read(
+            self.reader.title,
+            lambda ws: documents.of(self.sections(ws)),
+            show,
+            failed=lambda why: show(prose(f"It cannot be read: {why}", "bad")),
+        )
+
+    def hint_back(self) -> str:
+        return "back"
+
+    async def do_back(self) -> None:
+        await self.cockpit.show(self._origin)
