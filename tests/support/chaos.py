@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from cockpit.ledger import locks
 from cockpit.supervisor import firing
 from cockpit.workspace.workspace import Workspace
 from support.project import Project, wait_for
@@ -58,7 +59,8 @@ class Workload:
 
     def check(self):
         project = self.project
-        project.git("fsck", "--no-dangling", "--connectivity-only")
+        with locks.hold(project.ws.lock("worktrees")):  # git's own record of a new one is briefly invalid
+            project.git("fsck", "--no-dangling")
         landed = check_trunk(project, self.start)
         assert (project.root / "README.md").read_text() == "The operator's own edit"
         assert (project.root / "untracked").read_text() == "Also theirs"

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -64,7 +64,12 @@ class Worktree:
     def remove(self) -> None:
         untrusted.remove(self.folder)
         with locks.hold(self.ws.lock("worktrees")):
-            shutil.rmtree(self.record, ignore_errors=True)
+            # Moved first, so that a kill cannot leave git half a record.
+            bin = self.ws.state_dir / "removed-worktree"
+            shutil.rmtree(bin, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                self.record.rename(bin)
+            shutil.rmtree(bin, ignore_errors=True)
 
     def _fill(self, commit: str) -> None:
         git_view.require_supported(self.ws, commit)
