@@ -6,7 +6,6 @@ It runs as a `command` agent in the box, so it imports nothing of cockpit.
 import itertools
 import json
 import os
-import subprocess
 import sys
 import time
 import tomllib
@@ -29,6 +28,8 @@ def say(text: str) -> None:
 
 
 def shell(command: str) -> str:
+    import subprocess
+
     id = next(_ids)
     emit("tool_call", id=id, tool="bash", kind="execute", args={"command": command})
     done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -76,7 +77,7 @@ def builder(scene: Table, prompt: str) -> Table:
         write(path, text)
     for path, (old, new) in build.get("swap", {}).items():
         write(path, Path(path).read_text("utf-8").replace(old, new))
-    if not build.get("untested"):
+    if PACE and not build.get("untested"):  # only for show: cockpit runs them itself
         shell("python3 scripts/run_tests.py")
     say(build["says"])
     return {"status": "candidate", "bypass": build.get("bypass")}

@@ -1,15 +1,18 @@
 import json
 import os
-from pathlib import Path
 
 
-def _file() -> Path:
-    return Path(os.environ.get("NOTES_FILE", "notes.json"))
+def _path() -> str:
+    return os.environ.get("NOTES_FILE", "notes.json")
 
 
 def load() -> list[str]:
-    return json.loads(_file().read_text("utf-8")) if _file().exists() else []
+    if not os.path.exists(_path()):
+        return []
+    with open(_path(), encoding="utf-8") as file:
+        return json.load(file)
 
 
 def save(notes: list[str]) -> None:
-    _file().write_text(json.dumps(notes), "utf-8")
+    with open(_path(), "w", encoding="utf-8") as file:
+        json.dump(notes, file)

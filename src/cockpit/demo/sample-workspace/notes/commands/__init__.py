@@ -1,13 +1,13 @@
 """Each module here is one command, with a `main(words)`."""
 
+import os
 import sys
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 
 def every() -> dict[str, ModuleType]:
-    stems = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+    stems = sorted(name[:-3] for name in os.listdir(__path__[0]) if name.endswith(".py") and name[0] != "_")
     return {stem.rstrip("_"): import_module(f"notes.commands.{stem}") for stem in stems}
 
 
