@@ -211,3 +211,12 @@ async def test_a_first_run_goes_from_a_bare_repository_to_started_loops(tmp_path
         await ui.sees("Loops", "Probes")
     assert list(Workspace(root).config.metrics) == ["answer"]
     assert started == [("run",)]
+
+
+async def test_a_resize_leaves_no_hidden_pane_active_and_the_header_gives_up_little(stage, monkeypatch):
+    scene.busy(monkeypatch, stage)
+    async with opened(stage) as ui:
+        await ui.press("tab", "tab")
+        await ui.sees("┏━ Backlog", "6 Projects", "a scripted agent, not a model")
+        await ui.pilot.resize_terminal(72, 24)
+        await ui.sees("┏━ Loops", "4 Tasks 5 Matrix 6 ", "demo  ● 1 firing")

@@ -62,6 +62,8 @@ async def test_projects(stage, hub, monkeypatch, picture, size):
         for keys, name in (("j", "projects"), ("i", "decision")):
             await ui.press(*keys)
             await picture(ui, name)
+        if size == LARGE:  # the rest are one text each, which more room only spreads
+            return
         await ui.press("escape", "G")
         await picture(ui, "unknown")
         for keys, name in (("gL", "autonomy"), ("R", "digest")):

@@ -12,7 +12,7 @@ from cockpit.ui.bell import BATCH, Bell
 from cockpit.workspace import membership
 
 
-async def test_one_inbox_answers_for_every_project(stage, hub):
+async def test_one_inbox_answers_for_every_project(stage, hub, monkeypatch):
     shop, blog = hub("shop", "blog")
     shop.ask("From the shop", detail="The shop's reason")
     async with opened(stage, SMALL) as ui:
@@ -21,24 +21,15 @@ async def test_one_inbox_answers_for_every_project(stage, hub):
         blog.ask("From the blog", detail="The blog's reason")
         await ui.sees("blog: From the blog")
         await ui.press("a", "G", "a")  # no evidence is on screen, so nothing takes an answer
-        await ui.press("i")
-        await ui.sees("blog d1 question", "The blog's reason")
+        monkeypatch.setattr(tray, "SETTLE", 600)
+        await ui.press("i", "a")
+        await ui.sees("blog d1 question", "The blog's reason", "only just come up")
+        monkeypatch.setattr(tray, "SETTLE", 0)
         await ui.press("a")
         assert (shop.statuses(), blog.statuses()) == (["open"], ["approved"])
         await ui.sees("The shop's reason", without=["From the blog"])
         await ui.press("enter", "escape", "escape")
         await ui.sees("enter go in")
-
-
-async def test_a_key_typed_ahead_of_the_evidence_answers_nothing(stage, hub, monkeypatch):
-    monkeypatch.setattr(tray, "SETTLE", 600)
-    (shop,) = hub("shop")
-    shop.ask("From the shop")
-    async with opened(stage) as ui:
-        await ui.press("6")
-        await ui.sees("shop: From the shop")
-        await ui.press("i", "a")
-        assert "only just come up" in ui.message and shop.statuses() == ["open"]
 
 
 async def test_enter_goes_into_a_project_and_no_key_acts_on_it_before(stage, hub):
@@ -47,8 +38,9 @@ async def test_enter_goes_into_a_project_and_no_key_acts_on_it_before(stage, hub
     async with opened(stage, SMALL) as ui:
         await ui.press("6")
         await ui.sees("2 projects")
+        await ui.press("j")
         for key in "stPDL":
-            await ui.press("j", key)
+            await ui.send(key)
             assert ui.message == "go into shop first"
         await ui.press("enter")
         await ui.sees("Loops", "Only in the shop", without=["Projects"])
@@ -89,7 +81,7 @@ async def test_the_level_and_the_digest(stage, hub):
         await ui.press("R")
         await ui.sees("Digest of 2026-03-14", "For the [b]hub[/b]", "press 6, then i", "shop (L0)")
         await ui.press("escape")
-        assert ui.app.page_name == "overview"
+        assert ui.app.page_name == "tasks"
 
 
 async def test_the_screen_rings_for_what_is_new(tmp_path, monkeypatch):

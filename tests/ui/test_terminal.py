@@ -125,7 +125,7 @@ def ended(process):
         return True
 
 
-def test_no_control_in_outside_text_reaches_the_terminal(tmux, stage):
+def test_no_control_in_outside_text_reaches_the_terminal_or_presses_a_key(tmux, stage, tmp_path):
     stage.fire(events=[Turn(text=HOSTILE), HOSTILE.encode() + b"\xff\n"])
     stage.task(HOSTILE)
     tmux.open("sh", "-c", 'read go; exec "$@"', "sh", *COCKPIT, "-C", stage.root)
@@ -135,6 +135,14 @@ def test_no_control_in_outside_text_reaches_the_terminal(tmux, stage):
     tmux.press("4")
     tmux.sees("─ t1 queued")
     assert "pwned" not in tmux("display-message", "-p", "#{pane_title}") + tmux("list-buffers")
+
+    (pasted := tmp_path / "pasted").write_bytes(b"a \x1b[31mred\rq caf\xe9 end")
+    tmux.press("t")
+    tmux.sees("New task")
+    tmux("load-buffer", pasted)
+    tmux("paste-buffer", "-p")
+    tmux.sees("New task", "a ␛[31mred", "q caf� end")
+    assert stage.ledger.tasks.count() == 1
 
 
 def test_the_editor_gets_the_terminal_and_gives_it_back(tmux, stage, tmp_path):

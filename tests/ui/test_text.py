@@ -7,6 +7,7 @@ import subprocess
 import threading
 import unicodedata
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from rich.style import Style
@@ -17,7 +18,7 @@ from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
 from cockpit.operator.evidence import Section
-from cockpit.ui import documents, feed, lines
+from cockpit.ui import documents, feed, keyboard, lines
 from support.project import PLAN, write
 
 HOSTILE = "[/bold] list[int] a\rb \x1b]52;c;cHduZWQ=\x07 \x1b]0;pwned\x07 \x9b2J \u202e"
@@ -68,6 +69,13 @@ def test_a_line_fills_its_width_exactly_and_wrapping_loses_nothing(texts, width)
     painted = lines.strip(lines.fit(line, width), lambda roles: Style())
     assert painted.cell_length == width and not controls_in(painted.text)
     assert "".join(map(lines.plain, lines.wrap(line, width))) == lines.plain(line)
+
+
+@pytest.mark.parametrize("piece", [1, 2, 5, 100])
+def test_a_paste_is_defused_however_it_is_cut(piece):
+    sent, decoder = "\x1b[A\x1b[200~é\x1b[2\x1b\x1b[201~\x1b".encode(), keyboard.Decoder()
+    taken = "".join(decoder.decode(sent[at : at + piece]) for at in range(0, len(sent), piece))
+    assert taken == "\x1b[A\x1b[200~é␛[2␛\x1b[201~\x1b"
 
 
 def test_a_diff_hides_nothing():

@@ -27,6 +27,7 @@ class Anywhere:
     def __init__(self, app: "Cockpit") -> None:
         self.app = app
         self._leaving = False
+        self._origin = "overview"  # where a report goes back to
         self._starting_until = 0.0
 
     def _unready(self) -> str | None:
@@ -46,7 +47,8 @@ class Anywhere:
         return self._unready()
 
     async def _report(self, name: str) -> None:
-        await self.app.show(name, self.app.page_name if self.app.page_name in TABS else "")
+        self._origin = self.app.page_name if self.app.page_name in TABS else self._origin
+        await self.app.show(name, self._origin)
 
     async def do_autonomy(self) -> None:
         await self._report("autonomy")

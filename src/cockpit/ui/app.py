@@ -133,7 +133,8 @@ class Cockpit(App[None]):
             self._feed.close()
         with self.batch_update():
             await self.screen_stack[0].remove_children(list(self.pages.values()))
-            self.ws, self.news, self._feed, self._reading, self.travelled = ws, None, None, {}, True
+            self.travelled |= ws.root != self.ws.root
+            self.ws, self.news, self._feed, self._reading = ws, None, None, {}
             self.page_name, self.pages = page, {page: pages.make(page)}
             self._connect()
             self._await_news()

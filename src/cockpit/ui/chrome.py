@@ -10,6 +10,16 @@ from cockpit.ui.pages import TABS
 from cockpit.ui.panes.pane import FAR, Pane
 
 READING_SPEED = 15  # characters a second, for how long a message stays
+# As the room runs out, the least important facts go first, then the other screens' names, from the last.
+# Each is: the gap between tabs, how many have a name, the last rank of fact, and whether facts are brief.
+_SQUEEZES = [
+    *(
+        (gap, len(TABS), rank, brief)
+        for brief in (False, True)
+        for gap, rank in ((2, 4), (1, 4), (2, 3), (1, 3))
+    ),
+    *((1, names, 2, True) for names in range(len(TABS), -1, -1)),
+]
 
 
 class Header(Pane):
@@ -25,28 +35,22 @@ class Header(Pane):
             left = [(" cockpit ", "accent bold"), (app.ws.root.name, "")]
             return [lines.fit(lines.tinted(left, "surface"), width, "surface")]
         facts = self._facts()
-        # As the room runs out, the least important facts go first, then the other screens' names.
-        for gap, names, rank in ((2, True, 4), (2, True, 3), (1, True, 3), (1, True, 2), (1, False, 2)):
+        for gap, names, rank, brief in _SQUEEZES:
             tabs = self._tabs(gap, names)
-            for brief in (False, True):
-                shown = [
-                    (text.partition(":")[0] if brief else text, role)
-                    for n, (text, role) in facts
-                    if n <= rank
-                ]
-                right = [*lines.flowed([[span] for span in shown], FAR)[0], (" ", "")]
-                if fits := lines.width_of(tabs) + lines.width_of(right) < width:
-                    break
-            if fits:
+            shown = [
+                (text.partition(":")[0] if brief else text, role) for n, (text, role) in facts if n <= rank
+            ]
+            right = [*lines.flowed([[span] for span in shown], FAR)[0], (" ", "")]
+            if lines.width_of(tabs) + lines.width_of(right) < width:
                 break
         line = lines.spread(tabs, right, width)
         return [[(text, roles if "reverse" in roles else f"{roles} surface") for text, roles in line]]
 
-    def _tabs(self, gap: int, names: bool) -> Line:
+    def _tabs(self, gap: int, names: int) -> Line:
         app, tabs, self._edges = self.cockpit, [(" ", "")], []
-        for name in TABS:
+        for number, name in enumerate(TABS):
             here, waiting = name == app.page_name, len(app.glance.inbox) if name == "inbox" else 0
-            word = f" {name.title()}" * (names or here)
+            word = f" {name.title()}" * (number < names or here)
             tab = [
                 (app.key(f"show_{name}"), "muted"),
                 (word, ""),

@@ -96,6 +96,6 @@ class Fleet:
                             known = signs
                             tell(projects.read(member, ws), twin(ws))
                         stop.wait(3 * feed.TICK)
-            except projects.BROKEN as error:
+            except Exception as error:  # whatever a damaged project raises, the others stay on screen
                 tell(projects.unknown(member, error), None)
                 stop.wait(AGAIN * feed.TICK)

@@ -93,6 +93,10 @@ class Page(Widget):
 
     def tiles(self, area: Region) -> Places:
         self._places = self._wanted(area)
+        if self._places and self.active not in self._places:  # a resize has left no room for it
+            self.activate(self.stops[0])
+            self._places = self._wanted(area)
+            self.call_after_refresh(self.cockpit.redraw)
         return self._places
 
     def _wanted(self, area: Region) -> Places:

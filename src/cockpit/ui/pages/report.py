@@ -26,7 +26,7 @@ class Report(Page):
 
     def reveal(self, subject: str) -> None:
         """`subject` is the screen to go back to."""
-        self._origin, self._due = subject or self._origin, 0.0
+        self._origin, self._due = subject, 0.0
         self.reader.show(prose("Reading…", "muted"))
 
     def update(self) -> None:
