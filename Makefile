@@ -10,7 +10,7 @@ demo: .venv/installed
 
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
 test: .venv/installed
-	tests/offline $(BIN)/pytest -n 2 -m "not installs"
+	tests/offline $(BIN)/pytest -n 3 --dist worksteal -m "not installs"
 	$(BIN)/pytest -n 2 -m installs
 
 check: .venv/installed
