@@ -69,7 +69,7 @@ async def test_a_missing_broken_or_slow_project_stops_no_other(stage, hub, monke
         shutil.move(aside, gone.root)
         await ui.sees("gone    L0")
         membership.record_members(stage.ws, [membership.as_member(well.ws)])
-        await ui.sees("2 projects", without=["broken"])
+        await ui.sees("2 projects", without=["? unknown"])
 
 
 async def test_the_level_and_the_digest(stage, hub):
