@@ -276,7 +276,9 @@ def test_it_works_without_root_even_where_the_agent_takes_away_permissions(proje
 
 
 def test_every_kind_of_edit_reaches_the_commit(make_project):
-    project = make_project(files={"same-size": "aaaa", "file": "x", "folder/a": "x", "gone": "x", "script": "x"})
+    project = make_project(
+        files={"same-size": "aaaa", "file": "x", "folder/a": "x", "gone": "x", "script": "x"}
+    )
     project.add()
     edits = "printf bbbb >same-size; rm -r file folder gone; mkdir file; touch file/a; ln -s file folder; chmod +x script"
     project.script(builder=BUILD + edits)
