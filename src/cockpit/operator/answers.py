@@ -101,7 +101,10 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
                 _tell(task, decision, text)
             else:
                 _raise(decision, task)
-            return _resume(ws, task, f"{decision.id} answered")
+            unraised = " with the same budget; only a figure raises it" * (
+                decision.effect == "raise" and amount is None
+            )
+            return _resume(ws, task, f"{decision.id} answered") + unraised
 
 
 def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:

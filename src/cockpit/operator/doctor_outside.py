@@ -17,7 +17,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 30.0
-_BELL = "it rings in the terminal of `cockpit run`; loops in the background have none"
+_BELL = "it rings in the screen, or in the terminal of `cockpit run`"
 
 
 def examine(ws: Workspace, trail: Trail) -> Iterator[Result]:

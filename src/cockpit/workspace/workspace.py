@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -43,6 +44,7 @@ class Workspace:
         self.redactor = Redactor()
         self.config_problem = ""
         self._loaded: tuple[bytes, Config] | None = None
+        self._read_at: tuple[str, bytes | None] = "", None
         self._remembered: tuple[bytes, Config] | None = None
 
     @cached_property
@@ -75,7 +77,7 @@ class Workspace:
     def trunk(self) -> str:
         recorded = self.state_dir / "trunk"
         branch = recorded.read_text("utf-8").strip() if recorded.exists() else None
-        if branch and self.git.resolve(f"refs/heads/{branch}"):
+        if branch and self._head_of(branch):
             return branch
         return self.checked_out()
 
@@ -97,10 +99,24 @@ class Workspace:
             draft.replace(recorded)
 
     def tip(self) -> str:
-        tip = self.git.resolve(f"refs/heads/{self.trunk}")
+        tip = self._head_of(self.trunk)
         if tip is None:
             raise BadInput(f"the trunk `{self.trunk}` is gone; restore it, or check out the new one")
         return tip
+
+    def _head_of(self, branch: str) -> str | None:
+        """Asked many times a fire. A loose ref is the last word where there is one, and saves starting git."""
+        with suppress(OSError):
+            loose = (self.git_dir / "refs" / "heads" / branch).read_bytes().strip()
+            if loose.isalnum() and len(loose) in (40, 64):
+                return loose.decode()
+        return self.git.resolve(f"refs/heads/{branch}")
+
+    @cached_property
+    def checkouts(self) -> list[Path]:
+        """The operator's own working folders."""
+        found = {self.root, *self.git.checkouts()} - {self.git_dir}
+        return [path for path in found if not path.is_relative_to(self.work_dir)]
 
     @property
     def config(self) -> Config:
@@ -156,7 +172,9 @@ class Workspace:
         return self._loaded[1] if self._loaded and self._loaded[0] == data else parse_config(data)
 
     def _committed_config(self, branch: str) -> bytes:
-        data = self.git.read(f"refs/heads/{branch}", CONFIG_FILE)
+        head = self._head_of(branch) or f"refs/heads/{branch}"
+        data = self._read_at[1] if self._read_at[0] == head else self.git.read(head, CONFIG_FILE)
+        self._read_at = head, data
         if data is None and (self.root / CONFIG_FILE).exists():
             raise BadInput(f"{CONFIG_FILE} is not committed on `{branch}`, where cockpit reads it; commit it")
         if data is None:

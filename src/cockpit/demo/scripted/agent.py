@@ -182,7 +182,7 @@ def answer(role: str, prompt: str) -> Table:
         "status": "escalate",
         "about": "information",
         "reason": reason,
-        "proposal": "Reject this to drop the task.",
+        "proposal": "Ask the script again, which will not help. Rejecting drops the task.",
     }
 
 

@@ -33,8 +33,7 @@ def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Polic
     cache_dir = ws.work_dir / "cache" / cache
     for needed in (cache_dir, folder / "tmp"):
         needed.mkdir(parents=True, exist_ok=True)
-    checkouts = [path for path in {ws.root, *ws.git.checkouts()} if not path.is_relative_to(ws.work_dir)]
-    checkouts = [path for path in checkouts if path != ws.git_dir]
+    checkouts = ws.checkouts
     certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
     sockets = [
         os.environ.get(name) for name in ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
