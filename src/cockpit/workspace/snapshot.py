@@ -20,15 +20,16 @@ TIMEOUT = 600
 LARGEST_FILE = 2 << 30
 
 # `find` opens what the agent locked, and turns a nested repository into plain files.
-# git stores again each file that is as new as the index; once they are compared, a later date spares that.
+# git tells time in seconds, and would read every file from the second of the checkout. `find` tells it
+# exactly, so it gives what was written since another date, and the index gets one that spares the rest.
 # $1: a folder to write in; $2: the repository's objects; $3: the worktree's index.
 _SCRIPT = """set -e
 mkdir "$1/objects"
 cp -p "$3" "$1/index"
 export GIT_INDEX_FILE="$1/index" GIT_OBJECT_DIRECTORY="$1/objects" GIT_ALTERNATE_OBJECT_DIRECTORIES="$2"
 find . -name node_modules -prune -o -name .venv -prune -o -name .git ! -path ./.git -prune -exec rm -rf {} + \\
-    -o '(' -type d ! -perm -500 -o -type f ! -perm -400 ')' -exec chmod u+rX {} ';' || true
-git update-index -q --refresh --force-write-index || true
+    -o '(' -type d ! -perm -500 -o -type f ! -perm -400 ')' -exec chmod u+rX {} ';' \\
+    -o ! -type d -cnewer "$3" -exec touch -ch -t 200001010000 {} + || true
 touch -t 203701010000 "$1/index"
 git -c lfs.storage="$1/lfs" -c core.safecrlf=false add --all
 git reset --quiet --pathspec-from-file="$1/as-it-was" --pathspec-file-nul HEAD

@@ -3,10 +3,14 @@
 import os
 import shutil
 import stat
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
+
+MANY = 50  # folders, from which removing them side by side pays
 
 
 def read(folder: Path, name: str, limit: int) -> bytes | None:
@@ -30,6 +34,12 @@ def read(folder: Path, name: str, limit: int) -> bytes | None:
 
 def remove(folder: Path) -> None:
     """Even where folders were made read-only, as Go's module cache is."""
+    parts = [] if folder.is_symlink() else [folder]
+    for _ in range(3):
+        parts = [inner for part in parts for inner in _folders_in(part)]
+    if len(parts) > MANY:  # a large checkout, or node_modules
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            pool.map(partial(shutil.rmtree, ignore_errors=True), parts)
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for parent, names, _ in os.walk(folder):
@@ -37,3 +47,11 @@ def remove(folder: Path) -> None:
                 if not path.is_symlink():
                     path.chmod(0o700)
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []
