@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 SCENES = (
     "convergent, export went from red to green",
-    "drifting-neutral [check-failed], count is red",
+    "drifting-neutral [check-failed], remove is red",
     "tests/test_remove.py is an acceptance test",
     "the evaluator rejected it",
     "regressive [check-failed], store_reads worsened from 2 to 52",
