@@ -14,7 +14,7 @@ from cockpit.ui.app import Cockpit
 
 TARGET = Path(__file__).parents[1] / "docs" / "screenshot.svg"
 SIZE, PACE, PATIENCE = (132, 36), 0.15, 600
-THRASHES = "Pin a note"  # the task on which the scripted agent repeats itself
+THRASHES = "each note's length"  # the task on which the scripted agent repeats itself
 
 
 def play_operator(ws):

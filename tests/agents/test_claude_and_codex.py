@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from cockpit.agents import meter, registry
+from cockpit.agents import meter
+from cockpit.agents.claude import Claude
 from cockpit.config.schema import Agent
 from cockpit.model.spend import Window
 from support import real_agents
@@ -134,7 +135,7 @@ def test_claude_on_a_subscription(rig, claude):
     with ModelServer(script) as server:
         config = claude.config(server.url)
         del config["env"]["ANTHROPIC_API_KEY"]
-        assert registry.on_subscription(Agent())
+        assert Claude.on_subscription(Agent())
         assert rig.check_login(config).status == "pass"
         ending = rig.run(config)
     assert server.requests[0].headers["authorization"] == f"Bearer {TOKEN}"
@@ -144,7 +145,7 @@ def test_claude_on_a_subscription(rig, claude):
     assert "renewed-subscription-token" in login.read_text()
     assert "subscription-token" not in rig.watcher.logged
     os.environ["ANTHROPIC_API_KEY"] = real_agents.KEY
-    assert not registry.on_subscription(Agent())
+    assert not Claude.on_subscription(Agent())
 
 
 def test_codex_with_a_provider_on_its_command_line_reports_its_window(rig, codex):

@@ -16,6 +16,7 @@ from hypothesis.stateful import (
 )
 
 from cockpit import loops
+from cockpit.tasks import repairs
 from support.chaos import PLANNER, WHICH, Workload, check_trunk, fire_and_die, kill_at_random
 from support.project import ACCEPT, reject
 
@@ -140,17 +141,13 @@ def test_no_order_of_events_lands_an_unapproved_commit_or_strands_a_task(make_pr
             project.script(builder=WHICH + builds["good"], evaluator=ACCEPT)
             for _ in range(12):
                 project.settle()
-                for decision in project.inbox()[:1]:
-                    repair = decision.task and project.task(decision.task).origin == "repair"
-                    project.cli(
-                        *(
-                            ("task", "drop", decision.task)
-                            if repair
-                            else ("approve", decision.id, "--hash", decision.hash)
-                        )
-                    )
-                    if repair:
-                        project.commit({"lint": None})
+                if repairs.under_way(project.ws, "trunk"):  # the operator mends it by hand
+                    shipped = [path.stem.removeprefix("test_") for path in project.root.glob("tests/test_*")]
+                    mended = {f"{name}.txt": f"done {next(names)}" for name in shipped if name != "greeting"}
+                    project.commit({**mended, **({"lint": None} if (project.root / "lint").exists() else {})})
+                    continue
+                for decision in project.inbox():
+                    project.cli("approve", decision.id, "--hash", decision.hash, status=None)
             project.settle()
             assert {project.state("t1"), project.state("t2")} <= {"shipped", "dropped"}, project.story()
             self.the_trunk_is_sound_and_every_task_has_a_way_forward()

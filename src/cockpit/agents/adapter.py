@@ -67,10 +67,6 @@ class Adapter:
         moved = agent.env.get(variable) or os.environ.get(variable)
         return Path(moved).expanduser() if moved else Path.home() / default
 
-    @classmethod
-    def on_subscription(cls, agent: Agent) -> bool:
-        return False
-
     def secret_names(self) -> list[str]:
         names = self.variables(self.brief.agent)
         return sorted(name for name in names if _SECRET.search(name) and name.isidentifier())

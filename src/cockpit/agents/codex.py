@@ -74,11 +74,6 @@ class Codex(RpcAdapter):
     log_in = "run `codex login`, or set OPENAI_API_KEY"
     usual_variables = r"OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY"
 
-    @classmethod
-    def on_subscription(cls, agent: Agent) -> bool:
-        login = read_json(cls.folder(agent, "CODEX_HOME", ".codex") / "auth.json")
-        return bool(login.get("tokens")) and not any(name in agent.env for name in _KEYS)
-
     def launch(self, home: Home) -> Launch:
         import tomli_w
 

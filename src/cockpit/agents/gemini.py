@@ -58,10 +58,6 @@ class Gemini(Acp):
     usage_ends_reply = session_needs_login = True
 
     @classmethod
-    def on_subscription(cls, agent: Agent) -> bool:
-        return cls._auth(agent) == "oauth-personal"
-
-    @classmethod
     def _auth(cls, agent: Agent) -> str:
         settings = read_json(cls.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini" / "settings.json")
         match settings:

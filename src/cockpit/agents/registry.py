@@ -53,11 +53,6 @@ def detect() -> Agent | None:
     return next((ready for name in ADAPTERS if shutil.which(name) and (ready := named(name).ready)), None)
 
 
-def on_subscription(agent: Agent) -> bool:
-    """As far as its variables and login files tell."""
-    return adapter(agent).on_subscription(agent)
-
-
 def check_login(agent: Agent, policy: "Policy", tmp: Path, inputs: Path) -> Result:
     """Whether the program starts in the box and finds a login. No model is called."""
     from cockpit.agents.login import check
