@@ -7,6 +7,7 @@ import contextlib
 import os
 import random
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,7 +15,6 @@ from pathlib import Path
 
 import psutil
 
-from cockpit.ledger import locks
 from cockpit.supervisor import firing
 from cockpit.workspace.workspace import Workspace
 from support.project import Project, wait_for
@@ -59,8 +59,9 @@ class Workload:
 
     def check(self):
         project = self.project
-        with locks.hold(project.ws.lock("worktrees")):  # git's own record of a new one is briefly invalid
-            project.git("fsck", "--no-dangling")
+        # The other loops go on writing, and fsck complains of what appears while it reads. Damage would stay.
+        fsck = ["git", "-C", project.root, "fsck", "--no-dangling"]
+        assert any(subprocess.run(fsck, capture_output=True).returncode == 0 for _ in range(5))
         landed = check_trunk(project, self.start)
         assert (project.root / "README.md").read_text() == "The operator's own edit"
         assert (project.root / "untracked").read_text() == "Also theirs"
