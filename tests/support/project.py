@@ -89,7 +89,7 @@ def box_works():
     try:
         argv = ["bwrap", "--ro-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "true"]
         return subprocess.run(argv, capture_output=True).returncode == 0
-    except FileNotFoundError:
+    except OSError:
         return False
 
 
