@@ -52,7 +52,7 @@ def main():
             svg = asyncio.run(picture(ws))
         finally:
             controls.dismiss(ws)
-            while controls.supervised(ws):
+            while ws.supervised():
                 time.sleep(0.1)
     # No font is fetched, and spaces are kept in every viewer.
     svg = re.sub(r"@font-face \{.*?\}\s*", "", svg, flags=re.S).replace(

@@ -102,7 +102,7 @@ def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo):
     wait_for(lambda: all(map(ended, screens)), "the screen to end")
     tmux.open(*COCKPIT, "-C", demo)
     tmux.sees("● implementer t1", "firing")
-    assert screens and controls.supervised(ws) and controls.running(ws, "implementer").id == fire.id
+    assert screens and ws.supervised() and controls.running(ws, "implementer").id == fire.id
     builder.resume()
 
     tmux.approve(ws, "ship")
@@ -114,7 +114,7 @@ def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo):
     tmux.sees("Leave the loops running?")
     tmux.press("n")
     tmux.sees("ended 0")
-    wait_for(lambda: not controls.supervised(ws) and not ws.ledger.fires.count("ended IS NULL"))
+    wait_for(lambda: not ws.supervised() and not ws.ledger.fires.count("ended IS NULL"))
     ws.close()
 
 

@@ -40,10 +40,7 @@ def repository() -> Workspace:
 
 def workspace(*, running: bool = False) -> Workspace:
     """With its config read. While loops run, the last good config serves their operator too."""
-    from cockpit.ledger import locks
-
     ws = repository()
-    supervisor = ws.state_dir / "supervisor.lock"
-    ws.running = running or (supervisor.exists() and locks.is_held(supervisor))
+    ws.running = running or ws.supervised()
     ws.reload()
     return ws

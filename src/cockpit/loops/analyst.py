@@ -5,8 +5,7 @@ from collections import Counter
 from cockpit.loops import looks, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
-from cockpit.loops.runs import run_agent
-from cockpit.model.errors import BadInput
+from cockpit.loops.runs import run_read_only
 from cockpit.model.text import count, one_line
 from cockpit.rules.stops import fingerprint
 from cockpit.tasks import backlog, tables
@@ -31,23 +30,12 @@ def run(frame: Frame) -> Outcome:
     with worktree.checkout(ws, tip, "agents", frame) as tree:
         tree.set_up()
         prompt = prompting.compose(frame, tree, "analyst", sections)
-        looked = run_agent(
-            frame,
-            tree,
-            "analyst",
-            "stall" if after_stall else "drift",
-            prompt,
-            policy=tree.policy.allowing("read", [tree.path]),
-            refusal=lambda path: "the checkout is read-only; propose the change in your result",
-        )
+        looked = run_read_only(frame, tree, "analyst", "stall" if after_stall else "drift", prompt)
     if after_stall:
         ws.ledger.forget("stall-to-explain")
-    if not looked.counts:
-        return frame.setback(looked.stopped())
-    try:
-        report = looks.report(frame, looked)
-    except BadInput as error:
-        return Outcome("unknown", f"no valid report: {error}")
+    report = looks.report(frame, looked)
+    if isinstance(report, Outcome):
+        return report
     added = tables.propose(ws, frame.loop, [*report.proposals, *report.findings])
     return Outcome("explicitly-neutral", f"{count(added, 'new proposal')}. {report.summary}")
 

@@ -3,12 +3,13 @@
 from cockpit.hub import drop
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
-from cockpit.model.errors import Refused
+from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Message
 from cockpit.model.results import Report
 from cockpit.model.text import one_line, trim
 from cockpit.rules import schedule
 from cockpit.tasks import spending, tables
+from cockpit.tasks.assessment import Outcome
 from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # titles shown, so that they are not proposed again
@@ -48,9 +49,14 @@ def known(ws: Workspace) -> dict[str, str]:
     }
 
 
-def report(frame: Frame, run: Run) -> Report:
-    """Raises `BadInput` if there is none. Passes its directives and its findings for the hub on."""
-    found = run.read(frame, Report)
+def report(frame: Frame, run: Run) -> Report | Outcome:
+    """Without one, how the fire ends. Passes its directives and its findings for the hub on."""
+    if not run.counts:
+        return frame.setback(run.stopped())
+    try:
+        found = run.read(frame, Report)
+    except BadInput as error:
+        return Outcome("unknown", f"no valid report: {error}")
     for loop, text in found.directives.items():
         # The reviewer takes notes from the operator alone: no agent may soften its own judge.
         if loop in frame.ws.config.loop_names and loop not in (frame.loop, "reviewer") and text.strip():

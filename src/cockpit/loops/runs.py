@@ -112,6 +112,13 @@ def run_agent(
     return Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
 
 
+def run_read_only(frame: Frame, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
+    """For an agent that may only propose."""
+    policy = tree.policy.allowing("read", [tree.path])
+    why = "the checkout is read-only; propose the change in your result"
+    return run_agent(frame, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
+
+
 def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps]:
     """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
     ws, record = frame.ws, frame.record

@@ -4,7 +4,7 @@ from cockpit.config.reading import convert
 from cockpit.hub import drop, export
 from cockpit.loops import jobs, prompting
 from cockpit.loops.frame import Frame
-from cockpit.loops.runs import run_agent
+from cockpit.loops.runs import run_read_only
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Task
@@ -73,15 +73,7 @@ def _judge(frame: Frame) -> Outcome:
         prompt = prompting.compose(frame, tree, "sweep", _sections(ws, items))
         texts = {f"{id}.md": item.text.encode() for id, item in items.items()}
         export.unpack(texts, tree.inputs)
-        swept = run_agent(
-            frame,
-            tree,
-            "sweep",
-            "sweep",
-            prompt,
-            policy=tree.policy.allowing("read", [tree.path]),
-            refusal=lambda path: "the checkout is read-only; propose the change in your result",
-        )
+        swept = run_read_only(frame, tree, "sweep", "sweep", prompt)
     if not swept.counts:
         jobs.put_off(frame)
         return frame.setback(swept.stopped())

@@ -7,7 +7,6 @@ from cockpit.loops import looks, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
 from cockpit.loops.runs import Run, run_agent
-from cockpit.model.errors import BadInput
 from cockpit.model.results import Proposal
 from cockpit.model.text import count
 from cockpit.rules.metrics import GRADE
@@ -31,12 +30,9 @@ def run(frame: Frame) -> Outcome:
     with worktree.checkout(ws, tip, "checks", frame) as source, worktree.claimed(ws, "tester", frame) as room:
         source.set_up()
         used = _use_product(frame, source, room, tip)
-    if not used.counts:
-        return frame.setback(used.stopped())
-    try:
-        report = looks.report(frame, used)
-    except BadInput as error:
-        return Outcome("unknown", f"no valid report: {error}")
+    report = looks.report(frame, used)
+    if isinstance(report, Outcome):
+        return report
     if grades := _grades(ws, report.grades):
         matrix.add_row(ws, tip, baselines.cached(ws, tip), "the tester's grades", grades)
     findings = [

@@ -7,11 +7,8 @@ from cockpit.model.errors import Refused
 from cockpit.model.records import Fire, Message
 from cockpit.supervisor.launch import cockpit_command, known_loop
 from cockpit.tasks import backlog, stalls
+from cockpit.tasks.controls import halt_fires
 from cockpit.workspace.workspace import Workspace
-
-
-def supervised(ws: Workspace) -> bool:
-    return locks.is_held(ws.lock("supervisor"))
 
 
 def start(ws: Workspace) -> str:
@@ -19,7 +16,7 @@ def start(ws: Workspace) -> str:
     ws.reload()
     if ws.stop_file.exists():
         resume(ws)
-    if supervised(ws):
+    if ws.supervised():
         return "the loops are already running"
     _detach(ws, "run")
     return "the loops are starting"
@@ -29,8 +26,7 @@ def dismiss(ws: Workspace) -> str:
     """Ends the running fires, with their work saved, and then the supervisor."""
     with ws.ledger.transaction():
         ws.ledger.remember("leave", True)
-        for fire in ws.ledger.fires.where("ended IS NULL"):
-            ws.ledger.messages.add(Message("halt", "", fire.id))
+        halt_fires(ws)
     return "the loops are ending; their work is saved"
 
 

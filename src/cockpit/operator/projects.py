@@ -57,7 +57,7 @@ def listed(ws: Workspace) -> list[Member]:
 def enter(member: Member, clock: Clock = system_clock) -> Workspace:
     """A workspace for the calling thread, which closes it. Raises `Refused` if the project is broken."""
     ws = membership.open_at(member.path, clock)
-    ws.running = status.supervised(ws)
+    ws.running = ws.supervised()
     try:
         ws.reload()
     except BROKEN:
@@ -81,7 +81,7 @@ def read(member: Member, ws: Workspace) -> Project:
         member.name,
         member.path,
         level=autonomy.level(ws),
-        supervisor=status.supervised(ws),
+        supervisor=ws.supervised(),
         paused=controls.paused(ws),
         loops=status.loops(ws),
         today=total(spending.today(ws)),

@@ -58,7 +58,7 @@ def status(ws: Workspace) -> Status:
         trunk=ws.trunk,
         state_dir=str(ws.state_dir),
         paused=bool(paused),
-        supervisor=supervised(ws),
+        supervisor=ws.supervised(),
         box=config.box.enabled,
         decisions=ws.ledger.decisions.count("status = 'open'"),
         loops=loops(ws),
@@ -66,10 +66,6 @@ def status(ws: Workspace) -> Status:
         notices=[text for text, applies in notices.items() if applies],
         level=level,
     )
-
-
-def supervised(ws: Workspace) -> bool:
-    return locks.is_held(ws.lock("supervisor"))
 
 
 def loops(ws: Workspace) -> list[LoopStatus]:

@@ -68,7 +68,7 @@ def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
     """A checklist is planned one task a fire, and its plans are one batch."""
     if any(decision.kind != "plan" for decision in new) or ws.clock() - new[0].at > GATHER:
         return False
-    running = locks.is_held(ws.lock("supervisor")) and ws.config.loop("implementer").enabled
+    running = ws.supervised() and ws.config.loop("implementer").enabled
     if not running or controls.paused(ws) or ws.ledger.loop("implementer").paused:
         return False
     following = Queue(ws).most_urgent("implementer")

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from cockpit import loops
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
-from cockpit.model.records import Fire, Message
+from cockpit.model.records import Fire
 from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
-from cockpit.tasks import spending
+from cockpit.tasks import controls, spending
 from cockpit.workspace.workspace import Workspace
 
 TICK = 0.2  # seconds between glances at the ledger
@@ -139,16 +139,14 @@ class Supervisor:
     def _news(self, busy: bool) -> object:
         """A running fire writes its progress many times a second, so then only a task's move is news."""
         ledger = self.ws.ledger
-        return ledger.value(
-            "SELECT max(id) FROM moves"
-        ) if busy else ledger.version(), self.ws.stop_file.exists()
+        written = ledger.value("SELECT max(id) FROM moves") if busy else ledger.version()
+        return written, self.ws.stop_file.exists()
 
     def _end_fires(self) -> None:
         """Each ends its run through the agent's protocol and saves the work."""
         for child in self._children.values():
             child.send_signal(signal.SIGTERM)
-        for fire in self.ws.ledger.fires.where("ended IS NULL"):
-            self.ws.ledger.messages.add(Message("halt", "", fire.id))
+        controls.halt_fires(self.ws)
         while self._tend():
             time.sleep(TICK / 4)
 

@@ -3,7 +3,6 @@
 import gc
 from concurrent.futures import ThreadPoolExecutor
 
-from cockpit.ledger import locks
 from cockpit.workspace.workspace import NotSetUp, Workspace
 
 
@@ -25,8 +24,7 @@ def run(ws: Workspace) -> None:
 
 def read_config(ws: Workspace) -> bool:
     """False if there is none yet. While loops run, the last good config serves their operator too."""
-    supervisor = ws.state_dir / "supervisor.lock"
-    ws.running = supervisor.exists() and locks.is_held(supervisor)
+    ws.running = ws.supervised()
     try:
         ws.reload()
     except NotSetUp:

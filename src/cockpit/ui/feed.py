@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
-from cockpit.ledger import locks
 from cockpit.operator import glance
 from cockpit.operator.glance import Absence, Glance
 from cockpit.operator.load import Load, Loads
@@ -27,7 +26,7 @@ class News(NamedTuple):
 
 def signs(ws: Workspace) -> object:
     """They differ when there is news, and are cheap enough to poll."""
-    return ws.ledger.version(), ws.stop_file.exists(), locks.is_held(ws.lock("supervisor"))
+    return ws.ledger.version(), ws.stop_file.exists(), ws.supervised()
 
 
 class Feed:

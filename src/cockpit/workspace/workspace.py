@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cockpit.config.reading import decode, from_toml
 from cockpit.config.schema import CONFIG_FILE, Config
+from cockpit.ledger import locks
 from cockpit.ledger.store import Ledger
 from cockpit.model.clock import Clock, system_clock
 from cockpit.model.errors import BadInput
@@ -69,6 +70,10 @@ class Workspace:
 
     def lease(self, loop: str) -> Path:
         return self.lock(f"loop-{loop}")
+
+    def supervised(self) -> bool:
+        """Whether a supervisor is running. Asking makes no state folder."""
+        return self.state_dir.exists() and locks.is_held(self.lock("supervisor"))
 
     def log_path(self, fire: str) -> Path:
         return self.state_dir / "fires" / fire / "events.jsonl"
