@@ -1,5 +1,6 @@
 """Answering decisions, and above all never the wrong one."""
 
+import sys
 import threading
 
 import pytest
@@ -77,6 +78,26 @@ async def test_a_faulty_edit_keeps_the_text_for_the_next_try(project, monkeypatc
         await ui.press("e")
     assert project.task().edited.done == "my own words"
     assert not list((project.ws.state_dir / "drafts").iterdir())
+
+
+@pytest.mark.parametrize("way", ["screen", "command"])
+@pytest.mark.parametrize("meanwhile", ["edit t1 --file theirs.md", "drop t1"])
+async def test_an_edit_of_what_has_changed_meanwhile_is_refused_and_kept(
+    project, monkeypatch, tmp_path, way, meanwhile
+):
+    project.cli("task", "add", "The first words")
+    (project.root / "theirs.md").write_text("Their words")
+    other = f"cd {project.root} && {sys.executable} -m cockpit task {meanwhile}"
+    editor(monkeypatch, tmp_path, f'{other}; echo "My words" >"$1"; touch -t 203001010000 "$1"')
+    if way == "command":
+        said = project.cli("task", "edit", "t1", status=1).err
+    else:
+        async with opened(project) as ui:
+            await ui.press("4", "e")
+            said = ui.message
+    (kept,) = (project.ws.state_dir / "drafts").iterdir()
+    assert f"your text is kept in {kept}" in said and kept.read_text() == "My words\n"
+    assert project.task().text == ("Their words" if "edit" in meanwhile else "The first words")
 
 
 async def test_a_failing_check_is_bypassed_with_a_reason(make_project):

@@ -109,10 +109,10 @@ def edit(id: str, file: Path | None) -> None:
     from cockpit.operator import backlog
 
     ws = workspace()
-    text, suffix = backlog.editable(ws, id)
+    text, suffix = shown = backlog.editable(ws, id)
     while (edited := read_file(file) if file else click.edit(text, extension=suffix)) is not None:
         try:
-            output.say(backlog.edit(ws, id, edited, suffix))
+            output.say(backlog.edit(ws, id, edited, shown))
             return
         except BadInput as error:
             if file or not click.confirm(f"{error}\nEdit it again?", default=True, err=True):

@@ -1,9 +1,11 @@
 """What the operator can do to the list of tasks."""
 
+import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cockpit.config import checklist
 from cockpit.config.reading import read_file
@@ -85,24 +87,43 @@ def place(ws: Workspace, id: str, before: str | None) -> None:
                 other.rank = rank
 
 
-def editable(ws: Workspace, id: str) -> tuple[str, str]:
-    """What to put in the editor, and its file suffix: the contract if there is one, else the task's words."""
+class Editable(NamedTuple):
+    """What to put in the editor: the contract if there is one, else the task's words."""
+
+    text: str
+    suffix: str
+
+
+def editable(ws: Workspace, id: str) -> Editable:
     task = ws.ledger.tasks.get(id)
     if not task.open or task.state == "landed" or task.origin == "prepared":
         raise Refused(f"{task.id} cannot be edited any more; add a new task")
     if ready := task.edited or task.contract:
-        return describe.contract_toml(ready, ready.files), ".toml"
+        return Editable(describe.contract_toml(ready, ready.files), ".toml")
     if task.plan:
         plan = ws.ledger.plans.get(task.plan)
-        return describe.contract_toml(plan.contract, plans.test_files(ws, plan)), ".toml"
-    return f"{task.text}\n", ".md"
+        return Editable(describe.contract_toml(plan.contract, plans.test_files(ws, plan)), ".toml")
+    return Editable(f"{task.text}\n", ".md")
 
 
-def edit(ws: Workspace, id: str, text: str, suffix: str) -> str:
-    """`suffix` is the one that `editable` gave. An edited contract is a new revision, with a new approval."""
-    contract = contracts.parse(text, "the contract", ws.config) if suffix == ".toml" else None
+def draft(ws: Workspace, id: str, shown: Editable) -> Path:
+    """Where an edit is kept. It is named for what it started from, so that it never lies over a newer plan."""
+    folder = ws.state_dir / "drafts"
+    folder.mkdir(exist_ok=True)
+    digest = hashlib.sha256(shown.text.encode()).hexdigest()[:6]
+    return folder / f"{ws.ledger.tasks.get(id).id}-{digest}{shown.suffix}"
+
+
+def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
+    """`shown` is what the edit started from. An edited contract is a new revision, with a new approval."""
+    contract = contracts.parse(text, "the contract", ws.config) if shown.suffix == ".toml" else None
     with landing.locked(ws), editing(ws, id) as task:
-        editable(ws, id)
+        try:
+            if editable(ws, id) != shown:
+                raise Refused(f"{task.id} has changed while you were editing; edit it as it stands now")
+        except Refused as refusal:
+            (kept := draft(ws, id, shown)).write_text(text, "utf-8")
+            raise Refused(f"{refusal}; your text is kept in {kept}") from None
         if contract is None:
             task.text = backlog.clean_text(text)
             task.title, task.draft = backlog.title_of(task.text), None

@@ -1,6 +1,5 @@
 """Editing a task in the operator's own editor. The draft stays on disk until cockpit has taken it."""
 
-import hashlib
 import os
 import shlex
 import signal
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from textual.app import SuspendNotSupported
 
 from cockpit.config.reading import read_file
-from cockpit.model.errors import Refused
 from cockpit.operator import backlog
 from cockpit.workspace.workspace import Workspace
 
@@ -22,7 +20,7 @@ if TYPE_CHECKING:
 
 class Draft(NamedTuple):
     path: Path
-    original: str
+    shown: backlog.Editable
 
 
 def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]) -> None:
@@ -39,10 +37,8 @@ def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]
         def save(ws: Workspace) -> str:
             text = read_file(draft.path)
             said = "nothing has changed"
-            if text != draft.original:
-                if backlog.editable(ws, task)[0] != draft.original:
-                    raise Refused(f"{task} has changed meanwhile; your text is kept in {draft.path}")
-                said = backlog.edit(ws, task, text, draft.path.suffix)
+            if text != draft.shown.text:
+                said = backlog.edit(ws, task, text, draft.shown)
                 changed.append(True)
             draft.path.unlink()
             return said
@@ -57,13 +53,11 @@ def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]
 
 
 def _draft(ws: Workspace, task: str) -> Draft:
-    text, suffix = backlog.editable(ws, task)
-    # Named for what it started from, so that an old draft is never laid over a newer plan.
-    path = ws.state_dir / "drafts" / f"{task}-{hashlib.sha256(text.encode()).hexdigest()[:6]}{suffix}"
+    shown = backlog.editable(ws, task)
+    path = backlog.draft(ws, task, shown)
     if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, "utf-8")
-    return Draft(path, text)
+        path.write_text(shown.text, "utf-8")
+    return Draft(path, shown)
 
 
 def _run_editor(app: "Cockpit", path: Path) -> int:
