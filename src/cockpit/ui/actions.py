@@ -40,6 +40,7 @@ ACTIONS = [
     *_in(
         "tasks",
         ("decide", "i", "Go to the decision that the task waits for", "decide"),
+        ("add_after", "n", "Add a task that depends on this one", "task after"),
         ("earlier", "K shift+up", "Move the task up the backlog", "up"),
         ("later", "J shift+down", "Move the task down the backlog", "down"),
         ("drop", "d", "Drop the task", "drop"),
@@ -100,6 +101,10 @@ ACTIONS = [
         "anywhere",
         ("start", "s", "Start the loops, or lift a pause on all of them", "start the loops"),
         ("add_task", "t", "Add a task", "new task"),
+        ("import_checklist", "I", "Import the open items of a Markdown checklist", "import"),
+        ("add_contract", "C", "Add a task from a ready contract file"),
+        ("add_milestone", "M", "Add a milestone, to be split into tasks"),
+        ("submit", "B", "Submit a branch of your own to the gate"),
         ("pause_all", "P", "Pause all loops"),
         ("dismiss", "S", "End the loops, with their work saved"),
         ("autonomy", "L", "Show the autonomy level, and what the next one needs", "level"),

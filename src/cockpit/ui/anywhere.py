@@ -41,7 +41,8 @@ class Anywhere:
         return self._unready() or (other and f"go into {other} first")
 
     cannot_next_screen = cannot_previous_screen = cannot_digest = _unready
-    cannot_add_task = cannot_doctor = cannot_autonomy = _not_here
+    cannot_add_task = cannot_import_checklist = cannot_add_contract = cannot_submit = _not_here
+    cannot_doctor = cannot_autonomy = _not_here
 
     def cannot_show(self, name: str) -> str | None:
         return self._unready()
@@ -79,16 +80,40 @@ class Anywhere:
         await self.app.show("doctor", "again")
 
     async def do_add_task(self) -> None:
-        app = self.app
-        start = "" if app.glance.status.supervisor else f"; press {app.key('start')} to start the loops"
+        from cockpit.ui import adding
 
-        def add(ws: Workspace, text: str) -> str:
-            from cockpit.operator import backlog
+        await adding.task(self.app)
 
-            return f"{backlog.add(ws, text).id} is added{start}"
+    async def do_import_checklist(self) -> None:
+        from cockpit.ui import adding
 
-        about = "Say what should be true when it is done. It is planned before anything is built."
-        await app.write("New task", about, add)
+        await adding.checklist(self.app)
+
+    def hint_import_checklist(self) -> str:
+        return "import" * (self.app.page_name == "tasks")
+
+    async def do_add_contract(self) -> None:
+        from cockpit.ui import adding
+
+        await adding.contract(self.app)
+
+    def cannot_add_milestone(self) -> str | None:
+        from cockpit.rules.autonomy import TOP
+
+        if reason := self._not_here():
+            return reason
+        below = f"a milestone needs L{TOP}; {self.app.key('autonomy')} shows the way there"
+        return below if self.app.glance.status.level < TOP else None
+
+    async def do_add_milestone(self) -> None:
+        from cockpit.ui import adding
+
+        await adding.milestone(self.app)
+
+    async def do_submit(self) -> None:
+        from cockpit.ui import adding
+
+        await adding.branch(self.app)
 
     def cannot_start(self) -> str | None:
         if reason := self._not_here():

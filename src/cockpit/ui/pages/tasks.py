@@ -7,7 +7,7 @@ from textual.geometry import Region
 from cockpit.model.records import Decision, Task
 from cockpit.operator import backlog, evidence, history
 from cockpit.operator.history import Standing
-from cockpit.ui import documents, figures
+from cockpit.ui import adding, documents, figures
 from cockpit.ui.dialogs import confirm
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.page import Places, list_and_detail
@@ -89,7 +89,10 @@ class Tasks(TaskPage):
         self.cockpit.read("task", gather, arrived)
 
     def _empty(self) -> str:
-        return f"No tasks yet. Press {self.cockpit.key('add_task')} to add one." if self._read else "Reading…"
+        if not self._read:
+            return "Reading…"
+        key = self.cockpit.key
+        return f"No tasks yet. Press {key('add_task')} to add one, {key('import_checklist')} to import a checklist."
 
     def _row(self, one: Standing, width: int) -> Line:
         return [*figures.task_row(one.task), (f"  waits: {one.waits_for}" * bool(one.waits_for), "muted")]
@@ -105,6 +108,15 @@ class Tasks(TaskPage):
     async def do_decide(self) -> None:
         decision = self._decision()
         await self.cockpit.show("inbox", decision.id if decision else None)
+
+    def cannot_add_after(self) -> str | None:
+        if self.chosen is None:
+            return "no task is selected"
+        return f"{self.chosen.id} was dropped and will never ship" if self.chosen.state == "dropped" else None
+
+    async def do_add_after(self) -> None:
+        assert self.chosen
+        await adding.task_after(self.cockpit, self.chosen)
 
     def cannot_drop(self) -> str | None:
         task = self.chosen
