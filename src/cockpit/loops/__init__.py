@@ -1,24 +1,14 @@
-"""The standing roles. Each is a module with `has_work(ws, name)` and `run(frame)`, named here."""
+"""The standing roles. Each is a module with `has_work(ws, name)` and `run(frame)`, named in `CADENCES`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
+from cockpit.config.schema import CADENCES
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cockpit.loops.frame import Frame
     from cockpit.tasks.assessment import Outcome
-
-MODULES = {
-    "implementer": "implementer",
-    "reviewer": "reviewer",
-    "analyst": "analyst",
-    "tester": "tester",
-    "checks": "checks",
-    "digest": "digest",
-    "sweep": "sweep",
-    "dream": "dream",
-}
 
 
 class Loop(Protocol):
@@ -30,4 +20,4 @@ class Loop(Protocol):
 
 def find(name: str) -> Loop:
     """A workspace's own loop works as the analyst does, with its own prompt."""
-    return cast(Loop, import_module(f"cockpit.loops.{MODULES.get(name, 'analyst')}"))
+    return cast(Loop, import_module(f"cockpit.loops.{name if name in CADENCES else 'analyst'}"))
