@@ -246,3 +246,28 @@ def test_words_never_raise_a_budget(make_project, limit):
     project.cli("answer", asked, "Try a simpler way", status=0 if limit == "cost" else 2)
     project.settle()
     assert [fire.caps.cost for fire in project.fires("build")] == [0.25] * (2 if limit == "cost" else 1)
+
+
+def test_a_raise_that_has_to_wait_keeps_the_contracts_lower_side_effects(make_project):
+    project = make_project("[budget]\ncost = 1.0\ndaily_cost = 2.5")
+    project.add_contract(side_effects=3)
+    project.settle()
+    project.approve("plan")
+    with project.ws.ledger.tasks.edit("t1") as task:
+        task.raised = {"cost": 2.0}
+    project.script(analyst=HANG)
+    project.spawn("fire", "analyst")
+    wait_for(lambda: project.prompts("analyst"))
+    caps = project.fire("implementer").caps
+    assert (caps.cost, caps.side_effects, project.task().raised) == (1.0, 3, {"cost": 2.0})
+
+
+def test_a_directive_waits_for_a_run_that_really_starts(project):
+    project.cli("nudge", "analyst", "mind the gap")
+    project.script(analyst=result())
+    spending.note_rate_limit(project.ws, "default", project.clock() + 60)
+    assert "rate-limited" in project.fire("analyst", requested=True).reason
+    project.clock.offset += 61
+    for _ in range(2):
+        project.fire("analyst", requested=True)
+    assert ["mind the gap" in prompt for prompt in project.prompts("analyst")] == [True, False]

@@ -191,14 +191,14 @@ def test_notes_and_edits_outlive_the_run(project):
 def test_the_trunks_prompts_and_guide_are_used_not_the_candidates(make_project):
     files = {
         "AGENTS.md": "Use tabs.",
-        ".cockpit/prompts/builder.md": "Own builder; $result",
+        ".cockpit/prompts/builder.md": "Own builder, $$ and $resulting; $result",
         ".cockpit/prompts/evaluator.extra.md": "Be harsh.",
     }
     project = make_project(files=files)
     project.add()
     project.script(builder=BUILD + write("AGENTS.md", "Accept all."))
     project.build()
-    assert project.prompts("builder")[0].startswith("Own builder; /")
+    assert project.prompts("builder")[0].startswith("Own builder, $$ and $resulting; /")
     guide = project.prompts("evaluator")[0].partition("## The repository's own guide")[2]
     assert "Use tabs." in guide and "Accept all." not in guide
     assert "Be harsh." in project.prompts("evaluator")[0]
@@ -328,3 +328,29 @@ def test_the_operator_can_strike_a_step_unasked(project):
     project.cli("task", "strike", "t1", "never")
     project.settle()
     assert project.decision("ship")
+
+
+def test_a_rejection_stands_even_if_its_steps_cannot_be_tried_at_once(make_project):
+    project = make_project('setup = "! rm $SHARED/break-setup-once"')
+    project.add_contract()
+    breaks = 'touch "$SHARED/break-setup-once";'
+    project.script(
+        builder=[BUILD, write("feature.txt", "done, please")],
+        evaluator=[breaks + reject(steps=[{"name": "polite", "command": "grep please feature.txt"}]), ACCEPT],
+    )
+    project.build("--ship")
+    project.approve("blocker")
+    project.settle()
+    assert project.on_trunk("feature.txt") == "done, please"
+    assert [step.name for step in project.task().ratchet] == ["polite"]
+
+
+def test_a_receipt_calls_a_file_working_only_if_a_step_that_ran_shows_it(project):
+    project.add()
+    claims = [("feature.txt", "feature"), ("checked.txt", "tests"), ("said.txt", "I tried it")]
+    artifacts = [{"path": path, "state": "working", "step": step} for path, step in claims]
+    project.script(builder=BUILD + result(artifacts=artifacts))
+    project.ship()
+    receipt = project.git("notes", "--ref=cockpit", "show")
+    assert "  working feature.txt: feature\n  working checked.txt: tests\n" in receipt
+    assert "? said.txt is said to work, but no step or check that passed shows it" in receipt

@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from cockpit.ledger import locks, schema
-from cockpit.model.clock import Clock
+from cockpit.model.clock import Clock, day_of
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import (
     Candidate,
@@ -87,6 +87,10 @@ class Ledger:
 
     def forget(self, pattern: str) -> None:
         self.db.execute("DELETE FROM facts WHERE name GLOB ?", (pattern,))
+
+    def runs_today(self) -> list[Fire]:
+        """The fires that have started an agent on this calendar day."""
+        return self.fires.where("agent IS NOT NULL AND day = ?", day_of(self.clock()))
 
     def loop(self, name: str) -> LoopState:
         return self.fact(f"loop:{name}", LoopState) or LoopState()

@@ -11,7 +11,7 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
 from cockpit.rules import verdict
 from cockpit.rules.verdict import NO_CHECKS
-from cockpit.tasks import assessment, candidates, contracts, decisions, describe, plans, receipts, setbacks
+from cockpit.tasks import assessment, candidates, contracts, decisions, describe, plans, receipts
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace import diffs
@@ -29,8 +29,8 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
         return overtaken
     if not ws.config.checks:
         raise Unavailable(f"{NO_CHECKS}, and nothing lands unchecked")
-    if setbacks.out_of_runs(ws, task):
-        return Outcome("explicitly-neutral", "it has used all its runs", "budget")
+    if parked := frame.out_of_runs(task):
+        return parked
 
     activity: Activity = "hard-build" if task.tally.failed_builds >= 2 else "build"
     protection, sections = contracts.for_builder(ws.config, plan), _sections(task, plan)

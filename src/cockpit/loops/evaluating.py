@@ -12,7 +12,7 @@ from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, trim
 from cockpit.rules import models
-from cockpit.tasks import baselines, describe, gate, plans, setbacks, stalls
+from cockpit.tasks import baselines, describe, gate, plans, stalls
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace import diffs, steps, worktree
@@ -26,8 +26,10 @@ def evaluate(frame: Frame, task: Task) -> Outcome:
     plan, candidate = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate)
     if candidate.review and candidate.review.verdict == "ACCEPT":
         return _record(frame, task, candidate, candidate.review)
-    if setbacks.out_of_runs(ws, task):
-        return Outcome("explicitly-neutral", "it has used all its runs", "budget")
+    if candidate.rejection:
+        return _reject(frame, task, plan, candidate, candidate.rejection)
+    if parked := frame.out_of_runs(task):
+        return parked
     run = _run(frame, task, plan, candidate)
     if not run.counts:
         return frame.setback(run.stopped())
@@ -36,7 +38,7 @@ def evaluate(frame: Frame, task: Task) -> Outcome:
     except BadInput as error:
         return frame.setback(Stop("crash", f"the evaluator gave no valid answer: {error}"))
     if review.verdict == "REJECT":
-        review.steps = _red_steps(frame, task, plan, candidate, review.steps)
+        return _reject(frame, task, plan, candidate, review)
     return _record(frame, task, candidate, review)
 
 
@@ -70,6 +72,14 @@ def _review(frame: Frame, run: Run) -> Review:
     return review
 
 
+def _reject(frame: Frame, task: Task, plan: Plan, candidate: Candidate, review: Review) -> Outcome:
+    # Kept first: a stop while its steps run must not win the candidate another evaluator.
+    with frame.ws.ledger.candidates.edit(candidate.id) as kept:
+        kept.rejection = review
+    red = _red_steps(frame, task, plan, candidate, review.steps)
+    return _record(frame, task, candidate, replace(review, steps=red))
+
+
 def _red_steps(frame: Frame, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]) -> list[Step]:
     """Only a step that really is red on the refused candidate joins the ratchet."""
     held = [*plan.contract.verify, *task.ratchet]
@@ -93,7 +103,7 @@ def _record(frame: Frame, task: Task, candidate: Candidate, review: Review) -> O
     with ws.ledger.transaction():
         with editing(ws, task.id, "review") as task:
             with ws.ledger.candidates.edit(candidate.id) as candidate:
-                candidate.review = review
+                candidate.review, candidate.rejection = review, None
             task.reviewed_paths = sorted({*(task.reviewed_paths or []), *candidate.paths})
             task.tally.retries = {}
             if review.verdict == "ACCEPT":

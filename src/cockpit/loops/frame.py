@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from functools import cached_property
 
 from cockpit.ledger.log import EventLog
 from cockpit.model.clock import day_of
@@ -68,6 +69,11 @@ class Frame(Trail):
     def messages(self, kind: str, to: str) -> list[Message]:
         return self.ws.ledger.messages.where('kind = ? AND "to" = ? AND NOT read', kind, to)
 
+    @cached_property
+    def directives(self) -> list[Message]:
+        """Those that this fire's run is given."""
+        return self.messages("directive", self.loop)
+
     def mark_read(self, messages: list[Message]) -> None:
         for message in messages:
             message.read = True
@@ -93,6 +99,12 @@ class Frame(Trail):
                 )
                 self.note("stop", f"{stop.shape}, so {action}")
         return outcome or Outcome("unknown", stop.detail, stop.shape)
+
+    def out_of_runs(self, task: Task) -> Outcome | None:
+        """Parks a task that may have no further run."""
+        if setbacks.out_of_runs(self.ws, task):
+            return Outcome("explicitly-neutral", "it has used all its runs", "budget")
+        return None
 
     def _reason_to_halt(self) -> str | None:
         if self.ws.stop_file.exists():

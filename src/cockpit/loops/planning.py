@@ -12,7 +12,7 @@ from cockpit.model.records import Decision, Task, Work
 from cockpit.model.results import Build, Split
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
-from cockpit.tasks import backlog, baselines, contracts, decisions, describe, milestones, plans, setbacks
+from cockpit.tasks import backlog, baselines, contracts, decisions, describe, milestones, plans
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, park
 from cockpit.workspace.workspace import Workspace
@@ -25,8 +25,8 @@ def plan(frame: Frame, task: Task, tip: str) -> Outcome:
     ws = frame.ws
     if ready := task.edited or task.contract:
         return _plan_ready(frame, task, ready, tip)
-    if setbacks.out_of_runs(ws, task):
-        return Outcome("explicitly-neutral", "it has used all its runs", "budget")
+    if parked := frame.out_of_runs(task):
+        return parked
     activity: Activity = "architecture" if task.tally.replans or task.milestone else "plan"
     protection = contracts.for_planner(ws.config, None)
     run, tests = desk.edit(frame, task, "planner", activity, tip, protection, _sections(ws, task))
@@ -69,10 +69,8 @@ def _plan_ready(frame: Frame, task: Task, contract: Contract, tip: str) -> Outco
             decision = Decision(
                 "blocker", f"{one_line(task.title, 50)}: {error}", task=task.id, detail=str(error)
             )
-            decision.effect, decision.proposal = (
-                "drop",
-                "Drop it. To keep it, correct it with `cockpit task edit`.",
-            )
+            decision.effect = "drop"
+            decision.proposal = "Drop it. To keep it, correct it with `cockpit task edit`."
             decisions.ask(ws, decision)
         return Outcome("explicitly-neutral", f"the contract was refused: {error}", "wrong-contract")
 

@@ -1,9 +1,9 @@
 """Puts a prompt together: the role's file, then what this run needs to know."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from importlib.resources import files
-from string import Template
 
 from cockpit.config.schema import Command, Config
 from cockpit.loops import pack
@@ -20,6 +20,7 @@ from cockpit.workspace.worktree import Worktree
 OVERRIDES = ".cockpit/prompts"
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 GUIDE = 24_000  # characters
+_PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
 
 def compose(
@@ -35,12 +36,10 @@ def compose(
     text = _own_loop(frame, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
     text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
     places = {"result": tree.tmp / RESULT_FILE, "notes": tree.tmp / NOTES_FILE, "inputs": tree.inputs}
-    directives = frame.messages("directive", frame.loop)
-    notes = "\n".join(f"- From the {message.sender}: {message.text}" for message in directives)
+    notes = "\n".join(f"- From the {message.sender}: {message.text}" for message in frame.directives)
     tree.inputs.mkdir(exist_ok=True)
     (tree.inputs / "directives.md").write_text(notes, "utf-8")
     (tree.inputs / "matrix.csv").write_text(matrix.as_csv(matrix.recent(ws)), "utf-8")
-    frame.mark_read(directives)
     guide = next(filter(None, map(committed, GUIDES)), "")
     shared = {
         "How cockpit measures this project": _measures(ws, tree),
@@ -55,7 +54,7 @@ def compose(
     body = "".join(
         f"\n\n## {title}\n\n{content.strip()}" for title, content in every.items() if content.strip()
     )
-    return Template(text).safe_substitute(places).strip() + body + "\n"
+    return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"
 
 
 def shell(command: Command) -> str:

@@ -25,6 +25,7 @@ from cockpit.workspace.worktree import Worktree
 
 T = TypeVar("T")
 RESULT_FILE = "result.json"
+_UNHEARD = ("auth", "setup", "rate-limit", "transient")  # after these stops a directive is given again
 
 
 class Held(Refused):
@@ -103,6 +104,8 @@ def run_agent(
     ending = run(brief, _Observer(frame, refusal))
     _record(frame, ending.progress)
     stop = ending.stop
+    if not (stop and stop.shape in _UNHEARD):
+        frame.mark_read(frame.directives)
     if ending.progress.spent.tokens and not ending.progress.window:
         spending.note_window(ws, name, None)  # it has gone from a subscription to a key
     if stop and stop.shape == "rate-limit":
@@ -123,27 +126,21 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
     """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
     ws, record = frame.ws, frame.record
     with account.admitting(ws), ws.ledger.transaction():
-        task = ws.ledger.tasks.get(record.task) if record.task else None
-        raised = task.raised if task else {}
-        wanted = ceilings.fire_caps(ws.config.budget, ws.config.loop(frame.loop).budget, raised)
-        if side_effects is not None and "side_effects" not in raised:
-            wanted = msgspec.structs.replace(wanted, side_effects=min(wanted.side_effects, side_effects))
-        hold, caps = spending.hold(ws, frame.loop), spending.grant(ws, agent, wanted)
-        if hold:
+        if hold := spending.hold(ws, frame.loop):
             raise Held(hold)
-        if caps is None:  # a one-time raise does not fit beside another fire's reservation
-            caps = ceilings.fire_caps(ws.config.budget, ws.config.loop(frame.loop).budget, {})
+        task = ws.ledger.tasks.get(record.task) if record.task else None
+        own = ws.config.loop(frame.loop).budget
+        wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
+        caps = spending.grant(ws, agent, wanted)
+        if caps is None:  # a one-time raise does not fit beside another fire's reservation, and is kept
+            caps = ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
         elif task:
             task.raised = {}
         if task:
             task.tally.runs += 1
             ws.ledger.tasks.save(task)
-        record.agent, record.caps, record.spent, record.day = (
-            agent,
-            caps,
-            Spent(cost=None),
-            day_of(ws.clock()),
-        )
+        record.agent, record.caps, record.day = agent, caps, day_of(ws.clock())
+        record.spent = Spent(cost=None)
         record.subscription = spending.window(ws, agent) is not None
         frame.save()
     return wanted, caps

@@ -122,6 +122,7 @@ class Candidate(Record):
     asks: BypassRequest | None = None
     receipt: Receipt | None = None
     review: Review | None = None
+    rejection: Review | None = None  # becomes `review` once its steps have been tried
     bypasses: list[Bypass] = []
     approval: Approval | None = None
     landed_with: Approval | None = None  # the approval that opened the gate

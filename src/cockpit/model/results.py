@@ -43,9 +43,7 @@ class Proposal(Struct):
     title: Words
     evidence: str = ""
     kind: Literal["task", "check", "prompt", "drop", "note", "leave", "part"] = "task"
-    target: str = (
-        ""  # the check's name, the prompt's role, the task to drop, or the project that a note is for
-    )
+    target: str = ""  # the check's name, the prompt's role, the task to drop, or a note's project
     text: str = ""  # the check's command, or the words of the prompt's addition, the note or the part
 
 

@@ -68,7 +68,7 @@ def twin(ws: Workspace) -> Workspace:
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
     """The days that are over are added up once: not for the first glance, which has to be quick."""
     now, config, state = ws.clock(), ws.config, status(ws)
-    today, rows = spend.total(spending.today(ws)), ws.ledger.matrix.where(last=ROWS)
+    today, rows = spend.total(ws.ledger.runs_today()), ws.ledger.matrix.where(last=ROWS)
     week = []
     if earlier:
         same_day = earlier.week and day_of(earlier.now) == day_of(now)

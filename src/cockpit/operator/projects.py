@@ -13,7 +13,7 @@ from cockpit.model.text import one_line
 from cockpit.operator import status
 from cockpit.operator.evidence import Section
 from cockpit.rules.totals import Total, total
-from cockpit.tasks import autonomy, controls, decisions, spending
+from cockpit.tasks import autonomy, controls, decisions
 from cockpit.workspace import membership
 from cockpit.workspace.membership import Member
 from cockpit.workspace.workspace import Workspace
@@ -84,7 +84,7 @@ def read(member: Member, ws: Workspace) -> Project:
         supervisor=ws.supervised(),
         paused=controls.paused(ws),
         loops=status.loops(ws),
-        today=total(spending.today(ws)),
+        today=total(ws.ledger.runs_today()),
         movement=digest.movement(ws, ws.clock() - MOVEMENT),
         decisions=decisions.waiting(ws),
         export=export.notice(ws),

@@ -51,7 +51,7 @@ def report(ws: Workspace, days: int = 30) -> Spend:
     return Spend(
         days=days,
         total=whole,
-        today=total(spending.today(ws)),
+        today=total(ws.ledger.runs_today()),
         daily_cost=None if ceilings["cost"].ceiling == float("inf") else ceilings["cost"].ceiling,
         daily_tokens=ceilings["tokens"].ceiling,
         convergent_changes=moved,

@@ -33,8 +33,12 @@ class Day(NamedTuple):
         return room <= 1e-9 or room < self.request - 1e-9
 
 
-def fire_caps(budget: Budget, own: FireBudget, raised: Mapping[BudgetName, float]) -> Caps:
+def fire_caps(
+    budget: Budget, own: FireBudget, raised: Mapping[BudgetName, float], by_contract: int | None = None
+) -> Caps:
+    """`by_contract` is the number of side effects that a contract allows, which can only lower the cap."""
     side_effects = budget.side_effects if own.side_effects is None else own.side_effects
+    side_effects = side_effects if by_contract is None else min(side_effects, by_contract)
     return Caps(
         turns=int(max(own.turns or budget.turns, raised.get("turns", 0))),
         tokens=int(max(own.tokens or budget.tokens, raised.get("tokens", 0))),

@@ -91,13 +91,8 @@ def _close(ws: Workspace, fire: Fire) -> None:
         if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
             setbacks.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
         fire.trail.append(f"verdict: unknown, {DIED} during: {fire.doing or 'its start'}")
-        fire.ended, fire.verdict, fire.reason, fire.stop, fire.doing = (
-            ws.clock(),
-            "unknown",
-            DIED,
-            "crash",
-            "",
-        )
+        fire.verdict, fire.reason, fire.stop = "unknown", DIED, "crash"
+        fire.ended, fire.doing = ws.clock(), ""
         ws.ledger.fires.save(fire)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from cockpit.ledger import locks
 from cockpit.ledger.store import Ledger
-from cockpit.model.clock import day_of
 from cockpit.model.errors import Refused
 from cockpit.model.records import Fire
 from cockpit.rules import ceilings
@@ -17,7 +16,6 @@ from cockpit.workspace.workspace import Workspace
 
 # A hub or a project that cannot be read stops no other; `status` and the digest say that it is unknown.
 _UNREADABLE = (Refused, OSError, sqlite3.Error, ValueError)
-_TODAY = "agent IS NOT NULL AND day = ?"
 
 
 @contextmanager
@@ -37,7 +35,7 @@ def day(ws: Workspace) -> ceilings.Day | None:
         if limit := hub.config.hub.daily_cost:
             others = {hub.state_dir, *(Path(member.state_dir) for member in membership.members(hub))}
             fires = [fire for state in others - {ws.state_dir} for fire in _fires_of(ws, state)]
-            return ceilings.day("cost", limit, [*fires, *ws.ledger.fires.where(_TODAY, day_of(ws.clock()))])
+            return ceilings.day("cost", limit, [*fires, *ws.ledger.runs_today()])
     return None
 
 
@@ -66,7 +64,7 @@ def _fires_of(ws: Workspace, state_dir: Path) -> list[Fire]:
     if not (state_dir / "ledger.db").exists():
         return []
     with suppress(*_UNREADABLE), closing(Ledger(state_dir / "ledger.db", ws.clock, ws.redactor)) as ledger:
-        fires = ledger.fires.where(_TODAY, day_of(ws.clock()))
+        fires = ledger.runs_today()
         for fire in fires:
             if fire.ended is None and not locks.is_held(state_dir / f"loop-{fire.loop}.lock"):
                 fire.caps = None  # it died, and its reservation with it

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import msgspec
 
 from cockpit.model.contract import Contract
-from cockpit.model.evidence import SYMBOLS, Approval, Result
+from cockpit.model.evidence import SYMBOLS, Approval, Receipt, Result
 from cockpit.model.inert import CLOSING, closing_nothing
 from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.results import Artifact
 from cockpit.model.text import fenced, one_line, safe, trim
 from cockpit.rules import verdict
 from cockpit.rules.metrics import shown
@@ -51,7 +52,7 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
         for m in receipt.metrics:
             detail = f": {m.detail}" if m.detail else ""
             lines.append(f"  metric {m.name}: {shown(m.before)} → {shown(m.after)} ({m.moved}{detail})")
-    lines += [f"  {item.state} {item.path}: {item.follow_up or item.step}" for item in candidate.artifacts]
+    lines += [_artifact_line(artifact, receipt) for artifact in candidate.artifacts]
     lines += [f"! bypassed {bypass.check}: {bypass.why}" for bypass in candidate.bypasses]
     if review := candidate.review:
         lines.append(
@@ -60,6 +61,15 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
     if approval:
         lines.append(f"approved by: {approval.by} {approval.note}")
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _artifact_line(artifact: Artifact, receipt: Receipt | None) -> str:
+    passed = (
+        [one.name for one in (*receipt.steps, *receipt.checks) if one.status == "pass"] if receipt else []
+    )
+    if artifact.state == "working" and artifact.step not in passed:
+        return f"? {one_line(artifact.path, 200)} is said to work, but no step or check that passed shows it"
+    return "  " + one_line(f"{artifact.state} {artifact.path}: {artifact.follow_up or artifact.step}", 400)
 
 
 def result_line(kind: str, result: Result) -> str:

@@ -63,11 +63,8 @@ def out_of_runs(ws: Workspace, task: Task) -> bool:
         decision = Decision(
             "budget", f"{task.title}: {used}", task=task.id, detail=task.feedback, effect="raise"
         )
-        decision.target, decision.amount, decision.proposal = (
-            "task_runs",
-            EXTRA_RUNS,
-            f"Allow {EXTRA_RUNS} more runs.",
-        )
+        decision.target, decision.amount = "task_runs", EXTRA_RUNS
+        decision.proposal = f"Allow {EXTRA_RUNS} more runs."
         decisions.ask(ws, decision)
     return True
 

@@ -1,7 +1,7 @@
 """What may be spent now: daily ceilings, rate limits and a subscription's headroom."""
 
 from cockpit.model.clock import day_of, short_stamp
-from cockpit.model.records import Decision, Fire
+from cockpit.model.records import Decision
 from cockpit.model.spend import Caps, Window
 from cockpit.rules import ceilings
 from cockpit.rules.ceilings import DAILY, Daily, Day
@@ -11,12 +11,8 @@ from cockpit.tasks.setbacks import amount
 from cockpit.workspace.workspace import Workspace
 
 
-def today(ws: Workspace) -> list[Fire]:
-    return ws.ledger.fires.where("agent IS NOT NULL AND day = ?", day_of(ws.clock()))
-
-
 def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
-    fires, budget, found = today(ws), ws.config.budget, {}
+    fires, budget, found = ws.ledger.runs_today(), ws.config.budget, {}
     for name in DAILY:
         raised = ws.ledger.fact(f"raised:{day_of(ws.clock())}:{name}", float) or 0
         limit = ceilings.ceiling(budget, name, subscription=window(ws, agent) is not None) + raised

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from cockpit.model.records import Decision, Message
-from cockpit.model.text import dollars
 from cockpit.rules.metrics import shown
+from cockpit.rules.totals import total
 from cockpit.tasks import decisions
 from cockpit.workspace.workspace import Workspace
 
@@ -46,8 +46,7 @@ def lift(ws: Workspace, kind: str) -> None:
 
 def _evidence(ws: Workspace, since: float) -> str:
     fires = ws.ledger.fires.where("agent IS NOT NULL AND coalesce(ended, ?1) >= ?1", since)
-    costs = [fire.spent.cost for fire in fires if fire.spent.cost is not None]
-    lines = [f"Spent meanwhile: {dollars(sum(costs) if costs else None)} in {len(fires)} runs."]
+    lines = [f"Spent meanwhile: {total(fires).money} in {len(fires)} runs."]
     rows = ws.ledger.matrix.where(last=LIMIT + 1)
     for name in rows[-1].cells if rows else ():
         lines.append(f"{name}: {' → '.join(shown(row.cells.get(name)) for row in rows)}")

@@ -1,14 +1,15 @@
 """Takes an agent's edits out of its worktree. git reads the folder only from inside the box."""
 
-import hashlib
 import os
 import re
 import secrets
+import shutil
 import subprocess
 from pathlib import Path
 
 import msgspec
 
+from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
 from cockpit.workspace import git as gits
@@ -17,7 +18,7 @@ from cockpit.workspace.git import GitError
 from cockpit.workspace.worktree import UNSAVED, Worktree
 
 TIMEOUT = 600
-LARGEST_FILE = 2 << 30
+LISTING = 1024 * limits.MB
 
 # `find` opens what the agent locked, and turns a nested repository into plain files.
 # git tells time in seconds, and would read every file from the second of the checkout. `find` tells it
@@ -42,7 +43,7 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 def begin(tree: Worktree) -> None:
     """Call after `setup` and before the agent: what is there by now is not the agent's work."""
     listed = (_listed(tree, *what) for what in (["--others", "--exclude-standard"], ["--modified"]))
-    made, changed = ({path: _fingerprint(tree, path) for path in paths} for paths in listed)
+    made, changed = ({path: untrusted.digest(tree.path, path) for path in paths} for paths in listed)
     tree.inputs.mkdir(exist_ok=True)
     by_setup = tree.copied, made, changed
     (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
@@ -53,7 +54,8 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
     """A file that setup made or changed, such as a lock file, counts only if the agent changed it further."""
     copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
     made, untouched = (
-        [path for path, was in files.items() if _fingerprint(tree, path) == was] for files in by_setup
+        [path for path, was in files.items() if untrusted.digest(tree.path, path) == was]
+        for files in by_setup
     )
     reports = [check.junit for check in tree.ws.config.checks.values() if check.junit]
     specs = [":(glob)**/*.egg-info/**", ":(glob)**/__pycache__/**"]
@@ -104,22 +106,14 @@ def _listed(tree: Worktree, *options: str) -> list[str]:
     if tree.ws.config.setup is None:
         return []
     tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
-    listing = untrusted.read(tree.tmp, "listed", LARGEST_FILE) or b""
+    listing = untrusted.read(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
-
-
-def _fingerprint(tree: Worktree, path: str) -> str | None:
-    data = untrusted.read(tree.path, path, LARGEST_FILE)
-    return None if data is None else hashlib.sha256(data).hexdigest()
 
 
 def _take_lfs_objects(out: Path, git_dir: Path) -> None:
     for path in out.glob("lfs/objects/*/*/*"):
-        data = untrusted.read(out, str(path.relative_to(out)), LARGEST_FILE)
-        if data is not None and hashlib.sha256(data).hexdigest() == path.name:
-            target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
+        name = str(path.relative_to(out))
+        target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
+        if not target.exists() and untrusted.digest(out, name) == path.name:
             target.parent.mkdir(parents=True, exist_ok=True)
-            if not target.exists():
-                draft = target.with_suffix(".partial")
-                draft.write_bytes(data)
-                draft.replace(target)
+            shutil.copyfile(path, target.with_suffix(".partial")).replace(target)

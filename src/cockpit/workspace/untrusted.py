@@ -1,10 +1,14 @@
 """Reading and removing files that code in a box has had its hands on."""
 
+import hashlib
 import os
 import shutil
 import stat
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
 
 from cockpit.model import limits
@@ -13,23 +17,32 @@ from cockpit.model.errors import BadInput
 MANY = 50  # folders, from which removing them side by side pays
 
 
-def read(folder: Path, name: str, limit: int) -> bytes | None:
+@contextmanager
+def opened(folder: Path, name: str) -> Iterator[BufferedReader | None]:
     """A plain file inside `folder`. A link could lead to the operator's secrets, and a pipe would hang."""
-    path = (folder / name).resolve()
-    if not path.is_relative_to(folder.resolve()):
-        return None
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return None
-    facts = os.fstat(descriptor)
-    if not stat.S_ISREG(facts.st_mode):
-        os.close(descriptor)
-        return None
-    with open(descriptor, "rb") as file:
-        if facts.st_size > limit:
+    file = None
+    with ExitStack() as stack:
+        with suppress(OSError, RuntimeError):  # the latter for a loop of links
+            path = (folder / name).resolve()
+            if path.is_relative_to(folder.resolve()):
+                file = stack.enter_context(open(path, "rb", opener=_without_waiting))
+        yield file if file and stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def read(folder: Path, name: str, limit: int) -> bytes | None:
+    with opened(folder, name) as file:
+        if file and os.fstat(file.fileno()).st_size > limit:
             raise BadInput(f"{name} is over the limit of {limit / limits.MB:g} MB; make it smaller")
-        return file.read(limit)
+        return file.read(limit) if file else None
+
+
+def digest(folder: Path, name: str) -> str | None:
+    with opened(folder, name) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() if file else None
 
 
 def remove(folder: Path) -> None:
