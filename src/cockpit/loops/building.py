@@ -130,14 +130,14 @@ def _check(frame: Frame, task: Task, plan: Plan) -> Outcome:
 
 
 def _sections(task: Task, plan: Plan) -> dict[str, str]:
-    ratchet = "\n".join(f"- {step.label}: `{step.command}` {step.expect}".rstrip() for step in task.ratchet)
-    reviewed = ", ".join(task.reviewed_paths or [])
+    ratchet = describe.steps_toml(task.ratchet).strip()
+    reviewed = ", ".join(path for path in task.reviewed_paths or [] if path not in plan.test_paths)
     return {
         "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
         "The acceptance tests, which are in place and frozen": "\n".join(
             f"- {path}" for path in plan.test_paths
         ),
         "Steps from a rejection, which must pass too": ratchet
-        and f"{ratchet}\n\nAdd a regression test for each.",
+        and f"{fenced(ratchet, 'toml')}\n\nAdd a regression test for each.",
         "Files under review": reviewed and f"Apart from new tests, keep to these: {reviewed}",
     }

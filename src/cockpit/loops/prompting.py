@@ -1,31 +1,26 @@
 """Puts a prompt together: the role's file, then what this run needs to know."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from importlib.resources import files
 
-from cockpit.config.schema import Command, Config
-from cockpit.loops import pack
+from cockpit.loops import measures, pack
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import RESULT_FILE
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import fenced, trim
-from cockpit.rules.metrics import shown
 from cockpit.tasks import lessons, matrix
 from cockpit.tasks.work import NOTES_FILE
-from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree
 
 OVERRIDES = ".cockpit/prompts"
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 GUIDE = 24_000  # characters
+ON_THE_CODE = ("planner", "builder", "evaluator", "analyst")
 _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
 
-def compose(
-    frame: Frame, tree: Worktree, role: str, sections: Mapping[str, str], *, sees_source: bool = True
-) -> str:
+def compose(frame: Frame, tree: Worktree, role: str, sections: Mapping[str, str]) -> str:
     """Everything is read from the trunk's commit, so a change cannot write its own instructions."""
     ws, tip = frame.ws, frame.ws.tip()
     own = ws.git.entries(tip, OVERRIDES, *GUIDES)
@@ -36,29 +31,23 @@ def compose(
     text = _own_loop(frame, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
     text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
     places = {"result": tree.tmp / RESULT_FILE, "notes": tree.tmp / NOTES_FILE, "inputs": tree.inputs}
-    notes = "\n".join(f"- From the {message.sender}: {message.text}" for message in frame.directives)
+    directives = "\n".join(f"- From the {message.sender}: {message.text}" for message in frame.directives)
     tree.inputs.mkdir(exist_ok=True)
-    (tree.inputs / "directives.md").write_text(notes, "utf-8")
+    (tree.inputs / "directives.md").write_text(directives, "utf-8")
     (tree.inputs / "matrix.csv").write_text(matrix.as_csv(matrix.recent(ws)), "utf-8")
-    guide = next(filter(None, map(committed, GUIDES)), "")
-    shared = {
-        "How cockpit measures this project": _measures(ws, tree),
-        "Lessons from earlier work": "\n".join(f"- {lesson}" for lesson in lessons.recent(ws)),
-        "The repository's own guide for agents": guide and fenced(trim(guide, GUIDE), "markdown"),
-    }
-    every = {
-        **sections,
-        "Directives": notes,
-        **(shared | pack.sections(frame, tree, tip) if sees_source else {}),
-    }
+
+    every = {**sections, "Directives": directives}
+    if role in ON_THE_CODE:
+        every["How cockpit measures this project"] = measures.told(tree)
+        every["Lessons from earlier work"] = "\n".join(f"- {lesson}" for lesson in lessons.recent(ws))
+    if role != "tester":  # who gets only what a user would
+        guide = next(filter(None, map(committed, GUIDES)), "")
+        every["The repository's own guide for agents"] = guide and fenced(trim(guide, GUIDE), "markdown")
+        every |= pack.sections(frame, tree, tip)
     body = "".join(
         f"\n\n## {title}\n\n{content.strip()}" for title, content in every.items() if content.strip()
     )
     return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"
-
-
-def shell(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
 
 
 def _built_in(role: str) -> str:
@@ -75,20 +64,3 @@ def _own_loop(frame: Frame, tip: str) -> str | None:
             f"`loops.{frame.loop}.prompt` names {path}, which is not on {frame.ws.trunk}; commit it"
         )
     return f"{text}\n\n{_built_in('report')}"
-
-
-def _measures(ws: Workspace, tree: Worktree) -> str:
-    config: Config = ws.config
-    last = ws.ledger.matrix.last()
-    lines = [f"- Setup, which has been run for you: `{shell(config.setup)}`"] if config.setup else []
-    lines += [f"- Check `{name}`: `{shell(check.command)}`" for name, check in config.checks.items()]
-    for name, metric in config.metrics.items():
-        now = shown(last.cells.get(name) if last else None)
-        lines.append(f"- Metric `{name}` ({metric.better} is better, now {now}): `{shell(metric.command)}`")
-    lines += [
-        f"- Service `{name}`, which a step may name: `{shell(one.start)}`"
-        for name, one in config.services.items()
-    ]
-    if config.protected:
-        lines.append(f"- Also protected: {', '.join(config.protected)}")
-    return "\n".join([*lines, f"- Recent figures: {tree.inputs / 'matrix.csv'}"])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,7 +17,7 @@ from cockpit.model import limits
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
-from cockpit.model.spend import Caps, Spent, Stop
+from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks import account, spending
 from cockpit.workspace import untrusted
@@ -81,6 +82,7 @@ def run_agent(
     frame.pulse()
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
     wanted, caps = _admit(frame, name, side_effects)
+    prompt += _about_the_run(caps)
     ws.log_path(record.id).with_name("prompt.md").write_text(
         ws.redactor.text(prompt), "utf-8", errors="replace"
     )
@@ -144,6 +146,12 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         record.subscription = spending.window(ws, agent) is not None
         frame.save()
     return wanted, caps
+
+
+def _about_the_run(caps: Caps) -> str:
+    """The end of every prompt. An agent's own system prompt assumes a person and a writable repository."""
+    text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
+    return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
 
 
 def _prove_box(frame: Frame) -> None:

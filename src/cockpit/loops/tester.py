@@ -3,7 +3,7 @@
 import re
 from contextlib import ExitStack
 
-from cockpit.loops import looks, prompting
+from cockpit.loops import looks, measures, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
 from cockpit.loops.runs import Run, run_agent
@@ -58,7 +58,7 @@ def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Ru
             program = stack.enter_context(relay.serving(source, product.command, ports, room))
             env["COCKPIT_PRODUCT"] = str(program)
             ways.append(
-                f"Run the product as `{program} ARGUMENTS`, where the docs say `{prompting.shell(product.command)}`. "
+                f"Run the product as `{program} ARGUMENTS`, where the docs say `{measures.shell(product.command)}`. "
                 f"It reads files in {room.path} if you give their full path, and standard input if you redirect it."
             )
         areas = product.areas or [
@@ -73,7 +73,7 @@ def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Ru
             "The areas to grade": ", ".join(areas),
             **looks.known(ws),
         }
-        prompt = prompting.compose(frame, room, "tester", sections, sees_source=False)
+        prompt = prompting.compose(frame, room, "tester", sections)
         return run_agent(
             frame, room, "tester", "test", prompt, policy=room.without_source().with_env(ports | env)
         )

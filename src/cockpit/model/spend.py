@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from cockpit.model.text import dollars, duration
+
 BudgetName = Literal["turns", "tokens", "seconds", "cost", "side_effects"]
 BUDGETS: tuple[BudgetName, ...] = ("turns", "tokens", "seconds", "cost", "side_effects")
 
@@ -23,6 +25,12 @@ Shape = Literal[
     "question",
     "unknown",
 ]
+
+
+def amount(name: BudgetName, value: float) -> str:
+    if name == "cost":
+        return dollars(value)
+    return duration(value) if name == "seconds" else f"{value:,.0f} {name.replace('_', ' ')}"
 
 
 class Caps(Struct, frozen=True):

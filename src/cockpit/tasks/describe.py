@@ -1,10 +1,10 @@
 """Contracts and receipts as text, for people, prompts, commit messages and notes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from cockpit.model.contract import Contract
+from cockpit.model.contract import Contract, Step
 from cockpit.model.evidence import SYMBOLS, Approval, Receipt, Result
 from cockpit.model.inert import CLOSING, closing_nothing
 from cockpit.model.records import Candidate, Plan, Task
@@ -19,8 +19,13 @@ def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) ->
 
     table = msgspec.to_builtins(msgspec.structs.replace(contract, verify=[], files=dict(files or {})))
     del table["verify"]
-    steps = [f"\n[[verify]]\n{tomli_w.dumps(msgspec.to_builtins(step))}" for step in contract.verify]
-    return tomli_w.dumps(table, multiline_strings=bool(files)) + "".join(steps)
+    return tomli_w.dumps(table, multiline_strings=bool(files)) + steps_toml(contract.verify)
+
+
+def steps_toml(steps: Sequence[Step]) -> str:
+    import tomli_w
+
+    return "".join(f"\n[[verify]]\n{tomli_w.dumps(msgspec.to_builtins(step))}" for step in steps)
 
 
 def commit_message(task: Task, plan: Plan) -> str:

@@ -1,8 +1,8 @@
 """Carries out what the table of stops says for a task."""
 
 from cockpit.model.records import Decision, State, Task
-from cockpit.model.spend import BudgetName, Caps, Stop
-from cockpit.model.text import dollars, duration, one_line, trim
+from cockpit.model.spend import Caps, Stop, amount
+from cockpit.model.text import one_line, trim
 from cockpit.rules import stops
 from cockpit.rules.moves import RESUMES
 from cockpit.tasks import decisions, stalls
@@ -67,12 +67,6 @@ def out_of_runs(ws: Workspace, task: Task) -> bool:
         decision.proposal = f"Allow {EXTRA_RUNS} more runs."
         decisions.ask(ws, decision)
     return True
-
-
-def amount(name: BudgetName, value: float) -> str:
-    if name == "cost":
-        return dollars(value)
-    return duration(value) if name == "seconds" else f"{value:,.0f} {name.replace('_', ' ')}"
 
 
 def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, loop: str) -> Decision:

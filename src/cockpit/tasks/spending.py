@@ -2,12 +2,11 @@
 
 from cockpit.model.clock import day_of, short_stamp
 from cockpit.model.records import Decision
-from cockpit.model.spend import Caps, Window
+from cockpit.model.spend import Caps, Window, amount
 from cockpit.rules import ceilings
 from cockpit.rules.ceilings import DAILY, Daily, Day
 from cockpit.rules.stops import RATE_LIMIT_WAIT
 from cockpit.tasks import account, decisions
-from cockpit.tasks.setbacks import amount
 from cockpit.workspace.workspace import Workspace
 
 

@@ -1,0 +1,61 @@
+"""Each role's prompt, whole, as an agent gets it."""
+
+import re
+
+from cockpit.tasks import lessons
+from support.project import ACCEPT, BUILD, reject, result, write
+
+# 2,000 tokens. GPT-2's tokenizer, which packs less than today's do, takes over 3.2 characters of these to one.
+LIMIT = 6400
+ROLES = ("planner", "builder", "evaluator", "analyst", "tester", "sweep", "dream")
+CONFIG = """
+setup = "true"
+protected = ["fixtures/**"]
+[checks]
+suite = { command = "sh suite.sh", junit = "report.xml" }
+[services.web]
+start = "python -m http.server -b 127.0.0.1 $COCKPIT_PORT_WEB"
+[metrics.size]
+command = "wc -c <greeting.txt"
+[product]
+service = "web"
+[budget]
+turns = 70
+"""
+SUITE = (
+    """echo '<testsuite><testcase name="old_and_red"><failure/></testcase></testsuite>' >report.xml; exit 1"""
+)
+
+
+def run_every_role(project):
+    project.add()
+    lessons.record(project.ws, "The greeting is read by two programs.")
+    project.ship()
+    project.cli("hub", "send", "The greeting has no trailing space.")
+    for loop in ROLES[3:]:
+        project.fire(loop, requested=True)
+
+
+def test_every_prompt_is_short_has_its_paths_filled_in_and_says_only_what_is_so(make_project):
+    project = make_project(CONFIG, files={"suite.sh": SUITE})
+    steps = [{"name": "polite", "command": "grep -q please feature.txt"}]
+    project.script(
+        builder=[BUILD, write("feature.txt", "done, please")],
+        evaluator=[reject(steps=steps), ACCEPT],
+        **dict.fromkeys(ROLES[3:], result()),
+    )
+    run_every_role(project)
+    prompts = {role: project.prompts(role)[-1] for role in ROLES}
+    for role, prompt in prompts.items():
+        own = re.sub(r"/\S+/trees/", "/home/someone/.local/state/cockpit/repo-12345678/trees/", prompt)
+        assert len(own) < LIMIT, role
+        assert not re.search(r"\$(result|notes|inputs)", prompt) and "first of: 70 turns" in prompt, role
+        headings = re.findall("^## .*", prompt, re.MULTILINE)
+        assert len(headings) == len(set(headings)), role
+        assert ("which has been run for you" in prompt) == (role in ROLES[:4]), role
+    assert "1 failure, which will not block: old_and_red" in prompts["builder"]
+    assert 'command = "grep -q please feature.txt"' in prompts["builder"]
+    assert (
+        "http://localhost:$COCKPIT_PORT_WEB/PATH" in prompts["planner"] and "`*_test.*`" in prompts["planner"]
+    )
+    assert prompts["dream"].count("read by two programs") == 1
