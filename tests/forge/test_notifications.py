@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from cockpit.ledger import locks
+from cockpit.model.clock import DAY
 from cockpit.model.records import Decision
 from cockpit.tasks import decisions
 from support.project import COCKPIT
@@ -23,7 +24,7 @@ class Hook(BaseHTTPRequestHandler):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.server.status == 200:
             self.server.heard.append(message)
-            self.server.then()
+        self.server.then()
         self.send_response(self.server.status)
         self.end_headers()
 
@@ -52,16 +53,19 @@ def ask(project, title="Which colour?"):
 
 
 def test_each_new_decision_and_each_new_digest_is_sent_once(project, hook):
-    project.add_contract(objective="Tell @everyone")
+    project.add_contract(objective="Tell @everyone of my_plan")
     project.settle()
     project.fire("reviewer")
     [plan] = hook.heard
     assert plan["title"] == "cockpit, repo: 1 new decision"
     assert plan["message"].startswith("d1 plan: Tell @") and "@everyone" not in plan["message"]
-    for page in ("Monday", "Monday", "Tuesday"):
-        project.ws.ledger.remember("digest", page)
-        project.fire("reviewer")
-    assert [message["message"] for message in hook.heard[1:]] == ["Monday", "Tuesday"]
+    for loop in ("digest", "reviewer", "digest"):
+        project.fire(loop)
+    [_, page] = hook.heard
+    assert "of my_plan" in page["message"] and "##" not in page["message"], "words, not Markdown"
+    project.clock.offset += DAY
+    project.fire("digest")
+    assert [message["title"] for message in hook.heard[1:]] == ["cockpit, repo: digest"] * 2
 
 
 def test_plans_that_the_supervisor_makes_in_a_row_are_one_batch(project, hook):
@@ -78,11 +82,12 @@ def test_two_fires_side_by_side_send_one_message(project, hook):
     assert [fire.wait(60) for fire in fires] == [0, 0] and len(hook.heard) == 1
 
 
-def test_a_fire_that_is_killed_as_it_sends_is_not_repeated(project, hook):
+def test_a_fire_that_is_killed_as_it_sends_loses_no_message(project, hook):
     ask(project)
-    hook.then = lambda: fire.kill()
+    hook.status, hook.then = 500, lambda: fire.kill()
     fire = project.spawn("fire", "reviewer")
     assert fire.wait(60) == -9
+    hook.status = 200
     project.fire("reviewer")
     assert len(hook.heard) == 1
 
@@ -98,12 +103,14 @@ def test_a_failure_stops_nothing_leaks_nothing_and_is_made_up_for(project, hook)
     assert "notifications [notify]" in project.ws.log_path(fire.id).read_text()
     files = [path for path in project.ws.state_dir.rglob("*") if path.is_file()]
     assert not [path for path in files if SECRET.encode() in path.read_bytes()]
+    assert "! notify $HOOK: the service did not take it" in project.cli("status").out
+    assert "✗ notify $HOOK: the service did not take it" in project.cli("doctor", status=1).out
     hook.status = 200
     project.fire("reviewer")
     assert not hook.heard
     project.clock.offset += 61
     project.fire("reviewer")
-    assert len(hook.heard) == 1
+    assert len(hook.heard) == 1 and "notify" not in project.cli("status").out
 
 
 def test_the_desktop_gets_plain_words_though_another_target_is_broken(make_project, tmp_path, monkeypatch):

@@ -112,12 +112,20 @@ def test_a_refused_push_goes_to_the_operator_and_moves_nothing(pushing, bare):
 
 def test_rules_on_github_are_obeyed_though_the_push_would_get_through(connected, github, no_github_probes):
     project, start = connected('land = "push"'), github.bare.tip
-    github.rules = [{"type": "pull_request"}]
     project.add_contract()
-    project.build("--ship")
-    assert 'land = "pr"' in project.decision("blocker").detail and github.bare.tip == start
-    github.rules = [{"type": "non_fast_forward"}]
-    project.approve("blocker")
+    project.settle()
+    project.approve("plan", "--ship")
+    for rule, protection in [
+        ("pull_request", None),
+        ("workflows", None),
+        ("deletion", {"required_status_checks": {"strict": False, "contexts": ["build"]}}),
+        ("deletion", {"lock_branch": {"enabled": True}}),
+    ]:
+        github.rules, github.protection = [{"type": rule}], protection
+        project.settle()
+        assert 'land = "pr"' in project.decision("blocker").detail and github.bare.tip == start
+        project.approve("blocker")
+    github.protection = {"lock_branch": {"enabled": False}, "required_linear_history": {"enabled": True}}
     project.settle()
     assert project.state() == "shipped"
 

@@ -19,8 +19,10 @@ def test_go_leaves_a_plan_that_unlocks_files_and_says_where_to_read_it(hub, join
     project = join("web")
     project.add_contract(unlocks=["tests/**"])
     project.settle()
-    assert f"cockpit -C {project.root} inbox d1" in hub.cli("digest").out
-    hub.cli("digest", "go", "--hash", hub.json("digest")["hash"], status=None)
+    tables.propose(hub.ws, "analyst", [Proposal("Dark mode")])
+    page = hub.cli("digest").out
+    assert f"cockpit -C {project.root} inbox d1" in page and f"cockpit -C {hub.root} digest go" in page
+    hub.cli("digest", "go", "--hash", hub.json("digest")["hash"])
     assert project.state() == "plan-review"
 
 

@@ -56,7 +56,7 @@ def test_a_missing_or_broken_project_is_unknown_and_stops_no_other(hub, join):
     with ThreadPoolExecutor(2) as pool:
         found = list(pool.map(projects.load, projects.listed(hub.ws)))
     assert [one.state for one in found] == ["not started", "unknown", "unknown", "unknown", "not started"]
-    assert [(one.name, asked.kind) for one, asked in projects.inbox(found)] == [("well", "plan")]
+    assert [(one.name, asked.kind) for one in found for asked in one.decisions] == [("well", "plan")]
     assert found[-1].today.runs == 1 and found[-1].level == 0 and found[-1].loops[0].name == "implementer"
     assert hub.cli("hub", "projects").out.count("\n! ") == 3
     assert hub.cli("digest").out.count("(unknown)") == 3

@@ -90,6 +90,20 @@ def test_a_finding_outlives_a_crash_after_its_move_and_a_run_that_fails(project,
     assert len(project.decision("table").rows) == 1 and drop.waiting(project.ws) == []
 
 
+def test_a_malformed_verdict_costs_only_its_own_row_and_the_rest_is_one_table(project, folder):
+    for text in ("one", "two", "three"):
+        project.cli("hub", "send", text)
+    project.script(sweep=verdicts(note(1, "a"), {"about": "finding-2"}, note(3, "c")))
+    assert "2 verdicts proposed, 1 left" in sweep(project).reason
+    assert "2 of 2 rows" in project.cli("answer", project.decision("table").id, "go").out
+
+
+def test_a_projects_sweep_does_not_call_its_hubs_drop_clear(join):
+    web = join("web")
+    web.cli("hub", "send", "a finding")
+    assert "clear" not in sweep(web).reason and len(web.json("hub", "drop")["files"]) == 1
+
+
 def test_a_changed_table_is_refused_and_a_struck_row_is_not_applied(hub, join):
     web = join("web")
     hub.script(sweep=[verdicts(note(1, "STRUCK")), verdicts(note(1, "FOR-WEB", project="web"))])

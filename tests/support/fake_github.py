@@ -1,7 +1,7 @@
 """GitHub's REST API for one repository, on loopback, over a real bare repository.
 
 gh speaks plain HTTP to `github.localhost`, and reaches this server as its proxy. Replies follow GitHub's REST
-documentation for pulls, reviews, check runs, commit statuses, issues, deployments, pagination and rate limits.
+documentation for pulls, reviews, check runs, statuses, issues, deployments, branch rules, paging and rate limits.
 """
 
 import json
@@ -72,7 +72,7 @@ class FakeGitHub:
         self.pulls, self.issues, self.reviews, self.comments = {}, {}, {}, {}
         self.runs, self.statuses, self.logs, self.deployments = {}, {}, {}, []
         self.methods, self.rules, self.required_reviews = {"rebase", "squash", "merge"}, [], 0
-        self.token, self.outage = TOKEN, None
+        self.token, self.outage, self.protection = TOKEN, None, None
         self._before, self._after, self._ids = {}, {}, iter(range(1000, 10**6))
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"fake": self}))
@@ -151,7 +151,7 @@ class FakeGitHub:
 
     # The API.
 
-    def serve(self, method, url, authorization, fields):
+    def serve(self, method, url, headers, fields):
         path = unquote(url.path).removeprefix(f"/repos/{REPOSITORY}")
         with self._lock:
             self.requests.append(line := f"{method} {path}")
@@ -160,9 +160,10 @@ class FakeGitHub:
                     return 200, self.logs[int(path[1:])].encode(), {}
                 if self.outage:
                     raise self.outage
-                if authorization != f"token {self.token}":
+                if headers.get("Authorization") != f"token {self.token}":
                     raise Answer(401, "Bad credentials")
                 _run_once(self._before, line)
+                self._version = headers.get("X-GitHub-Api-Version")
                 try:
                     return 200, self._dispatch(method, path, url, fields), {}
                 finally:
@@ -211,6 +212,12 @@ class FakeGitHub:
     def _rules(self):
         self._page(self.rules)
 
+    @route("GET", "/branches/main/protection")
+    def _protection(self):
+        if self.protection is None:
+            raise Answer(404, "Branch not protected")
+        return {"url": f"http://api.{HOST}/repos/{REPOSITORY}/branches/main/protection", **self.protection}
+
     @route("GET", "/pulls")
     def _list_pulls(self):
         state, head = self._query.get("state", "open"), self._query.get("head")
@@ -228,7 +235,9 @@ class FakeGitHub:
 
     @route("GET", r"/pulls/(\d+)")
     def _pull(self, number):
-        pull, head = self.pulls[number], self.head(number)
+        head, pull = self.head(number), dict(self.pulls[number])
+        if self._version != "2022-11-28":  # later ones lack it, and the default will be one of them
+            pull.pop("merge_commit_sha", None)
         approvals = [review for review in self.reviews.get(number, []) if review["state"] == "APPROVED"]
         return {
             "merged_at": None,
@@ -299,6 +308,7 @@ class FakeGitHub:
 
     @route("GET", "/deployments")
     def _list_deployments(self):
+        """Newest first, which GitHub's description of its API does not promise."""
         self._page([{"id": id, "sha": sha} for id, (sha, _) in enumerate(self.deployments)][::-1])
 
     @route("GET", r"/deployments/(\d+)/statuses")
@@ -314,8 +324,7 @@ def _run_once(actions, line):
 class _Handler(BaseHTTPRequestHandler):
     def _answer(self):
         fields = json.loads(self._body() or "{}")
-        authorization = self.headers.get("Authorization")
-        status, body, headers = self.fake.serve(self.command, urlsplit(self.path), authorization, fields)
+        status, body, headers = self.fake.serve(self.command, urlsplit(self.path), self.headers, fields)
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         kind = "text/plain" if isinstance(body, bytes) else "application/json; charset=utf-8"
         self.send_response(status)

@@ -122,19 +122,11 @@ LEVEL = [
     Section("Layers", "✓ store: tests went red on 2026-03-12, at 6cc78338b3\n✗ cli: no proof yet", "receipt"),
     Section("L2 needs", "- coverage of 80% (now 50%)\n- 2 more shipped tasks"),
 ]
-DIGEST = """Digest of 2026-03-14, since 03-13 15:00
-
-── Decisions ──
-
-1. blog d1, question, waiting 5m: Should drafts be listed? → List them last.
-
-To approve them: `cockpit digest go`.
-
-── shop (L1) ──
-
-- Spend: $1.37 in 1 run, 41,000 tokens
-- Movement: 1 task shipped; store_reads 52 → 2
-"""
+DIGEST = [
+    ("Digest of 2026-03-14, since 03-13 15:00", ""),
+    ("Decisions", "1. blog d1, question, waiting 5m: Should drafts be listed? → List them last.\n\n{}"),
+    ("shop (L1)", "- Spend: $1.37 in 1 run, 41,000 tokens\n- Movement: 1 task shipped; store_reads 52 → 2"),
+]
 TRAIL = ["probe: ci: pass", "choice: build t7, because its plan is approved", "run: builder, effort medium"]
 
 
@@ -236,5 +228,5 @@ def several(patch, stage, shop, blog, archive):
     patch.setattr(digest.membership, "open_at", unless_gone)
     patch.setattr(projects.status, "loops", lambda ws: loops.get(ws.root.name, idle))
     patch.setattr(projects.autonomy, "level", lambda ws: 1)
-    patch.setattr(page, "text", lambda found: DIGEST)
+    patch.setattr(page, "sections", lambda found, how: [(name, text.format(how)) for name, text in DIGEST])
     patch.setattr(export, "notice", lambda ws: "")

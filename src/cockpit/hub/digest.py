@@ -44,6 +44,7 @@ class Part(Struct):
 
 
 class Digest(Struct):
+    path: str  # of the workspace in which it is answered
     at: float
     since: float
     hash: str  # of the decisions that "go" answers
@@ -73,7 +74,7 @@ def gather(ws: Workspace) -> Digest:
     for number, ask in enumerate(asks, 1):
         ask.number = number
     answerable = [(ask.path, ask.decision.id, ask.decision.hash) for ask in asks if not ask.alone]
-    return Digest(now, since, decisions.digest(ws, answerable), asks, parts)
+    return Digest(str(ws.root), now, since, decisions.digest(ws, answerable), asks, parts)
 
 
 def movement(ws: Workspace, since: float) -> list[str]:

@@ -1,6 +1,5 @@
 """The way in: a folder of findings. A file is first taken into a folder of its own, and only then read."""
 
-import hashlib
 import os
 import secrets
 import stat
@@ -13,6 +12,7 @@ from msgspec import Struct
 from cockpit.config.reading import decode
 from cockpit.model import limits
 from cockpit.model.errors import BadInput, Refused
+from cockpit.model.hashes import sha256
 from cockpit.model.text import count, one_line
 from cockpit.workspace import membership, untrusted
 from cockpit.workspace.workspace import Workspace
@@ -61,7 +61,7 @@ def send(ws: Workspace, sender: str, text: str) -> Path:
         raise BadInput(f"the finding is over the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
     with membership.hub_of(ws) as hub:
         project = membership.name_in(hub, ws) or ws.root.name
-        path = folder(hub) / f"{project[:64]}.{sender}.{_hash(data)[:8]}.md"
+        path = folder(hub) / f"{project[:64]}.{sender}.{sha256(data)[:8]}.md"
         hub.state_dir.mkdir(mode=0o700, exist_ok=True)
         membership.write(path, data)
     return path
@@ -107,11 +107,10 @@ def mark_filed(hub: Workspace, finding: Finding) -> None:
 def _sort(hub: Workspace, path: Path, intake: Intake) -> None:
     own = path.parent
     try:
-        hash = _hash(_read(path).encode())
+        hash = sha256(_read(path))
     except BadInput as error:
-        intake.refused.append(
-            f"{one_line(str(error), 200)}; it is kept in {_shelve(hub, own, 'refused', own.name)}"
-        )
+        kept = _shelve(hub, own, "refused", own.name)
+        intake.refused.append(f"{one_line(str(error), 200)}; it is kept in {kept}")
         return
     if any((_shelf(hub, shelf) / hash).exists() for shelf in ("new", "filed")):
         _shelve(hub, own, "duplicates", own.name)
@@ -142,7 +141,3 @@ def _shelve(hub: Workspace, own: Path, shelf: str, name: str) -> Path:
 
 def _listing(folder: Path) -> list[Path]:
     return sorted(folder.iterdir()) if folder.is_dir() else []
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

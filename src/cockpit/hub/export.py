@@ -1,6 +1,5 @@
 """The way out: rules, skills, memory and each project's pack, built from a commit of the hub."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from cockpit.config.schema import PACKS
 from cockpit.ledger import locks
 from cockpit.model import limits
 from cockpit.model.errors import Refused
+from cockpit.model.hashes import sha256
 from cockpit.model.text import count, one_line
 from cockpit.workspace import membership, untrusted
 from cockpit.workspace.membership import Member
@@ -123,7 +123,7 @@ def _deliver(hub: Workspace, member: Member, tip: str) -> None:
         raise Refused(f"{large} is over the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
     if not Path(member.state_dir).is_dir():
         raise Refused(f"{member.path} is gone; restore it, or run `cockpit hub remove {member.name}`")
-    manifest = msgspec.json.encode(Manifest(tip, {name: _hash(data) for name, data in files.items()}))
+    manifest = msgspec.json.encode(Manifest(tip, {name: sha256(data) for name, data in files.items()}))
     target = Path(member.state_dir, "export")
     if target.is_symlink() or target.is_file():
         target.unlink()
@@ -147,7 +147,7 @@ def _verified(folder: Path, manifest: bytes) -> Copy:
     files = {}
     for name in sorted((present - {MANIFEST}) | set(said.files)):
         data = untrusted.read(folder, name, limits.INPUT_FILE)
-        if data is None or _hash(data) != said.files.get(name):
+        if data is None or sha256(data) != said.files.get(name):
             return Copy({}, f"{one_line(name)} does not match the manifest; {fix}", said.commit)
         files[name] = data
     return Copy(files, commit=said.commit)
@@ -155,7 +155,3 @@ def _verified(folder: Path, manifest: bytes) -> Copy:
 
 def _manifest_path(hub: Workspace, project: str) -> Path:
     return hub.state_dir / "manifests" / f"{project}.json"
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()

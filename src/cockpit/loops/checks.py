@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from cockpit.loops import jobs
 from cockpit.loops.frame import Frame
 from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.evidence import Result
 from cockpit.model.text import count, one_line
 from cockpit.rules import roster
 from cockpit.rules.paths import DOCTRINE, matches
@@ -22,19 +23,7 @@ def has_work(ws: Workspace, name: str) -> bool:
 def run(frame: Frame) -> Outcome:
     ws, tip = frame.ws, frame.ws.tip()
     jobs.begin(frame)
-    declared = ws.config.hub.roster
-    names, ran, why_not = (
-        declared or list(ws.config.checks),
-        {},
-        "it is on the roster, but not under [checks]",
-    )
-    if names:
-        try:
-            # Unless they were asked for, checks that have judged this commit are not run again.
-            ran = baselines.of(ws, tip, frame, afresh=frame.requested or bool(declared)).checks
-        except Unavailable as error:
-            why_not = str(error)
-    results, dangling = roster.call(names, ran, why_not), _dangling(ws, tip)
+    results, dangling = _call_the_roster(frame, tip), _dangling(ws, tip)
     for result in results:
         frame.note("roster", f"{result.name}: {result.status}")
     bad = [result for result in results if result.status != "pass"]
@@ -44,6 +33,19 @@ def run(frame: Frame) -> Outcome:
     said += [f"{result.name}: {result.status}" for result in bad]
     said += [f"{count(len(dangling), 'rule')} citing a check that does not exist"] * bool(dangling)
     return Outcome("unknown" if tally["unknown"] else "explicitly-neutral", "; ".join(said))
+
+
+def _call_the_roster(frame: Frame, tip: str) -> list[Result]:
+    ws, declared = frame.ws, frame.ws.config.hub.roster
+    names = declared or list(ws.config.checks)
+    if not names:
+        return []
+    try:
+        # Unless they were asked for, checks that have judged this commit are not run again.
+        ran = baselines.of(ws, tip, frame, afresh=frame.requested or bool(declared)).checks
+    except Unavailable as error:
+        return roster.call(names, {}, str(error))
+    return roster.call(names, ran, "it is on the roster, but not under [checks]")
 
 
 def _dangling(ws: Workspace, tip: str) -> list[str]:

@@ -28,12 +28,13 @@ def run(frame: Frame) -> Outcome:
     if said == ws.ledger.fact("digest-said", str):
         return Outcome("explicitly-neutral", "nothing has changed since today's page")
     frame.record.stage = "digest"
-    ws.ledger.remember("digest-said", said)
-    ws.ledger.remember("digest", page.markdown(found))
-    ws.ledger.remember("digest-at", found.at)
-    return Outcome(
-        "explicitly-neutral", f"a page with {count(len(found.asks), 'decision')}; see `cockpit digest`"
-    )
+    with ws.ledger.transaction():
+        ws.ledger.remember("digest-said", said)
+        ws.ledger.remember("digest-at", found.at)
+        ws.ledger.remember("digest", page.markdown(found))  # for GitHub
+        ws.ledger.remember("digest-text", page.text(found))  # for `notify`
+    asks = count(len(found.asks), "decision")
+    return Outcome("explicitly-neutral", f"a page with {asks}; see `cockpit digest`")
 
 
 def _on_the_hubs_page(ws: Workspace) -> bool:

@@ -1,7 +1,5 @@
 """The monthly dream rewrites the memory file and nothing else. The rewrite is a candidate like any other."""
 
-import hashlib
-
 from msgspec import Struct
 
 from cockpit.hub.digest import DREAM
@@ -9,6 +7,7 @@ from cockpit.loops import jobs, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.jobs import has_work
 from cockpit.loops.runs import Run, run_agent
+from cockpit.model.hashes import sha256
 from cockpit.model.records import Work
 from cockpit.rules import memory
 from cockpit.tasks import backlog, prepared
@@ -35,7 +34,7 @@ def run(frame: Frame) -> Outcome:
     if waiting := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", DREAM):
         return Outcome("explicitly-neutral", f"its last rewrite, {waiting.id}, has not landed yet")
     noted = any(line.strip() and not line.startswith("#") for line in before.splitlines())
-    if not lessons and not (noted and (frame.requested or _hash(before) not in last.texts)):
+    if not lessons and not (noted and (frame.requested or sha256(before) not in last.texts)):
         return Outcome("explicitly-neutral", "there is nothing new to remember")
     if hold := jobs.put_off(frame):
         return Outcome("explicitly-neutral", hold)
@@ -48,16 +47,20 @@ def run(frame: Frame) -> Outcome:
     after = ws.git.text(tree, path) if entry and entry.mode.startswith("100") else None
     if (touched or after) and (fault := memory.fault(path, touched, after)):
         return Outcome("explicitly-neutral", f"the rewrite was refused: {fault}", "check-failed")
-    reason = "the memory stays as it is"
-    if touched:
-        change = memory.change(before, after or "")
-        work = Work(tip, ws.git.commit(tree, tip, "Rewrite the memory", frame.loop))
-        why = "a rewrite of the memory file, not a change to the product"
-        task = prepared.offer(ws, f"Rewrite the memory: {change}", why, work, frame.loop, DREAM)
-        reason = f"{task.id} rewrites the memory: {change}"
+    after = after or ""
+    reason = (
+        _offer(frame, tip, tree, memory.change(before, after)) if touched else "the memory stays as it is"
+    )
     newest = int(lessons[-1].id[1:]) if lessons else last.lesson
-    ws.ledger.remember("dreamt", Dreamt([_hash(before), _hash(after or "")], newest))
+    ws.ledger.remember("dreamt", Dreamt([sha256(before), sha256(after)], newest))
     return Outcome("explicitly-neutral", reason)
+
+
+def _offer(frame: Frame, tip: str, tree: str, change: str) -> str:
+    work = Work(tip, frame.ws.git.commit(tree, tip, "Rewrite the memory", frame.loop))
+    why = "a rewrite of the memory file, not a change to the product"
+    task = prepared.offer(frame.ws, f"Rewrite the memory: {change}", why, work, frame.loop, DREAM)
+    return f"{task.id} rewrites the memory: {change}"
 
 
 def _dream(frame: Frame, tip: str, path: str, lessons: list[str]) -> tuple[Run, str]:
@@ -77,7 +80,3 @@ def _dream(frame: Frame, tip: str, path: str, lessons: list[str]) -> tuple[Run, 
             refusal=lambda other: None if other == path else f"only {path} may change",
         )
         return dreamed, snapshot.take(tree)
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,6 +1,5 @@
 """The weekly sweep files the drop, refreshes the export, and proposes a verdict on each finding and aged follow-up."""
 
-from cockpit.config.reading import convert
 from cockpit.hub import drop, export
 from cockpit.loops import jobs, prompting
 from cockpit.loops.frame import Frame
@@ -31,20 +30,18 @@ def has_work(ws: Workspace, name: str) -> bool:
 
 def run(frame: Frame) -> Outcome:
     ws = frame.ws
-    weekly = _is_weekly(frame)
     failed = [f"the export for {name} failed: {why}" for name, why in export.refresh(ws).items()]
     exported = ["the export is refreshed"] * (bool(membership.members(ws)) and not failed)
-    if not weekly:
-        return Outcome(
-            "unknown" if failed else "explicitly-neutral", "; ".join(failed or exported) or "not due"
-        )
+    if not _is_weekly(frame):
+        reason = "; ".join(failed or exported) or "not due"
+        return Outcome("unknown" if failed else "explicitly-neutral", reason)
     jobs.begin(frame)
     with ws.ledger.edit_loop(frame.loop) as state:
         state.looked = frame.record.at
     intake = drop.take(ws)
     jobs.report(frame, [*failed, *intake.failed, *intake.refused])
     judged = _judge(frame)
-    reason = "; ".join([str(intake), *failed, *exported, judged.reason])
+    reason = "; ".join([_drop_line(ws, intake), *failed, *exported, judged.reason])
     if intake.failed:
         raise Refused(f"{reason}; `cockpit logs {frame.record.id}` names each file")
     return Outcome("unknown" if failed else judged.verdict, reason, judged.stop)
@@ -57,15 +54,21 @@ def _is_weekly(frame: Frame) -> bool:
     return frame.requested or due or jobs.owed(ws, frame.loop)
 
 
+def _drop_line(ws: Workspace, intake: drop.Intake) -> str:
+    """A project's own drop is out of use once it has a hub, so "clear" would be said of the wrong folder."""
+    if membership.hub_path(ws) is None:
+        return str(intake)
+    return "the hub's sweep files the drop" if intake == drop.Intake() else f"in its own folder: {intake}"
+
+
 def _judge(frame: Frame) -> Outcome:
     ws = frame.ws
     every: dict[str, Item] = {f"finding-{n}": finding for n, finding in enumerate(drop.waiting(ws), 1)}
     every |= {task.id: task for task in _aged(ws)}
     items = dict(list(every.items())[: tables.room(ws, frame.loop)])
     if not items:
-        return Outcome(
-            "explicitly-neutral", "its table is full; answer it" if every else "nothing needs a verdict"
-        )
+        why = "its table is full; answer it" if every else "nothing needs a verdict"
+        return Outcome("explicitly-neutral", why)
     if hold := jobs.put_off(frame):
         return Outcome("explicitly-neutral", hold)
     frame.record.stage = "sweep"
@@ -78,9 +81,7 @@ def _judge(frame: Frame) -> Outcome:
         jobs.put_off(frame)
         return frame.setback(swept.stopped())
     try:
-        if swept.result is None:
-            raise BadInput(swept.problem)
-        rulings = convert(swept.result, Rulings, "the result", extra_keys=True).verdicts
+        rulings = swept.read(frame, Rulings).verdicts
     except BadInput as error:
         return Outcome("unknown", f"no valid verdicts: {error}")
     added = _propose(frame, items, {ruling.about: ruling for ruling in rulings})
@@ -116,20 +117,22 @@ def _sections(ws: Workspace, items: dict[str, Item]) -> dict[str, str]:
 
 
 def _propose(frame: Frame, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
-    """An item counts as filed only once its row is in the table."""
-    ws, added = frame.ws, 0
+    """All rows go in at once, so that nobody is shown half a table. Only then does an item count as filed."""
+    ws, rows = frame.ws, {}
     for id, item in items.items():
         proposal = _proposal(item, rulings[id]) if id in rulings else None
-        if proposal is None or not tables.propose(ws, frame.loop, [proposal], recurring=True):
+        if proposal and tables.applies(ws, proposal):
+            rows[id] = proposal
+        else:
             frame.note("sweep", f"no valid verdict on {id}, so it waits")
-            continue
-        added += 1
+    tables.propose(ws, frame.loop, list(rows.values()), recurring=True)
+    for item in (items[id] for id in rows):
         if isinstance(item, Task):
             with ws.ledger.tasks.edit(item.id) as task:
                 task.swept = ws.clock()
         else:
             drop.mark_filed(ws, item)
-    return added
+    return len(rows)
 
 
 def _proposal(item: Item, ruling: Ruling) -> Proposal | None:

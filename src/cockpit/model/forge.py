@@ -42,12 +42,3 @@ class Wait(Struct):
     why: str
     since: float
     until: float
-
-
-class Told(Struct):
-    """How far one target of `notify` has been brought."""
-
-    decision: int = 0  # the number of the newest one that it was sent
-    digest: str = ""  # a hash of the page
-    failures: int = 0
-    not_before: float = 0

@@ -97,3 +97,15 @@ class DeploymentStatus(Struct):
 
 class Rule(Struct):
     type: str
+
+
+class Switch(Struct):
+    enabled: bool = False
+
+
+class Protection(Struct):
+    """The older kind of rules. A requirement is there only if it is on."""
+
+    required_pull_request_reviews: dict[str, object] | None = None
+    required_status_checks: dict[str, object] | None = None
+    lock_branch: Switch | None = None

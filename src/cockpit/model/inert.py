@@ -8,11 +8,18 @@ CLOSING = re.compile(
 )
 # Mentions, references, HTML with its entities, Slack's <!channel>, and images, which are fetched unasked.
 _ACTIVE = re.compile(r"@(?=\S)|#(?=\d)|<(?=[\w!@#/])|&(?=#?\w+;)|!(?=\[)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
+_ADDRESS = re.compile(r":(?=//)|\bwww(?=\.)")  # these become links by themselves
 _UNSEEN = "\u200b"
 
 
 def inert(text: str) -> str:
     return _ACTIVE.sub(rf"\g<0>{_UNSEEN}", closing_nothing(text))
+
+
+def literal(line: str) -> str:
+    """Markdown that reads as `line` does, with no emphasis and no link either."""
+    return inert(_ADDRESS.sub(rf"\g<0>{_UNSEEN}", _MARKUP.sub(r"\\\g<0>", closing_nothing(line))))
 
 
 def closing_nothing(text: str) -> str:

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 from cockpit.hub import digest, page
 from cockpit.model.errors import BadInput, Refused
 from cockpit.operator import answers
+from cockpit.operator.evidence import Section
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
 
-def markdown(ws: Workspace) -> str:
-    """The page as it stands now."""
-    return page.markdown(digest.gather(ws))
+def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
+    """The hub's page, which covers this project; its own if the hub cannot give one."""
+    found = None
+    with suppress(*digest.BROKEN), membership.hub_of(ws) as hub:
+        if hub is not ws and membership.name_in(hub, ws):
+            found = digest.gather(hub)
+    return [Section(*section) for section in page.sections(found or digest.gather(ws), how_to_answer)]
 
 
 def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:

@@ -7,8 +7,9 @@ from cockpit.model.evidence import Result
 from cockpit.model.forge import RemoteError
 from cockpit.model.github import Repository, User
 from cockpit.rules.pulls import is_operator
+from cockpit.supervisor import notifying
 from cockpit.tasks.forge import sync
-from cockpit.tasks.forge.connection import connect, is_needed
+from cockpit.tasks.forge.connection import connect
 from cockpit.workspace import notify
 from cockpit.workspace.github import address
 from cockpit.workspace.github.client import Client
@@ -27,28 +28,34 @@ def examine(ws: Workspace, trail: Trail) -> Iterator[Result]:
         yield _remote(ws)
         trail.doing("GitHub")
         yield from _github(ws)
-    elif is_needed(ws):
+    elif address.is_needed(ws):
         yield Result("github", "unknown", '[github] has no effect until `land` is "push" or "pr"')
     for entry in ws.config.notify:
-        name = f"notify {notify.name_of(entry)}"
-        try:
-            notify.prepare(entry)
-            yield Result(name, "pass", _BELL if entry == "bell" else "ready; nothing was sent")
-        except Refused as error:
-            yield Result(name, "fail", str(error))
+        yield _target(ws, entry)
+
+
+def _target(ws: Workspace, entry: str) -> Result:
+    name = f"notify {notify.name_of(entry)}"
+    try:
+        notify.prepare(entry)
+    except Refused as error:
+        return Result(name, "fail", str(error))
+    if problem := notifying.problem(ws, entry):
+        return Result(name, "fail", problem)
+    return Result(name, "pass", _BELL if entry == "bell" else "ready; nothing was sent")
 
 
 def _remote(ws: Workspace) -> Result:
     try:
         remote = Remote(ws, TIMEOUT)
-        standing, lasting = sync.compare(ws, remote, remote.fetch_trunk())
+        standing = sync.compare(ws, remote, remote.fetch_trunk())
         remote.push(ws.tip(), f"refs/heads/cockpit/doctor-{ws.tip()[:10]}", dry_run=True)
     except RemoteError as error:
         hint = "\nSee that `git fetch` and `git push` work without asking you anything." * (
             not error.answered
         )
         return Result("remote", "fail", f"{error}{hint}")
-    return Result("remote", "fail" if lasting else "pass", standing.detail)
+    return Result("remote", "fail" if standing.lasting else "pass", standing.detail)
 
 
 def _github(ws: Workspace) -> Iterator[Result]:
@@ -59,7 +66,7 @@ def _github(ws: Workspace) -> Iterator[Result]:
             yield result
     except RemoteError as error:
         hint = "; check `github.repository`, and that this login can see it" * (error.status == 404)
-        yield Result("github", "fail" if is_needed(ws) else "unknown", f"{error}{hint}")
+        yield Result("github", "fail" if address.is_needed(ws) else "unknown", f"{error}{hint}")
 
 
 def _access(github: Client) -> Result:

@@ -1,17 +1,16 @@
 """Every project of a hub at a glance. `listed` is quick, and `load` reads one project in any thread."""
 
-import re
 from contextlib import closing, suppress
 
 from msgspec import Struct
 
-from cockpit.hub import digest, export, page
+from cockpit.hub import digest, export
+from cockpit.hub.digest import BROKEN
 from cockpit.model.clock import DAY, Clock, system_clock
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision
 from cockpit.model.text import one_line
 from cockpit.operator import status
-from cockpit.operator.evidence import Section
 from cockpit.rules.totals import Total, total
 from cockpit.tasks import autonomy, controls, decisions
 from cockpit.workspace import membership
@@ -19,7 +18,6 @@ from cockpit.workspace.membership import Member
 from cockpit.workspace.workspace import Workspace
 
 MOVEMENT = 7 * DAY
-BROKEN = digest.BROKEN
 
 
 class Project(Struct):
@@ -93,20 +91,3 @@ def read(member: Member, ws: Workspace) -> Project:
 
 def unknown(member: Member, error: Exception) -> Project:
     return Project(member.name, member.path, one_line(str(error), 300) or "it cannot be read")
-
-
-def day(ws: Workspace, how_to_answer: str) -> list[Section]:
-    """The hub's digest, which covers this project; its own if the hub cannot give one."""
-    found = None
-    with suppress(*BROKEN), membership.hub_of(ws) as hub:
-        if hub is not ws and membership.name_in(hub, ws):
-            found = digest.gather(hub)
-    text = re.sub(r"(?m)^To approve them: .*", lambda _: how_to_answer, page.text(found or digest.gather(ws)))
-    head, *rest = re.split(r"(?m)^── (.*) ──$", text)
-    parts = [*head.split("\n", 1), *rest]
-    return [Section(title, body.strip()) for title, body in zip(parts[::2], parts[1::2], strict=True)]
-
-
-def inbox(projects: list[Project]) -> list[tuple[Project, Decision]]:
-    """One inbox over all, oldest first."""
-    return sorted(((one, asked) for one in projects for asked in one.decisions), key=lambda row: row[1].at)

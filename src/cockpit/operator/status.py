@@ -63,7 +63,7 @@ def status(ws: Workspace) -> Status:
         decisions=ws.ledger.decisions.count("status = 'open'"),
         loops=loops(ws),
         probes=probes,
-        notices=[text for text, applies in notices.items() if applies],
+        notices=[*(text for text, applies in notices.items() if applies), *_notify_notices(ws)],
         level=level,
     )
 
@@ -79,6 +79,14 @@ def _export_notice(ws: Workspace) -> str:
     from cockpit.hub import export
 
     return export.notice(ws)
+
+
+def _notify_notices(ws: Workspace) -> list[str]:
+    if not ws.config.notify:
+        return []
+    from cockpit.supervisor import notifying
+
+    return notifying.notices(ws)
 
 
 def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:

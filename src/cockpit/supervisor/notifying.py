@@ -1,13 +1,14 @@
 """Tells each target of `notify` what it has not heard yet: new decisions, and the digest."""
 
-import hashlib
 from collections.abc import Callable
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cockpit.ledger import locks
+from cockpit.model.clock import short_stamp
 from cockpit.model.errors import Refused
-from cockpit.model.forge import Told
+from cockpit.model.hashes import sha256
 from cockpit.model.inert import inert
 from cockpit.model.records import Decision
 from cockpit.model.text import count, one_line, safe, trim
@@ -22,35 +23,74 @@ GATHER = 600.0  # seconds for which a plan waits for those that follow it
 RETRY, LATEST_RETRY = 60.0, 3600.0
 
 
+class Told(Struct):
+    """How far one target has been brought."""
+
+    decision: int = 0  # the number of the newest one that it was sent
+    digest: str = ""  # a hash of the page
+    problem: str = ""  # why it has not had the rest
+    failures: int = 0
+    not_before: float = 0
+
+
 def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
     """Whatever goes wrong ends up in `complain`, and is tried again by a later fire."""
     with locks.hold(ws.lock("notify")):
         for entry in dict.fromkeys(ws.config.notify):
-            fact = f"told:{_hash(entry)}"
-            told = ws.ledger.fact(fact, Told) or Told()
-            if 0 < told.not_before - ws.clock() <= LATEST_RETRY:
+            if 0 < _told(ws, entry).not_before - ws.clock() <= LATEST_RETRY:
                 continue
             try:
-                for title, body, after in _news(ws, told):
-                    send = notify.prepare(entry)
-                    # Recorded first: a crash in mid-air costs one message at worst, and never repeats one.
-                    ws.ledger.remember(fact, after)
-                    send(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
-                    told = after
+                _tell(ws, entry)
             except Exception as error:
-                rest = min(RETRY * 2 ** min(told.failures, 10), LATEST_RETRY)
-                ws.ledger.remember(
-                    fact, replace(told, failures=told.failures + 1, not_before=ws.clock() + rest)
-                )
                 # Only cockpit's own messages are sure to be free of the URL.
                 why = str(error) if isinstance(error, Refused) else type(error).__name__
+                _put_off(ws, entry, why)
                 complain(f"{notify.name_of(entry)}: {why}")
+
+
+def problem(ws: Workspace, entry: str) -> str:
+    """Why a message has not reached this target, if one is waiting to."""
+    told = _told(ws, entry)
+    return (
+        told.problem and f"{told.problem} (the first fire after {short_stamp(told.not_before)} tries again)"
+    )
+
+
+def notices(ws: Workspace) -> list[str]:
+    entries = dict.fromkeys(ws.config.notify)
+    return [f"notify {notify.name_of(entry)}: {why}" for entry in entries if (why := problem(ws, entry))]
+
+
+def _tell(ws: Workspace, entry: str) -> None:
+    """A message is recorded once it has gone: a crash may repeat it, but cannot lose it."""
+    before = _told(ws, entry)
+    told = Told(before.decision, before.digest)
+    news = _news(ws, told)
+    for title, body, after in news:
+        notify.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
+        ws.ledger.remember(_fact(entry), after)
+    if before.problem and not news:  # what it missed has been answered meanwhile
+        ws.ledger.remember(_fact(entry), told)
+
+
+def _put_off(ws: Workspace, entry: str, why: str) -> None:
+    told = _told(ws, entry)
+    told.problem, told.not_before = why, ws.clock() + min(RETRY * 2 ** min(told.failures, 10), LATEST_RETRY)
+    told.failures += 1
+    ws.ledger.remember(_fact(entry), told)
+
+
+def _told(ws: Workspace, entry: str) -> Told:
+    return ws.ledger.fact(_fact(entry), Told) or Told()
+
+
+def _fact(entry: str) -> str:
+    return f"told:{sha256(entry)[:16]}"
 
 
 def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
     """Each message, with how far the target is once it has gone."""
     news, project, waiting = [], ws.root.name, decisions.waiting(ws)
-    told = replace(told, failures=0, not_before=0)
     new = [decision for decision in waiting if int(decision.id[1:]) > told.decision]
     if new and not _more_to_come(ws, new):
         told = replace(told, decision=int(new[-1].id[1:]))
@@ -58,9 +98,9 @@ def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
         lines += [f"and {len(new) - LISTED} more"] * (len(new) > LISTED)
         lines += [f"{len(waiting)} in the inbox in all"] * (len(waiting) > len(new))
         news.append((f"cockpit, {project}: {count(len(new), 'new decision')}", "\n".join(lines), told))
-    page = ws.ledger.fact("digest", str)
-    if page and _hash(page) != told.digest:
-        news.append((f"cockpit, {project}: digest", trim(page, LENGTH), replace(told, digest=_hash(page))))
+    page = ws.ledger.fact("digest-text", str)
+    if page and sha256(page) != told.digest:
+        news.append((f"cockpit, {project}: digest", trim(page, LENGTH), replace(told, digest=sha256(page))))
     return news
 
 
@@ -73,7 +113,3 @@ def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
         return False
     following = Queue(ws).most_urgent("implementer")
     return following is not None and following.task.state in ("queued", "planning")
-
-
-def _hash(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

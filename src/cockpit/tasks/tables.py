@@ -28,7 +28,7 @@ def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurr
         for proposal in proposals:
             proposal.title, proposal.evidence = one_line(proposal.title, 200), trim(proposal.evidence, 2000)
             wanted = recurring or (proposal.kind != "leave" and not is_repeat(proposal.title, known))
-            if len(rows) < ROWS and wanted and _applies(ws, proposal):
+            if len(rows) < ROWS and wanted and applies(ws, proposal):
                 rows.append(Row(str(len(rows) + 1), proposal))
                 known.append(proposal.title)
         if len(rows) > before:
@@ -55,7 +55,7 @@ def already_proposed(ws: Workspace) -> list[str]:
 
 def apply(ws: Workspace, table: Decision, excepted: Collection[str]) -> None:
     """Call in a transaction, holding the landing lock."""
-    chosen = [row.proposal for row in table.rows if row.id not in excepted and _applies(ws, row.proposal)]
+    chosen = [row.proposal for row in table.rows if row.id not in excepted and applies(ws, row.proposal)]
     files: dict[str, str] = {}
     for proposal in chosen:
         if proposal.kind == "task":
@@ -82,7 +82,7 @@ def _file(ws: Workspace, proposal: Proposal) -> str | None:
     }.get(proposal.kind)
 
 
-def _applies(ws: Workspace, proposal: Proposal) -> bool:
+def applies(ws: Workspace, proposal: Proposal) -> bool:
     if proposal.kind == "part":  # only a milestone's own table has these
         return False
     if proposal.kind == "note":

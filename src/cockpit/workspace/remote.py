@@ -14,6 +14,7 @@ from cockpit.workspace.workspace import Workspace
 TIMEOUT = 120.0
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
 _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 
@@ -49,15 +50,8 @@ class Remote:
         deadline = time.monotonic() + self._timeout
         # Two fires that fetch at once would trip over git's lock on the ref.
         with locks.attempt(self.ws.lock("fetch"), patience=self._timeout / 2):
-            plainly = (
-                "--quiet",
-                "--no-tags",
-                "--no-prune",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-            )
             left = deadline - time.monotonic()
-            done = self._git("fetch", *plainly, "--", self.name, f"+{ref}:{into}", timeout=left)
+            done = self._git(*_FETCH, "--", self.name, f"+{ref}:{into}", timeout=left)
         if b"couldn't find remote ref" in done.stderr:
             return None
         self._require(done)

@@ -12,7 +12,7 @@ from cockpit.model.evidence import Probe
 from cockpit.model.forge import RemoteError
 from cockpit.tasks import landing
 from cockpit.tasks.forge import sync
-from cockpit.tasks.forge.connection import connect, is_needed
+from cockpit.tasks.forge.connection import connect
 from cockpit.workspace.github import address
 from cockpit.workspace.github.client import Client
 from cockpit.workspace.remote import Remote
@@ -52,7 +52,7 @@ def _from_github(ws: Workspace, tip: str, questions: Questions, deadline: float)
     if earlier and earlier.tip == tip and 0 <= ws.clock() - earlier.at < FRESH:
         return earlier.probes
     try:
-        if address.find(ws) is None or not (is_needed(ws) or shutil.which("gh")):
+        if address.find(ws) is None or not (address.is_needed(ws) or shutil.which("gh")):
             return []
     except RemoteError as error:
         return [Probe(name, "unknown", str(error)) for name in questions]

@@ -22,12 +22,7 @@ def connect(ws: Workspace) -> Iterator[Client]:
     finally:
         if github.quiet != before:
             ws.ledger.remember("github-quiet", github.quiet)
-        if isinstance(github.login, NoLogin) and is_needed(ws):
+        if isinstance(github.login, NoLogin) and address.is_needed(ws):
             waits.block(ws, "github-login", "cockpit cannot log in to GitHub", str(github.login))
         elif github.login is True:
             waits.unblock(ws, "github-login")
-
-
-def is_needed(ws: Workspace) -> bool:
-    """Pushing alone works without gh."""
-    return bool(ws.config.land == "pr" or ws.config.github.label or ws.config.github.digest_issue)

@@ -97,9 +97,8 @@ def methods(github: Client) -> list[str]:
 
 def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:
     """Names the head, so GitHub refuses if anything was pushed since."""
-    title, _, message = github.ws.git("log", "-1", "--no-show-signature", "--format=%B", commit).partition(
-        "\n"
-    )
+    whole = github.ws.git("log", "-1", "--no-show-signature", "--format=%B", commit)
+    title, _, message = whole.partition("\n")
     fields = {"sha": commit, "commit_title": title, "commit_message": message.strip("\n")}
     refusal = RemoteError("the repository allows no way to merge; turn one on in its settings")
     for method in allowed:

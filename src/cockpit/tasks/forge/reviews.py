@@ -38,11 +38,8 @@ def _words(github: Client, pull: Pull, asked: list[Review]) -> str:
     on_diff = github.every(f"pulls/{pull.number}/comments", Comment)
     talk = github.every(f"issues/{pull.number}/comments", Comment)
     talk = [comment for comment in talk if f"comment {comment.id}" not in pull.heard]
-    said: list[Review | Comment] = [
-        *asked,
-        *(one for one in on_diff if one.pull_request_review_id in ids),
-        *talk,
-    ]
+    on_diff = [comment for comment in on_diff if comment.pull_request_review_id in ids]
+    said: list[Review | Comment] = [*asked, *on_diff, *talk]
     pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in talk)]
     lines = [rules.quoted(one) for one in said if rules.is_operator(one.user, operators) and one.body]
     return safe(trim("\n\n".join(lines), setbacks.EVIDENCE)) or "(changes were requested without a word)"
@@ -79,9 +76,6 @@ def _record_approval(ws: Workspace, task: Task, login: str | None) -> None:
             gate.ask_to_ship(ws, task)
         for decision in decisions.waiting(ws) if login else []:
             if (decision.kind, decision.subject) == ("ship", candidate.id):
-                decision.status, decision.closed, decision.answer = (
-                    "approved",
-                    ws.clock(),
-                    f"{ON_GITHUB}{login}",
-                )
+                decision.status, decision.closed = "approved", ws.clock()
+                decision.answer = f"{ON_GITHUB}{login}"
                 ws.ledger.decisions.save(decision)

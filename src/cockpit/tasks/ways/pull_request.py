@@ -108,10 +108,8 @@ class PullRequestWay(RemoteWay):
 
     def _send_revert(self, task: Task, revert: str) -> None:
         """A revert needs no gate, but the branch's protection holds for it too."""
-        ws, pull = (
-            self.ws,
-            pulls.current(self.ws, task.id, reverts=True) or pulls.draft(task.id, reverts=True),
-        )
+        ws = self.ws
+        pull = pulls.current(ws, task.id, reverts=True) or pulls.draft(task.id, reverts=True)
         with connect(ws) as github:
             live = pulls.read(github, pull)
             if live and live.merged_at:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 from cockpit.model.forge import RemoteError
-from cockpit.model.github import Rule
+from cockpit.model.github import Protection, Rule
 from cockpit.model.records import Candidate, Task
 from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.forge import sync, waits
@@ -17,7 +17,11 @@ from cockpit.workspace.github.client import Client, NoLogin
 from cockpit.workspace.remote import Rejected, Remote
 
 USE_PULL_REQUESTS = 'If the branch is protected, set `land = "pr"` in cockpit.toml.'
-_AGAINST_PUSHES = {"pull_request", "required_pull_request_reviews", "required_status_checks", "merge_queue"}
+# Rules that a commit cannot meet unless it has been on another branch first.
+_AGAINST_PUSHES = {
+    *("pull_request", "merge_queue", "required_status_checks"),
+    *("required_deployments", "workflows", "code_scanning"),
+}
 
 
 class Overrun(RemoteError):
@@ -35,7 +39,7 @@ class Push(RemoteWay):
 
     def _offer(self, task: Task, candidate: Candidate) -> Outcome | None:
         if self._protected():
-            why = f"{self.ws.trunk} takes changes only after reviews or checks on GitHub"
+            why = f"the rules on GitHub allow no direct push to {self.ws.trunk}"
             return self._park(task, why, USE_PULL_REQUESTS, "Try again.")
         try:  # so that a missing right to push is not taken for a push that got no answer
             self._push(candidate.commit, dry_run=True)
@@ -83,13 +87,14 @@ class Push(RemoteWay):
 
 
 def _has_rules(github: Client, branch: str) -> bool:
-    found: set[str] = set()
     with _if_visible():
-        found |= {rule.type for rule in github.every(f"rules/branches/{branch}", Rule)}
+        if any(rule.type in _AGAINST_PUSHES for rule in github.every(f"rules/branches/{branch}", Rule)):
+            return True
     with _if_visible():
-        settings = github.get(f"branches/{branch}/protection", dict[str, object])
-        found |= {name for name, setting in settings.items() if setting}
-    return bool(found & _AGAINST_PUSHES)
+        older = github.get(f"branches/{branch}/protection", Protection)
+        locked = older.lock_branch and older.lock_branch.enabled
+        return bool(locked or older.required_pull_request_reviews or older.required_status_checks)
+    return False
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The day's page, as it stands now."""
 
-from cockpit.operator import projects
+from cockpit.operator import digest
 from cockpit.operator.evidence import Section
 from cockpit.ui.pages.report import Report
 from cockpit.workspace.workspace import Workspace
@@ -17,4 +17,4 @@ class Digest(Report):
         super().reveal(subject)
 
     def sections(self, ws: Workspace) -> list[Section]:
-        return projects.day(ws, self._how)
+        return digest.sections(ws, self._how)

@@ -17,13 +17,18 @@ class Address(NamedTuple):
     repository: str  # owner/name
 
 
+def is_needed(ws: Workspace) -> bool:
+    """Pushing alone works without gh."""
+    return bool(ws.config.land == "pr" or ws.config.github.label or ws.config.github.digest_issue)
+
+
 def find(ws: Workspace) -> Address | None:
     """None where the remote is not on GitHub and the config does not need it to be."""
     config, usual = ws.config, os.environ.get("GH_HOST") or "github.com"
     named = config.github.repository
     if named and not re.fullmatch(_NAME, named):
         raise RemoteError(f'`github.repository` cannot be "{one_line(named, 60)}"; write "owner/name"')
-    needed = bool(config.land == "pr" or named or config.github.label or config.github.digest_issue)
+    needed = is_needed(ws) or bool(named)
     # As it is written, and else as `insteadOf` expands it.
     found = parse(ws.git.maybe("config", "--get", f"remote.{config.remote}.url") or "") or parse(
         ws.git.maybe("remote", "get-url", "--", config.remote) or ""

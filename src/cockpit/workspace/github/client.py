@@ -20,6 +20,8 @@ T = TypeVar("T")
 TIMEOUT = 30.0
 PAGES = 50  # of 100
 LONGEST_QUIET = 2 * 3600.0  # GitHub's limits last an hour at most, so beyond this a clock is wrong
+# Later versions no longer say which commit a merged pull request became.
+_HEADERS = ("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28")
 _NO_LOGIN = 4  # gh's exit status
 _UNSET = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO")
 _SET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
@@ -60,9 +62,8 @@ class Client:
             following = re.search(r'<[^>?]*\?([^>]*)>; rel="next"', reply.headers.get("link", ""))
             if following is None:
                 return found
-            path = (
-                f"{path.partition('?')[0]}?{following[1]}"  # only its query, so the token stays on this host
-            )
+            # Only its query, so that the token stays on this host.
+            path = f"{path.partition('?')[0]}?{following[1]}"
         raise RemoteError(f"GitHub lists over {PAGES * 100:,} items at {path.partition('?')[0]}")
 
     def request(self, method: str, path: str, fields: dict[str, Any] | None = None) -> Reply:
@@ -86,12 +87,7 @@ class Client:
     def _call(self, method: str, path: str, fields: dict[str, Any] | None) -> Reply:
         endpoint = path[1:] if path.startswith("/") else f"repos/{self.address.repository}/{path}".rstrip("/")
         argv = ["gh", "api", "--hostname", self.address.host, "--include", "--method", method]
-        argv += [
-            "--header",
-            "Accept: application/vnd.github+json",
-            *["--input", "-"] * bool(fields),
-            endpoint,
-        ]
+        argv += [*(f"--header={header}" for header in _HEADERS), *["--input", "-"] * bool(fields), endpoint]
         env = {name: value for name, value in os.environ.items() if name not in _UNSET} | _SET
         timeout = TIMEOUT if self.deadline is None else max(self.deadline - time.monotonic(), 0.01)
         try:
