@@ -6,6 +6,7 @@ import io
 import pytest
 
 from cockpit.model.clock import DAY
+from cockpit.tasks import backlog
 from support.project import BUILD, write
 
 SPEED = '[metrics.ms]\ncommand = "echo warming up; cat ms"\nbetter = "lower"\ntolerance = "5%"\n'
@@ -138,8 +139,6 @@ def test_seven_builds_without_an_accepted_candidate_pause_the_loops(make_project
 
 
 def test_seven_landings_that_improve_no_metric_pause_only_what_agents_proposed(timed):
-    from cockpit.tasks import backlog
-
     for number in range(7):
         timed.add_contract(f"f{number}")
         timed.script(builder=write(f"f{number}.txt", "done"))

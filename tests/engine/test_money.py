@@ -271,3 +271,10 @@ def test_a_directive_waits_for_a_run_that_really_starts(project):
     for _ in range(2):
         project.fire("analyst", requested=True)
     assert ["mind the gap" in prompt for prompt in project.prompts("analyst")] == [True, False]
+
+
+def test_the_run_that_split_a_task_is_not_spend_that_moved_nothing(project):
+    project.add()
+    project.script(planner=request(1) + result(split=["First", "Second"]))
+    project.fire("implementer")
+    assert project.state() == "dropped" and project.json("spend")["moved_nothing"] == 0

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cockpit.operator.backlog import editable
 from support.project import ACCEPT, BUILD, CONTRACT, PLAN, reject, result, write
 
 
@@ -71,8 +72,6 @@ def test_an_edited_plan_is_a_new_revision(project):
     project.settle()
     old = project.decision("plan")
     edited = project.shared / "edited.toml"
-    from cockpit.operator.backlog import editable
-
     edited.write_text(editable(project.ws, "t1")[0].replace("grep -q done", "grep -qx done"))
     project.cli("task", "edit", "t1", "--file", edited)
     project.cli("approve", old.id, "--hash", old.hash, status=1)

@@ -7,6 +7,7 @@ import click
 
 from cockpit.cli import output
 from cockpit.cli.root import repository, root, workspace
+from cockpit.model.errors import BadInput
 from cockpit.model.records import Fire
 from cockpit.workspace.workspace import Workspace
 
@@ -101,13 +102,12 @@ def stop(loop: str | None, leave: bool) -> None:
     """End running fires with their work saved, and start no more until `resume`."""
     from cockpit.operator import controls
 
-    output.say(
-        controls.dismiss(repository())
-        if leave
-        else controls.halt(workspace(), loop)
-        if loop
-        else controls.stop(repository())
-    )
+    if leave and loop:
+        raise BadInput("--quit ends every loop; leave out the loop's name, or --quit")
+    if loop:
+        output.say(controls.halt(workspace(), loop))
+    else:
+        output.say((controls.dismiss if leave else controls.stop)(repository()))
 
 
 @root.command()

@@ -34,13 +34,6 @@ def report(ws: Workspace, days: int = 30) -> Spend:
     ceilings = spending.days(ws, ws.config.loop("implementer").agent)
     moved, wasted = _outcomes(ws, fires)
     whole = total(fires)
-    share = (
-        (total(wasted).cost or 0) / whole.cost
-        if whole.cost
-        else total(wasted).tokens / whole.tokens
-        if whole.tokens
-        else None
-    )
 
     def by(key: Callable[[Fire], str]) -> dict[str, Total]:
         groups = defaultdict(list)
@@ -56,12 +49,19 @@ def report(ws: Workspace, days: int = 30) -> Spend:
         daily_tokens=ceilings["tokens"].ceiling,
         convergent_changes=moved,
         cost_per_change=whole.cost / moved if moved and whole.cost is not None else None,
-        moved_nothing=share,
+        moved_nothing=_share(total(wasted), whole),
         by_day=by(lambda fire: fire.day),
         by_loop=by(lambda fire: fire.loop),
         by_model=by(lambda fire: fire.model or "unnamed"),
         by_fire=by(lambda fire: fire.id),
     )
+
+
+def _share(part: Total, whole: Total) -> float | None:
+    """Of the money or, where that is unknown, of the tokens."""
+    if whole.cost:
+        return (part.cost or 0) / whole.cost
+    return part.tokens / whole.tokens if whole.tokens else None
 
 
 def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
@@ -76,7 +76,8 @@ def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
         landed = ws.ledger.fires.count("task = ? AND +stage = 'land' AND verdict = 'convergent'", id)
         convergent = task.state == "shipped" and bool(landed)
         moved += convergent
-        if not task.open and not convergent:
+        split = task.state == "dropped" and ws.ledger.tasks.count("json_extract(body, '$.part_of') = ?", id)
+        if not (task.open or convergent or split):
             wasted += runs
             continue
         builds = [fire for fire in runs if fire.stage == "build"]
