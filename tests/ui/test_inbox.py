@@ -6,6 +6,7 @@ import threading
 import pytest
 from ui.driver import opened
 
+from cockpit.model.errors import BadInput
 from cockpit.model.records import Row
 from cockpit.model.results import Proposal
 from cockpit.operator import answers, evidence
@@ -123,6 +124,14 @@ async def test_rows_left_out_of_a_table_are_not_applied(stage):
         await ui.sees("[ ] skip 2")
         await ui.press("a")
     assert [task.title for task in stage.ledger.tasks.where()] == ["Idea 1", "Idea 3"]
+
+
+@pytest.mark.parametrize("text", ["go except ,", "go except and", f"go except {'1' * 60}x"])
+def test_an_exception_that_names_no_row_applies_nothing(stage, text):
+    table = stage.ask("Proposals", "table", rows=[Row("1", Proposal("An idea"))])
+    with pytest.raises(BadInput, match="go except 2, 5"):
+        answers.answer(stage.ws, table.id, text)
+    assert stage.statuses() == ["open"]
 
 
 async def test_an_answer_that_is_refused_is_offered_again(stage):
