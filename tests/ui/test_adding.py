@@ -17,7 +17,7 @@ async def test_a_task_is_added_after_the_selected_one(stage):
         await ui.sees("n task after")
         await ui.press("n")
         await ui.answer("Then this")
-        await ui.sees("t4 is added, after t2")
+        await ui.sees("t4 is added, after t2", "Then this", "waits: t2 to ship")
     assert (stage.ledger.tasks.last().title, stage.ledger.tasks.last().after) == ("Then this", ["t2"])
 
 

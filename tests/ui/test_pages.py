@@ -1,6 +1,8 @@
 """Steering the loops, the backlog, the history, and the first run."""
 
+import contextlib
 import os
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -13,6 +15,8 @@ from ui.stage import repository
 from cockpit import ui as screen
 from cockpit.agents import registry
 from cockpit.config.schema import Agent
+from cockpit.ledger import locks
+from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
 from cockpit.model.records import MatrixRow
 from cockpit.model.spend import Spent
@@ -21,7 +25,7 @@ from cockpit.operator.load import Loads
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
 from cockpit.tasks import backlog
-from cockpit.ui import anywhere, feed
+from cockpit.ui import feed
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
 from support.project import wait_for
@@ -29,23 +33,55 @@ from support.project import wait_for
 
 @pytest.fixture
 def started(monkeypatch):
-    """What would have been started, in place of starting it."""
+    """What would have been started, in place of starting it. A supervisor is there by its lock."""
     commands = []
-    monkeypatch.setattr(controls, "_detach", lambda ws, *words: commands.append(words))
-    return commands
+
+    def detach(ws, *words):
+        commands.append(words)
+        if words == ("run",):
+            held.enter_context(locks.hold(ws.lock("supervisor")))
+
+    monkeypatch.setattr(controls, "_detach", detach)
+    with contextlib.ExitStack() as held:
+        yield commands
 
 
-async def test_opening_starts_nothing_and_a_new_task_leads_to_the_start_key(stage, started, monkeypatch):
+async def test_opening_starts_nothing_and_a_new_task_leads_to_the_start_key(stage, started):
     async with opened(stage, SMALL) as ui:
         await ui.press("t")
         ui.app.post_message(events.Paste("Export\rall of them"))
         await ui.press("enter")
         await ui.sees("press s to start the loops", "Press s to start them")
         assert (started, stage.ledger.tasks.last().text) == ([], "Export\nall of them")
-        monkeypatch.setattr(anywhere, "STARTING", 3600)
-        await ui.press("s", "q")
+        await ui.send("s", "q")
         await ui.sees("Leave the loops running?")
     assert started == [("run",)]
+
+
+async def test_loops_that_do_not_start_say_why(stage, monkeypatch):
+    failing = ["sh", "-c", "echo 'git is too old' >&2", "sh"]
+    monkeypatch.setattr(controls, "cockpit_command", lambda ws: failing)
+    (stage.ws.state_dir / "supervisor.log").write_text("an earlier complaint\n")
+    async with opened(stage) as ui:
+        await ui.press("s")
+        assert ui.message == "the loops have not started: git is too old"
+
+
+async def test_the_overview_says_what_holds_work_up_and_which_key_goes_on(stage):
+    stage.supervise()
+    stage.task("First")
+    stage.task("Second", after=["t1"])
+    stage.ledger.remember("rate-limit:default", stage.now + 600)
+    async with opened(stage, SMALL) as ui:
+        await ui.sees("t1 waits: the agent is rate-limited until", without=["t2 waits"])
+        await ui.press("2")
+        await ui.sees("t1 waits: the agent is rate-limited until")
+        stage.ledger.forget("rate-limit:default")
+        stage.ask("Well?")
+        await ui.press("1")
+        await ui.sees("You have 1 decision to make. Press 2", without=["t1 waits"])
+        await ui.press("P")
+        await ui.sees("pressing s goes on")
 
 
 async def test_a_running_loop_is_nudged_stopped_and_resumed_and_another_is_fired(stage, started):
@@ -126,8 +162,25 @@ async def test_a_return_is_greeted_with_what_happened_meanwhile(stage):
 
 async def test_a_cost_that_is_unknown_never_reads_as_zero(stage):
     stage.fire(agent="default", spent=Spent(cost=None))
+    for reads in (1.0, 2.0):
+        stage.ledger.matrix.add(MatrixRow("c", {"store_reads": reads}))
     async with opened(stage) as ui:
         await ui.sees("?/$10", "?/$2", "1 run of unknown cost", without=["$0.00"])
+        await ui.press("5")
+        await ui.sees("What the runs cost is unknown.", without=["$0.00"])
+        stage.fire(agent="default", spent=Spent(cost=1.5))
+        await ui.sees("$1.50+ implementer", "leaves out 1 run of unknown cost")
+        assert re.findall(r" (r\d) ", next(row for row in ui.text.splitlines() if " r2 " in row)) == [
+            "r1",
+            "r2",
+        ]
+
+
+async def test_an_estimate_and_a_subscription_are_marked_in_every_sum(stage):
+    stage.fire(ago=DAY, agent="default", spent=Spent(cost=1, estimated=True))
+    stage.fire(agent="default", spent=Spent(cost=2), subscription=True)
+    async with opened(stage) as ui:
+        await ui.sees("~$3.00", "$2.00 today: API-equivalent")
 
 
 def test_each_row_of_the_matrix_carries_the_spend_up_to_it(stage):
@@ -145,19 +198,21 @@ def test_the_load_of_a_fire_is_measured_while_it_lives():
     assert wait_for(lambda: sum(range(10**6)) and loads.measure([fire])["f1"].cores) > 0
 
 
-@pytest.mark.parametrize("values", [(0.0, 0.0), (1e308, -1e308), (1e-300, 2e-300), (None, "B"), (1e17, 1e17)])
-async def test_any_values_can_be_plotted(stage, values):
-    for value in values:
-        stage.ledger.matrix.add(MatrixRow("c", {"store_reads": value}))
+async def test_any_values_can_be_plotted(stage):
+    pairs = [(0.0, 0.0), (1e308, -1e308), (1e-300, 2e-300), (None, "B"), (1e17, 1e17)]
+    for values in zip(*pairs, strict=True):
+        stage.ledger.matrix.add(MatrixRow("c", {f"m{n}": value for n, value in enumerate(values)}))
     async with opened(stage) as ui:
         await ui.press("5")
-        await ui.sees("store_reads against spend")
+        for n in range(len(pairs)):
+            await ui.sees(f"m{n} against spend")
+            await ui.send("j")
 
 
 async def test_every_pane_survives_any_size(stage, monkeypatch):
     scene.busy(monkeypatch, stage, crowded=True)
     async with opened(stage) as ui:
-        for size in ((1, 1), (20, 5), (45, 12), (300, 90)):
+        for size in ((1, 1), (20, 5), (45, 12), (220, 60)):
             await ui.pilot.resize_terminal(*size)
             for _ in TABS:
                 await ui.press("]")

@@ -35,6 +35,8 @@ def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
 
 def of_task(ws: Workspace, task: Task) -> list[Section]:
     facts = [f"{task.id} is {task.state}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    if task.after:
+        facts.append(f"after: {', '.join(task.after)}")
     if waits := Queue(ws).waits_for(task):
         facts.append(f"waiting: {waits}")
     moves = ws.ledger.moves.where("task = ?", task.id, last=100)

@@ -1,6 +1,7 @@
 """All that the overview shows, read in a few indexed queries however long the history is."""
 
 import copy
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec import Struct
@@ -32,6 +33,7 @@ class Absence(Struct):
 class DaySpend(Struct):
     cost: float
     unknown_runs: int
+    estimated: bool
 
 
 class Glance(Struct):
@@ -42,6 +44,7 @@ class Glance(Struct):
     inbox: list[Decision]
     tasks: dict[str, int]  # how many are in each state
     backlog: list[Task]  # the first of the open ones
+    held_up: list[str]  # why a loop with tasks stands still; empty at the first glance
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
@@ -67,22 +70,24 @@ def twin(ws: Workspace) -> Workspace:
 
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
     """The days that are over are added up once: not for the first glance, which has to be quick."""
-    now, config, state = ws.clock(), ws.config, status(ws)
+    config, state = ws.config, status(ws)
+    now, inbox = ws.clock(), decisions.waiting(ws)  # read after the status, so that a loop due now is due
     today, rows = spend.total(ws.ledger.runs_today()), ws.ledger.matrix.where(last=ROWS)
     week = []
     if earlier:
         same_day = earlier.week and day_of(earlier.now) == day_of(now)
         past = earlier.week[:-1] if same_day else _past_days(ws, now)
-        week = [*past, DaySpend(today.cost or 0, today.unknown_runs)]
+        week = [*past, DaySpend(today.cost or 0, today.unknown_runs, today.estimated)]
     fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
     return Glance(
         now=now,
         status=state,
         banner=ws.ledger.fact("banner", str) or "",
         held=[name for name in config.loop_names if state.paused or ws.ledger.loop(name).paused],
-        inbox=decisions.waiting(ws),
+        inbox=inbox,
         tasks=dict(ws.ledger.db.execute("SELECT state, count(*) FROM tasks GROUP BY state")),
         backlog=sorted(ws.ledger.tasks.where(_FIRST_OPEN), key=lambda task: task.rank),
+        held_up=list(_held_up(ws, state, inbox)) if earlier and state.supervisor else [],
         fires=fires,
         today=today,
         ceilings=spending.days(ws, config.loop("implementer").agent),
@@ -97,6 +102,19 @@ def next_caps(ws: Workspace, loop: str) -> Caps:
     return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
 
 
+def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
+    """A wait for an answer or for another task is no news: the inbox and that task show it."""
+    from cockpit.tasks.queue import LOOP_OF, Queue  # slow to load, and the first glance does without
+
+    queue, asked = Queue(ws), {decision.task for decision in inbox}
+    unshipped = {task.id for task in queue.tasks}
+    free = [task for task in queue.tasks if task.id not in asked and unshipped.isdisjoint(task.after)]
+    for loop in state.loops:
+        own = [task for task in free if LOOP_OF.get(task.state) == loop.name and loop.state == "idle"]
+        if own and all(waits := [queue.waits_for(task) for task in own]):
+            yield f"{own[0].id} waits: {waits[0]}"
+
+
 def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
     """A fire with nothing to do would push the last real one off the screen."""
     fire = ws.ledger.fires.get(latest)
@@ -107,8 +125,9 @@ def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
 
 def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
     query = (
-        "SELECT total(cost), count(*) - count(cost) FROM (SELECT json_extract(body, '$.spent.cost') AS cost "
-        "FROM fires WHERE agent IS NOT NULL AND day = ? LIMIT -1)"  # the limit keeps each body to one parse
+        "SELECT total(cost), count(*) - count(cost), total(json_extract(spent, '$.estimated')) > 0 FROM "
+        "(SELECT spent, json_extract(spent, '$.cost') AS cost FROM (SELECT json_extract(body, '$.spent') AS spent "
+        "FROM fires WHERE agent IS NOT NULL AND day = ? LIMIT -1))"  # the limit keeps each body to one parse
     )
     days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
     return [DaySpend(*ws.ledger.db.execute(query, (day,)).fetchone()) for day in days]

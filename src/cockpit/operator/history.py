@@ -61,15 +61,15 @@ class Movement(NamedTuple):
     snapshots: list[Snapshot]
     trends: list[trends.Trend]
     spend: spend.Spend
+    unknown_runs: int  # whose cost is in no snapshot's sum
 
 
 def movement(ws: Workspace, last: int = 500) -> Movement:
     rows = ws.ledger.matrix.where(last=last)
     costs = ws.ledger.db.execute(
-        "SELECT at, coalesce(json_extract(body, '$.spent.cost'), 0) FROM fires "
-        "WHERE agent IS NOT NULL ORDER BY at"
+        "SELECT at, json_extract(body, '$.spent.cost') FROM fires WHERE agent IS NOT NULL ORDER BY at"
     ).fetchall()
-    moments, totals = [at for at, _ in costs], [0.0, *accumulate(cost for _, cost in costs)]
+    moments, totals = [at for at, _ in costs], [0.0, *accumulate(cost or 0 for _, cost in costs)]
     snapshots, previous = [], dict[str, float]()
     for row in rows:
         values = {
@@ -81,4 +81,5 @@ def movement(ws: Workspace, last: int = 500) -> Movement:
         }
         previous |= values
         snapshots.append(Snapshot(row, totals[bisect_right(moments, row.at)], moved))
-    return Movement(snapshots, trends.of(ws.config, rows), spend.report(ws))
+    unknown = sum(cost is None for _, cost in costs)
+    return Movement(snapshots, trends.of(ws.config, rows), spend.report(ws), unknown)

@@ -11,9 +11,7 @@ def run(ws: Workspace) -> None:
     try:
         with ThreadPoolExecutor(1) as beside:  # git runs while Textual is imported
             configured = beside.submit(read_config, ws)
-            from cockpit.ui import keyboard
             from cockpit.ui.app import Cockpit
-        keyboard.install()
         app = Cockpit(ws, "overview" if configured.result() else "setup")
         app.run()
     finally:

@@ -42,6 +42,7 @@ async def contract(app: "Cockpit") -> None:
         "Add a ready contract",
         f"A TOML file with an objective and its [[verify]] steps. It needs no planning. {PATH}",
         lambda ws, path: f"{backlog.add_contract(ws, _file(ws, path)).id} is added",
+        one_line=True,
     )
 
 
@@ -51,7 +52,7 @@ async def checklist(app: "Cockpit") -> None:
         return f"{count(len(added), 'task')} added" + f", {known} there already" * bool(known)
 
     about = f"A Markdown file. Each line that starts with `- [ ]` becomes a task, once. {PATH}"
-    await _ask(app, "Import a checklist", about, add)
+    await _ask(app, "Import a checklist", about, add, one_line=True)
 
 
 async def branch(app: "Cockpit") -> None:
@@ -61,12 +62,15 @@ async def branch(app: "Cockpit") -> None:
         "Give the name of a branch of your own. It goes through the checks and the reviewer, "
         "and lands as one commit.",
         lambda ws, name: f"{name} is submitted as {backlog.submit(ws, name).id}",
+        one_line=True,
     )
 
 
-async def _ask(app: "Cockpit", title: str, about: str, add: Callable[[Workspace, str], str]) -> None:
+async def _ask(
+    app: "Cockpit", title: str, about: str, add: Callable[[Workspace, str], str], *, one_line: bool = False
+) -> None:
     start = "" if app.glance.status.supervisor else f"; press {app.key('start')} to start the loops"
-    await app.write(title, about, lambda ws, text: add(ws, text) + start)
+    await app.write(title, about, lambda ws, text: add(ws, text) + start, one_line=one_line)
 
 
 def _file(ws: Workspace, path: str) -> Path:

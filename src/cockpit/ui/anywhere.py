@@ -1,24 +1,35 @@
-"""The actions that work on every screen. What they need is imported when they are used."""
+"""The actions that work on every screen. Their dialogs are imported on use, for a quick first frame."""
 
 import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cockpit.model.text import count
+from cockpit.model.errors import Refused
+from cockpit.model.text import count, trim
+from cockpit.operator import controls
+from cockpit.rules.autonomy import TOP
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cockpit.ui.app import Cockpit
 
-STARTING = 3.0  # seconds in which a supervisor that was asked for may not be visible yet
+STARTING = 60.0  # seconds that a supervisor has to come up
 
 
-def control(name: str, ws: Workspace, *args: str) -> str:
-    """One of `operator.controls`, which is loaded on the worker's time and not before the first frame."""
-    from cockpit.operator import controls
-
-    return str(getattr(controls, name)(ws, *args))
+def _start(ws: Workspace) -> str:
+    """The supervisor has no terminal, so what keeps it from starting is told from its log."""
+    log, until = ws.state_dir / "supervisor.log", time.monotonic() + STARTING
+    known = log.stat().st_size if log.exists() else 0
+    controls.start(ws)
+    while not ws.supervised():
+        with log.open("rb") as file:
+            file.seek(known)
+            said = file.read().decode(errors="replace")
+        if said.endswith("\n") or time.monotonic() > until:
+            raise Refused(f"the loops have not started: {trim(said.strip(), 300) or f'see {log}'}")
+        time.sleep(0.05)
+    return "the loops are running"
 
 
 class Anywhere:
@@ -28,7 +39,6 @@ class Anywhere:
         self.app = app
         self._leaving = False
         self._origin = "overview"  # where a report goes back to
-        self._starting_until = 0.0
 
     def _unready(self) -> str | None:
         if self.app.news:
@@ -98,8 +108,6 @@ class Anywhere:
         await adding.contract(self.app)
 
     def cannot_add_milestone(self) -> str | None:
-        from cockpit.rules.autonomy import TOP
-
         if reason := self._not_here():
             return reason
         below = f"a milestone needs L{TOP}; {self.app.key('autonomy')} shows the way there"
@@ -128,11 +136,9 @@ class Anywhere:
         status = self.app.glance.status
 
         def start(ws: Workspace) -> str:
-            lifted = control("resume", ws) if status.paused else ""
-            return lifted if status.supervisor else control("start", ws)
+            lifted = controls.resume(ws) if status.paused else ""
+            return lifted if status.supervisor else _start(ws)
 
-        if not status.supervisor:
-            self._starting_until = time.monotonic() + STARTING
         self.app.act("starting the loops", start)
         if self.app.page_name not in TABS:
             await self.app.show("overview")
@@ -142,11 +148,11 @@ class Anywhere:
         return self._not_here() or (resume if self.app.glance.status.paused else None)
 
     def do_pause_all(self) -> None:
-        self.app.act("pausing", partial(control, "pause"))
+        self.app.act("pausing", controls.pause)
 
     def _working(self) -> bool:
-        seen = self.app.news and (self.app.glance.status.supervisor or self.app.glance.running)
-        return bool(seen) or time.monotonic() < self._starting_until
+        """The lock is asked, since the news may be older than a supervisor that has just started."""
+        return bool(self.app.news and (self.app.ws.supervised() or self.app.glance.running))
 
     def cannot_dismiss(self) -> str | None:
         return self._not_here() if self._working() else "the loops are not running"
@@ -154,7 +160,7 @@ class Anywhere:
     async def do_dismiss(self) -> None:
         from cockpit.ui.dialogs import confirm
 
-        end = partial(self.app.act, "ending the loops", partial(control, "dismiss"))
+        end = partial(self.app.act, "ending the loops", controls.dismiss)
         await confirm(self.app, "End the loops?", "Running fires save their work and end.", "end them", end)
 
     async def do_quit(self) -> None:
@@ -177,7 +183,7 @@ class Anywhere:
             if firing
             else "No fire is under way."
         )
-        end = partial(app.act, "ending the loops", partial(control, "dismiss"), done=app.exit)
+        end = partial(app.act, "ending the loops", controls.dismiss, done=app.exit)
         choices = [
             Choice(("y", "enter", "q", "ctrl+c", "ctrl+q"), "leave them running", app.exit),
             Choice(("n",), "end them, with work saved", end),

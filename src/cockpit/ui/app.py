@@ -11,7 +11,7 @@ from textual.app import App, ComposeResult
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Decision
 from cockpit.operator.glance import Glance
-from cockpit.ui import dispatch, keymap, pages, theming
+from cockpit.ui import dispatch, keyboard, keymap, pages, theming
 from cockpit.ui.anywhere import Anywhere
 from cockpit.ui.bell import Bell
 from cockpit.ui.chrome import Footer, Header
@@ -34,7 +34,7 @@ class Cockpit(App[None]):
     AUTO_FOCUS = None
 
     def __init__(self, ws: Workspace, first_page: str = "overview") -> None:
-        super().__init__()
+        super().__init__(driver_class=keyboard.Driver)
         self.ws = ws  # for its paths and config; its ledger belongs to the workers
         self.news: News | None = None
         self.page_name, self.pages = first_page, {first_page: pages.make(first_page)}
@@ -242,18 +242,11 @@ class Cockpit(App[None]):
         self.say(doing, "muted")
         self.acting.add(Job(ws or self.ws, work, report, lambda why: self.finish((failed or self.fail)(why))))
 
-    async def prompt(
-        self,
-        title: str,
-        then: Callable[[str], object],
-        about: str = "",
-        *,
-        text: str = "",
-        blank: bool = False,
-    ) -> None:
+    async def seek(self, title: str, then: Callable[[str], object], text: str, about: str = "") -> None:
+        """Ask for words to search or filter by, in place of `text`."""
         from cockpit.ui.prompt import Prompt
 
-        await Prompt(title, about, text, then, blank=blank).open(self)
+        await Prompt(title, about, text, then, blank=True, one_line=True).open(self)
 
     async def write(
         self,
@@ -263,6 +256,7 @@ class Cockpit(App[None]):
         *,
         done: Callable[[], object] = lambda: None,
         ws: Workspace | None = None,
+        one_line: bool = False,
     ) -> None:
         """Ask for words and act on them. Until that has worked, the same question offers them again."""
         from cockpit.ui.prompt import Prompt
@@ -279,4 +273,4 @@ class Cockpit(App[None]):
 
             self.act("working", lambda ws: work(ws, text), done=done, failed=failed, ws=ws)
 
-        await Prompt(title, about, self.drafts.pop(draft, ""), send, left=keep).open(self)
+        await Prompt(title, about, self.drafts.pop(draft, ""), send, one_line=one_line, left=keep).open(self)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from cockpit.model.text import count
 from cockpit.operator.projects import Project
-from cockpit.ui import instruments, lines
+from cockpit.ui import figures, instruments, lines
 from cockpit.ui.lines import Line, Span
+from cockpit.ui.pages.page import WIDE
 from cockpit.ui.panes.reader import Paragraph, prose
 
 LONE = """This project is its own hub. To see several projects here, make a hub and add them:
@@ -15,7 +16,7 @@ _COLUMNS = (("level", 5), ("loops", 0), ("today", 8), ("inbox", 5))
 
 
 def _widths(width: int) -> list[int]:
-    return [size or (30 if width >= 110 else 16) for _, size in _COLUMNS]
+    return [size or (30 if width >= WIDE else 16) for _, size in _COLUMNS]
 
 
 def heading(names: int, width: int) -> Line:
@@ -58,7 +59,7 @@ def _spent(projects: Sequence[Project]) -> str:
     totals = [project.today for project in projects if project.today]
     unknown = sum(total.unknown_runs for total in totals) + len(projects) - len(totals)
     cost = sum(total.cost or 0 for total in totals)
-    return instruments.known_cost(cost, unknown, any(total.estimated for total in totals))
+    return figures.known_cost(cost, unknown, any(total.estimated for total in totals))
 
 
 def sums(projects: Sequence[Project], listed: int) -> Line:

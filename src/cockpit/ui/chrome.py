@@ -3,8 +3,7 @@
 from textual.timer import Timer
 
 from cockpit.model.text import one_line
-from cockpit.ui import lines
-from cockpit.ui.instruments import known_cost
+from cockpit.ui import figures, lines
 from cockpit.ui.lines import Line, Span
 from cockpit.ui.pages import TABS
 from cockpit.ui.panes.pane import FAR, Pane
@@ -78,7 +77,7 @@ class Header(Pane):
             (2, (glance.banner, "info")),
             (1, ("" if status.box else "box off", "bad bold")),
             (1 if app.travelled else 4, (place, "bold" if app.travelled else "muted")),
-            (3, (f"{known_cost(today.cost, today.unknown_runs, today.estimated)} today", "")),
+            (3, (f"{figures.spent(today)} today" + ": API-equivalent" * today.api_equivalent, "")),
             (0, state),
         ]
         return [(rank, span) for rank, span in facts if span[0]]
@@ -102,10 +101,8 @@ class Footer(Pane):
         if self._timer:
             self._timer.stop()
         self.message, self._role, self._timer = text[:2000], role, None
-        if text and role not in (
-            "bad",
-            "muted",
-        ):  # a failure stays until the next key, and a wait until it ends
+        # A failure stays until the next key, and a wait until it ends.
+        if text and role not in ("bad", "muted"):
             self._timer = self.set_timer(4 + len(text) / READING_SPEED, lambda: self.say(""))
         self.styles.height = 1 + len(self._message(self.app.size.width))
         self.redraw()
@@ -126,8 +123,8 @@ class Footer(Pane):
         }
         right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
         # What gets the work going comes first, wherever the operator is.
-        first = ["start"] if app.news and app.glance.open_tasks else ["add_task"]
-        order = sorted(hints, key=lambda name: (name not in (*first, "back"), name in ("next_pane", "zoom")))
+        first = ["back", "start" if app.news and app.glance.open_tasks else "add_task", *app.page.leading]
+        order = sorted(hints, key=lambda name: ([*first, name].index(name), name in ("next_pane", "zoom")))
         left = next(
             iter(lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)), []
         )

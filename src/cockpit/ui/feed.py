@@ -36,15 +36,11 @@ class Feed:
         self._ws, self._post, self._receive, self._failed = ws, post, receive, failed
         self._wake, self._closed = threading.Event(), False
         self._loads = Loads()
-        self._news: News | None = None
+        self.news: News | None = None
         self._configured, self._measured = time.monotonic(), -BUSY
         self.first = threading.Event()  # set once there is news, or a reason why not
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
-
-    @property
-    def news(self) -> News | None:
-        return self._news
 
     def poke(self) -> None:
         self._wake.set()
@@ -52,7 +48,7 @@ class Feed:
     def close(self) -> None:
         self._closed = True
         self._wake.set()
-        if self._news:
+        if self.news:
             glance.mark_seen(self._ws)
 
     def _watch(self) -> None:
@@ -63,11 +59,11 @@ class Feed:
                     poked, now = self._wake.is_set(), signs(ws)
                     self._wake.clear()
                     if poked or now != seen or time.monotonic() >= due:
-                        self._news = self._read(ws)
+                        self.news = self._read(ws)
                         seen, problem = now, ""
-                        wait = BUSY if self._news.glance.running or not self._news.glance.week else QUIET
+                        wait = BUSY if self.news.glance.running or not self.news.glance.week else QUIET
                         due = time.monotonic() + wait
-                        self._post(self._deliver, self._news)
+                        self._post(self._deliver, self.news)
                 except EXPECTED as error:
                     if str(error) != problem:
                         problem = str(error)
@@ -77,16 +73,16 @@ class Feed:
                     self._post(crash, error)
                 self.first.set()
                 self._wake.wait(
-                    BUSY if problem else TICK if self._news and self._news.glance.running else 2 * TICK
+                    BUSY if problem else TICK if self.news and self.news.glance.running else 2 * TICK
                 )
 
     def _deliver(self, news: News) -> None:
-        if not self._closed and news is self._news:
+        if not self._closed and news is self.news:
             self._receive(news)
 
     def _read(self, ws: Workspace) -> News:
         """The first frame waits for the first news, so sums over days come with the second."""
-        earlier, now = self._news, time.monotonic()
+        earlier, now = self.news, time.monotonic()
         if earlier is None:
             return News(glance.twin(ws), glance.glance(ws), {}, None)
         absence = earlier.absence if earlier.glance.week else glance.absence(ws)

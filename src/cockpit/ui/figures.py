@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from cockpit.model.evidence import SYMBOLS
 from cockpit.model.records import Fire, Task
-from cockpit.model.text import duration
+from cockpit.model.text import dollars, duration
 from cockpit.rules.budget import WARN_AT
+from cockpit.rules.totals import Total
 from cockpit.ui.lines import Line, Span, cell
 
 STATUS_ROLES = {"pass": "good", "fail": "bad", "unknown": "warn", "not set up": "muted"}
@@ -62,6 +63,15 @@ def short(number: float) -> str:
         if number >= size * 0.9995:
             return f"{number / size:.{0 if number >= 10 * size else 1}f}".removesuffix(".0") + unit
     return f"{number:.0f}"
+
+
+def known_cost(cost: float | None, unknown_runs: int, estimated: bool) -> str:
+    """A sum that leaves out runs of unknown cost says so, and is never zero."""
+    return "?" if unknown_runs and not cost else dollars(cost, estimated) + "+" * bool(unknown_runs)
+
+
+def spent(total: Total) -> str:
+    return known_cost(total.cost, total.unknown_runs, total.estimated)
 
 
 def age(seconds: float) -> str:

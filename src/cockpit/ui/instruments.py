@@ -11,6 +11,7 @@ from cockpit.operator.glance import Absence, Glance
 from cockpit.operator.load import Load
 from cockpit.operator.status import LoopStatus
 from cockpit.operator.trends import Trend
+from cockpit.rules.budget import WARN_AT
 from cockpit.rules.metrics import shown
 from cockpit.ui import figures, lines
 from cockpit.ui.figures import age, minutes, short
@@ -85,7 +86,7 @@ def _gauge(label: str, used: float | None, cap: float, words: str, width: int) -
     name = _label(label, width)
     length = width - lines.width_of(name) - room - 1
     if length < 3:
-        return lines.fit(lines.spread(name, [(words, "warn" if share >= 0.8 else "")], width), width)
+        return lines.fit(lines.spread(name, [(words, "warn" if share >= WARN_AT else "")], width), width)
     return [*name, *figures.bar(share, length), (f" {words:<{room}}", "")]
 
 
@@ -125,7 +126,7 @@ def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line
 
 def today(glance: Glance, width: int) -> list[Line]:
     total, cost, tokens = glance.today, glance.ceilings["cost"], glance.ceilings["tokens"]
-    spent = known_cost(total.cost, total.unknown_runs, total.estimated)
+    spent = figures.spent(total)
     money = spent if math.isinf(cost.ceiling) else f"{spent}/{_money(cost.ceiling)}"
     rows = _pairs(
         [
@@ -139,16 +140,15 @@ def today(glance: Glance, width: int) -> list[Line]:
     return rows + [[("; ".join(remarks), "muted")]] * bool(remarks)
 
 
-def known_cost(cost: float | None, unknown_runs: int, estimated: bool = False) -> str:
-    """A sum that leaves out runs of unknown cost says so, and is never zero."""
-    return "?" if unknown_runs and not cost else dollars(cost, estimated) + "+" * bool(unknown_runs)
-
-
 def week(glance: Glance) -> Line:
     if not glance.week:
         return []
     costs = [day.cost for day in glance.week]
-    total = known_cost(sum(costs), sum(day.unknown_runs for day in glance.week))
+    unknown, estimated = (
+        sum(day.unknown_runs for day in glance.week),
+        any(day.estimated for day in glance.week),
+    )
+    total = figures.known_cost(sum(costs), unknown, estimated)
     return [
         ("week ", "muted"),
         (figures.sparkline(costs, len(costs), floor=0), "accent"),

@@ -1,8 +1,11 @@
-"""Decodes the terminal's input for Textual, which dies of a bad byte and takes a pasted escape for keys."""
+"""Reads the terminal for Textual, whose own reader dies of a bad byte and takes a pasted escape for keys."""
 
 import codecs
+import os
+import select
 
-from textual.drivers import linux_driver
+from textual._xterm_parser import XTermParser  # no public hook lies between the bytes and the parser
+from textual.drivers.linux_driver import LinuxDriver
 
 START, END = "\x1b[200~", "\x1b[201~"  # around a paste
 
@@ -13,8 +16,8 @@ class Decoder:
         self._pasting = False
         self._begun = ""  # what has come of the next marker
 
-    def decode(self, data: bytes, final: bool = False) -> str:
-        return "".join(map(self._take, self._utf8.decode(data, final)))
+    def decode(self, data: bytes) -> str:
+        return "".join(map(self._take, self._utf8.decode(data)))
 
     def _take(self, letter: str) -> str:
         marker, seen = END if self._pasting else START, self._begun + letter
@@ -27,5 +30,15 @@ class Decoder:
         return seen.removesuffix(self._begun).replace("\x1b", "␛")
 
 
-def install() -> None:
-    setattr(linux_driver, "getincrementaldecoder", lambda encoding: Decoder)  # noqa: B010
+class Driver(LinuxDriver):
+    def run_input_thread(self) -> None:
+        parser, decoder = XTermParser(), Decoder()
+        while not self.exit_event.is_set():
+            text = ""
+            if select.select([self.fileno], [], [], 0.1)[0]:
+                if not (data := os.read(self.fileno, 4096)):
+                    return
+                text = decoder.decode(data)
+            # To the parser, an empty text is the end of all input.
+            for message in (*(parser.feed(text) if text else ()), *parser.tick()):
+                self.process_message(message)

@@ -26,8 +26,11 @@ def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, 
     plot.xaxes(True, False)
     plot.yaxes(True, False)
     plot.plot(xs, ys, marker="braille")
-    across, up = _ticks(xs, 3), _ticks(ys, 3 if height >= 7 else 2)
-    plot.xticks(across, [x_form.format(x) for x in across])
+    low, *inner = _ticks(xs, 3)
+    # A tick in the middle that would read the same as an end is left out.
+    across = {x_form.format(x): x for x in (*inner, low)}
+    up = _ticks(ys, 3 if height >= 7 else 2)
+    plot.xticks(list(across.values()), list(across))
     plot.yticks(up, [f"{y:.6g}" for y in up])
     rows = _COLOURS.sub("", plot.build()).splitlines()
     return [

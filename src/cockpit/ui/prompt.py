@@ -30,18 +30,20 @@ class Prompt(Dialog):
         then: Callable[[str], object],
         *,
         blank: bool = False,
+        one_line: bool = False,
         left: Callable[[str], None] = lambda text: None,
     ) -> None:
         """`blank` allows an empty answer. `left` gets the text if the operator backs out."""
         super().__init__()
         self._heading = [[(title, "accent bold")], *(lines.paragraphs(about, "muted") if about else [])]
         self._then, self._blank, self._left = then, blank, left
+        self._one_line = one_line
         self.field = TextArea(safe(text), highlight_cursor_line=False)
         self.field.cursor_blink = False
 
     def compose(self) -> ComposeResult:
         width = min(WIDTH, self.app.size.width) - FRAME.width
-        more = [] if self._blank else [("ctrl+j", "new line")]
+        more = [] if self._one_line else [("ctrl+j", "new line")]
         with Vertical():
             yield _Label(lines.wrapped(self._heading, width)[:8])
             yield self.field

@@ -77,6 +77,9 @@ class Doctor(Page):
 
         app.read("doctor", work, self._ended, failed=self._ended)
 
+    def hint_back(self) -> str:
+        return "back" if self.zoomed else "overview"
+
     def on_unmount(self) -> None:
         if self._progress:
             self._progress.unwanted.set()

@@ -47,6 +47,7 @@ class Fires(LoopPage):
 
     def place(self, area: Region) -> Places:
         top, below = area.split_horizontal(max(5, min(len(self.list.items) + 3, int(area.height * 0.42))))
+        self.log_pane.foot = self.onward("the audit trail", area)
         if area.width < WIDE:
             return {self.list: top, self.trail if self.active is self.trail else self.log_pane: below}
         left, right = below.split_vertical(int(area.width * 0.58))
@@ -136,7 +137,7 @@ class Fires(LoopPage):
 
     async def do_filter(self) -> None:
         about = "A loop, task, stage, verdict or any words, such as: t3 build !convergent"
-        await self.cockpit.prompt("Filter the fires", self._filter, about, text=self._words, blank=True)
+        await self.cockpit.seek("Filter the fires", self._filter, self._words, about)
 
     def do_idle_fires(self) -> None:
         self._idle = not self._idle

@@ -21,8 +21,9 @@ from cockpit.workspace.workspace import Workspace
 
 REJECTING = {
     "plan": "It is planned again with your reason; a ready contract is dropped.",
-    "ship": "It is built again with your reason.",
-    "bypass": "It is built again with your reason.",
+    **dict.fromkeys(
+        ("ship", "bypass"), "It is built again with your reason; a change that no builder made is dropped."
+    ),
 }
 
 
@@ -118,6 +119,7 @@ class Inbox(TaskPage):
         if not glance.status.supervisor:
             return f"The loops are off. Press {key('start')} to start them."
         working = "".join(f"\n● {fire.loop} {fire.task or ''}: {fire.doing}" for fire in glance.running)
+        working += "".join(f"\n‖ {why}" for why in glance.held_up)
         return f"Plans, finished work and questions come here as the loops get to them.\n{working}"
 
     def _row(self, entry: Waiting, width: int) -> Line:

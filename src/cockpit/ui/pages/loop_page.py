@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from cockpit.operator import controls
 from cockpit.operator.status import LoopStatus
 from cockpit.ui import figures
-from cockpit.ui.anywhere import control
 from cockpit.ui.pages.page import Page
 from cockpit.ui.panes.log import LogPane
 
@@ -16,9 +16,6 @@ class LoopPage(Page):
     @property
     def loop(self) -> LoopStatus | None:
         raise NotImplementedError
-
-    def _control(self, doing: str, name: str, loop: str) -> None:
-        self.cockpit.act(doing, lambda ws: control(name, ws, loop))
 
     def leave(self) -> None:
         self.log_pane.rest()
@@ -42,9 +39,7 @@ class LoopPage(Page):
         about = (
             "The running agent gets it at once." if running else "It is not firing, so its next run gets it."
         )
-        await self.cockpit.write(
-            f"Nudge the {name}", about, lambda ws, text: control("nudge", ws, name, text)
-        )
+        await self.cockpit.write(f"Nudge the {name}", about, lambda ws, text: controls.nudge(ws, name, text))
 
     def cannot_halt(self) -> str | None:
         loop = self.loop
@@ -57,7 +52,8 @@ class LoopPage(Page):
         name = self.loop.name
         about = f"Its work is saved, and the {name} stays paused until you resume it."
         title = f"Stop {figures.fire_name(self.cockpit.glance.fires[name])}?"
-        await confirm(self.cockpit, title, about, "stop it", partial(self._control, "stopping", "halt", name))
+        stop = partial(self.cockpit.act, "stopping", partial(controls.halt, loop=name))
+        await confirm(self.cockpit, title, about, "stop it", stop)
 
     def cannot_pause(self) -> str | None:
         loop = self.loop
@@ -73,7 +69,9 @@ class LoopPage(Page):
 
     def do_pause(self) -> None:
         assert self.loop
-        self._control("working", "resume" if self._held() else "pause", self.loop.name)
+        self.cockpit.act(
+            "working", partial(controls.resume if self._held() else controls.pause, loop=self.loop.name)
+        )
 
     def cannot_fire(self) -> str | None:
         loop = self.loop
@@ -87,4 +85,4 @@ class LoopPage(Page):
 
     def do_fire(self) -> None:
         assert self.loop
-        self._control("firing", "fire_now", self.loop.name)
+        self.cockpit.act("firing", partial(controls.fire_now, loop=self.loop.name))

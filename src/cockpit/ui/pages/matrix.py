@@ -5,7 +5,7 @@ from itertools import chain
 from textual.geometry import Region
 
 from cockpit.model.clock import short_stamp
-from cockpit.model.text import count, dollars
+from cockpit.model.text import count
 from cockpit.operator import history, trends
 from cockpit.operator.history import Movement, Snapshot
 from cockpit.operator.spend import Spend, Total
@@ -43,6 +43,7 @@ class Matrix(Page):
         left, right = area.split_vertical(max(32, int(area.width * 0.34)))
         beside = stack(left, (self.metrics, listed), (self.spend, None))
         top, below = right.split_horizontal(area.height // 2)
+        self.by_row.foot = self.onward("the plot against spend", area)
         if area.width < WIDE:
             return {
                 **beside,
@@ -70,6 +71,9 @@ class Matrix(Page):
         self.reveal(self._wanted_metric)
         self._wanted_metric = ""
         self.table.show(found.snapshots[::-1])
+        self.by_spend.foot = f"leaves out {count(found.unknown_runs, 'run')} of unknown cost" * bool(
+            found.unknown_runs
+        )
         self.spend.note = [(f"last {count(found.spend.days, 'day')}", "muted")]
         self.spend.show(_spend(found.spend), keep_place=True)
 
@@ -92,6 +96,8 @@ class Matrix(Page):
         trend = self.metrics.current
         if trend is None or self._found is None:
             return [[(NOTHING if self._found else "Reading…", "muted")]]
+        if by_spend and self._found.unknown_runs and not any(one.spent for one in self._found.snapshots):
+            return lines.wrap([("What the runs cost is unknown.", "muted")], width)
         points = tuple(
             (one.spent if by_spend else float(one.row.id[1:]), value)
             for one in self._found.snapshots
@@ -137,7 +143,8 @@ def _spend(spend: Spend) -> list[Paragraph]:
         return prose("No agent has run yet.", "muted")
     facts = [(spend.total.money, "in all"), (str(spend.convergent_changes), "convergent changes")]
     if spend.convergent_changes:
-        facts.append((dollars(spend.cost_per_change, spend.total.estimated), "a change"))
+        each = figures.known_cost(spend.cost_per_change, spend.total.unknown_runs, spend.total.estimated)
+        facts.append((each, "a change"))
     if spend.moved_nothing is not None:
         facts.append((f"{spend.moved_nothing:.0%}", "moved nothing"))
     paragraphs = [Paragraph([(f"{figure:>7} ", "bold"), (words, "muted")], 8) for figure, words in facts]
@@ -153,7 +160,7 @@ def _shares(totals: dict[str, Total]) -> list[Paragraph]:
         Paragraph(
             [
                 *figures.bar((total.cost or 0) / most, 6, "accent"),
-                (f" {dollars(total.cost, total.estimated):>7} ", ""),
+                (f" {figures.spent(total):>7} ", ""),
                 (name, "muted"),
             ],
             15,

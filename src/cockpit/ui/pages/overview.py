@@ -150,8 +150,15 @@ class Overview(LoopPage):
         if absence and not self._greeted:
             said = lines.fit([(" ", ""), *instruments.since(absence, len(glance.inbox))], 2 * width - 20)
             rows += [row for row in lines.wrap(said, width, 1) if lines.plain(row).strip()][:2]
-        notices = [[(" ! ", "warn bold"), (notice, "warn")] for notice in glance.status.notices]
+        notices = [[(" ‖ ", "warn bold"), (why, "")] for why in glance.held_up]
+        notices += [[(" ! ", "warn bold"), (self._by_key(one), "warn")] for one in glance.status.notices]
         return rows + lines.wrapped(notices, width, 3)
+
+    def _by_key(self, notice: str) -> str:
+        """The notices are worded for a shell."""
+        for command, action in (("resume", "start"), ("autonomy", "autonomy")):
+            notice = notice.replace(f"`cockpit {command}`", f"pressing {self.cockpit.key(action)}")
+        return notice
 
     def _some_notices(self, width: int, height: int) -> list[Line]:
         rows = self._notices(width)
@@ -166,7 +173,9 @@ class Overview(LoopPage):
         if glance.open_tasks and not glance.status.supervisor:
             tasks = count(glance.open_tasks, "task")
             return f"The loops are off, with {tasks} open. Press {key('start')} to start them."
-        if not glance.open_tasks and not glance.inbox:
+        if glance.inbox:
+            return f"You have {count(len(glance.inbox), 'decision')} to make. Press {key('show_inbox')} for the inbox."
+        if not glance.open_tasks:
             return f"{'All tasks are done' if glance.tasks else 'No tasks yet'}. Press {key('add_task')} to add one."
         return ""
 

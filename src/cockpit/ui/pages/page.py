@@ -46,6 +46,7 @@ class _Tiles(Layout):
 
 class Page(Widget):
     scopes: tuple[str, ...] = ("panes",)
+    leading: tuple[str, ...] = ()  # the actions whose hints come first in the footer
     needs_news = True  # it is drawn from the workspace's ledger
 
     def __init__(self, stops: Sequence[Pane], others: Sequence[Pane] = ()) -> None:
@@ -79,6 +80,10 @@ class Page(Widget):
     def step_back(self) -> bool:
         """Undo a search, a filter or marks. False if there was none."""
         return False
+
+    def onward(self, what: str, area: Region) -> str:
+        """For the foot of a pane that shares its place with the next one on a narrow screen."""
+        return f"{self.cockpit.key('next_pane')} goes on to {what}" * (area.width < WIDE)
 
     @property
     def cockpit(self) -> "Cockpit":

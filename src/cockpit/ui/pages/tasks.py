@@ -5,9 +5,10 @@ from functools import partial
 from textual.geometry import Region
 
 from cockpit.model.records import Decision, Task
+from cockpit.model.text import one_line
 from cockpit.operator import backlog, evidence, history
 from cockpit.operator.history import Standing
-from cockpit.ui import adding, documents, figures
+from cockpit.ui import adding, documents, figures, lines
 from cockpit.ui.dialogs import confirm
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.page import Places, list_and_detail
@@ -21,6 +22,7 @@ BATCH = 100  # finished tasks read at a time
 
 class Tasks(TaskPage):
     scopes = ("tasks", "task", "panes")
+    leading = ("add_task", "add_after", "decide", "edit", "drop")
 
     def __init__(self) -> None:
         self.list = Rows[Standing](
@@ -95,12 +97,19 @@ class Tasks(TaskPage):
         return f"No tasks yet. Press {key('add_task')} to add one, {key('import_checklist')} to import a checklist."
 
     def _row(self, one: Standing, width: int) -> Line:
-        return [*figures.task_row(one.task), (f"  waits: {one.waits_for}" * bool(one.waits_for), "muted")]
+        row = figures.task_row(one.task)
+        if not one.waits_for:
+            return row
+        room = max(width - lines.width_of(row) - 2, width // 3)  # a long title must not hide it
+        return lines.spread(row, [(one_line(f"waits: {one.waits_for}", room), "muted")], width)
 
     def _decision(self) -> Decision | None:
         return next(
             (one for one in self.cockpit.glance.inbox if self.chosen and one.task == self.chosen.id), None
         )
+
+    def hint_open(self) -> str:
+        return "read"
 
     def cannot_decide(self) -> str | None:
         return None if self._decision() else "this task does not wait for you"

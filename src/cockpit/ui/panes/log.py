@@ -206,7 +206,7 @@ class LogPane(Pane):
             self.needle = lines.clean(text)
             self._find(backward=self.following, here=True)
 
-        await self.cockpit.prompt("Search the log", begin, text=self.needle, blank=True)
+        await self.cockpit.seek("Search the log", begin, self.needle)
 
     def cannot_next_match(self) -> str | None:
         return self.cannot_fold() or (

@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from cockpit.model.text import one_line
 from cockpit.ui import lines
 from cockpit.ui.lines import Line
 
@@ -33,6 +34,7 @@ class Pane(Widget):
         super().__init__()
         self.title = title
         self.note: Line = []  # at the right of the top border
+        self.foot = ""  # in the bottom border: what lies out of view
         self.active = False
         self.cursor_row: int | None = None
         self.extent: tuple[float, float] | None = None  # the share of the whole that is in view
@@ -89,7 +91,7 @@ class Pane(Widget):
                 inner = lines.tinted(inner, "cursor" if self.active else "surface")
             side = ("▐", "accent" if self.active else "muted") if y in thumb else (edge[5], role)
             rows.append([(edge[5], role), *inner, side])
-        return [*rows, [(edge[2] + edge[4] * (width + 2) + edge[3], role)]]
+        return [*rows, self._bottom(edge, role, width)]
 
     def _top(self, edge: str, role: str, width: int) -> Line:
         title: Line = [(f" {self.title} ", "accent bold" if self.active else "bold")]
@@ -98,6 +100,12 @@ class Pane(Widget):
         title = lines.fit(title, min(lines.width_of(title), width - lines.width_of(note)))
         rule = edge[4] * (width - lines.width_of(title) - lines.width_of(note))
         return [(edge[0] + edge[4], role), *title, (rule, role), *note, (edge[4] + edge[1], role)]
+
+    def _bottom(self, edge: str, role: str, width: int) -> Line:
+        foot: Line = [(f" {one_line(self.foot, max(width - 2, 1))} ", "muted")] if self.foot else []
+        foot = lines.fit(foot, min(lines.width_of(foot), width))
+        rule = edge[4] * (width - lines.width_of(foot))
+        return [(edge[2] + edge[4], role), *foot, (rule + edge[4] + edge[3], role)]
 
     def _thumb(self, height: int) -> range:
         if self.extent is None or self.extent == (0, 1):

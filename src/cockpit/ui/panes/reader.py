@@ -57,12 +57,17 @@ class Reader(Pane):
 
     def draw(self, width: int, height: int) -> list[Line]:
         if not self.paragraphs:
-            self.extent = None
+            self.extent, self.foot = None, ""
             return []
         self._go(self._place)
         shown, total = flow.take(self, self._place, height + 1), len(self.paragraphs)
         self.extent = self._place[0] / total, shown[height][0][0] / total if len(shown) > height else 1
+        self.foot = self._below(shown[height][0][0]) if len(shown) > height else ""
         return [line for _, line in shown]
+
+    def _below(self, item: int) -> str:
+        later = self._headings[bisect_left(self._headings, item) :][:8]
+        return "↓ " + (" · ".join(self.paragraphs[n].line[0][0] for n in later) or "more")
 
     def cannot_next_part(self) -> str | None:
         return None if self._headings else "this text has only one part"
