@@ -2,17 +2,12 @@
 
 import socket
 
-import pytest
-
 from support.project import BUILD, needs_box
 
 pytestmark = needs_box
 
 
-@pytest.mark.parametrize("who", ["agent", "check"])
-def test_neither_an_agent_nor_a_check_reaches_what_is_the_operators(
-    make_project, scratch_home, monkeypatch, who
-):
+def test_neither_an_agent_nor_a_check_reaches_what_is_the_operators(make_project, scratch_home, monkeypatch):
     project = make_project('[checks]\ntries = "test ! -e feature.txt || sh $SHARED/tries.sh check"')
     (scratch_home / ".ssh").mkdir()
     (scratch_home / ".ssh/id_dummy").write_text("DUMMY-KEY")
@@ -49,8 +44,22 @@ def test_neither_an_agent_nor_a_check_reaches_what_is_the_operators(
     project.script(builder=BUILD + 'sh "$SHARED/tries.sh" agent')
     with listener:
         project.build()
-    assert (project.shared / f"{who}.saw").read_text() == "The operator's commit\n"
+    for who in ("agent", "check"):
+        assert (project.shared / f"{who}.saw").read_text() == "The operator's commit\n"
     assert project.tip == start and project.git("status", "--porcelain") == "?? draft.txt"
+
+
+def test_a_socket_in_a_folder_that_is_shown_is_hidden_unless_the_config_opens_it(
+    make_project, scratch_home, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(scratch_home / "b"), prepend=":")
+    (scratch_home / "b").mkdir()
+    check = "test -d ~/b -a ! -S ~/b/1 -a -S ~/b/2"
+    project = make_project(f'[box]\nread = ["~/b/2"]\n[checks]\nsockets = "{check}"')
+    with socket.socket(socket.AF_UNIX) as hidden, socket.socket(socket.AF_UNIX) as opened:
+        hidden.bind(str(scratch_home / "b/1"))
+        opened.bind(str(scratch_home / "b/2"))
+        assert "✓ check sockets" in project.cli("doctor").out
 
 
 def test_an_agent_that_deletes_all_it_can_harms_nothing(project):

@@ -16,9 +16,7 @@ class Policy:
     folder: Path  # where the program starts
     env: dict[str, str]
     rules: dict[Path, Access] = field(default_factory=dict)
-    stand_ins: dict[Path, Path] = field(
-        default_factory=dict
-    )  # a file, and the read-only one shown in its place
+    stand_ins: dict[Path, Path] = field(default_factory=dict)  # a file, and the one shown in its place
     links: dict[Path, Path] = field(default_factory=dict)  # symbolic links to make inside hidden folders
     enabled: bool = True
 

@@ -35,10 +35,10 @@ def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Polic
         needed.mkdir(parents=True, exist_ok=True)
     checkouts = ws.checkouts
     certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
-    sockets = [
+    named = [
         os.environ.get(name) for name in ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
     ]
-    private = [*_PRIVATE, str(home), *_account_home(), *filter(None, sockets)]
+    private = [*_PRIVATE, str(home), *_account_home(), *filter(None, named)]
     programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
     env = _environment(config, home, cache_dir, folder / "tmp") | certificates
     policy = (
@@ -48,8 +48,12 @@ def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Polic
         .allowing("read", [Path(path).resolve() for path in ("/etc/resolv.conf", *certificates.values())])
         .allowing("read", [Path(path) for path in ("/run/current-system", "/run/opengl-driver")])
         .allowing("hide", [*checkouts, user_state_dir(), ws.state_dir])
-        .allowing("read", _opened(ws, config.box.read))
-        .allowing("write", [*_opened(ws, config.box.write), cache_dir, folder / "tmp", worktree])
+    )
+    read, write = _opened(ws, config.box.read), _opened(ws, config.box.write)
+    policy = (
+        policy.allowing("hide", _sockets_in_view(policy, [*read, *write]))
+        .allowing("read", read)
+        .allowing("write", [*write, cache_dir, folder / "tmp", worktree])
     )
     return replace(policy, links=_editable_links(policy, checkouts, worktree))
 
@@ -73,6 +77,21 @@ def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[st
         "PYTHONDONTWRITEBYTECODE": "1",
         **{name: os.environ[name] for name in config.box.pass_env if name in os.environ},
     }
+
+
+def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
+    """A read-only mount does not stop a connection, and some daemons listen outside /run."""
+    if sys.platform != "linux":  # Seatbelt refuses them all
+        return []
+    names = re.findall(rb"(?m)^(?:\S+ +){7}(/.*)", Path("/proc/net/unix").read_bytes())
+    paths = {Path(os.path.realpath(os.fsdecode(name))) for name in set(names)}
+    return [
+        path
+        for path in paths
+        if policy.access(path) == "read"
+        and os.path.exists(path)
+        and not any(map(path.is_relative_to, opened))
+    ]
 
 
 def _account_home() -> list[str]:
