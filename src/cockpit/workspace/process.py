@@ -21,7 +21,7 @@ from cockpit.workspace.box import bubblewrap, seatbelt
 from cockpit.workspace.box.policy import Policy
 
 Stream = Literal["out", "err"]
-CUT = b" [the rest of this line is cut]"
+_CUT = b" [the rest of this line is cut]"
 
 # Says that the box stands, then waits for a word from cockpit. bubblewrap misses a parent that dies in its
 # first milliseconds; such a parent never gives the word.
@@ -91,7 +91,7 @@ class Process:
         return [(self._open[end] if data else self._open.pop(end), data) for end, data in arrived]
 
     def blocks(self, timeout: float) -> list[tuple[Stream, bytes]]:
-        """The whole lines that arrive within `timeout`, not split. One over the limit ends with `CUT`."""
+        """The whole lines that arrive within `timeout`, not split. One over the limit is cut."""
         found: list[tuple[Stream, bytes]] = []
         for stream, data in self.chunks(timeout):
             partial = self._partial[stream]
@@ -100,14 +100,11 @@ class Process:
                 partial += first
             if newline:
                 if len(partial) > limits.EVENT_LINE:
-                    partial[1 << 16 :] = CUT
+                    partial[1 << 16 :] = _CUT
                 whole, newline, rest = rest.rpartition(b"\n")
                 found.append((stream, b"".join((partial, newline, whole))))
                 partial[:] = rest
         return found
-
-    def lines(self, timeout: float) -> list[tuple[Stream, bytes]]:
-        return [(stream, line) for stream, block in self.blocks(timeout) for line in block.split(b"\n")]
 
     def end(self) -> None:
         if self._child.poll() is None:
@@ -145,6 +142,7 @@ class Ran(NamedTuple):
     status: int | None  # None: it ran out of time
     output: str  # both streams, as they arrived
     stdout: str
+    stderr: str
     seconds: float
 
     @property
@@ -161,20 +159,26 @@ def as_argv(command: Command, *arguments: str) -> list[str]:
     return ["/bin/sh", "-c", f'{command.rstrip()} "$@"' if arguments else command, "sh", *arguments]
 
 
-def run(policy: Policy, argv: list[str], timeout: float, pulse: Callable[[], None] = lambda: None) -> Ran:
+def run(
+    policy: Policy,
+    argv: list[str],
+    timeout: float,
+    pulse: Callable[[], None] = lambda: None,
+    stdin: bytes = b"",
+) -> Ran:
     """Run to the end. `pulse` is called several times a second and may raise to cut it short."""
     started = time.monotonic()
-    both, out = Ends(), Ends()
+    both, each = Ends(), {"out": Ends(), "err": Ends()}
     with Process(policy, argv) as process:
+        process.send(stdin)
         process.close_input()
         while process.status is None and time.monotonic() - started < timeout:
             pulse()
             for stream, data in process.chunks(min(0.2, timeout)):
                 both.add(data)
-                if stream == "out":
-                    out.add(data)
+                each[stream].add(data)
         status = process.status
-    return Ran(status, both.text(), out.text(), time.monotonic() - started)
+    return Ran(status, both.text(), each["out"].text(), each["err"].text(), time.monotonic() - started)
 
 
 class Ends:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.workspace import untrusted
 from cockpit.workspace.box.policy import Policy
-from cockpit.workspace.process import Ends, Process, as_argv
+from cockpit.workspace.process import Ran, as_argv, run
 from cockpit.workspace.worktree import Worktree
 
 TIMEOUT = 120
@@ -58,21 +57,18 @@ def serving(source: Worktree, command: Command, env: dict[str, str], room: Workt
 
 
 def _answer(policy: Policy, command: Command, calls: Path, answer: Path, over: Event) -> None:
-    kept, status = {"out": Ends(), "err": Ends()}, None
+    def pulse() -> None:
+        if over.is_set():
+            raise Refused("the caller has gone")
+
+    ran = Ran(None, "", "", "", 0)
     with suppress(Refused, OSError):
         words, given = (
             untrusted.read(calls, f"{answer.name}/{name}", limits.RESULT) or b""
             for name in ("words", "input")
         )
-        with Process(policy, as_argv(command, *map(os.fsdecode, words.split(b"\0")[:-1]))) as process:
-            process.send(given)
-            process.close_input()
-            deadline = time.monotonic() + TIMEOUT
-            while process.status is None and time.monotonic() < deadline and not over.is_set():
-                for stream, data in process.chunks(0.1):
-                    kept[stream].add(data)
-            status = process.status
-    for name, output in kept.items():
-        Path(f"{answer}.{name}").write_text(output.text(), "utf-8")
-    Path(f"{answer}.draft").write_text(str(124 if status is None else status))
+        ran = run(policy, as_argv(command, *map(os.fsdecode, words.split(b"\0")[:-1])), TIMEOUT, pulse, given)
+    Path(f"{answer}.out").write_text(ran.stdout, "utf-8")
+    Path(f"{answer}.err").write_text(ran.stderr, "utf-8")
+    Path(f"{answer}.draft").write_text(str(124 if ran.status is None else ran.status))
     Path(f"{answer}.draft").replace(f"{answer}.status")
