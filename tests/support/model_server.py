@@ -53,6 +53,10 @@ class Failure:
     extra: dict = field(default_factory=dict)  # more fields of the error object
 
 
+class Silence:
+    """No answer for as long as the server runs: a model that is slower than cockpit, however busy that is."""
+
+
 @dataclass
 class Request:
     api: str  # anthropic, openai or gemini
@@ -72,10 +76,11 @@ class Request:
         return ["\n".join(_strings(node)) for node in _objects(self.body) if _is_result(node)]
 
 
-Script = Callable[[Request], Reply | Failure]
+Answer = Reply | Failure | Silence
+Script = Callable[[Request], Answer]
 
 
-def in_order(*replies: Reply | Failure) -> Script:
+def in_order(*replies: Answer) -> Script:
     """The next reply for each tool result so far; the last one is repeated."""
     return lambda request: replies[min(len(request.results), len(replies) - 1)]
 
@@ -87,7 +92,7 @@ class ModelServer:
         self.turns = self.tokens = 0
         self.cost = 0.0
         self.errors: list[Exception] = []
-        self._lock = threading.Lock()
+        self._lock, self._closed = threading.Lock(), threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         self._http.handle_error = lambda *_: None  # a client that was stopped mid-reply
@@ -98,6 +103,7 @@ class ModelServer:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed.set()
         self._http.shutdown()
         self._http.server_close()
         if self.errors:
@@ -114,6 +120,9 @@ class ModelServer:
         except Exception as error:
             self.errors.append(error)
             return Failure(400, "the script failed")
+        if isinstance(reply, Silence):
+            self._closed.wait()
+            return Failure(503, "the server has closed")
         if isinstance(reply, Reply):
             with self._lock:
                 self.turns += 1

@@ -16,6 +16,8 @@ from support.model_server import Call
 
 NAMES = ("claude", "codex", "gemini", "opencode")
 KEY = "made-up-key-for-the-scripted-model"
+# opencode spends a third of its start on its list of every provider's models. A box shows this folder.
+_CATALOGUE = ".local/lib/opencode-models.json"
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,11 @@ class RealAgent:
     @property
     def home_files(self) -> dict[str, str]:
         """What the scratch HOME needs, by relative path."""
-        quiet = {"privacy": {"usageStatisticsEnabled": False}}
-        return {".gemini/settings.json": json.dumps(quiet)} if self.name == "gemini" else {}
+        files = {
+            "gemini": {".gemini/settings.json": {"privacy": {"usageStatisticsEnabled": False}}},
+            "opencode": {_CATALOGUE: _catalogue()},
+        }
+        return {path: json.dumps(value) for path, value in files.get(self.name, {}).items()}
 
     def config(self, url: str) -> dict:
         """The `[agents.default]` table."""
@@ -102,13 +107,35 @@ def _gemini(url: str) -> tuple[str, dict]:
     return "gemini-2.5-pro", {"kind": "acp", "command": ["gemini", "--acp"], "env": env}
 
 
+def _catalogue() -> dict:
+    """Two models, so that cockpit has to choose the one that is not the default."""
+    facts = {
+        **dict.fromkeys(("attachment", "reasoning", "tool_call", "temperature"), True),
+        "release_date": "2025-09-29",
+        "cost": {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75},
+        "limit": {"context": 200_000, "output": 64_000},
+    }
+    models = {
+        name: {"id": name, "name": name, **facts} for name in ("claude-sonnet-4-5", "claude-sonnet-4-6")
+    }
+    provider = {
+        "id": "anthropic",
+        "name": "Anthropic",
+        "npm": "@ai-sdk/anthropic",
+        "env": ["ANTHROPIC_API_KEY"],
+    }
+    return {"anthropic": {**provider, "models": models}}
+
+
 def _opencode(url: str) -> tuple[str, dict]:
     env = {
         "ANTHROPIC_API_KEY": KEY,
         "OPENCODE_CONFIG_CONTENT": json.dumps(
             {"provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}}}
         ),
+        "OPENCODE_MODELS_PATH": str(Path.home() / _CATALOGUE),
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "BUN_JSC_useDFGJIT": "0",  # optimising its code does not pay in a run of seconds
     }
     return "anthropic/claude-sonnet-4-5", {"kind": "acp", "command": ["opencode", "acp"], "env": env}
