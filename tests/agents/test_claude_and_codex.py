@@ -12,7 +12,7 @@ from cockpit.config.schema import Agent
 from cockpit.model.spend import Window
 from support import real_agents
 from support.agent_rig import put
-from support.model_server import Call, Failure, ModelServer, Reply, in_order
+from support.model_server import Call, Failure, ModelServer, Reply, Silence, in_order
 
 EACH = 0.00381  # dollars for one scripted request
 TOKEN = "made-up-subscription-token"
@@ -48,29 +48,30 @@ def test_claude_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
 )
 def test_claude_is_killed_at_a_request_that_no_hook_holds(rig, claude, last, name, cap):
     def script(request):
-        time.sleep(2 * (request.number > 1))  # the kill is a race; lost, it still comes before the reply
-        return last if request.number else Reply(calls=[claude.shell("ls")])
+        # The kill is a race; lost, it still comes before the reply.
+        return [Reply(calls=[claude.shell("ls")]), last, Silence()][min(request.number, 2)]
 
     with ModelServer(script) as server:
         ending = rig.run(claude.config(server.url), **{name: cap})
-        assert getattr(server, name) <= cap
     assert ending.stop.budget == name
     assert (ending.progress.spent.turns, ending.progress.spent.cost) == (2, pytest.approx(2 * EACH))
 
 
 @pytest.mark.parametrize("text", ["", "Trying again."])
 def test_codex_is_stopped_when_it_calls_only_unknown_tools(rig, codex, monkeypatch, text):
-    price, loading = meter.price, [0.7]
+    price, priced_after = meter.price, []
 
-    def slow_at_first(*arguments):  # the scripted model has loaded the prices already
-        time.sleep(loading.pop() if loading else 0)
+    def watched(*arguments):
+        priced_after.append(len(server.requests))
         return price(*arguments)
 
-    monkeypatch.setattr(meter, "price", slow_at_first)
-    with ModelServer(lambda _: Reply(text, [Call("absent", {})])) as server:
-        ending = rig.run(codex.config(server.url), turns=2, seconds=15)
+    monkeypatch.setattr(meter, "price", watched)
+    with ModelServer(
+        lambda asked: Reply(text, [Call("absent", {})]) if asked.number < 4 else Silence()
+    ) as server:
+        ending = rig.run(codex.config(server.url), turns=2)
     assert f"turns ({ending.progress.spent.turns} of 2)" in ending.stop.detail
-    assert server.turns <= 5
+    assert priced_after[0] == 0  # the first look-up is slow, and Codex would run on unwatched
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])

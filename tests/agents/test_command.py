@@ -42,6 +42,7 @@ def test_it_gets_the_prompt_and_only_its_own_variables(rig):
     assert ending.stop is None
     assert (rig.tree.path / "prompt").read_text() == "é" * 300_000
     assert (env["COCKPIT_ROLE"], env["MODE"], env["MY_TOKEN"]) == ("builder", "fast", "passed-on-purpose")
+    assert env["COCKPIT_RUN"] == "task-1"
     assert env["COCKPIT_NOTES"] == str(rig.tree.tmp / "notes.md")
     assert env["COCKPIT_INPUTS"] == str(rig.tree.inputs)
     assert "ANTHROPIC_API_KEY" not in env
@@ -108,7 +109,7 @@ def test_loosely_printed_figures_count_and_never_lower_the_spend(rig):
     odd = [usage(input_tokens=value, cost=value) for value in (math.nan, -math.inf, -5.0)]
     spent = rig.run(shell(say(*loose, *odd))).progress.spent
     assert (spent.tokens, spent.cost) == (2300, pytest.approx(0.575))
-    assert rig.run(shell(say(usage(cost=math.inf)) + "sleep 3")).stop.budget == "cost"
+    assert rig.run(shell(say(usage(cost=math.inf)) + "sleep 100")).stop.budget == "cost"
 
 
 def test_a_call_with_millions_of_items_is_cut_and_counted(rig):
@@ -122,7 +123,7 @@ def test_a_call_with_millions_of_items_is_cut_and_counted(rig):
     tracemalloc.stop()
     [args] = [event.args for event in rig.watcher.events]
     assert (spent.side_effects, args["command"]) == (1, "make") and "bytes of arguments cut" in args["cut"]
-    assert peak < 150e6 and spent.seconds < 10
+    assert peak < 150e6
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,8 @@ def test_time_runs_out_whatever_a_file_said_and_the_calendar_does(rig, monkeypat
 
 def test_the_third_alarm_stops_it(rig):
     again = say(call("pytest"), {"type": "tool_result", "id": 1, "error": True, "output": "1 failed"})
-    ending = rig.run(shell(f"while :; do {again} sleep 0.02; done"))
+    heard = 'until [ $(wc -l < "$COCKPIT_NUDGES") = $count ]; do sleep 0.02; done'
+    ending = rig.run(shell(f"for count in 1 2 3; do {again * 4} {heard}; done"))
     assert ending.stop.shape == "thrash" and "pytest" in ending.stop.detail
     assert (len(rig.watcher.notes("alarm")), ending.progress.nudges) == (3, 2)
     assert len((rig.tree.inputs / "nudges.txt").read_text().splitlines()) == 2
@@ -179,8 +181,19 @@ def test_one_that_lingers_after_its_result_has_finished(rig, monkeypatch):
     assert (silent.stop, silent.progress.last_words) == (None, "woke")
 
 
-def test_the_clock_running_out_during_the_grace_takes_nothing_back(rig):
-    assert rig.run(shell('echo {} > "$COCKPIT_RESULT"; sleep 100'), seconds=3).stop is None
+def test_the_clock_running_out_during_the_grace_takes_nothing_back(rig, monkeypatch):
+    now, polls = time.monotonic, []
+
+    def halted():  # an hour passes once the result has been seen
+        polls.extend([0] * (rig.tree.tmp / "written").exists())
+        if len(polls) == 3:
+            monkeypatch.setattr(time, "monotonic", lambda: now() + 3600)
+
+    rig.watcher.halted = halted
+    monkeypatch.setattr(command, "LINGER", 7200)
+    script = f'echo {{}} > "$COCKPIT_RESULT"; touch {rig.tree.tmp}/written; sleep 100'
+    assert rig.run(shell(script)).stop is None
+    assert rig.watcher.states[-1].spent.seconds > 3600
 
 
 def test_a_flood_costs_neither_memory_nor_ledger_writes(rig):

@@ -12,7 +12,8 @@ from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Usage
 from support import real_agents
 from support.agent_rig import put
-from support.model_server import Failure, ModelServer, Reply, in_order
+from support.model_server import Failure, ModelServer, Reply, Silence, in_order
+from support.project import wait_for
 from support.real_agents import KEY
 
 
@@ -100,6 +101,7 @@ def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
     assert (tree.path / "protected/new.txt").exists() != can.denies
     assert len(watcher.notes("denied")) == can.denies
     assert watcher.of(ToolResult)[2].error == can.denies
+    assert ("that path is protected" in last.text) == (can.denies and agent.name != "gemini")
     assert spent.side_effects == (2 if can.denies else 3)
 
     assert not (tree.tmp / "config-ran").exists()
@@ -164,10 +166,6 @@ def test_nudges_reach_the_model_and_a_long_line_does_no_harm(rig, agent, can):
     assert len(watcher.logged) < 500_000
 
 
-def endless(agent):
-    return lambda request: Reply(calls=[agent.shell(f"sleep 0.1; touch made-{request.number}")])
-
-
 def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
     calls = [agent.shell(f"sleep 0.2; touch made-{number}") for number in range(7)]
     with ModelServer(in_order(Reply(calls=calls[:4]), Reply(calls=calls[4:]))) as server:
@@ -176,6 +174,7 @@ def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
     if can.side_effects == "before":
         assert len(list(rig.tree.path.glob("made-*"))) == ending.progress.spent.side_effects == 2
         assert len(server.requests) == 1
+        assert ending.progress.spent.tokens == server.tokens
     else:
         assert ending.progress.spent.side_effects >= 3
     if agent.name == "claude":  # it runs them in order
@@ -183,10 +182,17 @@ def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
 
 
 def test_a_runaway_is_stopped_by_its_tokens(rig, agent, can):
-    with ModelServer(endless(agent)) as server:
+    def script(request):
+        if request.number >= 7:  # a run that needs more than this to be stopped runs out of time
+            return Silence()
+        if request.number >= 4 and can.nudge == "file":  # nothing else makes this one wait for cockpit
+            wait_for(lambda: rig.watcher.notes("budget"))
+        return Reply(calls=[agent.shell(f"sleep 0.1; touch made-{request.number}")])
+
+    with ModelServer(script) as server:
         ending = rig.run(agent.config(server.url), tokens=5 * 1050)
     assert (ending.stop.shape, ending.stop.budget) == ("budget", "tokens")
-    assert 5 <= server.turns <= (5 if can.tokens == "before" else 8)
+    assert len(server.requests) == 5 if can.tokens == "before" else server.turns >= 5
     assert len(rig.watcher.notes("budget")) == 1
 
 
@@ -214,12 +220,13 @@ def test_an_interrupt_ends_it_and_all_that_it_started(rig, agent):
     started, mark = rig.tree.path / "started", f"{threading.get_ident() % 1000 + 9000}.{id(rig) % 997}"
     rig.watcher.halted = lambda: "the operator said stop" if started.exists() else None
     command = f"setsid sleep {mark} & touch started; sleep {mark}"
-    with ModelServer(in_order(Reply("Working.", [agent.shell(command)]), Reply("Done."))) as server:
+    script = in_order(Reply(calls=[agent.shell("ls")]), Reply("Working.", [agent.shell(command)]), Silence())
+    with ModelServer(script) as server:
         ending = rig.run(agent.config(server.url))
     assert (ending.stop.shape, ending.stop.detail) == ("interrupted", "the operator said stop")
     assert ending.progress.last_words == "Working."
-    assert ending.progress.spent.turns == 1
-    assert ending.progress.spent.cost != 0
+    spent = ending.progress.spent
+    assert (spent.turns, spent.tokens, spent.cost) == (2, server.tokens, pytest.approx(server.cost))
     assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", mark]]
 
 

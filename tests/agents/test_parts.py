@@ -8,15 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.agents import abilities, effects, printed, registry
+from cockpit.agents import big_json, effects, printed, registry
 from cockpit.agents.home import private_home
 from cockpit.agents.journal import Journal
 from cockpit.config.schema import Agent
-from cockpit.model.events import Output, ToolCall, ToolResult, Turn
+from cockpit.model.events import ToolCall, ToolResult, Turn
 from cockpit.model.redaction import Redactor
-from cockpit.model.spend import Caps, Spent
 from cockpit.operator import replay
-from cockpit.rules import budget
 from support.agent_rig import put
 
 
@@ -73,6 +71,18 @@ def test_events_are_read_as_programs_print_them(line, event):
     assert printed.decode(line) == (event, "")
 
 
+def test_only_what_is_too_large_is_thinned():
+    text = "\\" * 30_000 + "\\ud83d 😀"
+    names = {str(number): 1 for number in range(5000)}
+    line = json.dumps(
+        {"text": text, "list": [[1]] * 5000, "names": names, "last": ["\ud83d", {"a": "\ude00"}]}
+    )
+    value = big_json.load(line.encode(), parts=5000)
+    assert (value["text"], value["last"]) == (text, ["?", {"a": "?"}])
+    assert (value["list"], list(value["names"])) == ([[1]] * 100, list(names)[:100])
+    assert big_json.load(line.encode())["names"] == names
+
+
 def test_a_replay_reads_them_too(tmp_path):
     call = {"type": "tool_call", "id": None, "tool": "bash", "kind": "execute", "args": {"command": "make"}}
     result = {"type": "tool_result", "id": None, "error": 1, "output": "failed"}
@@ -83,12 +93,6 @@ def test_a_replay_reads_them_too(tmp_path):
 def test_any_agents_long_list_is_cut_in_the_log():
     logged = Journal(lambda _: None, Redactor()).event(ToolCall(args={"a": [[1]] * 50_000, "command": "ls"}))
     assert (logged.args["a"][-1], logged.args["command"]) == ("[… 40,002 items cut …]", "ls")
-
-
-def test_most_of_a_request_is_no_room():
-    spent = Spent(tokens=500, cost=0.5, largest_tokens=100, largest_cost=0.1)
-    caps = [Caps(9, tokens, 9, cost, 9) for tokens, cost in [(600, 0.6), (599, 0.6), (600, 0.59)]]
-    assert [budget.no_room(spent, each) for each in caps] == [None, "tokens", "cost"]
 
 
 def test_models_by_size():
@@ -124,7 +128,12 @@ def test_adapters_and_prices_are_imported_only_when_used():
 
 
 def test_the_manual_says_what_the_adapters_declare():
-    declared = abilities.manual([registry.named(name).abilities for name in registry.ADAPTERS])
+    adapters = sorted(map(registry.named, registry.ADAPTERS), key=lambda adapter: not adapter.ready)
+    agents = [adapter.abilities for adapter in adapters]
+    rows = [["", *(agent.title for agent in agents)], ["---"] * (len(agents) + 1)]
+    rows += [[topic, *(agent.facts()[topic] for agent in agents)] for topic in agents[0].facts()]
+    notes = [f"- **{agent.title}.** {' '.join(agent.caveats)}" for agent in agents if agent.caveats]
+    declared = "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
     assert declared in (Path(__file__).parents[2] / "docs/agents.md").read_text(), f"paste in:\n{declared}"
 
 
@@ -155,67 +164,3 @@ def test_a_login_is_not_written_through_a_link(tmp_path):
         (home.path / "state").symlink_to(tmp_path / "elsewhere")
         (tmp_path / "auth.json").write_text('{"token": "second-token"}')
     assert os.listdir(tmp_path / "elsewhere") == ["keep"]
-
-
-UNKNOWN_ACP_AGENT = r"""
-import json, sys, time
-def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
-def update(name, **more): send(method="session/update", params={"update": {"sessionUpdate": name, **more}})
-for line in sys.stdin:
-    asked = json.loads(line)
-    if asked.get("method") == "session/prompt":
-        update("something_new")
-        update("tool_call")
-        send(id="x", method="terminal/create", params={})
-        assert "error" in json.loads(input())
-        call = {"toolCallId": "1", "kind": "delete", "locations": [{"path": "protected/rules.txt"}]}
-        options = [{"kind": "allow_once", "optionId": "y"}, {"kind": "reject_once", "optionId": "n"}]
-        send(id="y", method="session/request_permission", params={"toolCall": call, "options": options})
-        choice = json.loads(input())["result"]["outcome"]["optionId"]
-        update("tool_call_update", toolCallId="1", status="failed")
-        update("tool_call", toolCallId="2", kind="execute", title="make", status="completed")
-        update("agent_message_chunk", content={"type": "text", "text": "chose " + choice + " \ud83d"})
-        update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"})
-        usage = {"inputTokens": 70, "outputTokens": 7}
-        send(id=asked["id"], result={"stopReason": "end_turn", "usage": usage})
-        time.sleep(100)
-    send(id=asked["id"], result={"sessionId": "s"})
-"""
-
-
-def test_an_unknown_acp_agent_that_says_odd_things_and_never_exits(rig, monkeypatch):
-    monkeypatch.setattr(registry.named("acp"), "grace", 0.3)
-    config = {"kind": "acp", "command": [sys.executable, "-c", UNKNOWN_ACP_AGENT]}
-    ending = rig.run(config)
-    spent = ending.progress.spent
-    assert (ending.stop, ending.progress.last_words) == (None, "chose n ?")
-    assert (spent.tokens, spent.cost, spent.side_effects) == (77, 0.25, 1)
-    assert len([json.loads(line.text) for line in rig.watcher.of(Output)]) == 3
-    assert rig.check_login(config).status == "unknown"
-
-
-DEAF_ACP_AGENT = r"""
-import itertools, json, time
-def send(**message): print(json.dumps(message), flush=True)
-for _ in range(2):
-    send(id=json.loads(input())["id"], result={"sessionId": "s"})
-input()
-for number in itertools.count():
-    call = {"toolCallId": str(number), "title": str(number), "status": "completed"}
-    send(method="session/update", params={"update": {"sessionUpdate": "tool_call", **call}})
-    time.sleep(0.1)
-"""
-
-
-def test_one_that_goes_on_past_its_budget_gets_no_grace(rig):
-    ending = rig.run({"kind": "acp", "command": [sys.executable, "-c", DEAF_ACP_AGENT]}, turns=2)
-    turns = ending.progress.spent.turns
-    assert 3 <= turns <= 8 and f"({turns} of 2)" in ending.stop.detail
-
-
-def test_a_program_that_does_not_speak_its_protocol(rig):
-    config = {"kind": "codex", "command": ["sh", "-c", "echo unknown flag >&2"]}
-    assert rig.run(config).stop.shape == "crash"
-    assert rig.check_login(config).status == "fail"
-    assert rig.check_login({"kind": "command", "command": ["touch", "ran"]}).status == "unknown"
-    assert not (rig.tree.path / "ran").exists()

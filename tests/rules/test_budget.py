@@ -32,6 +32,12 @@ def test_rounding_does_not_cost_a_request():
     assert budget.no_room(Spent(cost=0.21, largest_cost=0.1), CAPS) == "cost"
 
 
+def test_most_of_a_request_is_no_room():
+    spent = Spent(tokens=500, cost=0.5, largest_tokens=100, largest_cost=0.1)
+    caps = [Caps(9, tokens, 9, cost, 9) for tokens, cost in [(600, 0.6), (599, 0.6), (600, 0.59)]]
+    assert [budget.no_room(spent, each) for each in caps] == [None, "tokens", "cost"]
+
+
 def test_an_unknown_cost_leaves_the_other_limits_in_force():
     assert budget.no_room(Spent(cost=None, tokens=600, largest_tokens=500), CAPS) == "tokens"
 

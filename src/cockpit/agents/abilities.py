@@ -58,11 +58,3 @@ class Abilities:
 
     def sentences(self) -> list[str]:
         return [*(f"{topic}: {fact}." for topic, fact in self.facts().items()), *self.caveats]
-
-
-def manual(agents: list[Abilities]) -> str:
-    """The table and the notes in docs/agents.md."""
-    rows = [["", *(agent.title for agent in agents)], ["---"] * (len(agents) + 1)]
-    rows += [[topic, *(agent.facts()[topic] for agent in agents)] for topic in agents[0].facts()]
-    notes = [f"- **{agent.title}.** {' '.join(agent.caveats)}" for agent in agents if agent.caveats]
-    return "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])

@@ -39,6 +39,7 @@ class Acp(RpcAdapter):
         ),
     )
     joins_prompts: ClassVar[bool] = False  # a second prompt joins the running turn and does not cancel it
+    refusal_ends_turn: ClassVar[bool] = False  # once the other calls are over, and with its usage recorded
     usage_ends_reply: ClassVar[bool] = False  # one `usage_update` follows each reply, before its calls
     session_needs_login: ClassVar[bool] = False
 
@@ -57,6 +58,7 @@ class Acp(RpcAdapter):
         self._text = ""
         self._replying = self._turn_logged = False
         self._unsent: list[str] = []
+        self._turn_refused = False  # it is about to end by itself
         self._spoke_last = False  # the latest reply made no call
         self._records = 0
         self.context_sizes: list[int] = []
@@ -77,10 +79,10 @@ class Acp(RpcAdapter):
             self._deliver()
 
     def interrupt(self) -> None:
-        if self._prompts:
-            self.notify("session/cancel", {"sessionId": self._session})
-        else:
+        if not self._prompts:
             self.over = True
+        elif self._running() or not self._turn_refused:  # a cancel loses the request's usage
+            self._cancel()
 
     def settle(self) -> None:
         self._log_turn()
@@ -114,8 +116,7 @@ class Acp(RpcAdapter):
         if method != "session/request_permission":
             return False
         call = self._call(params["toolCall"])
-        running = any(each.asked and not each.refusal for each in self._calls.values())
-        return running and not call.asked and self.overseer.is_one_too_many(call.event())
+        return self._running() and not call.asked and self.overseer.is_one_too_many(call.event())
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method != "session/request_permission":
@@ -124,16 +125,23 @@ class Acp(RpcAdapter):
         self._log_call(call)
         if not call.asked:  # one call may need several permissions
             call.asked, call.refusal = True, self.overseer.permit(call.event())
-            if call.refusal and self.joins_prompts:
-                self._deliver(f"That call was denied: {call.refusal}")  # a refusal cannot carry its reason
+            if call.refusal and self.refusal_ends_turn:
+                self._turn_refused = True
+                self._unsent.append(f"A call was denied: {call.refusal}")  # a refusal cannot carry its reason
         wanted = "reject" if call.refusal else "allow"
         options = {option["kind"]: option["optionId"] for option in params["options"]}
         choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
         if self.overseer.stop:
             self.interrupt()  # before the answer, so that no request follows it
-        if choice is None or self.overseer.stop:
+        if choice is None or (self.overseer.stop and not self._turn_refused):
             return {"outcome": {"outcome": "cancelled"}}
         return {"outcome": {"outcome": "selected", "optionId": choice}}
+
+    def _running(self) -> bool:
+        return any(call.asked and not call.refusal for call in self._calls.values())
+
+    def _cancel(self) -> None:
+        self.notify("session/cancel", {"sessionId": self._session})
 
     def _initialized(self, _: Message) -> None:
         self.ask("session/new", {"cwd": str(self.brief.policy.folder), "mcpServers": []}, self._opened)
@@ -171,24 +179,28 @@ class Acp(RpcAdapter):
         prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
         self.ask("session/prompt", prompt, self._answered, self._failed)
 
-    def _deliver(self, *more: str) -> None:
+    def _deliver(self) -> None:
         """Only where another request is sure to follow: during its last reply, a message would buy one."""
-        messages = [*more, *self.overseer.messages()]
+        messages = self.overseer.messages()
         if not messages or self.overseer.stop or self.over:
             return
-        if self.joins_prompts:
+        if self._turn_refused:
+            self._unsent += messages
+        elif self.joins_prompts:
             self._prompt("\n\n".join(messages))
         else:
             self._unsent += messages
-            self.notify("session/cancel", {"sessionId": self._session})
+            self._cancel()
 
     def _answered(self, answer: Message) -> None:
         self._prompts -= 1
         self._log_turn()
-        self._replying = False
+        self._replying = self._turn_refused = False
         reason = answer.get("stopReason")
-        if self._prompts and not self.overseer.stop:
-            return
+        if self._prompts:
+            if not self.overseer.stop:
+                return
+            self._cancel()  # a prompt that came too late to join would start another turn
         self._read_records()
         if not (self._records or self.usage_ends_reply or self.over):
             self._final_usage(answer.get("usage") or {})

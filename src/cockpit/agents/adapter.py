@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from cockpit.agents import big_json
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.brief import Brief
 from cockpit.agents.home import Home
@@ -18,7 +19,7 @@ from cockpit.model.text import one_line
 from cockpit.workspace.process import Process
 
 Message = dict[str, Any]
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # from a shape that is new to us
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # a shape that is new to us
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
@@ -100,7 +101,7 @@ class Adapter:
     def read(self, lines: bytes) -> None:
         for line in lines.split(b"\n"):
             try:
-                known = (message := _parse(line)) is not None and self.receive(message)
+                known = line.startswith(b"{") and self.receive(big_json.load(line))
             except MALFORMED:
                 known = False
             if not known:
@@ -108,8 +109,7 @@ class Adapter:
 
     def read_errors(self, lines: bytes) -> None:
         journal = self.overseer.journal
-        for line in [] if journal.flooded else lines.split(b"\n"):
-            journal.output(line)
+        journal.output(lines)
         if last := last_line(lines):
             self.complaint = one_line(journal.clean(last), 300)
 
@@ -131,15 +131,3 @@ def http_shape(status: object) -> Shape | None:
 
 def last_line(lines: bytes) -> str:
     return lines.rstrip().rpartition(b"\n")[2].decode(errors="replace")
-
-
-def _parse(line: bytes) -> Message | None:
-    if not line.startswith(b"{"):
-        return None
-    try:
-        message: Message = json.loads(line.decode(errors="replace"))
-        if re.search(rb"\\u[dD][89a-fA-F]", line):  # JavaScript cuts text in the middle of a character
-            message = json.loads(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    return message

@@ -26,6 +26,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     launch = adapter.launch(home)
     arguments = adapter.command(brief.agent)[1:]
     told = {
+        "COCKPIT_RUN": brief.name,
         "COCKPIT_ROLE": brief.role,
         "COCKPIT_RESULT": str(brief.result_file),
         "COCKPIT_NUDGES": str(brief.nudges_file),

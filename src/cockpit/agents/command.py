@@ -99,9 +99,7 @@ class Command(Adapter):
             self.overseer.journal.note("run", f"{flaw}, so the budgets may miss it{last}")
 
     def _plain(self, lines: bytes) -> None:
-        journal = self.overseer.journal
-        for line in [] if journal.flooded else lines.split(b"\n"):
-            journal.output(line)
+        self.overseer.journal.output(lines)
         self.overseer.said(last_line(lines))
 
     def _read_result(self) -> bytes | None:

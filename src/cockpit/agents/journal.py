@@ -22,7 +22,7 @@ class Journal:
     def __init__(self, log: Callable[[Event], None], redactor: Redactor) -> None:
         self._log, self._redactor = log, redactor
         self._lines = self._size = self._room = 0
-        self.flooded = False
+        self._flooded = False
 
     def clean(self, text: str) -> str:
         # Cutting first could leave half a key, which nothing would recognise.
@@ -39,16 +39,16 @@ class Journal:
     def note(self, topic: str, text: str) -> None:
         self.event(Note(topic=topic, text=text))
 
-    def output(self, line: bytes) -> None:
-        if self.flooded or not line.strip():
-            return
-        text = self.clean(line.decode(errors="replace").rstrip("\r"))
-        self._log(Output(text=text))
-        self._lines += 1
-        self._size += len(text)
-        if self._lines >= _OUTPUT_LINES or self._size >= _OUTPUT_SIZE:
-            self.flooded = True
-            self.note("run", "the agent prints too much; from here on only its events are logged")
+    def output(self, lines: bytes) -> None:
+        for line in [] if self._flooded else filter(bytes.strip, lines.split(b"\n")):
+            text = self.clean(line.decode(errors="replace").rstrip("\r"))
+            self._log(Output(text=text))
+            self._lines += 1
+            self._size += len(text)
+            if self._lines >= _OUTPUT_LINES or self._size >= _OUTPUT_SIZE:
+                self._flooded = True
+                self.note("run", "the agent prints too much; from here on only its events are logged")
+                return
 
     def _cleaned(self, value: Any, depth: int = 0) -> Any:
         if isinstance(value, str):

@@ -23,7 +23,6 @@ _SETTINGS = {
     "lsp": False,
     "formatter": False,
     "agent": {"title": {"disable": True}},
-    "experimental": {"continue_loop_on_deny": True},
 }
 # It asks about nothing unless told to. The box decides which folders can be reached.
 _PERMISSIONS = {
@@ -59,15 +58,16 @@ class Opencode(Acp):
         ignores_repository=True,
         caveats=(
             "A request's usage is known only once the next one has left.",
-            "A request that is cut off, or stopped during its calls, is never reported, "
-            "so its tokens and cost are not counted.",
+            "A denied call ends the other calls of its reply that still wait for permission.",
+            "A request that is cut off, or stopped while a call runs, is never reported. "
+            "If its reply had begun, it counts as much as the one before.",
         ),
     )
     ready = Agent(kind="acp", command=["opencode", "acp"])
     install = "install it (`npm install -g opencode-ai`)"
     log_in = "run `opencode auth login`, or set your provider's key"
     usual_variables = r"(ANTHROPIC|OPENAI|OPENROUTER|OPENCODE|GEMINI|GOOGLE_GENERATIVE_AI)_(API_KEY|BASE_URL)"
-    joins_prompts = True
+    joins_prompts = refusal_ends_turn = True
 
     def launch(self, home: Home) -> Launch:
         agent, self._home = self.brief.agent, home
@@ -96,6 +96,11 @@ class Opencode(Acp):
     def asked(self, method: str, params: Message) -> Message | None:
         # It has written the file itself, and asks although the client never offered to.
         return {} if method == "fs/write_text_file" else super().asked(method, params)
+
+    def settle(self) -> None:
+        super().settle()
+        if self._usage:
+            self.overseer.charge_unreported_reply()
 
     def recorded(self) -> list[Usage]:
         """The protocol gives a cost only at the end, and no status for a failure; its database has both."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cockpit.agents import effects
 from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.agents.journal import Journal
-from cockpit.agents.meter import Meter
+from cockpit.agents.meter import Meter, counted
 from cockpit.model.events import AgentEvent, ToolCall, Turn, Usage
 from cockpit.model.spend import BudgetName, Shape, Stop
 from cockpit.model.text import one_line, trim
@@ -34,6 +34,7 @@ class Overseer:
         self._detector = thrash.Detector()
         self._unsent: list[str] = []
         self._replies = self._requests = self._alarms = 0
+        self._last_usage: Usage | None = None
         self._warned = False
         self._started = self._reported_at = time.monotonic()
         self._polled_at = self._started - POLL
@@ -43,7 +44,7 @@ class Overseer:
         if isinstance(event, Usage):
             self.progress.model = one_line(self.journal.clean(event.model or "")) or self.progress.model
             event = self._meter.add(event, self.progress.model or self.brief.model)
-            self._requests += 1
+            self._requests, self._last_usage = self._requests + 1, event
         event = self.journal.event(event)
         if isinstance(event, Turn):
             self._replies += 1
@@ -93,7 +94,7 @@ class Overseer:
         """Nothing can hold it, so only a kill is quick enough. There is no time to price `uncounted`."""
         spent = self.spent
         if uncounted:
-            tokens = uncounted.input_tokens + uncounted.output_tokens + uncounted.cache_write_tokens
+            tokens = counted(uncounted)
             cost = spent.largest_cost * max(1, tokens / (spent.largest_tokens or 1))
             spent = replace(
                 spent,
@@ -105,6 +106,13 @@ class Overseer:
         if name := budget.no_room(spent, self.brief.caps):
             self.run_out(name)
         self.runs_on |= bool(self.stop and self.stop.budget)
+
+    def charge_unreported_reply(self) -> None:
+        """For an agent that reports a request after its calls, and so never if it is stopped during them."""
+        if self._last_usage and self._replies > self._requests:
+            self.journal.note("run", "the last request was not reported; it counts as much as the one before")
+            self.spent.estimated = True
+            self.see(self._last_usage)
 
     def stop_if_overdrawn(self) -> None:
         if name := budget.exceeded(self.spent, self.brief.caps):

@@ -5,22 +5,17 @@ import math
 import re
 import zlib
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
 
+from cockpit.agents import big_json
 from cockpit.agents.meter import ABSURD, COUNTS
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
 
 _SMALL = 1 << 16  # bytes that are harmless however they nest
-_PARTS = 20_000  # strings and brackets in one value; decoded, each takes about a hundred bytes
-_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[,\[{]')
+_PARTS = 20_000  # of one call's arguments
 _TYPE = re.compile(rb'"type"\s*:\s*"(turn|tool_call|tool_result|usage)"')
-_NOT_JSON = re.compile(
-    rb"(?P<fine>\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|(?P<half>\\u[dD][89a-fA-F]..)"
-    rb"|\b(?:NaN|(?P<huge>Infinity))(?=\s*[,}\]])"
-)
 _TELLING = ("command", "cmd", "path", "file_path", "filePath", "notebook_path")
 
 
@@ -38,7 +33,7 @@ def decode(line: bytes) -> Decoded:
             pass
     fields = _split(line, _FIELDS)
     if fields is None:
-        fields = _split(_NOT_JSON.sub(_mended, line, count=_PARTS), _FIELDS)
+        fields = _split(big_json.mended(line), _FIELDS)
     if fields is None:
         meant = line.lstrip().startswith(b"{") and _TYPE.search(line)
         return Decoded(None, f"a `{meant[1].decode()}` event is not valid JSON" if meant else "")
@@ -70,15 +65,6 @@ def _split(data: bytes, splitter: msgspec.json.Decoder[Any]) -> dict[str, bytes]
     return {name: value for name, raw in fields.items() if (value := bytes(raw)) != b"null"}
 
 
-def _mended(found: re.Match[bytes]) -> bytes:
-    return found["fine"] or (b"?" if found["half"] else b"1e999" if found["huge"] else b"null")
-
-
-def _loaded(data: bytes) -> Any:
-    value = json.loads(data.decode(errors="replace"))
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-
-
 def _text(data: bytes) -> str:
     text = data.decode(errors="replace")
     return str(json.loads(text)).encode(errors="replace").decode() if text.startswith('"') else text
@@ -106,12 +92,12 @@ def _flag(data: bytes) -> bool:
 def _arguments(data: bytes) -> dict[str, Any]:
     if data.startswith(b'"{') and _split(inner := _text(data).encode(), _ARGUMENTS) is not None:
         data = inner  # as the OpenAI API gives them
-    if next(islice(_PART.finditer(data), _PARTS, None), None):
+    if big_json.has_more(data, _PARTS):
         kept = _split(data, _ARGUMENTS) or {}
         # The checksum keeps two such calls from looking like one that is repeated.
         mark = f"[… {len(data):,} bytes of arguments cut, checksum {zlib.crc32(data):08x} …]"
         return {**{name: _text(value) for name, value in kept.items()}, "cut": mark}
-    value = _loaded(data)
+    value = big_json.load(data)
     return value if isinstance(value, dict) else {"value": value}
 
 

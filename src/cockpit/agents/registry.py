@@ -3,29 +3,23 @@
 import shutil
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from cockpit.agents.abilities import Abilities
-from cockpit.config.schema import Agent
+from cockpit.config.schema import Agent, AgentKind
 from cockpit.model.evidence import Result
 
 if TYPE_CHECKING:
     from cockpit.agents.adapter import Adapter
     from cockpit.workspace.box.policy import Policy
 
-# A module's name, which is also its program's, and its class. `detect` tries them in this order.
-ADAPTERS = {
-    "claude": "Claude",
-    "codex": "Codex",
-    "gemini": "Gemini",
-    "opencode": "Opencode",
-    "acp": "Acp",
-    "command": "Command",
-}
+_ACP_PROGRAMS = ("gemini", "opencode")  # those whose quirks are known
+# Each names a module, its class and its program. `detect` tries them in this order.
+ADAPTERS: tuple[str, ...] = (*get_args(AgentKind), *_ACP_PROGRAMS)
 
 
 def named(name: str) -> "type[Adapter]":
-    found: type[Adapter] = getattr(import_module(f"cockpit.agents.{name}"), ADAPTERS[name])
+    found: type[Adapter] = getattr(import_module(f"cockpit.agents.{name}"), name.capitalize())
     return found
 
 
@@ -33,8 +27,8 @@ def adapter(agent: Agent) -> "type[Adapter]":
     if agent.kind == "acp":
         # The program may come second, as in `npx @google/gemini-cli`.
         for word in [word for word in agent.command if not word.startswith("-")][:2]:
-            for name in ADAPTERS:
-                if Path(word).name.startswith(name) and (ready := named(name).ready) and ready.kind == "acp":
+            for name in _ACP_PROGRAMS:
+                if Path(word).name.startswith(name):
                     return named(name)
     return named(agent.kind)
 

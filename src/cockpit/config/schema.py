@@ -29,6 +29,7 @@ Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of
 Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of letters, digits, - and _")]
 Count = Annotated[int, Meta(ge=1)]
 Money = Annotated[float, Meta(gt=0, le=1_000_000)]
+AgentKind = Literal["claude", "codex", "acp", "command"]  # each is a module in `cockpit.agents`
 Activity = Literal[
     "plan", "architecture", "build", "hard-build", "review", "large-review", "security",
     "drift", "stall", "test", "sweep", "dream",
@@ -41,7 +42,7 @@ class ModelChoice(Struct, frozen=True):
 
 
 class Agent(Struct, frozen=True):
-    kind: Literal["claude", "codex", "acp", "command"] = "claude"  # the protocol that it speaks
+    kind: AgentKind = "claude"  # the protocol that it speaks
     command: list[str] = []  # the program and its arguments; needed for acp and command
     env: dict[str, str] = {}  # extra variables, for the agent alone
     pass_env: list[str] = []  # variables of yours, such as a key, for the agent alone

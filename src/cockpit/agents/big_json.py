@@ -1,0 +1,72 @@
+"""JSON from another program, read within bounded memory. Decoded, a line of small items grows thirtyfold."""
+
+import json
+import re
+from itertools import count, islice
+from typing import Any
+
+import msgspec
+
+_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[,\[{]')
+_HALF = re.compile(rb"\\u[dD][89a-fA-F]")
+_LONE_HALF = re.compile(
+    rb"(?<!\\)((?:\\\\)*+)(?:\\ud[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..)\\ud[c-f]..)", re.IGNORECASE
+)
+_NOT_FINITE = re.compile(rb"\b(?:NaN|(Infinity))(?=\s*[,}\]])")
+_MENDS = 20_000
+_KEPT = 100  # items of a list or an object that is too large
+_FirstItems = msgspec.defstruct(
+    "_FirstItems", [(f"item{number}", msgspec.Raw, msgspec.Raw()) for number in range(_KEPT)], array_like=True
+)
+
+
+def load(data: bytes, parts: int = 200_000) -> Any:
+    """Past `parts`, the largest lists and objects keep only their first items. Texts stay whole."""
+    return _thinned(mended(data), parts) if has_more(data, parts) else _whole(data)
+
+
+def has_more(data: bytes, parts: int) -> bool:
+    """A part is a string, a comma or an opening bracket. Decoded, each takes about a hundred bytes."""
+    return len(data) > parts and any(islice(_PART.finditer(data), parts, None))
+
+
+def mended(data: bytes) -> bytes:
+    """Without what JavaScript and Python print but JSON forbids: half a character, NaN, Infinity."""
+    if _HALF.search(data):
+        data = _LONE_HALF.sub(rb"\1?", data, count=_MENDS)
+    if b"NaN" in data or b"Infinity" in data:
+        data = _NOT_FINITE.sub(lambda found: b"1e999" if found[1] else b"null", data, count=_MENDS)
+    return data
+
+
+def _whole(data: bytes) -> Any:
+    value = json.loads(data.decode(errors="replace"))
+    if _HALF.search(data):
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
+
+
+def _thinned(data: bytes, parts: int) -> Any:
+    if not data.startswith((b"[", b"{")) or not has_more(data, parts):
+        return _whole(data)
+    if data.startswith(b"["):
+        items = [raw for raw in msgspec.structs.astuple(msgspec.json.decode(data, type=_FirstItems)) if raw]
+        return [_thinned(bytes(raw), parts // (len(items) + 1)) for raw in items] if parts else []
+    fields = _first_fields(data) if parts else {}
+    return {name: _thinned(bytes(raw), parts // (len(fields) + 1)) for name, raw in fields.items()}
+
+
+class _Name:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def _first_fields(data: bytes) -> dict[str, msgspec.Raw]:
+    """All later names decode to one key, so that their values replace each other."""
+    seen, later = count(), _Name("")
+    fields = msgspec.json.decode(
+        data,
+        type=dict[_Name, msgspec.Raw],
+        dec_hook=lambda _, text: _Name(text) if next(seen) < _KEPT else later,
+    )
+    return {name.text: raw for name, raw in fields.items() if name is not later}
