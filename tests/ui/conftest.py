@@ -1,11 +1,12 @@
 import asyncio
+import gc
 import inspect
 import time
 
 import pytest
 from ui.stage import Stage
 
-from cockpit.ui import feed, tray
+from cockpit.ui import chrome, feed, tray
 from cockpit.workspace import membership
 
 
@@ -13,7 +14,12 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
     names = inspect.signature(pyfuncitem.obj).parameters
-    asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)  # painting makes many objects and few cycles
+    try:
+        asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    finally:
+        gc.set_threshold(*usual)
     return True
 
 
@@ -22,6 +28,7 @@ def brisk(monkeypatch):
     """Tests press keys faster than anyone reads. Those about that very thing set their own wait."""
     monkeypatch.setattr(tray, "SETTLE", 0)
     monkeypatch.setattr(feed, "TICK", 0.02)
+    monkeypatch.setattr(chrome, "READING_SPEED", 1e-6)  # a message stays, however slow the machine is
 
 
 @pytest.fixture

@@ -60,11 +60,11 @@ class Driver:
                 return
 
     async def until(self, condition, what="the condition", timeout=60):
-        deadline = time.monotonic() + timeout
+        deadline, pause = time.monotonic() + timeout, 0.0005
         while not condition():
             assert self.app._exception is None, self.app._exception
             assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
-            await asyncio.sleep(0.005)
+            await asyncio.sleep(pause := min(2 * pause, 0.05))  # most waits are short, and a look is dear
 
     async def sees(self, *texts, without=()):
         def shown():

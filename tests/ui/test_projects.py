@@ -52,7 +52,7 @@ async def test_enter_goes_into_a_project_and_no_key_acts_on_it_before(stage, hub
 async def test_a_missing_broken_or_slow_project_stops_no_other(stage, hub, monkeypatch):
     _, gone, broken, well = hub("slow", "gone", "broken", "well")
     go_on, read = threading.Event(), projects.read
-    monkeypatch.setattr(projects, "read", lambda m, ws: (m.name != "slow" or go_on.wait(60)) and read(m, ws))
+    monkeypatch.setattr(projects, "read", lambda m, ws: (m.name != "slow" or go_on.wait(300)) and read(m, ws))
     broken.close()
     (broken.ws.state_dir / "ledger.db").write_text("not a database" * 100)
     well.ask("Still heard")

@@ -6,16 +6,21 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
+import tomllib
 import uuid
 
 import psutil
 import pytest
+import tomli_w
 from ui.test_text import HOSTILE, SHOWN
 
+from cockpit.demo import sample
 from cockpit.model.events import Turn
-from cockpit.operator import controls
+from cockpit.operator import backlog, controls
+from cockpit.ui.tray import SETTLE
 from cockpit.workspace.workspace import Workspace
-from support.project import COCKPIT, wait_for
+from support.project import COCKPIT, OPERATOR, wait_for
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
@@ -58,13 +63,9 @@ class Tmux:
         self.sees(decision.hash, "Approving means")
 
         def approved():
-            if ws.ledger.decisions.get(decision.id).status == "approved":
-                return True
-            if f" {decision.id} {kind} " in self("capture-pane", "-p"):
-                self.press("a")
-            with contextlib.suppress(AssertionError):  # a key that comes too soon is refused; let it settle
-                wait_for(lambda: ws.ledger.decisions.get(decision.id).status == "approved", timeout=1)
-            return False
+            self.press("a")  # with one task, there is no other decision for a second press to reach
+            time.sleep(1.2 * SETTLE)  # a key that comes sooner is refused, and begins the wait anew
+            return ws.ledger.decisions.get(decision.id).status == "approved"
 
         wait_for(approved)
 
@@ -86,36 +87,59 @@ def demo(tmp_path):
                 process.kill()
 
 
-def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo):
-    tmux.open(*COCKPIT, "demo", demo)
-    tmux.sees("scripted agent", "implementer")
-    ws = Workspace(demo)
-    tmux.approve(ws, "plan")
+def hold_builds(ws, gate):
+    """The scripted builder waits for the file `gate`, so that it is under way however slow the machine is."""
+    config = tomllib.loads((path := ws.root / "cockpit.toml").read_text())
+    wait = f'until [ "$COCKPIT_ROLE" != builder ] || [ -e {gate} ]; do sleep 0.05; done; exec "$@"'
+    config["agents"]["default"]["command"][:0] = ["sh", "-c", wait, "sh"]
+    config["box"]["read"].append(str(gate.parent))
+    gate.parent.mkdir()
+    path.write_text(tomli_w.dumps(config))
+    ws.git(*OPERATOR, "commit", "-qam", "Hold the builds")
 
-    # Freeze the build, so that it is still under way however slow the machine is.
-    fire = wait_for(lambda: ws.ledger.fires.last("task = 't1' AND stage = 'build' AND ended IS NULL"))
-    builder = psutil.Process(fire.pid)
-    with ws.ledger.transaction():  # so that it is not frozen with the ledger in its hands
-        builder.suspend()
-    screens = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}"))).children()
-    tmux.kill()
-    wait_for(lambda: all(map(ended, screens)), "the screen to end")
-    tmux.open(*COCKPIT, "-C", demo)
-    tmux.sees("● implementer t1", "firing")
-    assert screens and ws.supervised() and controls.running(ws, "implementer").id == fire.id
-    builder.resume()
 
-    tmux.approve(ws, "ship")
-    wait_for(lambda: ws.ledger.tasks.get("t1").state == "shipped")
-    assert ws.ledger.fires.get(fire.id).verdict == "convergent"
-    tmux.press("5")
-    tmux.sees("40 ✓")
+def quit_and_end_the_loops(tmux, ws):
     tmux.press("q")
     tmux.sees("Leave the loops running?")
     tmux.press("n")
     tmux.sees("ended 0")
     wait_for(lambda: not ws.supervised() and not ws.ledger.fires.count("ended IS NULL"))
     ws.close()
+
+
+def test_the_demo_opens_with_its_loops_at_work(tmux, demo):
+    tmux.open(*COCKPIT, "demo", demo)
+    tmux.sees("scripted agent", "Log of f")
+    quit_and_end_the_loops(tmux, Workspace(demo))
+
+
+def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo, tmp_path):
+    ws, gate = sample.create(demo), tmp_path / "gate" / "open"
+    hold_builds(ws, gate)
+    for task in ws.ledger.tasks.where()[1:]:
+        backlog.drop(ws, task.id)
+    for loop in ("analyst", "tester"):
+        controls.pause(ws, loop)
+    tmux.open(*COCKPIT, "-C", demo)
+    tmux.sees("Press s to start them")
+    tmux.press("s")
+    tmux.approve(ws, "plan")
+
+    fire = wait_for(lambda: ws.ledger.fires.last("task = 't1' AND stage = 'build'"))
+    screens = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}"))).children()
+    tmux.kill()
+    wait_for(lambda: all(map(ended, screens)), "the screen to end")
+    tmux.open(*COCKPIT, "-C", demo)
+    tmux.sees("● implementer t1", "firing")
+    assert screens and ws.supervised() and controls.running(ws, "implementer").id == fire.id
+    gate.touch()
+
+    tmux.approve(ws, "ship")
+    wait_for(lambda: ws.ledger.tasks.get("t1").state == "shipped")
+    assert ws.ledger.fires.get(fire.id).verdict == "convergent"
+    tmux.press("5")
+    tmux.sees("40 ✓")
+    quit_and_end_the_loops(tmux, ws)
 
 
 def ended(process):

@@ -8,7 +8,7 @@ import threading
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rich.style import Style
 from ui.driver import opened
@@ -63,6 +63,7 @@ async def test_diffs_and_file_names_are_shown_as_text(project):
         assert not controls_in(ui.text)
 
 
+@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.text() | st.text("a 世é\t\x1b\n"), max_size=4), st.integers(4, 30))
 def test_a_line_fills_its_width_exactly_and_wrapping_loses_nothing(texts, width):
     line = [(text, "") for text in texts]
@@ -100,7 +101,7 @@ async def test_keys_answer_while_git_and_a_probe_hang(project, tmp_path, monkeyp
         await ui.until((project.shared / "probing").exists)
         monkeypatch.setenv("PATH", f"{slow.parent}:{os.environ['PATH']}")
         # If git were called on the screen's own thread, only this would end the test.
-        rescue = threading.Timer(30, gate.touch)
+        rescue = threading.Timer(300, gate.touch)
         rescue.start()
         try:
             await ui.send("2")
