@@ -1,77 +1,216 @@
 """`init` recognises a project, and `doctor` tries what it wrote."""
 
 import json
+import os
+import shlex
 import subprocess
 
 import pytest
 
 from cockpit.operator.setup.init import Draft
-from cockpit.operator.setup.projects import Files, recognise
+from cockpit.operator.setup.kinds import recognise
+from cockpit.operator.setup.projects import Files
+from cockpit.workspace.process import as_argv
 from cockpit.workspace.workspace import parse_config
 from support.project import COCKPIT
 
-PYPROJECT = '[project]\nname = "x"\ndependencies = ["click"]\n[project.optional-dependencies]\ntest = ["pytest"]\n[tool.mypy]'
-PACKAGE = json.dumps(
-    {
-        "scripts": {"test": "vitest", "lint": "eslint .", "build": "vite build"},
-        "devDependencies": {"vitest": "3"},
-    }
+PYTHON = {"tests/test_a.py": "", "pyproject.toml": '[project]\nname = "x"\ndependencies = ["click"]\n'}
+PYTEST = ".venv/bin/python -m pytest -q --continue-on-collection-errors --junitxml=.junit.xml"
+PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
+POETRY = "poetry config --local virtualenvs.in-project true && poetry install"
+EXTRA = '[project.optional-dependencies]\ntest = ["pytest"]\n[tool.mypy]'
+GROUPS = (
+    '[dependency-groups]\nbase = ["six>=1"]\ntest = ["mock", { include-group = "base" }]\ndocs = ["mkdocs"]'
 )
+DJANGO = {"manage.py": "", "requirements.txt": "django", "polls/tests.py": ""}
+GO = {"go.mod": "", "ops/a_test.go": "func TestA(t *testing.T) {}\nfunc help() {}\nfunc ExampleB() {}\n"}
+RUST = {"Cargo.toml": "", "Cargo.lock": ""}
+
+
+def python(more, lock="README.md"):
+    return {**PYTHON, "pyproject.toml": PYTHON["pyproject.toml"] + more, lock: ""}
+
+
+def node(test="vitest", more=None):
+    package = {"scripts": {"test": test, "build": "vite build"}, "devDependencies": {"vitest": "3"}}
+    return {"package.json": json.dumps(package), "test/a.js": "", "test/setup.js": "", **(more or {})}
+
+
+def drafted(files):
+    return Draft("main", recognise(Files(files, lambda path: files.get(path, ""))), None)
+
+
+def proposed(files):
+    """With every offer accepted."""
+    draft = drafted(files)
+    return parse_config(draft.text([offer.name for offer in draft.project.offers]).encode())
+
+
+KINDS = {
+    "uv": (
+        python(EXTRA, "uv.lock"),
+        "uv sync --locked --extra test && uv pip install -q pytest",
+        PYTEST,
+        ["coverage", "type_errors"],
+    ),
+    "uv with groups": (
+        python(GROUPS, "uv.lock"),
+        "uv sync --locked --group test && uv pip install -q pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "poetry": (
+        {**PYTHON, "pyproject.toml": "[tool.poetry.group.test]\noptional = true"},
+        f"{POETRY} --with test && .venv/bin/python -m pip install -q pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "pip": (python(EXTRA), f"{PIP} -e '.[test]' pytest", PYTEST, ["coverage", "type_errors"]),
+    "pip with groups": (python(GROUPS), f"{PIP} -e . mock 'six>=1' pytest", PYTEST, ["coverage"]),
+    "requirements": (
+        {"requirements.txt": "", "test_a.py": ""},
+        f"{PIP} -r requirements.txt pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "plain python": (
+        {"src/a.py": "", "tests/test_a.py": ""},
+        None,
+        PYTEST.replace(".venv/bin/python", "PYTHONPATH=src python3"),
+        ["coverage"],
+    ),
+    "django": (DJANGO, f"{PIP} -r requirements.txt pytest", ".venv/bin/python manage.py test", ["coverage"]),
+    "npm": (
+        node(more={"package-lock.json": "", "tsconfig.json": "", ".gitignore": "dist"}),
+        "npm ci --prefer-offline --no-audit --no-fund",
+        "npm run test",
+        ["type_errors", "bundle_bytes"],
+    ),
+    "npm workspaces": (
+        {"package.json": '{"workspaces": ["a"], "scripts": {"test": "npm test -ws"}}'},
+        "npm install --no-package-lock --prefer-offline --no-audit --no-fund",
+        "npm run test",
+        [],
+    ),
+    "pnpm": (node(more={"pnpm-lock.yaml": ""}), "pnpm install --frozen-lockfile", "pnpm run test", []),
+    "yarn 1": (node(more={"yarn.lock": ""}), "yarn install --frozen-lockfile", "yarn run test", []),
+    "yarn 4": (
+        node(more={"yarn.lock": "__metadata:\n  version: 8"}),
+        "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable",
+        "yarn run test",
+        [],
+    ),
+    "bun": (
+        {"package.json": '{"scripts": null}', "bun.lock": "", "a.test.ts": ""},
+        "bun install --frozen-lockfile",
+        "bun test --reporter=junit --reporter-outfile=.junit.xml",
+        [],
+    ),
+    "go": (
+        {**GO, ".github/workflows/ci.yml": ""},
+        "go mod download",
+        "go test ./...",
+        ["coverage", "workflows"],
+    ),
+    "rust, with Python for its docs": (
+        {**RUST, "requirements.txt": "mkdocs"},
+        "cargo fetch --locked",
+        "cargo test --workspace",
+        ["clippy_warnings"],
+    ),
+    "make": ({"Makefile": "test := cc\nall check: a\nbench:\n"}, None, "make check", ["benchmark"]),
+}
+
+
+@pytest.mark.parametrize(("files", "setup", "tests", "offers"), KINDS.values(), ids=KINDS)
+def test_each_kind_of_project_gets_a_valid_config(files, setup, tests, offers):
+    plain, full = parse_config(drafted(files).text().encode()), proposed(files)
+    assert (plain.setup, plain.checks["tests"].command) == (setup, tests)
+    assert plain.metrics == {} and [*full.metrics, *(full.checks.keys() - plain.checks.keys())] == offers
+
+
+def run(folder, files, argv, tool="exit 127"):
+    """In a project whose every tool is the shell script `tool`."""
+    tools = [f"bin/{name}" for name in ("go", "cargo", "npm", "npx", "pnpm", "yarn", "node")]
+    for path, text in (files | dict.fromkeys([*tools, ".venv/bin/python"], f"#!/bin/sh\n{tool}")).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+        (folder / path).chmod(0o755)
+    env = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "TMPDIR": str(folder)}
+    return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize(
-    ("files", "setup", "tests", "offers"),
+    ("files", "step", "command"),
     [
-        (
-            {"pyproject.toml": PYPROJECT, "uv.lock": 'name = "pytest"'},
-            "uv sync --locked --extra test",
-            ".venv/bin/python -m pytest",
-            ["coverage", "type_errors"],
-        ),
-        (
-            {"pyproject.toml": PYPROJECT},
-            "-e '.[test]' pytest",
-            ".venv/bin/python -m pytest",
-            ["coverage", "type_errors"],
-        ),
-        (
-            {"requirements.txt": "", "test_a.py": ""},
-            "-r requirements.txt pytest",
-            ".venv/bin/python -m pytest",
-            ["coverage"],
-        ),
-        ({"src/a.py": "", "tests/test_a.py": ""}, None, "PYTHONPATH=src python3 -m pytest", ["coverage"]),
-        (
-            {"package.json": PACKAGE, "package-lock.json": "", "tsconfig.json": ""},
-            "npm ci --prefer-offline --no-audit --no-fund",
-            "npm test",
-            ["type_errors", "bundle_bytes"],
-        ),
-        (
-            {"package.json": PACKAGE, "pnpm-lock.yaml": ""},
-            "pnpm install --frozen-lockfile",
-            "pnpm test",
-            ["bundle_bytes"],
-        ),
-        (
-            {"go.mod": "", ".github/workflows/ci.yml": ""},
-            "go mod download",
-            "go test ./...",
-            ["coverage", "workflows"],
-        ),
-        ({"Cargo.toml": "", "Cargo.lock": ""}, "cargo fetch --locked", "cargo test", ["clippy_warnings"]),
-        ({"Makefile": "CC := cc\ncheck: all\nbench:\n"}, None, "make check", ["benchmark"]),
+        (GO, "ops/a_test.go", "go test -v ./ops -run ^(TestA|ExampleB)$"),
+        (GO, "TestA/empty", "go test -v ./... -run TestA/empty"),
+        (GO, "ops", "go test -v ./ops"),
+        (RUST, "crates/a/tests/sub.rs", "cargo test --workspace --test sub"),
+        (RUST, "tests/sub/main.rs", "cargo test --workspace --test sub"),
+        (RUST, "ops::subtracts", "cargo test --workspace ops::subtracts"),
+        (DJANGO, "polls/test_a.py", "python manage.py test polls.test_a"),
+        (DJANGO, "polls.tests.A", "python manage.py test polls.tests.A"),
+        (node("eslint . && vitest run test --config=a.js"), "x", "npx --no -- vitest run --config=a.js x"),
+        (node("cross-env A=1 jest --coverage test"), "x", "1 npx --no -- jest x"),
+        (node("jest --rootDir test", {"yarn.lock": ""}), "x", "yarn run jest --rootDir test x"),
+        (node("c8 mocha", {"pnpm-lock.yaml": ""}), "x", "pnpm exec mocha --ignore ** --ignore ./** --file x"),
+        (node("node -r ./test/setup.js --test 'test/*.js'"), "x", "node -r ./test/setup.js --test x"),
+        (node("tape test/*.js | tap-spec"), "x", "node x"),
+        (node("node build.js && react-scripts test"), "x", "npm run test -- x"),
     ],
-    ids=["uv", "pip", "requirements", "plain python", "npm", "pnpm", "go", "rust", "make"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_each_kind_of_project_gets_a_valid_config(files, setup, tests, offers):
-    draft = Draft("main", recognise(Files(files, lambda path: files.get(path, ""))), None)
-    plain, full = (parse_config(draft.text(accepted).encode()) for accepted in ([], offers))
-    assert (plain.setup is None if setup is None else plain.setup.endswith(setup)) and plain.checks[
-        "tests"
-    ].command.startswith(tests)
-    assert [offer.name for offer in draft.project.offers] == offers
-    assert plain.metrics == {} and set(offers) <= {*full.metrics, *full.checks}
+def test_a_test_step_reaches_the_runner_in_the_form_that_it_takes(tmp_path, files, step, command):
+    argv = as_argv(proposed(files).checks["tests"].runner, step)
+    assert run(tmp_path, files, argv, 'echo $A "${0##*/}" "$@"').stdout.strip() == command
+
+
+TYPESCRIPT = node(more={"tsconfig.json": "", ".gitignore": "dist"})
+
+
+def says(text, status):
+    return f'case "$*" in *install*) exit;; esac; echo {shlex.quote(text)}; exit {status}'
+
+
+@pytest.mark.parametrize(
+    ("files", "metric", "tool", "value"),
+    [
+        (python(EXTRA), "type_errors", says("Found 2 errors in 1 file (checked 3 source files)", 1), "2"),
+        (python(EXTRA), "type_errors", says("Success: no issues found in 3 source files", 0), "0"),
+        (
+            python(EXTRA),
+            "type_errors",
+            says("Found 1 error in 1 file (errors prevented further checking)", 2),
+            "",
+        ),
+        (TYPESCRIPT, "type_errors", says("a.ts(1,7): error TS2322: Type\n  more", 2), "1"),
+        (TYPESCRIPT, "type_errors", says("", 0), "0"),
+        (TYPESCRIPT, "type_errors", says("error TS18003: No inputs were found", 2), ""),
+        (TYPESCRIPT, "type_errors", "exit 127", ""),
+        (TYPESCRIPT, "bundle_bytes", "mkdir -p dist/a; printf 123 | tee dist/x dist/a/y", "6"),
+        (TYPESCRIPT, "bundle_bytes", "mkdir build", ""),
+        (RUST, "clippy_warnings", says("src/a.rs:1:4: warning: unused\n    Finished `dev` profile", 0), "1"),
+        (RUST, "clippy_warnings", says("error: no such command: `clippy`", 101), ""),
+        (GO, "coverage", 'case $1 in test) exit 1;; *) echo "total: (statements) 0.0%";; esac', ""),
+    ],
+    ids=lambda value: value[-24:] if isinstance(value, str) else "",
+)
+def test_a_metric_has_a_value_only_if_its_tool_did_the_work(tmp_path, files, metric, tool, value):
+    done = run(tmp_path, files, as_argv(proposed(files).metrics[metric].command), tool)
+    assert (done.stdout.strip() if done.returncode == 0 else "") == value
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [({"pyproject.toml": ""}, b"no tests ran"), ({"tests.py": "def test_a(): pass"}, b"1 passed")],
+    ids=["no test yet", "a name that pytest does not look for"],
+)
+def test_a_young_python_project_is_green(tmp_path, files, said):
+    for path, text in files.items():
+        (tmp_path / path).write_text(text)
+    done = subprocess.run(as_argv(proposed(files).checks["tests"].command), cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and said in done.stdout
 
 
 @pytest.fixture

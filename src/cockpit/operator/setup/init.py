@@ -10,7 +10,8 @@ import tomli_w
 from cockpit.agents import registry
 from cockpit.config.schema import CONFIG_FILE, Agent, Budget
 from cockpit.model.errors import Refused
-from cockpit.operator.setup.projects import Files, Offer, Project, recognise
+from cockpit.operator.setup.kinds import recognise
+from cockpit.operator.setup.projects import Files, Offer, Project
 from cockpit.rules.ceilings import DEFAULT_DAILY_COST
 from cockpit.workspace.git import identity
 from cockpit.workspace.workspace import Workspace, parse_config
@@ -42,7 +43,10 @@ class Draft:
         parts = [
             f"# cockpit reads this file from the commit at the tip of the trunk.\n{tomli_w.dumps(head)}",
             tomli_w.dumps({"agents": {"default": agent}}),
-            *(tomli_w.dumps({"checks": {name: check}}) for name, check in self.project.checks.items()),
+            *(
+                tomli_w.dumps({"checks": {name: check}}, multiline_strings=True)
+                for name, check in self.project.checks.items()
+            ),
             *(_offer(offer, offer.name in accepted) for offer in self.project.offers),
             f"{tomli_w.dumps({'budget': budget}).rstrip()}  # US dollars a fire\n# daily_cost = {DEFAULT_DAILY_COST}\n",
         ]
@@ -51,11 +55,11 @@ class Draft:
 
 def draft(ws: Workspace) -> Draft:
     ws.git.require_recent()
-    ws.checked_out()
-    trunk = ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD") or ws.checked_out()
-    if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(f"refs/heads/{trunk}", CONFIG_FILE) is not None:
-        raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
+    any_branch = ws.checked_out()  # which refuses a repository with no commit
+    trunk = _branch(ws) or any_branch
     tip = f"refs/heads/{trunk}"
+    if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(tip, CONFIG_FILE) is not None:
+        raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
     files = Files(ws.git.entries(tip), lambda path: ws.git.text(tip, path) or "")
     return Draft(trunk, recognise(files), registry.detect())
 
@@ -68,21 +72,16 @@ def write(ws: Workspace, trunk: str, text: str) -> None:
 
 def commit(ws: Workspace) -> None:
     """Whatever else is staged stays staged."""
-    if ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD") != ws.trunk:
+    if _branch(ws) != ws.trunk:
         raise Refused(f"{CONFIG_FILE} is written; commit it on {ws.trunk}")
     has_identity = ws.git.maybe("config", "user.email") and ws.git.maybe("config", "user.name")
     ws.git("add", "--force", "--", CONFIG_FILE)
-    message = "Add the cockpit config"
-    ws.git(
-        "commit",
-        "--no-gpg-sign",
-        "--only",
-        "-m",
-        message,
-        "--",
-        CONFIG_FILE,
-        env=None if has_identity else identity("init"),
-    )
+    author = None if has_identity else identity("init")
+    ws.git("commit", "--no-gpg-sign", "--only", "-m", "Add the cockpit config", "--", CONFIG_FILE, env=author)
+
+
+def _branch(ws: Workspace) -> str | None:
+    return ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD")
 
 
 def _offer(offer: Offer, accepted: bool) -> str:

@@ -1,0 +1,72 @@
+"""Recognises a project from its committed files. Nothing of the project is run."""
+
+import re
+
+from cockpit.operator.setup import node, python
+from cockpit.operator.setup.projects import Files, Offer, Project, Table, runner
+
+
+def recognise(files: Files) -> Project:
+    kinds = (python.propose, node.propose, _go, _rust, _make)
+    project = next(filter(None, (kind(files) for kind in kinds)), Project("unknown"))
+    if not project.checks and (by_make := _make(files)):
+        project.checks = by_make.checks
+    if "bench" in _targets(files):
+        project.metric(
+            "benchmark", "the number on the last line of `make bench`", "make -s bench", "lower", "5%"
+        )
+    if files.has_folder(".github/workflows"):
+        linter = {"command": "actionlint", "security": True}
+        project.offers.append(Offer("checks", "workflows", "lint the workflows (needs actionlint)", linter))
+    return project
+
+
+def _go(files: Files) -> Project | None:
+    if not files.has("go.mod"):
+        return None
+    names = "$(grep -Eo '^func (Test|Example|Fuzz)[^(]*' \"$1\" | cut -c6- | paste -sd'|' -)"
+    one = {
+        "*.go": f'go test -v "./$(dirname "$1")" -run "^({names})$"',
+        "Test*|Example*|Fuzz*|^*": 'go test -v ./... -run "$1"',
+        "*": 'go test -v "./$1"',
+    }
+    checks: dict[str, Table] = {
+        "tests": {"command": "go test ./...", "runner": runner(one)},
+        "vet": {"command": "go vet ./..."},
+    }
+    project = Project("Go", "go mod download", checks)
+    project.coverage(
+        "go test -coverprofile=$TMPDIR/cover ./... >&2 && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'"
+    )
+    return project
+
+
+def _rust(files: Files) -> Project | None:
+    if not files.has("Cargo.toml"):
+        return None
+    # Without the flag, a workspace whose root is a package tests only that one.
+    test = "cargo test --workspace"
+    one = {"*.rs": f'{test} --test "$(basename "${{1%/main.rs}}" .rs)"', "*": f'{test} "$1"'}
+    fetch = "cargo fetch --locked" if files.has("Cargo.lock") else "cargo fetch"
+    project = Project("Rust", fetch, {"tests": {"command": test, "runner": runner(one)}})
+    warnings = (
+        "cargo clippy --workspace --message-format=short -- --cap-lints=warn 2>&1"
+        " | awk '/: warning/ {n++} /^ *Finished/ {print n+0}'"
+    )
+    project.metric("clippy_warnings", "warnings that clippy reports", warnings, "lower")
+    return project
+
+
+def _make(files: Files) -> Project | None:
+    if not files.has("Makefile"):
+        return None
+    targets = _targets(files)
+    tests = next((target for target in ("test", "tests", "check") if target in targets), None)
+    checks: dict[str, Table] = (
+        {"tests": {"command": f"make {tests}"}} if tests else {"build": {"command": "make"}}
+    )
+    return Project("Make", None, checks | ({"lint": {"command": "make lint"}} if "lint" in targets else {}))
+
+
+def _targets(files: Files) -> list[str]:
+    return " ".join(re.findall(r"^([\w-][\w -]*):(?!:?=)", files.read("Makefile"), re.MULTILINE)).split()
