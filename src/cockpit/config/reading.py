@@ -1,6 +1,8 @@
 """Turn TOML or JSON into typed records, or into one line that names the file, the key and the fix."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
@@ -14,6 +16,7 @@ from cockpit.model.text import one_line
 T = TypeVar("T")
 
 _NAMES = {str: "text in quotes", int: "a whole number", float: "a number", bool: "true or false"}
+_STRAYS = {"\r": "carriage return", "`": "backtick"}
 
 
 def read_file(path: Path) -> str:
@@ -41,16 +44,28 @@ def from_toml(text: str, kind: type[T], source: str) -> T:
     try:
         return convert(tomllib.loads(text), kind, source)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{source}: not valid TOML: {error}; correct that line") from None
+        raise BadInput(
+            f"{source}: not valid TOML: {error}{_stray(text, str(error))}; correct that line"
+        ) from None
+
+
+def _stray(text: str, message: str) -> str:
+    """Names a character that came with pasted text and is hard to see. The line itself may hold a secret."""
+    place = re.search(r"at line (\d+), column (\d+)", message)
+    if place is None:
+        return ""
+    found = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    name = _STRAYS.get(found, "") if found.isascii() else unicodedata.name(found, "").lower()
+    return name and f", which is a {name}"
 
 
 def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = False) -> T:
-    return cast(T, _Reader(source, extra_keys).value(data, kind, ""))
+    return cast(T, _Reader(source, kind, extra_keys).value(data, kind, ""))
 
 
 def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
     """For a result that has been paid for: a wrong key or list item is left out, and named, and the rest stands."""
-    reader, values, problems = _Reader("the result", extra_keys=True), {}, []
+    reader, values, problems = _Reader("the result", kind, extra_keys=True), {}, []
 
     def readable(item: object, item_kind: Any, key: str) -> bool:
         try:
@@ -81,8 +96,9 @@ def nearest(word: str, choices: list[str]) -> str:
 class _Reader:
     """Walks tables itself and leaves plain values to msgspec, whose own errors do not name map keys."""
 
-    def __init__(self, source: str, extra_keys: bool) -> None:
+    def __init__(self, source: str, whole: type, extra_keys: bool) -> None:
         self.source, self.extra_keys = source, extra_keys
+        self.top_keys: tuple[str, ...] = getattr(whole, "__struct_fields__", ())
 
     def value(self, data: Any, kind: Any, key: str) -> Any:
         origin, parts = get_origin(kind), get_args(kind)
@@ -117,8 +133,13 @@ class _Reader:
             if name in fields and item is not None:
                 values[name] = self.value(item, fields[name].type, prefix + name)
             elif name not in fields and not self.extra_keys:
-                valid = nearest(name, list(fields))
-                raise self.error(f"unknown key `{one_line(prefix + name)}`; did you mean `{prefix}{valid}`?")
+                # In TOML, a key that is added at the end of a file falls into its last table.
+                fix = (
+                    f"move `{name}` above the first [table]"
+                    if name in self.top_keys and not isinstance(item, dict)
+                    else f"did you mean `{prefix}{nearest(name, list(fields))}`?"
+                )
+                raise self.error(f"unknown key `{one_line(prefix + name)}`; {fix}")
         for name, field in fields.items():
             if field.required and name not in values:
                 raise self.error(f"`{prefix}{name}` is missing; add it as {_describe(field.type)}")
