@@ -3,7 +3,7 @@
 import inspect
 import re
 from pathlib import Path
-from typing import get_args
+from typing import get_args, get_origin
 
 import click
 import msgspec
@@ -57,9 +57,7 @@ def config():
         }
         rows, inner = [], ""
         for field in msgspec.structs.fields(kind):
-            value = (
-                get_args(field.type)[-1] if getattr(field.type, "__origin__", None) is dict else field.type
-            )
+            value = _table_of(field)
             if field.name in comments:
                 rows.append([f"`{field.name}`", _default(field), comments[field.name]])
             else:
@@ -67,6 +65,24 @@ def config():
         return f"\n### {title}\n\n{table(['Key', 'Default', 'Meaning'], rows)}{inner}"
 
     return section("Top level", schema.Config) + "\n"
+
+
+def keys(kind=schema.Config, prefix=""):
+    """The type of every key, by a path such as `box.read` or `checks.NAME.junit`."""
+    found = {}
+    for field in msgspec.structs.fields(kind):
+        path, inner = prefix + field.name, _table_of(field)
+        found[path] = field.type
+        if inner is not field.type:
+            path += ".NAME"
+            found[path] = inner
+        if hasattr(inner, "__struct_fields__"):
+            found |= keys(inner, f"{path}.")
+    return found
+
+
+def _table_of(field):
+    return get_args(field.type)[-1] if get_origin(field.type) is dict else field.type
 
 
 def _default(field):
