@@ -4,6 +4,7 @@ import pytest
 
 from cockpit.loops.probes import remote as remote_probes
 from support.fake_github import HOST, REPOSITORY, Bare, FakeGitHub
+from support.midday import midday  # noqa: F401
 
 
 @pytest.fixture

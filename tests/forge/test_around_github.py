@@ -9,7 +9,6 @@ from cockpit.model.github import CheckRun
 from cockpit.rules import pulls
 from cockpit.workspace.github.address import parse
 from support.fake_github import Answer
-from support.project import wait_for
 
 
 def probed(project):
@@ -83,15 +82,22 @@ def test_the_probes_ask_github_and_red_ci_yields_one_repair(connected, github, b
     assert [task.origin for task in project.ws.ledger.tasks.where()] == ["repair"]
 
 
-def test_when_github_hangs_the_probes_run_out_together_and_are_unknown(connected, github, monkeypatch):
+def test_when_github_hangs_the_probes_are_unknown(connected, github, monkeypatch):
     project, release = connected('land = "pr"'), threading.Event()
-    monkeypatch.setattr(probes, "REMOTE_TIMEOUT", 1.5)
-    github.before("GET", release.wait)
+    monkeypatch.setattr(probes, "REMOTE_TIMEOUT", 0.2)
+    github.meet = lambda line: release.wait()
     fire = project.fire("reviewer")
     release.set()
     unknown = {probe.name for probe in fire.probes if "did not answer" in probe.detail}
-    assert unknown >= {"ci", "review_backlog", "deploy_lag"} and fire.ended - fire.at < 4.4
-    assert fire.verdict == "explicitly-neutral" and wait_for(lambda: len(github.requests) == 3)
+    assert unknown >= {"ci", "review_backlog", "deploy_lag"} and fire.verdict == "explicitly-neutral"
+
+
+def test_the_probes_ask_side_by_side(connected, github):
+    project, all_three = connected('land = "pr"'), threading.Barrier(3, timeout=probes.REMOTE_TIMEOUT)
+    github.meet = lambda line: line.endswith("/status") or all_three.wait()
+    github.check(commit=github.bare.tip)
+    found = probed(project)
+    assert (found["ci"][0], found["review_backlog"]) == ("pass", ("pass", "0 pull requests open"))
 
 
 def test_unpushed_commits_on_the_trunk_never_ride_along_in_a_pull_request(

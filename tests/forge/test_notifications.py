@@ -16,7 +16,6 @@ from cockpit.tasks import decisions
 from support.project import COCKPIT
 
 SECRET = "made-up-hook-8c41d07e"
-UNBOXED = "\n[box]\nenabled = false"
 
 
 class Hook(BaseHTTPRequestHandler):
@@ -36,7 +35,7 @@ class Hook(BaseHTTPRequestHandler):
 def hook(monkeypatch):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hook)
     server.heard, server.status, server.then = [], 200, lambda: None
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     monkeypatch.setenv("HOOK", f"json://127.0.0.1:{server.server_port}/notifications/{SECRET}")
     yield server
     server.shutdown()
@@ -45,7 +44,7 @@ def hook(monkeypatch):
 
 @pytest.fixture
 def project(make_project):
-    return make_project(f'notify = ["$HOOK"]{UNBOXED}')
+    return make_project('notify = ["$HOOK"]')
 
 
 def ask(project, title="Which colour?"):
@@ -114,7 +113,7 @@ def test_a_failure_stops_nothing_leaks_nothing_and_is_made_up_for(project, hook)
 
 
 def test_the_desktop_gets_plain_words_though_another_target_is_broken(make_project, tmp_path, monkeypatch):
-    project = make_project(f'notify = ["$UNSET", "desktop"]{UNBOXED}')
+    project = make_project('notify = ["$UNSET", "desktop"]')
     for program in ("notify-send", "osascript"):
         (tmp_path / program).write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >>{tmp_path}/shown\n')
         (tmp_path / program).chmod(0o755)
@@ -126,7 +125,7 @@ def test_the_desktop_gets_plain_words_though_another_target_is_broken(make_proje
 
 
 def test_the_bell_rings_in_the_terminal(make_project):
-    project = make_project(f'notify = ["bell"]{UNBOXED}')
+    project = make_project('notify = ["bell"]')
     ask(project)
     screen, terminal = pty.openpty()
     subprocess.run([*COCKPIT, "-C", project.root, "fire", "reviewer"], stderr=terminal, check=True)

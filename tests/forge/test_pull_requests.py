@@ -1,5 +1,6 @@
 """`land = "pr"`: the real gh against a fake GitHub."""
 
+import time
 import tomllib
 from textwrap import dedent
 
@@ -7,7 +8,7 @@ import pytest
 
 from cockpit.model.inert import CLOSING
 from support.fake_github import TOKEN, Answer
-from support.project import BUILD, needs_box, write
+from support.project import BUILD, Clock, needs_box, write
 
 pytestmark = pytest.mark.usefixtures("no_github_probes")
 
@@ -272,8 +273,9 @@ def test_killed_as_it_opens_and_as_it_merges_and_until_idle_returns_in_between(c
     ) == [1]
 
 
-def test_rate_limits_an_outage_and_an_expired_token_are_waited_out(opened, github):
-    project = opened()
+def test_rate_limits_an_outage_and_an_expired_token_are_waited_out(opened, github, monkeypatch):
+    project, now = opened(), time.time()
+    monkeypatch.setattr(Clock, "__call__", lambda clock: now + clock.offset)  # only `later` moves it
     github.check()
 
     def is_left_alone(answer, seconds):

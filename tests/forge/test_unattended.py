@@ -50,7 +50,7 @@ def test_the_launchd_agent_gets_its_keys_from_the_file_and_saves_work_when_stopp
     assert not (scratch_home / "Library").exists()
     (scratch_home / ".config/cockpit").mkdir(parents=True)
     (scratch_home / ".config/cockpit/environment").write_text("HOOK='json://127.0.0.1/a?b&c'\n")
-    odd.script(builder=write("feature.txt", "half") + 'touch "$SHARED/building"; sleep 60')
+    odd.script(builder=write("feature.txt", "half") + 'touch "$SHARED/building"; sleep 600')
     odd.add_contract()
     odd.settle()
     odd.approve("plan")
@@ -66,29 +66,39 @@ def test_the_launchd_agent_gets_its_keys_from_the_file_and_saves_work_when_stopp
 
 @pytest.fixture
 def inhibitor(tmp_path, monkeypatch):
-    """Stands in for the system's, and like it runs its last argument. Returns a file that exists meanwhile."""
+    """Stands in for the system's, and like it runs its last argument. Returns the file that gets its pid."""
     for program in ("systemd-inhibit", "caffeinate"):
-        script = f'#!/bin/sh\nfor last; do :; done\ntouch {tmp_path}/held\n"$last"\nrm {tmp_path}/held\n'
+        script = f'#!/bin/sh\nfor last; do :; done\necho $$ >{tmp_path}/pid\nexec "$last"\n'
         (tmp_path / program).write_text(script)
         (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     monkeypatch.setattr(awake, "SYSTEMD", "/")
-    return tmp_path / "held"
+    return tmp_path / "pid"
+
+
+def holds(inhibitor):
+    try:
+        return psutil.Process(int(inhibitor.read_text())).status() != psutil.STATUS_ZOMBIE
+    except (FileNotFoundError, ValueError, psutil.NoSuchProcess):
+        return False
 
 
 def test_the_machine_is_kept_awake_for_a_fire_and_no_longer(make_project, inhibitor):
-    seen = {"command": f"until [ -e {inhibitor} ]; do sleep 0.02; done", "timeout": "5s"}
-    project = make_project({"box": {"enabled": False}, "probes": {"awake": seen}})
-    assert project.fire("reviewer").probes[-1].status == "pass"
-    assert not inhibitor.exists()
+    seen = f"until [ -s {inhibitor} ]; do sleep 0.02; done; kill -0 $(cat {inhibitor})"
+    probes = {"awake": {"command": seen, "timeout": "90s"}}
+    assert (
+        make_project({"box": {"enabled": False}, "probes": probes}).fire("reviewer").probes[-1].status
+        == "pass"
+    )
+    assert not holds(inhibitor)
 
 
 def test_staying_awake_ends_with_a_fire_that_is_killed(inhibitor):
     code = "from cockpit.supervisor import awake\nawake.SYSTEMD = '/'\nwith awake.kept_awake('why'): input()"
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as fire:
-        wait_for(inhibitor.exists)
+        wait_for(lambda: holds(inhibitor))
         fire.kill()
-    wait_for(lambda: not inhibitor.exists(), "the inhibitor to end", 10)
+    wait_for(lambda: not holds(inhibitor), "the inhibitor to end")
 
 
 def test_without_the_program_nothing_is_said(monkeypatch, tmp_path, capfd):

@@ -1,5 +1,6 @@
 """A hub and two projects, left to their timetables."""
 
+import itertools
 from datetime import datetime
 
 from cockpit.model.clock import DAY
@@ -10,14 +11,22 @@ from support.project import result
 FINDING = "The staging database is reset at midnight."
 # Idle fires of the quick loops are tested elsewhere, and would be most of this test's time.
 RARELY = '[loops.implementer]\nevery = "30 days"\n[loops.reviewer]\nevery = "30 days"\n'
+WEEKLY = "".join(
+    f'[loops.{job}]\ncron = "0 8 * * 1"\n' for job in ("checks", "digest")
+)  # the hub's are daily
+
+
+def a_tuesday_the_4th_of_march():
+    """In the future, since the commands go by the real clock."""
+    days = (datetime(year, 3, 4, 12) for year in itertools.count(datetime.now().year + 1))
+    return next(day for day in days if day.isoweekday() == 2)
 
 
 def test_in_a_simulated_month_a_finding_goes_from_one_project_to_the_others_prompt(hub, join):
-    hub.clock.offset = datetime(2031, 3, 4, 12).timestamp() - hub.clock()  # a Tuesday
+    hub.clock.offset = a_tuesday_the_4th_of_march().timestamp() - hub.clock()
     hub.configure(RARELY)
-    weekly = "".join(f'[loops.{job}]\ncron = "0 6 * * 1"\n' for job in ("checks", "digest"))
-    finder = join("finder", RARELY + weekly + '[loops.analyst]\nenabled = true\nevery = "30 days"')
-    other = join("other", RARELY)
+    finder = join("finder", RARELY + WEEKLY + '[loops.analyst]\nenabled = true\nevery = "30 days"')
+    other = join("other", RARELY + WEEKLY)
     finder.script(analyst=result(share=[FINDING]))
     verdict = {"about": "finding-1", "verdict": "note", "text": FINDING, "evidence": "seen twice"}
     hub.script(
@@ -60,4 +69,6 @@ def test_in_a_simulated_month_a_finding_goes_from_one_project_to_the_others_prom
     assert [day.day for day in days(finder, "sweep")] == [9, 16, 23, 30]
     assert [fire.loop for fire in hub.fires() if fire.agent] == ["sweep", "reviewer", "dream", "reviewer"]
     assert 5 <= len(pages) <= 14, "a page only on days with something to say"
-    assert other.ws.ledger.fact("digest", str) is None, "the hub's page covers it"
+    assert other.ws.ledger.fact("digest", str) is None
+    digests = [fire.reason for fire in other.fires() if fire.loop == "digest"]
+    assert digests == ["the hub's digest covers this project"] * 4

@@ -143,8 +143,8 @@ def test_each_aged_follow_up_gets_a_verdict_and_is_not_asked_about_every_week(pr
 
 def test_a_sweep_that_a_rate_limit_held_back_goes_on_when_it_ends(project, folder):
     project.cli("hub", "send", "a finding")
-    spending.note_rate_limit(project.ws, "default", project.clock() + 60)
+    spending.note_rate_limit(project.ws, "default", project.clock() + 600)
     assert "rate-limited" in sweep(project).reason and "sweep" not in timetable.due(project.ws)
-    project.clock.offset += 61
+    project.clock.offset += 601
     assert "sweep" in timetable.due(project.ws) and project.fire("sweep").agent
     assert "sweep" not in timetable.due(project.ws)

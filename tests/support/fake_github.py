@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -35,6 +36,7 @@ class Bare:
     def __init__(self, path):
         self.path = path
         subprocess.run(["git", "init", "-q", "--bare", "--initial-branch=main", path], check=True)
+        self.git("config", "receive.autoGC", "false")
 
     def git(self, *args, input="", env=None):
         env = {**os.environ, **WHO, **(env or {})}
@@ -73,12 +75,14 @@ class FakeGitHub:
         self.runs, self.statuses, self.logs, self.deployments = {}, {}, {}, []
         self.methods, self.rules, self.required_reviews = {"rebase", "squash", "merge"}, [], 0
         self.token, self.outage, self.protection = TOKEN, None, None
+        self.meet = lambda line: None  # called for each request as it comes, side by side with others
         self._before, self._after, self._ids = {}, {}, iter(range(1000, 10**6))
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"fake": self}))
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=(0.005,), daemon=True).start()
         proxy = f"http://127.0.0.1:{self._server.server_port}"
         self.env = {"GH_HOST": HOST, "GH_TOKEN": TOKEN, "HTTP_PROXY": proxy, "HTTPS_PROXY": proxy}
+        self.env |= {"TCELL_MINIMIZE": "1", "GOGC": "off"}  # together they halve what it costs to start gh
 
     def close(self):
         self._server.shutdown()
@@ -153,8 +157,9 @@ class FakeGitHub:
 
     def serve(self, method, url, headers, fields):
         path = unquote(url.path).removeprefix(f"/repos/{REPOSITORY}")
+        self.meet(line := f"{method} {path}")
         with self._lock:
-            self.requests.append(line := f"{method} {path}")
+            self.requests.append(line)
             try:
                 if url.hostname == f"logs.{HOST}":
                     return 200, self.logs[int(path[1:])].encode(), {}
@@ -332,6 +337,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(data)
+
+    def handle(self):
+        with suppress(ConnectionError):  # some tests kill gh, or let it time out
+            super().handle()
 
     def _body(self):
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))

@@ -41,7 +41,7 @@ def follow(ws: Workspace, remote: Remote, theirs: str | None, lock: int) -> Stan
 
 
 def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Standing:
-    name, ours, by_pull_request = f"{remote.name}/{ws.trunk}", remote.trunk, ws.config.land == "pr"
+    name, ours, by_pull_request = f"{remote.name}/{ws.trunk}", ws.tip(), ws.config.land == "pr"
     publish = (
         f"; a pull request needs them there first: `git push {remote.name} {ws.trunk}`" * by_pull_request
     )
@@ -54,6 +54,8 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Standing:
     if theirs is None:
         detail = f"{remote.name} has none of the commits of {ws.trunk} yet{publish}"
         return Standing(None, detail, in_step=not by_pull_request, lasting=by_pull_request)
+    if theirs == ours:
+        return Standing(theirs, f"{ws.trunk} is level with {name}", in_step=True)
     ahead, behind = map(int, ws.git("rev-list", "--left-right", "--count", f"{ours}...{theirs}").split())
     if ahead and behind:
         detail = (
@@ -63,8 +65,6 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Standing:
         return Standing(theirs, detail, in_step=False, lasting=True)
     if behind:
         return Standing(theirs, f"{ws.trunk} is {count(behind, 'commit')} behind {name}", in_step=False)
-    if not ahead:
-        return Standing(theirs, f"{ws.trunk} is level with {name}", in_step=True)
     # The reflog knows what the remote once held. Pushing would undo someone's removal of it.
     if ws.git.maybe("merge-base", "--fork-point", remote.tracking, ours) not in (None, theirs):
         detail = (
