@@ -13,7 +13,7 @@ from cockpit.tasks import decisions
 from cockpit.ui.app import Cockpit
 
 TARGET = Path(__file__).parents[1] / "docs" / "screenshot.svg"
-SIZE, PACE, PATIENCE = (132, 36), 0.15, 600
+SIZE, PACE, PATIENCE = (132, 37), 0.15, 600
 THRASHES = "each note's length"  # the task on which the scripted agent repeats itself
 
 

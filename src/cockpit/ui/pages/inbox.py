@@ -29,6 +29,7 @@ REJECTING = {
 
 class Inbox(TaskPage):
     scopes: tuple[str, ...] = ("inbox", "task", "panes")
+    leading = ("approve", "approve_and_ship", "reject", "answer", "next_part")
 
     def __init__(self) -> None:
         self.tray = Tray()
