@@ -34,6 +34,7 @@ class Copy(NamedTuple):
     files: Files
     problem: str = ""
     commit: str | None = None  # of the hub, as the copy claims
+    lag: int | None = None  # the hub's commits to exported files that it lacks, if that can be told
 
 
 def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
@@ -82,21 +83,12 @@ def copy_of(ws: Workspace) -> Copy | None:
             if name is None:
                 return Copy({}, f"its hub does not list it; run `cockpit -C {hub.root} hub add {ws.root}`")
             with locks.hold(hub.lock("export")):
-                return _verified(ws.state_dir / "export", _manifest_path(hub, name).read_bytes())
+                copy = _verified(ws.state_dir / "export", _manifest_path(hub, name).read_bytes())
+            return copy._replace(lag=_lag(hub, name, copy.commit))
     except OSError as error:
         return Copy({}, f"the export cannot be read ({error.strerror}); run `cockpit hub export`")
     except Refused as error:
         return Copy({}, str(error))
-
-
-def lag(ws: Workspace, copy: Copy) -> int | None:
-    """The hub's commits to exported files that the copy lacks, if that can be told."""
-    if copy.commit:
-        with suppress(Refused), membership.hub_of(ws) as hub:
-            paths = (*SHARED, hub.config.hub.memory, f"{PACKS}/{membership.name_in(hub, ws)}.md")
-            span = f"{copy.commit}..refs/heads/{hub.trunk}"
-            return int(hub.git("rev-list", "--count", "--end-of-options", span, "--", *paths))
-    return None
 
 
 def notice(ws: Workspace) -> str:
@@ -104,11 +96,10 @@ def notice(ws: Workspace) -> str:
     copy = copy_of(ws)
     if copy is None:
         return ""
-    behind = lag(ws, copy)
-    late = "lag unknown" if behind is None else f"{count(behind, 'commit')} behind"
+    late = "lag unknown" if copy.lag is None else f"{count(copy.lag, 'commit')} behind"
     if copy.problem:
         return f"the hub's export is not used ({late}): {copy.problem}"
-    return "" if behind == 0 else f"the hub's export is in use ({late}); `cockpit hub export` refreshes it"
+    return "" if copy.lag == 0 else f"the hub's export is in use ({late}); `cockpit hub export` refreshes it"
 
 
 def unpack(files: Mapping[str, bytes], folder: Path) -> None:
@@ -151,6 +142,18 @@ def _verified(folder: Path, manifest: bytes) -> Copy:
             return Copy({}, f"{one_line(name)} does not match the manifest; {fix}", said.commit)
         files[name] = data
     return Copy(files, commit=said.commit)
+
+
+def _lag(hub: Workspace, project: str, commit: str | None) -> int | None:
+    with suppress(Refused):  # a hub with a bad config, or a commit that it does not have
+        if commit == hub.tip():
+            return 0
+        if commit:
+            paths = (*SHARED, hub.config.hub.memory, f"{PACKS}/{project}.md")
+            return int(
+                hub.git("rev-list", "--count", "--end-of-options", f"{commit}..{hub.tip()}", "--", *paths)
+            )
+    return None
 
 
 def _manifest_path(hub: Workspace, project: str) -> Path:
