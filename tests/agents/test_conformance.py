@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from cockpit.agents import registry
+from cockpit.agents.adapter import Adapter
 from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Usage
 from support import real_agents
@@ -18,7 +19,8 @@ from support.real_agents import KEY
 
 
 @pytest.fixture(params=[*real_agents.NAMES, "command"])
-def agent(request, rig):
+def agent(request, rig, monkeypatch):
+    monkeypatch.setattr(Adapter, "grace", 60)  # a busy machine must not cost it its last report
     found = real_agents.find(request.param)
     rig.prepare(found)
     return found
@@ -120,19 +122,21 @@ def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
 
 def test_nudges_reach_the_model_and_a_long_line_does_no_harm(rig, agent, can):
     tree, watcher, seen = rig.tree, rig.watcher, {}
-    # The command stays open until the nudge has been taken, as a slow test run would.
-    slow = agent.shell(f"until [ -e {tree.tmp}/taken ]; do sleep 0.05; done; sleep 0.3")
-    log, big, content = watcher.log, tree.path / "big.txt", ("x" * 999 + "\n") * 5000
+    # The command stays open until the nudge has been handed over, as a slow test run would.
+    taken = (
+        'grep -qa "the.OPERATO[R]" $OPENCODE_DB*' if agent.name == "opencode" else f"[ -e {tree.tmp}/taken ]"
+    )
+    slow = agent.shell(f"touch {tree.tmp}/running; until {taken}; do sleep 0.05; done")
+    big, content = tree.path / "big.txt", ("x" * 999 + "\n") * 5000
     if agent.name == "gemini":  # that much would overflow its context; it reports what it replaces too
         big.write_text(content)
         content = "short\n"
 
-    def on_event(event):
-        log(event)
-        if isinstance(event, ToolCall) and len(watcher.of(ToolCall)) == 1:
-            watcher.words.append("Mind the OPERATOR.")
-        if watcher.notes("nudge"):
+    def nudges():
+        if watcher.notes("nudge"):  # in an earlier poll
             (tree.tmp / "taken").touch()
+            return []
+        return ["Mind the OPERATOR."] * (tree.tmp / "running").exists()
 
     def script(request):
         for words in ("Mind the OPERATOR", "You seem to be stuck"):
@@ -146,7 +150,7 @@ def test_nudges_reach_the_model_and_a_long_line_does_no_harm(rig, agent, can):
             return Reply(calls=[agent.write("big.txt", content)])
         return Reply("Changed course.")
 
-    watcher.log = on_event
+    watcher.nudges = nudges
     with ModelServer(script) as server:
         ending = rig.run(agent.config(server.url))
 

@@ -92,3 +92,20 @@ def test_a_program_that_does_not_speak_its_protocol(rig):
     assert rig.check_login(config).status == "fail"
     assert rig.check_login({"kind": "command", "command": ["touch", "ran"]}).status == "unknown"
     assert not (rig.tree.path / "ran").exists()
+
+
+def test_words_after_a_refusal_that_ends_the_turn_are_no_last_reply(rig, monkeypatch):
+    monkeypatch.setattr(registry.named("acp"), "refusal_ends_turn", True)
+    script = """
+call = {"toolCallId": "1", "kind": "edit", "locations": [{"path": "protected/rules.txt"}]}
+send(id=1, method="session/request_permission", params={"toolCall": call, "options": []})
+input()
+update("tool_call_update", toolCallId="1", status="failed")
+update("agent_message_chunk", content={"text": "That should do it."})
+send(id=prompt["id"], result={"stopReason": "end_turn"})
+prompt = json.loads(input())
+update("agent_message_chunk", content=prompt["params"]["prompt"][0])
+send(id=prompt["id"], result={"stopReason": "end_turn"})
+"""
+    ending = rig.run(acp_agent(script))
+    assert ending.stop is None and "that path is protected" in ending.progress.last_words

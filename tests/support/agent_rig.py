@@ -27,8 +27,6 @@ ROOMY = {"turns": 100, "tokens": 10**7, "seconds": 180, "cost": 100, "side_effec
 class Watcher:
     events: list[Event] = field(default_factory=list)
     states: list[Progress] = field(default_factory=list)
-    words: list[str] = field(default_factory=list)
-    halt: str | None = None
 
     def log(self, event):
         self.events.append(event)
@@ -40,10 +38,10 @@ class Watcher:
         return "that path is protected" if path.startswith("protected/") else None
 
     def nudges(self):
-        return [self.words.pop(0) for _ in range(len(self.words))]
+        return []
 
     def halted(self):
-        return self.halt
+        return None
 
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]

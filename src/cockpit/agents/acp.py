@@ -81,7 +81,7 @@ class Acp(RpcAdapter):
     def interrupt(self) -> None:
         if not self._prompts:
             self.over = True
-        elif self._running() or not self._turn_refused:  # a cancel loses the request's usage
+        elif not self._is_ending():  # a cancel loses the request's usage
             self._cancel()
 
     def settle(self) -> None:
@@ -133,12 +133,15 @@ class Acp(RpcAdapter):
         choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
         if self.overseer.stop:
             self.interrupt()  # before the answer, so that no request follows it
-        if choice is None or (self.overseer.stop and not self._turn_refused):
+        if choice is None or (self.overseer.stop and not self._is_ending()):
             return {"outcome": {"outcome": "cancelled"}}
         return {"outcome": {"outcome": "selected", "optionId": choice}}
 
     def _running(self) -> bool:
         return any(call.asked and not call.refusal for call in self._calls.values())
+
+    def _is_ending(self) -> bool:
+        return self._turn_refused and not self._running()
 
     def _cancel(self) -> None:
         self.notify("session/cancel", {"sessionId": self._session})
@@ -195,6 +198,7 @@ class Acp(RpcAdapter):
     def _answered(self, answer: Message) -> None:
         self._prompts -= 1
         self._log_turn()
+        self._spoke_last &= not self._turn_refused  # words after a refused call are no last reply
         self._replying = self._turn_refused = False
         reason = answer.get("stopReason")
         if self._prompts:

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -81,17 +82,15 @@ def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[st
 
 def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
     """A read-only mount does not stop a connection, and some daemons listen outside /run."""
-    if sys.platform != "linux":  # Seatbelt refuses them all
+    if not policy.enabled or sys.platform != "linux":  # Seatbelt refuses them all
         return []
-    names = re.findall(rb"(?m)^(?:\S+ +){7}(/.*)", Path("/proc/net/unix").read_bytes())
-    paths = {Path(os.path.realpath(os.fsdecode(name))) for name in set(names)}
-    return [
-        path
-        for path in paths
-        if policy.access(path) == "read"
-        and os.path.exists(path)
-        and not any(map(path.is_relative_to, opened))
-    ]
+    found = []
+    for name in set(re.findall(rb"(?m)^(?:\S+ +){7}(/.*)", Path("/proc/net/unix").read_bytes())):
+        path = Path(os.path.realpath(os.fsdecode(name)))
+        with suppress(PermissionError):  # then the box cannot reach it either
+            if policy.access(path) == "read" and path.is_socket():
+                found.append(path)
+    return [path for path in found if not any(map(path.is_relative_to, opened))]
 
 
 def _account_home() -> list[str]:
