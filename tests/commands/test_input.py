@@ -1,6 +1,7 @@
 """Files as people save them give the same result as clean ones; bad ones get one line and change nothing."""
 
 import subprocess
+import textwrap
 
 import pytest
 
@@ -150,6 +151,12 @@ def test_what_is_indented_under_an_item_belongs_to_it():
         checklist.items("- [ ] One\n  and more\n  - a detail\n\nA remark.\n")[0].text
         == "One\nand more\n- a detail"
     )
+
+
+def test_code_under_an_item_belongs_to_it_and_holds_no_items():
+    code = "```py\nif a:\n    b()\n\n- [ ] no task\n```"
+    text = f"- [ ] One\n{textwrap.indent(code, '  ')}\n  and more\n{code}\n- [ ] Two"
+    assert [item.text for item in checklist.items(text)] == [f"One\n{code}\nand more", "Two"]
 
 
 def test_comment_marks_inside_items_are_text():

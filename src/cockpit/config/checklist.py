@@ -5,16 +5,17 @@ Read line by line, since a Markdown parser takes an item that is indented too fa
 
 import re
 from dataclasses import dataclass
+from textwrap import dedent
 
 _BULLET = r"(?:[-*+•◦▪–—]|\d+[.)])"
 _BOXED = re.compile(
     rf"(\s*)(?:>\s*)?(?:{_BULLET}\s*)?(?:\[\s*(?:([xX✓✔-])|[^\]\s])?\s*\](?![(:])|☐|([☑☒✅]))\s*(.*)"
 )
 _PLAIN = re.compile(rf"(\s*){_BULLET}\s+()()(.*)")
-# Comments, fenced code, and colour codes from a terminal.
-_NOT_ITEMS = re.compile(
-    r"^[ \t]*<!--.*?-->|^[ \t]*(```|~~~).*?^[ \t]*\1|\x1b\[[\d;]*m", re.DOTALL | re.MULTILINE
-)
+# Comments, and colour codes from a terminal.
+_UNSEEN = re.compile(r"^ *<!--.*?-->|\x1b\[[\d;]*m", re.DOTALL | re.MULTILINE)
+# Fenced code is one piece, so that nothing in it is an item; so is each other line.
+_PIECE = re.compile(r"^ *(```|~~~)(?s:.*?)^ *\1.*|^.+", re.MULTILINE)
 
 
 @dataclass
@@ -25,16 +26,17 @@ class Item:
 
 def items(markdown: str) -> list[Item]:
     """What is indented under an item belongs to it. In a list with no boxes, each bullet is an item."""
-    lines = _NOT_ITEMS.sub("", "\n".join(markdown.splitlines())).expandtabs(4).split("\n")
-    form = _BOXED if any(map(_BOXED.fullmatch, lines)) else _PLAIN
+    text = _UNSEEN.sub("", "\n".join(markdown.splitlines()).expandtabs(4))
+    pieces = [match[0] for match in _PIECE.finditer(text) if match[0].strip()]
+    form = _BOXED if any(map(_BOXED.fullmatch, pieces)) else _PLAIN
     found: list[Item] = []
     depth: int | None = None
-    for line in lines:
-        if (match := form.fullmatch(line)) and re.search(r"\w", match[4]):
+    for piece in pieces:
+        if (match := form.fullmatch(piece)) and re.search(r"\w", match[4]):
             found.append(Item(match[4].strip(), bool(match[2] or match[3])))
             depth = len(match[1])
-        elif line.strip() and not match and depth is not None and len(line) - len(line.lstrip()) > depth:
-            found[-1].text += f"\n{line.strip()}"
-        elif line.strip():
+        elif not match and depth is not None and len(piece) - len(piece.lstrip()) > depth:
+            found[-1].text += f"\n{dedent(piece).strip()}"
+        else:
             depth = None
     return found
