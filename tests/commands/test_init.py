@@ -241,9 +241,12 @@ def test_init_offers_metrics_and_the_commit(bare):
 
 
 def test_doctor_names_each_fix_and_calls_no_agent(make_project):
-    project = make_project('[checks]\nlint = "no-such-linter"\n[metrics.m]\ncommand = "echo fast"')
+    project = make_project(
+        '[checks]\nlint = "no-such-linter"\n[metrics]\nm.command = "echo fast"\nn.command = "no-such-tool"'
+    )
     report = project.cli("doctor", status=1).out
     assert "✓ check tests" in report and "install it in `setup`" in report and "printed `fast`" in report
+    assert report.count("A program is missing") == 2 and report.count("make its last line") == 1
     assert "Turns: enforced" in report and list(project.shared.glob("*/prompt")) == []
     project.configure('[agents.default]\ncommand = ["no-such-agent"]')
     assert "✗ agent default" in project.cli("doctor", status=1).out

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cockpit.agents import registry
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.model.errors import Refused, Unavailable
-from cockpit.model.evidence import Measurement, Result
+from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, trim
 from cockpit.operator import doctor_outside
 from cockpit.rules import suites
@@ -65,7 +65,7 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
 
 def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     config, tip = ws.config, ws.tip()
-    baseline: Measurement = baselines.of(ws, tip, trail, afresh=True)
+    baseline = baselines.of(ws, tip, trail, afresh=True)
     if config.setup:
         yield Result("setup", "pass")
     if not config.checks:
@@ -77,12 +77,7 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     for name, result in baseline.checks.items():
         yield _check(name, result, bool(config.checks[name].junit))
     for name, reading in baseline.metrics.items():
-        detail = (
-            f"{reading.detail}; make its last line a number or a grade"
-            if reading.value is None
-            else shown(reading.value)
-        )
-        yield Result(f"metric {name}", "fail" if reading.value is None else "pass", detail)
+        yield _metric(name, reading)
     if not any(map(suites.holds_up_builds, baseline.checks.values())):
         repairs.after_baseline(ws, tip, baseline, trail)
 
@@ -101,9 +96,22 @@ def _check(name: str, result: Result, junit: bool) -> Result:
             "unknown",
             f"{tests.count('fail')} of {count(len(tests), 'test')} fail already; only new failures will block",
         )
-    hint = (
+    return Result(title, "fail", _with_fix(trim(result.detail, 1500)))
+
+
+def _metric(name: str, reading: Reading) -> Result:
+    title = f"metric {name}"
+    if reading.value is not None:
+        return Result(title, "pass", shown(reading.value))
+    if reading.detail.startswith("printed"):
+        return Result(title, "fail", f"{reading.detail}; make its last line a number or a grade")
+    return Result(title, "fail", _with_fix(reading.detail))
+
+
+def _with_fix(failure: str) -> str:
+    fix = (
         "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
-        if result.detail.startswith("exit status 127")
+        if failure.startswith("exit status 127")
         else "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
     )
-    return Result(title, "fail", f"{trim(result.detail, 1500)}\n{hint}")
+    return f"{failure}\n{fix}"
