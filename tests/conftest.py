@@ -1,14 +1,17 @@
 import os
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from support.project import Project
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 # For the tests that install packages. Nothing else of the machine's environment reaches a test.
@@ -57,6 +60,13 @@ def scratch_home(tmp_path_factory, monkeypatch, search_path):
     }.items():
         monkeypatch.setenv(name, str(value))
     return home
+
+
+@pytest.fixture(autouse=True)
+def midday(scratch_home, monkeypatch):
+    """A time zone in which it is noon now keeps midnight and the early jobs' hours away from every test."""
+    monkeypatch.setenv("TZ", f"MID{time.gmtime().tm_hour - 12:+}")
+    time.tzset()
 
 
 @pytest.fixture

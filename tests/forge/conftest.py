@@ -4,7 +4,6 @@ import pytest
 
 from cockpit.loops.probes import remote as remote_probes
 from support.fake_github import HOST, REPOSITORY, Bare, FakeGitHub
-from support.midday import midday  # noqa: F401
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 import pytest
 
-from support.midday import midday  # noqa: F401
-
 
 @pytest.fixture
 def hub(make_project):

@@ -272,3 +272,15 @@ def test_dropping_a_task_is_no_stop_of_those_that_were_to_follow_it(project):
 def test_leaving_out_a_negated_glob_unlocks_more():
     before, after = (Contract("x", [], unlocks=globs) for globs in (["tests/", "!tests/a"], ["tests/"]))
     assert asks_more(after, before) and not asks_more(before, before)
+
+
+def test_the_workspace_can_change_what_each_level_needs(make_project):
+    project = make_project(
+        f"autonomy = 4\n{LAYER}[levels]\nl2_tasks = 1\nl3_tasks = 2\nl3_rate = 0\nl4_tasks = 1"
+    )
+    project.cli("prove")
+    climb = []
+    for stops in (0, 0, 0, 1):
+        seed(project, 1, stops=stops)
+        climb.append(level(project))
+    assert climb == [2, 3, 4, 2] and "rate up to 0" in needs(project)

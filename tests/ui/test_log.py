@@ -3,7 +3,7 @@
 import tracemalloc
 
 import msgspec
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from ui import scene
 from ui.driver import SMALL, opened
@@ -113,7 +113,6 @@ def test_lines_and_matches_are_found_wherever_the_chunks_end(tmp_path, monkeypat
     monkeypatch.setattr(logfile, "CHUNK", 7)
     path = tmp_path / "log"
 
-    @settings(suppress_health_check=[HealthCheck.too_slow])
     @given(
         st.lists(st.text("abAB", max_size=20), min_size=1, max_size=12), st.text("ab", min_size=1, max_size=4)
     )

@@ -8,7 +8,7 @@ import threading
 import unicodedata
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from rich.style import Style
 from ui.driver import opened
@@ -63,7 +63,6 @@ async def test_diffs_and_file_names_are_shown_as_text(project):
         assert not controls_in(ui.text)
 
 
-@settings(suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.text() | st.text("a 世é\t\x1b\n"), max_size=4), st.integers(4, 30))
 def test_a_line_fills_its_width_exactly_and_wrapping_loses_nothing(texts, width):
     line = [(text, "") for text in texts]

@@ -30,6 +30,9 @@ Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of 
 Count = Annotated[int, Meta(ge=1)]
 Money = Annotated[float, Meta(gt=0, le=1_000_000)]
 AgentKind = Literal["claude", "codex", "acp", "command"]  # each is a module in `cockpit.agents`
+WINDOW = 10  # the tasks over which the escalation rate is taken
+Window = Annotated[int, Meta(ge=1, le=WINDOW)]
+Rate = Annotated[float, Meta(ge=0)]
 Activity = Literal[
     "plan", "architecture", "build", "hard-build", "review", "large-review", "security",
     "drift", "stall", "test", "sweep", "dream",
@@ -159,6 +162,16 @@ class Layer(Struct, frozen=True):
             raise ValueError('`paths` needs globs as in .gitignore, such as ["src/**"]')
 
 
+class Levels(Struct, frozen=True):
+    l2_coverage: Share = Share(0.8)  # the share of layers with a proof that L2 needs
+    l2_tasks: Window = 5  # the shipped tasks that L2 needs
+    l2_rate: Rate = 0.5  # the highest escalation rate at L2
+    l3_coverage: Share = Share(1.0)  # as for L2
+    l3_tasks: Window = 10  # as for L2
+    l3_rate: Rate = 0.2  # as for L2
+    l4_tasks: Count = 20  # the tasks for which L3 must have held, with no revert
+
+
 class Hub(Struct, frozen=True):
     path: str | None = None  # the hub's repository; default: the hub that added this project, else itself
     memory: str = ".cockpit/memory.md"  # the memory file, somewhere under `.cockpit/`
@@ -202,6 +215,7 @@ class Config(Struct, frozen=True):
     box: Box = field(default_factory=Box)
     product: Product = field(default_factory=Product)
     layers: dict[Name, Layer] = {}
+    levels: Levels = field(default_factory=Levels)
     hub: Hub = field(default_factory=Hub)
     github: GitHub = field(default_factory=GitHub)
 

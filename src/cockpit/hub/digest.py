@@ -1,13 +1,11 @@
 """What one day's page has to say, about a workspace and, if it is a hub, each of its projects."""
 
-import sqlite3
 from contextlib import closing
 
 from msgspec import Struct
 
 from cockpit.hub import export
 from cockpit.model.clock import DAY, day_of
-from cockpit.model.errors import Refused
 from cockpit.model.records import Decision
 from cockpit.model.text import count, one_line
 from cockpit.rules.metrics import shown
@@ -16,7 +14,6 @@ from cockpit.tasks import autonomy, backlog, controls, decisions, gate, spending
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
-BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # all that a missing or damaged project can raise
 JOBS = ("checks", "sweep", "dream")
 DREAM = "dream"  # the key of the task that carries a rewrite of the memory
 SHOWN = 10  # lines of one kind; the rest are counted
@@ -66,7 +63,7 @@ def gather(ws: Workspace) -> Digest:
         try:
             with closing(membership.open_at(member.path, ws.clock)) as project:
                 part, more = _part(project, member.name, since), _asks(project, member.name)
-        except BROKEN as error:
+        except membership.BROKEN as error:
             part, more = Part(member.name, blockers=[f"it cannot be read: {one_line(str(error), 300)}"]), []
         parts.append(part)
         asks += more

@@ -8,7 +8,7 @@ from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cockpit.loops.frame import Frame
-    from cockpit.tasks.assessment import Outcome
+    from cockpit.model.outcome import Outcome
 
 
 class Loop(Protocol):

@@ -6,10 +6,10 @@ from cockpit.loops import looks, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
 from cockpit.loops.runs import run_read_only
+from cockpit.model.outcome import Outcome
 from cockpit.model.text import count, one_line
 from cockpit.rules.stops import fingerprint
 from cockpit.tasks import backlog, tables
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import worktree
 from cockpit.workspace.workspace import Workspace
 

@@ -5,6 +5,7 @@ from cockpit.loops import desk
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
 from cockpit.model.errors import Unavailable
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Decision, Plan, Task, Work
 from cockpit.model.results import Build
 from cockpit.model.spend import Stop
@@ -12,7 +13,6 @@ from cockpit.model.text import fenced, one_line
 from cockpit.rules import verdict
 from cockpit.rules.verdict import NO_CHECKS
 from cockpit.tasks import assessment, candidates, contracts, decisions, describe, plans, receipts
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace

@@ -7,11 +7,11 @@ from cockpit.loops import jobs
 from cockpit.loops.frame import Frame
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Result
+from cockpit.model.outcome import Outcome
 from cockpit.model.text import count, one_line
 from cockpit.rules import roster
 from cockpit.rules.paths import DOCTRINE, matches
 from cockpit.tasks import baselines
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 

@@ -6,9 +6,9 @@ from cockpit.hub import digest, page
 from cockpit.loops.frame import Frame
 from cockpit.model.clock import DAY, day_of
 from cockpit.model.errors import Refused
+from cockpit.model.outcome import Outcome
 from cockpit.model.text import count
 from cockpit.tasks import decisions
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 

@@ -8,10 +8,10 @@ from cockpit.loops.frame import Frame
 from cockpit.loops.jobs import has_work
 from cockpit.loops.runs import Run, run_agent
 from cockpit.model.hashes import sha256
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Work
 from cockpit.rules import memory
 from cockpit.tasks import backlog, prepared
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import diffs, snapshot, worktree
 
 __all__ = ["has_work", "run"]

@@ -8,12 +8,12 @@ from cockpit.loops.runs import Run, run_agent
 from cockpit.model.contract import Step
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Review
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, trim
 from cockpit.rules import models
 from cockpit.tasks import baselines, describe, gate, plans, stalls
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace import diffs, steps, worktree
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from cockpit.ledger.log import EventLog
 from cockpit.model.clock import day_of
 from cockpit.model.events import Note
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire, Message, State, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules.priority import Matter
 from cockpit.tasks import setbacks
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace

@@ -3,8 +3,8 @@
 from cockpit.loops import building, planning
 from cockpit.loops.frame import Frame
 from cockpit.model.errors import Unavailable
+from cockpit.model.outcome import Outcome
 from cockpit.tasks import baselines, matrix, repairs
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 

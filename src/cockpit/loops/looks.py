@@ -4,12 +4,12 @@ from cockpit.hub import drop
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
 from cockpit.model.errors import BadInput, Refused
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Message
 from cockpit.model.results import Report
 from cockpit.model.text import one_line, trim
 from cockpit.rules import schedule
 from cockpit.tasks import spending, tables
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # titles shown, so that they are not proposed again

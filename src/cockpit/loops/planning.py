@@ -8,12 +8,12 @@ from cockpit.loops import desk
 from cockpit.loops.frame import Frame
 from cockpit.model.contract import Contract
 from cockpit.model.errors import BadInput
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Decision, Task, Work
 from cockpit.model.results import Build, Split
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
 from cockpit.tasks import backlog, baselines, contracts, decisions, describe, milestones, plans
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing, park
 from cockpit.workspace.workspace import Workspace
 

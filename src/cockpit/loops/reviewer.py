@@ -3,10 +3,10 @@
 from cockpit.loops import evaluating
 from cockpit.loops.frame import Frame
 from cockpit.model.errors import Unavailable
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Task
 from cockpit.model.text import fenced, trim
 from cockpit.tasks import assessment, landing, ways
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.queue import Queue
 from cockpit.workspace import process, worktree
 from cockpit.workspace.checks import FIRST_TIMEOUT

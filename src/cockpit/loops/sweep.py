@@ -6,12 +6,12 @@ from cockpit.loops.frame import Frame
 from cockpit.loops.runs import run_read_only
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput, Refused
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Task
 from cockpit.model.results import Proposal, Ruling, Rulings
 from cockpit.model.text import count, duration, fenced, one_line, trim
 from cockpit.rules import schedule
 from cockpit.tasks import backlog, tables
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import membership, worktree
 from cockpit.workspace.workspace import Workspace
 

@@ -7,12 +7,12 @@ from cockpit.loops import looks, measures, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
 from cockpit.loops.runs import Run, run_agent
+from cockpit.model.outcome import Outcome
 from cockpit.model.results import Proposal
 from cockpit.model.text import count
 from cockpit.rules.metrics import GRADE
 from cockpit.rules.paths import matches
 from cockpit.tasks import baselines, matrix, tables
-from cockpit.tasks.assessment import Outcome
 from cockpit.workspace import relay, services, worktree
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree

@@ -254,7 +254,7 @@ def _amount(decision: Decision, text: str) -> float | None:
 
 
 def _table_answer(text: str) -> list[str]:
-    match = re.fullmatch(r"go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,]|and)*)\.?)?", text, re.IGNORECASE)
-    if not match:
+    rows = questions.excepted_rows(text)
+    if rows is None:
         raise BadInput('answer a table with "go" or "go except 2, 5"')
-    return re.findall(r"\d+", match[1] or "")
+    return rows

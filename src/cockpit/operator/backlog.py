@@ -1,6 +1,5 @@
 """What the operator can do to the list of tasks."""
 
-import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from cockpit.config import checklist
 from cockpit.config.reading import read_file
 from cockpit.model.errors import BadInput, Refused
+from cockpit.model.hashes import sha256
 from cockpit.model.records import Task, Work
 from cockpit.model.text import one_line
 from cockpit.rules import stops
@@ -110,7 +110,7 @@ def draft(ws: Workspace, id: str, shown: Editable) -> Path:
     """Where an edit is kept. It is named for what it started from, so that it never lies over a newer plan."""
     folder = ws.state_dir / "drafts"
     folder.mkdir(exist_ok=True)
-    digest = hashlib.sha256(shown.text.encode()).hexdigest()[:6]
+    digest = sha256(shown.text)[:6]
     return folder / f"{ws.ledger.tasks.get(id).id}-{digest}{shown.suffix}"
 
 

@@ -1,14 +1,19 @@
 """Starting, pausing, stopping and talking to the loops."""
 
 import subprocess
+import time
 
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Fire, Message
+from cockpit.model.text import trim
 from cockpit.supervisor.launch import cockpit_command, known_loop
 from cockpit.tasks import backlog, stalls
 from cockpit.tasks.controls import halt_fires
 from cockpit.workspace.workspace import Workspace
+
+LOG = "supervisor.log"
+STARTING = 60.0  # seconds that a supervisor has to come up
 
 
 def start(ws: Workspace) -> str:
@@ -18,8 +23,18 @@ def start(ws: Workspace) -> str:
         resume(ws)
     if ws.supervised():
         return "the loops are already running"
+    log, until = ws.state_dir / LOG, time.monotonic() + STARTING
+    known = log.stat().st_size if log.exists() else 0
     _detach(ws, "run")
-    return "the loops are starting"
+    while not ws.supervised():
+        # It has no terminal, so what keeps it from starting is told from its log.
+        with log.open("rb") as file:
+            file.seek(known)
+            said = file.read().decode(errors="replace")
+        if said.endswith("\n") or time.monotonic() > until:
+            raise Refused(f"the loops have not started: {trim(said.strip(), 300) or f'see {log}'}")
+        time.sleep(0.05)
+    return "the loops are running"
 
 
 def dismiss(ws: Workspace) -> str:
@@ -101,7 +116,7 @@ def running(ws: Workspace, loop: str) -> Fire | None:
 
 
 def _detach(ws: Workspace, *words: str) -> None:
-    with (ws.state_dir / "supervisor.log").open("ab") as log:
+    with (ws.state_dir / LOG).open("ab") as log:
         # Through a shell that exits at once, so that no child is left to reap.
         argv = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words]
         subprocess.run(

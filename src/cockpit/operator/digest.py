@@ -1,6 +1,5 @@
 """The day's page, and its decisions answered in one go."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 
@@ -8,6 +7,7 @@ from cockpit.hub import digest, page
 from cockpit.model.errors import BadInput, Refused
 from cockpit.operator import answers
 from cockpit.operator.evidence import Section
+from cockpit.rules import questions
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
@@ -15,7 +15,7 @@ from cockpit.workspace.workspace import Workspace
 def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
     """The hub's page, which covers this project; its own if the hub cannot give one."""
     found = None
-    with suppress(*digest.BROKEN), membership.hub_of(ws) as hub:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws and membership.name_in(hub, ws):
             found = digest.gather(hub)
     return [Section(*section) for section in page.sections(found or digest.gather(ws), how_to_answer)]
@@ -23,12 +23,14 @@ def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
 
 def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
     """Approves the page's decisions, and yields for each whether that went through, and what happens next."""
-    excepted, found = _excepted(text), digest.gather(ws)
+    excepted, found = questions.excepted_rows(text), digest.gather(ws)
+    if excepted is None:
+        raise BadInput('answer the digest with "go" or "go except 1, 2.1"')
     if hash.strip() != found.hash:
         raise Refused("the decisions have changed since that page; read it again with `cockpit digest`")
     known = {str(ask.number) for ask in found.asks}
     known |= {f"{ask.number}.{row.id}" for ask in found.asks for row in ask.decision.rows}
-    if unknown := excepted - known:
+    if unknown := set(excepted) - known:
         raise BadInput(f"the page has no row {min(unknown)}; see `cockpit digest`")
     for ask in found.asks:
         one, name = ask.decision, f"{ask.number}. {ask.project} {ask.decision.id}"
@@ -39,16 +41,7 @@ def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
         try:
             with closing(membership.open_at(ask.path, ws.clock)) as project:
                 said = answers.approve(project, one.id, one.hash, excepted=rows)
-        except digest.BROKEN as error:
+        except membership.BROKEN as error:
             yield False, f"{name}: {error}"
         else:
             yield True, f"{name}: {said}"
-
-
-def _excepted(text: str) -> set[str]:
-    match = re.fullmatch(
-        r"go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,.]|and)*))?", text.strip(), re.IGNORECASE
-    )
-    if not match:
-        raise BadInput('answer the digest with "go" or "go except 1, 2.1"')
-    return set(re.findall(r"\d+(?:\.\d+)?", match[1] or ""))

@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 from msgspec import Struct
 
 from cockpit.hub import digest, export
-from cockpit.hub.digest import BROKEN
 from cockpit.model.clock import DAY, Clock, system_clock
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision
@@ -14,7 +13,7 @@ from cockpit.operator import status
 from cockpit.rules.totals import Total, total
 from cockpit.tasks import autonomy, controls, decisions
 from cockpit.workspace import membership
-from cockpit.workspace.membership import Member
+from cockpit.workspace.membership import BROKEN, Member
 from cockpit.workspace.workspace import Workspace
 
 MOVEMENT = 7 * DAY

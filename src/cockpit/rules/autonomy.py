@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cockpit.config.schema import WINDOW, Levels
 from cockpit.model.contract import Contract
 from cockpit.model.text import count
 
-WINDOW = 10  # tasks
-HELD = 20  # tasks at L3 before L4
 TOP = 4
 MEANS = (
     "unassessed: you approve each plan and each ship, and answer every replan",
@@ -24,7 +23,10 @@ class Rung(NamedTuple):
     rate: float
 
 
-RUNGS = {2: Rung(0.8, 5, 0.5), 3: Rung(1.0, 10, 0.2)}
+def _rung(levels: Levels, level: int) -> Rung:
+    if level == 2:
+        return Rung(levels.l2_coverage, levels.l2_tasks, levels.l2_rate)
+    return Rung(levels.l3_coverage, levels.l3_tasks, levels.l3_rate)
 
 
 class Entry(NamedTuple):
@@ -63,29 +65,29 @@ def window(history: Sequence[Entry]) -> tuple[int, int]:
     return tasks, stops
 
 
-def held(history: Sequence[Entry], covered_since: float) -> int:
+def held(history: Sequence[Entry], covered_since: float, levels: Levels) -> int:
     """How many of the latest tasks ended with L3 supported before and after, and no revert among them."""
     streak = 0
     for end in range(len(history), 0, -1):
         entry = history[end - 1]
-        if streak == HELD or entry.reverted or entry.at < covered_since:
+        if streak == levels.l4_tasks or entry.reverted or entry.at < covered_since:
             break
         if entry.counts or entry.stops:
-            if not (_steady(history[:end]) and _steady(history[: end - 1])):
+            if not (_steady(history[:end], levels) and _steady(history[: end - 1], levels)):
                 break
             streak += entry.counts
     return streak
 
 
-def _steady(history: Sequence[Entry]) -> bool:
-    return not _window_lacks(RUNGS[3], *window(history))
+def _steady(history: Sequence[Entry], levels: Levels) -> bool:
+    return not _window_lacks(_rung(levels, 3), *window(history))
 
 
-def supported(figures: Figures) -> int:
-    return next((level - 1 for level in range(1, TOP + 1) if lacks(level, figures)), TOP)
+def supported(figures: Figures, levels: Levels) -> int:
+    return next((level - 1 for level in range(1, TOP + 1) if lacks(level, figures, levels)), TOP)
 
 
-def lacks(level: int, figures: Figures) -> list[str]:
+def lacks(level: int, figures: Figures, levels: Levels) -> list[str]:
     """What `level` needs beyond the one below it."""
     if level == 1:
         if not figures.layers:
@@ -93,9 +95,9 @@ def lacks(level: int, figures: Figures) -> list[str]:
         outside = f"a layer for {count(figures.stray, 'source file')} outside every layer"
         return [outside] * bool(figures.stray)
     if level == TOP:
-        more = f"L3 held for {HELD} tasks with no revert (now {figures.held})"
-        return [more] * (figures.held < HELD)
-    rung = RUNGS[level]
+        more = f"L3 held for {levels.l4_tasks} tasks with no revert (now {figures.held})"
+        return [more] * (figures.held < levels.l4_tasks)
+    rung = _rung(levels, level)
     cover = (
         f"coverage of {rung.coverage:.0%} (now {figures.proven} of {count(figures.layers, 'layer')} proven)"
     )

@@ -26,3 +26,9 @@ def is_refusal(answer: str) -> bool:
     return bool(
         re.match(r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not)\b", answer)
     )
+
+
+def excepted_rows(answer: str) -> list[str] | None:
+    """The rows in "go" or "go except 2, 3.1". None for any other answer."""
+    match = re.fullmatch(r"(?i)go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,.]|and)*))?", answer.strip())
+    return re.findall(r"\d+(?:\.\d+)?", match[1] or "") if match else None

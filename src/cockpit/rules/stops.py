@@ -1,9 +1,9 @@
 """Every stop has a named shape, one action and a retry budget."""
 
-import hashlib
 import re
 from typing import Literal, NamedTuple
 
+from cockpit.model.hashes import sha256
 from cockpit.model.records import Tally
 from cockpit.model.spend import Shape, Stop
 
@@ -66,4 +66,4 @@ def afresh(tally: Tally) -> None:
 def fingerprint(evidence: str) -> str:
     """Equal for two failures that differ only in timings, addresses and scratch folders."""
     noise = r"cockpit-[0-9a-f]{8}|0x[0-9a-f]+|[\d.]+ ?(m?s|seconds)\b|duration_ms:? [\d.]+|/tmp/\S+|:\d{5}\b"
-    return hashlib.sha256(re.sub(noise, "", evidence).encode(errors="replace")).hexdigest()[:16]
+    return sha256(re.sub(noise, "", evidence))[:16]

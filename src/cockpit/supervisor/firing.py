@@ -11,6 +11,7 @@ from cockpit.loops import probes
 from cockpit.loops.frame import Frame, Interrupted
 from cockpit.loops.runs import Held
 from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
@@ -18,7 +19,6 @@ from cockpit.supervisor import recovery
 from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
 from cockpit.tasks import spending
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import Overtaken
 from cockpit.workspace.workspace import Workspace
 

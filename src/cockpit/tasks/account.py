@@ -1,35 +1,33 @@
-"""What the projects of a hub share because they share one account: a daily ceiling and a rate limit."""
+"""What the projects of a hub share because they share one account: a daily ceiling and a rate limit.
 
-import hashlib
-import sqlite3
+A hub or a project that cannot be read stops no other; `status` and the digest say that it is unknown.
+"""
+
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from cockpit.ledger import locks
 from cockpit.ledger.store import Ledger
-from cockpit.model.errors import Refused
+from cockpit.model.hashes import sha256
 from cockpit.model.records import Fire
 from cockpit.rules import ceilings
 from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
-
-# A hub or a project that cannot be read stops no other; `status` and the digest say that it is unknown.
-_UNREADABLE = (Refused, OSError, sqlite3.Error, ValueError)
 
 
 @contextmanager
 def admitting(ws: Workspace) -> Iterator[None]:
     """One project at a time reserves from the shared ceiling. Take it before a transaction."""
     with ExitStack() as stack:
-        with suppress(*_UNREADABLE), membership.hub_of(ws) as hub:
+        with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
             stack.enter_context(locks.hold(hub.lock("account")))
         yield
 
 
 def day(ws: Workspace) -> ceilings.Day | None:
     """The hub's money ceiling as it stands, if it has one."""
-    with suppress(*_UNREADABLE), membership.hub_of(ws) as hub:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws:
             hub.running = True  # a slip in its config must not lift the ceiling
         if limit := hub.config.hub.daily_cost:
@@ -40,13 +38,13 @@ def day(ws: Workspace) -> ceilings.Day | None:
 
 
 def limited_until(ws: Workspace, agent: str) -> float:
-    with suppress(*_UNREADABLE), membership.hub_of(ws) as hub:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         return float(_wait_file(ws, hub, agent).read_text())
     return 0
 
 
 def note_rate_limit(ws: Workspace, agent: str, until: float) -> None:
-    with suppress(*_UNREADABLE), membership.hub_of(ws) as hub:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if membership.members(hub):
             membership.write(_wait_file(ws, hub, agent), str(until).encode())
 
@@ -56,14 +54,17 @@ def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
     settings = ws.config.agents[agent]
     program = Path(settings.command[0]).name if settings.kind in ("acp", "command") else ""
     places = sorted(value for name, value in settings.env.items() if name.endswith("_URL"))
-    account = hashlib.sha256(repr((settings.kind, program, places)).encode()).hexdigest()[:12]
+    account = sha256(repr((settings.kind, program, places)))[:12]
     return hub.state_dir / "rate-limits" / account
 
 
 def _fires_of(ws: Workspace, state_dir: Path) -> list[Fire]:
     if not (state_dir / "ledger.db").exists():
         return []
-    with suppress(*_UNREADABLE), closing(Ledger(state_dir / "ledger.db", ws.clock, ws.redactor)) as ledger:
+    with (
+        suppress(*membership.BROKEN),
+        closing(Ledger(state_dir / "ledger.db", ws.clock, ws.redactor)) as ledger,
+    ):
         fires = ledger.runs_today()
         for fire in fires:
             if fire.ended is None and not locks.is_held(state_dir / f"loop-{fire.loop}.lock"):

@@ -1,10 +1,8 @@
 """Brings a task's candidate up to the trunk's tip, has it measured, and acts on a bad result."""
 
-from typing import NamedTuple
-
-from cockpit.model.evidence import Verdict
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Decision, Plan, Task
-from cockpit.model.spend import Shape, Stop
+from cockpit.model.spend import Stop
 from cockpit.rules import protection, verdict
 from cockpit.rules.moves import RESUMES
 from cockpit.tasks import (
@@ -21,14 +19,6 @@ from cockpit.tasks import (
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-
-
-class Outcome(NamedTuple):
-    """How a fire ended."""
-
-    verdict: Verdict
-    reason: str
-    stop: Shape | None = None
 
 
 def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:

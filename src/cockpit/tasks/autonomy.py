@@ -42,12 +42,12 @@ def standing(ws: Workspace) -> Standing:
     surveyed, history, ceiling = coverage.survey(ws), _history(ws), ws.config.autonomy
     layers = coverage.of_layers(ws, surveyed)
     proofs = [layer.proof for layer in layers if layer.proven and layer.proof]
-    held = ladder.held(history, max((proof.since for proof in proofs), default=math.inf))
+    held = ladder.held(history, max((proof.since for proof in proofs), default=math.inf), ws.config.levels)
     figures = ladder.Figures(len(layers), len(proofs), len(surveyed.stray), *ladder.window(history), held)
-    supported = ladder.supported(figures)
+    supported = ladder.supported(figures, ws.config.levels)
     now = min(supported, ceiling)
     above = now + 1 if now < ladder.TOP else None
-    needs = ladder.lacks(above, figures) if above else []
+    needs = ladder.lacks(above, figures, ws.config.levels) if above else []
     if above and ceiling < above:
         needs.append(f"`autonomy = {above}` in cockpit.toml (now {ceiling})")
     return Standing(
@@ -129,7 +129,7 @@ def _history(ws: Workspace) -> list[ladder.Entry]:
 
 def _reverted_by_hand(ws: Workspace) -> set[str]:
     """The recent tasks whose commit a later one says that it reverts, as `git revert` does."""
-    shipped = ws.ledger.moves.where("state = 'shipped'", last=5 * ladder.HELD)
+    shipped = ws.ledger.moves.where("state = 'shipped'", last=5 * ws.config.levels.l4_tasks)
     if not shipped or ws.config.autonomy < ladder.TOP:
         return set()
     since = f"--since=@{int(shipped[0].at - DAY)}"

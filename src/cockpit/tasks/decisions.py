@@ -1,8 +1,8 @@
 """The operator's inbox."""
 
-import hashlib
 from typing import Literal
 
+from cockpit.model.hashes import sha256
 from cockpit.model.records import Decision
 from cockpit.model.text import one_line
 from cockpit.workspace.workspace import Workspace
@@ -12,7 +12,7 @@ Closing = Literal["approved", "rejected", "answered"]
 
 
 def digest(ws: Workspace, *parts: object) -> str:
-    return hashlib.sha256(ws.redactor.encode(parts)).hexdigest()[:HASH_LENGTH]
+    return sha256(ws.redactor.encode(parts))[:HASH_LENGTH]
 
 
 def ask(ws: Workspace, decision: Decision) -> Decision:

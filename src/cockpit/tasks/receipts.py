@@ -89,7 +89,15 @@ def _facts(ws: Workspace, plan: Plan, candidate: Candidate, changes: list[Change
 def _reviewer(config: Config) -> object:
     loop = config.loop("reviewer")
     models = [config.models.get(activity) for activity in ("review", "large-review", "security")]
-    return loop, config.agents[loop.agent], models, config.doctrine, config.protected, config.autonomy
+    return (
+        loop,
+        config.agents[loop.agent],
+        models,
+        config.doctrine,
+        config.protected,
+        config.autonomy,
+        config.levels,
+    )
 
 
 def _measure(

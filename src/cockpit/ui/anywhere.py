@@ -1,11 +1,9 @@
 """The actions that work on every screen. Their dialogs are imported on use, for a quick first frame."""
 
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from cockpit.model.errors import Refused
-from cockpit.model.text import count, trim
+from cockpit.model.text import count
 from cockpit.operator import controls
 from cockpit.rules.autonomy import TOP
 from cockpit.ui.pages import TABS
@@ -13,23 +11,6 @@ from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from cockpit.ui.app import Cockpit
-
-STARTING = 60.0  # seconds that a supervisor has to come up
-
-
-def _start(ws: Workspace) -> str:
-    """The supervisor has no terminal, so what keeps it from starting is told from its log."""
-    log, until = ws.state_dir / "supervisor.log", time.monotonic() + STARTING
-    known = log.stat().st_size if log.exists() else 0
-    controls.start(ws)
-    while not ws.supervised():
-        with log.open("rb") as file:
-            file.seek(known)
-            said = file.read().decode(errors="replace")
-        if said.endswith("\n") or time.monotonic() > until:
-            raise Refused(f"the loops have not started: {trim(said.strip(), 300) or f'see {log}'}")
-        time.sleep(0.05)
-    return "the loops are running"
 
 
 class Anywhere:
@@ -137,7 +118,7 @@ class Anywhere:
 
         def start(ws: Workspace) -> str:
             lifted = controls.resume(ws) if status.paused else ""
-            return lifted if status.supervisor else _start(ws)
+            return lifted if status.supervisor else controls.start(ws)
 
         self.app.act("starting the loops", start)
         if self.app.page_name not in TABS:

@@ -1,6 +1,7 @@
 """Which projects a hub has, and which hub a project has. Both are kept with the state, on this machine."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ import msgspec
 from cockpit.model.clock import Clock
 from cockpit.model.errors import BadInput, Refused
 from cockpit.workspace.workspace import Workspace
+
+BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # all that a missing or damaged project can raise
 
 
 class Member(msgspec.Struct, frozen=True):

@@ -1,6 +1,5 @@
 """A repository with a `cockpit.toml`: its trunk, its config and its state."""
 
-import hashlib
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -12,6 +11,7 @@ from cockpit.ledger import locks
 from cockpit.ledger.store import Ledger
 from cockpit.model.clock import Clock, system_clock
 from cockpit.model.errors import BadInput
+from cockpit.model.hashes import sha256
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import one_line
 from cockpit.rules.paths import bad_glob
@@ -62,7 +62,7 @@ class Workspace:
         """Worktrees and caches, outside the checkout so that its tools never see them."""
         name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
         plain = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name[:24])
-        return user_state_dir() / f"{plain}-{hashlib.sha256(bytes(self.git_dir)).hexdigest()[:8]}"
+        return user_state_dir() / f"{plain}-{sha256(bytes(self.git_dir))[:8]}"
 
     def lock(self, name: str) -> Path:
         self.state_dir.mkdir(mode=0o700, exist_ok=True)

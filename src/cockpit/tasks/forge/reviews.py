@@ -3,13 +3,13 @@
 from cockpit.model.evidence import Approval
 from cockpit.model.forge import Pull
 from cockpit.model.github import Comment, Review
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import safe, trim
 from cockpit.rules import pulls as rules
 from cockpit.rules import stops
 from cockpit.tasks import decisions, gate, setbacks
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.forge import pulls, waits
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.github.client import Client

@@ -1,10 +1,10 @@
 """Waiting for the world outside: look less often the longer it lasts, and tell the operator once."""
 
 from cockpit.model.forge import RemoteError, Wait
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Decision
 from cockpit.model.text import one_line
 from cockpit.tasks import decisions
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 

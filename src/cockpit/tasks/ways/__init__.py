@@ -9,7 +9,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from cockpit.tasks.assessment import Outcome
+    from cockpit.model.outcome import Outcome
 
 
 class CannotRevert(Refused):

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from cockpit.model.forge import Pull, RemoteError, Wait
 from cockpit.model.github import PullRequest
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules import pulls as rules
 from cockpit.rules.paths import CI, matches
 from cockpit.tasks import assessment, gate, setbacks
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.forge import description, pulls, reviews, sync, waits
 from cockpit.tasks.forge.connection import connect
 from cockpit.tasks.ways import CannotRevert

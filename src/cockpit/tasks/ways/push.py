@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from cockpit.model.forge import RemoteError
 from cockpit.model.github import Protection, Rule
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Task
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.forge import sync, waits
 from cockpit.tasks.forge.connection import connect
 from cockpit.tasks.ways import CannotRevert

@@ -6,10 +6,10 @@ So a lost race or a lost connection never leaves a commit here that the remote w
 from abc import ABC, abstractmethod
 
 from cockpit.model.forge import RemoteError
+from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Decision, Task
 from cockpit.model.text import one_line
 from cockpit.tasks import decisions, landing
-from cockpit.tasks.assessment import Outcome
 from cockpit.tasks.forge import errands, sync, waits
 from cockpit.tasks.moves import editing, move, park
 from cockpit.tasks.ways import Way
