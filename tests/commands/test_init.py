@@ -250,3 +250,48 @@ def test_doctor_names_each_fix_and_calls_no_agent(make_project):
     assert "Turns: enforced" in report and list(project.shared.glob("*/prompt")) == []
     project.configure('[agents.default]\ncommand = ["no-such-agent"]')
     assert "✗ agent default" in project.cli("doctor", status=1).out
+
+
+FLASK = {
+    "requirements.txt": "Flask",
+    "shop/web.py": "app = Flask(__name__)",
+    "tests/test_a.py": "x = Flask()",
+}
+FASTAPI = {
+    "pyproject.toml": "dependencies = ['fastapi[standard]']",
+    "src/shop/__init__.py": "api: FastAPI = FastAPI()",
+}
+EXPRESS = {"package.json": '{"scripts": {"start": "node ./bin/www"}}', "bin/www": "listen(process.env.PORT)"}
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (DJANGO, ".venv/bin/python manage.py runserver --noreload 127.0.0.1:$COCKPIT_PORT_WEB"),
+        (FLASK, ".venv/bin/python -m flask --app shop.web:app run --port $COCKPIT_PORT_WEB"),
+        (
+            {**FASTAPI, "requirements.txt": ""},
+            "PYTHONPATH=src .venv/bin/python -m uvicorn shop:api --port $COCKPIT_PORT_WEB",
+        ),
+        (EXPRESS, "PORT=$COCKPIT_PORT_WEB npm run start"),
+        ({**EXPRESS, "bin/www": "listen(3000)"}, None),
+        ({**FLASK, "admin.py": "app = Flask(__name__)"}, None),
+        ({"requirements.txt": "Flask", "examples/app.py": "app = Flask(__name__)"}, None),
+        ({"requirements.txt": "Flask", "$(reboot).py": "app = Flask(__name__)"}, None),
+    ],
+)
+def test_a_server_becomes_a_service_where_its_files_say_how_to_start_it(files, start):
+    config = proposed(files)
+    assert {name: service.start for name, service in config.services.items()} == (
+        {"web": start} if start else {}
+    )
+    assert config.product.service == (start and "web")
+    assert parse_config(drafted(files).text().encode()).product.service is None
+
+
+def test_doctor_starts_the_services_that_no_check_does(make_project):
+    project = make_project(
+        '[services.web]\nstart = "python -m http.server -b 127.0.0.1 $COCKPIT_PORT_WEB"\n[services.db]\nstart = "echo no disk"'
+    )
+    report = project.cli("doctor", status=1).out
+    assert "✓ service web" in report and "✗ service db" in report and "no disk" in report

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cockpit.agents import registry
-from cockpit.config.schema import CONFIG_FILE
+from cockpit.config.schema import CONFIG_FILE, Check, Metric
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, trim
@@ -11,7 +11,7 @@ from cockpit.operator import doctor_outside
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
 from cockpit.tasks import baselines, repairs
-from cockpit.workspace import worktree
+from cockpit.workspace import services, worktree
 from cockpit.workspace.box.proof import prove
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace, parse_config
@@ -69,17 +69,35 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     if config.setup:
         yield Result("setup", "pass")
     if not config.checks:
-        yield Result(
-            "checks",
-            "unknown",
-            "there are none, so only a contract's own steps guard the trunk; add [checks]",
-        )
+        yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
     for name, result in baseline.checks.items():
         yield _check(name, result, bool(config.checks[name].junit))
     for name, reading in baseline.metrics.items():
         yield _metric(name, reading)
+    yield from _services(ws, trail)
     if not any(map(suites.holds_up_builds, baseline.checks.values())):
         repairs.after_baseline(ws, tip, baseline, trail)
+
+
+def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    """Those that no check or metric has just started, and that a step or the tester would be the first to need."""
+    users: list[Check | Metric] = [*ws.config.checks.values(), *ws.config.metrics.values()]
+    tried = {name for user in users for name in user.services}
+    if not ws.config.services.keys() - tried:
+        return
+    with worktree.checkout(ws, ws.tip(), "checks", trail) as tree:
+        tree.set_up()
+        for name in ws.config.services:
+            if name not in tried:
+                trail.doing(f"the service {name}")
+                try:
+                    with services.running(tree, [name]):
+                        result = Result(f"service {name}", "pass", "it comes up")
+                except Unavailable as error:
+                    result = Result(
+                        f"service {name}", "fail", f"{error}\nCorrect or remove [services.{name}]."
+                    )
+                yield result
 
 
 def _check(name: str, result: Result, junit: bool) -> Result:

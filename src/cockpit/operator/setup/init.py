@@ -32,6 +32,7 @@ class Draft:
             f"agent: {agent or 'none found; install Claude Code, Codex, Gemini CLI or opencode'}",
             f"setup: {self.project.setup or 'none needed'}",
             *(checks or [f"checks: none found; add them under [checks] in {CONFIG_FILE}"]),
+            *([f"server: {self.project.server}"] if self.project.server else []),
             f"budget: ${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day",
         ]
 
@@ -39,7 +40,7 @@ class Draft:
         """Offers that were not accepted stay in the file, as comments."""
         head = {"trunk": self.trunk, **({"setup": self.project.setup} if self.project.setup else {})}
         agent = {key: value for key, value in msgspec.to_builtins(self.agent or Agent()).items() if value}
-        budget = {"cost": Budget().cost}
+        budget, server = {"cost": Budget().cost}, self.project.server
         parts = [
             f"# cockpit reads this file from the commit at the tip of the trunk.\n{tomli_w.dumps(head)}",
             tomli_w.dumps({"agents": {"default": agent}}),
@@ -47,6 +48,7 @@ class Draft:
                 tomli_w.dumps({"checks": {name: check}}, multiline_strings=True)
                 for name, check in self.project.checks.items()
             ),
+            *([tomli_w.dumps({"services": {"web": {"start": server}}})] if server else []),
             *(_offer(offer, offer.name in accepted) for offer in self.project.offers),
             f"{tomli_w.dumps({'budget': budget}).rstrip()}  # US dollars a fire\n# daily_cost = {DEFAULT_DAILY_COST}\n",
         ]
@@ -85,7 +87,7 @@ def _branch(ws: Workspace) -> str | None:
 
 
 def _offer(offer: Offer, accepted: bool) -> str:
-    table = tomli_w.dumps({offer.table: {offer.name: offer.settings}})
+    table = tomli_w.dumps(offer.config)
     return (
         table
         if accepted

@@ -11,6 +11,9 @@ def recognise(files: Files) -> Project:
     project = next(filter(None, (kind(files) for kind in kinds)), Project("unknown"))
     if not project.checks and (by_make := _make(files)):
         project.checks = by_make.checks
+    if project.server:
+        what = "an agent that uses the server as a user would, at most every 4 hours"
+        project.offers.append(Offer("product", "tester", what, {"service": "web"}))
     if "bench" in _targets(files):
         project.metric(
             "benchmark", "the number on the last line of `make bench`", "make -s bench", "lower", "5%"

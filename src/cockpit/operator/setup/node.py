@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise, takewhile
 
+from cockpit.operator.setup import servers
 from cockpit.operator.setup.projects import REPORT, Files, Project, Table
 from cockpit.rules.paths import TESTS, matches
 
@@ -23,6 +24,7 @@ def propose(files: Files) -> Project | None:
         project.checks["tests"] = _bun_test(files)
     elif test:
         project.checks["tests"] = {"command": f"{tool} run test", "runner": _runner(files, test, tool)}
+    project.server = servers.of_node(files, tool)
     if "lint" in scripts and "lint" not in test:
         project.checks["lint"] = {"command": f"{tool} run lint"}
     if files.has("tsconfig.json"):

@@ -35,12 +35,16 @@ class Files:
 
 @dataclass(frozen=True)
 class Offer:
-    """A metric or a check that fits, but that the operator has to want."""
+    """Something that fits, but that the operator has to want."""
 
-    table: Literal["metrics", "checks"]
+    table: Literal["metrics", "checks", "product"]
     name: str
     what: str
     settings: Table
+
+    @property
+    def config(self) -> Table:
+        return {self.table: self.settings if self.table == "product" else {self.name: self.settings}}
 
 
 @dataclass
@@ -49,6 +53,7 @@ class Project:
     setup: str | None = None
     checks: dict[str, Table] = field(default_factory=dict)
     offers: list[Offer] = field(default_factory=list)
+    server: str | None = None  # the command that starts it, as the service `web`
 
     def metric(self, name: str, what: str, command: str, better: str, tolerance: float | str = 0) -> None:
         """`command` has to fail or print nothing when its tool did not run: a zero would be believed."""

@@ -7,6 +7,7 @@ import subprocess
 from fnmatch import filter as named
 from pathlib import PurePosixPath
 
+from cockpit.operator.setup import servers
 from cockpit.operator.setup.projects import REPORT, Files, Project, Table, runner
 
 _META = "pyproject.toml"
@@ -30,7 +31,7 @@ def propose(files: Files) -> Project | None:
     python = _PYTHON
     if project.setup is None:
         python = "PYTHONPATH=src python3" if files.has_folder("src") else "python3"
-    if files.has("manage.py") and not _names_pytest(files):
+    if files.has("manage.py") and "pytest" not in _dependencies(files):
         suite = "manage.py test"
         label = '"$(echo "${1%.py}" | tr / .)"'
         one = {"*.py": f"{python} {suite} {label}", "*": f'{python} {suite} "$1"'}
@@ -39,6 +40,7 @@ def propose(files: Files) -> Project | None:
         usual = _has(files, "test_*.py", "*_test.py") or not tested
         suite = f"-m {_PYTEST}" if usual else f"-m {_PYTEST} -o 'python_files=test*.py'"
         project.checks["tests"] = _pytest(f"{python} {suite} --junitxml={REPORT}", tested)
+    project.server = servers.of_python(files, python, _dependencies(files))
     _offer_metrics(project, files, install, suite if tested else None)
     return project
 
@@ -111,9 +113,11 @@ def _has(files: Files, *patterns: str) -> bool:
     return any(named(names, pattern) for pattern in patterns)
 
 
-def _names_pytest(files: Files) -> bool:
-    lists = [_META, *filter(_REQUIREMENTS.fullmatch, files.paths)]
-    return any("pytest" in files.read(path) for path in lists)
+def _dependencies(files: Files) -> str:
+    """The text of every file that names them."""
+    return "\n".join(
+        map(files.read, [_META, "setup.py", "setup.cfg", *filter(_REQUIREMENTS.fullmatch, files.paths)])
+    )
 
 
 def _needs_installing(files: Files) -> bool:
