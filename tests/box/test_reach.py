@@ -121,3 +121,15 @@ def test_a_program_that_a_check_names_is_shown_and_a_plain_file_is_not(make_proj
     (scratch_home / "tool").chmod(0o755)
     project = make_project(f'[checks]\nnamed = "A=1 {scratch_home}/tool && ! cat {scratch_home}/key"')
     assert "✓ check named" in project.cli("doctor").out
+
+
+def test_a_toolchain_is_shown_where_its_variable_points_unless_that_is_the_home(
+    make_project, scratch_home, monkeypatch
+):
+    (scratch_home / "rust").mkdir()
+    for path in ("rust/settings.toml", "diary"):
+        (scratch_home / path).touch()
+    monkeypatch.setenv("RUSTUP_HOME", str(scratch_home / "rust"))
+    monkeypatch.setenv("JAVA_HOME", str(scratch_home))
+    project = make_project("[checks]\nsees = 'test -e $RUSTUP_HOME/settings.toml && test ! -e ~/diary'")
+    assert "✓ check sees" in project.cli("doctor", status=None).out

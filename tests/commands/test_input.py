@@ -230,3 +230,11 @@ def test_status_says_when_the_working_copy_of_the_config_is_not_in_force(project
     (project.root / "cockpit.toml").write_text("atempts = 1")
     assert "differs" in project.cli("status").out
     one_line(project.cli("doctor", status=2), "`attempts`")
+
+
+def test_thrash_names_a_damaged_event_but_passes_over_output_and_a_cut_off_end(project):
+    events, call = project.shared / "events", '{"type": "tool_call", "id": 1, "tool": "bash"}'
+    events.write_text(f"{call}\nbuilding...\n{call[:30]}")
+    assert project.json("thrash", events)[0]["alarms"] == []
+    events.write_text(f"{call}\n{call[:-1]},}}\n{call}\n")
+    assert "line 2 is no valid event" in project.cli("thrash", events, status=2).err

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from cockpit.tasks import lessons
 from support.project import ACCEPT, BUILD, reject, result, write
 
@@ -59,3 +61,18 @@ def test_every_prompt_is_short_has_its_paths_filled_in_and_says_only_what_is_so(
         "http://localhost:$COCKPIT_PORT_WEB/PATH" in prompts["planner"] and "`*_test.*`" in prompts["planner"]
     )
     assert prompts["dream"].count("read by two programs") == 1
+
+
+@pytest.mark.parametrize("path", ["AGENTS.md", ".cockpit/prompts/planner.extra.md"])
+def test_instructions_that_are_not_utf8_are_named_and_no_agent_gets_them(project, path):
+    project.commit({path: ""})
+    (project.root / path).write_text("Use tabs.", "utf-16")
+    project.git("commit", "-qam", "Saved by Notepad")
+    project.add()
+    project.settle()
+    assert f"{path}: line 1 is not UTF-8" in project.decision("blocker").detail and not project.prompts(
+        "planner"
+    )
+    project.commit({path: "Use tabs."})
+    project.fire("implementer")
+    assert "Use tabs." in project.prompts("planner")[0]

@@ -99,6 +99,8 @@ def test_an_existing_test_is_protected_at_any_depth_and_a_new_one_is_welcome(pat
         ("Ran 2 tests in 0.000s\n\nOK", True),
         ("ok  \texample.com/a\t0.002s [no tests to run]", False),
         ("running 0 tests\ntest result: ok. 0 passed\nrunning 1 test\ntest result: ok. 1 passed", True),
+        ("=== RUN   TestA\n--- SKIP: TestA (0.00s)\nPASS\nok  \texample.com/a\t0.002s", False),
+        ("=== RUN   TestA\n--- PASS: TestA (0.00s)\nPASS\nok  \texample.com/a\t0.002s", True),
         ("# tests 0\n# pass 0", False),
         ("  0 passing (1ms)", False),
         ("", True),

@@ -4,13 +4,15 @@ import re
 from collections.abc import Mapping
 from importlib.resources import files
 
+from cockpit.config.reading import decode
 from cockpit.loops import measures, pack
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import RESULT_FILE
-from cockpit.model.errors import Unavailable
+from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.text import fenced, trim
 from cockpit.tasks import lessons, matrix
 from cockpit.tasks.work import NOTES_FILE
+from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree
 
 OVERRIDES = ".cockpit/prompts"
@@ -26,7 +28,7 @@ def compose(frame: Frame, tree: Worktree, role: str, sections: Mapping[str, str]
     own = ws.git.entries(tip, OVERRIDES, *GUIDES)
 
     def committed(path: str) -> str | None:
-        return ws.git.text(tip, path) if path in own and own[path].mode != "120000" else None
+        return _text(ws, tip, path) if path in own and own[path].mode != "120000" else None
 
     text = _own_loop(frame, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
     text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
@@ -50,6 +52,14 @@ def compose(frame: Frame, tree: Worktree, role: str, sections: Mapping[str, str]
     return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"
 
 
+def _text(ws: Workspace, tip: str, path: str) -> str | None:
+    data = ws.git.read(tip, path)
+    try:
+        return None if data is None else decode(data, path)
+    except BadInput as error:
+        raise Unavailable(str(error)) from None
+
+
 def _built_in(role: str) -> str:
     return (files("cockpit.loops") / "prompts" / f"{role}.md").read_text("utf-8")
 
@@ -58,7 +68,7 @@ def _own_loop(frame: Frame, tip: str) -> str | None:
     path = frame.ws.config.loop(frame.loop).prompt
     if path is None or frame.loop in ("implementer", "reviewer"):
         return None
-    text = frame.ws.git.text(tip, path)
+    text = _text(frame.ws, tip, path)
     if text is None:
         raise Unavailable(
             f"`loops.{frame.loop}.prompt` names {path}, which is not on {frame.ws.trunk}; commit it"

@@ -1,6 +1,8 @@
 """Replays recorded events through the live thrash detector."""
 
 import codecs
+import re
+from functools import partial
 from pathlib import Path
 
 from cockpit.agents import printed
@@ -10,14 +12,19 @@ from cockpit.model.errors import BadInput
 from cockpit.model.events import Note
 from cockpit.rules.thrash import Alarm, Detector
 
+_EVENT = re.compile(rb'\s*\{\s*"type"\s*:\s*"(turn|tool_call|tool_result)"')
+
 
 def alarms(path: Path) -> list[Alarm]:
+    """Lines of plain output are passed over, as in a run. A damaged event is not, since it changes the answer."""
     detector, found, events, others = Detector(), [], 0, 0
     with path.open("rb") as file:
-        while line := file.readline(limits.EVENT_LINE):
+        for number, line in enumerate(iter(partial(file.readline, limits.EVENT_LINE), b""), 1):
             line = line.removeprefix(codecs.BOM_UTF8)
             event = printed.decode(line).event
             if event is None and not isinstance(read_event(line), Note):
+                if _EVENT.match(line) and line.endswith(b"\n"):
+                    raise BadInput(f"{path}: line {number} is no valid event; correct or remove it")
                 others += bool(line.strip())
                 continue
             events += 1

@@ -72,6 +72,8 @@ def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
         r"^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output, re.MULTILINE | re.DOTALL
     ):
         return int(unittest[1]) > int(unittest[2] or 0)
+    if re.search("^=== RUN ", output, re.MULTILINE):  # Go says `ok` of a package whose tests all skip
+        return "--- PASS" in output
     return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)
 
 

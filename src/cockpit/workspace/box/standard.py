@@ -42,6 +42,8 @@ def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Polic
     private = [*_PRIVATE, str(home), *_account_home(), *filter(None, named)]
     programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
     env = _environment(config, home, cache_dir, folder / "tmp") | certificates
+    if (worktree / "pnpm-lock.yaml").exists():  # npm would warn of this key at every call
+        env["npm_config_store_dir"] = str(cache_dir / "pnpm")
     policy = (
         Policy(worktree, env, enabled=config.box.enabled)
         .allowing("empty", [Path(path).resolve() for path in private if path != "/"])
@@ -71,7 +73,6 @@ def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[st
         "TMPDIR": "/tmp" if private_temp else str(temp),
         "XDG_CACHE_HOME": str(cache),
         "npm_config_cache": str(cache / "npm"),
-        "npm_config_store_dir": str(cache / "pnpm"),
         "CARGO_HOME": str(cache / "cargo"),
         "GOMODCACHE": str(cache / "go"),
         "UV_LINK_MODE": "copy",

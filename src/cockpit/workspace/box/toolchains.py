@@ -11,10 +11,14 @@ _HOMES = (
     *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pnpm", ".cache/node/corepack"),
 )
+# And where a variable says that one is.
+VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR")
 
 
 def usual(home: Path, checkouts: list[Path]) -> list[Path]:
     found = [home / name for name in _HOMES]
+    named = [Path(os.environ[name]) for name in VARIABLES if os.path.isabs(os.environ.get(name, ""))]
+    found += [folder for folder in named if folder.resolve() not in (home, *home.parents)]
     for folder in search_path():
         if folder.is_dir() and folder not in (home, *home.parents):
             found += _installation(folder, home)
