@@ -10,8 +10,9 @@ demo: .venv/installed
 
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
 test: .venv/installed
-	tests/offline $(BIN)/pytest -n 3 --dist worksteal -m "not installs"
-	$(BIN)/pytest -n 2 -m installs
+	$(BIN)/pytest -q -m installs & installs=$$!; \
+	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs"; others=$$?; \
+	wait $$installs && exit $$others
 
 check: .venv/installed
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -86,6 +87,11 @@ def make_project(tmp_path):
 @pytest.fixture
 def project(make_project):
     return make_project()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # all that was imported stays, so no collection need walk it again
+    gc.set_threshold(50_000)  # as in cockpit's own processes
 
 
 def pytest_sessionfinish(session):

@@ -23,26 +23,23 @@ SCENES = (
 )
 
 
-@pytest.mark.installs
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_tells_the_whole_story(tmp_path, outer_environment, source):
-    def install(*words):
+@pytest.fixture
+def tool(tmp_path, outer_environment):
+    def run(*words):
         subprocess.run(
             [sys.executable, "-m", *map(str, words)], env=outer_environment, cwd=tmp_path, check=True
         )
 
-    if source == "git" and not (ROOT / ".git").exists():
-        pytest.skip("this copy is no git checkout")
-    if source == "wheel":
-        install("build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
-    package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+file://{ROOT}"
-    install("uv", "venv", "--quiet", "--python", sys.executable, "venv")
-    install(
+    return run
+
+
+def install(tool, package):
+    tool("uv", "venv", "--quiet", "--python", sys.executable, "venv")
+    tool(
         "uv",
         "pip",
         "install",
         "--quiet",
-        "--compile-bytecode",
         "--python",
         "venv",
         "--constraint",
@@ -50,6 +47,27 @@ def test_an_installed_copy_tells_the_whole_story(tmp_path, outer_environment, so
         package,
     )
 
+
+@pytest.mark.installs
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this copy is no git checkout")
+def test_a_copy_installed_from_git_runs_and_holds_every_file_of_the_package(tmp_path, tool):
+    def listed(*words):
+        return subprocess.check_output(
+            ["git", "-c", "safe.directory=*", *words], cwd=ROOT, text=True
+        ).splitlines()
+
+    install(tool, f"git+file://{ROOT}")
+    [installed] = tmp_path.glob("venv/lib/*/site-packages")
+    rows = [row.split() for row in listed("ls-tree", "-r", "HEAD:src")]
+    assert len(rows) > 200
+    assert listed("hash-object", *(installed / row[3] for row in rows)) == [row[2] for row in rows]
+    assert b"cockpit 0." in subprocess.check_output([tmp_path / "venv/bin/cockpit", "--version"])
+
+
+@pytest.mark.installs
+def test_a_copy_installed_from_a_wheel_tells_the_whole_story(tmp_path, tool):
+    tool("build", "--no-isolation", "--outdir", tmp_path, ROOT)  # by way of the sdist
+    install(tool, next(tmp_path.glob("*.whl")))
     cockpit, demo = tmp_path / "venv/bin/cockpit", tmp_path / "demo"
     done = subprocess.run([cockpit, "demo", demo, "--headless"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

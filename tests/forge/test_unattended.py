@@ -22,7 +22,10 @@ def odd(make_project):
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed")
-def test_systemd_accepts_the_unit_and_reads_an_odd_path_rightly(odd, scratch_home, tmp_path, monkeypatch):
+def test_systemd_accepts_the_unit_and_reads_an_odd_path_rightly(
+    odd, scratch_home, tmp_path_factory, monkeypatch
+):
+    runtime = tmp_path_factory.mktemp("r")  # short, since the machine's own units name sockets in it
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key-51")
     said = odd.cli("service", "--for", "systemd").out
     [unit] = (scratch_home / ".config/systemd/user").iterdir()
@@ -30,7 +33,7 @@ def test_systemd_accepts_the_unit_and_reads_an_odd_path_rightly(odd, scratch_hom
     assert "KillMode=mixed" in unit.read_text()
 
     def verify(**more):
-        env = {**os.environ, "XDG_RUNTIME_DIR": str(tmp_path), **more}
+        env = {**os.environ, "XDG_RUNTIME_DIR": str(runtime), **more}
         return subprocess.run(
             ["systemd-analyze", "--user", "verify", unit], env=env, capture_output=True, text=True
         )

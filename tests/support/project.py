@@ -19,6 +19,7 @@ import tomli_w
 
 from cockpit import cli, loops
 from cockpit.supervisor import firing
+from cockpit.tasks import controls
 from cockpit.workspace.workspace import Workspace
 
 COCKPIT = [sys.executable, "-P", "-m", "cockpit"]
@@ -270,7 +271,7 @@ class Project:
         for _ in range(100):
             self.ws.reload()
             busy = [name for name in ("reviewer", "implementer") if loops.find(name).has_work(self.ws, name)]
-            if not busy or self.json("status")["paused"]:
+            if not busy or controls.paused(self.ws):
                 return
             self.fire(busy[0])
         raise AssertionError(f"the loops never came to rest:\n{self.story()}")

@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import inspect
 import time
 
@@ -14,12 +13,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if not inspect.iscoroutinefunction(pyfuncitem.obj):
         return None
     names = inspect.signature(pyfuncitem.obj).parameters
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000)  # painting makes many objects and few cycles
-    try:
-        asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
-    finally:
-        gc.set_threshold(*usual)
+    asyncio.run(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
     return True
 
 
