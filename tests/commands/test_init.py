@@ -157,6 +157,15 @@ def run(folder, files, argv, tool="exit 127"):
         (node("c8 mocha", {"pnpm-lock.yaml": ""}), "x", "pnpm exec mocha --ignore ** --ignore ./** --file x"),
         (node("node -r ./test/setup.js --test 'test/*.js'"), "x", "node -r ./test/setup.js --test x"),
         (node("tape test/*.js | tap-spec"), "x", "node x"),
+        (
+            {
+                "package.json": json.dumps(
+                    {"scripts": {"test": "npm run unit", "unit": "nyc tape 'test/*.js'"}}
+                )
+            },
+            "x",
+            "node x",
+        ),
         (node("node build.js && react-scripts test"), "x", "npm run test -- x"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -252,14 +261,16 @@ def test_doctor_names_each_fix_and_calls_no_agent(make_project):
     assert "✗ agent default" in project.cli("doctor", status=1).out
 
 
+APP = "app = Flask(__name__)\n@app.get('/')"
 FLASK = {
     "requirements.txt": "Flask",
-    "shop/web.py": "app = Flask(__name__)",
-    "tests/test_a.py": "x = Flask()",
+    "shop/web.py": APP,
+    "shop/unused.py": "app = Flask(__name__)",
+    "tests/test_a.py": APP,
 }
 FASTAPI = {
     "pyproject.toml": "dependencies = ['fastapi[standard]']",
-    "src/shop/__init__.py": "api: FastAPI = FastAPI()",
+    "src/shop/__init__.py": "api: FastAPI = FastAPI()\napi.include_router(shop)",
 }
 EXPRESS = {"package.json": '{"scripts": {"start": "node ./bin/www"}}', "bin/www": "listen(process.env.PORT)"}
 
@@ -275,9 +286,9 @@ EXPRESS = {"package.json": '{"scripts": {"start": "node ./bin/www"}}', "bin/www"
         ),
         (EXPRESS, "PORT=$COCKPIT_PORT_WEB npm run start"),
         ({**EXPRESS, "bin/www": "listen(3000)"}, None),
-        ({**FLASK, "admin.py": "app = Flask(__name__)"}, None),
-        ({"requirements.txt": "Flask", "examples/app.py": "app = Flask(__name__)"}, None),
-        ({"requirements.txt": "Flask", "$(reboot).py": "app = Flask(__name__)"}, None),
+        ({**FLASK, "admin.py": APP}, None),
+        ({"requirements.txt": "Flask", "examples/app.py": APP}, None),
+        ({"requirements.txt": "Flask", "$(reboot).py": APP}, None),
     ],
 )
 def test_a_server_becomes_a_service_where_its_files_say_how_to_start_it(files, start):

@@ -11,6 +11,7 @@ _META = "package.json"
 # How each tool starts a program of an installed package. Without its `--`, npx keeps the program's flags.
 _EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 _RUNNER = re.compile(r"vitest|jest|mocha|ava|tap|tape|uvu|node|tsx")
+_ANOTHER_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?: --(?= ))?")
 _WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
 
 
@@ -64,6 +65,8 @@ def _bun_test(files: Files) -> Table:
 
 def _runner(files: Files, script: str, tool: str) -> str:
     """A test script often lints first, or names all the tests, so one file goes to the runner itself."""
+    scripts = files.table(_META, "scripts")
+    script = _ANOTHER_SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), script)
     for command in re.split(r"&&|\|\||[;|]", script):
         words = [word for word in _WORD.findall(command) if word != "cross-env"]
         start = next((place for place, word in enumerate(words) if _RUNNER.fullmatch(word)), None)

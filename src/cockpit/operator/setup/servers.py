@@ -9,6 +9,7 @@ from cockpit.rules.paths import TESTS, matches
 PORT = "$COCKPIT_PORT_WEB"
 MODULES = 60  # read at most, the shallowest first
 _NOT_THE_PRODUCT = (*TESTS, "conftest.py", "example*", "doc/", "docs/", "demo*", "scripts/", "bench*")
+_ROUTES = "route|get|post|add_url_rule|register_blueprint|include_router"
 _APP = re.compile(r"^(\w+)\s*(?::\s*\w+\s*)?=\s*(?:\w+\.)?(Flask|FastAPI)\(", re.MULTILINE)
 
 
@@ -20,6 +21,8 @@ def of_python(files: Files, python: str, dependencies: str) -> str | None:
     paths = [path for path in files.paths if path.endswith(".py") and not matches(_NOT_THE_PRODUCT, path)]
     paths.sort(key=lambda path: (path.count("/"), path))
     apps = [(path, *found) for path in paths[:MODULES] for found in _APP.findall(files.read(path))]
+    if len(apps) > 1:
+        apps = [app for app in apps if re.search(rf"\b{app[1]}\.({_ROUTES})\(", files.read(app[0]))]
     if len(apps) != 1:
         return None
     path, name, framework = apps[0]
