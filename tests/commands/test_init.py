@@ -22,7 +22,7 @@ EXTRA = '[project.optional-dependencies]\ntest = ["pytest"]\n[tool.mypy]'
 GROUPS = (
     '[dependency-groups]\nbase = ["six>=1"]\ntest = ["mock", { include-group = "base" }]\ndocs = ["mkdocs"]'
 )
-DJANGO = {"manage.py": "", "requirements.txt": "django", "polls/tests.py": ""}
+DJANGO = {"manage.py": "DJANGO_SETTINGS_MODULE", "requirements.txt": "django", "polls/tests.py": ""}
 GO = {"go.mod": "", "ops/a_test.go": "func TestA(t *testing.T) {}\nfunc help() {}\nfunc ExampleB() {}\n"}
 RUST = {"Cargo.toml": "", "Cargo.lock": ""}
 
@@ -263,6 +263,7 @@ def test_doctor_names_each_fix_and_calls_no_agent(make_project):
 
 APP = "app = Flask(__name__)\n@app.get('/')"
 FLASK = {
+    "shop/__init__.py": "",
     "requirements.txt": "Flask",
     "shop/web.py": APP,
     "shop/unused.py": "app = Flask(__name__)",
@@ -278,7 +279,42 @@ EXPRESS = {"package.json": '{"scripts": {"start": "node ./bin/www"}}', "bin/www"
 @pytest.mark.parametrize(
     ("files", "start"),
     [
-        (DJANGO, ".venv/bin/python manage.py runserver --noreload 127.0.0.1:$COCKPIT_PORT_WEB"),
+        (
+            {**DJANGO, "site/settings.py": "django.db.backends.sqlite3 BASE_DIR / 'db'"},
+            ".venv/bin/python manage.py migrate --noinput && .venv/bin/python manage.py runserver --noreload 127.0.0.1:$COCKPIT_PORT_WEB",
+        ),
+        ({**DJANGO, "site/settings.py": "django.db.backends.postgresql"}, None),
+        (
+            {
+                **DJANGO,
+                "site/settings.py": "django.db.backends.sqlite3",
+                "site/settings_dev.py": "dj_database_url.config()",
+            },
+            None,
+        ),
+        (
+            {**FLASK, "manage.py": "FlaskGroup()"},
+            ".venv/bin/python -m flask --app shop.web:app run --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {
+                "requirements.txt": "Flask",
+                "flaskr/__init__.py": "def create_app(config=None):\n    app = Flask(__name__)",
+            },
+            ".venv/bin/python -m flask --app flaskr:create_app run --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {"requirements.txt": "fastapi\nuvicorn", "backend/main.py": "import models\napp = FastAPI()"},
+            "PYTHONPATH=backend .venv/bin/python -m uvicorn main:app --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {
+                "package.json": '{"scripts": {"start": "NODE_ENV=production node ."}}',
+                "index.js": "const { PORT = 3000 } = process.env",
+            },
+            "PORT=$COCKPIT_PORT_WEB npm run start",
+        ),
+        ({**EXPRESS, "package.json": '{"scripts": {"start": "PORT=80 node bin/www"}}'}, None),
         (FLASK, ".venv/bin/python -m flask --app shop.web:app run --port $COCKPIT_PORT_WEB"),
         (
             {**FASTAPI, "requirements.txt": ""},

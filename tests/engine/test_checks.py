@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.project import BUILD, needs_box, write
+from support.project import ACCEPT, BUILD, PLAN, needs_box, result, write
 
 PYTEST = '[checks]\ntests = { command = "python -m pytest -q -p no:cacheprovider --junitxml=report.xml", junit = "report.xml" }'
 PYTEST = PYTEST.replace('"python', '"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python')
@@ -251,3 +251,29 @@ def test_edits_beside_what_copy_and_setup_supplied_are_kept(make_project):
     project.ship()
     changed = project.git("show", "--name-only", "--format=").split()
     assert changed == [".env.example", ".gitignore", "feature.txt", "gen/schema.py", "tests/test_feature.sh"]
+
+
+WEB = '[services.web]\nstart = "exec python -m http.server -b 127.0.0.1 $COCKPIT_PORT_WEB"'
+
+
+def test_a_step_that_uses_a_services_port_gets_that_service(make_project):
+    project = make_project(WEB)
+    project.add_contract(
+        verify=[{"type": "http", "command": "http://localhost:${COCKPIT_PORT_WEB}/feature.txt"}]
+    )
+    project.ship()
+    assert project.state() == "shipped"
+
+
+def test_a_step_with_the_port_of_no_service_is_neither_planned_nor_ratcheted(make_project):
+    project, step = make_project(WEB), {"type": "http", "command": "http://localhost:$COCKPIT_PORT_WEBB/"}
+    project.add()
+    project.script(
+        planner=[result(objective="x", verify=[step]), PLAN],
+        builder=[BUILD, write("feature.txt", "done!")],
+        evaluator=[result(verdict="REJECT", steps=[step]), ACCEPT],
+    )
+    project.ship()
+    assert "`$COCKPIT_PORT_WEBB`, which is the port of none" in project.prompts("planner")[1]
+    assert f"rejected it: {step['command']}" in project.prompts("builder")[1]
+    assert project.state() == "shipped" and project.task().ratchet == []

@@ -274,6 +274,15 @@ def test_a_rebase_that_changes_the_lines_voids_the_approval(project):
     assert project.decision("ship").task == "t2" and len(project.prompts("evaluator")) == 3
 
 
+def test_a_conflict_is_no_fault_of_the_builders_and_costs_no_attempt(make_project):
+    project = make_project("attempts = 1")
+    two_candidates(project, write("README.md", "One.\n"), write("README.md", "Two.\n"))
+    project.script(builder=write("README.md", "One. Two.\n"))
+    project.approve("ship")
+    project.settle()
+    assert project.decision("ship").task == "t2" and project.task("t2").tally.failed_builds == 0
+
+
 def test_a_conflict_goes_back_to_the_builder_who_must_resolve_it(project):
     two_candidates(project, write("README.md", "One.\n"), write("README.md", "Two.\n"))
     project.script(builder=["true", write("README.md", "One. Two.\n")])

@@ -278,3 +278,13 @@ def test_the_run_that_split_a_task_is_not_spend_that_moved_nothing(project):
     project.script(planner=request(1) + result(split=["First", "Second"]))
     project.fire("implementer")
     assert project.state() == "dropped" and project.json("spend")["moved_nothing"] == 0
+
+
+def test_a_directive_is_given_again_to_the_run_that_takes_over(project):
+    project.add_contract()
+    project.settle()
+    project.cli("nudge", "implementer", "no tabs")
+    project.script(builder=["exit 1", write("feature.txt", "no"), BUILD])
+    project.build()
+    assert ["no tabs" in prompt for prompt in project.prompts("builder")] == [True, True, False]
+    assert "runs no agent" in project.cli("nudge", "digest", "hello", status=2).err

@@ -163,3 +163,16 @@ def test_edits_are_rescued_even_if_the_repository_has_moved_since_the_crash(proj
     project.ws = Workspace(project.root)
     project.settle()
     assert project.on_trunk("half.txt") == "half"
+
+
+def test_start_lifts_no_stop_or_pause_and_says_so(project):
+    project.add()
+    project.cli("pause", "implementer")
+    project.cli("stop")
+    said = project.cli("start").out
+    try:
+        assert "stopped; `cockpit resume`" in said and project.ws.stop_file.exists()
+        assert project.ws.ledger.loop("implementer").paused and project.ws.supervised()
+    finally:
+        project.cli("stop", "--quit")
+        wait_for(lambda: not project.processes(), "the supervisor to end")

@@ -259,7 +259,7 @@ def test_after_ship_keeps_or_reverts_the_commit(make_project, passes):
     project = make_project(
         f'after_ship = ["test -e feature.txt", "echo smoke says {passes}; {str(passes).lower()}"]'
     )
-    project.add()
+    project.add("Something or other")
     before = project.git("rev-parse", "main^{tree}")
     project.ship()
     assert (project.state() == "shipped") == passes
@@ -269,6 +269,7 @@ def test_after_ship_keeps_or_reverts_the_commit(make_project, passes):
             and project.git("rev-list", "--count", "main") == "3"
         )
         assert project.state() == "parked" and project.json("matrix")[-1]["cells"]["behaviours"] == 0
+        assert project.git("log", "-1", "--format=%s") == "Revert “Add the feature”"
         project.approve("blocker")
         project.fire("implementer")
         assert "smoke says False" in project.prompts("builder")[1].partition("## Lessons")[2]
@@ -338,6 +339,7 @@ def test_a_rejection_stands_even_if_its_steps_cannot_be_tried_at_once(make_proje
         evaluator=[breaks + reject(steps=[{"name": "polite", "command": "grep please feature.txt"}]), ACCEPT],
     )
     project.build("--ship")
+    assert "evaluator: REJECT" in project.cli("task", "show", "t1").out
     project.approve("blocker")
     project.settle()
     assert project.on_trunk("feature.txt") == "done, please"

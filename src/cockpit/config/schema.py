@@ -164,7 +164,7 @@ class Layer(Struct, frozen=True):
 
 class Levels(Struct, frozen=True):
     l2_coverage: Share = Share(0.8)  # the share of layers with a proof that L2 needs
-    l2_tasks: Window = 5  # the shipped tasks that L2 needs
+    l2_tasks: Window = 5  # the shipped tasks that L2 needs, of the last 10
     l2_rate: Rate = 0.5  # the highest escalation rate at L2
     l3_coverage: Share = Share(1.0)  # as for L2
     l3_tasks: Window = 10  # as for L2

@@ -67,8 +67,11 @@ def _review(frame: Frame, run: Run) -> Review:
     """Prose is never executed: whatever in `steps` is no step is left out."""
     review = run.read(frame, Review)
     del review.steps[STEPS:]
-    if review.verdict == "REJECT" and not (review.steps or any(map(str.strip, review.reproduction))):
-        raise BadInput("it rejected without a way to reproduce")
+    if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
+        if not review.steps:
+            raise BadInput("it rejected without a way to reproduce")
+        # Only the red ones are kept as steps, and there may be none.
+        review.reproduction = [f"{step.command} {step.expect}".rstrip() for step in review.steps]
     return review
 
 
@@ -112,6 +115,6 @@ def _record(frame: Frame, task: Task, candidate: Candidate, review: Review) -> O
                 gate.ask_to_ship(ws, task)
                 return Outcome("explicitly-neutral", "the evaluator accepted it")
             task.ratchet += review.steps
-        how = "\n".join(review.reproduction or [step.command for step in review.steps])
+        how = "\n".join(review.reproduction)
         stop = Stop("rejected", f"the evaluator rejected it: {how}")
         return frame.setback(stop, Outcome("explicitly-neutral", stop.detail, stop.shape))

@@ -33,8 +33,9 @@ def told(tree: Worktree) -> str:
         port = f"${port_variable(name)}"
         lines.append(
             f"Service `{name}`: `{shell(service.start)}`. cockpit starts it, on the port in `{port}`, for a step "
-            f'that has `"services": ["{name}"]`; a step of type `http` can then fetch `http://localhost:{port}/PATH`. '
-            "It is not running for you: set that variable to a free port and start it in the background"
+            f'that uses that variable or has `"services": ["{name}"]`; a step of type `http` can fetch '
+            f"`http://localhost:{port}/PATH`. It is not running for you: set the variable to a free port and "
+            "start it in the background"
         )
     lines.append(f"Test paths, at any depth: {', '.join(f'`{glob}`' for glob in TESTS)}")
     if config.protected:

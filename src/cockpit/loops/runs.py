@@ -26,7 +26,7 @@ from cockpit.workspace.worktree import Worktree
 
 T = TypeVar("T")
 RESULT_FILE = "result.json"
-_UNHEARD = ("auth", "setup", "rate-limit", "transient")  # after these stops a directive is given again
+_UNHEARD = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 class Held(Refused):
@@ -106,7 +106,8 @@ def run_agent(
     ending = run(brief, _Observer(frame, refusal))
     _record(frame, ending.progress)
     stop = ending.stop
-    if not (stop and stop.shape in _UNHEARD):
+    # A task's next run takes over from one that was stopped. A look is not paid for again and again.
+    if not (stop and (record.task or stop.shape in _UNHEARD)):
         frame.mark_read(frame.directives)
     if ending.progress.spent.tokens and not ending.progress.window:
         spending.note_window(ws, name, None)  # it has gone from a subscription to a key

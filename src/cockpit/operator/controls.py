@@ -4,12 +4,12 @@ import subprocess
 import time
 
 from cockpit.ledger import locks
-from cockpit.model.errors import Refused
+from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Fire, Message
 from cockpit.model.text import trim
 from cockpit.supervisor.launch import cockpit_command, known_loop
 from cockpit.tasks import backlog, stalls
-from cockpit.tasks.controls import halt_fires
+from cockpit.tasks.controls import halt_fires, paused
 from cockpit.workspace.workspace import Workspace
 
 LOG = "supervisor.log"
@@ -17,12 +17,17 @@ STARTING = 60.0  # seconds that a supervisor has to come up
 
 
 def start(ws: Workspace) -> str:
-    """Starts a supervisor that outlives this terminal."""
+    """Starts a supervisor that outlives this terminal. It lifts no stop and no pause."""
     ws.reload()
-    if ws.stop_file.exists():
-        resume(ws)
-    if ws.supervised():
-        return "the loops are already running"
+    already = ws.supervised()
+    if not already:
+        _launch(ws)
+    if why := paused(ws):
+        return f"the supervisor is running, but the loops are {why}; `cockpit resume` goes on"
+    return "the loops are already running" if already else "the loops are running"
+
+
+def _launch(ws: Workspace) -> None:
     log, until = ws.state_dir / LOG, time.monotonic() + STARTING
     known = log.stat().st_size if log.exists() else 0
     _detach(ws, "run")
@@ -34,7 +39,6 @@ def start(ws: Workspace) -> str:
         if said.endswith("\n") or time.monotonic() > until:
             raise Refused(f"the loops have not started: {trim(said.strip(), 300) or f'see {log}'}")
         time.sleep(0.05)
-    return "the loops are running"
 
 
 def dismiss(ws: Workspace) -> str:
@@ -106,6 +110,8 @@ def nudge(ws: Workspace, loop: str, text: str) -> str:
 
 
 def direct(ws: Workspace, loop: str, text: str) -> str:
+    if loop in ("checks", "digest"):
+        raise BadInput(f"`{loop}` runs no agent, so nobody would read it; name another loop")
     ws.ledger.messages.add(Message("directive", backlog.clean_text(text), known_loop(ws, loop)))
     return f"the {loop}'s next run will get it"
 

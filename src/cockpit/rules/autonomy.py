@@ -95,7 +95,7 @@ def lacks(level: int, figures: Figures, levels: Levels) -> list[str]:
         outside = f"a layer for {count(figures.stray, 'source file')} outside every layer"
         return [outside] * bool(figures.stray)
     if level == TOP:
-        more = f"L3 held for {levels.l4_tasks} tasks with no revert (now {figures.held})"
+        more = f"L3 held for {count(levels.l4_tasks, 'task')} with no revert (now {figures.held})"
         return [more] * (figures.held < levels.l4_tasks)
     rung = _rung(levels, level)
     cover = (

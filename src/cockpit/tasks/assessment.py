@@ -36,7 +36,7 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
             stop = Stop(
                 "check-failed", f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
             )
-            setbacks.handle(ws, task.id, task.state, stop)
+            _send_back(ws, task, stop)
             return Outcome("unknown", stop.detail, stop.shape)
         task = ws.ledger.tasks.get(task_id)
         candidate = ws.ledger.candidates.get(task.candidate)
@@ -54,6 +54,16 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
             _ask_about_spread(ws, task, spread)
             return Outcome(judgement.verdict, f"it has spread to {', '.join(spread)}", "question")
     return None
+
+
+def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
+    """A conflict is no fault of the build, so it costs a run but no attempt."""
+    if task.origin == "prepared":  # which no builder mends
+        setbacks.handle(ws, task.id, task.state, conflict)
+        return
+    with editing(ws, task.id, task.state) as task:
+        task.feedback, task.unchecked = conflict.detail, False
+        move(ws, task, "ready", conflict.detail)
 
 
 def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:

@@ -3,10 +3,11 @@
 from cockpit.config.reading import from_toml, nearest
 from cockpit.config.schema import Config
 from cockpit.model.contract import Contract
-from cockpit.model.errors import BadInput
+from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.records import Plan
 from cockpit.rules.paths import bad_glob
 from cockpit.rules.protection import Protection
+from cockpit.workspace import services
 
 
 def parse(text: str, source: str, config: Config) -> Contract:
@@ -46,6 +47,10 @@ def _fault(contract: Contract, config: Config) -> str | None:
             return (
                 f"`verify[{number}].services` names `{unknown[0]}`; add [services.{unknown[0]}] to the config"
             )
+        try:
+            services.needed(step, config)
+        except Unavailable as error:
+            return f"`verify[{number}].command`: {error}"
     for key, globs in (("scope", contract.scope), ("unlocks", contract.unlocks)):
         if (glob := bad_glob(globs)) is not None:
             return f"`{key}` holds `{glob}`, which is no valid glob; write it as in .gitignore"

@@ -39,9 +39,12 @@ def commit_message(task: Task, plan: Plan) -> str:
     return f"{closing_nothing(one_line(plan.contract.objective, 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
 
 
-def revert_message(task: Task, commit: str) -> str:
-    subject = f"Revert “{closing_nothing(one_line(task.title, 60))}”"
-    return f"{subject}\n\nThis reverts commit {commit}: after_ship failed.\n\nCockpit-Reverts: {task.id}\n"
+def revert_subject(plan: Plan) -> str:
+    return f"Revert “{closing_nothing(one_line(plan.contract.objective, 60))}”"
+
+
+def revert_message(task: Task, plan: Plan, commit: str) -> str:
+    return f"{revert_subject(plan)}\n\nThis reverts commit {commit}: after_ship failed.\n\nCockpit-Reverts: {task.id}\n"
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:
@@ -59,7 +62,7 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
             lines.append(f"  metric {m.name}: {shown(m.before)} → {shown(m.after)} ({m.moved}{detail})")
     lines += [_artifact_line(artifact, receipt) for artifact in candidate.artifacts]
     lines += [f"! bypassed {bypass.check}: {bypass.why}" for bypass in candidate.bypasses]
-    if review := candidate.review:
+    if review := candidate.rejection or candidate.review:
         lines.append(
             f"evaluator: {review.verdict} {one_line(' '.join(review.reproduction) or review.tried, 600)}"
         )

@@ -140,7 +140,8 @@ def _take_back(ws: Workspace, task: Task, candidate: Candidate, tip: str, lock: 
     if tree == ws.git.tree(tip):  # taken back already, by a commit of another name
         return None
     if commit is None or ws.git.resolve(f"{commit}^") != tip:
-        commit = ws.git.commit(tree, tip, describe.revert_message(task, landed.commit), "reviewer")
+        message = describe.revert_message(task, ws.ledger.plans.get(candidate.plan), landed.commit)
+        commit = ws.git.commit(tree, tip, message, "reviewer")
         with ws.ledger.candidates.edit(candidate.id) as recorded:
             recorded.revert = commit
     _note(ws, commit, candidate.after_ship_failure)

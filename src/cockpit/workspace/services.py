@@ -5,9 +5,11 @@ import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from string import Template
 from threading import Event, Thread
 
-from cockpit.config.schema import Service
+from cockpit.config.schema import Config, Service
+from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import duration, trim
 from cockpit.workspace.process import Ends, Process, as_argv
@@ -16,6 +18,17 @@ from cockpit.workspace.worktree import Worktree
 
 def port_variable(name: str) -> str:
     return "COCKPIT_PORT_" + re.sub(r"\W", "_", name).upper()
+
+
+def needed(step: Step, config: Config) -> list[str]:
+    """Those that a step names, and those whose port it uses."""
+    by_port = {port_variable(name): name for name in config.services}
+    used = Template(step.command).get_identifiers()
+    if step.type == "http":  # a command may set a variable itself; a URL cannot
+        for variable in used:
+            if variable.startswith(port_variable("")) and variable not in by_port:
+                raise Unavailable(f"it uses `${variable}`, which is the port of none of [services]")
+    return [*step.services, *(by_port[variable] for variable in used if variable in by_port)]
 
 
 @contextmanager

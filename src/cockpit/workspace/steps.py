@@ -46,7 +46,7 @@ def _run(tree: Worktree, step: Step, timeout: float) -> tuple[str | None, str]:
         if suite is None:
             raise Unavailable("a step of type test needs a check called `tests`; add one under [checks]")
         return _test(tree, step, suite, timeout)
-    with services.running(tree, step.services) as ports:
+    with services.running(tree, services.needed(step, tree.ws.config)) as ports:
         if step.type == "http":
             return _fetch(step, Template(step.command).safe_substitute(ports), timeout)
         ran = tree.run(as_argv(step.command), timeout, ports)

@@ -31,7 +31,7 @@ def propose(files: Files) -> Project | None:
     python = _PYTHON
     if project.setup is None:
         python = "PYTHONPATH=src python3" if files.has_folder("src") else "python3"
-    if files.has("manage.py") and "pytest" not in _dependencies(files):
+    if servers.is_django(files) and "pytest" not in _dependencies(files):
         suite = "manage.py test"
         label = '"$(echo "${1%.py}" | tr / .)"'
         one = {"*.py": f"{python} {suite} {label}", "*": f'{python} {suite} "$1"'}

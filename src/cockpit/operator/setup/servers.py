@@ -1,7 +1,7 @@
 """Recognises a project's own web server, where its files say for certain how to start it on a given port."""
 
 import re
-from pathlib import PurePosixPath
+import shlex
 
 from cockpit.operator.setup.projects import Files
 from cockpit.rules.paths import TESTS, matches
@@ -10,35 +10,68 @@ PORT = "$COCKPIT_PORT_WEB"
 MODULES = 60  # read at most, the shallowest first
 _NOT_THE_PRODUCT = (*TESTS, "conftest.py", "example*", "doc/", "docs/", "demo*", "scripts/", "bench*")
 _ROUTES = "route|get|post|add_url_rule|register_blueprint|include_router"
-_APP = re.compile(r"^(\w+)\s*(?::\s*\w+\s*)?=\s*(?:\w+\.)?(Flask|FastAPI)\(", re.MULTILINE)
+_APP = re.compile(r"(?m)^(\w+)\s*(?::\s*\w+\s*)?=\s*(?:\w+\.)?(Flask|FastAPI)\(")
+_FACTORY = re.compile(r"(?ms)^def (create_app)\((?:[^,=()]+=[^,()]+,?)*\).*?\b(Flask)\(")
+_START = re.compile(r"(?:(?!PORT=)\w+=\S+ )*(?:node|tsx|bun)(?: --\S+)* (\S+)")
+_READS_PORT = re.compile(r"process\.env\.PORT\b|\{[^{}]*\bPORT\b[^{}]*\}\s*=\s*process\.env")
+
+
+def is_django(files: Files) -> bool:
+    return "django" in files.read("manage.py").lower()
 
 
 def of_python(files: Files, python: str, dependencies: str) -> str | None:
-    if files.has("manage.py"):
-        return f"{python} manage.py runserver --noreload 127.0.0.1:{PORT}"
+    if is_django(files):
+        return _django(files, python)
     if not re.search("(?i)flask|fastapi", dependencies):
         return None
     paths = [path for path in files.paths if path.endswith(".py") and not matches(_NOT_THE_PRODUCT, path)]
     paths.sort(key=lambda path: (path.count("/"), path))
-    apps = [(path, *found) for path in paths[:MODULES] for found in _APP.findall(files.read(path))]
+    texts = {path: files.read(path) for path in paths[:MODULES]}
+    apps = [(path, *found) for path in texts for found in _APP.findall(texts[path])]
     if len(apps) > 1:
-        apps = [app for app in apps if re.search(rf"\b{app[1]}\.({_ROUTES})\(", files.read(app[0]))]
+        apps = [app for app in apps if re.search(rf"\b{app[1]}\.({_ROUTES})\(", texts[app[0]])]
+    apps = apps or [(path, *found) for path in texts for found in _FACTORY.findall(texts[path])]
     if len(apps) != 1:
         return None
     path, name, framework = apps[0]
-    parts = PurePosixPath(path.removeprefix("src/").removesuffix(".py").removesuffix("/__init__")).parts
-    if not all(map(str.isidentifier, parts)):
+    root, module = _importable(files, path, texts[path])
+    if not all(map(str.isidentifier, module)):
         return None
-    app, python = f"{'.'.join(parts)}:{name}", "PYTHONPATH=src " * path.startswith("src/") + python
+    app, python = f"{'.'.join(module)}:{name}", f"PYTHONPATH={shlex.quote(root)} {python}" if root else python
     if framework == "Flask":
         return f"{python} -m flask --app {app} run --port {PORT}"
     has_uvicorn = re.search(r"(?i)uvicorn|fastapi\[(standard|all)", dependencies)
     return f"{python} -m uvicorn {app} --port {PORT}" if has_uvicorn else None
 
 
+def _django(files: Files, python: str) -> str | None:
+    """Only on SQLite: any other database may be the operator's own, which an agent's migration must not reach."""
+    settings = "".join(
+        files.read(path) for path in files.paths if "settings" in path and path.endswith(".py")
+    )
+    backends = set(re.findall(r"db\.backends\.(\w+)", settings))
+    if backends != {"sqlite3"} or re.search(r"(?i)database_url|\.db(_url)?\(", settings):
+        return None
+    manage = f"{python} manage.py"
+    return f"{manage} migrate --noinput && {manage} runserver --noreload 127.0.0.1:{PORT}"
+
+
+def _importable(files: Files, path: str, text: str) -> tuple[str, list[str]]:
+    """The folder to import it from, and the parts of its name there."""
+    *folders, file = path.removesuffix(".py").split("/")
+    module = [] if file == "__init__" else [file]
+    if folders and re.search(r"(?m)^from \.", text):  # a package, with or without an __init__.py
+        module.insert(0, folders.pop())
+    while folders and files.has("/".join([*folders, "__init__.py"])):
+        module.insert(0, folders.pop())
+    return "/".join(folders), module
+
+
 def of_node(files: Files, tool: str) -> str | None:
-    script = files.table("package.json", "scripts").get("start", "")
-    entry = re.fullmatch(r"(?:node|tsx|bun)(?: --\S+)* (?:\./)?(\S+)", script)
-    if entry and any("process.env.PORT" in files.read(entry[1] + suffix) for suffix in ("", ".js")):
-        return f"PORT={PORT} {tool} run start"
-    return None
+    start = _START.fullmatch(files.table("package.json", "scripts").get("start", ""))
+    if start is None:
+        return None
+    entry = str(files.table("package.json").get("main", "index.js")) if start[1] == "." else start[1]
+    text = "".join(files.read(entry.removeprefix("./") + suffix) for suffix in ("", ".js", "/index.js"))
+    return f"PORT={PORT} {tool} run start" if _READS_PORT.search(text) else None

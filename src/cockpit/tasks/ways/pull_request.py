@@ -10,7 +10,7 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules import pulls as rules
 from cockpit.rules.paths import CI, matches
-from cockpit.tasks import assessment, gate, setbacks
+from cockpit.tasks import assessment, describe, gate, setbacks
 from cockpit.tasks.forge import description, pulls, reviews, sync, waits
 from cockpit.tasks.forge.connection import connect
 from cockpit.tasks.ways import CannotRevert
@@ -118,7 +118,8 @@ class PullRequestWay(RemoteWay):
                 raise CannotRevert(f"pull request #{live.number} was closed")
             if live is None or pull.shown != revert:
                 body = description.of_revert(ws, task, ws.ledger.candidates.get(task.candidate))
-                pulls.publish(github, pull, revert, f"Revert “{one_line(task.title, 60)}”", body)
+                title = describe.revert_subject(self.ws.ledger.plans.get(task.plan))
+                pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
             if objection := rules.objection(live, revert, ws.trunk, needs_green=False):
                 raise RemoteError(f"its revert is pull request #{live.number}: {objection}")
