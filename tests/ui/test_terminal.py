@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import pty
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -184,3 +186,19 @@ def test_the_editor_gets_the_terminal_and_gives_it_back(tmux, stage, tmp_path):
     tmux.press("q")
     tmux.sees("ended 0")
     assert stage.ledger.tasks.get("t1").text == "New words"
+
+
+def test_the_screen_ends_with_its_terminal_even_if_no_signal_says_so(project):
+    """As under `su`, where the terminal controls another session."""
+    terminal, side = pty.openpty()
+    argv = [*COCKPIT, "-C", project.root]
+    with subprocess.Popen(argv, stdin=side, stdout=side, stderr=side, start_new_session=True) as screen:
+        try:
+            os.close(side)
+            shown = b""
+            while b"Overview" not in shown:
+                shown += os.read(terminal, 65536)
+            os.close(terminal)
+            assert screen.wait(30) == -signal.SIGHUP
+        finally:
+            screen.kill()

@@ -3,6 +3,8 @@
 import codecs
 import os
 import select
+import signal
+from contextlib import suppress
 
 from textual._xterm_parser import XTermParser  # no public hook lies between the bytes and the parser
 from textual.drivers.linux_driver import LinuxDriver
@@ -36,7 +38,11 @@ class Driver(LinuxDriver):
         while not self.exit_event.is_set():
             text = ""
             if select.select([self.fileno], [], [], 0.1)[0]:
-                if not (data := os.read(self.fileno, 4096)):
+                data = b""
+                with suppress(OSError):
+                    data = os.read(self.fileno, 4096)
+                if not data:  # the terminal is gone, and under `su` no signal says so
+                    os.kill(os.getpid(), signal.SIGHUP)
                     return
                 text = decoder.decode(data)
             # To the parser, an empty text is the end of all input.
