@@ -3,6 +3,9 @@ BIN := .venv/bin
 AGENTS := node@22.24.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 \
 	@google/gemini-cli@0.72.0 opencode-ai@1.19.5
 
+# Without bytecode, each of the six pytest processes compiles every test again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test check bench chaos docs agents
 
 demo: .venv/installed
@@ -10,7 +13,7 @@ demo: .venv/installed
 
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
 test: .venv/installed
-	$(BIN)/pytest -q -m installs & installs=$$!; \
+	$(BIN)/pytest -q -m installs tests/commands & installs=$$!; \
 	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs"; others=$$?; \
 	wait $$installs && exit $$others
 

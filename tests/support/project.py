@@ -23,7 +23,14 @@ from cockpit.tasks import controls
 from cockpit.workspace.workspace import Workspace
 
 COCKPIT = [sys.executable, "-P", "-m", "cockpit"]
-OPERATOR = ["-c", "user.name=Operator", "-c", "user.email=operator@example.com"]
+OPERATOR = [
+    "-c",
+    "user.name=Operator",
+    "-c",
+    "user.email=operator@example.com",
+    "-c",
+    "maintenance.auto=false",
+]
 
 FILES = {
     "greeting.txt": "hello\n",
@@ -43,9 +50,11 @@ CONTRACT = {
 ACCEPTANCE = "grep -q done feature.txt\n"
 
 AGENT = """
-shared=$(dirname "$0")
+shared=${0%/*}
 number=1
-while ! mkdir "$shared/$COCKPIT_ROLE.$number" 2>/dev/null; do number=$((number + 1)); done
+until [ ! -e "$shared/$COCKPIT_ROLE.$number" ] && mkdir "$shared/$COCKPIT_ROLE.$number" 2>/dev/null; do
+    number=$((number + 1))
+done
 cat >"$shared/$COCKPIT_ROLE.$number/prompt"
 prompt="$shared/$COCKPIT_ROLE.$number/prompt"
 script="$shared/$COCKPIT_ROLE.$number.sh"
@@ -65,7 +74,8 @@ def event(type, **fields):
 
 
 def write(path, text):
-    return f"mkdir -p {shlex.quote(os.path.dirname(path) or '.')}; printf %s {shlex.quote(text)} >{shlex.quote(path)}\n"
+    folder = shlex.quote(os.path.dirname(path) or ".")
+    return f"[ -d {folder} ] || mkdir -p {folder}; printf %s {shlex.quote(text)} >{shlex.quote(path)}\n"
 
 
 PLAN = write("tests/test_feature.sh", ACCEPTANCE) + result(**CONTRACT)

@@ -17,7 +17,13 @@ class Unreadable(Refused):
 
 
 def paths(git: Git, old: str, new: str) -> list[str]:
-    return [path for path in git(*_PLAIN, "--name-only", "-z", old, new).split("\0") if path]
+    return list(letters(git, old, new))
+
+
+def letters(git: Git, old: str, new: str) -> dict[str, str]:
+    """Each changed path, with git's letter for what became of it."""
+    fields = git(*_PLAIN, "--name-status", "-z", old, new).split("\0")
+    return dict(zip(fields[1::2], fields[:-1:2], strict=True))
 
 
 def patch(git: Git, old: str, new: str) -> str:
@@ -30,15 +36,16 @@ def patch(git: Git, old: str, new: str) -> str:
 def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
     """Each changed path with its lines, and a fingerprint that a clean rebase leaves as it is."""
     # --text, because attributes that call a file binary must not hide its lines from the rules.
-    data = _bounded(git, "-p", "-U0", "--text", old, new)
+    data = _bounded(git, "--raw", "-z", "-p", "-U0", "--text", old, new)
     if len(data) > limits.DIFF:
         raise Unreadable(
             f"the diff is over the limit of {limits.DIFF // limits.MB} MB; leave out generated files"
         )
-    fields = git.raw(*_PLAIN, "--raw", "-z", old, new).split(b"\0")
-    sections = iter((b"\n" + data).split(b"\ndiff --git ")[1:])
+    listing, _, text = data.partition(b"\0\0")
+    fields = listing.split(b"\0") if listing else []
+    sections = iter((b"\n" + text).split(b"\ndiff --git ")[1:])
     found, fingerprint = [], hashlib.sha256()
-    for facts, name in zip(fields[:-1:2], fields[1::2], strict=True):
+    for facts, name in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, _, _, letter = facts.split()
         # A change of type is printed as a deletion and an addition.
         hunks = [next(sections).partition(b"\n@@")[2] for _ in range(2 if letter == b"T" else 1)]

@@ -1,6 +1,7 @@
 """Moves the trunk by one commit, without touching anything of the operator's."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from cockpit.model.text import one_line
@@ -21,31 +22,34 @@ _BUSY = {
 
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
     """What landing would have to disturb, with the way to clear it."""
+    return _obstacle(ws, _checkout(ws), parent, commit)
+
+
+def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> str | None:
     if _being_rebased(ws):
         return f"a rebase of {ws.trunk} is in progress; finish or abort it"
-    folder = _checkout(ws)
     if folder is None:
         return None
     git = Git(folder)
-    own_dir = Path(git("rev-parse", "--absolute-git-dir"))
+    own_dir = ws.git_dir if folder / ".git" == ws.git_dir else Path(git("rev-parse", "--absolute-git-dir"))
     for name, what in _BUSY.items():
         if (own_dir / name).exists():
             return f"{what} is in progress in {folder} ({name}); finish or abort it"
-    touched = diffs.paths(git, parent, commit)
+    touched = diffs.letters(git, parent, commit)
     edited = {row[3:] for row in git("status", "--porcelain", "-z", "-uno", "--no-renames").split("\0")}
     if clash := [path for path in touched if path in edited]:
         return f"you have uncommitted edits to {_some(clash)}; commit or stash them"
-    added = git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", parent, commit).split("\0")
-    if clash := [path for path in added if path and _in_the_way(folder, path, set(touched))]:
+    added = [path for path, letter in touched.items() if letter == "A"]
+    if clash := [path for path in added if _in_the_way(folder, path, touched)]:
         return f"it would overwrite your untracked or ignored {_some(clash)}; move that aside"
     return None
 
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     """None once the trunk is at `commit`. git holds `lock` too, so it finishes even if cockpit is killed."""
-    if blocked := obstacle(ws, parent, commit):
-        return blocked
     folder = _checkout(ws)
+    if blocked := _obstacle(ws, folder, parent, commit):
+        return blocked
     env = identity("reviewer") | {"GIT_REFLOG_ACTION": "cockpit"}
     if folder is None:
         done = ws.git.call(
@@ -77,7 +81,7 @@ def _being_rebased(ws: Workspace) -> bool:
     return any(name.read_text("utf-8").strip() == f"refs/heads/{ws.trunk}" for name in names)
 
 
-def _in_the_way(folder: Path, path: str, touched: set[str]) -> bool:
+def _in_the_way(folder: Path, path: str, touched: Collection[str]) -> bool:
     if os.path.lexists(folder / path):
         return not any(other.startswith(f"{path}/") for other in touched)
     parents = [parent for parent in Path(path).parents if str(parent) not in touched]

@@ -63,9 +63,10 @@ def editable(checkout: Path) -> bool:
     """Whether a Python on the path imports the project from the operator's checkout."""
     return any(
         bytes(checkout) in file.read_bytes()
-        for folder in search_path()
+        for prefix in {folder.parent for folder in search_path()}
+        for packages in prefix.glob("lib/python*/site-packages")
         for pattern in ("*.pth", "__editable__*.py")
-        for file in folder.parent.glob(f"lib/python*/site-packages/{pattern}")
+        for file in packages.glob(pattern)
     )
 
 
