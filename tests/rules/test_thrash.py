@@ -73,6 +73,7 @@ HEALTHY = {
     "a log's tail": each(100, lambda n: run("tail -5 job.log", "building")),
     "a tool that waits": each(100, lambda n: step("BashOutput", "other", {"bash_id": "1"})),
     "a job that says it is unfinished": each(100, lambda n: run("./job 7", "still running")),
+    "a job that says so in JSON": each(100, lambda n: run("./job 7", '{"state":"running","id":7}')),
     "five similar tasks": each(
         5,
         lambda n: (
@@ -102,6 +103,18 @@ def test_healthy_work_never_alarms(name):
 
 STUCK = {
     "one call": (each(4, lambda n: run("git status")), 4, "repeated-call", "git status"),
+    "a suite with a pending test": (
+        each(4, lambda n: run("npm test", "3 passing\n1 pending\n1 failing", True)),
+        4,
+        "repeated-call",
+        "npm test",
+    ),
+    "a status command that crashes": (
+        each(4, lambda n: run("app status", "Traceback (most recent call last):\nKeyError", True)),
+        4,
+        "repeated-call",
+        "KeyError",
+    ),
     "only the timing differs": (
         each(4, lambda n: run("pytest | tail", f"1 failed in 0.{n}s", True)),
         4,

@@ -41,7 +41,9 @@ _CHECKS = re.compile(
 )
 _WAITING_TOOL = re.compile(r"wait|sleep|poll|status|monitor|output|stdin", re.I)
 _UNFINISHED = re.compile(
-    r"\b(?:still running|in[ _]progress|pending|queued|not ready)\b|(?:^|status\W{1,4})running\W*$", re.I
+    r"\b(?:still running|in[ _]progress|(?<!\d )pending|queued|not ready)\b"  # "1 pending" is a skipped test
+    r"|^running\W*$|(?:status|state)\W{1,4}running\b",
+    re.I,
 )
 
 
@@ -114,6 +116,8 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
     # A search that finds nothing and a silent exit status are answers, not errors.
     is_error = failed and call.kind != "search" and not _BARE_STATUS.fullmatch(ends[:100])
     unfinished = len(output) < 400 and bool(_UNFINISHED.search(output))
+    asks = call.polls or (call.kind != "edit" and unfinished)
+    crashed = failed and "Traceback (most recent call last)" in ends
     return Step(
         call=call,
         # An edit made again is no news, even if the lines echoed around it have moved.
@@ -123,7 +127,7 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
         failed=failed,
         error=digest(_POSITION.sub("#", steady), middle) if is_error else None,
         complaint=_complaint(ends) if failed else "",
-        polls=call.polls or (call.kind != "edit" and (after_sleep or unfinished)),
+        polls=call.sleeps or (call.kind != "edit" and after_sleep) or (asks and not crashed),
     )
 
 
