@@ -5,7 +5,7 @@ import pytest
 from cockpit.model.clock import DAY
 from cockpit.model.spend import Window
 from cockpit.tasks import spending
-from support.project import ACCEPT, BUILD, PLAN, event, result, wait_for, write
+from support.project import ACCEPT, BUILD, PLAN, event, reject, result, wait_for, write
 
 HANG = "sleep 600"
 
@@ -51,6 +51,7 @@ def test_a_raise_can_be_given_another_size_but_not_in_ambiguous_words(make_proje
     project.script(builder=[request() * 3 + HANG, BUILD])
     project.build()
     project.cli("answer", project.decision("budget").id, "only 0.30 please", status=2)
+    assert "already had" in project.cli("answer", project.decision("budget").id, "0.20", status=2).err
     project.cli("answer", project.decision("budget").id, "$0.30")
     assert project.fire("implementer").caps.cost == 0.3
 
@@ -288,3 +289,26 @@ def test_a_directive_is_given_again_to_the_run_that_takes_over(project):
     project.build()
     assert ["no tabs" in prompt for prompt in project.prompts("builder")] == [True, True, False]
     assert "runs no agent" in project.cli("nudge", "digest", "hello", status=2).err
+
+
+def test_a_raise_outlasts_a_crash_and_the_raise_of_another_budget(make_project):
+    project = make_project('[loops.implementer.budget]\ncost = 0.25\ntime = "2s"')
+    project.add_contract()
+    project.script(builder=[HANG, "exit 9", request() * 3 + HANG, request() * 3 + BUILD])
+    project.build()
+    project.cli("answer", project.decision("budget").id, "90m")
+    project.settle()
+    project.approve("budget")
+    project.settle()
+    caps = project.fires("build")[-1].caps
+    assert (caps.seconds, caps.cost, project.task().raised) == (5400, 0.5, {})
+
+
+def test_a_build_that_was_rejected_moved_nothing_even_before_the_next(project):
+    project.add_contract()
+    project.script(builder=request(3) + BUILD, evaluator=request(1) + reject())
+    project.settle()
+    project.approve("plan")
+    project.fire("implementer")
+    project.fire("reviewer")
+    assert project.json("spend")["moved_nothing"] == 1

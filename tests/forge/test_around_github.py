@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from cockpit.loops import probes
+from cockpit.loops.probes import commands
 from cockpit.model.github import CheckRun
 from cockpit.rules import pulls
 from cockpit.workspace.github.address import parse
@@ -84,7 +84,7 @@ def test_the_probes_ask_github_and_red_ci_yields_one_repair(connected, github, b
 
 def test_when_github_hangs_the_probes_are_unknown(connected, github, monkeypatch):
     project, release = connected('land = "pr"'), threading.Event()
-    monkeypatch.setattr(probes, "REMOTE_TIMEOUT", 0.2)
+    monkeypatch.setattr(commands, "REMOTE_TIMEOUT", 0.2)
     github.meet = lambda line: release.wait()
     fire = project.fire("reviewer")
     release.set()
@@ -93,7 +93,7 @@ def test_when_github_hangs_the_probes_are_unknown(connected, github, monkeypatch
 
 
 def test_the_probes_ask_side_by_side(connected, github):
-    project, all_three = connected('land = "pr"'), threading.Barrier(3, timeout=probes.REMOTE_TIMEOUT)
+    project, all_three = connected('land = "pr"'), threading.Barrier(3, timeout=commands.REMOTE_TIMEOUT)
     github.meet = lambda line: line.endswith("/status") or all_three.wait()
     github.check(commit=github.bare.tip)
     found = probed(project)

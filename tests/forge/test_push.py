@@ -2,7 +2,7 @@
 
 import pytest
 
-from cockpit.loops import probes
+from cockpit.loops.probes import commands
 from cockpit.model.forge import RemoteError
 from cockpit.workspace.remote import Remote
 
@@ -94,7 +94,7 @@ def test_offline_the_probe_is_unknown_work_goes_on_and_the_landing_waits(connect
 def test_a_remote_that_hangs_costs_only_the_probes_timeout(connected, monkeypatch):
     project = connected('land = "push"', on_github=False)
     project.git("config", "remote.origin.uploadpack", "sleep 100; :")
-    monkeypatch.setattr(probes, "REMOTE_TIMEOUT", 0.3)
+    monkeypatch.setattr(commands, "REMOTE_TIMEOUT", 0.3)
     found = probe(project, "trunk_sync")
     assert found.status == "unknown" and "did not answer" in found.detail
 

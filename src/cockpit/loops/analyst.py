@@ -33,7 +33,7 @@ def run(frame: Frame) -> Outcome:
         looked = run_read_only(frame, tree, "analyst", "stall" if after_stall else "drift", prompt)
     if after_stall:
         ws.ledger.forget("stall-to-explain")
-    report = looks.report(frame, looked)
+    report = looks.report(frame, looked, tip)
     if isinstance(report, Outcome):
         return report
     added = tables.propose(ws, frame.loop, [*report.proposals, *report.findings])

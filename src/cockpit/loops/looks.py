@@ -9,11 +9,13 @@ from cockpit.model.records import Message
 from cockpit.model.results import Report
 from cockpit.model.text import one_line, trim
 from cockpit.rules import schedule
+from cockpit.rules.stops import STOPS
 from cockpit.tasks import spending, tables
 from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # titles shown, so that they are not proposed again
 SHARED = 5  # findings for the hub, from one run
+_UNHEARD = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 def has_work(ws: Workspace, name: str) -> bool:
@@ -24,7 +26,9 @@ def has_work(ws: Workspace, name: str) -> bool:
 def why_not(ws: Workspace, name: str) -> str | None:
     """Why a model is not called now, unless the operator asks."""
     state, loop = ws.ledger.loop(name), ws.config.loop(name)
-    directed = ws.ledger.messages.count("""kind = 'directive' AND "to" = ? AND NOT read""", name)
+    waiting = ws.ledger.messages.where("""kind = 'directive' AND "to" = ? AND NOT read""", name)
+    # An agent's waits for the next look, or two loops could keep each other running. A stall's is the reviewer's.
+    directed = any(message.sender in ("operator", "reviewer") for message in waiting)
     if state.looked_at == ws.tip() and not directed:
         return "the trunk has not moved since its last look"
     if state.looked <= ws.clock() < schedule.after(loop, state.looked):
@@ -33,11 +37,24 @@ def why_not(ws: Workspace, name: str) -> str | None:
 
 
 def begin(frame: Frame, tip: str) -> None:
-    """Recorded before the run, so that a look that fails is not paid for again and again."""
+    """Recorded before the run, so that a look that fails waits for its cadence."""
     frame.record.stage = "look"
     frame.note("choice", f"look at {tip[:10]}, " + ("as requested" if frame.requested else "on its cadence"))
     with frame.ws.ledger.edit_loop(frame.loop) as state:
-        state.looked_at, state.looked = tip, frame.record.at
+        state.looked = frame.record.at
+
+
+def _end(frame: Frame, run: Run, tip: str) -> None:
+    """A look that was kept from finishing is made again, but not paid for without end."""
+    shape = run.stop.shape if run.stop and not run.counts else None
+    with frame.ws.ledger.edit_loop(frame.loop) as state:
+        if shape in _UNHEARD or (shape and run.by_ceiling):
+            return
+        if shape in ("crash", "context") and state.cut_off < (STOPS[shape].retries or 0):
+            state.cut_off += 1
+        else:
+            state.looked_at, state.cut_off = tip, 0
+            frame.mark_read(frame.directives)
 
 
 def known(ws: Workspace) -> dict[str, str]:
@@ -49,8 +66,9 @@ def known(ws: Workspace) -> dict[str, str]:
     }
 
 
-def report(frame: Frame, run: Run) -> Report | Outcome:
+def report(frame: Frame, run: Run, tip: str) -> Report | Outcome:
     """Without one, how the fire ends. Passes its directives and its findings for the hub on."""
+    _end(frame, run, tip)
     if not run.counts:
         return frame.setback(run.stopped())
     try:

@@ -17,7 +17,7 @@ from cockpit.model import limits
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
-from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
+from cockpit.model.spend import BUDGETS, BudgetName, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks import account, spending
 from cockpit.workspace import untrusted
@@ -26,7 +26,6 @@ from cockpit.workspace.worktree import Worktree
 
 T = TypeVar("T")
 RESULT_FILE = "result.json"
-_UNHEARD = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 class Held(Refused):
@@ -106,8 +105,7 @@ def run_agent(
     ending = run(brief, _Observer(frame, refusal))
     _record(frame, ending.progress)
     stop = ending.stop
-    # A task's next run takes over from one that was stopped. A look is not paid for again and again.
-    if not (stop and (record.task or stop.shape in _UNHEARD)):
+    if not stop:  # else they are for the run that takes over
         frame.mark_read(frame.directives)
     if ending.progress.spent.tokens and not ending.progress.window:
         spending.note_window(ws, name, None)  # it has gone from a subscription to a key
@@ -115,7 +113,9 @@ def run_agent(
         spending.note_rate_limit(ws, name, stop.resets)
     frame.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
     by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
-    return Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
+    ran = Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
+    _use_up_raise(frame, ran, [name for name in BUDGETS if getattr(caps, name) == getattr(wanted, name)])
+    return ran
 
 
 def run_read_only(frame: Frame, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
@@ -135,10 +135,8 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         own = ws.config.loop(frame.loop).budget
         wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
         caps = spending.grant(ws, agent, wanted)
-        if caps is None:  # a one-time raise does not fit beside another fire's reservation, and is kept
+        if caps is None:  # a raise does not fit beside another fire's reservation
             caps = ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
-        elif task:
-            task.raised = {}
         if task:
             task.tally.runs += 1
             ws.ledger.tasks.save(task)
@@ -147,6 +145,15 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         record.subscription = spending.window(ws, agent) is not None
         frame.save()
     return wanted, caps
+
+
+def _use_up_raise(frame: Frame, run: Run, granted: list[BudgetName]) -> None:
+    """A raise outlasts a run that something else cut off, or the operator would be asked for it again."""
+    if frame.record.task:
+        with frame.ws.ledger.tasks.edit(frame.record.task) as task:
+            for name in granted:
+                if run.stop is None or run.counts or run.stop.shape == "thrash" or run.stop.budget == name:
+                    task.raised.pop(name, None)
 
 
 def _about_the_run(caps: Caps) -> str:

@@ -30,7 +30,7 @@ def run(frame: Frame) -> Outcome:
     with worktree.checkout(ws, tip, "checks", frame) as source, worktree.claimed(ws, "tester", frame) as room:
         source.set_up()
         used = _use_product(frame, source, room, tip)
-    report = looks.report(frame, used)
+    report = looks.report(frame, used, tip)
     if isinstance(report, Outcome):
         return report
     if grades := _grades(ws, report.grades):

@@ -76,7 +76,7 @@ class Task(Record):
     ratchet: list[Step] = []
     reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
     tally: Tally = field(default_factory=Tally)
-    raised: dict[BudgetName, float] = {}  # for the next run only
+    raised: dict[BudgetName, float] = {}  # until a run finishes
     resume: State | None = None  # where a parked task goes on
     not_before: float = 0
     delay: str = ""  # why not before
@@ -217,5 +217,6 @@ class LoopState(Struct):
     idle: int = 0  # fires in a row with nothing to do
     failures: int = 0  # fires in a row that cockpit itself could not finish
     paused: bool = False
-    looked_at: str | None = None  # the trunk's commit at its last model call
-    looked: float = 0  # and when that was
+    looked_at: str | None = None  # the trunk's commit at its last look that came to an end
+    looked: float = 0  # when it last began one
+    cut_off: int = 0  # looks in a row that crashed or ran out of context

@@ -16,6 +16,13 @@ from cockpit.tasks import assessment, backlog, decisions, landing, milestones, p
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace
 
+# Words go to the agent. They do not do what approving would.
+_WITHHELD = {
+    "raise": " with the same budget; only a figure raises it",
+    "spread": "; the further files are not allowed, and the builder gets your words",
+    "strike": "; the step stands, and the builder gets your words",
+}
+
 
 def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: Collection[str] = ()) -> str:
     """`hash` is the one that the operator was shown. Returns what happens next."""
@@ -81,7 +88,9 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
                 f"{shown.id} has changed since it was first shown; read it again, and answer with --hash"
             )
         return approve(ws, id, hash or shown.hash, excepted=rows)
-    if questions.is_no_answer(text):
+    if questions.is_no_answer(text) or (
+        shown.effect in ("spread", "strike", "raise") and questions.is_assent(text)
+    ):
         return approve(ws, id, hash or shown.hash)
     if shown.kind in ("budget", "stall") and questions.is_refusal(text):
         raise BadInput(
@@ -101,10 +110,8 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
                 _tell(task, decision, text)
             else:
                 _raise(decision, task)
-            unraised = " with the same budget; only a figure raises it" * (
-                decision.effect == "raise" and amount is None
-            )
-            return _resume(ws, task, f"{decision.id} answered") + unraised
+            withheld = _WITHHELD.get(decision.effect, "") if amount is None else ""
+            return _resume(ws, task, f"{decision.id} answered") + withheld
 
 
 def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:
@@ -238,7 +245,7 @@ def _amount(decision: Decision, text: str) -> float | None:
     """Only a figure raises a budget. Words resume a task with the budget that it had."""
     try:
         amount = (
-            Duration.read(text)
+            float(Duration.read(text))
             if decision.target == "seconds"
             else float(re.sub(r"^\$|,(?=\d{3}\b)", "", text))
         )
@@ -248,8 +255,12 @@ def _amount(decision: Decision, text: str) -> float | None:
                 f"to set the size of the raise, answer with the figure alone, such as {decision.amount:g}"
             ) from None
         return None
-    if not 0 < amount < math.inf:
+    if not 0 < amount < math.inf or (decision.target == "task_runs" and amount < 1):
         raise BadInput("a raise must be above zero; to refuse it, use `cockpit reject`")
+    if decision.target in BUDGETS and amount <= decision.amount / 2:
+        raise BadInput(
+            f"the run already had {decision.amount / 2:g}; give the new budget in all, not the increase"
+        )
     return amount
 
 

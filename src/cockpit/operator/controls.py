@@ -67,16 +67,18 @@ def pause(ws: Workspace, loop: str | None = None) -> str:
 def resume(ws: Workspace, loop: str | None = None) -> str:
     names = [known_loop(ws, loop)] if loop else ws.config.loop_names
     with ws.ledger.transaction():
-        if loop and ws.ledger.fact("paused", bool):  # the others stay as they were
+        if loop and (ws.ledger.fact("paused", bool) or ws.stop_file.exists()):  # the others stay as they were
             for other in ws.config.loop_names:
                 pause(ws, other)
         ws.ledger.forget("paused")
         for name in names:
             with ws.ledger.edit_loop(name) as state:
                 state.paused, state.failures = False, 0
-        for kind in stalls.KINDS:
+        for kind in () if loop else stalls.KINDS:
             stalls.lift(ws, kind)
     ws.stop_file.unlink(missing_ok=True)
+    if stalls.stalled(ws, "builds"):
+        return f"the {loop} waits, as all loops do, after a stall; answer it in the inbox, or resume them all"
     return f"{f'the {loop}' if loop else 'the loops'} may fire again"
 
 

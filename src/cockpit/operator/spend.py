@@ -81,7 +81,10 @@ def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
             wasted += runs
             continue
         builds = [fire for fire in runs if fire.stage == "build"]
-        rejected = [fire for fire in builds[:-1] if fire.stop is None]  # a later build took its place
+        since = runs[runs.index(builds[-1]) :] if builds else []
+        undone = any(fire.stop == "rejected" for fire in since) or (task.reverted and task.state == "parked")
+        # A later build took the place of all but the last.
+        rejected = [fire for fire in (builds if undone else builds[:-1]) if fire.stop is None]
         wasted += rejected + [
             fire for fire in runs if fire.stop in ("check-failed", "rejected", "thrash", "wrong-contract")
         ]

@@ -22,6 +22,12 @@ def is_no_answer(answer: str) -> bool:
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")
 
 
+def is_assent(answer: str) -> bool:
+    """A yes with no condition attached."""
+    word = r"yes|yep|y|ok|okay|sure|fine|please|go (ahead|on)|(allow|approve|strike|do)( it| them)?|allowed|approved"
+    return bool(re.fullmatch(rf"(?i)\W*(({word})\b\W*)+", answer))
+
+
 def is_refusal(answer: str) -> bool:
     return bool(
         re.match(r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not)\b", answer)

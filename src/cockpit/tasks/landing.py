@@ -87,9 +87,9 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
         measured = baselines.cached(ws, commit)
         if measured or commit == candidate.commit:  # else the implementer finds a new trunk, and measures it
             matrix.add_row(ws, commit, measured, f"{task.id} landed")
-        if ws.config.metrics and task.origin != "prepared":
-            improved = any(movement.moved == "better" for movement in candidate.receipt.metrics)
-            stalls.count(ws, "landings", progress=improved)
+        moved = {movement.moved for movement in candidate.receipt.metrics} - {"not compared"}
+        if moved and task.origin != "prepared":
+            stalls.count(ws, "landings", progress="better" in moved)
         _queue_follow_ups(ws, task, candidate)
     return verdict.of_candidate(candidate, plan.contract)
 

@@ -12,6 +12,7 @@ from cockpit.workspace.workspace import Workspace
 EVIDENCE = 12_000  # characters passed to the next run
 EXTRA_RUNS = 4
 _WORK_FAILED = ("check-failed", "rejected", "thrash", "wrong-contract")
+_CUT_OFF = ("crash", "context", "budget")
 
 
 def handle(
@@ -38,6 +39,8 @@ def handle(
                 resume = "ready"
                 task.tally.failed_builds += 1
                 stalls.count(ws, "builds", progress=False)
+        elif state == "building" and caps and stop.shape in _CUT_OFF:
+            stalls.count(ws, "builds", progress=False)
         why = f"{stop.shape}: {stop.detail}"
         if action == "escalate":
             park(ws, task, resume, why)
@@ -78,7 +81,7 @@ def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, loop: 
         decision.kind, decision.effect, decision.target = "budget", "raise", stop.budget
         decision.amount = max(2 * getattr(caps, stop.budget), 1 if stop.budget != "cost" else 0)
         decision.proposal = (
-            f"Resume from the saved work, with {amount(stop.budget, decision.amount)} for one run."
+            f"Resume from the saved work, with {amount(stop.budget, decision.amount)} until a run finishes."
         )
     elif stop.shape in ("auth", "setup"):
         # Every other task would meet the same wall, so they wait behind this one decision.
@@ -88,4 +91,8 @@ def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, loop: 
         decision.proposal = "Try again, once this is fixed; `cockpit doctor` shows whether it is."
     elif task.origin == "prepared":
         decision.effect, decision.proposal = "drop", "Drop it."
+        decision.detail += (
+            "\n\nNo builder mends this commit. Mend your branch and submit it again, which replaces this task, "
+            "or overrule a check with `cockpit bypass`."
+        ) * (task.key or "").startswith("submit:")
     return decision

@@ -87,8 +87,11 @@ def offer_raise(ws: Workspace) -> None:
             decision = Decision(
                 "budget", f"Today's ceiling of {amount(name, standing.ceiling)} is reached", key=key
             )
+            room = f", and one request has taken {amount(name, standing.request)}" * (
+                standing.spent < standing.ceiling
+            )
             decision.detail = (
-                f"Spent today: {amount(name, standing.spent)}. Unanswered, work goes on tomorrow."
+                f"Spent today: {amount(name, standing.spent)}{room}. Unanswered, work goes on tomorrow."
             )
             decision.effect, decision.target, decision.amount = "raise", f"daily_{name}", more
             decision.proposal = f"Allow {amount(name, more)} more, for today only."

@@ -45,7 +45,11 @@ def lift(ws: Workspace, kind: str) -> None:
 
 
 def _evidence(ws: Workspace, since: float) -> str:
-    fires = ws.ledger.fires.where("agent IS NOT NULL AND coalesce(ended, ?1) >= ?1", since)
+    recent = "coalesce(ended, ?1) >= ?1"
+    # The first task of the streak was paid for before the streak began.
+    fires = ws.ledger.fires.where(
+        f"agent IS NOT NULL AND ({recent} OR task IN (SELECT task FROM fires WHERE {recent}))", since
+    )
     lines = [f"Spent meanwhile: {total(fires).money} in {len(fires)} runs."]
     rows = ws.ledger.matrix.where(last=LIMIT + 1)
     for name in rows[-1].cells if rows else ():
