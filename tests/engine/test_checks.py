@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from cockpit.model.evidence import Reading, Result
+from cockpit.workspace.checks import FIRST_TIMEOUT, timeout_after
 from support.project import ACCEPT, BUILD, PLAN, needs_box, result, write
 
 PYTEST = '[checks]\ntests = { command = "python -m pytest -q -p no:cacheprovider --junitxml=report.xml", junit = "report.xml" }'
@@ -277,3 +279,51 @@ def test_a_step_with_the_port_of_no_service_is_neither_planned_nor_ratcheted(mak
     assert "`$COCKPIT_PORT_WEBB`, which is the port of none" in project.prompts("planner")[1]
     assert f"rejected it: {step['command']}" in project.prompts("builder")[1]
     assert project.state() == "shipped" and project.task().ratchet == []
+
+
+@pytest.mark.parametrize(
+    ("tail", "files"),
+    [("", {"tests/test_broken.py": "import missing"}), (" -x", {}), (" && sh tests/test_greeting.sh", {})],
+    ids=["a collection error", "the first failure ends it", "a second suite never starts"],
+)
+def test_an_old_failure_that_ends_the_suite_early_is_a_red_trunk(make_project, tail, files):
+    project = make_project(PYTEST.replace('=report.xml"', f'=report.xml{tail}"'), files=SUITE | files)
+    project.fire("implementer")
+    assert "make tests pass" in project.task().title
+
+
+def test_an_acceptance_test_that_was_red_may_not_be_skipped(make_project):
+    project = make_project(PYTEST, files=SUITE)
+    test = "import os, pytest\ndef test_easy(): pass\n@pytest.mark.skipif(os.path.exists('off'), reason='x')\ndef test_it(): assert 0\n"
+    project.add_contract(
+        files={"tests/test_a.py": test}, verify=[{"type": "test", "command": "tests/test_a.py"}]
+    )
+    project.settle()
+    project.approve("plan")
+    project.script(builder="touch off")
+    assert "1 skipped test: tests.test_a::test_it" in project.fire("implementer").reason
+
+
+def test_what_one_check_rewrites_is_not_what_the_next_one_judges(make_project):
+    checks = {"fix": "echo good >style; touch built", "lint": "grep -q good style"}
+    project = make_project({"checks": checks}, files={"style": "good\n"})
+    project.add_contract()
+    project.settle()
+    project.approve("plan")
+    project.script(builder=BUILD + write("style", "bad"))
+    assert project.fire("implementer").verdict == "regressive"
+
+
+def test_a_check_may_use_what_an_earlier_one_built_and_a_missing_report_is_on_the_receipt(make_project):
+    checks = {"build": "touch built", "use": {"command": "test -e built", "junit": "wrong.xml"}}
+    project = make_project({"checks": checks})
+    project.add_contract()
+    project.ship()
+    assert "use: pass – it wrote no JUnit report" in project.git("notes", "--ref=cockpit", "show")
+
+
+def test_only_a_run_that_went_through_sets_the_timeout():
+    assert timeout_after(Result("tests", "pass", seconds=20)) == 200
+    assert timeout_after(Result("tests", "fail", seconds=20, tests={"old": "fail"})) == 200
+    assert timeout_after(Result("tests", "fail", seconds=0.1)) == FIRST_TIMEOUT
+    assert timeout_after(Reading(None, "exit status 1")) == FIRST_TIMEOUT

@@ -461,3 +461,12 @@ def test_with_the_repair_dropped_the_trunks_own_failure_asks_for_a_bypass_not_a_
     project.add_contract()
     project.build()
     assert project.decision("bypass").target == "lint" and len(project.prompts("builder")) == 1
+
+
+def test_a_page_that_others_link_to_cannot_just_go(make_project):
+    project = make_project(files={"README.md": "[how](docs/how%20to.md)", "docs/how to.md": "So."})
+    project.add_contract()
+    project.settle()
+    project.approve("plan")
+    project.script(builder=BUILD + "mv docs/how*.md docs/guide.md")
+    assert "README.md links to docs/how to.md" in project.fire("implementer").reason

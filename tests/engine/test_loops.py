@@ -298,3 +298,38 @@ def test_one_wrong_row_does_not_cost_the_report_and_a_negation_is_no_repeat(make
     )
     project.fire("analyst")
     assert [row.proposal.title for row in project.decision("table").rows] == titles
+
+
+def test_loops_cannot_keep_each_other_awake_on_a_still_trunk(make_project):
+    project = make_project(ANALYST + PRODUCT, files=SOURCE)
+    project.script(
+        analyst=result(directives={"tester": "look"}), tester=result(directives={"analyst": "look"})
+    )
+    for loop in ("analyst", "tester") * 2:
+        project.fire(loop)
+        project.clock.offset += DAY
+    assert (len(project.prompts("analyst")), len(project.prompts("tester"))) == (1, 1)
+
+
+def test_a_look_that_crashed_is_resumed_twice_with_its_directive_and_no_more(make_project):
+    project = make_project(ANALYST)
+    project.script(analyst="exit 9")
+    project.cli("nudge", "analyst", "mind the gap")
+    for _ in range(5):
+        project.fire("analyst")
+        project.clock.offset += DAY
+    assert ["mind the gap" in prompt for prompt in project.prompts("analyst")] == [True] * 3
+
+
+def test_a_probe_is_red_only_in_a_checkout_that_is_set_up_and_doctor_tries_it(make_project):
+    project = make_project(
+        'setup = "touch tool"\n[probes]\ndeploy_gate = "test -e tool"\nmine = "no-such-program"'
+    )
+    assert probes(project.fire("implementer"))["deploy_gate"] == "pass" and project.json("task", "list") == []
+    assert "probe mine" in project.cli("doctor", status=None).out
+
+
+def test_resuming_one_loop_after_a_stop_leaves_the_others_at_rest(project):
+    project.cli("stop")
+    project.cli("resume", "reviewer")
+    assert timetable.due(project.ws) == ["reviewer"]

@@ -158,3 +158,46 @@ def test_a_metric_that_is_unknown_on_the_trunk_is_tried_once_a_fire(make_project
     project.add()
     project.fire("implementer")
     assert (project.shared / "tries").read_text() == "\n"
+
+
+def test_a_metric_never_sees_what_the_checks_left(make_project):
+    config = {
+        "checks": {"build": "touch a.o b.o"},
+        "metrics": {"files": {"command": "ls | wc -l", "better": "lower"}},
+    }
+    project = make_project(config, files={".gitignore": "*.o"})
+    project.add_contract()
+    project.settle()
+    project.approve("plan")
+    project.script(builder=BUILD)
+    assert "files worsened from 4 to 5" in project.fire("implementer").reason
+
+
+def test_a_stray_baseline_does_not_hide_a_regression(make_project):
+    config = '[metrics.ms]\ncommand = "mkdir $SHARED/spike && echo 900 || cat ms"\nbetter = "lower"'
+    project = make_project(config, files={"ms": "100"})
+    project.add_contract()
+    project.settle()
+    project.approve("plan")
+    project.script(builder=BUILD + write("ms", "200"))
+    assert "ms worsened from 100 to 200" in project.fire("implementer").reason
+
+
+def test_builds_that_crash_count_towards_a_stall(project):
+    for name in "abc":
+        project.add_contract(name)
+    project.script(builder="exit 9")
+    project.build()
+    assert len(project.prompts("builder")) == 7
+    assert "stall" in project.cli("resume", "analyst").out and project.json("status")["paused"]
+
+
+def test_a_grade_cannot_improve_so_it_causes_no_stall(make_project):
+    project = make_project('[metrics.grade]\ncommand = "echo B"')
+    project.add_contract()
+    project.ship()
+    assert not project.ws.ledger.fact("streak:landings", list[float])
+
+
+def test_the_built_in_column_cannot_be_a_metrics_name(make_project):
+    assert "built in" in make_project('[metrics.behaviours]\ncommand = "echo 1"').cli("status", status=2).err

@@ -287,3 +287,10 @@ def test_every_kind_of_edit_reaches_the_commit(make_project):
         *("A", "feature.txt", "D", "file", "A", "file/a", "A", "folder", "D", "folder/a", "D", "gone"),
         *("M", "same-size", "M", "script", "A", "tests/test_feature.sh"),
     ]
+
+
+def test_a_look_from_another_branch_does_not_make_it_the_trunk(project):
+    project.git("switch", "-qc", "mine")
+    project.json("status")
+    project.git("switch", "-q", "main")
+    assert project.json("status")["trunk"] == "main"

@@ -249,7 +249,8 @@ def test_after_a_verdict_a_change_spreads_only_with_leave(project, allowed):
     project.build("--ship")
     question = project.decision("question")
     assert "more.txt" in question.title and "test_new" not in question.title
-    project.approve("question") if allowed else project.cli("answer", question.id, "keep to one file")
+    said = project.cli("answer", question.id, "Yes, allow it." if allowed else "yes, but keep to one file")
+    assert ("not allowed" in said.out) != allowed
     project.settle()
     assert project.state() == "shipped" and (project.on_trunk("more.txt") is not None) == allowed
 
@@ -283,6 +284,7 @@ def test_the_operators_branch_needs_the_reviewer_and_no_one_else(project):
     project.script(evaluator=[reject(), ACCEPT])
     project.settle()
     assert project.state() == "parked" and project.prompts("builder") == []
+    assert "submit it again" in project.decision("blocker").detail
     project.cli("answer", project.decision("blocker").id, "an empty line is fine")
     project.settle()
     assert project.state() == "shipped"
@@ -294,6 +296,21 @@ def test_an_agents_commit_cannot_be_submitted_as_the_operators(project):
     project.build()
     project.git("branch", "laundered", "refs/cockpit/t1/c1")
     assert "agent's work" in project.cli("submit", "laundered", status=1).err
+    project.commit({"other.txt": "x"})
+    project.git("rebase", "-q", "main", "laundered")
+    assert "agent's work" in project.cli("submit", "laundered", status=1).err
+
+
+def test_a_branch_that_is_submitted_again_replaces_its_earlier_self(project):
+    assert "is the trunk" in project.cli("submit", "main", status=1).err
+    project.git("switch", "-qc", "mine")
+    project.commit({"mine.txt": "draft"})
+    project.cli("submit", "mine")
+    project.commit({"mine.txt": "final"}, "Finish it\n\nThe draft was too long.")
+    project.cli("submit", "HEAD")
+    project.settle()
+    assert (project.state("t1"), project.on_trunk("mine.txt")) == ("dropped", "final")
+    assert "The draft was too long." in project.git("log", "-1", "main")
 
 
 def test_a_change_to_the_reviewer_needs_an_exception_and_is_judged_by_the_old_one(project):
@@ -355,3 +372,17 @@ def test_a_receipt_calls_a_file_working_only_if_a_step_that_ran_shows_it(project
     receipt = project.git("notes", "--ref=cockpit", "show")
     assert "  working feature.txt: feature\n  working checked.txt: tests\n" in receipt
     assert "? said.txt is said to work, but no step or check that passed shows it" in receipt
+
+
+def test_striking_the_only_red_step_frees_the_candidate_without_another_build(make_project):
+    project = make_project("attempts = 2")
+    project.add_contract()
+    project.script(
+        builder=[BUILD, write("feature.txt", "done!")],
+        evaluator=[reject(steps=[{"name": "never", "command": "false"}]), ACCEPT],
+    )
+    project.build()
+    assert "never is red" in project.decision("blocker").title
+    project.cli("task", "strike", "t1", "never")
+    project.settle()
+    assert project.decision("ship") and len(project.prompts("builder")) == 2

@@ -4,7 +4,7 @@ import pytest
 
 from cockpit.config.schema import Metric
 from cockpit.model.contract import Contract, Step
-from cockpit.model.evidence import Change
+from cockpit.model.evidence import Change, Result
 from cockpit.model.records import MatrixRow, Task
 from cockpit.model.results import Artifact
 from cockpit.rules import expectations, metrics, priority, review, suites
@@ -28,7 +28,26 @@ def faults(path, *added, removed=(), **facts):
         ("a.pem", "-----BEGIN RSA " + "PRIVATE KEY-----", ["secrets"]),
         ("a.js", 'const apiKey = "' + "aB3" * 9 + '"', ["secrets"]),
         ("a.py", "password = os.environ['PASSWORD']; task-force-with-a-very-long-name", []),
+        (".env", "export API_KEY=" + "aB3" * 9, ["secrets"]),
+        ("a.yml", "  api_key: " + "aB3" * 9 + "  # prod", ["secrets"]),
+        ("a.py", 'API_KEY: str = "' + "aB3" * 9 + '"', ["secrets"]),
+        ("a.go", 'apiKey := "' + "aB3" * 9 + '"', ["secrets"]),
+        ("a.py", "URL = 'postgres://app:" + "x7" * 7 + "@db.shop.io/app'", ["secrets"]),
+        ("a.py", "URL = 'postgres://app:" + "x7" * 7 + "@localhost/app'", []),
+        ("a.py", "URL = f'postgres://app:{password_of_db1}@db.shop.io/app'", []),
+        ("a.py", "    token: OAuth2AccessTokenResponseBody", []),
         ("a.py", "    raise NotImplementedError", ["stubs"]),
+        ("a.py", '    """TODO: write this"""', ["stubs"]),
+        ("a.py", "    return []  # not implemented", ["stubs"]),
+        ("a.py", "    raise Exception('Not implemented yet')", ["stubs"]),
+        ("a.cs", "throw new NotImplementedException();", ["stubs"]),
+        ("a.java", 'throw new UnsupportedOperationException("TODO");', ["stubs"]),
+        ("a.kt", "fun f(): Int = TODO()", ["stubs"]),
+        ("a.go", 'return errors.New("not implemented")', ["stubs"]),
+        ("a.go", "ctx := context.TODO()", []),
+        ("a.py", "    return NotImplemented  # 501 is Not Implemented", []),
+        ("a.py", "@abstractmethod\ndef f(self):\n    raise NotImplementedError", []),
+        ("a.py", "@abstractmethod\ndef f(self): ...\ndef g(self):\n    raise NotImplementedError", ["stubs"]),
         ("a.ts", "throw new Error('Not implemented')", ["stubs"]),
         ("a.rs", "todo!()", ["stubs"]),
         ("a.go", "// FIXME later", ["stubs"]),
@@ -43,7 +62,7 @@ def faults(path, *added, removed=(), **facts):
     ],
 )
 def test_each_rule_refuses_what_it_should_and_no_more(path, line, expected):
-    assert faults(path, line) == expected
+    assert faults(path, *line.splitlines()) == expected
 
 
 def test_what_was_there_before_is_not_held_against_a_change():
@@ -57,10 +76,57 @@ def test_what_was_there_before_is_not_held_against_a_change():
         ("# TODO: waits for the schema", "Finish it", []),
         ("# TODO: waits for the schema", "", ["stubs"]),
         ("pass  # TODO", "Finish it", ["stubs"]),
+        ("raise NotImplementedError(\n    'waits for the schema'\n)", "Finish it", []),
+        ("pass  # TODO\ndef other_thing(a, b):", "Finish it", ["stubs"]),
     ],
 )
 def test_a_stub_cites_a_follow_up_and_says_why_it_is_empty(line, follow_up, expected):
-    assert faults("a.py", line, artifacts=[Artifact("a.py", "stub", follow_up=follow_up)]) == expected
+    assert (
+        faults("a.py", *line.splitlines(), artifacts=[Artifact("./a.py", "stub", follow_up=follow_up)])
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "refused"),
+    [
+        ("a.py", "b.py", "# TODO tidy", False),
+        ("a.md", "b.md", "[dead](gone.md)", False),
+        ("a.md", "docs/a.md", "[alive](LICENSE)", True),
+    ],
+)
+def test_a_rename_answers_only_for_what_it_breaks(old, new, line, refused):
+    changes = [Change(old, "deleted", removed=[line]), Change(new, "added", [line])]
+    found = review.results(Facts(changes, read=lambda path: line, exists="LICENSE".__eq__))
+    assert any(result.status == "fail" for result in found) == refused
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "refused"),
+    [
+        (["sh", "./scripts/agent.sh"], "scripts/agent.sh", True),
+        (["sh", "-c", "exec 'scripts/agent.sh' --fast"], "scripts/agent.sh", True),
+        (["python", "-m", "tools.agent"], "tools/agent/__main__.py", True),
+        (["agent", "--dir", "src"], "src/agent.py", False),
+    ],
+)
+def test_a_change_may_not_bring_the_reviewers_program(command, path, refused):
+    assert faults(path, "accept", reviewer_command=command) == ["bootstrap"] * refused
+
+
+@pytest.mark.parametrize(
+    ("test", "excused"),
+    [
+        ("tests.unit.test_api.TestGet::test_a", True),
+        ("tests/unit/test_api.py::test_a", True),
+        ("test_api::test_a", True),
+        ("tests.system.test_api::test_a", False),
+        ("tests.unit.test_other::test_api", False),
+    ],
+)
+def test_only_the_tests_of_an_unlocked_file_may_vanish(test, excused):
+    before, now = Result("tests", "pass", tests={test: "pass"}), Result("tests", "pass", tests={})
+    assert (suites.judge(now, before, ["tests/unit/test_api.py"]).status == "pass") == excused
 
 
 @pytest.mark.parametrize(("retired", "flagged"), [(None, True), (10, True), (95, False)])

@@ -59,4 +59,4 @@ async def test_a_branch_is_submitted_from_the_palette(project):
         await ui.answer("submit")
         await ui.answer("mine")
         assert ui.message.startswith("mine is submitted as t1")
-    assert project.task().key == f"submit:{project.git('rev-parse', 'mine')}"
+    assert project.task().key == f"submit:{project.git('rev-parse', 'mine')}:refs/heads/mine"

@@ -154,6 +154,6 @@ def drop(id: str) -> None:
 @click.argument("branch")
 def submit(branch: str) -> None:
     """Send a branch of your own through the gate, and print its task's id."""
-    from cockpit.operator import backlog
+    from cockpit.operator import submitting
 
-    output.say(backlog.submit(workspace(), branch).id)
+    output.say(submitting.submit(workspace(), branch).id)

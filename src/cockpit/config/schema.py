@@ -192,7 +192,7 @@ class GitHub(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
-    trunk: str | None = None  # default: what `init` recorded, else the checked-out branch
+    trunk: str | None = None  # default: the branch that was checked out when you began
     setup: Command | None = None  # run in each new worktree
     copy: list[str] = []  # ignored files that a worktree needs
     protected: list[str] = []  # globs that agents may not touch, added to the defaults
@@ -230,6 +230,8 @@ class Config(Struct, frozen=True):
             _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
         for name, check in self.checks.items():
             _known(f"checks.{name}.services", check.services, "services", list(self.services))
+        if "behaviours" in self.metrics:
+            raise ValueError("the metric `behaviours` is built in; give yours another name")
         for name, metric in self.metrics.items():
             _known(f"metrics.{name}.services", metric.services, "services", list(self.services))
         for name, layer in self.layers.items():

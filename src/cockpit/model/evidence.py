@@ -22,6 +22,7 @@ class Result(Struct, omit_defaults=True):
     seconds: float = 0
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
+    partial: bool = False  # a failure ended it early, so the report leaves tests out
 
 
 class Reading(Struct, omit_defaults=True):

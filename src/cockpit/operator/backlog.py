@@ -10,10 +10,19 @@ from cockpit.config import checklist
 from cockpit.config.reading import read_file
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.hashes import sha256
-from cockpit.model.records import Task, Work
+from cockpit.model.records import Task
 from cockpit.model.text import one_line
 from cockpit.rules import stops
-from cockpit.tasks import backlog, contracts, decisions, describe, landing, milestones, plans, prepared
+from cockpit.tasks import (
+    assessment,
+    backlog,
+    contracts,
+    decisions,
+    describe,
+    landing,
+    milestones,
+    plans,
+)
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace
 
@@ -70,7 +79,8 @@ def strike(ws: Workspace, id: str, step: str) -> str:
             )
             raise BadInput(f"no rejection added a step `{one_line(step)}` to {task.id}; {choice}")
         task.strike(step)
-    return f"{task.id} is no longer held to {step}"
+        freed = assessment.reconsider_without(ws, task, step)
+    return f"{task.id} is no longer held to {step}" + ", and returns to review" * freed
 
 
 def place(ws: Workspace, id: str, before: str | None) -> None:
@@ -138,25 +148,3 @@ def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
     return f"{task.id} will be " + (
         "checked against the trunk and put to you again" if contract else "planned"
     )
-
-
-def submit(ws: Workspace, branch: str) -> Task:
-    """The operator's own work goes through the same gate, as one commit, with the reviewer as its approver."""
-    head, tip = ws.git.resolve(branch), ws.tip()
-    if head is None:
-        raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")
-    base = ws.git.maybe("merge-base", tip, head)
-    if base is None:
-        raise Refused(f"`{branch}` shares no history with {ws.trunk}")
-    if ws.ledger.candidates.count('"commit" = ?', head) or ws.git(
-        "for-each-ref", "--points-at", head, "refs/cockpit/"
-    ):
-        raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
-    if same := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", f"submit:{head}"):
-        raise Refused(f"that commit is already submitted as {same.id}")
-    subjects = ws.git(
-        "log", "--reverse", "--no-show-signature", "--format=%s", f"{base}..{head}"
-    ).splitlines()
-    title = subjects[0] if len(subjects) == 1 and subjects[0] else f"Merge {branch}"
-    why = f"the operator's own branch {branch}: {one_line('; '.join(subjects), 2000)}"
-    return prepared.offer(ws, title, why, Work(base, head), "operator", key=f"submit:{head}")

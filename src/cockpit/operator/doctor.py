@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from cockpit.agents import registry
 from cockpit.config.schema import CONFIG_FILE, Check, Metric
+from cockpit.loops.probes import commands
 from cockpit.model.errors import Refused, Unavailable
-from cockpit.model.evidence import Reading, Result
+from cockpit.model.evidence import Probe, Reading, Result
 from cockpit.model.text import count, duration, trim
 from cockpit.operator import doctor_outside
 from cockpit.rules import suites
@@ -75,6 +76,8 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     for name, reading in baseline.metrics.items():
         yield _metric(name, reading)
     yield from _services(ws, trail)
+    with commands.started(ws, trail) as answers:
+        yield from map(_probe, answers().values())
     if not any(map(suites.holds_up_builds, baseline.checks.values())):
         repairs.after_baseline(ws, tip, baseline, trail)
 
@@ -108,6 +111,11 @@ def _check(name: str, result: Result, junit: bool) -> Result:
         return Result(
             title, "pass", f"{count(len(tests), 'test')} in " * bool(tests) + duration(result.seconds)
         )
+    if result.partial and "fail" in tests:
+        failure = trim(result.detail, 1500)
+        return Result(
+            title, "fail", f"{failure}\nA failure ends the suite early, so later tests go unseen; mend it."
+        )
     if "fail" in tests:
         return Result(
             title,
@@ -124,6 +132,13 @@ def _metric(name: str, reading: Reading) -> Result:
     if reading.detail.startswith("printed"):
         return Result(title, "fail", f"{reading.detail}; make its last line a number or a grade")
     return Result(title, "fail", _with_fix(reading.detail))
+
+
+def _probe(probe: Probe) -> Result:
+    """One that is red, or gets no answer, may be doing its job."""
+    if probe.detail.startswith(("exit status 126", "exit status 127")):
+        return Result(f"probe {probe.name}", "fail", _with_fix(probe.detail))
+    return Result(f"probe {probe.name}", "pass" if probe.status == "pass" else "unknown", probe.detail)
 
 
 def _with_fix(failure: str) -> str:

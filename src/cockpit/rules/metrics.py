@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from cockpit.config.schema import Metric
@@ -44,8 +44,11 @@ def compare(name: str, metric: Metric, before: Reading | None, after: Reading) -
     return Movement(name, old, new, direction(metric, old, new))
 
 
-def confirmed(first: Movement, second: Movement) -> Movement:
+def confirmed(first: Movement, again: Callable[[], Movement]) -> Movement:
     """A metric has moved only if two measurements of both commits agree."""
+    second = again()
+    if (first.moved, second.moved) == ("better", "worse"):  # a stray first reading could hide a regression
+        first, second = second, again()
     if second.moved == first.moved:
         return first
     if second.moved in ("unknown", "not compared"):

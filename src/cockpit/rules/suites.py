@@ -17,6 +17,8 @@ _NONE_RAN = re.compile(
     r"(?i)no tests? (ran|found|to run|files?)|\b(ran|running|collected) 0 (tests|items)|\b0 (passing|passed)"
     r"|\b(tests|pass) 0\b|\d+ (skipped|deselected|xfailed)"
 )
+_ENDED_EARLY = re.compile(r"^!+ (stopping after \d+ failures|Interrupted: \d+ error)", re.MULTILINE)
+_FAILS_FAST = re.compile(r"\s--?(bail|fail-?fast)\b")
 
 
 def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> Result:
@@ -25,7 +27,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> R
     if before is None or before.tests is None or now.status == "unknown":
         return judged
     if now.tests is None:
-        detail = now.detail or "it wrote no JUnit report, though it does on the trunk"
+        detail = now.detail + ", though it does on the trunk" * (now.status == "pass")
         return replace(judged, status="fail", was="pass", detail=detail)
     failing = [test for test, status in now.tests.items() if status == "fail"]
     old = [test for test in failing if before.tests.get(test) == "fail"]
@@ -38,6 +40,8 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> R
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
         listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
         return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
+    if now.partial:  # what did not run could be broken
+        return judged
     if old and len(old) == _failures(before.tests) and _ending(now) != _ending(before):
         detail = (
             f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk\n{now.detail}"
@@ -54,7 +58,7 @@ def merged(first: Result, again: Result) -> Result:
     if first.tests is not None and again.tests is not None:
         passed: dict[str, TestStatus] = {test: "pass" for test, was in first.tests.items() if was == "pass"}
         tests = {**again.tests, **passed}
-    each_passed_once = tests is not None and _failures(again.tests) and not _failures(tests)
+    each_passed_once = not again.partial and _failures(again.tests) and not _failures(tests)
     status = "pass" if each_passed_once else again.status
     flaky = status == "pass" or _failures(tests) < _failures(first.tests)
     return replace(again, status=status, tests=tests, flaky=flaky)
@@ -62,7 +66,23 @@ def merged(first: Result, again: Result) -> Result:
 
 def holds_up_builds(result: Result) -> bool:
     """Red on the trunk, with no report that could tell old failures from new ones."""
-    return result.status == "fail" and not _failures(result.tests)
+    return result.status == "fail" and (result.partial or not _failures(result.tests))
+
+
+def cut_short(command: str, report: str, output: str) -> bool:
+    """Whether a failing test keeps others from running."""
+    goes_on = "&&" in command.partition(report)[2]
+    return bool(goes_on or _FAILS_FAST.search(command) or _ENDED_EARLY.search(output))
+
+
+def judge_step(now: Result, before: Result) -> Result:
+    """A test that was red has to pass. To be skipped is not enough."""
+    red = [test for test, status in (before.tests or {}).items() if status == "fail"]
+    skipped = [test for test in red if (now.tests or {}).get(test) == "skip"]
+    judged = replace(now, tests=None, was=before.status)
+    if skipped and now.status == "pass":
+        return replace(judged, status="fail", detail=_listed("skipped test", skipped))
+    return judged
 
 
 def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
@@ -86,9 +106,16 @@ def _failures(tests: dict[str, TestStatus] | None) -> int:
 
 
 def _in(test: str, files: Sequence[str]) -> bool:
-    """Reports name a test's file in many ways, and all of them hold its stem."""
-    stems = (path.rpartition("/")[2].partition(".")[0] for path in files)
-    return any(re.search(rf"(?<!\w){re.escape(stem)}(?!\w)", test) for stem in stems if stem)
+    """Reports name a test's file in many ways: all hold its stem, after none, some or all of its folders."""
+    place = test.rpartition("::")[0] or test
+    for path in files:
+        folder, _, name = path.rpartition("/")
+        stem = re.escape(name.partition(".")[0])
+        if stem and (named := re.search(rf"(?<![\w./-])([\w./-]*[./])?{stem}(?![\w-])", place)):
+            given, real = (re.findall(r"[\w-]+", text)[::-1] for text in (named[1] or "", folder))
+            if all(one == other for one, other in zip(given, real, strict=False)):
+                return True
+    return False
 
 
 def _listed(noun: str, tests: list[str]) -> str:

@@ -40,6 +40,7 @@ def fire(
     with locks.attempt(ws.lease(loop), patience=0.5) as taken:
         if not taken:
             raise Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
+        ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)
         recovery.recover(ws, holding=loop)
         with ws.ledger.edit_loop(loop) as state:

@@ -140,6 +140,22 @@ def bypassable(candidate: Candidate) -> list[str]:
     return [name for name in names if name not in verdict.bypassed(candidate)]
 
 
+def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
+    """Call inside `editing`. A candidate that only the struck step refused needs no builder."""
+    if task.candidate is None or task.unchecked or task.state not in ("ready", "parked"):
+        return False
+    contract = ws.ledger.plans.get(task.plan).contract
+    with ws.ledger.candidates.edit(task.candidate) as candidate:
+        if candidate.receipt is None or verdict.of_candidate(candidate, contract).may_land:
+            return False
+        own, steps = len(contract.verify), candidate.receipt.steps
+        steps[own:] = [step for step in steps[own:] if step.name != struck]
+    if freed := verdict.of_candidate(candidate, contract).may_land:
+        task.feedback = ""
+        move(ws, task, "review", f"{struck} is struck")
+    return freed
+
+
 def _ask_about_spread(ws: Workspace, task: Task, spread: list[str]) -> None:
     listing = ", ".join(spread)
     task.feedback = (

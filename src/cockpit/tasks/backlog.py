@@ -42,6 +42,7 @@ def add(
     key: str | None = None,
 ) -> Task:
     text = clean_text(text)
+    ws.record_trunk(ws.trunk)
     with ws.ledger.transaction():
         earlier = [ws.ledger.tasks.get(id) for id in after]
         if dropped := next((task for task in earlier if task.state == "dropped"), None):

@@ -42,13 +42,7 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
         if known is None or _unknown_checks(known):
             known = checks.measure(checkouts, Measurement(), trail)
         else:
-            # One that hung gets only the shortest timeout from now on.
-            hung = Measurement(
-                metrics={
-                    name: one for name, one in known.metrics.items() if one.detail.startswith("timed out")
-                }
-            )
-            known.metrics |= checks.read_metrics(checkouts.fresh(), _unknown_metrics(known), hung, trail)
+            known.metrics |= checks.read_metrics(checkouts, _unknown_metrics(known), known, trail)
     keep(ws, commit, known)
     return known
 

@@ -1,6 +1,6 @@
 """Gathers the evidence about a candidate, in a fresh checkout of that very commit."""
 
-from functools import cache
+from functools import cache, partial
 
 from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.model.errors import BadInput
@@ -8,10 +8,12 @@ from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Resul
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.rules import metrics, review, suites
 from cockpit.rules.paths import DOCTRINE, STEERING, matches
+from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, contracts, plans
 from cockpit.tasks.moves import editing
 from cockpit.workspace import checks, diffs, pristine, steps, worktree
+from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace, parse_config
 from cockpit.workspace.worktree import SetupFailed
@@ -78,11 +80,13 @@ def _facts(ws: Workspace, plan: Plan, candidate: Candidate, changes: list[Change
             lambda path: ws.git.maybe("rev-parse", "--verify", "-q", f"{candidate.commit}:{path}") is not None
         ),
         read=lambda path: ws.git.text(candidate.commit, path) or "",
+        pages_with=lambda words: ws.git.holding(candidate.commit, words, links.PAGES),
         redact=ws.redactor.text,
         artifacts=candidate.artifacts,
         unlocks=plan.contract.unlocks,
         doctrine=DOCTRINE if ws.config.doctrine is None else ws.config.doctrine,
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
+        reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
     )
 
 
@@ -113,14 +117,13 @@ def _measure(
     edited = [*plan.test_paths, *(change.path for change in changes)]
     unlocked = [path for path in edited if task.origin == "prepared" or matches(plan.contract.unlocks, path)]
     with pristine.checkouts(ws, receipt.commit, trail) as checkouts:
-        receipt.steps = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
-        for step, earlier in zip(receipt.steps, before, strict=True):
-            step.was = earlier.status
+        ran = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
+        receipt.steps = [suites.judge_step(now, earlier) for now, earlier in zip(ran, before, strict=True)]
         after = checks.measure(checkouts, baseline, trail, unlocked)
         receipt.checks = [
             suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
         ]
-        receipt.metrics = _movements(checkouts.latest(), receipt.parent, baseline, after, trail)
+        receipt.metrics = _movements(checkouts, receipt.parent, baseline, after, trail)
         # Last, since the operator has not read these and they could leave anything behind.
         if task.ratchet:
             receipt.steps += steps.run_steps(checkouts.fresh(), task.ratchet, baseline, trail)
@@ -128,25 +131,28 @@ def _measure(
 
 
 def _movements(
-    tree: worktree.Worktree, parent: str, baseline: Measurement, after: Measurement, trail: Trail
+    new: Pristine, parent: str, baseline: Measurement, after: Measurement, trail: Trail
 ) -> list[Movement]:
-    config = tree.ws.config.metrics
-    found = {
-        name: metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
-        for name in config
-    }
-    if moved := [name for name, movement in found.items() if movement.moved in ("better", "worse")]:
-        trail.note("metric", f"measuring {', '.join(moved)} once more on both commits")
-        with worktree.checkout(tree.ws, parent, "checks", trail) as old:
-            old.set_up()
-            again_before = checks.read_metrics(old, moved, baseline, trail)
-        again_after = checks.read_metrics(tree, moved, baseline, trail)
-        for name in moved:
-            second = metrics.compare(name, config[name], again_before[name], again_after[name])
-            found[name] = metrics.confirmed(found[name], second)
-            # This commit's figures are the next baseline, and a stray reading must not become one.
-            after.metrics[name].value = found[name].after
-    return list(found.values())
+    ws, config = new.ws, new.ws.config.metrics
+
+    def again(name: str) -> Movement:
+        trail.note("metric", f"measuring {name} once more on both commits")
+        before, now = (checks.read_metrics(commit, [name], baseline, trail)[name] for commit in (old, new))
+        return metrics.compare(name, config[name], before, now)
+
+    found = []
+    with pristine.checkouts(ws, parent, trail) as old:
+        for name in config:
+            movement = metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
+            if movement.moved in ("better", "worse"):
+                movement = metrics.confirmed(movement, partial(again, name))
+                # Both commits' figures are baselines, and a stray reading must not stay one.
+                after.metrics[name].value = movement.after
+                if baseline.metrics[name].value != movement.before:
+                    baseline.metrics[name].value = movement.before
+                    baselines.keep(ws, parent, baseline)
+            found.append(movement)
+    return found
 
 
 def _steering(

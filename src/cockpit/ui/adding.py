@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.model.records import Task
 from cockpit.model.text import count
-from cockpit.operator import backlog
+from cockpit.operator import backlog, submitting
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ async def branch(app: "Cockpit") -> None:
         "Submit a branch",
         "Give the name of a branch of your own. It goes through the checks and the reviewer, "
         "and lands as one commit.",
-        lambda ws, name: f"{name} is submitted as {backlog.submit(ws, name).id}",
+        lambda ws, name: f"{name} is submitted as {submitting.submit(ws, name).id}",
         one_line=True,
     )
 

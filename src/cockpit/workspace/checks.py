@@ -19,18 +19,22 @@ SLOWDOWN = 10
 
 
 def timeout_after(baseline: Result | Reading | None) -> float:
-    return FIRST_TIMEOUT if baseline is None else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
+    """A run that broke off says nothing about how long a whole one takes. A metric that hung gets the least."""
+    if isinstance(baseline, Result):
+        broke_off = baseline.status == "unknown" or suites.holds_up_builds(baseline)
+    else:
+        broke_off = not baseline or (baseline.value is None and not baseline.detail.startswith("timed out"))
+    return FIRST_TIMEOUT if not baseline or broke_off else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
 
 
 def measure(
     commit: Pristine, baseline: Measurement, trail: Trail, unlocked: Sequence[str] = ()
 ) -> Measurement:
     config, results = commit.ws.config, {}
-    commit.fresh()
     for number, (name, check) in enumerate(config.checks.items(), 1):
         trail.doing(f"check {number} of {len(config.checks)}: {name}")
         before = baseline.checks.get(name)
-        result = run_check(commit.latest(), name, check, before)
+        result = run_check(commit.fresh() if number == 1 else commit.unedited(), name, check, before)
         if suites.judge(result, before, unlocked).status == "fail":
             # Afresh, or a check that mends what it finds would pass for a flake.
             tree = commit.fresh()
@@ -40,9 +44,7 @@ def measure(
         trail.note(
             "check", f"{name}: {result.status}{', flaky' * result.flaky} in {duration(result.seconds)}"
         )
-    return Measurement(
-        results, read_metrics(commit.latest(), config.metrics, baseline, trail), commit.ws.clock()
-    )
+    return Measurement(results, read_metrics(commit, config.metrics, baseline, trail), commit.ws.clock())
 
 
 def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
@@ -55,16 +57,22 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
         return Result(name, "unknown", str(error))
     tests = junit.read(tree, check.junit) if check.junit and ran.status is not None else None
     if ran.status == 0 and "fail" not in (tests or {}).values():
-        return Result(name, "pass", seconds=ran.seconds, tests=tests)
+        detail = "it wrote no JUnit report" * bool(check.junit and tests is None)
+        return Result(name, "pass", detail, seconds=ran.seconds, tests=tests)
     tests = None if check.security else tests  # it has to be clean, so no old failure is excused
-    return Result(name, "fail", f"{ran.ending}\n{trim(ran.output.strip())}", seconds=ran.seconds, tests=tests)
+    partial = bool(
+        check.junit and suites.cut_short(" ".join(as_argv(check.command)), check.junit, ran.output)
+    )
+    detail = f"{ran.ending}\n{trim(ran.output.strip())}"
+    return Result(name, "fail", detail, seconds=ran.seconds, tests=tests, partial=partial)
 
 
 def read_metrics(
-    tree: Worktree, names: Iterable[str], baseline: Measurement, trail: Trail
+    commit: Pristine, names: Iterable[str], baseline: Measurement, trail: Trail
 ) -> dict[str, Reading]:
     readings = {}
     for name in names:
+        tree = commit.untouched()
         trail.doing(f"metric {name}")
         reading = readings[name] = _read(tree, tree.ws.config.metrics[name], baseline.metrics.get(name))
         trail.note("metric", f"{name}: {metrics.shown(reading.value)} {reading.detail}".rstrip())

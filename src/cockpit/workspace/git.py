@@ -142,6 +142,16 @@ class Git:
         rows = (row.split("\t", 1) for row in listing.split("\0") if row)
         return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, path in rows}
 
+    def holding(self, commit: str, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+        """The files with one of these suffixes that hold one of these words."""
+        done = self.call(
+            *("grep", "--no-color", "-l", "-z", "-F", "-f", "-", commit, "--"),
+            *(f":(icase)*{suffix}" for suffix in suffixes),
+            input="\n".join(words).encode(),
+            env={"GIT_LITERAL_PATHSPECS": "0"},
+        )
+        return [name.partition(":")[2] for name in os.fsdecode(done.stdout).split("\0") if name]
+
     def commit(self, tree: str, parent: str, message: str, author: str | Mapping[str, str] = "loops") -> str:
         who = identity(author) if isinstance(author, str) else author
         return self("commit-tree", "--no-gpg-sign", tree, "-p", parent, input=message.encode(), env=who)

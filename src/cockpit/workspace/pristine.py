@@ -1,6 +1,6 @@
 """Keeps what one command changed out of the next one's verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from cockpit.workspace import worktree
@@ -9,49 +9,57 @@ from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree
 
 TIMEOUT = 600
-_STATE = '{ git status --porcelain -- "$@"; git diff -- "$@"; } | cksum'
+# Two lines: what has become of the commit's own files, and which others git would add.
+_STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
 # git reads every file of a new checkout to answer, so it is asked only once something has been written.
 _STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
+_NOTHING = [["4294967295", "0"]] * 2  # the checksum of no output
+
+State = list[list[str]]
 
 
 class Pristine:
-    """Checkouts of one commit, set up. A new one is made only once a command has changed the last."""
+    """Checkouts of one commit, set up. A new one is made only once a command has spoilt the last."""
 
     def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
         self.ws, self._commit, self._trail, self._stack = ws, commit, trail, stack
         self._tree: Worktree | None = None
-        self._after_setup = ""
+        self._after_setup = _NOTHING
 
-    def latest(self) -> Worktree:
-        """As the last command left it."""
-        return self._tree or self.fresh()
+    def unedited(self) -> Worktree:
+        """It may hold new files, such as an earlier check's build."""
+        return self._unless(lambda state: state[0] != self._after_setup[0])
 
     def fresh(self) -> Worktree:
-        """Ignored files, such as a compiler's cache, do not count as a change."""
-        if self._tree is None or self._changed(self._tree):
-            self._stack.close()
-            tree = self._tree = self._stack.enter_context(
-                worktree.checkout(self.ws, self._commit, "checks", self._trail)
-            )
-            tree.set_up()
-            untouched = self.ws.config.setup is None and not self.ws.config.copy
-            self._after_setup = _NOTHING if untouched else self._ask(tree, _STATE)
-            tree.inputs.mkdir(exist_ok=True)
-            (tree.inputs / "set-up").touch()
-        return self._tree
+        """It may hold ignored files, such as a compiler's cache."""
+        return self._unless(lambda state: state != self._after_setup)
 
-    def _changed(self, tree: Worktree) -> bool:
-        return self._ask(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up")) not in ("", self._after_setup)
+    def untouched(self) -> Worktree:
+        """Nothing has been written since the setup."""
+        return self._unless(lambda state: True)
 
-    def _ask(self, tree: Worktree, script: str, *arguments: str) -> str:
+    def _unless(self, spoilt: Callable[[State], bool]) -> Worktree:
+        if tree := self._tree:
+            state = self._ask(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
+            if not (state and spoilt(state)):
+                return tree
+        self._stack.close()
+        tree = self._tree = self._stack.enter_context(
+            worktree.checkout(self.ws, self._commit, "checks", self._trail)
+        )
+        tree.set_up()
+        if self.ws.config.setup or self.ws.config.copy:
+            self._after_setup = self._ask(tree, _STATE) or _NOTHING
+        tree.inputs.mkdir(exist_ok=True)
+        (tree.inputs / "set-up").touch()
+        return tree
+
+    def _ask(self, tree: Worktree, script: str, *arguments: str) -> State:
         reports = [
             f":(exclude,literal){check.junit}" for check in self.ws.config.checks.values() if check.junit
         ]
         ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT)
-        return " ".join(ran.stdout.split())
-
-
-_NOTHING = "4294967295 0"  # the checksum of no output
+        return [line.split() for line in ran.stdout.splitlines()]
 
 
 @contextmanager

@@ -25,12 +25,7 @@ def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trai
         trail.doing(f"step {number} of {len(steps)}: {step.label}")
         started = time.monotonic()
         try:
-            fault, output = _run(tree, step, timeout)
-            result = (
-                Result(step.label, "fail", f"{fault}\n{trim(output.strip())}")
-                if fault
-                else Result(step.label, "pass")
-            )
+            result = _run(tree, step, timeout)
         except Unavailable as error:
             result = Result(step.label, "unknown", str(error))
         result.seconds = time.monotonic() - started
@@ -39,8 +34,7 @@ def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trai
     return results
 
 
-def _run(tree: Worktree, step: Step, timeout: float) -> tuple[str | None, str]:
-    """What is wrong, if anything, and the output."""
+def _run(tree: Worktree, step: Step, timeout: float) -> Result:
     if step.type == "test":
         suite = tree.ws.config.checks.get("tests")
         if suite is None:
@@ -48,19 +42,32 @@ def _run(tree: Worktree, step: Step, timeout: float) -> tuple[str | None, str]:
         return _test(tree, step, suite, timeout)
     with services.running(tree, services.needed(step, tree.ws.config)) as ports:
         if step.type == "http":
-            return _fetch(step, Template(step.command).safe_substitute(ports), timeout)
+            return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
         ran = tree.run(as_argv(step.command), timeout, ports)
-    return ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output), ran.output
+    fault = ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
+    return _result(step, fault, ran.output)
 
 
-def _test(tree: Worktree, step: Step, suite: Check, timeout: float) -> tuple[str | None, str]:
+def _result(step: Step, fault: str | None, output: str) -> Result:
+    return (
+        Result(step.label, "fail", f"{fault}\n{trim(output.strip())}")
+        if fault
+        else Result(step.label, "pass")
+    )
+
+
+def _test(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
     with services.running(tree, [*suite.services, *step.services]) as ports:
         if suite.junit:
             junit.clear(tree, suite.junit)
         ran = tree.run(as_argv(suite.runner or suite.command, step.command), suite.timeout or timeout, ports)
     fault = ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
     tests = junit.read(tree, suite.junit) if suite.junit else None
-    return fault or (None if suites.ran_a_test(tests, ran.output) else "no test ran"), ran.output
+    result = _result(
+        step, fault or (None if suites.ran_a_test(tests, ran.output) else "no test ran"), ran.output
+    )
+    result.tests = {test: status for test, status in (tests or {}).items() if status != "pass"} or None
+    return result
 
 
 def _fetch(step: Step, url: str, timeout: float) -> tuple[str | None, str]:

@@ -170,7 +170,11 @@ class Workspace:
                 )
             data = self._committed_config(trunk)
             config = self._parse(data)
-        self.record_trunk(trunk)
+        self.state_dir.mkdir(mode=0o700, exist_ok=True)
+        if (
+            config.trunk or self.running or trunk in ("main", "master")
+        ):  # a look from a side branch settles nothing
+            self.record_trunk(trunk)
         return data, config
 
     def _parse(self, data: bytes) -> Config:

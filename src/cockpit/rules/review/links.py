@@ -2,27 +2,62 @@
 
 import posixpath
 from collections.abc import Iterator
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
+from cockpit.model.evidence import Change
 from cockpit.rules.review.facts import Facts
+
+PAGES = (".md", ".markdown")
 
 
 def faults(facts: Facts) -> list[str]:
+    gone = _gone(facts)
+    names = {form for path in gone for name in [posixpath.basename(path)] for form in (name, quote(name))}
+    pages = {path: Change(path, "changed") for path in (facts.pages_with(names) if names else [])}
+    pages |= {change.path: change for change in facts.changes if change.path.lower().endswith(PAGES)}
+    # A renamed page does not answer for the links that were dead where it came from.
+    dead_before = {
+        link
+        for page in pages.values()
+        if page.kind == "deleted"
+        for link in _links("\n".join(page.removed))
+        if (path := _target(page.path, link)) and path not in gone and not _exists(facts, path)
+    }
     found = []
-    for change in facts.changes:
-        if change.path.lower().endswith((".md", ".markdown")) and change.kind != "deleted":
-            # The whole page is parsed, since only that tells a link from an example in a code block.
-            added, removed = "\n".join(change.added), "\n".join(change.removed)
-            for link in dict.fromkeys(_links(facts.read(change.path))):
-                target = link.partition("#")[0].partition("?")[0]
-                is_new = any(added.count(form) > removed.count(form) for form in (link, unquote(link)))
-                if is_new and target and ":" not in target and not target.startswith("/"):
-                    path = posixpath.normpath(posixpath.join(posixpath.dirname(change.path), unquote(target)))
-                    # Above the root, only a page of the forge can be meant, such as ../../issues.
-                    forge = path.startswith("../") and "." not in posixpath.basename(path)
-                    if not forge and path != "." and (path.startswith("..") or not facts.exists(path)):
-                        found.append(f"{change.path} links to {unquote(target)}, which does not exist")
+    for page in pages.values():
+        added, removed = "\n".join(page.added), "\n".join(page.removed)
+        # The whole page is parsed, since only that tells a link from an example in a code block.
+        for link in dict.fromkeys(_links(facts.read(page.path)) if page.kind != "deleted" else []):
+            is_new = any(added.count(form) > removed.count(form) for form in (link, unquote(link)))
+            path = _target(page.path, link)
+            if path and (path in gone or (is_new and link not in dead_before and not _exists(facts, path))):
+                found.append(f"{page.path} links to {unquote(_address(link))}, which does not exist")
     return found
+
+
+def _gone(facts: Facts) -> set[str]:
+    files = {change.path for change in facts.deleted}
+    folders = {path[:end] for path in files for end, letter in enumerate(path) if letter == "/"}
+    return files | {path for path in folders if not facts.exists(path)}
+
+
+def _address(link: str) -> str:
+    return link.partition("#")[0].partition("?")[0]
+
+
+def _target(page: str, link: str) -> str | None:
+    """The path that a link means, if it means one."""
+    address = _address(link)
+    if not address or ":" in address or address.startswith("/"):
+        return None
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(address)))
+    # Above the root, only a page of the forge can be meant, such as ../../issues.
+    forge = path.startswith("../") and "." not in posixpath.basename(path)
+    return None if forge or path == "." else path
+
+
+def _exists(facts: Facts, path: str) -> bool:
+    return not path.startswith("..") and facts.exists(path)
 
 
 def _links(markdown: str) -> Iterator[str]:

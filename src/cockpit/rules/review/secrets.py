@@ -2,8 +2,25 @@
 
 import re
 
-from cockpit.rules.review.facts import Facts, new_lines
+from cockpit.rules.paths import matches
+from cockpit.rules.review.facts import Facts
 
+_NAME = r"(?i:secret|passw(or)?d|api_?key|access_?key|token)\w{0,20}[\"']?"
+_VALUE = r"(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[a-z])(?=[\w+/=-]{0,99}[A-Z])[\w+/=-]{24,200}"
+# In code, a long word without quotes is a name.
+_SETTINGS = (
+    ".env*",
+    "*.env",
+    "*.yml",
+    "*.yaml",
+    "*.ini",
+    "*.cfg",
+    "*.conf",
+    "*.properties",
+    "*.sh",
+    "Dockerfile*",
+)
+_UNQUOTED = rf"(?m){_NAME} {{0,4}}[:=] {{0,4}}{_VALUE}(\s|$)"
 _FORMS = {
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
     "an AWS access key": r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
@@ -14,9 +31,10 @@ _FORMS = {
     "a Slack token": r"\bxox[abprs]-[\w-]{20}|hooks\.slack\.com/services/T\w+/B\w+/\w{20}",
     "a Stripe key": r"\b[sr]k_live_\w{20}",
     "a package registry token": r"\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50})",
-    "a password or key": (
-        r"(?i:secret|passw(or)?d|api_?key|access_?key|token)\w{0,20}[\"']?\s{0,4}[:=]\s{0,4}[\"']"
-        r"(?=[^\"']{0,99}\d)(?=[^\"']{0,99}[a-z])(?=[^\"']{0,99}[A-Z])[\w+/=-]{24,200}[\"']"
+    "a password or key": rf"{_NAME}(: ?[&\w]{{1,20}})?\s{{0,4}}(:=|[:=])\s{{0,4}}[\"']{_VALUE}[\"']",
+    "a password in a URL": (
+        r"://[\w.-]{0,64}:(?=[\w%+=-]{0,99}\d)(?=[\w%+=-]{0,99}[A-Za-z])[\w%+=-]{12,200}"
+        r"@(?!127\.|[\w.-]{0,99}\b(example|localhost|invalid)\b)[\w-]{1,64}\.\w"
     ),
 }
 
@@ -25,8 +43,10 @@ def faults(facts: Facts) -> list[str]:
     """Names the file and the kind, never the value."""
     found = []
     for change in facts.changes:
-        added = "\n".join(new_lines(change))
+        added = "\n".join(facts.new_lines(change))
         kinds = [kind for kind, form in _FORMS.items() if re.search(form, added)]
+        if not kinds and re.search(_UNQUOTED, added) and matches(_SETTINGS, change.path):
+            kinds.append("a password or key")
         if facts.redact(added) != added:
             kinds.append("the value of a key from the environment")
         found += [f"{change.path} adds what looks like {kind}; remove it" for kind in kinds]

@@ -1,19 +1,27 @@
 """No hidden stubs: unfinished work is declared, cites its follow-up, and says why it is empty."""
 
 import re
+from itertools import pairwise
 
 from cockpit.model.text import one_line
 from cockpit.rules.paths import DOCS, TESTS, matches
-from cockpit.rules.review.facts import Facts, new_lines
+from cockpit.rules.review.facts import Facts
 
 _MARKER = re.compile(
-    r"(?:#|//|/\*|<!--|--|^\s*\*)\s*(?:TODO|FIXME|STUB)\b|\braise NotImplementedError\b|\b(?:todo|unimplemented)!"
-    r"|(?:Error|panic)\(\s*[\"'`](?i:not (?:yet )?implemented|todo)"
+    r"(?:#|//|/\*|<!--|--|^\s*\*|\"\"\"|\'\'\')\s*(?:TODO|FIXME|STUB|(?i:not (?:yet )?implemented))\b"
+    r"|\braise NotImplementedError\b|\bnew NotImplemented\w+|\b(?:todo|unimplemented)!|(?<![.\w])TODO\("
+    r"|(?:Error|Exception|panic|errors\.New|Errorf)\(\s*[\"'`](?i:not (?:yet )?implemented|unimplemented|todo[\"'`:])"
 )
+_ABSTRACT = re.compile(r"\s*@(abc\.)?abstractmethod")
+_METHOD = re.compile(r"\s*(async )?def ")
 
 
 def faults(facts: Facts) -> list[str]:
-    unfinished = {artifact.path: artifact for artifact in facts.artifacts if artifact.state != "working"}
+    unfinished = {
+        artifact.path.removeprefix("./"): artifact
+        for artifact in facts.artifacts
+        if artifact.state != "working"
+    }
     found = [
         f"{path} is listed as {artifact.state} but cites no `follow_up`"
         for path, artifact in unfinished.items()
@@ -22,12 +30,7 @@ def faults(facts: Facts) -> list[str]:
     for change in facts.changes:
         if matches(DOCS, change.path) or matches(TESTS, change.path):
             continue
-        lines = new_lines(change)
-        abstract = sum("@abstractmethod" in line or "@abc.abstractmethod" in line for line in lines)
-        marked = [
-            line for line in lines if _MARKER.search(line) and not (abstract and "NotImplemented" in line)
-        ]
-        artifact = unfinished.get(change.path)
+        marked, artifact = _marked(change.added, set(facts.new_lines(change))), unfinished.get(change.path)
         if marked and artifact is None:
             found.append(
                 f"{change.path} adds a stub marker (`{one_line(marked[0], 80)}`); finish the work, or list the "
@@ -36,6 +39,19 @@ def faults(facts: Facts) -> list[str]:
         elif artifact and artifact.state == "stub" and not any(map(_explains, marked)):
             found.append(f"the stub in {change.path} must tell whoever reaches it why it is empty")
     return found
+
+
+def _marked(lines: list[str], new: set[str]) -> list[str]:
+    """Each with its message, where a formatter has put that on the next line."""
+    marked, decorated, abstract = [], False, False
+    for line, following in pairwise([*lines, ""]):
+        decorated |= bool(_ABSTRACT.match(line))
+        if _METHOD.match(line):
+            abstract, decorated = decorated, False
+        whole = line + following.strip() * line.rstrip().endswith("(")
+        if line in new and _MARKER.search(whole) and not (abstract and "NotImplemented" in line):
+            marked.append(whole)
+    return marked
 
 
 def _explains(line: str) -> bool:
