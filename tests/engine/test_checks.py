@@ -301,7 +301,7 @@ def test_an_acceptance_test_that_was_red_may_not_be_skipped(make_project):
     project.settle()
     project.approve("plan")
     project.script(builder="touch off")
-    assert "1 skipped test: tests.test_a::test_it" in project.fire("implementer").reason
+    assert "1 vanished or skipped test: tests.test_a::test_it" in project.fire("implementer").reason
 
 
 def test_what_one_check_rewrites_is_not_what_the_next_one_judges(make_project):
@@ -327,3 +327,9 @@ def test_only_a_run_that_went_through_sets_the_timeout():
     assert timeout_after(Result("tests", "fail", seconds=20, tests={"old": "fail"})) == 200
     assert timeout_after(Result("tests", "fail", seconds=0.1)) == FIRST_TIMEOUT
     assert timeout_after(Reading(None, "exit status 1")) == FIRST_TIMEOUT
+
+
+def test_the_second_run_of_a_red_check_has_what_earlier_checks_built(make_project):
+    use = "test -e built && { test -e $SHARED/once || ! touch $SHARED/once; }"
+    project = make_project(f'[checks]\nbuild = "touch built"\nuse = "{use}"')
+    assert "✓ check use" in project.cli("doctor", status=None).out and (project.shared / "once").exists()

@@ -7,6 +7,7 @@ import pytest
 
 from cockpit.model.clock import DAY
 from cockpit.supervisor import timetable
+from cockpit.tasks import stalls
 from support.project import ACCEPT, BUILD, needs_box, result, write
 
 ANALYST = "[loops.analyst]\nenabled = true\n"
@@ -333,3 +334,12 @@ def test_resuming_one_loop_after_a_stop_leaves_the_others_at_rest(project):
     project.cli("stop")
     project.cli("resume", "reviewer")
     assert timetable.due(project.ws) == ["reviewer"]
+
+
+def test_a_stall_is_still_to_be_explained_after_a_look_that_crashed(make_project):
+    project = make_project(ANALYST)
+    for _ in range(stalls.LIMIT):
+        stalls.count(project.ws, "landings", progress=False)
+    project.script(analyst=["exit 9", result()])
+    why = [project.fire("analyst", requested=True).model_why for _ in range(3)]
+    assert ["stall" in one for one in why] == [True, True, False]

@@ -312,3 +312,22 @@ def test_a_build_that_was_rejected_moved_nothing_even_before_the_next(project):
     project.fire("implementer")
     project.fire("reviewer")
     assert project.json("spend")["moved_nothing"] == 1
+
+
+def test_a_raise_that_the_ceiling_trims_is_used_up_all_the_same(make_project):
+    project = make_project("[budget]\ncost = 0.25\ndaily_cost = 5.0")
+    project.add_contract()
+    project.script(builder=[request() * 3 + HANG, BUILD])
+    project.build()
+    project.cli("answer", project.decision("budget").id, "5")
+    project.settle()
+    assert [fire.caps.cost for fire in project.fires("review")] == [0.25]
+
+
+def test_a_look_that_never_fits_the_day_is_not_paid_for_every_day(make_project):
+    project = make_project('[budget]\ndaily_cost = 0.25\n[loops.analyst]\nevery = "1h"')
+    project.script(analyst=request() * 3 + HANG)
+    for _ in range(5):
+        project.fire("analyst")
+        project.clock.offset += DAY
+    assert len(project.prompts("analyst")) == 3

@@ -7,7 +7,7 @@ from cockpit.model.contract import Contract, Step
 from cockpit.model.evidence import Change, Result
 from cockpit.model.records import MatrixRow, Task
 from cockpit.model.results import Artifact
-from cockpit.rules import expectations, metrics, priority, review, suites
+from cockpit.rules import expectations, metrics, priority, review, runners, suites
 from cockpit.rules.paths import DOCTRINE
 from cockpit.rules.protection import Protection
 from cockpit.rules.review.facts import Facts
@@ -45,6 +45,14 @@ def faults(path, *added, removed=(), **facts):
         ("a.kt", "fun f(): Int = TODO()", ["stubs"]),
         ("a.go", 'return errors.New("not implemented")', ["stubs"]),
         ("a.go", "ctx := context.TODO()", []),
+        ("a.go", "case 501: // Not Implemented", []),
+        ("a.py", '"""TODO list manager."""', []),
+        ("a.java", 'TODO("To do"),', []),
+        ("a.py", 'tokenizer_name = "meta-llama/Meta-Llama-3-8B-Instruct"', []),
+        ("a.yml", "secretName: prod/MyService/Postgres15Credentials", []),
+        ("a.sh", "TOKEN_FILE=/run/secrets/GitHubApp2/token", []),
+        ("a.md", "postgres://user:yourpassword123@your-host.com/db", []),
+        (".env.example", "DB=postgres://app:" + "x7" * 7 + "@host.docker.internal/db", []),
         ("a.py", "    return NotImplemented  # 501 is Not Implemented", []),
         ("a.py", "@abstractmethod\ndef f(self):\n    raise NotImplementedError", []),
         ("a.py", "@abstractmethod\ndef f(self): ...\ndef g(self):\n    raise NotImplementedError", ["stubs"]),
@@ -106,6 +114,9 @@ def test_a_rename_answers_only_for_what_it_breaks(old, new, line, refused):
     [
         (["sh", "./scripts/agent.sh"], "scripts/agent.sh", True),
         (["sh", "-c", "exec 'scripts/agent.sh' --fast"], "scripts/agent.sh", True),
+        (["sh", "-c", 'sh "$PWD/agent.sh"'], "agent.sh", True),
+        (["sh", "-c", "cd tools && sh agent.sh"], "tools/agent.sh", True),
+        (["sh", "/opt/agent.sh"], "agent.sh", False),
         (["python", "-m", "tools.agent"], "tools/agent/__main__.py", True),
         (["agent", "--dir", "src"], "src/agent.py", False),
     ],
@@ -122,11 +133,65 @@ def test_a_change_may_not_bring_the_reviewers_program(command, path, refused):
         ("test_api::test_a", True),
         ("tests.system.test_api::test_a", False),
         ("tests.unit.test_other::test_api", False),
+        ("tests/unit/test_api/more.py::test_a", False),
+        ("test::adds up", True),
+        ("example.com/m/calc::TestAdd/negative", True),
+        ("test::adds", False),
     ],
 )
 def test_only_the_tests_of_an_unlocked_file_may_vanish(test, excused):
     before, now = Result("tests", "pass", tests={test: "pass"}), Result("tests", "pass", tests={})
-    assert (suites.judge(now, before, ["tests/unit/test_api.py"]).status == "pass") == excused
+    edit = Change("tests/unit/test_api.py", "changed", removed=["test('adds up', f)", "func TestAdd(t *T) {"])
+    assert (suites.judge(now, before, [edit]).status == "pass") == excused
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "status"),
+    [
+        ({"a": "fail"}, {"a::x": "pass", "a::y": "skip"}, "fail"),
+        ({"a": "fail"}, {"a::x": "pass", "b::old": "skip"}, "pass"),
+        ({"a::x": "fail", "a::y": "skip"}, {"a::x": "pass", "a::y": "skip"}, "pass"),
+        ({"a::x": "pass", "a::y": "fail"}, {"a::x": "pass"}, "fail"),
+        (
+            {"test::x": "pass", "test::/repo/b.test.js": "fail"},
+            {"test::x": "pass", "test::y": "pass"},
+            "pass",
+        ),
+        ({"calc::TestMain": "fail"}, {"calc::TestAdd": "pass"}, "pass"),
+    ],
+    ids=["new module", "old skip", "planned skip", "vanished", "file did not load", "did not compile"],
+)
+def test_a_step_is_green_only_if_its_tests_really_ran(before, now, status):
+    results = Result("s", "pass", tests=now), Result("s", "fail", tests=before)
+    assert suites.judge_step(*results, {"b::old": "skip"}).status == status
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "short"),
+    [
+        ("rm -f r.xml && pytest --junitxml=r.xml", "", False),
+        ("pip install pytest && cd test && pytest", "", False),
+        ("python -m pytest && sh more.sh", "", True),
+        ("pytest --sw", "!!!! Interrupted: Test failed, continuing from this test next run. !!!!", True),
+        ("mocha --bail", "", True),
+    ],
+)
+def test_a_suite_is_cut_short_if_a_failure_keeps_tests_from_running(command, output, short):
+    assert runners.cut_short(command, "r.xml", output) == short
+
+
+@pytest.mark.parametrize(
+    ("old", "refused"),
+    [
+        (Change("a.py", "deleted", removed=["def f():", "raise NotImplementedError"]), True),
+        (Change("a.py", "changed", removed=["def charge():", "raise NotImplementedError"]), False),
+    ],
+)
+def test_a_stub_is_old_only_if_the_code_around_it_moved_too(old, refused):
+    found = review.results(
+        Facts([old, Change("b.py", "added", ["def charge():", "raise NotImplementedError"])])
+    )
+    assert any(result.status == "fail" for result in found) == refused
 
 
 @pytest.mark.parametrize(("retired", "flagged"), [(None, True), (10, True), (95, False)])
@@ -173,7 +238,7 @@ def test_an_existing_test_is_protected_at_any_depth_and_a_new_one_is_welcome(pat
     ],
 )
 def test_running_no_test_is_recognised(output, ran):
-    assert suites.ran_a_test(None, output) == ran
+    assert runners.ran_a_test(None, output) == ran
 
 
 @pytest.mark.parametrize(

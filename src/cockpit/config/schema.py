@@ -192,7 +192,7 @@ class GitHub(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
-    trunk: str | None = None  # default: the branch that was checked out when you began
+    trunk: str | None = None  # default: the branch checked out at the first task or fire
     setup: Command | None = None  # run in each new worktree
     copy: list[str] = []  # ignored files that a worktree needs
     protected: list[str] = []  # globs that agents may not touch, added to the defaults

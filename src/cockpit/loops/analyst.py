@@ -31,9 +31,9 @@ def run(frame: Frame) -> Outcome:
         tree.set_up()
         prompt = prompting.compose(frame, tree, "analyst", sections)
         looked = run_read_only(frame, tree, "analyst", "stall" if after_stall else "drift", prompt)
-    if after_stall:
-        ws.ledger.forget("stall-to-explain")
     report = looks.report(frame, looked, tip)
+    if after_stall and all(directive.read for directive in frame.directives):  # else it is tried again
+        ws.ledger.forget("stall-to-explain")
     if isinstance(report, Outcome):
         return report
     added = tables.propose(ws, frame.loop, [*report.proposals, *report.findings])

@@ -9,12 +9,12 @@ from cockpit.model.records import Message
 from cockpit.model.results import Report
 from cockpit.model.text import one_line, trim
 from cockpit.rules import schedule
-from cockpit.rules.stops import STOPS
 from cockpit.tasks import spending, tables
 from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # titles shown, so that they are not proposed again
 SHARED = 5  # findings for the hub, from one run
+RETRIES = 2
 _UNHEARD = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
@@ -48,9 +48,9 @@ def _end(frame: Frame, run: Run, tip: str) -> None:
     """A look that was kept from finishing is made again, but not paid for without end."""
     shape = run.stop.shape if run.stop and not run.counts else None
     with frame.ws.ledger.edit_loop(frame.loop) as state:
-        if shape in _UNHEARD or (shape and run.by_ceiling):
+        if shape in _UNHEARD:
             return
-        if shape in ("crash", "context") and state.cut_off < (STOPS[shape].retries or 0):
+        if (shape in ("crash", "context") or (shape and run.by_ceiling)) and state.cut_off < RETRIES:
             state.cut_off += 1
         else:
             state.looked_at, state.cut_off = tip, 0

@@ -17,7 +17,7 @@ from cockpit.model import limits
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
-from cockpit.model.spend import BUDGETS, BudgetName, Caps, Spent, Stop, amount
+from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks import account, spending
 from cockpit.workspace import untrusted
@@ -57,7 +57,7 @@ class Run:
     def stopped(self) -> Stop:
         assert self.stop
         if self.by_ceiling:
-            raise Held("today's ceiling is reached; the work is saved")
+            raise Held("today's ceiling is reached; any work is saved")
         return self.stop
 
 
@@ -80,7 +80,7 @@ def run_agent(
     _prove_box(frame)
     frame.pulse()
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
-    wanted, caps = _admit(frame, name, side_effects)
+    wanted, caps, fits = _admit(frame, name, side_effects)
     prompt += _about_the_run(caps)
     ws.log_path(record.id).with_name("prompt.md").write_text(
         ws.redactor.text(prompt), "utf-8", errors="replace"
@@ -114,7 +114,8 @@ def run_agent(
     frame.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
     by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
     ran = Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
-    _use_up_raise(frame, ran, [name for name in BUDGETS if getattr(caps, name) == getattr(wanted, name)])
+    if fits:
+        _use_up_raise(frame, ran)
     return ran
 
 
@@ -125,7 +126,7 @@ def run_read_only(frame: Frame, tree: Worktree, role: str, activity: Activity, p
     return run_agent(frame, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
 
 
-def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps]:
+def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps, bool]:
     """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
     ws, record = frame.ws, frame.record
     with account.admitting(ws), ws.ledger.transaction():
@@ -134,9 +135,9 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         task = ws.ledger.tasks.get(record.task) if record.task else None
         own = ws.config.loop(frame.loop).budget
         wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
-        caps = spending.grant(ws, agent, wanted)
-        if caps is None:  # a raise does not fit beside another fire's reservation
-            caps = ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
+        granted = spending.grant(ws, agent, wanted)
+        # A raise that does not fit beside another fire's reservation is kept for a later run.
+        caps = granted or ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
         if task:
             task.tally.runs += 1
             ws.ledger.tasks.save(task)
@@ -144,16 +145,17 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         record.spent = Spent(cost=None)
         record.subscription = spending.window(ws, agent) is not None
         frame.save()
-    return wanted, caps
+    return wanted, caps, granted is not None
 
 
-def _use_up_raise(frame: Frame, run: Run, granted: list[BudgetName]) -> None:
+def _use_up_raise(frame: Frame, run: Run) -> None:
     """A raise outlasts a run that something else cut off, or the operator would be asked for it again."""
     if frame.record.task:
         with frame.ws.ledger.tasks.edit(frame.record.task) as task:
-            for name in granted:
-                if run.stop is None or run.counts or run.stop.shape == "thrash" or run.stop.budget == name:
-                    task.raised.pop(name, None)
+            if run.stop is None or run.counts or run.stop.shape == "thrash":
+                task.raised = {}
+            elif run.stop.budget and not run.by_ceiling:
+                task.raised.pop(run.stop.budget, None)
 
 
 def _about_the_run(caps: Caps) -> str:

@@ -219,4 +219,4 @@ class LoopState(Struct):
     paused: bool = False
     looked_at: str | None = None  # the trunk's commit at its last look that came to an end
     looked: float = 0  # when it last began one
-    cut_off: int = 0  # looks in a row that crashed or ran out of context
+    cut_off: int = 0  # looks in a row that a crash, the context or the ceiling ended

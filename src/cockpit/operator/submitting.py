@@ -22,7 +22,8 @@ def submit(ws: Workspace, branch: str) -> Task:
     ref = ref if ref.startswith("refs/") else ""
     if ref == f"refs/heads/{ws.trunk}":
         raise Refused(
-            f"`{ws.trunk}` is the trunk; if work should land elsewhere, name that branch as `trunk` in {CONFIG_FILE}"
+            f"`{ws.trunk}` is the trunk; if work should land elsewhere, "
+            f'commit `trunk = "NAME"` to the {CONFIG_FILE} on `{ws.trunk}`'
         )
     if _is_an_agents(ws, Work(base, head)):
         raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")

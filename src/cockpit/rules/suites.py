@@ -1,27 +1,17 @@
-"""Judges a check's run against the trunk's, test by test where there is a report."""
+"""Judges a check's or a step's run against the trunk's, test by test where there is a report."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from cockpit.model.evidence import Result, TestStatus
+from cockpit.model.evidence import Change, Result, TestStatus
 from cockpit.model.text import count
+from cockpit.rules import runners
 
 SHOWN = 20
 
-_SOME_PASSED = re.compile(
-    r"\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS", re.MULTILINE
-)
-_NONE_RAN = re.compile(
-    r"(?i)no tests? (ran|found|to run|files?)|\b(ran|running|collected) 0 (tests|items)|\b0 (passing|passed)"
-    r"|\b(tests|pass) 0\b|\d+ (skipped|deselected|xfailed)"
-)
-_ENDED_EARLY = re.compile(r"^!+ (stopping after \d+ failures|Interrupted: \d+ error)", re.MULTILINE)
-_FAILS_FAST = re.compile(r"\s--?(bail|fail-?fast)\b")
 
-
-def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> Result:
+def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -> Result:
     """`unlocked` are the changed test files that the contract unlocks; their tests may go."""
     judged = replace(now, tests=None, was=before.status if before else None)
     if before is None or before.tests is None or now.status == "unknown":
@@ -34,7 +24,9 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[str] = ()) -> R
     new = [test for test in failing if before.tests.get(test) != "fail"]
     passed_before = [test for test, status in before.tests.items() if status == "pass"]
     lost = [
-        test for test in passed_before if now.tests.get(test, "skip") == "skip" and not _in(test, unlocked)
+        test
+        for test in passed_before
+        if now.tests.get(test, "skip") == "skip" and not any(runners.is_in(test, file) for file in unlocked)
     ]
     if new or lost:
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
@@ -69,32 +61,34 @@ def holds_up_builds(result: Result) -> bool:
     return result.status == "fail" and (result.partial or not _failures(result.tests))
 
 
-def cut_short(command: str, report: str, output: str) -> bool:
-    """Whether a failing test keeps others from running."""
-    goes_on = "&&" in command.partition(report)[2]
-    return bool(goes_on or _FAILS_FAST.search(command) or _ENDED_EARLY.search(output))
-
-
-def judge_step(now: Result, before: Result) -> Result:
-    """A test that was red has to pass. To be skipped is not enough."""
-    red = [test for test, status in (before.tests or {}).items() if status == "fail"]
-    skipped = [test for test in red if (now.tests or {}).get(test) == "skip"]
+def judge_step(now: Result, before: Result, on_trunk: Mapping[str, TestStatus]) -> Result:
+    """A step's tests have to pass. To be skipped or left out is not enough."""
+    tests, earlier = now.tests or {}, before.tests or {}
+    lost = [
+        test
+        for test in tests
+        if tests[test] == "skip" and "skip" not in (earlier.get(test), on_trunk.get(test))
+    ]
+    # A file that did not load is reported as one red test, which rightly vanishes.
+    loaded = {runners.place_of(test) for test in earlier if test in tests}
+    gone = [
+        test
+        for test in earlier
+        if earlier[test] == "fail" and test not in tests and runners.place_of(test) in loaded
+    ]
+    lost += [test for test in gone if runners.is_plain(test)]
     judged = replace(now, tests=None, was=before.status)
-    if skipped and now.status == "pass":
-        return replace(judged, status="fail", detail=_listed("skipped test", skipped))
+    if lost and now.status == "pass":
+        return replace(judged, status="fail", detail=_listed("vanished or skipped test", lost))
     return judged
 
 
-def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
-    if tests is not None:
-        return "pass" in tests.values()
-    if unittest := re.search(
-        r"^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output, re.MULTILINE | re.DOTALL
-    ):
-        return int(unittest[1]) > int(unittest[2] or 0)
-    if re.search("^=== RUN ", output, re.MULTILINE):  # Go says `ok` of a package whose tests all skip
-        return "--- PASS" in output
-    return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)
+def telling(tests: Mapping[str, TestStatus] | None) -> dict[str, TestStatus] | None:
+    """What `judge_step` needs of a report, which may be of a whole suite."""
+    places = {runners.place_of(test) for test, status in (tests or {}).items() if status != "pass"}
+    return {
+        test: status for test, status in (tests or {}).items() if runners.place_of(test) in places
+    } or None
 
 
 def _ending(result: Result) -> str:
@@ -103,19 +97,6 @@ def _ending(result: Result) -> str:
 
 def _failures(tests: dict[str, TestStatus] | None) -> int:
     return sum(status == "fail" for status in (tests or {}).values())
-
-
-def _in(test: str, files: Sequence[str]) -> bool:
-    """Reports name a test's file in many ways: all hold its stem, after none, some or all of its folders."""
-    place = test.rpartition("::")[0] or test
-    for path in files:
-        folder, _, name = path.rpartition("/")
-        stem = re.escape(name.partition(".")[0])
-        if stem and (named := re.search(rf"(?<![\w./-])([\w./-]*[./])?{stem}(?![\w-])", place)):
-            given, real = (re.findall(r"[\w-]+", text)[::-1] for text in (named[1] or "", folder))
-            if all(one == other for one, other in zip(given, real, strict=False)):
-                return True
-    return False
 
 
 def _listed(noun: str, tests: list[str]) -> str:

@@ -6,7 +6,7 @@ from cockpit.model.contract import Contract
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Approval, Measurement, Result
 from cockpit.model.records import Decision, Plan, Task, Work
-from cockpit.rules import stops
+from cockpit.rules import stops, suites
 from cockpit.rules.review import secrets
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import autonomy, contracts, decisions
@@ -125,7 +125,7 @@ def _run_steps(
         results = steps.run_steps(tree, contract.verify, baseline, trail)
     if unknown := next((result for result in results if result.status == "unknown"), None):
         raise Unavailable(f"the step {unknown.name} could not run: {unknown.detail}")
-    return results
+    return [replace(result, tests=suites.telling(result.tests)) for result in results]
 
 
 def _adopt(task: Task, plan: Plan) -> None:

@@ -2,6 +2,8 @@
 
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
@@ -114,11 +116,13 @@ def _measure(
     trail: Trail,
 ) -> None:
     before = plans.steps_before(ws, plan, receipt.parent, baseline, trail)
-    edited = [*plan.test_paths, *(change.path for change in changes)]
-    unlocked = [path for path in edited if task.origin == "prepared" or matches(plan.contract.unlocks, path)]
+    unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
+    on_trunk = suite.tests or {} if (suite := baseline.checks.get("tests")) else {}
     with pristine.checkouts(ws, receipt.commit, trail) as checkouts:
         ran = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
-        receipt.steps = [suites.judge_step(now, earlier) for now, earlier in zip(ran, before, strict=True)]
+        receipt.steps = [
+            suites.judge_step(now, earlier, on_trunk) for now, earlier in zip(ran, before, strict=True)
+        ]
         after = checks.measure(checkouts, baseline, trail, unlocked)
         receipt.checks = [
             suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
@@ -126,8 +130,15 @@ def _measure(
         receipt.metrics = _movements(checkouts, receipt.parent, baseline, after, trail)
         # Last, since the operator has not read these and they could leave anything behind.
         if task.ratchet:
-            receipt.steps += steps.run_steps(checkouts.fresh(), task.ratchet, baseline, trail)
+            ran = steps.run_steps(checkouts.fresh(), task.ratchet, baseline, trail)
+            receipt.steps += [replace(step, tests=None) for step in ran]
     baselines.keep(ws, receipt.commit, after)
+
+
+def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
+    """The planner's edits are among them."""
+    changes = diffs.changes(ws.git, receipt.parent, receipt.commit)[0] if plan.contract.unlocks else []
+    return [change for change in changes if matches(plan.contract.unlocks, change.path)]
 
 
 def _movements(

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from cockpit.config.schema import Check, Metric
 from cockpit.model.errors import Unavailable
-from cockpit.model.evidence import Measurement, Reading, Result
+from cockpit.model.evidence import Change, Measurement, Reading, Result
 from cockpit.model.text import duration, one_line, trim
-from cockpit.rules import metrics, suites
+from cockpit.rules import metrics, runners, suites
 from cockpit.workspace import junit, services
 from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.process import as_argv
@@ -28,16 +28,18 @@ def timeout_after(baseline: Result | Reading | None) -> float:
 
 
 def measure(
-    commit: Pristine, baseline: Measurement, trail: Trail, unlocked: Sequence[str] = ()
+    commit: Pristine, baseline: Measurement, trail: Trail, unlocked: Sequence[Change] = ()
 ) -> Measurement:
-    config, results = commit.ws.config, {}
+    config = commit.ws.config
+    results: dict[str, Result] = {}
     for number, (name, check) in enumerate(config.checks.items(), 1):
         trail.doing(f"check {number} of {len(config.checks)}: {name}")
         before = baseline.checks.get(name)
-        result = run_check(commit.fresh() if number == 1 else commit.unedited(), name, check, before)
+        tree = commit.fresh() if number == 1 else commit.unedited()
+        result = run_check(tree, name, check, before)
         if suites.judge(result, before, unlocked).status == "fail":
             # Afresh, or a check that mends what it finds would pass for a flake.
-            tree = commit.fresh()
+            tree = _afresh(commit, tree, results, trail)
             trail.doing(f"check {name} once more")
             result = suites.merged(result, run_check(tree, name, check, before))
         results[name] = result
@@ -45,6 +47,16 @@ def measure(
             "check", f"{name}: {result.status}{', flaky' * result.flaky} in {duration(result.seconds)}"
         )
     return Measurement(results, read_metrics(commit, config.metrics, baseline, trail), commit.ws.clock())
+
+
+def _afresh(commit: Pristine, used: Worktree, earlier: dict[str, Result], trail: Trail) -> Worktree:
+    """A new checkout lacks what the earlier checks built, so they are run in it first."""
+    tree = commit.fresh()
+    for name in earlier if tree is not used else ():
+        trail.doing(f"check {name}, for what it builds")
+        run_check(tree, name, commit.ws.config.checks[name], earlier[name])
+        tree = commit.unedited()
+    return tree
 
 
 def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
@@ -60,9 +72,8 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
         detail = "it wrote no JUnit report" * bool(check.junit and tests is None)
         return Result(name, "pass", detail, seconds=ran.seconds, tests=tests)
     tests = None if check.security else tests  # it has to be clean, so no old failure is excused
-    partial = bool(
-        check.junit and suites.cut_short(" ".join(as_argv(check.command)), check.junit, ran.output)
-    )
+    command = check.command if isinstance(check.command, str) else " ".join(check.command)
+    partial = bool(check.junit and runners.cut_short(command, check.junit, ran.output))
     detail = f"{ran.ending}\n{trim(ran.output.strip())}"
     return Result(name, "fail", detail, seconds=ran.seconds, tests=tests, partial=partial)
 

@@ -10,7 +10,7 @@ from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Measurement, Result
 from cockpit.model.text import trim
-from cockpit.rules import expectations, suites
+from cockpit.rules import expectations, runners
 from cockpit.workspace import junit, services
 from cockpit.workspace.checks import SHORTEST_TIMEOUT, timeout_after
 from cockpit.workspace.process import as_argv
@@ -64,9 +64,9 @@ def _test(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
     fault = ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
     tests = junit.read(tree, suite.junit) if suite.junit else None
     result = _result(
-        step, fault or (None if suites.ran_a_test(tests, ran.output) else "no test ran"), ran.output
+        step, fault or (None if runners.ran_a_test(tests, ran.output) else "no test ran"), ran.output
     )
-    result.tests = {test: status for test, status in (tests or {}).items() if status != "pass"} or None
+    result.tests = tests
     return result
 
 

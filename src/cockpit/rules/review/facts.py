@@ -21,15 +21,13 @@ class Facts:
     reviewer_changed: bool = False  # the candidate's config gives the reviewer other settings
     reviewer_command: Sequence[str] = ()
 
-    @cached_property
-    def deleted(self) -> list[Change]:
-        return [change for change in self.changes if change.kind == "deleted"]
-
     def new_lines(self, change: Change) -> list[str]:
-        """Lines that were only moved or indented, or whose file was renamed, are not new."""
-        old = {line.strip() for line in change.removed}
-        return [line for line in change.added if line.strip() not in old and line.strip() not in self._gone]
+        """Lines that were only moved or indented are not new, nor those of a file that mostly came from others."""
+        lines = {line.strip() for line in change.added} - {""}
+        moved = change.kind == "added" and len(lines & self._removed) > len(lines) / 2
+        old = self._removed if moved else {line.strip() for line in change.removed}
+        return [line for line in change.added if line.strip() not in old]
 
     @cached_property
-    def _gone(self) -> set[str]:
-        return {line.strip() for change in self.deleted for line in change.removed}
+    def _removed(self) -> set[str]:
+        return {line.strip() for change in self.changes for line in change.removed}

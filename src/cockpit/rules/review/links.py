@@ -36,7 +36,7 @@ def faults(facts: Facts) -> list[str]:
 
 
 def _gone(facts: Facts) -> set[str]:
-    files = {change.path for change in facts.deleted}
+    files = {change.path for change in facts.changes if change.kind == "deleted"}
     folders = {path[:end] for path in files for end, letter in enumerate(path) if letter == "/"}
     return files | {path for path in folders if not facts.exists(path)}
 

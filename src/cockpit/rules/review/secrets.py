@@ -5,7 +5,10 @@ import re
 from cockpit.rules.paths import matches
 from cockpit.rules.review.facts import Facts
 
-_NAME = r"(?i:secret|passw(or)?d|api_?key|access_?key|token)\w{0,20}[\"']?"
+_NAME = (
+    r"(?i:secret|passw(or)?d|api_?key|access_?key|token)"
+    r"(?!\w{0,20}(?i:i[sz]er|name|file|path|dir|addr|ur[il]))\w{0,20}[\"']?"
+)
 _VALUE = r"(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[a-z])(?=[\w+/=-]{0,99}[A-Z])[\w+/=-]{24,200}"
 # In code, a long word without quotes is a name.
 _SETTINGS = (
@@ -33,8 +36,8 @@ _FORMS = {
     "a package registry token": r"\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50})",
     "a password or key": rf"{_NAME}(: ?[&\w]{{1,20}})?\s{{0,4}}(:=|[:=])\s{{0,4}}[\"']{_VALUE}[\"']",
     "a password in a URL": (
-        r"://[\w.-]{0,64}:(?=[\w%+=-]{0,99}\d)(?=[\w%+=-]{0,99}[A-Za-z])[\w%+=-]{12,200}"
-        r"@(?!127\.|[\w.-]{0,99}\b(example|localhost|invalid)\b)[\w-]{1,64}\.\w"
+        r"://[\w.-]{0,64}:(?!\w{0,20}(?i:pass|secret|change))(?=[\w%+=-]{0,99}\d)(?=[\w%+=-]{0,99}[A-Za-z])[\w%+=-]{12,200}"
+        r"@(?!127\.|[\w.-]{0,99}\b(example|localhost|local|internal|invalid)\b)[\w-]{1,64}\.\w"
     ),
 }
 

@@ -8,8 +8,9 @@ from cockpit.rules.paths import DOCS, TESTS, matches
 from cockpit.rules.review.facts import Facts
 
 _MARKER = re.compile(
-    r"(?:#|//|/\*|<!--|--|^\s*\*|\"\"\"|\'\'\')\s*(?:TODO|FIXME|STUB|(?i:not (?:yet )?implemented))\b"
-    r"|\braise NotImplementedError\b|\bnew NotImplemented\w+|\b(?:todo|unimplemented)!|(?<![.\w])TODO\("
+    r"(?:#|//|/\*|<!--|--|^\s*\*)\s*(?:TODO|FIXME|STUB|[Nn]ot (?:yet )?implemented)\b"
+    r"|\"\"\"(?:TODO|FIXME)(?=[:.\"]|$)|(?<![.\w])TODO(?=\(.*\)[\s}]*$)"
+    r"|\braise NotImplementedError\b|\bnew NotImplemented\w+|\b(?:todo|unimplemented)!"
     r"|(?:Error|Exception|panic|errors\.New|Errorf)\(\s*[\"'`](?i:not (?:yet )?implemented|unimplemented|todo[\"'`:])"
 )
 _ABSTRACT = re.compile(r"\s*@(abc\.)?abstractmethod")
