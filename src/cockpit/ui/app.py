@@ -92,6 +92,7 @@ class Cockpit(App[None]):
             self._feed.poke()  # for what the first news left out
         if not gc.isenabled():
             gc.freeze()  # what exists by now lives as long as the app, so no collection need look at it
+            gc.set_threshold(3000)  # many short collections, since a long one holds up a key
             gc.enable()
 
     def on_unmount(self) -> None:
