@@ -294,3 +294,9 @@ def test_a_look_from_another_branch_does_not_make_it_the_trunk(project):
     project.json("status")
     project.git("switch", "-q", "main")
     assert project.json("status")["trunk"] == "main"
+
+
+def test_a_named_trunk_need_not_name_itself(project):
+    project.git("branch", "develop")
+    project.commit({"cockpit.toml": 'trunk = "develop"\n' + (project.root / "cockpit.toml").read_text()})
+    assert project.json("status")["trunk"] == "develop"

@@ -162,7 +162,8 @@ class Workspace:
     def _read_config(self) -> tuple[bytes, Config]:
         data = self._committed_config(self.trunk)
         config = self._parse(data)
-        trunk = config.trunk or self.trunk
+        named = config.trunk
+        trunk = named or self.trunk
         if trunk != self.trunk:
             if not self.git.resolve(f"refs/heads/{trunk}"):
                 raise BadInput(
@@ -171,9 +172,8 @@ class Workspace:
             data = self._committed_config(trunk)
             config = self._parse(data)
         self.state_dir.mkdir(mode=0o700, exist_ok=True)
-        if (
-            config.trunk or self.running or trunk in ("main", "master")
-        ):  # a look from a side branch settles nothing
+        # A look from a side branch settles nothing.
+        if named or self.running or trunk in ("main", "master"):
             self.record_trunk(trunk)
         return data, config
 
