@@ -12,6 +12,7 @@ from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
 
 CONFIG_FILE = "cockpit.toml"
+BEHAVIOURS = "behaviours"  # the matrix's built-in column
 PACKS = ".cockpit/packs"  # in a hub: a file for each project
 # The built-in loops: seconds between fires, or a cron line.
 CADENCES: dict[str, float | str] = {
@@ -230,8 +231,8 @@ class Config(Struct, frozen=True):
             _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
         for name, check in self.checks.items():
             _known(f"checks.{name}.services", check.services, "services", list(self.services))
-        if "behaviours" in self.metrics:
-            raise ValueError("the metric `behaviours` is built in; give yours another name")
+        if BEHAVIOURS in self.metrics:
+            raise ValueError(f"the metric `{BEHAVIOURS}` is built in; give yours another name")
         for name, metric in self.metrics.items():
             _known(f"metrics.{name}.services", metric.services, "services", list(self.services))
         for name, layer in self.layers.items():
@@ -257,6 +258,11 @@ class Config(Struct, frozen=True):
     @property
     def loop_names(self) -> list[str]:
         return list(dict.fromkeys([*CADENCES, *self.loops]))
+
+
+def as_text(command: Command) -> str:
+    """To search in, not to run: nothing is quoted."""
+    return command if isinstance(command, str) else " ".join(command)
 
 
 def _known(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:

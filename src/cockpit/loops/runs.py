@@ -22,6 +22,7 @@ from cockpit.rules import ceilings, models
 from cockpit.tasks import account, spending
 from cockpit.workspace import untrusted
 from cockpit.workspace.box.policy import Policy
+from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree
 
 T = TypeVar("T")
@@ -80,7 +81,7 @@ def run_agent(
     _prove_box(frame)
     frame.pulse()
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
-    wanted, caps, fits = _admit(frame, name, side_effects)
+    wanted, caps, raised = _admit(frame, name, side_effects)
     prompt += _about_the_run(caps)
     ws.log_path(record.id).with_name("prompt.md").write_text(
         ws.redactor.text(prompt), "utf-8", errors="replace"
@@ -114,8 +115,8 @@ def run_agent(
     frame.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
     by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
     ran = Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
-    if fits:
-        _use_up_raise(frame, ran)
+    if raised:
+        _use_up_raise(ws, raised, ran)
     return ran
 
 
@@ -126,8 +127,11 @@ def run_read_only(frame: Frame, tree: Worktree, role: str, activity: Activity, p
     return run_agent(frame, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
 
 
-def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps, bool]:
-    """Reserve from the day's ceilings and charge the task a run, before anything is spent."""
+def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
+    """Reserve from the day's ceilings and charge the task a run, before anything is spent.
+
+    Returns the caps wanted, those granted, and the task whose raise is in them.
+    """
     ws, record = frame.ws, frame.record
     with account.admitting(ws), ws.ledger.transaction():
         if hold := spending.hold(ws, frame.loop):
@@ -145,17 +149,16 @@ def _admit(frame: Frame, agent: str, side_effects: int | None) -> tuple[Caps, Ca
         record.spent = Spent(cost=None)
         record.subscription = spending.window(ws, agent) is not None
         frame.save()
-    return wanted, caps, granted is not None
+    return wanted, caps, task.id if task and task.raised and granted else None
 
 
-def _use_up_raise(frame: Frame, run: Run) -> None:
+def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
     """A raise outlasts a run that something else cut off, or the operator would be asked for it again."""
-    if frame.record.task:
-        with frame.ws.ledger.tasks.edit(frame.record.task) as task:
-            if run.stop is None or run.counts or run.stop.shape == "thrash":
-                task.raised = {}
-            elif run.stop.budget and not run.by_ceiling:
-                task.raised.pop(run.stop.budget, None)
+    with ws.ledger.tasks.edit(task_id) as task:
+        if run.stop is None or run.counts or run.stop.shape == "thrash":
+            task.raised = {}
+        elif run.stop.budget and not run.by_ceiling:
+            task.raised.pop(run.stop.budget, None)
 
 
 def _about_the_run(caps: Caps) -> str:

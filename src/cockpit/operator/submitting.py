@@ -9,6 +9,8 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
 
+_OPEN_WITH_KEY = f"{backlog.OPEN} AND key GLOB ?"  # git allows no wildcard in a ref's name
+
 
 def submit(ws: Workspace, branch: str) -> Task:
     """The operator's own work goes through the same gate, as one commit, with the reviewer as its approver."""
@@ -32,18 +34,13 @@ def submit(ws: Workspace, branch: str) -> Task:
     title = messages[0].partition("\n")[0] if len(messages) == 1 and messages[0] else f"Merge {branch}"
     why = f"the operator's own branch {branch}: {one_line('; '.join(messages), 2000)}"
     with landing.locked(ws):
-        submitted = [task for task in backlog.open_tasks(ws) if (task.key or "").startswith("submit:")]
-        if same := next((task for task in submitted if head in (task.key or "")), None):
+        if same := ws.ledger.tasks.last(_OPEN_WITH_KEY, f"submit:{head}*"):
             raise Refused(f"that commit is already submitted as {same.id}")
+        replaced = ws.ledger.tasks.where(_OPEN_WITH_KEY, f"submit:*:{ref}") if ref else []
         task = prepared.offer(ws, title, why, Work(base, head), "operator", key=f"submit:{head}:{ref}")
-        for earlier in submitted:
+        for earlier in replaced:
             with editing(ws, earlier.id) as earlier:
-                if (
-                    ref
-                    and (earlier.key or "").endswith(f":{ref}")
-                    and earlier.open
-                    and earlier.state != "landed"
-                ):
+                if earlier.open and earlier.state != "landed":
                     backlog.drop(ws, earlier, f"submitted again as {task.id}")
     return task
 

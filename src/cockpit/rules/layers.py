@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from cockpit.config.schema import Command
+from cockpit.config.schema import Command, as_text
 from cockpit.rules.paths import CI, COCKPIT, STEERING, TESTS, matches
 
 _SOURCE = re.compile(
@@ -43,7 +43,7 @@ def judges(
     """The files that make up a check: those that steer it, the scripts that it runs, and theirs in turn."""
     found = {path for path in tracked if steers(path)}
     for command in commands:
-        words = _words(command if isinstance(command, str) else " ".join(command))
+        words = _words(as_text(command))
         for before, word in zip(["sh", *words], words, strict=False):
             runs = bool(_INTERPRETER.fullmatch(before)) or word.startswith("./")
             found |= {path for path in _named(word, "", tracked) if runs or not judged(path)}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cockpit.config.schema import BEHAVIOURS
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Candidate, Decision, Task, Work
@@ -83,7 +84,7 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
         move(ws, task, "shipped", commit[:10])
         task.work, task.notes, task.feedback = None, "", ""
         if any(step.was == "fail" for step in candidate.receipt.steps):
-            ws.ledger.remember(matrix.BEHAVIOURS, (ws.ledger.fact(matrix.BEHAVIOURS, int) or 0) + 1)
+            ws.ledger.remember(BEHAVIOURS, (ws.ledger.fact(BEHAVIOURS, int) or 0) + 1)
         measured = baselines.cached(ws, commit)
         if measured or commit == candidate.commit:  # else the implementer finds a new trunk, and measures it
             matrix.add_row(ws, commit, measured, f"{task.id} landed")

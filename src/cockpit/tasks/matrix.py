@@ -4,13 +4,13 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 
+from cockpit.config.schema import BEHAVIOURS
 from cockpit.model.clock import DAY, stamp
 from cockpit.model.evidence import Measurement
 from cockpit.model.records import MatrixRow
 from cockpit.rules.metrics import shown
 from cockpit.workspace.workspace import Workspace
 
-BEHAVIOURS = "behaviours"
 STALE = DAY
 RECENT = 20
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cockpit.config.schema import Check, Metric
+from cockpit.config.schema import Check, Metric, as_text
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Change, Measurement, Reading, Result
 from cockpit.model.text import duration, one_line, trim
@@ -20,11 +20,13 @@ SLOWDOWN = 10
 
 def timeout_after(baseline: Result | Reading | None) -> float:
     """A run that broke off says nothing about how long a whole one takes. A metric that hung gets the least."""
+    if baseline is None:
+        return FIRST_TIMEOUT
     if isinstance(baseline, Result):
         broke_off = baseline.status == "unknown" or suites.holds_up_builds(baseline)
     else:
-        broke_off = not baseline or (baseline.value is None and not baseline.detail.startswith("timed out"))
-    return FIRST_TIMEOUT if not baseline or broke_off else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
+        broke_off = baseline.value is None and not baseline.detail.startswith("timed out")
+    return FIRST_TIMEOUT if broke_off else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
 
 
 def measure(
@@ -72,8 +74,7 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
         detail = "it wrote no JUnit report" * bool(check.junit and tests is None)
         return Result(name, "pass", detail, seconds=ran.seconds, tests=tests)
     tests = None if check.security else tests  # it has to be clean, so no old failure is excused
-    command = check.command if isinstance(check.command, str) else " ".join(check.command)
-    partial = bool(check.junit and runners.cut_short(command, check.junit, ran.output))
+    partial = bool(check.junit and runners.cut_short(as_text(check.command), check.junit, ran.output))
     detail = f"{ran.ending}\n{trim(ran.output.strip())}"
     return Result(name, "fail", detail, seconds=ran.seconds, tests=tests, partial=partial)
 

@@ -13,7 +13,7 @@ from cockpit.model.text import trim
 from cockpit.rules import expectations, runners
 from cockpit.workspace import junit, services
 from cockpit.workspace.checks import SHORTEST_TIMEOUT, timeout_after
-from cockpit.workspace.process import as_argv
+from cockpit.workspace.process import Ran, as_argv
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.worktree import Worktree
 
@@ -44,8 +44,11 @@ def _run(tree: Worktree, step: Step, timeout: float) -> Result:
         if step.type == "http":
             return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
         ran = tree.run(as_argv(step.command), timeout, ports)
-    fault = ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
-    return _result(step, fault, ran.output)
+    return _result(step, _fault(step, ran), ran.output)
+
+
+def _fault(step: Step, ran: Ran) -> str | None:
+    return ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
 
 
 def _result(step: Step, fault: str | None, output: str) -> Result:
@@ -61,11 +64,9 @@ def _test(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
         if suite.junit:
             junit.clear(tree, suite.junit)
         ran = tree.run(as_argv(suite.runner or suite.command, step.command), suite.timeout or timeout, ports)
-    fault = ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
     tests = junit.read(tree, suite.junit) if suite.junit else None
-    result = _result(
-        step, fault or (None if runners.ran_a_test(tests, ran.output) else "no test ran"), ran.output
-    )
+    fault = _fault(step, ran) or (None if runners.ran_a_test(tests, ran.output) else "no test ran")
+    result = _result(step, fault, ran.output)
     result.tests = tests
     return result
 
