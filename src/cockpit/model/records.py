@@ -19,6 +19,7 @@ State = Literal[
     "ship-review",
     "landed",
     "shipped",
+    "reverted",
     "parked",
     "dropped",
 ]
@@ -86,7 +87,7 @@ class Task(Record):
 
     @property
     def open(self) -> bool:
-        return self.state not in ("shipped", "dropped")
+        return self.state not in ("shipped", "reverted", "dropped")
 
     def strike(self, step: str) -> None:
         self.ratchet = [one for one in self.ratchet if one.label != step]

@@ -1,5 +1,6 @@
 """A repository with a `cockpit.toml`: its trunk, its config and its state."""
 
+import copy
 import os
 from contextlib import suppress
 from functools import cached_property
@@ -145,6 +146,14 @@ class Workspace:
             self.redactor.learn(agent.env)
         return config
 
+    def under(self, config: Config) -> "Workspace":
+        """The same workspace and ledger, for running a commit that brings an approved change of config."""
+        if config == self.config:
+            return self
+        other = copy.copy(self)
+        other.ledger, other._loaded = self.ledger, (b"", config)
+        return other
+
     def remember_config(self) -> None:
         """Mark the config in force as the one to fall back on."""
         if self._loaded and self._loaded is not self._remembered:
@@ -154,10 +163,10 @@ class Workspace:
 
     def config_differs(self) -> bool:
         """Whether the working copy holds edits that are not in force."""
-        copy = self.root / CONFIG_FILE
-        if not self._loaded or not copy.is_file():
+        working_copy = self.root / CONFIG_FILE
+        if not self._loaded or not working_copy.is_file():
             return False
-        return copy.read_bytes().splitlines() != self._loaded[0].splitlines()
+        return working_copy.read_bytes().splitlines() != self._loaded[0].splitlines()
 
     def _read_config(self) -> tuple[bytes, Config]:
         data = self._committed_config(self.trunk)
