@@ -40,6 +40,12 @@ _FORMS = {
         r"@(?!127\.|[\w.-]{0,99}\b(example|localhost|local|internal|invalid)\b)[\w-]{1,64}\.\w"
     ),
 }
+_WHOLE_PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\Z)"
+# How a command line carries one. In a diff these would refuse too much, but to mask them costs nothing.
+_IN_COMMANDS = {
+    "a token": r"(?i:bearer|basic|token) (?=[\w.+/=-]{0,99}\d)[\w.+/=-]{16,}",
+    "a key": rf"{_NAME}[:= ] {{0,4}}\\?[\"']?(?=[\w.+/=-]{{0,99}}\d)[\w.+/=-]{{16,}}",
+}
 
 
 def faults(facts: Facts) -> list[str]:
@@ -51,6 +57,15 @@ def faults(facts: Facts) -> list[str]:
         if not kinds and re.search(_UNQUOTED, added) and matches(_SETTINGS, change.path):
             kinds.append("a password or key")
         if facts.redact(added) != added:
-            kinds.append("the value of a key from the environment")
+            kinds.append("the value of one of your keys")
         found += [f"{change.path} adds what looks like {kind}; remove it" for kind in kinds]
     return found
+
+
+def masked(text: str) -> str:
+    """For text that leaves this machine: whatever looks like a secret is replaced by the name of its kind."""
+    text = re.sub(_WHOLE_PRIVATE_KEY, "[a private key]", text)
+    for kind, form in (*_FORMS.items(), *_IN_COMMANDS.items()):
+        # A form matches only as much as it takes to be sure, so the rest of the word goes with it.
+        text = re.sub(rf"(?:{form})[\w+/=-]*", f"[{kind}]", text)
+    return text
