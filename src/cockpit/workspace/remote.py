@@ -1,6 +1,7 @@
 """The git remote. Nothing here can force the trunk."""
 
 import re
+import shutil
 import subprocess
 import time
 
@@ -12,6 +13,7 @@ from cockpit.workspace import git, outside
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 120.0
+UPLOAD_TIMEOUT = 3600.0  # git-lfs itself gives up on a connection that stalls
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -20,6 +22,10 @@ _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 class Rejected(RemoteError):
     """The remote heard the push and would not have it."""
+
+
+class NotUploaded(RemoteError):
+    """The LFS objects did not reach the remote, so the push was not made."""
 
 
 class Remote:
@@ -63,14 +69,36 @@ class Remote:
 
     def push(self, commit: str, ref: str, *, dry_run: bool = False) -> None:
         """Only ever forwards."""
-        self._push(*["--dry-run"] * dry_run, "--", self.name, f"{commit}:{ref}")
+        if ref == self.trunk and not dry_run:
+            self._upload_lfs_objects(commit, ref)
+        self._push(*(["--dry-run"] if dry_run else []), "--", self.name, f"{commit}:{ref}")
 
     def replace(self, branch: str, expected: str | None, commit: str | None) -> None:
         """Sets or deletes a branch of cockpit's own, provided that it still is where it was seen."""
         ref = f"refs/heads/{branch}"
         if ref == self.trunk:
             raise BadInput(f"{branch} is the trunk, which is never forced")
+        if commit:
+            self._upload_lfs_objects(commit, ref)
         self._push(f"--force-with-lease={ref}:{expected or ''}", "--", self.name, f"{commit or ''}:{ref}")
+
+    def _upload_lfs_objects(self, commit: str, ref: str) -> None:
+        """Does the work of git's pre-push hook, which is off, for every commit that the remote lacks."""
+        if not self._uses_lfs(commit):
+            return
+        update = f"{commit} {commit} {ref} {'0' * len(commit)}\n".encode()
+        done = self._git("lfs", "pre-push", self.name, self.url, input=update, timeout=UPLOAD_TIMEOUT)
+        if done.returncode:
+            said = self._said(done.stderr or done.stdout)
+            raise NotUploaded(f"the LFS objects could not be uploaded, so nothing was pushed: {said}")
+
+    def _uses_lfs(self, commit: str) -> bool:
+        if any(self.ws.git_dir.glob("lfs/objects/*/*/*")):
+            return True
+        # `lfs.storage` may keep the objects elsewhere.
+        return bool(
+            shutil.which("git-lfs") and self.ws.git.holding(commit, ["filter=lfs"], [".gitattributes"])
+        )
 
     def _push(self, *args: str) -> None:
         done = self._git(*_PUSH, *args)
@@ -79,12 +107,15 @@ class Remote:
             raise Rejected(f"{self.name} refused the push: {self._said(b' '.join([refusal[1], *reasons]))}")
         self._require(done)
 
-    def _git(self, *args: str, timeout: float | None = None) -> subprocess.CompletedProcess[bytes]:
-        done = outside.run(
-            git.command(*args), self.ws.root, git.environment(_NO_PROMPTS), timeout or self._timeout
-        )
+    def _git(
+        self, *args: str, input: bytes = b"", timeout: float | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        patience = timeout or self._timeout
+        done = outside.run(git.command(*args), self.ws.root, git.environment(_NO_PROMPTS), patience, input)
         if done is None:
-            raise RemoteError(f"{self.name} did not answer in {self._timeout:.0f} s", answered=False)
+            raise RemoteError(
+                f"{self.name} did not answer in {max(patience, self._timeout):.0f} s", answered=False
+            )
         return done
 
     def _require(self, done: subprocess.CompletedProcess[bytes]) -> subprocess.CompletedProcess[bytes]:

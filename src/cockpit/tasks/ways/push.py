@@ -14,7 +14,7 @@ from cockpit.tasks.ways import CannotRevert
 from cockpit.tasks.ways.remote import RemoteWay
 from cockpit.workspace.github import address
 from cockpit.workspace.github.client import Client, NoLogin
-from cockpit.workspace.remote import Rejected, Remote
+from cockpit.workspace.remote import NotUploaded, Rejected, Remote
 
 USE_PULL_REQUESTS = 'If the branch is protected, set `land = "pr"` in cockpit.toml.'
 # Rules that a commit cannot meet unless it has been on another branch first.
@@ -51,7 +51,9 @@ class Push(RemoteWay):
         self._push(candidate.commit)
 
     def _declined(self, task: Task, error: RemoteError) -> None:
-        if not isinstance(error, Overrun):  # after which the next fire follows, rebases and checks again
+        if isinstance(error, NotUploaded):
+            super()._declined(task, error)
+        elif not isinstance(error, Overrun):  # after which the next fire follows, rebases and checks again
             detail = f"{error}\n\n{USE_PULL_REQUESTS}"
             self._park(task, f"{self.ws.config.remote} refused the push", detail, "Push it again.")
 
