@@ -1,15 +1,19 @@
 """The digest as one comment, which each new page replaces."""
 
+import re
 import secrets
 
 from cockpit.model.github import Comment
 from cockpit.model.inert import inert
-from cockpit.model.text import safe, trim
+from cockpit.model.text import trim
 from cockpit.tasks import decisions
+from cockpit.tasks.publishing import publishable
 from cockpit.workspace.github.client import Client
 from cockpit.workspace.workspace import Workspace
 
 LENGTH = 60_000  # characters; GitHub takes 65,536
+# An underscore inside a word needs no backslash, and with one a token would not be recognised.
+_NEEDLESS_ESCAPE = re.compile(r"(?<=[A-Za-z0-9])\\(?=_[A-Za-z0-9])")
 
 
 def due(ws: Workspace) -> str | None:
@@ -23,7 +27,8 @@ def post(github: Client, page: str) -> None:
     # Recorded first, to find the comment after a crash. Nobody can know it before that comment exists.
     mark = ws.ledger.fact("digest-mark", str) or f"<!-- cockpit digest {secrets.token_hex(8)} -->"
     ws.ledger.remember("digest-mark", mark)
-    fields = {"body": f"{mark}\n{trim(inert(safe(page)), LENGTH)}"}
+    text = publishable(ws, _NEEDLESS_ESCAPE.sub("", page))
+    fields = {"body": f"{mark}\n{trim(inert(text), LENGTH)}"}
     comments = github.every(f"issues/{issue}/comments", Comment)
     if ours := next((comment for comment in comments if (comment.body or "").startswith(mark)), None):
         github.request("PATCH", f"issues/comments/{ours.id}", fields)

@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from cockpit.model.forge import Pull, RemoteError
 from cockpit.model.github import PullRequest, Repository
-from cockpit.model.inert import inert
 from cockpit.model.records import Candidate
 from cockpit.workspace.github.client import Client
 from cockpit.workspace.remote import Rejected, Remote
@@ -74,7 +73,7 @@ def publish(github: Client, pull: Pull, commit: str, title: str, body: str) -> N
         raise Foreign(f"someone else has pushed to {pull.branch}")
     if head != commit:
         remote.replace(pull.branch, head, commit)
-    words = {"title": inert(title), "body": body}
+    words = {"title": title, "body": body}
     if pull.number is None:
         opened = github.send("POST", "pulls", {**words, "head": pull.branch, "base": ws.trunk}, PullRequest)
         pull.number, pull.url = opened.number, opened.html_url

@@ -118,7 +118,7 @@ class PullRequestWay(RemoteWay):
                 raise CannotRevert(f"pull request #{live.number} was closed")
             if live is None or pull.shown != revert:
                 body = description.of_revert(ws, task, ws.ledger.candidates.get(task.candidate))
-                title = describe.revert_subject(self.ws.ledger.plans.get(task.plan))
+                title = description.title(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
                 pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
             if objection := rules.objection(live, revert, ws.trunk, needs_green=False):
@@ -129,9 +129,10 @@ class PullRequestWay(RemoteWay):
         candidate = found.candidate
         earlier = pull.commits if pull.candidate == candidate.id else []
         pull.candidate, pull.commits = candidate.id, list(dict.fromkeys([*earlier, candidate.commit]))
+        title = description.title(self.ws, found.plan.contract.objective)
         body = description.of_candidate(self.ws, task, found.plan, candidate)
         try:
-            pulls.publish(github, pull, candidate.commit, one_line(found.plan.contract.objective, 120), body)
+            pulls.publish(github, pull, candidate.commit, title, body)
         except pulls.Foreign:
             return self._pushed_to(task, pull)
         waits.over(self.ws, task.id)
