@@ -1,15 +1,27 @@
-"""Moves the trunk by one commit, without touching anything of the operator's."""
+"""Moves the trunk forwards, all the way or not at all, without touching anything of the operator's."""
 
 import os
+import sqlite3
+import time
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
+from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
-from cockpit.workspace import diffs
+from cockpit.workspace import diffs, half_checkout
 from cockpit.workspace.git import Git, identity
 from cockpit.workspace.workspace import Workspace
 
 REFUSED = "git refused"
+CUT_OFF = (
+    "a fast-forward of your checkout was cut off; commit none of it, "
+    "since cockpit takes it back at the next fire for which the disk has room"
+)
+SLACK = 2.0  # seconds by which the dates of files and processes can be off
+_GENTLY = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
 _BUSY = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
@@ -20,8 +32,19 @@ _BUSY = {
 }
 
 
+class Advance(Struct):
+    """Recorded until the trunk has moved or nothing is left of the attempt. git itself takes nothing back."""
+
+    parent: str
+    commit: str
+    folder: str | None  # where the trunk is checked out
+    began: float  # by the system's clock, to be compared with the dates of files and processes
+
+
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
     """What landing would have to disturb, with the way to clear it."""
+    if unfinished(ws):  # what lies in the checkout may be git's doing, and the next fire clears that away
+        return None
     return _obstacle(ws, _checkout(ws), parent, commit)
 
 
@@ -30,13 +53,10 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
         return f"a rebase of {ws.trunk} is in progress; finish or abort it"
     if folder is None:
         return None
+    if busy := _busy(ws, folder):
+        return busy
     git = Git(folder)
-    own_dir = ws.git_dir if folder / ".git" == ws.git_dir else Path(git("rev-parse", "--absolute-git-dir"))
-    for name, what in _BUSY.items():
-        if (own_dir / name).exists():
-            return f"{what} is in progress in {folder} ({name}); finish or abort it"
-    touched = diffs.letters(git, parent, commit)
-    edited = {row[3:] for row in git("status", "--porcelain", "-z", "-uno", "--no-renames").split("\0")}
+    touched, edited = diffs.letters(git, parent, commit), half_checkout.edited(git)
     if clash := [path for path in touched if path in edited]:
         return f"you have uncommitted edits to {_some(clash)}; commit or stash them"
     added = [path for path, letter in touched.items() if letter == "A"]
@@ -47,26 +67,102 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     """None once the trunk is at `commit`. git holds `lock` too, so it finishes even if cockpit is killed."""
+    if trouble := mend(ws):
+        return f"{REFUSED}: {CUT_OFF} ({trouble})"
     folder = _checkout(ws)
     if blocked := _obstacle(ws, folder, parent, commit):
         return blocked
+    if folder and ws.tip() != parent:
+        return "the trunk has just moved"
     env = identity("reviewer") | {"GIT_REFLOG_ACTION": "cockpit"}
+    ws.ledger.remember("advance", Advance(parent, commit, str(folder) if folder else None, time.time()))
     if folder is None:
         done = ws.git.call(
             "update-ref", "-m", "cockpit", f"refs/heads/{ws.trunk}", commit, parent, env=env, keep=[lock]
         )
-    elif ws.tip() != parent:
-        return "the trunk has just moved"
     else:
-        gently = (
-            "--ff-only",
-            "--no-overwrite-ignore",
-            "--no-autostash",
-            "--no-verify-signatures",
-            "--no-squash",
-        )
-        done = Git(folder).call("merge", "--quiet", *gently, commit, env=env, keep=[lock])
-    return f"{REFUSED}: {one_line(done.stderr.decode(errors='replace'), 300)}" if done.returncode else None
+        done = Git(folder).call("merge", "--quiet", *_GENTLY, commit, env=env, keep=[lock])
+    if done.returncode == 0:
+        ws.ledger.forget("advance")
+        return None
+    mend(ws, status=done.returncode)
+    if ws.tip() == commit:
+        return None
+    said = one_line(done.stderr.decode(errors="replace"), 300)
+    return f"{REFUSED}: {said or f'it ended with status {done.returncode}'}"
+
+
+def unfinished(ws: Workspace) -> Advance | None:
+    return ws.ledger.fact("advance", Advance)
+
+
+def mend(ws: Workspace, status: int | None = None) -> str | None:
+    """Undo an advance that was cut off, and return what prevents that for now. Hold the landing lock.
+
+    `status` is git's, if this process has just seen it end.
+    """
+    attempt = unfinished(ws)
+    if attempt is None:
+        return None
+    try:
+        folder = _checkout_of(ws, attempt)
+        if status is None or status < 0:  # git removes its own locks unless it is killed
+            _clear_locks(ws, attempt, folder)
+        if folder and not ws.git.is_ancestor(attempt.commit, ws.tip()):
+            if busy := _busy(ws, folder):
+                return busy
+            half_checkout.undo(Git(folder), attempt.parent, attempt.commit, just_now=status is not None)
+        ws.ledger.forget("advance")
+    except (Refused, OSError, sqlite3.OperationalError) as error:
+        return one_line(str(error), 200)
+    return None
+
+
+def _checkout_of(ws: Workspace, attempt: Advance) -> Path | None:
+    if attempt.folder is None:
+        return None
+    folder = Path(attempt.folder)
+    # Otherwise the repository has been moved or copied since.
+    return folder if folder in ws.git.checkouts() and folder.exists() else _checkout(ws)
+
+
+def _clear_locks(ws: Workspace, attempt: Advance, folder: Path | None) -> None:
+    own_dir = _own_dir(ws, folder) if folder else ws.git_dir
+    paths = [own_dir / f"{name}.lock" for name in ("index", "HEAD", "ORIG_HEAD")]
+    for path in (*paths, ws.git_dir / f"refs/heads/{ws.trunk}.lock"):
+        with suppress(FileNotFoundError):
+            written = path.stat().st_mtime
+            if written > attempt.began - SLACK and not _git_at_work(
+                folder or ws.root, attempt.began, written
+            ):
+                path.unlink()
+
+
+def _git_at_work(folder: Path, since: float, until: float) -> bool:
+    """Whether a git that was started in that time still runs in the folder, so that a lock may be its own."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            started_then = process.name() == "git" and since - SLACK < process.create_time() < until + SLACK
+            if started_then and Path(process.cwd()).is_relative_to(folder):
+                return True
+    return False
+
+
+def _busy(ws: Workspace, folder: Path) -> str | None:
+    own_dir = _own_dir(ws, folder)
+    for name, what in _BUSY.items():
+        if (own_dir / name).exists():
+            return f"{what} is in progress in {folder} ({name}); finish or abort it"
+    return None
+
+
+def _own_dir(ws: Workspace, folder: Path) -> Path:
+    """Where git keeps this checkout's index and HEAD."""
+    if folder / ".git" == ws.git_dir:
+        return ws.git_dir
+    return Path(Git(folder)("rev-parse", "--absolute-git-dir"))
 
 
 def _checkout(ws: Workspace) -> Path | None:
