@@ -5,7 +5,7 @@ import pytest
 from cockpit.model.contract import Contract
 from cockpit.model.results import Proposal
 from cockpit.rules.autonomy import asks_more
-from cockpit.tasks import backlog, stalls, tables
+from cockpit.tasks import autonomy, backlog, stalls, tables
 from cockpit.tasks.moves import editing
 from support.project import ACCEPTANCE, BUILD, CONTRACT, PLAN, result, write
 
@@ -103,6 +103,16 @@ def test_a_project_climbs_from_l0_to_l4_and_falls_back_when_its_window_worsens(m
         project.approve("question")
     assert levels == [4, 4, 2, 2, 2, 1]
     assert needs(project) == "an escalation rate up to 0.5 (now 0.60)"
+
+
+def test_no_level_approves_a_plan_that_changes_the_config(at):
+    project = at(3)
+    task = project.task(project.add())
+    project.fire("implementer")
+    plan = project.ws.ledger.plans.last()
+    assert autonomy.approves_plan(project.ws, task, plan, None) == 3
+    plan.test_paths.append("cockpit.toml")
+    assert autonomy.approves_plan(project.ws, task, plan, None) is None
 
 
 def test_the_operators_ceiling_holds_the_level_down(at):

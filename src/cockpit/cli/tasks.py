@@ -88,6 +88,7 @@ def show(id: str, as_json: bool) -> None:
     from cockpit.tasks.queue import Queue
 
     ws = workspace()
+    queue = Queue(ws)
     found = ws.ledger.tasks.get(id)
     if not as_json:
         output.sections(evidence.of_task(ws, found))
@@ -95,8 +96,7 @@ def show(id: str, as_json: bool) -> None:
     plan = ws.ledger.plans.get(found.plan) if found.plan else None
     candidate = ws.ledger.candidates.get(found.candidate) if found.candidate else None
     output.print_json(
-        msgspec.to_builtins(found)
-        | {"plan": plan, "candidate": candidate, "waiting": Queue(ws).waits_for(found)}
+        msgspec.to_builtins(found) | {"plan": plan, "candidate": candidate, "waiting": queue.waits_for(found)}
     )
 
 

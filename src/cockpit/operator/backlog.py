@@ -60,7 +60,7 @@ def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
 
 def drop(ws: Workspace, id: str) -> str:
     with landing.locked(ws), editing(ws, id) as task:
-        if not task.open or task.state == "landed":
+        if task.state in ("landed", "shipped", "dropped"):
             way_back = "" if task.state == "dropped" else "; to take it back, revert its commit"
             raise Refused(f"{task.id} is already {task.state}{way_back}")
         backlog.drop(ws, task, "by the operator")

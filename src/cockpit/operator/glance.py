@@ -12,6 +12,7 @@ from cockpit.model.spend import Caps
 from cockpit.operator import spend, trends
 from cockpit.operator.status import Status, status
 from cockpit.rules import ceilings
+from cockpit.rules.moves import ENDED
 from cockpit.tasks import decisions, spending
 from cockpit.tasks.backlog import OPEN
 from cockpit.workspace.workspace import Workspace
@@ -58,7 +59,7 @@ class Glance(Struct):
 
     @property
     def open_tasks(self) -> int:
-        return sum(number for state, number in self.tasks.items() if state not in ("shipped", "dropped"))
+        return sum(number for state, number in self.tasks.items() if state not in ENDED)
 
 
 def twin(ws: Workspace) -> Workspace:

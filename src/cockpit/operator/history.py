@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cockpit.model.records import Fire, MatrixRow, Task
 from cockpit.operator import spend, trends
+from cockpit.rules.moves import ENDED
 from cockpit.tasks.assessment import bypassable
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
@@ -39,7 +40,7 @@ class Standing(NamedTuple):
 def tasks(ws: Workspace, *, closed: int) -> list[Standing]:
     """The open ones in their order, then the newest of those that are over."""
     queue = Queue(ws)
-    over = ws.ledger.tasks.where("state IN ('shipped', 'dropped')", last=closed)
+    over = ws.ledger.tasks.where(f"state IN {ENDED}", last=closed)
     ids = {task.id for task in over}  # one may have ended between the two reads
     found = [Standing(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
     return found + [Standing(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]

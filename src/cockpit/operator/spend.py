@@ -8,7 +8,7 @@ from msgspec import Struct
 from cockpit.model.clock import DAY, day_of
 from cockpit.model.records import Fire
 from cockpit.rules.totals import Total, total
-from cockpit.tasks import spending
+from cockpit.tasks import spending, trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 __all__ = ["Spend", "Total", "report", "total"]
@@ -65,7 +65,8 @@ def _share(part: Total, whole: Total) -> float | None:
 
 
 def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
-    """How many convergent changes shipped, and the runs that led to none: refused, rejected or dropped."""
+    """How many convergent changes shipped, and the runs that led to none: refused, dropped or reverted."""
+    trunk_watch.catch_up_if_free(ws)
     by_task = defaultdict(list)
     for fire in fires:
         if fire.task:

@@ -8,8 +8,8 @@ from cockpit.ledger import locks
 from cockpit.model.evidence import PROBES, Probe
 from cockpit.model.records import Fire
 from cockpit.rules import schedule
-from cockpit.tasks import autonomy, controls
-from cockpit.workspace import membership
+from cockpit.tasks import autonomy, backlog, controls, trunk_watch
+from cockpit.workspace import membership, trunk
 from cockpit.workspace.workspace import Workspace
 
 
@@ -36,6 +36,7 @@ class Status(Struct):
 
 
 def status(ws: Workspace) -> Status:
+    trunk_watch.catch_up_if_free(ws)
     config, paused = ws.config, controls.paused(ws)
     probes = ws.ledger.fact("probes", list[Probe]) or [
         Probe(name, "unknown", "no loop has fired yet") for name in dict.fromkeys([*PROBES, *config.probes])
@@ -53,6 +54,7 @@ def status(ws: Workspace) -> Status:
             config.autonomy > max(level, 1)
         ),
         export: export,
+        trunk.CUT_OFF: trunk.unfinished(ws) and not locks.is_held(ws.lock("landing")),
     }
     return Status(
         trunk=ws.trunk,
@@ -63,7 +65,11 @@ def status(ws: Workspace) -> Status:
         decisions=ws.ledger.decisions.count("status = 'open'"),
         loops=loops(ws),
         probes=probes,
-        notices=[*(text for text, applies in notices.items() if applies), *_notify_notices(ws)],
+        notices=[
+            *(text for text, applies in notices.items() if applies),
+            *_revert_notices(ws),
+            *_notify_notices(ws),
+        ],
         level=level,
     )
 
@@ -71,6 +77,14 @@ def status(ws: Workspace) -> Status:
 def loops(ws: Workspace) -> list[LoopStatus]:
     paused = controls.paused(ws)
     return [_loop(ws, name, paused) for name in ws.config.loop_names]
+
+
+def _revert_notices(ws: Workspace) -> list[str]:
+    """No decision is asked about a revert, so this is how the operator hears that it holds work up."""
+    if not ws.ledger.tasks.count("state = 'reverted'"):
+        return []
+    waits = {task.id: backlog.waits_for_reverted(ws, task) for task in backlog.open_tasks(ws)}
+    return [f"{id} waits: {why}" for id, why in waits.items() if why]
 
 
 def _export_notice(ws: Workspace) -> str:

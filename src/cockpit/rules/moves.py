@@ -13,9 +13,13 @@ MOVES: dict[State, set[State]] = {
     "ship-review": {"landed", "review", "ready", "queued", "parked", "dropped"},
     "landed": {"shipped", "parked", "ship-review"},  # back, if it was sent to the remote and never arrived
     "parked": {"queued", "ready", "review", "ship-review", "dropped"},
-    "shipped": set(),
+    "shipped": {"reverted"},  # by the operator, with git
+    "reverted": {"shipped", "dropped"},
     "dropped": set(),
 }
+
+# No loop has anything more to do for a task in one of these.
+ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
 
 # Where a task that stopped in some state takes up again.
 RESUMES: dict[State, State] = {

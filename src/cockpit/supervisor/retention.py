@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cockpit.model.clock import DAY
 from cockpit.model.limits import MB
-from cockpit.tasks import backlog
+from cockpit.tasks import backlog, trunk_watch
 from cockpit.workspace import untrusted
 from cockpit.workspace.workspace import Workspace
 
@@ -65,12 +65,22 @@ def _logs(ws: Workspace, thorough: bool) -> Iterator[Leftover]:
 
 
 def _refs(ws: Workspace) -> Iterator[Leftover]:
+    trunk_watch.catch_up_if_free(ws)
     refs = ws.git("for-each-ref", "--format=%(refname)", "refs/cockpit/t[0-9]*/*").splitlines()
     for number in sorted({int(ref.split("/")[2][1:]) for ref in refs}):
-        if ws.ledger.tasks.count("id = ? AND state = 'shipped'", number):
-            own = "".join(f"delete {ref}\n" for ref in refs if ref.startswith(f"refs/cockpit/t{number}/"))
-            remove = partial(ws.git.call, "update-ref", "--stdin", input=own.encode())
-            yield Leftover("shipped task's drafts", f"t{number}", 0, remove)
+        if _is_shipped(ws, number):
+            own = [ref for ref in refs if ref.startswith(f"refs/cockpit/t{number}/")]
+            yield Leftover("shipped task's drafts", f"t{number}", 0, partial(_delete_refs, ws, number, own))
+
+
+def _delete_refs(ws: Workspace, number: int, refs: list[str]) -> None:
+    trunk_watch.catch_up_if_free(ws)
+    if _is_shipped(ws, number):  # it may have been reverted while `clean` waited for an answer
+        ws.git.call("update-ref", "--stdin", input="".join(f"delete {ref}\n" for ref in refs).encode())
+
+
+def _is_shipped(ws: Workspace, number: int) -> bool:
+    return ws.ledger.tasks.count("id = ? AND state = 'shipped'", number) > 0
 
 
 def _baselines(ws: Workspace) -> Iterator[Leftover]:

@@ -15,6 +15,7 @@ from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
 from cockpit.tasks import controls, spending
+from cockpit.workspace import trunk
 from cockpit.workspace.workspace import Workspace
 
 TICK = 0.2  # seconds between glances at the ledger
@@ -86,7 +87,7 @@ class Supervisor:
         self.ws.reload()
         self.ws.remember_config()
         recovery.require_space(self.ws)
-        if not self._recovered or recovery.dead_fires(self.ws):
+        if not self._recovered or recovery.dead_fires(self.ws) or trunk.unfinished(self.ws):
             recovery.recover(self.ws)
             self._recovered = True
         spending.offer_raise(self.ws)

@@ -1,16 +1,15 @@
 """How much goes on without the operator. Every figure comes from the ledger and the trunk's commit."""
 
 import math
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from cockpit.model.clock import DAY
+from cockpit.config.schema import CONFIG_FILE
 from cockpit.model.records import Plan, Task
 from cockpit.rules import autonomy as ladder
-from cockpit.tasks import coverage
+from cockpit.tasks import coverage, trunk_watch
 from cockpit.tasks.coverage import LayerStatus
 from cockpit.workspace.workspace import Workspace
 
@@ -71,6 +70,8 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
     # A revision that follows one which the operator rejected, or has yet to read, is theirs too.
     if task.origin in ("issue", "prepared") or (earlier and not earlier.approval):
         return None
+    if CONFIG_FILE in plan.test_paths:  # the config decides what judges the work, and how much runs unasked
+        return None
     if not task.contract and ladder.asks_more(plan.contract, earlier.contract if earlier else None):
         return None
     now = level(ws)
@@ -111,12 +112,11 @@ class _Row(NamedTuple):
 
 def _history(ws: Workspace) -> list[ladder.Entry]:
     """No agent can fill the window: a split is one task, and what agents add or get dropped is none."""
+    trunk_watch.catch_up_if_free(ws)
     fields = ("tally.escalations", "reverted", "part_of", "milestone")
     columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
     query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
     rows = [_Row(*row) for row in ws.ledger.db.execute(query)]
-    by_hand = _reverted_by_hand(ws)
-    rows = [row._replace(reverted=row.reverted or row.id in by_hand) for row in rows]
     milestones = {row.id for row in rows if row.milestone}
     wholes = defaultdict(list)
     for row in rows:
@@ -127,21 +127,9 @@ def _history(ws: Workspace) -> list[ladder.Entry]:
     return sorted(entries, key=lambda entry: entry.at)
 
 
-def _reverted_by_hand(ws: Workspace) -> set[str]:
-    """The recent tasks whose commit a later one says that it reverts, as `git revert` does."""
-    shipped = ws.ledger.moves.where("state = 'shipped'", last=5 * ws.config.levels.l4_tasks)
-    if not shipped or ws.config.autonomy < ladder.TOP:
-        return set()
-    since = f"--since=@{int(shipped[0].at - DAY)}"
-    log = ws.git("log", "--no-show-signature", "--format=%B", "--grep=This reverts commit", since, ws.tip())
-    reverted = set(re.findall(r"This reverts commit ([0-9a-f]{10})", log))
-    return {move.task for move in shipped if move.why in reverted}
-
-
 def _entry(parts: list[_Row]) -> ladder.Entry:
     ended = max(math.inf if part.ended is None else part.ended for part in parts)
-    shipped = ended < math.inf and any(part.state == "shipped" for part in parts)
+    shipped = ended < math.inf and any(part.state in ("shipped", "reverted") for part in parts)
     counts = shipped and parts[0].origin in ("operator", "issue")
-    return ladder.Entry(
-        ended, counts, sum(part.stops for part in parts), any(part.reverted for part in parts)
-    )
+    reverted = any(part.reverted or part.state == "reverted" for part in parts)
+    return ladder.Entry(ended, counts, sum(part.stops for part in parts), reverted)

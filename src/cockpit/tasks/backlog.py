@@ -7,12 +7,12 @@ from cockpit.model.contract import Contract
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Decision, Move, Origin, Task
 from cockpit.model.text import one_line
-from cockpit.rules.moves import MOVES
+from cockpit.rules.moves import ENDED, MOVES
 from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.workspace import Workspace
 
-OPEN = f"state IN {tuple(state for state, moves in MOVES.items() if moves)}"
+OPEN = f"state IN {tuple(state for state in MOVES if state not in ENDED)}"
 
 
 def open_tasks(ws: Workspace) -> list[Task]:
@@ -60,8 +60,17 @@ def known(ws: Workspace, key: str) -> bool:
     return ws.ledger.tasks.count("key = ?", key) > 0
 
 
+def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
+    """A task goes no further while one that it was to follow is off the trunk."""
+    for id in task.after:
+        if task.state != "landed" and ws.ledger.tasks.count("id = ? AND state = 'reverted'", int(id[1:])):
+            return f"{id} was reverted; bring it back, or go on without it with `cockpit task drop {id}`"
+    return None
+
+
 def drop(ws: Workspace, task: Task, why: str) -> None:
     """Call inside `editing`. Its work stays under refs/cockpit/, and tasks after it go to the operator."""
+    task.reverted |= task.state == "reverted"  # it goes on counting against the autonomy level
     move(ws, task, "dropped", why)
     for waiting in _dependents(ws, task):
         with editing(ws, waiting.id) as dependent:
@@ -80,7 +89,7 @@ def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
     """Call inside `editing`. The parts take the task's place, each after the one before."""
     parts: list[Task] = []
     for number, text in enumerate(texts):
-        part = add(ws, text, origin=task.origin, after=[part.id for part in parts[-1:]], key=task.key)
+        part = add(ws, text, origin=task.origin, after=[parts[-1].id] if parts else task.after, key=task.key)
         part.part_of, part.rank, part.answers = task.id, task.rank + number / 1000, task.answers
         ws.ledger.tasks.save(part)
         parts.append(part)

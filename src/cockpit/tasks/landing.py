@@ -8,22 +8,45 @@ from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Candidate, Decision, Task, Work
 from cockpit.rules import verdict
-from cockpit.tasks import backlog, baselines, decisions, describe, gate, lessons, matrix, stalls, ways
+from cockpit.tasks import (
+    backlog,
+    baselines,
+    decisions,
+    describe,
+    gate,
+    lessons,
+    matrix,
+    notes,
+    stalls,
+    trunk_watch,
+    ways,
+)
 from cockpit.tasks.moves import editing, move, park
+from cockpit.tasks.shipments import on_trunk as on_trunk
 from cockpit.workspace import trunk
-from cockpit.workspace.git import identity
 from cockpit.workspace.workspace import Workspace
 
-NOTES_REF = "refs/notes/cockpit"
 RETRY = 30.0  # seconds, after git has refused for a reason that cockpit cannot watch
 
 
 @contextmanager
 def locked(ws: Workspace) -> Iterator[int]:
-    """No landing is under way inside this, and none is left half recorded. Take it before a transaction."""
+    """Inside this no landing is under way or half done, and the ledger agrees with the trunk's history.
+
+    Take it before a transaction.
+    """
     with locks.hold(ws.lock("landing")) as lock:
+        trunk.mend(ws)
         _settle(ws)
+        trunk_watch.catch_up(ws)
         yield lock
+
+
+def catch_up(ws: Workspace) -> None:
+    """Put right what a crash or the operator has left, and wait for the lock only if there is any of that."""
+    if ws.ledger.fact("landing", str) or trunk.unfinished(ws) or trunk_watch.is_behind(ws):
+        with locked(ws):
+            pass
 
 
 def land(ws: Workspace, task_id: str, way: ways.Way | None = None) -> str | None:
@@ -34,6 +57,8 @@ def land(ws: Workspace, task_id: str, way: ways.Way | None = None) -> str | None
             found = gate.of(ws, task)
             if other := ws.ledger.tasks.last("state = 'landed'"):
                 return f"{other.id} has landed and is not settled yet"
+            if waits := backlog.waits_for_reverted(ws, task):
+                return waits
             if found.unmet:
                 gate.ask_to_ship(ws, task)
                 return "; ".join(found.unmet)
@@ -41,7 +66,7 @@ def land(ws: Workspace, task_id: str, way: ways.Way | None = None) -> str | None
                 candidate.landed_with = found.approval
             ws.ledger.remember("landing", task.id)
         # The note goes first, so that the trunk never holds a commit without its receipt.
-        _note(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
+        notes.write(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
         obstacle = way.advance(task, candidate, lock)
         _settle(ws)
         if obstacle:
@@ -61,18 +86,13 @@ def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
             ]
             lines += ["! merged on GitHub, not through the gate"] * (candidate.landed_with is None)
             lines += ["! the trunk had moved, so these files together were not checked"] * (not same)
-            _note(ws, commit, "\n".join(lines))
+            notes.write(ws, commit, "\n".join(lines))
             if same and (measured := baselines.cached(ws, candidate.commit)):
                 baselines.keep(ws, commit, measured)
             ws.ledger.remember(f"merged:{candidate.id}", Work(ws.git("rev-parse", f"{commit}^"), commit))
         with ws.ledger.transaction():
             ws.ledger.remember("receipts-unsent", True)
             ws.ledger.forget("sent")
-
-
-def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
-    """The step by which a landed candidate moved the trunk."""
-    return ws.ledger.fact(f"merged:{candidate.id}", Work) or Work(candidate.parent, candidate.commit)
 
 
 def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
@@ -133,19 +153,17 @@ def obstacle(ws: Workspace, task: Task) -> str | None:
 
 def _take_back(ws: Workspace, task: Task, candidate: Candidate, tip: str, lock: int) -> str | None:
     landed, commit = on_trunk(ws, candidate), candidate.revert
-    if not ws.git.is_ancestor(landed.commit, tip):
-        return None
     tree, conflicts = ws.git.rebased(Work(landed.commit, landed.base), tip)
     if conflicts:
         raise ways.CannotRevert(f"{', '.join(conflicts)} changed since")
-    if tree == ws.git.tree(tip):  # taken back already, by a commit of another name
+    if tree == ws.git.tree(tip):  # taken back already, by a reset or a commit of another name
         return None
     if commit is None or ws.git.resolve(f"{commit}^") != tip:
         message = describe.revert_message(task, ws.ledger.plans.get(candidate.plan), landed.commit)
         commit = ws.git.commit(tree, tip, message, "reviewer")
         with ws.ledger.candidates.edit(candidate.id) as recorded:
             recorded.revert = commit
-    _note(ws, commit, candidate.after_ship_failure)
+    notes.write(ws, commit, candidate.after_ship_failure)
     return ways.of(ws).take_back(task, tip, commit, lock)
 
 
@@ -166,22 +184,6 @@ def _wait(ws: Workspace, task_id: str, why: str) -> None:
     with editing(ws, task_id) as task:
         if why.startswith(trunk.REFUSED):
             task.not_before, task.delay = ws.clock() + RETRY, why
-
-
-def _note(ws: Workspace, commit: str, text: str) -> None:
-    # Only the holder of the landing lock writes this ref, so a lock on it was left by a crash.
-    (ws.git_dir / f"{NOTES_REF}.lock").unlink(missing_ok=True)
-    data = ws.redactor.text(text).replace("\0", "").encode(errors="replace")
-    ws.git(
-        "notes",
-        f"--ref={NOTES_REF}",
-        "add",
-        "--force",
-        "--file=-",
-        commit,
-        input=data,
-        env=identity("reviewer"),
-    )
 
 
 def _queue_follow_ups(ws: Workspace, task: Task, candidate: Candidate) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
 from cockpit.rules import metrics, priority
-from cockpit.tasks import backlog, decisions, landing, matrix, repairs, spending, stalls, ways
+from cockpit.tasks import backlog, decisions, landing, matrix, repairs, spending, stalls, trunk_watch, ways
 from cockpit.workspace.workspace import Workspace
 
 LOOP_OF: dict[State, str] = {
@@ -15,9 +15,10 @@ LOOP_OF: dict[State, str] = {
 
 
 class Queue:
-    """A view of one moment."""
+    """A view of one moment, in which the operator's latest reverts are known."""
 
     def __init__(self, ws: Workspace) -> None:
+        trunk_watch.catch_up_if_free(ws)
         self.ws = ws
         self.tasks = backlog.open_tasks(ws)
         self._open = {task.id for task in self.tasks}
@@ -46,6 +47,8 @@ class Queue:
             return f"your answer to {decision.id} ({decision.kind})"
         if not task.open:
             return None
+        if reverted := backlog.waits_for_reverted(self.ws, task):
+            return reverted
         if 0 < task.not_before - self.ws.clock() < 3600:  # further off, the clock has been set back
             return task.delay
         if (
@@ -69,7 +72,9 @@ class Queue:
     def _watched(self, task: Task) -> bool:
         """It waits for the operator, who may answer on its pull request."""
         asked = self._asked.get(task.id)
-        return bool(asked and asked.kind == "ship" and not self._landed and ways.of(self.ws).watches(task))
+        if not asked or asked.kind != "ship" or self._landed or backlog.waits_for_reverted(self.ws, task):
+            return False
+        return ways.of(self.ws).watches(task)
 
     def _planning_waits_for(self, task: Task) -> str | None:
         if earlier := [id for id in task.after if id in self._open]:

@@ -26,7 +26,15 @@ class News(NamedTuple):
 
 def signs(ws: Workspace) -> object:
     """They differ when there is news, and are cheap enough to poll."""
-    return ws.ledger.version(), ws.stop_file.exists(), ws.supervised()
+    return ws.ledger.version(), ws.stop_file.exists(), ws.supervised(), _trunk_written(ws)
+
+
+def _trunk_written(ws: Workspace) -> int | None:
+    """git writes this file whenever the trunk moves. Asking for the tip could start a process each time."""
+    try:
+        return (ws.git_dir / "refs" / "heads" / ws.trunk).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 class Feed:

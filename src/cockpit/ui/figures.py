@@ -27,6 +27,7 @@ _STATES: dict[str, Span] = {
     **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
     "parked": ("‖", "warn"),
     "shipped": ("✓", "good"),
+    "reverted": ("↩", "warn"),
     "dropped": ("✗", "muted"),
 }
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from cockpit.model.errors import Refused
 from cockpit.model.forge import Pull
-from cockpit.tasks import decisions, landing
+from cockpit.tasks import decisions, landing, notes
 from cockpit.tasks.forge import digest_comment, issues, pulls, waits
 from cockpit.tasks.forge.connection import connect
 from cockpit.workspace.git import identity
@@ -79,12 +79,12 @@ def _clear_away(pull: Pull, github: Client, trail: Trail) -> None:
 def _send_receipts(ws: Workspace, trail: Trail) -> None:
     """Joined with those of other clones, so that this push needs no force either."""
     remote = Remote(ws)
-    if remote.fetch(landing.NOTES_REF, THEIR_NOTES):
+    if remote.fetch(notes.REF, THEIR_NOTES):
         with landing.locked(ws):
             joining = ("merge", "--quiet", "--strategy=union", THEIR_NOTES)
-            ws.git("notes", f"--ref={landing.NOTES_REF}", *joining, env=identity("reviewer"))
+            ws.git("notes", f"--ref={notes.REF}", *joining, env=identity("reviewer"))
     try:
-        remote.push(landing.NOTES_REF, landing.NOTES_REF)
+        remote.push(notes.REF, notes.REF)
     except Rejected as error:
         trail.note("errand", f"the receipts stay here until the next landing: {error}")
     ws.ledger.forget("receipts-unsent")

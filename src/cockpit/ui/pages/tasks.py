@@ -127,13 +127,14 @@ class Tasks(TaskPage):
         assert self.chosen
         await adding.task_after(self.cockpit, self.chosen)
 
-    def cannot_drop(self) -> str | None:
+    def cannot_edit(self) -> str | None:
         task = self.chosen
         if task is None:
             return "no task is selected"
         return None if task.open and task.state != "landed" else f"{task.id} is already {task.state}"
 
-    cannot_edit = cannot_drop
+    def cannot_drop(self) -> str | None:
+        return None if self.chosen and self.chosen.state == "reverted" else self.cannot_edit()
 
     async def do_drop(self) -> None:
         task = self.chosen
@@ -144,11 +145,11 @@ class Tasks(TaskPage):
         )
 
     def cannot_earlier(self) -> str | None:
-        return self.cannot_drop() or (None if self.list.index else "it is first already")
+        return self.cannot_edit() or (None if self.list.index else "it is first already")
 
     def cannot_later(self) -> str | None:
         following = self.list.items[self.list.index + 1 : self.list.index + 2]
-        return self.cannot_drop() or (None if following and following[0].task.open else "it is last already")
+        return self.cannot_edit() or (None if following and following[0].task.open else "it is last already")
 
     def do_earlier(self) -> None:
         self._shift(-1)
