@@ -22,6 +22,8 @@ from cockpit.tasks import spending
 from cockpit.tasks.moves import Overtaken
 from cockpit.workspace.workspace import Workspace
 
+MOVED = "the repository has moved; the next fire in its new place picks up any edits"
+
 
 class Busy(Refused):
     """The loop is already firing."""
@@ -66,9 +68,11 @@ def _work(frame: Frame) -> tuple[Outcome, bool]:
         return Outcome("unknown", str(error), "interrupted"), False
     except Held as error:
         return Outcome("unknown" if frame.record.agent else "explicitly-neutral", str(error), "budget"), False
-    except Unavailable as error:
-        return frame.setback(Stop("setup", str(error))), False
     except Exception as error:
+        if not frame.ws.state_dir.exists():  # whatever failed, that is why, and the task is not to blame
+            return Outcome("unknown", MOVED, "interrupted"), False
+        if isinstance(error, Unavailable):
+            return frame.setback(Stop("setup", str(error))), False
         expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # a full disk is one
         stop = Stop(
             "transient" if expected else "crash", str(error) if expected else f"cockpit failed: {error!r}"

@@ -26,18 +26,21 @@ def recover(ws: Workspace, holding: str | None = None) -> None:
     require_space(ws)
     with locks.hold(ws.lock("recovery")):
         dead = dead_fires(ws, holding)
+        # A move to another disk copies the lease without its lock, so a fire from before it only seems dead.
+        for fire in list(dead):
+            if fire.desk and worktree.in_use_from_before_move(ws, fire.desk.folder):
+                if fire.loop == holding:
+                    raise Refused(f"{fire.id} began before the repository was moved; wait for it to end")
+                dead.remove(fire)
         if dead:
             _clear_ref_locks(ws)
-            for name in (fire.desk.folder for fire in dead if fire.desk):
-                worktree.follow_move(ws, name)
         for tree in worktree.abandoned(ws):
-            if not (tree.folder / UNSAVED).exists() or _rescue(ws, tree):
+            if not (tree.folder / UNSAVED).exists() or not tree.has_files() or _rescue(ws, tree):
+                decisions.withdraw(ws, "key = ?", _unsaved_key(tree))
                 tree.remove()
         for fire in dead:
             _close(ws, fire)
-        if ws.ledger.fact("landing", str):
-            with landing.locked(ws):
-                pass
+        landing.catch_up(ws)
         _retry_after_new_commit(ws)
         spending.offer_raise(ws)
         retention.tidy(ws)
@@ -61,20 +64,21 @@ def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
 
 def _rescue(ws: Workspace, tree: Worktree) -> bool:
     """Save the edits in a worktree that its fire left behind. If that fails, the folder stays."""
-    key = f"unsaved:{tree.folder.name}"
+    key = _unsaved_key(tree)
     if asked := ws.ledger.decisions.last("key = ?", key):
         return asked.status == "approved"
     fire = ws.ledger.fires.last("json_extract(body, '$.desk.folder') = ?", tree.folder.name)
     if not (fire and fire.desk and fire.task):
         return False  # of another ledger, so not ours to judge
     try:
+        tree.restore_record(fire.desk.base)
         if ws.ledger.fires.count("task = ? AND id > ? AND agent IS NOT NULL", fire.task, int(fire.id[1:])):
             # A later run has gone on from other work, which these edits must not replace.
             commit = ws.git.commit(snapshot.take(tree), fire.desk.base, f"Edits of {fire.id}")
             ws.git.keep(f"{fire.task}/{fire.id}", commit)
         else:
             work.save(ws, tree, fire.task, fire.stage, fire.desk.base)
-    except Refused as error:
+    except (Refused, FileNotFoundError) as error:
         decision = Decision(
             "blocker", f"The edits of {fire.id} could not be saved", key=key, detail=str(error)
         )
@@ -82,6 +86,10 @@ def _rescue(ws: Workspace, tree: Worktree) -> bool:
         decisions.ask(ws, decision)
         return False
     return True
+
+
+def _unsaved_key(tree: Worktree) -> str:
+    return f"unsaved:{tree.folder.name}"
 
 
 def _close(ws: Workspace, fire: Fire) -> None:

@@ -21,7 +21,9 @@ from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
 
 SETUP_TIMEOUT = 30 * 60
+OWNER = "owner"  # a file that holds the path of the worktree's record in its repository
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
+_WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
 
 class Worktree:
@@ -61,6 +63,22 @@ class Worktree:
         policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
         return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
 
+    def has_files(self) -> bool:
+        """False once someone has removed the checkout, or emptied it with `rm -r *`."""
+        return any(self.path.glob("[!.]*"))
+
+    def restore_record(self, base: str) -> None:
+        """Write git's record of the worktree again if it is lost, since a snapshot needs it."""
+        with locks.hold(self.ws.lock("worktrees")):
+            if not all((self.record / name).exists() for name in ("HEAD", "commondir", "index")):
+                self.record.mkdir(parents=True, exist_ok=True)
+                (self.record / "commondir").write_text("../..\n", "utf-8")
+                (self.record / "HEAD").write_text(f"{base}\n", "utf-8")
+                index = {"GIT_INDEX_FILE": str(self.record / "index")}
+                self.ws.git(*_WHOLE, "read-tree", base, env=index)
+            # After a move this still names the old folder, for which `git worktree prune` would remove it.
+            (self.record / "gitdir").write_bytes(bytes(self.path / ".git") + b"\n")
+
     def remove(self) -> None:
         untrusted.remove(self.folder)
         with locks.hold(self.ws.lock("worktrees")):
@@ -78,8 +96,7 @@ class Worktree:
                 "worktree", "add", "--detach", "--no-checkout", str(self.path), commit, keep=[lock]
             )
         # Nothing untrusted has run here yet, so git still may.
-        whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
-        Git(self.path)(*whole, "read-tree", "--reset", "-u", commit)
+        Git(self.path)(*_WHOLE, "read-tree", "--reset", "-u", commit)
         if (self.path / ".gitmodules").is_file():
             git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
         for pattern in self.ws.config.copy:
@@ -112,6 +129,7 @@ def claimed(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Work
     tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
     with locks.hold(ws.lock("worktrees")):
         tree.folder.mkdir()
+        (tree.folder / OWNER).write_bytes(bytes(tree.record))
         claim = locks.hold(tree.folder / "lock")
         claim.__enter__()
     try:
@@ -136,23 +154,46 @@ def trees_dir(ws: Workspace) -> Path:
 
 
 def follow_move(ws: Workspace, name: str) -> None:
-    """Fetch a worktree that was made before the repository was moved or renamed."""
-    for folder in ws.work_dir.parent.glob(f"*/trees/{name}"):
-        pointer = untrusted.read(folder / name, ".git", 10_000) or b""
-        if not os.path.exists(pointer.removeprefix(b"gitdir:").strip()):  # else this repository is a copy
-            folder.rename(trees_dir(ws) / name)
+    """Fetch a worktree that was made before the repository was moved or renamed, once its fire has ended."""
+    if (folder := _left_behind(ws, name)) and not _in_use(folder):
+        folder.rename(trees_dir(ws) / name)
+
+
+def in_use_from_before_move(ws: Workspace, name: str) -> bool:
+    folder = _left_behind(ws, name)
+    return folder is not None and _in_use(folder)
 
 
 def abandoned(ws: Workspace) -> list[Worktree]:
     """Worktrees, whole or half made, whose process has died."""
     with locks.hold(ws.lock("worktrees")):
         folders = [*trees_dir(ws).iterdir(), *(ws.git_dir / "worktrees").glob("cockpit-" + "[0-9a-f]" * 8)]
-        trees = [Worktree(ws, trees_dir(ws) / name, "agents") for name in {path.name for path in folders}]
-        return [tree for tree in trees if not _in_use(tree)]
+        found = []
+        for name in {path.name for path in folders}:
+            follow_move(ws, name)
+            if not _in_use(_left_behind(ws, name) or trees_dir(ws) / name):
+                found.append(Worktree(ws, trees_dir(ws) / name, "agents"))
+        return found
 
 
-def _in_use(tree: Worktree) -> bool:
+def _left_behind(ws: Workspace, name: str) -> Path | None:
+    """The worktree's folder, if it is still filed under the path that the repository used to have."""
+    if (trees_dir(ws) / name).exists():
+        return None
+    folders = ws.work_dir.parent.glob(f"*/trees/{name}")
+    # Where the record is still in its old place, this repository is a copy, and the folder is the original's.
+    return next((folder for folder in folders if not os.path.exists(_first_record(folder))), None)
+
+
+def _first_record(folder: Path) -> bytes:
+    if owner := untrusted.read(folder, OWNER, 10_000):
+        return owner
+    # An older cockpit wrote no such file, and left git's own pointer as it was.
+    return (untrusted.read(folder / folder.name, ".git", 10_000) or b"").removeprefix(b"gitdir:").strip()
+
+
+def _in_use(folder: Path) -> bool:
     try:
-        return locks.is_held(tree.folder / "lock")
+        return locks.is_held(folder / "lock")
     except OSError:  # the folder is gone, or going
         return False
