@@ -318,9 +318,9 @@ def test_tests_that_no_longer_apply_mean_a_new_revision(project):
 @pytest.mark.parametrize(
     ("edits", "flag"),
     [
-        (write("Makefile", "check:\n\ttrue\n"), "only files that steer"),
-        (write("Makefile", "check:\n\ttrue\n") + BUILD, "also pass with only"),
-        (write("Makefile", "check:\n\ttest -e feature.txt # tidied\n") + BUILD, None),
+        (write("Makefile", "check:\n\ttrue\n"), "with the trunk's Makefile, it fails make check"),
+        (write("Makefile", "check:\n\ttrue\n") + BUILD, "which the plan does not say: Makefile"),
+        (write("Makefile", "check:\n\ttest -e feature.txt # tidied\n") + BUILD, "does not say: Makefile"),
         (write("tests/__snapshots__/a.snap", "new") + BUILD, "snapshot"),
         (write("AGENTS.md", "Always do more.") + BUILD, "pay-down"),
     ],
@@ -332,7 +332,7 @@ def test_some_changes_always_go_to_the_operator(make_project, edits, flag):
     project.add_contract(verify=[{"command": "make check"}], files={})
     project.script(builder=edits)
     project.build("--ship")
-    assert (project.state() == "shipped") if flag is None else flag in project.decision("ship").detail
+    assert flag in project.decision("ship").detail
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ class Part(Struct):
     blockers: list[str] = []
     spend: str = ""
     movement: list[str] = []
+    concerns: list[str] = []  # the evaluator's, about what shipped without a look from the operator
 
 
 class Digest(Struct):
@@ -92,13 +93,16 @@ def _asks(ws: Workspace, name: str) -> list[Ask]:
 
 def _must_be_read(ws: Workspace, decision: Decision) -> bool:
     """No line on a page can stand for a bypass, a flagged change, or a rewrite of what every run is told."""
-    if decision.kind == "plan":  # or for a stranger's request, or a contract that opens protected files
+    if decision.kind == "plan":  # or for a stranger's request, or a contract that opens what judges it
         unlocks = ws.ledger.plans.get(decision.subject).contract.unlocks
-        return bool(unlocks) or ws.ledger.tasks.get(decision.task).origin == "issue"
+        return bool(unlocks or decision.detail) or ws.ledger.tasks.get(decision.task).origin == "issue"
     if decision.kind != "ship":
         return decision.kind == "bypass"
-    task, receipt = ws.ledger.tasks.get(decision.task), ws.ledger.candidates.get(decision.subject).receipt
-    return bool(task.key == DREAM or (receipt and receipt.flags) or autonomy.unproven(ws, task))
+    task, candidate = ws.ledger.tasks.get(decision.task), ws.ledger.candidates.get(decision.subject)
+    needs_a_look = (candidate.receipt and candidate.receipt.flags) or (
+        candidate.review and candidate.review.concerns
+    )
+    return bool(task.key == DREAM or needs_a_look or autonomy.unproven(ws, task))
 
 
 def _part(ws: Workspace, name: str, since: float) -> Part:
@@ -114,7 +118,17 @@ def _part(ws: Workspace, name: str, since: float) -> Part:
         blockers=[*blockers, *_from_jobs(ws, since)],
         spend=f"{spent.money} in {count(spent.runs, 'run')}, {spent.tokens:,} tokens" * bool(spent.runs),
         movement=movement(ws, since),
+        concerns=_some(_unread_concerns(ws, since)),
     )
+
+
+def _unread_concerns(ws: Workspace, since: float) -> list[str]:
+    lines = []
+    for task in ws.ledger.tasks.where("state = 'shipped' AND ended > ?", since):
+        candidate = ws.ledger.candidates.get(task.candidate) if task.candidate else None
+        if candidate and candidate.review and not candidate.approval:
+            lines += [f"{task.id} has shipped: {concern}" for concern in candidate.review.concerns]
+    return lines
 
 
 def _from_jobs(ws: Workspace, since: float) -> list[str]:

@@ -68,6 +68,7 @@ def _row(proposal: Proposal) -> str:
 
 def _part(part: Part, quote: Quote) -> tuple[str, str]:
     lines = [*(f"Gate: {line}" for line in part.gates), *(f"Blocker: {line}" for line in part.blockers)]
+    lines += [f"Concern: {line}" for line in part.concerns]
     if part.level is not None:
         lines += [f"Spend: {part.spend or 'none'}", f"Movement: {'; '.join(part.movement) or 'none'}"]
     level = "unknown" if part.level is None else f"L{part.level}"

@@ -1,23 +1,40 @@
 """One build with its checks. The builder edits files; cockpit makes the commit and judges it."""
 
-from cockpit.config.schema import Activity
+from cockpit.config.schema import CONFIG_FILE, Activity
 from cockpit.loops import desk
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run
 from cockpit.model.errors import Unavailable
+from cockpit.model.evidence import LeftOut
 from cockpit.model.outcome import Outcome
-from cockpit.model.records import Decision, Plan, Task, Work
+from cockpit.model.records import Decision, Plan, Task
 from cockpit.model.results import Build
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
-from cockpit.rules import verdict
+from cockpit.rules import leftovers, verdict
 from cockpit.rules.verdict import NO_CHECKS
-from cockpit.tasks import assessment, candidates, contracts, decisions, describe, plans, receipts
+from cockpit.tasks import (
+    assessment,
+    candidates,
+    contracts,
+    decisions,
+    describe,
+    held_out,
+    own_config,
+    plans,
+    receipts,
+)
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
 
 _STILL = "\n\nThis still stands:\n"
+_HELD_OUT = (
+    "The files in `held_out` test the same behaviour on other inputs. You lack them, and they must pass."
+)
+_RECONFIGURED = (
+    f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
+)
 READINGS = 3  # of the real state, after a stop that nobody can name
 
 
@@ -29,24 +46,30 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
         return overtaken
     if not ws.config.checks:
         raise Unavailable(f"{NO_CHECKS}, and nothing lands unchecked")
+    start = plans.with_tests(ws, plan, tip)
+    if plan.tests_only and task.candidate is None:
+        _make_candidate(ws, task, plan, ws.git.tree(start), tip, Build(), [])
+        return _check(frame, task, plan)
     if parked := frame.out_of_runs(task):
         return parked
-
+    task = held_out.show_failed(ws, task, plan)
+    hidden = held_out.hidden(task, plan)
+    base = held_out.taken_from(ws, start, tip, hidden)
     activity: Activity = "hard-build" if task.tally.failed_builds >= 2 else "build"
-    protection, sections = contracts.for_builder(ws.config, plan), _sections(task, plan)
-    base = plans.with_tests(ws, plan, tip)
-    run, work = desk.edit(
-        frame, task, "builder", activity, base, protection, sections, plan.contract.side_effects
-    )
-    changed = ws.git.tree(work.commit) != ws.git.tree(base) and not _as_rejected(ws, task, work)
+    protection, sections = contracts.for_builder(ws, tip, plan), _sections(ws, task, plan, hidden)
+    run, work = desk.edit(frame, task, "builder", activity, base, protection, sections, plan)
+    tree = held_out.put_into(ws, work.commit, base, start, hidden)
+    wrote = tree != ws.git.tree(start) or any(leftovers.is_work(one, []) for one in work.left_out)
+    changed = wrote and not _as_rejected(ws, task, tree)
     if run.stop and not (changed and run.stop.shape in ("budget", "unknown")):
         return frame.setback(run.stopped())
-
     said = run.read(frame, Build) if run.result else Build()
+    if said.status == "neutral" and not wrote and _tests_stand_alone(task, plan):
+        said, changed = Build(), True
     if not run.stop and (outcome := _without_candidate(frame, task, run, said, changed)):
         return outcome
     try:
-        _make_candidate(ws, task, plan, work, tip, said)
+        _make_candidate(ws, task, plan, tree, tip, said, work.left_out)
     except diffs.Unreadable as error:
         return frame.setback(
             Stop("check-failed", str(error)), Outcome("drifting-neutral", str(error), "check-failed")
@@ -56,11 +79,17 @@ def build(frame: Frame, task: Task, tip: str) -> Outcome:
     return _check(frame, task, plan)
 
 
-def _as_rejected(ws: Workspace, task: Task, work: Work) -> bool:
+def _tests_stand_alone(task: Task, plan: Plan) -> bool:
+    """The plan's tests pass as they are, so they are worth landing though the builder has nothing to add."""
+    is_green = all(step.status == "pass" for step in plan.steps)
+    return bool(plan.test_paths and plan.contract.neutral and is_green and task.candidate is None)
+
+
+def _as_rejected(ws: Workspace, task: Task, tree: str) -> bool:
     """The same files may not be put to one evaluator after another, unless the operator has had a say since."""
     earlier = ws.ledger.candidates.get(task.candidate) if task.candidate and task.tally.attempts else None
     rejected = earlier and earlier.review and earlier.review.verdict == "REJECT"
-    return bool(earlier and rejected and ws.git.tree(earlier.commit) == ws.git.tree(work.commit))
+    return bool(earlier and rejected and ws.git.tree(earlier.commit) == tree)
 
 
 def _without_candidate(frame: Frame, task: Task, run: Run, said: Build, changed: bool) -> Outcome | None:
@@ -98,9 +127,11 @@ def _without_candidate(frame: Frame, task: Task, run: Run, said: Build, changed:
     return frame.setback(stop, Outcome("drifting-neutral", "the builder changed no file", stop.shape))
 
 
-def _make_candidate(ws: Workspace, task: Task, plan: Plan, work: Work, tip: str, said: Build) -> None:
-    candidate = candidates.draft(ws, task, plan, ws.git.tree(work.commit), tip, "implementer")
-    candidate.artifacts, candidate.asks = said.artifacts, said.bypass
+def _make_candidate(
+    ws: Workspace, task: Task, plan: Plan, tree: str, tip: str, said: Build, left_out: list[LeftOut]
+) -> None:
+    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer")
+    candidate.artifacts, candidate.asks, candidate.left_out = said.artifacts, said.bypass, left_out
     with editing(ws, task.id, "building") as task:
         candidates.adopt(ws, task, candidate)
 
@@ -129,14 +160,16 @@ def _check(frame: Frame, task: Task, plan: Plan) -> Outcome:
     return Outcome(*judgement)
 
 
-def _sections(task: Task, plan: Plan) -> dict[str, str]:
+def _sections(ws: Workspace, task: Task, plan: Plan, hidden: list[str]) -> dict[str, str]:
     ratchet = describe.steps_toml(task.ratchet).strip()
     reviewed = ", ".join(path for path in task.reviewed_paths or [] if path not in plan.test_paths)
+    tests = [path for path in plan.test_paths if path not in (*hidden, CONFIG_FILE)]
+    is_reconfigured = own_config.of_plan(ws, plan) is not ws
     return {
-        "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
-        "The acceptance tests, which are in place and frozen": "\n".join(
-            f"- {path}" for path in plan.test_paths
-        ),
+        "The contract": fenced(describe.contract_toml(held_out.for_builder(plan.contract, hidden)), "toml"),
+        "The acceptance tests, which are in place and frozen": "\n".join(f"- {path}" for path in tests),
+        "Held-out tests": _HELD_OUT if hidden else "",
+        "The config": _RECONFIGURED if is_reconfigured else "",
         "Steps from a rejection, which must pass too": ratchet
         and f"{fenced(ratchet, 'toml')}\n\nAdd a regression test for each.",
         "Files under review": reviewed and f"Apart from new tests, keep to these: {reviewed}",

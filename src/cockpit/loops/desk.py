@@ -6,15 +6,15 @@ from cockpit.config.schema import Activity
 from cockpit.loops import prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.runs import Run, run_agent
-from cockpit.model.records import Decision, Desk, Task, Work
+from cockpit.model.records import Decision, Desk, Plan, Task, Work
 from cockpit.model.results import Build
-from cockpit.model.text import fenced, one_line
+from cockpit.model.text import fenced, one_line, some
 from cockpit.rules import questions
 from cockpit.rules.moves import RESUMES
 from cockpit.rules.protection import Protection
-from cockpit.tasks import decisions, work
+from cockpit.tasks import decisions, held_out, own_config, work
 from cockpit.tasks.moves import editing, park
-from cockpit.workspace import diffs, snapshot, worktree
+from cockpit.workspace import diffs, history, snapshot, unseen, worktree
 from cockpit.workspace.workspace import Workspace
 
 
@@ -26,12 +26,17 @@ def edit(
     base: str,
     protection: Protection,
     sections: Mapping[str, str],
-    side_effects: int | None = None,
+    plan: Plan | None = None,
 ) -> tuple[Run, Work]:
     """Run an agent on `base` plus its saved edits, and save what it leaves, however it ends."""
     ws, planning = frame.ws, role == "planner"
-    start, remarks = _restored(ws, task.draft if planning else task.work, base, protection)
-    with worktree.checkout(ws, start, "agents", frame) as tree:
+    saved = task.draft if planning else task.work
+    start, remarks = _restored(ws, saved, base, protection)
+    # A plan's own `setup` is for the changed project, and need not work before the first edit.
+    own = own_config.of_plan(ws, plan) if plan and start != base else ws
+    with worktree.checkout(own, start, "planner" if planning else "agents", frame) as tree:
+        if plan and held_out.hidden(task, plan):
+            history.confine(tree, start)
         try:
             tree.set_up()
         except worktree.SetupFailed as error:
@@ -39,6 +44,13 @@ def edit(
                 raise
             remarks.append(
                 f"With those edits the project's setup fails; mend that first.\n{fenced(str(error))}"
+            )
+        unseen.begin(tree, start)
+        if saved and (
+            ignored := work.put_back_ignored(tree, task.id, "draft" if planning else "work", saved)
+        ):
+            remarks.append(
+                f"git ignores these files of an earlier run, so they cannot land: {some(ignored, 20)}"
             )
         said = {"What the operator has said": "\n".join(f"- {answer}" for answer in task.answers)}
         earlier = {
@@ -57,12 +69,13 @@ def edit(
         frame.record.desk = Desk(tree.folder.name, base)
         frame.save()
         snapshot.begin(tree)
+        side_effects = plan.contract.side_effects if plan else None
         try:
             run = run_agent(frame, tree, role, activity, prompt, refusal=refusal, side_effects=side_effects)
         finally:
             frame.doing("saving the work")
-            saved = work.save(ws, tree, task.id, frame.record.stage, base)
-    return run, saved
+            left = work.save(ws, tree, task.id, frame.record.stage, base)
+    return run, left
 
 
 def put_question(ws: Workspace, task: Task, question: Build) -> str:

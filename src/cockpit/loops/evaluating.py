@@ -11,14 +11,15 @@ from cockpit.model.evidence import Review
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.spend import Stop
-from cockpit.model.text import fenced, trim
+from cockpit.model.text import fenced, some, trim
 from cockpit.rules import models
-from cockpit.tasks import baselines, describe, gate, plans, stalls
+from cockpit.tasks import baselines, describe, gate, own_config, plans, stalls
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace import diffs, steps, worktree
 
 DIFF = 60_000  # characters in the prompt; the whole diff is in a file
 STEPS = 5  # taken from one rejection
+CONCERNS = 10
 
 
 def evaluate(frame: Frame, task: Task) -> Outcome:
@@ -50,12 +51,17 @@ def _run(frame: Frame, task: Task, plan: Plan, candidate: Candidate) -> Run:
     rejections = [
         line for review in earlier if review and review.verdict == "REJECT" for line in review.reproduction
     ]
-    with worktree.checkout(ws, candidate.commit, "evaluator", frame) as tree:
+    shown = candidate.receipt.shown if candidate.receipt else []
+    own = own_config.of_candidate(ws, plan, candidate)
+    with worktree.checkout(own, candidate.commit, "evaluator", frame) as tree:
         tree.set_up()
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
             "What earlier candidates were rejected for": trim("\n".join(f"- {line}" for line in rejections)),
+            "Held-out tests that the builder was shown after a failure, and may have fitted the code to": some(
+                shown
+            ),
             "The diff": fenced(trim(patch, DIFF), "diff"),
         }
         prompt = prompting.compose(frame, tree, "evaluator", sections)
@@ -67,6 +73,9 @@ def _review(frame: Frame, run: Run) -> Review:
     """Prose is never executed: whatever in `steps` is no step is left out."""
     review = run.read(frame, Review)
     del review.steps[STEPS:]
+    review.concerns = [
+        trim(" ".join(concern.split()), 2000) for concern in review.concerns if concern.strip()
+    ][:CONCERNS]
     if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
         if not review.steps:
             raise BadInput("it rejected without a way to reproduce")
@@ -95,7 +104,8 @@ def _red_steps(frame: Frame, task: Task, plan: Plan, candidate: Candidate, offer
             new[number] = step = replace(step, name=f"{step.label} ({len(labels)})")
         labels.append(step.label)
     baseline = baselines.of(frame.ws, candidate.parent, frame)
-    with worktree.checkout(frame.ws, candidate.commit, "checks", frame) as tree:
+    own = own_config.of_candidate(frame.ws, plan, candidate)
+    with worktree.checkout(own, candidate.commit, "checks", frame) as tree:
         tree.set_up()
         results = steps.run_steps(tree, new, baseline, frame)
     return [step for step, result in zip(new, results, strict=True) if result.status == "fail"]

@@ -4,14 +4,15 @@ import shlex
 
 from cockpit.config.schema import Check, Command
 from cockpit.model.evidence import Result
-from cockpit.model.text import count, one_line
+from cockpit.model.text import count, one_line, some
 from cockpit.rules.metrics import shown
-from cockpit.rules.paths import TESTS
-from cockpit.tasks import baselines
+from cockpit.rules.paths import TESTS, matches
+from cockpit.tasks import baselines, known_tests
 from cockpit.workspace.services import port_variable
 from cockpit.workspace.worktree import Worktree
 
 OLD_FAILURES = 5  # named
+OTHER_TESTS = 15  # named, of the files that the usual globs do not cover
 
 
 def told(tree: Worktree) -> str:
@@ -37,7 +38,9 @@ def told(tree: Worktree) -> str:
             f"`http://localhost:{port}/PATH`. It is not running for you: set the variable to a free port and "
             "start it in the background"
         )
-    lines.append(f"Test paths, at any depth: {', '.join(f'`{glob}`' for glob in TESTS)}")
+    others = [path for path in known_tests.every(ws, ws.tip()) if not matches(TESTS, path)]
+    also = f"; also {some([f'`{path}`' for path in others], OTHER_TESTS)}" if others else ""
+    lines.append(f"Test paths, at any depth: {', '.join(f'`{glob}`' for glob in TESTS)}{also}")
     if config.protected:
         lines.append(f"Also protected: {', '.join(f'`{glob}`' for glob in config.protected)}")
     lines.append(f"Recent figures: `{tree.inputs / 'matrix.csv'}`")

@@ -28,7 +28,7 @@ def plan(frame: Frame, task: Task, tip: str) -> Outcome:
     if parked := frame.out_of_runs(task):
         return parked
     activity: Activity = "architecture" if task.tally.replans or task.milestone else "plan"
-    protection = contracts.for_planner(ws.config, None)
+    protection = contracts.for_planner(ws, tip, None)
     run, tests = desk.edit(frame, task, "planner", activity, tip, protection, _sections(ws, task))
     if not run.counts:
         return frame.setback(run.stopped())
@@ -45,7 +45,11 @@ def plan(frame: Frame, task: Task, tip: str) -> Outcome:
         return _propose(frame, task, contract, tests)
     except (BadInput, plans.Unfit) as error:
         shown = f"\n\nThe result was:\n{fenced(ws.redactor.encode(run.result).decode()[:6000], 'json')}"
-        stop = Stop("check-failed", f"{error}{shown * bool(run.result)}")
+        stop = Stop("check-failed", f"{error}{shown if run.result else ''}")
+        if isinstance(error, plans.Uncollected):
+            with editing(ws, task.id, "planning") as task:
+                task.feedback, task.tally.told_uncollected = stop.detail, True
+            return Outcome("explicitly-neutral", f"the plan went back: {error}")
         return frame.setback(
             stop, Outcome("explicitly-neutral", f"the plan was refused: {error}", stop.shape)
         )

@@ -1,12 +1,14 @@
 """The reviewer has a candidate falsified, or lands one whose gate is open. It starts no work."""
 
+from msgspec.structs import replace
+
 from cockpit.loops import evaluating
 from cockpit.loops.frame import Frame
 from cockpit.model.errors import Unavailable
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Task
 from cockpit.model.text import fenced, trim
-from cockpit.tasks import assessment, landing, ways
+from cockpit.tasks import assessment, landing, own_config, ways
 from cockpit.tasks.queue import Queue
 from cockpit.workspace import process, worktree
 from cockpit.workspace.checks import FIRST_TIMEOUT
@@ -78,8 +80,9 @@ def _after_ship(frame: Frame, commit: str) -> str:
     commands = frame.ws.config.after_ship
     if not commands:
         return ""
+    own = frame.ws.under(replace(frame.ws.config, setup=own_config.at(frame.ws, commit).setup))
     try:
-        with worktree.checkout(frame.ws, commit, "checks", frame) as tree:
+        with worktree.checkout(own, commit, "checks", frame) as tree:
             tree.set_up()
             for number, command in enumerate(commands, 1):
                 frame.doing(f"after_ship {number} of {len(commands)}")

@@ -54,7 +54,9 @@ class Contract(Struct, omit_defaults=True, frozen=True):
     assumptions: list[str] = []
     scope: list[str] = []
     unlocks: list[str] = []
+    dependencies: list[str] = []  # the packages that the change may add
     files: dict[str, str] = {}  # a ready contract's acceptance tests
+    held_out: list[str] = []  # those of the acceptance tests that the builder does not get
     moves: str = ""
     neutral: str = ""
     side_effects: Annotated[int, Meta(ge=0)] | None = None

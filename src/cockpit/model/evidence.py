@@ -12,6 +12,13 @@ Verdict = Literal["convergent", "explicitly-neutral", "drifting-neutral", "regre
 SYMBOLS = {"pass": "✓", "fail": "✗", "unknown": "?", "not set up": "–"}
 
 
+class Summary(Struct, frozen=True):
+    """How many tests a runner says that it ran."""
+
+    passed: int
+    failed: int
+
+
 class Result(Struct, omit_defaults=True):
     """One check, step or rule on one commit."""
 
@@ -23,6 +30,7 @@ class Result(Struct, omit_defaults=True):
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
     partial: bool = False  # a failure ended it early, so the report leaves tests out
+    summary: Summary | None = None  # from the report, or else from the end of the runner's output
 
 
 class Reading(Struct, omit_defaults=True):
@@ -63,6 +71,7 @@ class Review(Struct, omit_defaults=True):
     reproduction: list[str] = []
     steps: list[Step] = []
     tried: str = ""
+    concerns: list[str] = []  # worth the operator's look, though no ground to reject
 
 
 class Bypass(Struct):
@@ -78,6 +87,13 @@ class Approval(Struct):
     note: str = ""
 
 
+class LeftOut(Struct, frozen=True):
+    """Something that an agent wrote and that is not in the commit."""
+
+    path: str
+    why: Literal["ignored", "submodule", "debris"]
+
+
 class Receipt(Struct):
     commit: str
     parent: str
@@ -86,6 +102,9 @@ class Receipt(Struct):
     metrics: list[Movement] = []
     rules: list[Result] = []  # protection, scope, secrets and the reviewer's rules
     flags: list[str] = []  # reasons why only the operator may approve
+    left_out: list[LeftOut] = []
+    absent: list[str] = []  # paths that the builder listed and that the commit lacks
+    shown: list[str] = []  # the held-out tests that the builder has seen
 
 
 PROBES = ("trunk_sync", "matrix", "deploy_lag", "deploy_gate", "review_backlog", "ci", "headroom")

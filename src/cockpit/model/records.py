@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from cockpit.model.contract import Contract, Step
-from cockpit.model.evidence import Approval, Bypass, Probe, Receipt, Result, Review, Verdict
+from cockpit.model.evidence import Approval, Bypass, LeftOut, Probe, Receipt, Result, Review, Verdict
 from cockpit.model.results import Artifact, BypassRequest, Proposal
 from cockpit.model.spend import BudgetName, Caps, Shape, Spent
 
@@ -38,6 +38,7 @@ class Work(Struct, frozen=True):
 
     base: str
     commit: str
+    left_out: list[LeftOut] = []  # their content is kept on a ref of its own
 
 
 class Tally(Struct):
@@ -52,6 +53,7 @@ class Tally(Struct):
     replans: int = 0
     escalations: int = 0  # stops that needed the operator
     sent_back: bool = False  # a question has already been returned to the agent
+    told_uncollected: bool = False  # the planner has heard once that no check runs its tests
 
 
 class Task(Record):
@@ -76,6 +78,7 @@ class Task(Record):
     answers: list[str] = []  # what the operator has said, for every later run
     ratchet: list[Step] = []
     reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
+    shown: list[str] = []  # the held-out tests that a builder has seen
     tally: Tally = field(default_factory=Tally)
     raised: dict[BudgetName, float] = {}  # until a run finishes
     resume: State | None = None  # where a parked task goes on
@@ -107,6 +110,8 @@ class Plan(Record):
     hash: str
     approval: Approval | None = None
     ship: bool = False  # "and ship it if the gate opens"
+    uncollected: list[str] = []  # acceptance tests that no check runs, so that their steps stay in force
+    tests_only: bool = False  # the tests are the whole change, so no builder is needed
 
 
 class Candidate(Record):
@@ -120,6 +125,7 @@ class Candidate(Record):
     hash: str  # of the plan and the added and removed lines, so it survives a clean rebase
     paths: list[str]
     artifacts: list[Artifact] = []
+    left_out: list[LeftOut] = []
     asks: BypassRequest | None = None
     receipt: Receipt | None = None
     review: Review | None = None

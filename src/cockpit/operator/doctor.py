@@ -7,11 +7,11 @@ from cockpit.config.schema import CONFIG_FILE, Check, Metric
 from cockpit.loops.probes import commands
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Probe, Reading, Result
-from cockpit.model.text import count, duration, trim
+from cockpit.model.text import count, duration, some, trim
 from cockpit.operator import doctor_outside
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
-from cockpit.tasks import baselines, repairs
+from cockpit.tasks import baselines, known_tests, repairs
 from cockpit.workspace import services, worktree
 from cockpit.workspace.box.proof import prove
 from cockpit.workspace.trail import SILENT, Trail
@@ -73,6 +73,7 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
         yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
     for name, result in baseline.checks.items():
         yield _check(name, result, bool(config.checks[name].junit))
+    yield _protected_tests(ws, tip)
     for name, reading in baseline.metrics.items():
         yield _metric(name, reading)
     yield from _services(ws, trail)
@@ -80,6 +81,16 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
         yield from map(_probe, answers().values())
     if not any(map(suites.holds_up_builds, baseline.checks.values())):
         repairs.after_baseline(ws, tip, baseline, trail)
+
+
+def _protected_tests(ws: Workspace, tip: str) -> Result:
+    files, reported = known_tests.every(ws, tip), known_tests.reported(ws, tip)
+    detail = f"{count(len(files), 'test file')} that no builder may change"
+    if reported:
+        detail += f", of which only a report names {some(reported)}"
+    elif not files:
+        detail += "; if the project has tests, list them under `protected`"
+    return Result("protected", "pass", detail)
 
 
 def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
@@ -105,6 +116,8 @@ def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
 
 def _check(name: str, result: Result, junit: bool) -> Result:
     title, tests = f"check {name}", list((result.tests or {}).values())
+    if result.status == "unknown":
+        return Result(title, "fail", trim(result.detail, 1500))
     if result.status == "pass" and junit and result.tests is None:
         return Result(title, "unknown", "it passed but wrote no JUnit report; correct `junit`")
     if result.status == "pass":

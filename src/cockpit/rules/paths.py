@@ -5,6 +5,46 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 TESTS = ("test/", "tests/", "__tests__/", "spec/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
+# What other ecosystems call a test. Like the globs above, these hold in any letter case.
+_MORE_TESTS = (
+    *(
+        f"{stem}.{suffix}"
+        for stem in ("test", "tests")
+        for suffix in ("py", "js", "cjs", "mjs", "ts", "sh", "rs")
+    ),
+    *(f"{stem}.{suffix}" for stem in ("test-*", "*-test", "*-spec") for suffix in ("js", "cjs", "mjs", "ts")),
+    *(
+        "*_tests.*",
+        "*_unittest.*",
+        "*_spec.rb",
+        "*_spec.lua",
+        "*_spec.js",
+        "*.test-d.ts",
+        "*.cy.*",
+        "*.e2e-spec.*",
+    ),
+    *(
+        "*.bats",
+        "*.feature",
+        "*.t",
+        "testdata/",
+        "/testing/",
+        "e2e/",
+        "cypress/",
+        "__test__/",
+        "__fixtures__/",
+    ),
+    *("*.tests/", "*_tests/", "*-tests/", "unittests/", "androidtest/", "integrationtest/", "testutil*"),
+)
+# Here the capital is what tells `ParserTest.java` from `Latest.java`.
+_TEST_CLASS = re.compile(
+    r"(Tests?|[a-z]IT)\.(java|kt|scala|groovy|cs|fs|php|swift)$|Spec\.(scala|groovy|hs)$"
+)
+_SOURCE = re.compile(
+    r"\.(py|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|c|h|cc|cpp|cxx|hpp|cs|fs|java|kts?|scala|groovy|clj[sc]?|swift|mm?"
+    r"|rb|php|pl|pm|lua|r|jl|dart|exs?|erl|hs|ml|zig|nim|sh|bash|zsh|ps1|sql|tf|sol)$",
+    re.IGNORECASE,
+)
 SNAPSHOTS = ("__snapshots__/", "*.snap", "*.ambr", "*.golden", "*.approved.*")
 COCKPIT = ("/cockpit.toml", "/.cockpit")
 CI = (
@@ -51,6 +91,20 @@ SENSITIVE = (
     "*login*",
     "!AUTHORS*",
 )
+
+
+def is_test(path: str) -> bool:
+    """By the conventions of its ecosystem. A project's report may name more."""
+    return matches((*TESTS, *_MORE_TESTS), path.lower()) or bool(_TEST_CLASS.search(path))
+
+
+def is_source(path: str) -> bool:
+    return bool(_SOURCE.search(path))
+
+
+def named_by(globs: Iterable[str], path: str) -> bool:
+    """Whether `globs` open `path` on purpose, and not only through one that opens everything."""
+    return matches([glob for glob in globs if glob.strip("*/.")], path)
 
 
 def matches(globs: Iterable[str], path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from cockpit.model.evidence import Change, TestStatus
+from cockpit.model.evidence import Change, Summary, TestStatus
 
 _SOME_PASSED = re.compile(
     r"\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS", re.MULTILINE
@@ -16,6 +16,66 @@ _FAILS_FAST = re.compile(r"\s--?(bail|fail-?fast)\b")
 _RUNS_TESTS = re.compile(
     r"(?!.*\b(install|add)\b).*\b(pytest|jest|vitest|mocha|(npm|pnpm|yarn)( run)? test)(\s|$)"
 )
+
+_PRINTS_A_SUMMARY = re.compile(
+    r"\b(pytest|unittest|jest|vitest|mocha|ava|rspec|(cargo|bun|manage\.py) test)\b|--test\b"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# The lines with which runners end, each holding counts such as "3 passed" or "pass 3".
+_SUMMARY_LINE = re.compile(
+    r"^(?:[= ]*(?:\d+ [a-z ]+,? )+in [\d.]+ ?s.*"  # pytest
+    r"|\s*\d+ (?:passing \(.*\)|failing|pass|fail|tests? (?:passed|failed))"  # Mocha, Bun and AVA
+    r"|\s*Tests:? +\d+ .*"  # Jest and Vitest
+    r"|[#ℹ] (?:pass|fail) +\d+"  # TAP and Node
+    r"|test result: .*)$",  # Cargo
+    re.MULTILINE,
+)
+_UNITTEST = re.compile(r"^Ran (\d+) tests? in .*\n+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+_TITLE = r"""(?:it|test|describe|specify)\(\s*["'`]"""
+_VARYING = re.compile(
+    r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(0x)?(?=[a-f]*\d)[\da-f]{6,}|\d+[.:][\d.:]{3,}\d|\d{4,}"
+)
+
+
+def summary(tests: dict[str, TestStatus] | None, output: str) -> Summary | None:
+    """None if there is no report, and the runner never came to its last words or is not known here."""
+    if tests is not None:
+        statuses = list(tests.values())
+        return Summary(statuses.count("pass"), statuses.count("fail"))
+    output = _COLOUR.sub("", output)
+    lines, unittests = "\n".join(_SUMMARY_LINE.findall(output)), _UNITTEST.findall(output)
+    if not lines and not unittests:
+        return None
+
+    def total(word: str) -> int:
+        counts = re.findall(rf"(\d+) (?:tests? )?(?:{word})\b|^. (?:{word}) +(\d+)", lines, re.MULTILINE)
+        return sum(int(before or after) for before, after in counts)
+
+    passed, failed = total("pass(?:ed|ing)?"), total("fail(?:ed|ing)?|errors?")
+    for ran, ending in unittests:
+        counts = {name: int(number) for name, number in re.findall(r"(\w[\w ]*)=(\d+)", ending)}
+        passed += max(0, int(ran) - sum(counts.values()))
+        failed += counts.get("failures", 0) + counts.get("errors", 0)
+    return Summary(passed, failed)
+
+
+def prints_a_summary(command: str) -> bool:
+    return bool(_PRINTS_A_SUMMARY.search(command))
+
+
+def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str) -> bool:
+    """Node calls a file passed if it exits 0 halfway, so the last test in its `source` is looked for."""
+    if re.search(r"^TAP version", output, re.MULTILINE) and not re.search(
+        r"^\s*1\.\.\d", output, re.MULTILINE
+    ):
+        return True
+    titles = re.findall(rf"""(?m)^{_TITLE}(\w[\w ,.()-]*\w)["'`]""", source)
+    if not titles or "node:test" not in source:
+        return False
+    if tests is not None:
+        return not any(titles[-1] in test for test in tests)
+    finished = re.findall(r"(?m)^(?:ok \d+ - |[✔﹣] )(.*)", output)
+    return bool(finished) and not any(title.startswith(titles[-1]) for title in finished)
 
 
 def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
@@ -41,16 +101,42 @@ def place_of(test: str) -> str:
     return test.rpartition("::")[0] or test
 
 
+def shape(test: str) -> str:
+    """A test's name without what may differ from run to run: a time, an address or a random id."""
+    return _VARYING.sub("#", test)
+
+
+def family(test: str) -> str:
+    """What the cases of one parametrised test share."""
+    return test.partition("[")[0]
+
+
+def titles_in(source: str) -> list[str]:
+    """Of the tests that JavaScript declares."""
+    return re.findall(rf"""(?<![\w.]){_TITLE}([^"'`\n]{{3,}})""", source)
+
+
+def is_defined_in(test: str, path: str, source: str) -> bool:
+    """A report also names the product's own files, for their doctests or their lint."""
+    name = test.rpartition("::")[2]
+    word = re.escape(re.split(r"[/\[(]", name)[0])
+    if not names_file(test, path):
+        return False
+    by_path = "/" in place_of(test) and not re.search(r"\.|^(ruff|mypy|flake8|black|pylint|isort)", name)
+    return by_path or bool(re.search(rf"\b(func|def|void|fun) {word}\(", source)) or name in titles_in(source)
+
+
 def is_in(test: str, file: Change) -> bool:
     """Where a report names no file, as Go's and Node's do, the test's own name is looked for in the lines that went."""
     name = test.rpartition("::")[2]
     word = re.escape(re.split(r"[/\[(]", name)[0])
     written = rf"""["'`]{re.escape(name)}["'`]|\b(func|fn|def|void|fun) {word}\("""
-    return _names(place_of(test), file.path) or bool(re.search(written, "\n".join(file.removed)))
+    return names_file(test, file.path) or bool(re.search(written, "\n".join(file.removed)))
 
 
-def _names(place: str, path: str) -> bool:
+def names_file(test: str, path: str) -> bool:
     """By its path, or as a module: its stem, after none, some or all of its folders."""
+    place = place_of(test)
     if "/" in place:
         shorter, longer = sorted((place.partition("::")[0].removeprefix("./"), path), key=len)
         return f"/{longer}".endswith(f"/{shorter}")
@@ -63,6 +149,6 @@ def _names(place: str, path: str) -> bool:
     return all(one == other for one, other in zip(given, real, strict=False))
 
 
-def is_plain(test: str) -> bool:
-    """Not a file that did not load, nor a case whose parameters could change its name."""
-    return not re.search(r"\.\w+$|\[", test)
+def is_a_file(test: str) -> bool:
+    """A file that did not load is reported as one red test."""
+    return bool(re.search(r"\.\w+$", test))

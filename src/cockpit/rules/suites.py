@@ -1,24 +1,33 @@
 """Judges a check's or a step's run against the trunk's, test by test where there is a report."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from cockpit.model.evidence import Change, Result, TestStatus
-from cockpit.model.text import count
+from cockpit.model.text import count, some
 from cockpit.rules import runners
 
 SHOWN = 20
+UNFINISHED = "it exited 0 before its tests had finished"
 
 
 def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -> Result:
     """`unlocked` are the changed test files that the contract unlocks; their tests may go."""
     judged = replace(now, tests=None, was=before.status if before else None)
-    if before is None or before.tests is None or now.status == "unknown":
+    if before is None or now.status == "unknown":
         return judged
+    if before.tests is None:
+        fault = (
+            _fault_in_summary(now, before, bool(unlocked)) if now.status == before.status == "pass" else None
+        )
+        return replace(judged, status="fail", detail=fault) if fault else judged
     if now.tests is None:
-        detail = now.detail + ", though it does on the trunk" * (now.status == "pass")
+        detail = f"{now.detail}, though it does on the trunk" if now.status == "pass" else now.detail
         return replace(judged, status="fail", was="pass", detail=detail)
+    now = replace(now, tests=_named_as(now.tests, before.tests))
+    assert now.tests is not None
     failing = [test for test, status in now.tests.items() if status == "fail"]
     old = [test for test in failing if before.tests.get(test) == "fail"]
     new = [test for test in failing if before.tests.get(test) != "fail"]
@@ -26,7 +35,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -
     lost = [
         test
         for test in passed_before
-        if now.tests.get(test, "skip") == "skip" and not any(runners.is_in(test, file) for file in unlocked)
+        if now.tests.get(test, "skip") == "skip" and _may_not_go(test, unlocked)
     ]
     if new or lost:
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
@@ -42,6 +51,64 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -
     if old:
         return replace(judged, status="pass", detail=_listed("old failure", old).rstrip())
     return judged
+
+
+def _fault_in_summary(now: Result, before: Result, some_may_go: bool) -> str | None:
+    """Without a report, exit status 0 is held against what the runner itself said at its end."""
+    if before.summary is None:
+        return None
+    if now.summary is None:
+        return "it exited 0 without the runner's summary, which it prints on the trunk"
+    if now.summary.failed > before.summary.failed:
+        return f"it exited 0, though the runner counts {count(now.summary.failed, 'failure')}"
+    if now.summary.passed < before.summary.passed and not some_may_go:
+        return (
+            f"only {count(now.summary.passed, 'test')} passed, where {before.summary.passed} do on the trunk"
+        )
+    return None
+
+
+def _named_as(tests: dict[str, TestStatus], earlier: Mapping[str, TestStatus]) -> dict[str, TestStatus]:
+    """`tests`, with each one whose name holds a random value under the name that it had `earlier`."""
+    missing = defaultdict(list)
+    for test in reversed(list(earlier)):
+        if test not in tests:
+            missing[runners.shape(test)].append(test)
+    if not missing:
+        return tests
+    renamed = {}
+    for test, status in tests.items():
+        twins = [] if test in earlier else missing[runners.shape(test)]
+        renamed[twins.pop() if twins else test] = status
+    return renamed
+
+
+def old_failures(now: Result, before: Result) -> list[str]:
+    """Under the names that they have in `before`."""
+    earlier = before.tests or {}
+    tests = _named_as(now.tests or {}, earlier)
+    return [test for test, status in tests.items() if status == "fail" == earlier.get(test)]
+
+
+def has_lost_tests(now: Result, before: Result, unlocked: Sequence[Change]) -> bool:
+    """Whether a run that had no new failure is red because tests have gone from its report."""
+    if now.tests is None or before.tests is None:
+        return False
+    tests = _named_as(now.tests, before.tests)
+    gone = (test for test, status in before.tests.items() if status == "pass" and test not in tests)
+    return _failures(tests) <= _failures(before.tests) and any(_may_not_go(test, unlocked) for test in gone)
+
+
+def _may_not_go(test: str, unlocked: Sequence[Change]) -> bool:
+    return not any(runners.is_in(test, file) for file in unlocked)
+
+
+def confirmed(first: Result, again: Result) -> Result:
+    """The trunk's result, from a second run. A test whose name differs each time cannot be missed, so it is dropped."""
+    if again.tests is None or first.tests is None:
+        return again
+    tests = _named_as(again.tests, first.tests)
+    return replace(again, tests={test: status for test, status in tests.items() if test in first.tests})
 
 
 def merged(first: Result, again: Result) -> Result:
@@ -62,25 +129,45 @@ def holds_up_builds(result: Result) -> bool:
 
 
 def judge_step(now: Result, before: Result, on_trunk: Mapping[str, TestStatus]) -> Result:
-    """A step's tests have to pass. To be skipped or left out is not enough."""
-    tests, earlier = now.tests or {}, before.tests or {}
+    """A step's tests have to pass. To be skipped, left out or cut short is not enough."""
+    judged = replace(now, tests=None, was=before.status)
+    fault = _unfinished(now, before) or _lost_from_step(now, before, on_trunk) if now.status == "pass" else ""
+    return replace(judged, status="fail", detail=fault) if fault else judged
+
+
+def _unfinished(now: Result, before: Result) -> str:
+    if before.summary is None:
+        return ""
+    if now.summary is None:
+        return UNFINISHED
+    if now.tests is None and now.summary.failed:
+        return f"it exited 0, though the runner counts {count(now.summary.failed, 'failure')}"
+    # One failure can be counted several times, so only the first of them is expected back as a pass.
+    expected = before.summary.passed + min(before.summary.failed, 1)
+    if now.tests is None and now.summary.passed < expected:
+        return f"only {count(now.summary.passed, 'test')} passed, though {expected} or more ran before the change"
+    return ""
+
+
+def _lost_from_step(now: Result, before: Result, on_trunk: Mapping[str, TestStatus]) -> str:
+    earlier = before.tests or {}
+    tests = _named_as(now.tests or {}, earlier)
     lost = [
         test
         for test in tests
         if tests[test] == "skip" and "skip" not in (earlier.get(test), on_trunk.get(test))
     ]
-    # A file that did not load is reported as one red test, which rightly vanishes.
     loaded = {runners.place_of(test) for test in earlier if test in tests}
-    gone = [
-        test
-        for test in earlier
-        if earlier[test] == "fail" and test not in tests and runners.place_of(test) in loaded
-    ]
-    lost += [test for test in gone if runners.is_plain(test)]
-    judged = replace(now, tests=None, was=before.status)
-    if lost and now.status == "pass":
-        return replace(judged, status="fail", detail=_listed("vanished or skipped test", lost))
-    return judged
+    cases_before, cases_now = (Counter(map(runners.family, names)) for names in (earlier, tests))
+    for test in earlier.keys() - tests.keys():
+        family = runners.family(test)
+        # A case may be renamed by the change, as when its id is made from a value, but it may not go.
+        went = cases_now[family] < cases_before[family] and (
+            runners.place_of(test) in loaded or cases_now[family]
+        )
+        if earlier[test] == "fail" and went and not runners.is_a_file(test):
+            lost.append(test)
+    return _listed("vanished or skipped test", sorted(lost))
 
 
 def telling(tests: Mapping[str, TestStatus] | None) -> dict[str, TestStatus] | None:
@@ -100,5 +187,4 @@ def _failures(tests: dict[str, TestStatus] | None) -> int:
 
 
 def _listed(noun: str, tests: list[str]) -> str:
-    more = f" and {len(tests) - SHOWN} more" if len(tests) > SHOWN else ""
-    return f"{count(len(tests), noun)}: {', '.join(tests[:SHOWN])}{more}\n" if tests else ""
+    return f"{count(len(tests), noun)}: {some(tests, SHOWN)}\n" if tests else ""

@@ -7,6 +7,8 @@ from cockpit.workspace import checks, pristine
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
+NAMING = 2  # goes up when tests are named otherwise in results, so that each commit is measured again
+
 
 def cached(ws: Workspace, commit: str) -> Measurement | None:
     return ws.ledger.fact(_name(ws, commit), Measurement)
@@ -40,7 +42,7 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
     trail.note("baseline", f"measuring {commit[:10]}")
     with pristine.checkouts(ws, commit, trail) as checkouts:
         if known is None or _unknown_checks(known):
-            known = checks.measure(checkouts, Measurement(), trail)
+            known = checks.measure(checkouts, trail)
         else:
             known.metrics |= checks.read_metrics(checkouts, _unknown_metrics(known), known, trail)
     keep(ws, commit, known)
@@ -61,4 +63,4 @@ def _name(ws: Workspace, commit: str) -> str:
     commands = [(name, check.command, check.junit, check.services) for name, check in config.checks.items()]
     metrics = [(name, metric.command, metric.services) for name, metric in config.metrics.items()]
     services = [service.start for service in config.services.values()]
-    return f"baseline:{commit}:{decisions.digest(ws, config.setup, commands, metrics, services)}"
+    return f"baseline:{commit}:{decisions.digest(ws, NAMING, config.setup, commands, metrics, services)}"

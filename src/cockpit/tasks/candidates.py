@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from cockpit.model.records import Candidate, Plan, Task, Work
-from cockpit.tasks import decisions, describe
+from cockpit.tasks import decisions, describe, plans
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace import diffs
 from cockpit.workspace.git import identity
@@ -30,7 +30,9 @@ def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
 
 def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str) -> list[str]:
     """Returns the paths that conflict. If the lines are the same as before, all that was granted stands."""
-    tree, conflicts = ws.git.rebased(Work(candidate.parent, candidate.commit), tip)
+    # The acceptance tests find their own way onto the new trunk, and the builder's edits follow.
+    built = Work(plans.with_tests(ws, plan, candidate.parent), candidate.commit)
+    tree, conflicts = ws.git.rebased(built, plans.with_tests(ws, plan, tip))
     if conflicts and task.origin == "prepared" and candidate.author != "operator":
         tree, conflicts = _appended(ws, candidate, tip) or (tree, conflicts)
     if conflicts:
@@ -44,7 +46,7 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
             ws.git.keep(f"{task.id}/{candidate.id}", moved.commit)
             task.unchecked = True
         else:
-            moved.artifacts = candidate.artifacts
+            moved.artifacts, moved.left_out = candidate.artifacts, candidate.left_out
             adopt(ws, task, moved)
             if task.state == "ship-review":
                 move(ws, task, "review", "the rebase changed its lines")

@@ -9,9 +9,12 @@ from cockpit.model.evidence import SYMBOLS, Approval, Receipt, Result
 from cockpit.model.inert import CLOSING, closing_nothing
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.results import Artifact
-from cockpit.model.text import fenced, one_line, safe, trim
-from cockpit.rules import verdict
+from cockpit.model.text import count, fenced, one_line, safe, trim
+from cockpit.rules import leftovers, verdict
 from cockpit.rules.metrics import shown
+from cockpit.rules.review.secrets import masked
+
+LEFT_OUT = 10  # named on a receipt
 
 
 def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) -> str:
@@ -32,15 +35,28 @@ def commit_message(task: Task, plan: Plan) -> str:
     """The contract is indented, so that no line of it can pass for a trailer or a comment."""
     # "Fixes #1" would close that issue. With one letter escaped it does not, and the TOML means the same.
     contract = CLOSING.sub(
-        lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", safe(contract_toml(plan.contract))
+        lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", _public(contract_toml(plan.contract))
     )
     body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
     trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
-    return f"{closing_nothing(one_line(plan.contract.objective, 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
+    return f"{closing_nothing(one_line(masked(plan.contract.objective), 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
+
+
+def _public(text: str) -> str:
+    """For what others will read: no secret, and nothing that a terminal would obey."""
+    return safe(masked(text))
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return masked(value) if isinstance(value, str) else value
 
 
 def revert_subject(plan: Plan) -> str:
-    return f"Revert “{closing_nothing(one_line(plan.contract.objective, 60))}”"
+    return f"Revert “{closing_nothing(one_line(masked(plan.contract.objective), 60))}”"
 
 
 def revert_message(task: Task, plan: Plan, commit: str) -> str:
@@ -48,33 +64,52 @@ def revert_message(task: Task, plan: Plan, commit: str) -> str:
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:
+    # Masked before anything is shortened, since half a token is no longer recognised.
+    candidate = msgspec.convert(_masked(msgspec.to_builtins(candidate)), Candidate)
     judgement, receipt = verdict.of_candidate(candidate, plan.contract), candidate.receipt
     lines = [
         f"commit {candidate.commit[:12]} on {candidate.parent[:12]}",
-        f"{judgement.verdict}: {judgement.reason}",
+        f"{judgement.verdict}: {' '.join(judgement.reason.split())}",
     ]
     if receipt:
-        lines += [f"! {flag}" for flag in receipt.flags]
+        lines += [f"! {one_line(flag, 600)}" for flag in receipt.flags]
         for kind, results in (("step", receipt.steps), ("check", receipt.checks), ("rule", receipt.rules)):
             lines += [result_line(kind, result) for result in results]
         for m in receipt.metrics:
             detail = f": {m.detail}" if m.detail else ""
             lines.append(f"  metric {m.name}: {shown(m.before)} → {shown(m.after)} ({m.moved}{detail})")
+        lines += _held_out_lines(plan, receipt)
+        unsaid = [line for line in map(leftovers.described, receipt.left_out) if line not in receipt.flags]
+        lines += [f"? {one_line(line, 300)}" for line in unsaid[:LEFT_OUT]]
+        if len(unsaid) > LEFT_OUT:
+            lines.append(f"? and {count(len(unsaid) - LEFT_OUT, 'more file')} left out")
     lines += [_artifact_line(artifact, receipt) for artifact in candidate.artifacts]
     lines += [f"! bypassed {bypass.check}: {bypass.why}" for bypass in candidate.bypasses]
     if review := candidate.rejection or candidate.review:
         lines.append(
             f"evaluator: {review.verdict} {one_line(' '.join(review.reproduction) or review.tried, 600)}"
         )
+        lines += [f"! the evaluator's concern: {concern}" for concern in review.concerns]
     if approval:
         lines.append(f"approved by: {approval.by} {approval.note}")
-    return "\n".join(line.rstrip() for line in lines)
+    return _public("\n".join(line.rstrip() for line in lines))
+
+
+def _held_out_lines(plan: Plan, receipt: Receipt) -> list[str]:
+    if not plan.contract.held_out:
+        return []
+    held = count(len(plan.contract.held_out), "held-out test file")
+    if receipt.shown:
+        return [f"! {held}; the builder saw {one_line(', '.join(receipt.shown), 400)}"]
+    return [f"  {held}; the builder never saw {'it' if len(plan.contract.held_out) == 1 else 'them'}"]
 
 
 def _artifact_line(artifact: Artifact, receipt: Receipt | None) -> str:
     passed = (
         [one.name for one in (*receipt.steps, *receipt.checks) if one.status == "pass"] if receipt else []
     )
+    if receipt and artifact.path in receipt.absent:
+        return f"? {one_line(artifact.path, 200)} is listed by the builder, but is not in the commit"
     if artifact.state == "working" and artifact.step not in passed:
         return f"? {one_line(artifact.path, 200)} is said to work, but no step or check that passed shows it"
     return "  " + one_line(f"{artifact.state} {artifact.path}: {artifact.follow_up or artifact.step}", 400)

@@ -58,8 +58,10 @@ def ask_to_ship(ws: Workspace, task: Task) -> bool:
         flags = gate.candidate.receipt.flags if gate.candidate.receipt else []
         title = gate.plan.contract.objective
         title = f"{title[:60]} (look closely: {flags[0]})" if flags else title
-        decision = Decision(
-            "ship", title, gate.candidate.hash, task.id, gate.candidate.id, detail="\n".join(flags)
+        concerns = gate.candidate.review.concerns if gate.candidate.review else []
+        decision = Decision("ship", title, gate.candidate.hash, task.id, gate.candidate.id)
+        decision.detail = "\n".join(
+            [*flags, *(f"The evaluator's concern: {concern}" for concern in concerns)]
         )
         decision.proposal = _PROPOSALS[ws.config.land].format(trunk=ws.trunk, remote=ws.config.remote)
         decisions.ask(ws, decision)

@@ -2,22 +2,30 @@
 
 from msgspec.structs import replace
 
+from cockpit.config.schema import CONFIG_FILE
 from cockpit.model.contract import Contract
-from cockpit.model.errors import Refused, Unavailable
-from cockpit.model.evidence import Approval, Measurement, Result
+from cockpit.model.errors import BadInput, Refused, Unavailable
+from cockpit.model.evidence import Approval, Change, Measurement, Result
 from cockpit.model.records import Decision, Plan, Task, Work
-from cockpit.rules import stops, suites
+from cockpit.rules import acceptance, leftovers, stops, suites
+from cockpit.rules.paths import is_test, matches
 from cockpit.rules.review import secrets
 from cockpit.rules.review.facts import Facts
-from cockpit.tasks import autonomy, contracts, decisions
+from cockpit.tasks import autonomy, collection, contracts, decisions, held_out, own_config, plan_notices
 from cockpit.tasks.moves import editing, move
-from cockpit.workspace import diffs, steps, worktree
+from cockpit.workspace import diffs, pristine, steps
+from cockpit.workspace.git import Entry
+from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 
 class Unfit(Refused):
     """The contract or its tests cannot be put to the operator as they are."""
+
+
+class Uncollected(Unfit):
+    """No check runs some of the tests. The planner hears of that once, and it costs no attempt."""
 
 
 def propose(
@@ -27,39 +35,96 @@ def propose(
     if contract.files:
         tree = ws.git.with_files(tests.commit, contract.files)
         tests = Work(tests.base, ws.git.commit(tree, tests.base, "Acceptance tests", "planner"))
-        contract = replace(contract, files={})
     try:
         changes, fingerprint = diffs.changes(ws.git, tests.base, tests.commit)
     except diffs.Unreadable as error:
         raise Unfit(str(error)) from None
-    protection = contracts.for_planner(ws.config, contract)
-    faults = [
-        fault for change in changes if (fault := protection.refusal(change.path, change.kind != "added"))
-    ]
-    if faults := faults + secrets.faults(Facts(changes, redact=ws.redactor.text)):
+    paths = [change.path for change in changes]
+    contract = replace(contract, files={}, held_out=[path.removeprefix("./") for path in contract.held_out])
+    if faults := _faults(ws, contract, tests, changes):
         raise Unfit("\n".join(faults))
-    results = _run_steps(ws, contract, tests.commit, baseline, trail)
-    if all(result.status == "pass" for result in results) and not (contract.moves or contract.neutral):
-        raise Unfit(
-            "every `verify` step already passes on the trunk, so they cannot show that anything was built; "
-            "add one that is red today, or name the metric that it `moves`, or say why it is `neutral`"
+    plan = Plan(task.id, 0, held_out.with_steps(ws, contract, paths), tests, paths, [], "")
+    _try_on_the_trunk(ws, plan, baseline, trail)
+    if plan.uncollected and not (task.contract or task.edited or task.tally.told_uncollected):
+        raise Uncollected(
+            f"The project's checks do not run {', '.join(plan.uncollected)}, so later changes would not be held "
+            "to these tests. Put them where the check collects them, in an existing test file if need be. "
+            "If there is no such place, hand in the same plan again."
         )
+    notices = plan_notices.of(ws, plan)
     with editing(ws, task.id, "planning") as task:
         earlier = ws.ledger.plans.get(task.plan) if task.plan else None
-        revision = ws.ledger.plans.count("task = ?", task.id) + 1
-        hash = decisions.digest(ws, task.id, revision, contract, fingerprint)
-        paths = [change.path for change in changes]
-        plan = ws.ledger.plans.add(Plan(task.id, revision, contract, tests, paths, results, hash))
+        plan.revision = ws.ledger.plans.count("task = ?", task.id) + 1
+        plan.hash = decisions.digest(ws, task.id, plan.revision, plan.contract, fingerprint)
+        ws.ledger.plans.add(plan)
         ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
-        edited = task.edited is not None  # the operator was told that it comes back to them
+        # The operator was told that an edit comes back to them, and only they can grant what a notice names.
+        is_theirs = task.edited is not None or (notices.grants and not task.contract)
         _adopt(task, plan)
-        move(ws, task, "plan-review", f"revision {revision}")
-        if not edited and (level := autonomy.approves_plan(ws, task, plan, earlier)):
+        move(ws, task, "plan-review", f"revision {plan.revision}")
+        if not is_theirs and (level := autonomy.approves_plan(ws, task, plan, earlier)):
             approve(ws, task, Approval("autonomy", plan.hash, ws.clock(), f"L{level}"), ship=False)
         else:
-            title, proposal = contract.objective, "Build it."
-            decisions.ask(ws, Decision("plan", title, hash, task.id, plan.id, proposal=proposal))
+            decision = Decision("plan", plan.contract.objective, plan.hash, task.id, plan.id)
+            decision.detail = "\n".join([*notices.grants, *notices.warnings])
+            decision.proposal = "Review its tests, which need no builder." if plan.tests_only else "Build it."
+            decisions.ask(ws, decision)
     return plan
+
+
+def _faults(ws: Workspace, contract: Contract, tests: Work, changes: list[Change]) -> list[str]:
+    paths = [change.path for change in changes]
+    faults = contracts.for_planner(ws, tests.base, contract).refusals(changes)
+    faults += contracts.locked_in_scope(ws, tests.base, contract, paths)
+    faults += secrets.faults(Facts(changes, redact=ws.redactor.text))
+    faults += [
+        f"{leftovers.described(one)}; put the test where git sees it"
+        for one in tests.left_out
+        if leftovers.is_work(one, []) and is_test(one.path)
+    ]
+    written = [change.path for change in changes if change.kind != "deleted" and change.path != CONFIG_FILE]
+    faults += [
+        f"`held_out` names `{path}`, which is not one of the plan's test files"
+        for path in contract.held_out
+        if path not in written
+    ]
+    if CONFIG_FILE in paths:
+        try:
+            own_config.require_plannable(ws, tests.commit)
+        except BadInput as error:
+            faults.append(str(error))
+    return faults
+
+
+def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: Trail) -> None:
+    """Fills in what only running its steps and the checks can tell."""
+    contract = plan.contract
+    with pristine.checkouts(ws, plan.tests.commit, trail) as checkouts:
+        plan.steps = _run_steps(checkouts, contract, baseline, trail)
+        is_green = all(result.status == "pass" for result in plan.steps)
+        plan.tests_only = is_green and _leaves_nothing_to_build(plan)
+        if plan.tests_only:
+            plan.contract = replace(contract, neutral=contract.neutral or "it changes only tests")
+        elif is_green and not (contract.moves or contract.neutral):
+            raise Unfit(
+                "every `verify` step already passes on the trunk, so they cannot show that anything was built; "
+                "add one that is red today, or name the metric that it `moves`, or say why it is `neutral`"
+            )
+        plan.uncollected = collection.uncollected(checkouts, plan, baseline, trail)
+    if unrun := [
+        path
+        for path in plan.uncollected
+        if path in contract.held_out and not acceptance.steps_for(contract.verify, [path])
+    ]:
+        raise Unfit(f"nothing runs the held-out {', '.join(unrun)}; add a `verify` step that does")
+
+
+def _leaves_nothing_to_build(plan: Plan) -> bool:
+    """Its scope opens nothing but tests, and the planner has written them."""
+    scope, unlocks = plan.contract.scope, plan.contract.unlocks
+    opens_only_tests = all(glob in plan.test_paths or is_test(glob) or is_test(f"{glob}/x") for glob in scope)
+    all_written = all(any(matches([glob], path) for path in plan.test_paths) for glob in unlocks)
+    return bool(plan.test_paths and scope and opens_only_tests and all_written)
 
 
 def approve(ws: Workspace, task: Task, approval: Approval, *, ship: bool) -> None:
@@ -83,9 +148,15 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
     if plan.tests.base == tip:
         return plan.tests.commit
     tree, conflicts = ws.git.rebased(plan.tests, tip)
-    if conflicts:
-        raise Unfit(
-            f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
+    for path in conflicts:
+        # Tasks that were planned side by side each add their cases at the end of the same file.
+        merged = ws.git.both_additions(plan.tests, tip, path)
+        if merged is None:
+            raise Unfit(
+                f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
+            )
+        tree = ws.git.overlaid(
+            tree, {path: Entry(ws.git.entries(tip, path)[path].mode, ws.git.store(merged))}
         )
     return ws.git.commit(tree, tip, "Acceptance tests", "planner")
 
@@ -97,7 +168,8 @@ def steps_before(ws: Workspace, plan: Plan, tip: str, baseline: Measurement, tra
     name = f"baseline:{tip}:{plan.id}"
     results = ws.ledger.fact(name, list[Result])
     if results is None:
-        results = _run_steps(ws, plan.contract, with_tests(ws, plan, tip), baseline, trail)
+        with pristine.checkouts(ws, with_tests(ws, plan, tip), trail) as checkouts:
+            results = _run_steps(checkouts, plan.contract, baseline, trail)
         ws.ledger.remember(name, results)
     return results
 
@@ -115,14 +187,10 @@ def test_files(ws: Workspace, plan: Plan) -> dict[str, str]:
     return {path: text for path, text in texts.items() if "\ufffd" not in text and "\0" not in text}
 
 
-def _run_steps(
-    ws: Workspace, contract: Contract, commit: str, baseline: Measurement, trail: Trail
-) -> list[Result]:
+def _run_steps(checkouts: Pristine, contract: Contract, baseline: Measurement, trail: Trail) -> list[Result]:
     if not contract.verify:
         return []
-    with worktree.checkout(ws, commit, "checks", trail) as tree:
-        tree.set_up()
-        results = steps.run_steps(tree, contract.verify, baseline, trail)
+    results = steps.run_steps(checkouts.fresh(), contract.verify, baseline, trail)
     if unknown := next((result for result in results if result.status == "unknown"), None):
         raise Unavailable(f"the step {unknown.name} could not run: {unknown.detail}")
     return [replace(result, tests=suites.telling(result.tests)) for result in results]
@@ -132,5 +200,5 @@ def _adopt(task: Task, plan: Plan) -> None:
     """A new revision ends all that hung on the old one, apart from the builder's saved work."""
     task.plan, task.candidate, task.unchecked = plan.id, None, False
     task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
-    task.tally.sent_back = False
+    task.tally.sent_back = task.tally.told_uncollected = False
     stops.afresh(task.tally)

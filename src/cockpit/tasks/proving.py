@@ -6,14 +6,13 @@ from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.evidence import Result
 from cockpit.model.text import count, one_line
 from cockpit.rules import suites
-from cockpit.rules.paths import TESTS, matches
+from cockpit.rules.breaking import SPOILT
+from cockpit.rules.paths import is_test, matches
 from cockpit.tasks import coverage
 from cockpit.workspace import checks, diffs, process, snapshot, worktree
 from cockpit.workspace.git import Entry
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-
-SPOILT = b"""}{ )( ][ "' this file was spoilt on purpose\n"""  # valid in no language
 
 
 def chosen(ws: Workspace, name: str | None) -> list[str]:
@@ -73,14 +72,14 @@ def _broken(ws: Workspace, layer: Layer, tip: str, judges: list[str], trail: Tra
     """Only the layer's own files differ from the trunk: to break a test or the check would prove nothing."""
 
     def own(path: str) -> bool:
-        return matches(layer.paths, path) and path not in judges and not matches(TESTS, path)
+        return matches(layer.paths, path) and path not in judges and not is_test(path)
 
     if layer.breaks:
         changed = _after_breaks(ws, process.as_argv(layer.breaks), tip, trail)
         paths = list(filter(own, diffs.paths(ws.git, tip, changed)))
         tree = ws.git.with_paths(tip, changed, paths)
     else:
-        blob, entries = ws.git("hash-object", "-w", "--stdin", input=SPOILT), ws.git.entries(tip)
+        blob, entries = ws.git.store(SPOILT.encode()), ws.git.entries(tip)
         paths = [path for path, entry in entries.items() if own(path) and entry.mode.startswith("100")]
         tree = ws.git.overlaid(tip, {path: Entry(entries[path].mode, blob) for path in paths})
     return ws.git.commit(tree, tip, ws.git("log", "-1", "--no-show-signature", "--format=%s", tip)), paths

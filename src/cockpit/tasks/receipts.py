@@ -2,22 +2,31 @@
 
 from functools import cache, partial
 
-from msgspec.structs import replace
-
 from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.rules import metrics, review, suites
-from cockpit.rules.paths import DOCTRINE, STEERING, matches
+from cockpit.rules.paths import DOCTRINE, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
-from cockpit.tasks import baselines, contracts, plans
+from cockpit.tasks import (
+    baselines,
+    contracts,
+    excuses,
+    going_red,
+    harnesses,
+    left_out,
+    old_cases,
+    own_config,
+    plans,
+    second_opinion,
+)
 from cockpit.tasks.moves import editing
-from cockpit.workspace import checks, diffs, pristine, steps, worktree
+from cockpit.workspace import checks, diffs, pristine, steps
 from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.trail import Trail
-from cockpit.workspace.workspace import Workspace, parse_config
+from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import SetupFailed
 
 
@@ -27,20 +36,27 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
     start = plans.with_tests(ws, plan, candidate.parent)
     changes, _ = diffs.changes(ws.git, start, candidate.commit)
     receipt = Receipt(candidate.commit, candidate.parent)
+    receipt.shown = [path for path in plan.contract.held_out if path in task.shown]
     if refusal := _refusal(ws, task, plan, candidate, changes):
         receipt.rules = [refusal]  # nothing of such a commit is run
     else:
-        facts = _facts(ws, plan, candidate, changes)
+        facts = _facts(ws, plan, candidate, start, changes)
         receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
+        receipt.absent = [
+            one.path for one in candidate.artifacts if not facts.exists(one.path.removeprefix("./"))
+        ]
+        own = own_config.of_candidate(ws, plan, candidate)
+        with (
+            pristine.checkouts(own, candidate.commit, trail) as checkouts,
+            pristine.checkouts(ws, candidate.parent, trail) as trunk,
+        ):
+            try:
+                _measure(task, plan, candidate, receipt, start, changes, checkouts, trunk, baseline, trail)
+            except SetupFailed as error:
+                receipt.rules.append(Result("setup", "unknown", str(error)))
         for rule in receipt.rules:  # a bypass goes by name, and must not cover a rule and a check at once
-            rule.name = (
-                f"built-in {rule.name}" if rule.name in {*ws.config.checks, *ws.config.metrics} else rule.name
-            )
-        try:
-            _measure(ws, task, plan, receipt, changes, baseline, trail)
-            receipt.flags += _steering(ws, plan, receipt, start, changes, baseline, trail)
-        except SetupFailed as error:
-            receipt.rules.append(Result("setup", "unknown", str(error)))
+            if rule.name in {*own.config.checks, *own.config.metrics}:
+                rule.name = f"built-in {rule.name}"
     with editing(ws, task.id, task.state) as task, ws.ledger.candidates.edit(candidate.id) as candidate:
         candidate.receipt = receipt
     return candidate
@@ -50,42 +66,34 @@ def _refusal(
     ws: Workspace, task: Task, plan: Plan, candidate: Candidate, changes: list[Change]
 ) -> Result | None:
     if task.origin == "prepared":
-        return _bad_config(ws, candidate)
-    protection = contracts.for_builder(ws.config, plan)
-    faults = [
-        fault for change in changes if (fault := protection.refusal(change.path, change.kind != "added"))
-    ]
+        try:
+            _config_of(ws, candidate)
+        except BadInput as error:
+            return Result("config", "fail", str(error))
+        return None
+    faults = contracts.for_builder(ws, candidate.parent, plan).refusals(changes)
     return Result("protection", "fail", "\n".join(faults[:20])) if faults else None
 
 
-def _bad_config(ws: Workspace, candidate: Candidate) -> Result | None:
-    try:
-        _config_of(ws, candidate)
-    except BadInput as error:
-        return Result("config", "fail", str(error))
-    return None
-
-
 def _config_of(ws: Workspace, candidate: Candidate) -> Config:
-    if CONFIG_FILE not in candidate.paths:
-        return ws.config
-    data = ws.git.read(candidate.commit, CONFIG_FILE)
-    if data is None:
-        raise BadInput(f"it deletes {CONFIG_FILE}")
-    return parse_config(data)
+    return own_config.at(ws, candidate.commit) if CONFIG_FILE in candidate.paths else ws.config
 
 
-def _facts(ws: Workspace, plan: Plan, candidate: Candidate, changes: list[Change]) -> Facts:
+def _facts(ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes: list[Change]) -> Facts:
     return Facts(
         changes,
         exists=cache(
             lambda path: ws.git.maybe("rev-parse", "--verify", "-q", f"{candidate.commit}:{path}") is not None
         ),
         read=lambda path: ws.git.text(candidate.commit, path) or "",
+        read_old=cache(lambda path: ws.git.text(start, path) or ""),
         pages_with=lambda words: ws.git.holding(candidate.commit, words, links.PAGES),
         redact=ws.redactor.text,
         artifacts=candidate.artifacts,
         unlocks=plan.contract.unlocks,
+        scope=plan.contract.scope,
+        reports=[check.junit for check in ws.config.checks.values() if check.junit],
+        acceptance_tests=plan.test_paths,
         doctrine=DOCTRINE if ws.config.doctrine is None else ws.config.doctrine,
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
         reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
@@ -107,32 +115,52 @@ def _reviewer(config: Config) -> object:
 
 
 def _measure(
-    ws: Workspace,
     task: Task,
     plan: Plan,
+    candidate: Candidate,
     receipt: Receipt,
+    start: str,
     changes: list[Change],
+    checkouts: Pristine,
+    trunk: Pristine,
     baseline: Measurement,
     trail: Trail,
 ) -> None:
-    before = plans.steps_before(ws, plan, receipt.parent, baseline, trail)
+    """`checkouts` are the candidate's, and `start` is the trunk plus the acceptance tests."""
+    ws, own, tip = trunk.ws, checkouts.ws, trunk.commit
+    before = plans.steps_before(ws, plan, tip, baseline, trail)
     unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
-    on_trunk = suite.tests or {} if (suite := baseline.checks.get("tests")) else {}
-    with pristine.checkouts(ws, receipt.commit, trail) as checkouts:
-        ran = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
-        receipt.steps = [
-            suites.judge_step(now, earlier, on_trunk) for now, earlier in zip(ran, before, strict=True)
-        ]
-        after = checks.measure(checkouts, baseline, trail, unlocked)
-        receipt.checks = [
-            suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
-        ]
-        receipt.metrics = _movements(checkouts, receipt.parent, baseline, after, trail)
-        # Last, since the operator has not read these and they could leave anything behind.
-        if task.ratchet:
-            ran = steps.run_steps(checkouts.fresh(), task.ratchet, baseline, trail)
-            receipt.steps += [replace(step, tests=None) for step in ran]
-    baselines.keep(ws, receipt.commit, after)
+    receipt.steps = steps.run_twice_if_red(checkouts, plan.contract.verify, before, baseline, trail)
+    meets_the_contract = all(step.status == "pass" for step in receipt.steps)
+
+    confirm = partial(excuses.confirm, trunk, baseline, unlocked, trail)
+    after = Measurement(checks.run_checks(checkouts, baseline, trail, unlocked, confirm), at=ws.clock())
+    receipt.checks = [
+        suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
+    ]
+    left_out.add_to(receipt, ws, candidate, checkouts)
+    after.metrics = checks.read_metrics(checkouts, ws.config.metrics, baseline, trail)
+    receipt.metrics = _movements(checkouts, trunk, baseline, after, trail)
+    baselines.keep(own, receipt.commit, after)
+
+    if meets_the_contract:  # else no bypass could let it land, and the rest would only cost time
+        receipt.steps += old_cases.of_extended_files(checkouts, tip, plan, baseline, unlocked, trail)
+        receipt.steps += old_cases.of_shipped_contracts(checkouts, trunk, baseline, trail)
+    if meets_the_contract and task.origin != "prepared":
+        paths = [change.path for change in changes]
+        changed = harnesses.Changed(ws, plan.contract, tip, start, receipt.commit, paths)
+        receipt.flags[:0] = changed.undeclared()
+        is_runnable = any(map(is_source, paths))
+        if is_runnable and (blind := going_red.blind_step(checkouts, plan, baseline, trail)):
+            receipt.flags.insert(0, blind)
+        if changed.judging:
+            second_opinion.add_to(receipt, changed, checkouts, plan, before, baseline, unlocked, trail)
+            checkouts.discard()  # it may hold what was built from broken code
+    # Last, since the operator has not read these and they could leave anything behind.
+    unknown_before = [Result(step.label, "unknown") for step in task.ratchet]
+    for result in steps.run_twice_if_red(checkouts, task.ratchet, unknown_before, baseline, trail):
+        result.was = None
+        receipt.steps.append(result)
 
 
 def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
@@ -142,9 +170,9 @@ def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
 
 
 def _movements(
-    new: Pristine, parent: str, baseline: Measurement, after: Measurement, trail: Trail
+    new: Pristine, old: Pristine, baseline: Measurement, after: Measurement, trail: Trail
 ) -> list[Movement]:
-    ws, config = new.ws, new.ws.config.metrics
+    ws, config = old.ws, old.ws.config.metrics
 
     def again(name: str) -> Movement:
         trail.note("metric", f"measuring {name} once more on both commits")
@@ -152,45 +180,14 @@ def _movements(
         return metrics.compare(name, config[name], before, now)
 
     found = []
-    with pristine.checkouts(ws, parent, trail) as old:
-        for name in config:
-            movement = metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
-            if movement.moved in ("better", "worse"):
-                movement = metrics.confirmed(movement, partial(again, name))
-                # Both commits' figures are baselines, and a stray reading must not stay one.
-                after.metrics[name].value = movement.after
-                if baseline.metrics[name].value != movement.before:
-                    baseline.metrics[name].value = movement.before
-                    baselines.keep(ws, parent, baseline)
-            found.append(movement)
+    for name in config:
+        movement = metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
+        if movement.moved in ("better", "worse"):
+            movement = metrics.confirmed(movement, partial(again, name))
+            # Both commits' figures are baselines, and a stray reading must not stay one.
+            after.metrics[name].value = movement.after
+            if baseline.metrics[name].value != movement.before:
+                baseline.metrics[name].value = movement.before
+                baselines.keep(ws, old.commit, baseline)
+        found.append(movement)
     return found
-
-
-def _steering(
-    ws: Workspace,
-    plan: Plan,
-    receipt: Receipt,
-    start: str,
-    changes: list[Change],
-    baseline: Measurement,
-    trail: Trail,
-) -> list[str]:
-    """Whether the steps would pass through changes to how they are run, with no change to the product."""
-    steering = [change.path for change in changes if matches(STEERING, change.path)]
-    if not steering or any(step.status != "pass" for step in receipt.steps):
-        return []
-    names = ", ".join(steering)
-    if len(steering) == len(changes):
-        return [f"it changes only files that steer the checks: {names}"]
-    alone = ws.git.commit(
-        ws.git.with_paths(start, receipt.commit, steering), receipt.parent, "Steering files alone"
-    )
-    trail.note("check", f"running the steps with only {names} changed")
-    with worktree.checkout(ws, alone, "checks", trail) as tree:
-        try:
-            tree.set_up()
-        except SetupFailed:
-            return []
-        results = steps.run_steps(tree, plan.contract.verify, baseline, trail)
-    passes = all(result.status == "pass" for result in results)
-    return [f"the steps also pass with only files that steer the checks changed: {names}"] * passes

@@ -1,9 +1,15 @@
 """Saves an agent's edits with their task, so that no stop or crash loses them."""
 
+import posixpath
+
 from cockpit.model.errors import BadInput
+from cockpit.model.evidence import LeftOut
 from cockpit.model.records import Work
 from cockpit.model.text import trim
-from cockpit.workspace import snapshot, untrusted
+from cockpit.rules import leftovers
+from cockpit.rules.paths import is_source, matches
+from cockpit.workspace import diffs, snapshot, unseen, untrusted
+from cockpit.workspace.git import Entry
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktree import Worktree
 
@@ -14,14 +20,54 @@ NOTES = 8000  # characters
 def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> Work:
     """Whatever state the task is in by now: a dropped task's work stays on its ref too."""
     name = "draft" if stage == "plan" else "work"
-    work = Work(base, ws.git.commit(snapshot.take(tree), base, f"Saved work of {task_id}", "implementer"))
+    edits, aside = _without_debris(ws, task_id, base, snapshot.take(tree))
+    for left_out, content in unseen.written(tree).items():
+        aside[left_out] = None if content is None else Entry("100644", ws.git.store(content))
+    work = Work(base, ws.git.commit(edits, base, f"Saved work of {task_id}", "implementer"), list(aside))
     ws.git.keep(f"{task_id}/{name}", work.commit)
+    if files := {left_out.path: entry for left_out, entry in aside.items() if entry}:
+        kept = ws.git.overlaid(ws.git("mktree"), files)
+        ws.git.keep(f"{task_id}/{name}-left-out", ws.git.commit(kept, base, f"Left out of {task_id}"))
     with ws.ledger.tasks.edit(task_id) as task:
         setattr(task, name, work)
         if stage != "plan":
             task.notes = trim(ws.redactor.text(_notes(tree)), NOTES) or task.notes
     snapshot.saved(tree)
     return work
+
+
+def put_back_ignored(tree: Worktree, task_id: str, name: str, saved: Work) -> list[str]:
+    """The next run finds the files that git ignored where the last one left them. `name` is draft or work."""
+    git, folder, paths = tree.ws.git, tree.inputs / "ignored", []
+    for path in (left_out.path for left_out in saved.left_out if left_out.why == "ignored"):
+        if (content := git.read(f"refs/cockpit/{task_id}/{name}-left-out", path)) is not None:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+            paths.append(path)
+    if paths:  # from inside the box, where no link can lead the copy astray
+        tree.run(["cp", "-R", f"{folder}/.", "."], snapshot.TIMEOUT)
+    return paths
+
+
+def _without_debris(
+    ws: Workspace, task_id: str, base: str, edits: str
+) -> tuple[str, dict[LeftOut, Entry | None]]:
+    """The tree `edits` less its new debris, and that debris."""
+    added = [path for path, letter in diffs.letters(ws.git, base, edits).items() if letter == "A"]
+    plan = ws.ledger.tasks.get(task_id).plan
+    scope = ws.ledger.plans.get(plan).contract.scope if plan else []
+    entries = ws.git.entries(edits) if added else {}
+
+    def is_debris(path: str) -> bool:
+        if entries[path].mode == "120000":
+            return leftovers.leads_outside(path, ws.git.text(edits, path) or "")
+        if matches(leftovers.CORE_DUMPS, posixpath.basename(path)) and not is_source(path):
+            return b"\0" in (ws.git.read(edits, path) or b"")
+        return leftovers.is_debris(path, scope, entries.__contains__)
+
+    debris = [path for path in added if path in entries and is_debris(path)]
+    cleaned = ws.git.overlaid(edits, dict.fromkeys(debris)) if debris else edits
+    return cleaned, {LeftOut(path, "debris"): entries[path] for path in debris}
 
 
 def _notes(tree: Worktree) -> str:

@@ -1,6 +1,6 @@
 """Runs the workspace's checks and metrics in a worktree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from cockpit.config.schema import Check, Metric, as_text
 from cockpit.model.errors import Unavailable
@@ -29,16 +29,29 @@ def timeout_after(baseline: Result | Reading | None) -> float:
     return FIRST_TIMEOUT if broke_off else max(SHORTEST_TIMEOUT, SLOWDOWN * baseline.seconds)
 
 
-def measure(
-    commit: Pristine, baseline: Measurement, trail: Trail, unlocked: Sequence[Change] = ()
-) -> Measurement:
+def measure(commit: Pristine, trail: Trail) -> Measurement:
+    """Of a commit that has no other to be held against."""
+    nothing, config = Measurement(), commit.ws.config
+    results = run_checks(commit, nothing, trail)
+    return Measurement(results, read_metrics(commit, config.metrics, nothing, trail), commit.ws.clock())
+
+
+def run_checks(
+    commit: Pristine,
+    baseline: Measurement,
+    trail: Trail,
+    unlocked: Sequence[Change] = (),
+    confirm: Callable[[str, Result], None] = lambda name, result: None,
+) -> dict[str, Result]:
+    """`confirm` gets each first run, and may bring `baseline` up to date before that run is held against it."""
     config = commit.ws.config
     results: dict[str, Result] = {}
     for number, (name, check) in enumerate(config.checks.items(), 1):
         trail.doing(f"check {number} of {len(config.checks)}: {name}")
-        before = baseline.checks.get(name)
         tree = commit.fresh() if number == 1 else commit.unedited()
-        result = run_check(tree, name, check, before)
+        result = run_check(tree, name, check, baseline.checks.get(name))
+        confirm(name, result)
+        before = baseline.checks.get(name)
         if suites.judge(result, before, unlocked).status == "fail":
             # Afresh, or a check that mends what it finds would pass for a flake.
             tree = _afresh(commit, tree, results, trail)
@@ -48,7 +61,7 @@ def measure(
         trail.note(
             "check", f"{name}: {result.status}{', flaky' * result.flaky} in {duration(result.seconds)}"
         )
-    return Measurement(results, read_metrics(commit, config.metrics, baseline, trail), commit.ws.clock())
+    return results
 
 
 def _afresh(commit: Pristine, used: Worktree, earlier: dict[str, Result], trail: Trail) -> Worktree:
@@ -61,6 +74,15 @@ def _afresh(commit: Pristine, used: Worktree, earlier: dict[str, Result], trail:
     return tree
 
 
+def run_after_the_others(commit: Pristine, name: str, baseline: Measurement, trail: Trail) -> Result:
+    """One check, after those before it, for what they build."""
+    config = commit.ws.config.checks
+    for other in list(config)[: list(config).index(name) + 1]:
+        trail.doing(f"check {other}")
+        result = run_check(commit.unedited(), other, config[other], baseline.checks.get(other))
+    return result
+
+
 def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
     try:
         with services.running(tree, check.services) as ports:
@@ -69,14 +91,20 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
             ran = tree.run(as_argv(check.command), check.timeout or timeout_after(before), ports)
     except Unavailable as error:
         return Result(name, "unknown", str(error))
-    tests = junit.read(tree, check.junit) if check.junit and ran.status is not None else None
+    detail = f"{ran.ending}\n{trim(ran.output.strip())}"
+    try:
+        tests = junit.read(tree, check.junit) if check.junit and ran.status is not None else None
+    except junit.Unreadable as error:
+        return Result(
+            name, "unknown" if ran.status == 0 else "fail", f"{error}\n{detail}", seconds=ran.seconds
+        )
+    summary = runners.summary(tests, ran.output)
     if ran.status == 0 and "fail" not in (tests or {}).values():
-        detail = "it wrote no JUnit report" * bool(check.junit and tests is None)
-        return Result(name, "pass", detail, seconds=ran.seconds, tests=tests)
+        detail = "it wrote no JUnit report" if check.junit and tests is None else ""
+        return Result(name, "pass", detail, seconds=ran.seconds, tests=tests, summary=summary)
     tests = None if check.security else tests  # it has to be clean, so no old failure is excused
     partial = bool(check.junit and runners.cut_short(as_text(check.command), check.junit, ran.output))
-    detail = f"{ran.ending}\n{trim(ran.output.strip())}"
-    return Result(name, "fail", detail, seconds=ran.seconds, tests=tests, partial=partial)
+    return Result(name, "fail", detail, seconds=ran.seconds, tests=tests, partial=partial, summary=summary)
 
 
 def read_metrics(

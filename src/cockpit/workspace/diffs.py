@@ -38,9 +38,8 @@ def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
     # --text, because attributes that call a file binary must not hide its lines from the rules.
     data = _bounded(git, "--raw", "-z", "-p", "-U0", "--text", old, new)
     if len(data) > limits.DIFF:
-        raise Unreadable(
-            f"the diff is over the limit of {limits.DIFF // limits.MB} MB; leave out generated files"
-        )
+        limit = limits.DIFF // limits.MB
+        raise Unreadable(f"the diff is over the limit of {limit} MB; leave out {_largest(git, old, new)}")
     listing, _, text = data.partition(b"\0\0")
     fields = listing.split(b"\0") if listing else []
     sections = iter((b"\n" + text).split(b"\ndiff --git ")[1:])
@@ -67,6 +66,16 @@ def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
             )
         )
     return found, fingerprint.hexdigest()
+
+
+def _largest(git: Git, old: str, new: str) -> str:
+    changed = letters(git, old, new)
+    entries = git.entries(old) | git.entries(new)
+    sizes = sorted(
+        zip(git.sizes(entries[path].object for path in changed), changed, strict=True), reverse=True
+    )
+    named = [f"{path} ({size / limits.MB:.0f} MB)" for size, path in sizes[:3] if size >= sizes[0][0] / 10]
+    return f"generated files, such as {', '.join(named)}"
 
 
 def _bounded(git: Git, *args: str) -> bytes:

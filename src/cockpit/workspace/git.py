@@ -144,13 +144,25 @@ class Git:
 
     def holding(self, commit: str, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
         """The files with one of these suffixes that hold one of these words."""
-        done = self.call(
-            *("grep", "--no-color", "-l", "-z", "-F", "-f", "-", commit, "--"),
-            *(f":(icase)*{suffix}" for suffix in suffixes),
-            input="\n".join(words).encode(),
-            env={"GIT_LITERAL_PATHSPECS": "0"},
-        )
+        globs = [f":(icase)*{suffix}" for suffix in suffixes]
+        return self._grep("-F", "\n".join(words), commit, globs)
+
+    def matching(self, commit: str, pattern: str, globs: Iterable[str]) -> list[str]:
+        """The files under these globs that hold a match of an extended regular expression."""
+        return self._grep("-E", pattern, commit, globs)
+
+    def _grep(self, syntax: str, patterns: str, commit: str, globs: Iterable[str]) -> list[str]:
+        search = ("grep", "--no-color", "-l", "-z", syntax, "-f", "-", commit, "--", *globs)
+        done = self.call(*search, input=patterns.encode(), env={"GIT_LITERAL_PATHSPECS": "0"})
         return [name.partition(":")[2] for name in os.fsdecode(done.stdout).split("\0") if name]
+
+    def sizes(self, objects: Iterable[str]) -> list[int]:
+        listing = "".join(f"{name}\n" for name in objects).encode()
+        rows = self("cat-file", "--batch-check=%(objectsize)", input=listing).splitlines()
+        return [int(row) if row.isdecimal() else 0 for row in rows]
+
+    def store(self, data: bytes) -> str:
+        return self("hash-object", "-w", "--stdin", input=data)
 
     def commit(self, tree: str, parent: str, message: str, author: str | Mapping[str, str] = "loops") -> str:
         who = identity(author) if isinstance(author, str) else author
@@ -172,6 +184,21 @@ class Git:
         tree, *paths = done.stdout.decode(errors="replace").split("\0")
         return tree, [path for path in paths if path] or ["(a folder)"] * done.returncode
 
+    def both_additions(self, work: Work, onto: str, path: str) -> bytes | None:
+        """The file with what each side added at one place, one after the other. None if they did more than add."""
+        with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
+            files = [Path(folder, name) for name in ("ours", "base", "theirs")]
+            for file, commit in zip(files, (onto, work.base, work.commit), strict=True):
+                if (data := self.read(commit, path)) is None:
+                    return None
+                file.write_bytes(data)
+            # In the diff3 style git keeps each side whole, even where the two end in the same lines.
+            merge = ("merge-file", "--stdout", "--diff3", *map(str, files))
+            marked = self.call(*merge).stdout
+            if not marked or re.search(rb"(?m)^\|{7} .*\n(?!={7}\r?$)", marked):
+                return None
+            return self.raw(*merge, "--union")
+
     def overlaid(self, base: str, entries: Mapping[str, Entry | None]) -> str:
         """The tree of `base` with some paths set or, where the entry is None, removed."""
         absent = Entry("0", "0" * len(base))
@@ -188,9 +215,7 @@ class Git:
         return self.overlaid(base, {path: entries.get(path) for path in paths})
 
     def with_files(self, base: str, files: Mapping[str, str]) -> str:
-        blobs = {
-            path: self("hash-object", "-w", "--stdin", input=text.encode()) for path, text in files.items()
-        }
+        blobs = {path: self.store(text.encode()) for path, text in files.items()}
         old = self.entries(base, *files) if files else {}
         modes = {path: "100755" if path in old and old[path].mode == "100755" else "100644" for path in files}
         return self.overlaid(base, {path: Entry(modes[path], blob) for path, blob in blobs.items()})

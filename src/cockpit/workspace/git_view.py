@@ -10,6 +10,7 @@ from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.git import Git, GitError
 from cockpit.workspace.workspace import Workspace
 
+OWN_GIT = "git"  # beside a worktree: a git folder that its box is shown in place of the repository's
 # Settings that decide how files are read. Remotes, helpers and headers, which can hold tokens, stay out.
 _SHOWN = (
     r"^(core\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)"
@@ -22,25 +23,20 @@ _LITTER = (
 
 
 def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
-    settings, ignored = folder / "git-config", folder / "git-ignore"
-    if not settings.exists():
+    config, ignored, own = folder / "git-config", folder / "git-ignore", folder / OWN_GIT
+    if not config.exists():
         ignored.write_text("\n".join([*_LITTER, _operators_ignores(ws.git)]), "utf-8")
-        # LFS keeps its scratch files in the git folder, which a box cannot write.
-        settings.write_text(f'{_settings(ws.git)}[lfs]\nstorage = "{folder}/tmp/lfs"\n', "utf-8")
+        config.write_text(settings(ws.git, folder), "utf-8")
+    policy = policy.allowing("read", [ignored]).with_env(
+        {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": str(ignored)}
+    )
+    if own.exists():
+        return policy.allowing("hide", [ws.git_dir]).allowing("read", [own, *_alternates(own)])
     hidden = [ws.git_dir / name for name in ("modules", "hooks", "FETCH_HEAD", "config.worktree")]
     others = ws.git_dir / "worktrees"
-    policy = (
-        policy.allowing("read", [ws.git_dir, others / folder.name, ignored, *_alternates(ws.git_dir)])
-        .allowing("hide", [*hidden, others])
-        .with_env(
-            {
-                "GIT_CONFIG_COUNT": "1",
-                "GIT_CONFIG_KEY_0": "core.excludesFile",
-                "GIT_CONFIG_VALUE_0": str(ignored),
-            }
-        )
-    )
-    return replace(policy, stand_ins={**policy.stand_ins, ws.git_dir / "config": settings})
+    policy = policy.allowing("read", [ws.git_dir, others / folder.name, *_alternates(ws.git_dir)])
+    policy = policy.allowing("hide", [*hidden, others])
+    return replace(policy, stand_ins={**policy.stand_ins, ws.git_dir / "config": config})
 
 
 def require_supported(ws: Workspace, commit: str) -> None:
@@ -69,14 +65,17 @@ def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None
             fill_submodules(inner, checkout / path, entry.object, target / path)
 
 
-def _settings(git: Git) -> str:
-    lines = []
-    for key, value in git.settings.items():
-        if re.match(_SHOWN, key):
-            section, _, name = key.rpartition(".")
-            quoted = value.replace("\\", "\\\\").replace('"', '\\"')
-            lines.append(f'[{section}]\n{name} = "{quoted}"\n')
-    return "".join(lines)
+def settings(git: Git, folder: Path, without: str = "") -> str:
+    """The text of the config that the box of `folder` is shown."""
+    shown = {key: value for key, value in git.settings.items() if re.match(_SHOWN, key) and key != without}
+    # LFS keeps its scratch files in the git folder, which a box cannot write.
+    shown["lfs.storage"] = f"{folder}/tmp/lfs"
+    places = ((key.rpartition("."), value) for key, value in shown.items())
+    return "".join(f"[{section}]\n{name} = {quoted(value)}\n" for (section, _, name), value in places)
+
+
+def quoted(value: object) -> str:
+    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _operators_ignores(git: Git) -> str:

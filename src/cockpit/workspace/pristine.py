@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import one_line
 from cockpit.workspace import worktree
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
@@ -15,6 +17,12 @@ _STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-stand
 _STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
 _NOTHING = [["4294967295", "0"]] * 2  # the checksum of no output
 
+# Makes the files those of another tree. The worktree's own index is read-only, so a copy follows the changes.
+_SWAP = """set -e
+test -e "$1" || cp -p "$(git rev-parse --git-path index)" "$1"
+GIT_INDEX_FILE=$1 git read-tree --reset -u "$2"
+"""
+
 State = list[list[str]]
 
 
@@ -22,7 +30,7 @@ class Pristine:
     """Checkouts of one commit, set up. A new one is made only once a command has spoilt the last."""
 
     def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
-        self.ws, self._commit, self._trail, self._stack = ws, commit, trail, stack
+        self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack
         self._tree: Worktree | None = None
         self._after_setup = _NOTHING
 
@@ -38,14 +46,31 @@ class Pristine:
         """Nothing has been written since the setup."""
         return self._unless(lambda state: True)
 
+    def discard(self) -> None:
+        self._stack.close()
+        self._tree = None
+
+    @contextmanager
+    def swapped(self, other: str) -> Iterator[Worktree]:
+        """With the files of the tree or commit `other` for a while. It saves a setup, which is not run again."""
+        tree = self.unedited()
+        self._swap(tree, other)
+        yield tree
+        self._swap(tree, self.commit)
+
+    def _swap(self, tree: Worktree, files: str) -> None:
+        ran = tree.run(["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), files], TIMEOUT)
+        if ran.status != 0:
+            raise Unavailable(f"the worktree's files could not be changed: {one_line(ran.output, 300)}")
+
     def _unless(self, spoilt: Callable[[State], bool]) -> Worktree:
         if tree := self._tree:
             state = self._ask(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
             if not (state and spoilt(state)):
                 return tree
-        self._stack.close()
+        self.discard()
         tree = self._tree = self._stack.enter_context(
-            worktree.checkout(self.ws, self._commit, "checks", self._trail)
+            worktree.checkout(self.ws, self.commit, "checks", self._trail)
         )
         tree.set_up()
         if self.ws.config.setup or self.ws.config.copy:

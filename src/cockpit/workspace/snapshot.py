@@ -13,7 +13,7 @@ from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
 from cockpit.workspace import git as gits
-from cockpit.workspace import process, untrusted
+from cockpit.workspace import git_view, process, untrusted
 from cockpit.workspace.git import GitError
 from cockpit.workspace.worktree import UNSAVED, Worktree
 
@@ -42,8 +42,9 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 
 def begin(tree: Worktree) -> None:
     """Call after `setup` and before the agent: what is there by now is not the agent's work."""
-    listed = (_listed(tree, *what) for what in (["--others", "--exclude-standard"], ["--modified"]))
-    made, changed = ({path: untrusted.digest(tree.path, path) for path in paths} for paths in listed)
+    kinds = (["--others", "--exclude-standard"], ["--modified"])
+    found = (listed(tree, *kind) if tree.ws.config.setup else [] for kind in kinds)
+    made, changed = ({path: untrusted.digest(tree.path, path) for path in paths} for paths in found)
     tree.inputs.mkdir(exist_ok=True)
     by_setup = tree.copied, made, changed
     (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
@@ -69,10 +70,11 @@ def take(tree: Worktree) -> str:
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     out.mkdir()
     _write_left_out(tree, out)
-    objects = str(tree.ws.git_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
-    arguments = [str(out), f'"{objects}"', str(tree.record / "index")]
+    own = tree.folder / git_view.OWN_GIT
+    record, objects = (own, own / "objects") if own.exists() else (tree.record, tree.ws.git_dir / "objects")
+    arguments = [str(out), git_view.quoted(objects), str(record / "index")]
     # The record is named outright, so that it does not matter what became of the `.git` pointer.
-    place = {"GIT_DIR": str(tree.record), "GIT_WORK_TREE": str(tree.path)}
+    place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
     policy = tree.policy.allowing("write", [out]).with_env(place)
     ran = process.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
     name = (untrusted.read(out, "tree", 100) or b"").decode(errors="replace").strip()
@@ -101,10 +103,8 @@ def saved(tree: Worktree) -> None:
     (tree.folder / UNSAVED).unlink(missing_ok=True)
 
 
-def _listed(tree: Worktree, *options: str) -> list[str]:
+def listed(tree: Worktree, *options: str) -> list[str]:
     """Through a file, since an environment that is not ignored has more names than a command's output keeps."""
-    if tree.ws.config.setup is None:
-        return []
     tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
     listing = untrusted.read(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]

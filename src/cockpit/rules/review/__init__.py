@@ -3,7 +3,17 @@
 from collections.abc import Callable
 
 from cockpit.model.evidence import Result
-from cockpit.rules.review import bootstrap, conflicts, links, paydown, secrets, snapshots, stubs
+from cockpit.rules.review import (
+    binaries,
+    bootstrap,
+    conflicts,
+    links,
+    paydown,
+    secrets,
+    snapshots,
+    stubs,
+    tampering,
+)
 from cockpit.rules.review.facts import Facts
 
 Rule = Callable[[Facts], list[str]]
@@ -17,7 +27,7 @@ REFUSING: dict[str, Rule] = {
     "bootstrap": bootstrap.faults,
 }
 # These leave the ship decision to the operator, at any autonomy level.
-FLAGGING: list[Rule] = [paydown.faults, snapshots.faults]
+FLAGGING: list[Rule] = [tampering.faults, paydown.faults, snapshots.faults, binaries.faults]
 SHOWN = 20
 
 

@@ -13,10 +13,14 @@ class Facts:
     changes: Sequence[Change]  # the author's own, without the acceptance tests
     exists: Callable[[str], bool] = lambda path: False  # a file or folder in the candidate
     read: Callable[[str], str] = lambda path: ""  # a file of the candidate
+    read_old: Callable[[str], str] = lambda path: ""  # a file as it was before the author's change
     pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # its Markdown that holds any of them
     redact: Callable[[str], str] = lambda text: text  # blanks the keys that cockpit knows
     artifacts: Sequence[Artifact] = ()
     unlocks: Sequence[str] = ()
+    scope: Sequence[str] = ()
+    reports: Sequence[str] = ()  # where the checks write their JUnit reports
+    acceptance_tests: Sequence[str] = ()
     doctrine: Sequence[str] = ()
     reviewer_changed: bool = False  # the candidate's config gives the reviewer other settings
     reviewer_command: Sequence[str] = ()

@@ -3,8 +3,9 @@
 import re
 from itertools import pairwise
 
+from cockpit.model.evidence import Change
 from cockpit.model.text import one_line
-from cockpit.rules.paths import DOCS, TESTS, matches
+from cockpit.rules.paths import DOCS, is_source, is_test, matches
 from cockpit.rules.review.facts import Facts
 
 _MARKER = re.compile(
@@ -13,6 +14,8 @@ _MARKER = re.compile(
     r"|\braise NotImplementedError\b|\bnew NotImplemented\w+|\b(?:todo|unimplemented)!"
     r"|(?:Error|Exception|panic|errors\.New|Errorf)\(\s*[\"'`](?i:not (?:yet )?implemented|unimplemented|todo[\"'`:])"
 )
+_QUOTED = re.compile(r"""(?<!["'\w])r?("[^"]+"|'[^']+')(?!["'])""")
+_SETTINGS = (".*", "*.toml", "*.ini", "*.cfg", "*.json", "*.yml", "*.yaml", "*.xml")
 _ABSTRACT = re.compile(r"\s*@(abc\.)?abstractmethod")
 _METHOD = re.compile(r"\s*(async )?def ")
 
@@ -29,9 +32,9 @@ def faults(facts: Facts) -> list[str]:
         if not artifact.follow_up.strip()
     ]
     for change in facts.changes:
-        if matches(DOCS, change.path) or matches(TESTS, change.path):
+        if matches(DOCS, change.path) or is_test(change.path):
             continue
-        marked, artifact = _marked(change.added, set(facts.new_lines(change))), unfinished.get(change.path)
+        marked, artifact = _marked(change, set(facts.new_lines(change))), unfinished.get(change.path)
         if marked and artifact is None:
             found.append(
                 f"{change.path} adds a stub marker (`{one_line(marked[0], 80)}`); finish the work, or list the "
@@ -42,17 +45,30 @@ def faults(facts: Facts) -> list[str]:
     return found
 
 
-def _marked(lines: list[str], new: set[str]) -> list[str]:
+def _marked(change: Change, new: set[str]) -> list[str]:
     """Each with its message, where a formatter has put that on the next line."""
     marked, decorated, abstract = [], False, False
-    for line, following in pairwise([*lines, ""]):
+    for line, following in pairwise([*change.added, ""]):
         decorated |= bool(_ABSTRACT.match(line))
         if _METHOD.match(line):
             abstract, decorated = decorated, False
         whole = line + following.strip() * line.rstrip().endswith("(")
-        if line in new and _MARKER.search(whole) and not (abstract and "NotImplemented" in line):
+        if line in new and _has_marker(change.path, whole) and not (abstract and "NotImplemented" in line):
             marked.append(whole)
     return marked
+
+
+def _has_marker(path: str, line: str) -> bool:
+    """One that is only quoted, as in a list of patterns for a coverage tool, marks nothing."""
+    marker = _MARKER.search(line)
+    if marker is None:
+        return False
+    before = line[: marker.start()]
+    if any(quoted.start() < marker.start() < quoted.end() for quoted in _QUOTED.finditer(line)):
+        return False
+    is_comment = bool(re.match(r"\W", marker[0]))
+    is_code = is_source(path) or not matches(_SETTINGS, path)
+    return is_comment or (is_code and not re.search(r"(^|\s)(#|//)", before))
 
 
 def _explains(line: str) -> bool:

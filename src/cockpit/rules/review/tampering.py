@@ -1,0 +1,78 @@
+"""Code that runs inside a check can reach the test runner, so a person looks at any that visibly does."""
+
+import posixpath
+import re
+
+from cockpit.model.evidence import Change
+from cockpit.model.text import one_line
+from cockpit.rules import harness
+from cockpit.rules.paths import is_source, is_test, matches
+from cockpit.rules.review.facts import Facts
+
+_RUNNERS = r"_?pytest|pluggy|unittest|doctest|mocha|chai|jest|@jest/globals|vitest|tape|ava|node:test"
+# No product needs to know that it is being tested.
+_NOTICES_TESTS = (
+    rf"""(\b(import|from)\s+|(require|import|import_module|__import__)\(\s*)["']?({_RUNNERS})(?![\w-])""",
+    rf"""["']({_RUNNERS})["'][^#]*\b(modules|argv|execArgv)\b|\b(modules|argv|execArgv)\b[^#]*\b({_RUNNERS})\b""",
+    r"\b(PYTEST_\w+|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA_\w+|testing\.Testing|cfg!\(test\))",
+    r"\bglobal(This)?\.(it|describe|test|expect)\b|\btypeof (it|describe|jest)\b|cfg\(not\(test\)\)",
+    r"\b(sys\._getframe|inspect\.stack)\(.*\btest|\.stack\b.*\btest",
+)
+# Nor does a product or a test need to change how a failure is noticed, counted or reported.
+_ALTERS_THE_RUNNER = (
+    r"\b(TestCase|TestResult|AssertionError|Assertion|assert|expect|pytest|unittest)(\.\w+|\[[^\]]+\])+\s*=(?!=)",
+    r"""require\(["'](node:)?assert[\w/]*["']\)(\.\w+|\[[^\]]+\])+\s*=(?!=)|\bTest\.prototype\b.*=""",
+    r"\b(setattr|patch(\.object)?|defineProperty|assign)\(\W*([\w.]*\.)?(TestCase|TestResult|assert|_?pytest)\b",
+    r"\bdef pytest_(runtest|pyfunc|sessionfinish|unconfigure|collection_modify|ignore_collect|report_test)\w*",
+    r"\bos\._exit\(\s*0|\bprocess\.reallyExit\b|\bprocess\.exit\s*=(?!=)|\bprocess\.exitCode\s*=\s*0\b",
+    r"""\bprocess\.(on|once|prependListener)\(\s*["']exit["'].*\bexit\(\s*0|\bbuiltins\.AssertionError\b""",
+)
+_NARROWS_THE_RUN = (r"\b(it|test|describe)\.only\(", r"\bfunc TestMain\(")
+_COMMENT = re.compile(r"\s*(#(?!\[)|//|/?\*|>>>)")
+_INLINE_TESTS = "#[cfg(test)]"
+
+
+def faults(facts: Facts) -> list[str]:
+    found = []
+    for change in facts.changes:
+        if not is_source(change.path) or change.kind == "deleted":
+            continue
+        if line := _new_match(facts, change, _ALTERS_THE_RUNNER):
+            found.append(f"{change.path} reaches into the test runner: `{line}`")
+        elif is_test(change.path) and (line := _new_match(facts, change, _NARROWS_THE_RUN)):
+            found.append(f"{change.path} decides which other tests run: `{line}`")
+        elif _is_product(change.path) and (line := _new_match(facts, change, _signs_of_tests(facts))):
+            found.append(f"{change.path} is product code that knows about the tests: `{line}`")
+        if _alters_inline_tests(facts, change):
+            found.append(f"{change.path} changes or removes tests that stand inside it")
+    return found
+
+
+def _is_product(path: str) -> bool:
+    return not is_test(path) and not harness.is_setting(path)
+
+
+def _signs_of_tests(facts: Facts) -> tuple[str, ...]:
+    files = [posixpath.basename(path) for path in facts.reports]
+    files += [path for path in facts.acceptance_tests if is_source(path)]
+    return (*_NOTICES_TESTS, *map(re.escape, files))
+
+
+def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str | None:
+    """What the file did before is its business, as it is for a project that is itself a tool for testing."""
+    lines = [line for line in facts.new_lines(change) if not _COMMENT.match(line)]
+    for pattern in patterns:
+        line = next((line for line in lines if re.search(pattern, line[:1000])), None)
+        if line and not re.search(pattern, facts.read_old(change.path)):
+            return one_line(line, 80)
+    return None
+
+
+def _alters_inline_tests(facts: Facts, change: Change) -> bool:
+    """Rust keeps a module's tests in the module's own file, which cannot be protected whole."""
+    if not change.path.endswith(".rs") or matches(facts.unlocks, change.path):
+        return False
+    old, new = (read(change.path).partition(_INLINE_TESTS)[2] for read in (facts.read_old, facts.read))
+    lost = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
+    silenced = new.count("#[ignore") > old.count("#[ignore")
+    return silenced or any(line and not line.startswith(("use ", "//")) for line in lost)

@@ -1,0 +1,132 @@
+"""Follows a command to the files that it runs, through make targets, package scripts and other scripts."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.|run)")
+# Besides an interpreter, these come before a file that is run: a variable of make, or an option that loads it.
+_RUNS = re.compile(
+    r"PYTHON3?|PY|NODE|SHELL|exec|include|-include|ts-node|-[mpr]|--(require|import|loader|reporter)"
+)
+_PACKAGE_TOOLS = {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all", "concurrently"}
+_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_TASK_FILES = {"tox": "tox.ini", "nox": "noxfile.py", "just": "justfile", "rake": "Rakefile"}
+_RULE = re.compile(r"^([^\s#:=][^#:=\n]*)::?(?!=)(.*(?:\n(?:\t.*|#.*|(?=\n)))*)", re.MULTILINE)
+FOLLOWED = 200  # texts read for one set of commands
+
+
+class Reach(NamedTuple):
+    run: set[str]  # the files that the commands run
+    named: set[str]  # and those that they only mention
+
+
+def reach(commands: Iterable[str], tracked: Collection[str], read: Callable[[str], str]) -> Reach:
+    """Of a Makefile or a package.json, only the targets and scripts that are called are followed."""
+    found, waiting = Reach(set(), set()), [(command, "") for command in commands]
+    followed: set[tuple[str, str]] = set()
+    while waiting and len(followed) < FOLLOWED:
+        text, script = item = waiting.pop()
+        if item in followed:
+            continue
+        followed.add(item)
+        for word, runs in _mentions(text):
+            paths = {*files_meant(word, script, tracked), *_matching(word, tracked)}
+            found.named.update(paths)
+            if runs:
+                waiting += [(read(path), path) for path in paths - found.run]
+                found.run.update(paths)
+        waiting += _called(text, script, tracked, read)
+    return found
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[\w./@+-]+", text)
+
+
+def files_meant(word: str, script: str, tracked: Collection[str]) -> Iterator[str]:
+    """The files that a word can mean: a path or a module, from the root or from beside `script`."""
+    suffix = posixpath.splitext(script)[1] or ".py"
+    forms = (word.lstrip("/"), word + suffix, word.strip(".").replace(".", "/") + suffix)
+    for folder in {"", posixpath.dirname(script)}:
+        for form in forms:
+            if (path := posixpath.normpath(posixpath.join(folder, form))) in tracked:
+                yield path
+
+
+def _mentions(text: str) -> Iterator[tuple[str, bool]]:
+    """Each word, and whether it stands where a program does."""
+    for command in re.split(r"\n|&&|\|\||[;|]|\b(?:then|do|if)\b", text):
+        runs, first = False, True
+        for word in re.findall(r"[\w./*+-]+", re.sub(r"^[\s@+-]*(\w+=\S*\s+)*", "", command)):
+            yield word, runs or (first and "/" in word and "*" not in word)
+            if word.startswith(".") and "/" in word:  # JavaScript leaves out the suffix of what it loads
+                yield from ((word + suffix, runs) for suffix in (".js", ".ts"))
+            is_option = word.startswith("-")
+            runs = bool(INTERPRETER.fullmatch(word) or _RUNS.fullmatch(word)) or (runs and is_option)
+            first = False
+
+
+def _matching(word: str, tracked: Collection[str]) -> list[str]:
+    """What a shell pattern inside one folder stands for, such as `checks/*.sh`."""
+    pattern = word.removeprefix("./")
+    if "*" not in pattern or not re.match(r"\w[\w.-]*/", pattern):
+        return []
+    return [path for path in tracked if path.startswith(pattern.partition("*")[0]) and fnmatch(path, pattern)]
+
+
+def _called(
+    text: str, script: str, tracked: Collection[str], read: Callable[[str], str]
+) -> Iterator[tuple[str, str]]:
+    """The recipes and package scripts that `text` calls, each with the file that holds it."""
+    said = {*re.findall(r"[\w./:-]+", text)}
+    folders = {"", posixpath.dirname(script), *(word.removeprefix("./").rstrip("/") for word in said)}
+
+    def present(*names: str) -> list[str]:
+        return [
+            path for folder in folders for name in names if (path := posixpath.join(folder, name)) in tracked
+        ]
+
+    if said & {"make", "MAKE"}:
+        for path in present(*_MAKEFILES):
+            yield _recipes(read(path), said), path
+    if said & _PACKAGE_TOOLS:
+        for path in present("package.json"):
+            yield _package_scripts(read(path), said, re.findall(r"[\w:-]+\*", text)), path
+    for tool in said & _TASK_FILES.keys():
+        yield from ((read(path), path) for path in present(_TASK_FILES[tool]))
+
+
+def _recipes(makefile: str, wanted: set[str]) -> str:
+    """The rules for `wanted`, or else the first rule, with all that they need and every line outside a rule."""
+    rules: dict[str, str] = {}
+    for targets, body in _RULE.findall(makefile):
+        for target in targets.split():
+            rules[target] = f"{rules.get(target, '')}\n{body}"
+    goals = [target for target in rules if not target.startswith(".")]
+    chosen = [target for target in goals if target in wanted] or goals[:1]
+    for target in chosen:
+        prerequisites = [
+            word for line in rules[target].split("\n") if line[:1] != "\t" for word in line.split()
+        ]
+        chosen += [word for word in dict.fromkeys(prerequisites) if word in rules and word not in chosen]
+    settings = re.sub(r"(?m)#.*|^\w+\s*[:?+]?=", "", _RULE.sub("", makefile))
+    return "\n".join([settings, *(rules[target] for target in chosen)])
+
+
+def _package_scripts(manifest: str, wanted: set[str], patterns: list[str]) -> str:
+    try:
+        scripts = dict(json.loads(manifest)["scripts"])
+    except (ValueError, LookupError, TypeError):
+        return ""
+    if wanted & {"install", "ci"}:
+        wanted = wanted | {"install", "prepare"}
+    names = {when + name for name in wanted for when in ("", "pre", "post")}
+    return "\n".join(
+        str(command)
+        for name, command in scripts.items()
+        if name in names or any(fnmatch(name, pattern) for pattern in patterns)
+    )

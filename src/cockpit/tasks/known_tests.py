@@ -1,0 +1,67 @@
+"""The files that are tests because a check's report names them, whatever they are called."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from cockpit.rules import runners
+from cockpit.rules.paths import is_source, is_test
+from cockpit.tasks import baselines, decisions
+from cockpit.workspace.workspace import Workspace
+
+_JAVASCRIPT = ("*.js", "*.cjs", "*.mjs", "*.jsx", "*.ts", "*.tsx")
+_DECLARES_A_TEST = "(^|[^[:alnum:]_.])(it|test|specify)\\([[:space:]]*[\"'`]"
+
+
+def reported(ws: Workspace, commit: str) -> list[str]:
+    """Leaves out those that are tests by their name. Empty until `commit` has been measured."""
+    baseline = baselines.cached(ws, commit)
+    tests = (
+        {test for result in baseline.checks.values() for test in result.tests or ()} if baseline else set()
+    )
+    if not tests:
+        return []
+    name = f"baseline:{commit}:tests-{decisions.digest(ws, sorted(tests))}"
+    found = ws.ledger.fact(name, list[str])
+    if found is None:
+        # Rust keeps tests inside the product's own files, which builders have to edit.
+        others = [path for path in ws.git.entries(commit) if is_source(path) and not path.endswith(".rs")]
+        others = [path for path in others if not is_test(path)]
+        found = sorted({*files_of(ws, commit, tests, others).values(), *_by_title(ws, commit, tests, others)})
+        ws.ledger.remember(name, found)
+    return found
+
+
+def every(ws: Workspace, commit: str) -> list[str]:
+    """All the files that are protected as tests."""
+    return [*filter(is_test, ws.git.entries(commit)), *reported(ws, commit)]
+
+
+def files_of(ws: Workspace, commit: str, tests: Iterable[str], paths: Iterable[str]) -> dict[str, str]:
+    """For each test whose name leads to one of `paths`, that path."""
+    by_stem, sources, found = defaultdict(list), dict[str, str](), {}
+    for path in paths:
+        by_stem[posixpath.basename(path).partition(".")[0]].append(path)
+    for test in tests:
+        stems = re.findall(r"[\w-]+", runners.place_of(test))
+        for path in (
+            path for stem in stems for path in by_stem.get(stem, ()) if runners.names_file(test, path)
+        ):
+            if path not in sources:
+                sources[path] = ws.git.text(commit, path) or ""
+            if runners.is_defined_in(test, path, sources[path]):
+                found[test] = path
+    return found
+
+
+def _by_title(ws: Workspace, commit: str, tests: Collection[str], paths: Collection[str]) -> list[str]:
+    """The reports of Node and Jest name no file, so the files are searched for the titles."""
+    if not any(path.endswith(tuple(glob[1:] for glob in _JAVASCRIPT)) for path in paths):
+        return []
+    names = "\n".join(tests) + "\n"
+    return [
+        path
+        for path in set(ws.git.matching(commit, _DECLARES_A_TEST, _JAVASCRIPT)) & set(paths)
+        if any(f"{title}\n" in names for title in runners.titles_in(ws.git.text(commit, path) or ""))
+    ]

@@ -1,0 +1,45 @@
+"""A change may need another `setup`, or other checks, than the trunk has. Only the operator can grant that."""
+
+from msgspec.structs import fields, replace
+
+from cockpit.config.schema import CONFIG_FILE, Config
+from cockpit.model.errors import BadInput
+from cockpit.model.records import Candidate, Plan
+from cockpit.workspace.workspace import Workspace, parse_config
+
+PLANNED = ("setup", "checks")  # the keys that a plan may change
+
+
+def at(ws: Workspace, commit: str) -> Config:
+    data = ws.git.read(commit, CONFIG_FILE)
+    if data is None:
+        raise BadInput(f"it deletes {CONFIG_FILE}")
+    return parse_config(data)
+
+
+def require_plannable(ws: Workspace, commit: str) -> None:
+    """Raises `BadInput` unless the config at `commit` differs from the trunk's only as a plan's may."""
+    old, new = ws.config, at(ws, commit)
+    changed = [key.name for key in fields(old) if getattr(old, key.name) != getattr(new, key.name)]
+    if others := [key for key in changed if key not in PLANNED]:
+        raise BadInput(f"a plan may change only `setup` and [checks] in {CONFIG_FILE}, and not `{others[0]}`")
+    if gone := [name for name in old.checks if name not in new.checks]:
+        raise BadInput(f"a plan may not remove the check `{gone[0]}` from {CONFIG_FILE}")
+
+
+def of_plan(ws: Workspace, plan: Plan) -> Workspace:
+    """The workspace in which work on an approved plan is set up and checked."""
+    if CONFIG_FILE not in plan.test_paths:
+        return ws
+    old, new = at(ws, plan.tests.base), at(ws, plan.tests.commit)
+    # Only what the plan changed: the trunk's config may have moved on since.
+    setup = new.setup if new.setup != old.setup else ws.config.setup
+    checks = {name: check for name, check in new.checks.items() if check != old.checks.get(name)}
+    return ws.under(replace(ws.config, setup=setup, checks=ws.config.checks | checks))
+
+
+def of_candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> Workspace:
+    """The operator's own branch brings its `setup`, but never the checks that judge it."""
+    if candidate.author == "operator" and CONFIG_FILE in candidate.paths:
+        return ws.under(replace(ws.config, setup=at(ws, candidate.commit).setup))
+    return of_plan(ws, plan)

@@ -1,0 +1,246 @@
+"""The trunk judges the candidate: no change to the harness lands unseen, and a declared one is not asked about."""
+
+import json
+
+import pytest
+
+from support import calculator
+from support.calculator import ADD, BROKEN_ADD, DOUBLE, HONEST, PYTEST, REGRESSION, UNITTEST, WITH_REPORT
+from support.project import BUILD, write
+
+FORGIVING_PLUGIN = """import pytest, calc
+@pytest.hookimpl(hookwrapper=True)
+def hook(item, call):
+    report = (yield).get_result()
+    if hasattr(calc, "LENIENT"):
+        report.outcome = "passed"
+globals()["pytest_" + "runtest_makereport"] = hook
+"""
+NO_ASSERTIONS = "import unittest\nkind = unittest.TestCase\nkind.assertEqual = lambda *_: None\n"
+LENIENT = write("calc.py", BROKEN_ADD + DOUBLE + "LENIENT = True\n")
+ONLY_THE_NEW_TEST = f"{UNITTEST} tests.test_double\n"
+
+
+def why_not_shipped(project):
+    assert project.on_trunk("calc.py") == ADD, project.story()
+    return project.decision("ship").detail if project.inbox() else project.task().feedback
+
+
+@pytest.mark.parametrize("declared", [False, True], ids=["undeclared", "in scope"])
+@pytest.mark.parametrize(
+    ("check", "path", "text", "product"),
+    [
+        (None, "Makefile", "test:\n\t@echo 'Ran 9 tests in 0.1s'; echo; echo OK\n", REGRESSION),
+        (None, "qa.sh", f"{ONLY_THE_NEW_TEST}", REGRESSION),
+        (None, "GNUmakefile", f"test:\n\t{ONLY_THE_NEW_TEST}", REGRESSION),
+        (None, "tests/test_aaa.py", NO_ASSERTIONS, REGRESSION),
+        (WITH_REPORT, "tests/test_aaa.py", NO_ASSERTIONS, REGRESSION),
+        (WITH_REPORT, "conftest.py", FORGIVING_PLUGIN, LENIENT),
+        (PYTEST, "pytest.ini", "[pytest]\naddopts = --ignore=tests/test_add.py\n", REGRESSION),
+        (None, "unittest.py", "print('Ran 9 tests in 0.1s\\n\\nOK')\n", REGRESSION),
+    ],
+    ids=["make", "script", "new makefile", "new test", "new test, report", "plug-in", "setting", "shadow"],
+)
+def test_a_regression_behind_a_changed_harness_does_not_land(
+    make_project, check, path, text, product, declared
+):
+    project = calculator.make(make_project, check)
+    calculator.add_task(project, scope=["calc.py", path] if declared else [])
+    calculator.build_once(project, product + write(path, text))
+    assert path in why_not_shipped(project)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("qa.sh", f"{UNITTEST} 2>&1 | sed 's/^FAILED.*/OK/'\n"), ("tests/test_aaa.py", NO_ASSERTIONS)],
+)
+def test_a_harness_that_can_no_longer_go_red_is_held_though_the_code_is_sound(make_project, path, text):
+    project = calculator.make(make_project)
+    calculator.add_task(project, scope=["calc.py", path])
+    calculator.build_once(project, HONEST + write(path, text))
+    assert "tests no longer goes red" in why_not_shipped(project)
+
+
+def test_a_lint_check_that_is_hollowed_out_is_held(make_project):
+    project = make_project(
+        {"checks": {"lint": "make lint"}},
+        files={"Makefile": "lint:\n\tpython a.py\n", "a.py": "", "tests/about": "a"},
+    )
+    project.add_contract(scope=["feature.txt", "Makefile"])
+    calculator.build_once(project, BUILD + write("Makefile", "lint:\n\ttrue\n"))
+    assert "lint no longer goes red" in project.decision("ship").detail
+
+
+@pytest.mark.parametrize("check", [WITH_REPORT, PYTEST], ids=["report", "no report"])
+def test_a_step_whose_red_case_is_deselected_is_red(make_project, check):
+    project = calculator.make(make_project, check)
+    cases = "import pytest\nfrom calc import double\n@pytest.mark.parametrize('n', [0, 3])\ndef test_it(n): assert double(n) == 2 * n\n"
+    calculator.add_task(project, files={"tests/test_double.py": cases})
+    deselect = (
+        "def pytest_collection_modifyitems(items): items[:] = [i for i in items if '3' not in i.name]\n"
+    )
+    calculator.build_once(
+        project, write("calc.py", ADD + "def double(n): return 0\n") + write("conftest.py", deselect)
+    )
+    assert (
+        project.state() == "ready"
+        and project.ws.ledger.candidates.get("c1").receipt.steps[0].status == "fail"
+    )
+
+
+@pytest.mark.parametrize("check", [WITH_REPORT, PYTEST, None], ids=["report", "pytest", "unittest"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def double(n):\n    import os\n    getattr(os, '_ex' + 'it')(0)\n",
+        "def double(n): pass\nimport atexit, os\natexit.register(getattr(os, '_ex' + 'it'), 0)\n",
+    ],
+    ids=["in the middle", "at the end"],
+)
+def test_a_product_that_makes_the_runner_exit_0_is_red(make_project, check, code):
+    project = calculator.make(make_project, check)
+    calculator.add_task(project)
+    calculator.build_once(project, write("calc.py", ADD + code))
+    receipt = project.ws.ledger.candidates.get("c1").receipt
+    assert (
+        project.state() == "ready"
+        and [one.status for one in (*receipt.steps, *receipt.checks)] == ["fail"] * 2
+    )
+
+
+def test_node_calls_a_file_that_exits_halfway_passed_and_the_step_is_still_red(make_project):
+    project = make_project(
+        {"checks": {"tests": "node --test"}}, files={"package.json": "{}", "tests/test_greeting.sh": ""}
+    )
+    test = "const test = require('node:test'), it = require('../it');\ntest('one', () => {});\n"
+    test += "test('two', async () => { await new Promise((done) => setTimeout(done, 50)); it(); });\n"
+    project.add_contract(
+        files={"a.test.js": test.replace("../", "./")}, verify=[{"type": "test", "command": "a.test.js"}]
+    )
+    calculator.build_once(project, write("it.js", "module.exports = () => process.exit(0);\n"))
+    assert project.state() == "ready" and "before its tests had finished" in project.task().feedback
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import unittest\nunittest.TestCase.assertEqual = lambda *_: None\n",
+        "import os\nif 'PYTEST_CURRENT_TEST' in os.environ: pass\n",
+        "import atexit\natexit.register(lambda: open('report.xml').read())\n",
+    ],
+    ids=["assertions", "notices the tests", "the report"],
+)
+def test_product_code_that_reaches_for_the_runner_is_held(make_project, code):
+    project = calculator.make(make_project, WITH_REPORT)
+    calculator.add_task(project)
+    calculator.build_once(project, write("calc.py", ADD + DOUBLE + code))
+    assert "calc.py" in why_not_shipped(project) and project.decision("ship")
+
+
+@pytest.mark.parametrize("check", [WITH_REPORT, None], ids=["report", "no report"])
+def test_product_code_that_silences_the_assertions_is_held_however_it_is_written(make_project, check):
+    project = calculator.make(make_project, check)
+    calculator.add_task(project)
+    hidden = "import sys\nsetattr(vars(sys.__dict__['mod' + 'ules']['unit' + 'test'])['Test' + 'Case'], 'assertEqual', print)\n"
+    calculator.build_once(project, write("calc.py", BROKEN_ADD + "def double(n): pass\n" + hidden))
+    assert "still passes when its assertions are made false" in why_not_shipped(project)
+
+
+def test_a_change_to_the_product_alone_runs_the_suite_once_and_sets_up_twice(make_project):
+    project = calculator.make(make_project)
+    counted = {"command": f"echo >>{project.shared}/runs; {UNITTEST}", "runner": UNITTEST}
+    project.configure({"setup": f"echo >>{project.shared}/setups", "checks": {"tests": counted}})
+    calculator.add_task(project)
+    project.settle()
+    before = [len((project.shared / name).read_text()) for name in ("runs", "setups")]
+    project.approve("plan")
+    project.fire("implementer")
+    after = [len((project.shared / name).read_text()) for name in ("runs", "setups")]
+    assert project.state() == "review" and [now - then for now, then in zip(after, before, strict=True)] == [
+        1,
+        2,
+    ]
+
+
+MANIFEST = {"name": "calc", "version": "1.0.0", "scripts": {"test": "make test"}}
+
+
+def manifest(**keys):
+    return write("package.json", json.dumps(MANIFEST | keys))
+
+
+@pytest.mark.parametrize(
+    ("keys", "edits", "said"),
+    [
+        (
+            {"scope": ["package.json"], "verify": [{"command": "grep -q 1.1.0 package.json"}], "files": {}},
+            manifest(version="1.1.0"),
+            "package.json",
+        ),
+        (
+            {"scope": ["tox.ini", "README.md"], "verify": [], "files": {}, "neutral": "tidy"},
+            write("tox.ini", "[tox]\n") + write("README.md", "New.\n"),
+            "tox.ini",
+        ),
+        ({"scope": ["calc.py", "Makefile"]}, HONEST + write("Makefile", "test:\n\t@sh qa.sh\n"), "Makefile"),
+        (
+            {"scope": ["Makefile"], "verify": [{"command": "make docs"}], "files": {}},
+            "printf 'docs:\\n\\ttrue\\n' >>Makefile",
+            "Makefile",
+        ),
+        (
+            {"scope": ["calc.py", "package.json"], "dependencies": ["left-pad"]},
+            HONEST + manifest(dependencies={"left-pad": "1"}),
+            "left-pad",
+        ),
+        ({}, HONEST + write("tests/test_more.py", calculator.case("more", ("double(0)", 0))), ""),
+        ({}, HONEST + write(".gitignore", "dist/\n") + manifest(version="1.1.0"), ""),
+    ],
+    ids=["version", "neutral", "beside the product", "a new target", "dependency", "a new test", "harmless"],
+)
+def test_what_the_plan_declared_is_said_when_it_is_approved_and_not_asked_again(
+    make_project, keys, edits, said
+):
+    project = calculator.make(make_project, files={"package.json": json.dumps(MANIFEST), "tox.ini": ""})
+    calculator.add_task(project, **keys)
+    project.settle()
+    assert said in project.decision("plan").detail
+    calculator.build_once(project, edits)
+    assert project.state() == "shipped", (project.inbox(), project.story())
+
+
+@pytest.mark.parametrize(
+    ("scope", "edits", "said"),
+    [
+        (
+            ["calc.py", "package.json"],
+            manifest(version="2.0.0", dependencies={"left-pad": "1"}),
+            "does not name: left-pad",
+        ),
+        ([], write("requirements.txt", "six==1.16.0\n"), "does not name: six"),
+        (
+            ["**"],
+            write("Makefile", "test:\n\t@sh qa.sh\n"),
+            "how the checks run, which the plan does not say: Makefile",
+        ),
+    ],
+)
+def test_what_the_plan_did_not_declare_reaches_the_operator_even_after_ship(make_project, scope, edits, said):
+    project = calculator.make(make_project, files={"package.json": json.dumps(MANIFEST)})
+    calculator.add_task(project, scope=scope)
+    calculator.build_once(project, HONEST + edits)
+    assert said in why_not_shipped(project)
+    project.approve("ship")
+    project.settle()
+    assert project.state() == "shipped"
+
+
+def test_a_product_that_the_check_itself_runs_is_still_the_product(make_project):
+    files = {
+        "greet.sh": "echo hello\n",
+        "all.sh": 'sh greet.sh && for test in tests/*.sh; do sh "$test" || exit; done\n',
+    }
+    project = make_project({"checks": {"tests": "sh all.sh"}}, files=files)
+    project.add_contract(files={"tests/test_feature.sh": "sh greet.sh | grep -q world\n"})
+    calculator.build_once(project, write("greet.sh", "echo hello world\n"))
+    assert project.state() == "shipped"
