@@ -16,49 +16,15 @@ from cockpit.rules.scripts import Reach
 Kind = Literal["test", "setting", "dotfile", "pins"]
 
 _SETTINGS = (
-    *STEERING,
-    *(
-        "Justfile",
-        "Rakefile",
-        "Taskfile.y*ml",
-        "CMakeLists.txt",
-        "pom.xml",
-        "*.gradle",
-        "*.gradle.kts",
-        "gradlew",
-    ),
-    *("mvnw", ".mvn/", "composer.json", "phpunit.xml*", ".rspec", "bunfig.toml", "deno.json*", "mocha.opts"),
-    *(
-        "ava.config.*",
-        "karma.conf.*",
-        "playwright.config.*",
-        "babel.config.*",
-        ".babelrc*",
-        ".nycrc*",
-        ".c8rc*",
-    ),
-    *(
-        ".taprc",
-        "vitest.*.*",
-        "jest.*.*",
-        "setupTests.*",
-        "__mocks__/",
-        ".yarnrc*",
-        ".yarn/",
-        ".pnpmfile.cjs",
-    ),
-    *(
-        ".eslintignore",
-        ".mypy.ini",
-        "pyrightconfig.json",
-        "biome.json*",
-        "uv.toml",
-        "pip.conf",
-        "/__init__.py",
-    ),
+    *STEERING, "Justfile", "Rakefile", "Taskfile.y*ml", "CMakeLists.txt", "pom.xml", "*.gradle",
+    "*.gradle.kts", "gradlew", "mvnw", ".mvn/", "composer.json", "phpunit.xml*", ".rspec", "bunfig.toml",
+    "deno.json*", "mocha.opts", "ava.config.*", "karma.conf.*", "playwright.config.*", "babel.config.*",
+    ".babelrc*", ".nycrc*", ".c8rc*", ".taprc", "vitest.*.*", "jest.*.*", "setupTests.*", "__mocks__/",
+    ".yarnrc*", ".yarn/", ".pnpmfile.cjs", ".eslintignore", ".mypy.ini", "pyrightconfig.json", "biome.json*",
+    "uv.toml", "pip.conf", "/__init__.py",
     # Installed tools, and what an interpreter would take for one.
-    *("node_modules/", ".venv/", "/venv/", "site-packages/", "*.dist-info/", "*.egg-info/", "*.pyc"),
-)
+    "node_modules/", ".venv/", "/venv/", "site-packages/", "*.dist-info/", "*.egg-info/", "*.pyc",
+)  # fmt: skip
 _DOTFILES = ("/.*", "/*.config.*", "/*.conf.js", "!/.github/", "!/.env.*")
 # With the standard library, what Python's test runners import before they read any test.
 _RUNNER_MODULES = re.compile(

@@ -14,80 +14,43 @@ Table = dict[str, Any]
 
 # These say only what is installed.
 PINS = (
-    *("*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
-    *(
-        "go.mod",
-        "go.sum",
-        "Gemfile",
-        "Pipfile",
-        "*requirements*.txt",
-        "*requirements*.in",
-        "constraints*.txt",
-    ),
-    *("**/requirements/*.txt", "**/requirements/*.in"),
-)
-_NPM_NEEDS = (
-    "dependencies",
-    "devDependencies",
-    "peerDependencies",
-    "optionalDependencies",
-    "overrides",
-    "resolutions",
-)
-_CARGO_NEEDS = (
-    "dependencies",
-    "dev-dependencies",
-    "build-dependencies",
-    "workspace.dependencies",
-    "target",
-    "patch",
-)
+    "*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.mod",
+    "go.sum", "Gemfile", "Pipfile", "*requirements*.txt", "*requirements*.in", "constraints*.txt",
+    "**/requirements/*.txt", "**/requirements/*.in",
+)  # fmt: skip
 _ABOUT = (
-    *("name", "version", "description", "keywords", "license", "homepage", "repository", "authors", "readme"),
-    *("maintainers", "classifiers", "documentation"),
-)
+    "name", "version", "description", "keywords", "license", "homepage", "repository", "authors", "readme",
+    "maintainers", "classifiers", "documentation",
+)  # fmt: skip
 # For each manifest, the keys that say what the product needs, and those that say what it is.
 # Every other key is taken for part of the harness.
 _NEEDS = {
-    "package.json": _NPM_NEEDS,
+    "package.json": (
+        "dependencies", "devDependencies", "peerDependencies", "optionalDependencies", "overrides", "resolutions",
+    ),
     "composer.json": ("require", "require-dev"),
     "Pipfile": ("packages", "dev-packages"),
-    "Cargo.toml": _CARGO_NEEDS,
-    "pyproject.toml": (
-        *(
-            "project.dependencies",
-            "project.optional-dependencies",
-            "dependency-groups",
-            "build-system.requires",
-        ),
-        *(f"tool.poetry.{key}" for key in ("dependencies", "dev-dependencies", "group")),
-        *("tool.uv.dev-dependencies", "tool.uv.sources", "tool.pdm.dev-dependencies"),
+    "Cargo.toml": (
+        "dependencies", "dev-dependencies", "build-dependencies", "workspace.dependencies", "target", "patch",
     ),
-}
+    "pyproject.toml": (
+        "project.dependencies", "project.optional-dependencies", "dependency-groups", "build-system.requires",
+        "tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group",
+        "tool.uv.dev-dependencies", "tool.uv.sources", "tool.pdm.dev-dependencies",
+    ),
+}  # fmt: skip
 _PRODUCT = {
     "package.json": (
-        *_ABOUT,
-        *(
-            "author",
-            "contributors",
-            "bugs",
-            "funding",
-            "private",
-            "engines",
-            "files",
-            "bin",
-            "main",
-            "module",
-        ),
-        *("browser", "type", "types", "typings", "exports", "imports", "sideEffects", "publishConfig"),
+        *_ABOUT, "author", "contributors", "bugs", "funding", "private", "engines", "files", "bin", "main",
+        "module", "browser", "type", "types", "typings", "exports", "imports", "sideEffects", "publishConfig",
     ),
     "composer.json": (*_ABOUT, "autoload.psr-4", "bin"),
     "Cargo.toml": (*(f"package.{key}" for key in (*_ABOUT, "edition", "rust-version", "categories")), "bin"),
     "pyproject.toml": (
         *(f"{table}.{key}" for table in ("project", "tool.poetry") for key in (*_ABOUT, "urls", "scripts")),
-        *("project.requires-python", "project.license-files"),
+        "project.requires-python", "project.license-files",
     ),
-}
+}  # fmt: skip
 _REQUIREMENT = r"[A-Za-z0-9][\w.-]*"
 # Manifests that are programs or XML: where each names a package.
 _NAMING = {

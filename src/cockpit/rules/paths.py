@@ -7,35 +7,12 @@ from functools import cache
 TESTS = ("test/", "tests/", "__tests__/", "spec/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
 # What other ecosystems call a test. Like the globs above, these hold in any letter case.
 _MORE_TESTS = (
-    *(
-        f"{stem}.{suffix}"
-        for stem in ("test", "tests")
-        for suffix in ("py", "js", "cjs", "mjs", "ts", "sh", "rs")
-    ),
+    *(f"{stem}.{suffix}" for stem in ("test", "tests") for suffix in ("py", "js", "cjs", "mjs", "ts", "sh", "rs")),
     *(f"{stem}.{suffix}" for stem in ("test-*", "*-test", "*-spec") for suffix in ("js", "cjs", "mjs", "ts")),
-    *(
-        "*_tests.*",
-        "*_unittest.*",
-        "*_spec.rb",
-        "*_spec.lua",
-        "*_spec.js",
-        "*.test-d.ts",
-        "*.cy.*",
-        "*.e2e-spec.*",
-    ),
-    *(
-        "*.bats",
-        "*.feature",
-        "*.t",
-        "testdata/",
-        "/testing/",
-        "e2e/",
-        "cypress/",
-        "__test__/",
-        "__fixtures__/",
-    ),
-    *("*.tests/", "*_tests/", "*-tests/", "unittests/", "androidtest/", "integrationtest/", "testutil*"),
-)
+    "*_tests.*", "*_unittest.*", "*_spec.rb", "*_spec.lua", "*_spec.js", "*.test-d.ts", "*.cy.*", "*.e2e-spec.*",
+    "*.bats", "*.feature", "*.t", "testutil*", "testdata/", "/testing/", "e2e/", "cypress/", "__test__/",
+    "__fixtures__/", "*.tests/", "*_tests/", "*-tests/", "unittests/", "androidtest/", "integrationtest/",
+)  # fmt: skip
 # Here the capital is what tells `ParserTest.java` from `Latest.java`.
 _TEST_CLASS = re.compile(
     r"(Tests?|[a-z]IT)\.(java|kt|scala|groovy|cs|fs|php|swift)$|Spec\.(scala|groovy|hs)$"

@@ -36,7 +36,7 @@ def of(ws: Workspace, task: Task) -> Gate:
 
 def line(ws: Workspace, task: Task) -> tuple[bool, str]:
     """Whether it is open, and the answer as one line."""
-    if task.candidate is None or task.state in ("dropped", "queued", "planning", "plan-review"):
+    if task.candidate is None or task.state in ("dropped", "reverted", "queued", "planning", "plan-review"):
         return False, f"{task.id} closed: no candidate; the task is {task.state}"
     gate = of(ws, task)
     name = f"{task.id} {gate.candidate.commit[:10]}"
