@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from msgspec.structs import replace
+
 from cockpit.config.schema import as_text
 from cockpit.model.contract import Step
 from cockpit.model.evidence import Measurement, Result
@@ -28,7 +30,7 @@ def blind_step(candidate: Pristine, plan: Plan, baseline: Measurement, trail: Tr
     for path in acceptance.holding_tests(plan.contract, plan.test_paths):
         step = next((step for step in plan.contract.verify if _runs_just(step, path, runner)), None)
         if step and (files := _falsified(git, candidate.commit, [path])):
-            trail.note("step", f"{step.label} with its assertions made false, which has to be red")
+            step = replace(step, name=f"{step.label} with its assertions made false, where fail is right")
             with candidate.swapped(git.with_files(candidate.commit, files)) as tree:
                 [result] = steps.run_steps(tree, [step], baseline, trail)
             is_green = result.status == "pass" and not (result.summary and result.summary.failed)
