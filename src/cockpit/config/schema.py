@@ -193,9 +193,9 @@ class GitHub(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
-    trunk: str | None = None  # default: the branch checked out at the first task or fire
+    trunk: str | None = None  # default: the repository's default branch
     setup: Command | None = None  # run in each new worktree
-    copy: list[str] = []  # ignored files that a worktree needs
+    copy: list[str] = []  # ignored files that a worktree needs; the secrets in them are redacted
     protected: list[str] = []  # globs that agents may not touch, added to the defaults
     doctrine: list[str] | None = None  # globs of rule documents, in place of the defaults
     attempts: Count = 3  # builds of one plan
@@ -231,8 +231,7 @@ class Config(Struct, frozen=True):
             _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
         for name, check in self.checks.items():
             _known(f"checks.{name}.services", check.services, "services", list(self.services))
-        if BEHAVIOURS in self.metrics:
-            raise ValueError(f"the metric `{BEHAVIOURS}` is built in; give yours another name")
+        self._refuse_taken_names()
         for name, metric in self.metrics.items():
             _known(f"metrics.{name}.services", metric.services, "services", list(self.services))
         for name, layer in self.layers.items():
@@ -241,6 +240,22 @@ class Config(Struct, frozen=True):
         for path in self.copy:
             if path.startswith(("/", "~")) or {"..", ".git"} & set(path.split("/")):
                 raise ValueError(f"`copy` names `{path}`; use a path inside the repository, or `box.read`")
+
+    def _refuse_taken_names(self) -> None:
+        for name in self.loops:
+            # The commits of a loop called `operator` would pass for the operator's own, and need no approval.
+            if name == "operator" or re.fullmatch(r"f\d+", name):
+                taken_for = "you" if name == "operator" else "a fire"
+                raise ValueError(f"the loop `{name}` would be taken for {taken_for}; give it another name")
+        for name in (BEHAVIOURS, "at", "commit"):
+            if name in self.metrics:
+                raise ValueError(f"the matrix's column `{name}` is built in; give your metric another name")
+        by_port: dict[str, str] = {}
+        for name in self.services:
+            if (other := by_port.setdefault(port_variable(name), name)) != name:
+                raise ValueError(
+                    f"the services `{other}` and `{name}` would share ${port_variable(name)}; give one another name"
+                )
 
     def loop(self, name: str) -> Loop:
         """With its usual cadence filled in."""
@@ -263,6 +278,10 @@ class Config(Struct, frozen=True):
 def as_text(command: Command) -> str:
     """To search in, not to run: nothing is quoted."""
     return command if isinstance(command, str) else " ".join(command)
+
+
+def port_variable(service: str) -> str:
+    return "COCKPIT_PORT_" + re.sub(r"\W", "_", service).upper()
 
 
 def _known(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:

@@ -14,6 +14,10 @@ ON_GITHUB = "on GitHub, "  # how the `ci` probe's detail begins when GitHub answ
 
 MAY_MEND = ("repair", "prepared")  # the origins of tasks that do not wait for a red trunk
 
+# Only the checks say whether the trunk is red, so a probe called `trunk` is one like any other.
+_PROBED = REPAIRS.keys() - {"trunk"}
+_OPEN_WITH_KEY = f"{backlog.OPEN} AND key GLOB ?"
+
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:
     red = [result for result in baseline.checks.values() if suites.holds_up_builds(result)]
@@ -28,7 +32,7 @@ def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail)
 def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> None:
     for probe in probes:
         # Without a command or a forge, `ci` only repeats the baseline, which has its own repair.
-        if probe.name in REPAIRS and (probe.name in ws.config.probes or probe.detail.startswith(ON_GITHUB)):
+        if probe.name in _PROBED and (probe.name in ws.config.probes or probe.detail.startswith(ON_GITHUB)):
             if probe.status == "fail":
                 _open(ws, probe.name, tip, f"Repair: {REPAIRS[probe.name]}\n\n{fenced(probe.detail)}", trail)
             elif probe.status == "pass":
@@ -36,7 +40,7 @@ def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> 
 
 
 def under_way(ws: Workspace, what: str) -> Task | None:
-    return ws.ledger.tasks.last(f"{backlog.OPEN} AND key GLOB ?", f"repair:{what}:*")
+    return ws.ledger.tasks.last(_OPEN_WITH_KEY, f"repair:{what}:*")
 
 
 def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
@@ -49,10 +53,37 @@ def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
 
 
 def _close(ws: Workspace, what: str, trail: Trail) -> None:
-    found = under_way(ws, what)
-    if found and found.state not in ("ship-review", "landed"):
-        with editing(ws, found.id) as task:
-            if task.state == found.state:
+    """Drops the repair, or each of the parts into which it was split."""
+    if under_way(ws, what) is None:
+        return
+    with ws.ledger.transaction():
+        repairs = ws.ledger.tasks.where(_OPEN_WITH_KEY, f"repair:{what}:*")
+        needless = [task for task in repairs if not _may_still_land(ws, task)]
+        for found in needless:
+            _release_dependents(ws, found.id)
+            with editing(ws, found.id) as task:
                 backlog.drop(ws, task, "it is green again")
-                task.key = None  # so that it can turn red again on the same commit
-                trail.note("repair", f"green again: dropped {task.id}")
+            trail.note("repair", f"green again: dropped {task.id}")
+        # The key goes, from the task that was split as well, so that the same commit can turn red again.
+        for key in {task.key for task in needless}:
+            for task in ws.ledger.tasks.where("key = ? AND state = 'dropped'", key):
+                task.key = None
+                ws.ledger.tasks.save(task)
+
+
+def _may_still_land(ws: Workspace, task: Task) -> bool:
+    """A finished repair is given up only if a commit that cannot be its own has moved the trunk."""
+    if task.state != "ship-review":
+        return task.state == "landed"
+    if ws.config.land == "pr" or ws.ledger.fact("landing", str) == task.id:
+        return True
+    candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
+    return candidate.parent == tip or ws.git.is_ancestor(candidate.commit, tip)
+
+
+def _release_dependents(ws: Workspace, repair: str) -> None:
+    """What they waited for has come about, so the operator need not be asked whether they may go on."""
+    for task in backlog.open_tasks(ws):
+        if repair in task.after:
+            task.after.remove(repair)
+            ws.ledger.tasks.save(task)
