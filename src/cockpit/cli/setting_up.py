@@ -10,6 +10,7 @@ from cockpit.cli import output
 from cockpit.cli.root import json_option, open_screen, repository, root
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.model.evidence import SYMBOLS
+from cockpit.workspace.default_branch import TrunkUnknown
 from cockpit.workspace.trail import SILENT, Trail
 
 
@@ -20,12 +21,20 @@ class _Progress(Trail):
 
 @root.command()
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing: take what is detected, and commit it.")
-def init(yes: bool) -> None:
+@click.option(
+    "--trunk", metavar="BRANCH", help="Where work lands; by default the repository's default branch."
+)
+def init(yes: bool, trunk: str | None) -> None:
     """Detect the trunk, agent, setup and checks, and write cockpit.toml."""
     from cockpit.operator.setup import init as setup
 
     ws = repository()
-    draft = setup.draft(ws)
+    try:
+        draft = setup.draft(ws, trunk)
+    except TrunkUnknown:
+        if yes:
+            raise
+        draft = setup.draft(ws, click.prompt("On which branch should work land?", err=True))
     output.say("\n".join(draft.summary()))
     offers = [] if yes else draft.project.offers
     accepted = [offer.name for offer in offers if click.confirm(f"Add {offer.name}: {offer.what}?", err=True)]

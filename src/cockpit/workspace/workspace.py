@@ -16,6 +16,7 @@ from cockpit.model.hashes import sha256
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import one_line
 from cockpit.rules.paths import bad_glob
+from cockpit.workspace import default_branch
 from cockpit.workspace.git import Git
 
 
@@ -85,15 +86,7 @@ class Workspace:
         branch = recorded.read_text("utf-8").strip() if recorded.exists() else None
         if branch and self._head_of(branch):
             return branch
-        return self.checked_out()
-
-    def checked_out(self) -> str:
-        branch = next((branch for branch in self.git.checkouts().values() if branch), None)
-        if branch is None:
-            raise BadInput("no branch is checked out; switch to the one that work should land on")
-        if not self.git.resolve(f"refs/heads/{branch}"):
-            raise BadInput(f"`{branch}` has no commits yet; make a first commit")
-        return branch
+        return default_branch.find(self.git, branch)
 
     def record_trunk(self, branch: str) -> None:
         """So that checking out another branch does not change where work lands."""
@@ -107,7 +100,7 @@ class Workspace:
     def tip(self) -> str:
         tip = self._head_of(self.trunk)
         if tip is None:
-            raise BadInput(f"the trunk `{self.trunk}` is gone; restore it, or check out the new one")
+            raise BadInput(f"the trunk `{self.trunk}` is gone; restore it, or name another as `trunk`")
         return tip
 
     def _head_of(self, branch: str) -> str | None:
@@ -169,21 +162,20 @@ class Workspace:
         return working_copy.read_bytes().splitlines() != self._loaded[0].splitlines()
 
     def _read_config(self) -> tuple[bytes, Config]:
+        if self._head_of(self.trunk) is None:
+            del self.trunk  # it was renamed or deleted while this process ran, so it is looked for again
         data = self._committed_config(self.trunk)
         config = self._parse(data)
-        named = config.trunk
-        trunk = named or self.trunk
+        trunk = config.trunk or self.trunk
         if trunk != self.trunk:
             if not self.git.resolve(f"refs/heads/{trunk}"):
                 raise BadInput(
-                    f"{CONFIG_FILE}: `trunk` names `{one_line(trunk)}`, which is no branch; create it"
+                    f"{CONFIG_FILE}: `trunk` names `{one_line(trunk)}`, which is no branch; "
+                    f"create it, or commit the right name on `{self.trunk}`"
                 )
             data = self._committed_config(trunk)
             config = self._parse(data)
-        self.state_dir.mkdir(mode=0o700, exist_ok=True)
-        # A look from a side branch settles nothing.
-        if named or self.running or trunk in ("main", "master"):
-            self.record_trunk(trunk)
+        self.record_trunk(trunk)
         return data, config
 
     def _parse(self, data: bytes) -> Config:
@@ -194,7 +186,10 @@ class Workspace:
         data = self._read_at[1] if self._read_at[0] == head else self.git.read(head, CONFIG_FILE)
         self._read_at = head, data
         if data is None and (self.root / CONFIG_FILE).exists():
-            raise BadInput(f"{CONFIG_FILE} is not committed on `{branch}`, where cockpit reads it; commit it")
+            raise BadInput(
+                f"{CONFIG_FILE} is not committed on `{branch}`, where cockpit reads it; "
+                "commit it there, or with a `trunk` key that names the branch on which it is"
+            )
         if data is None:
             raise NotSetUp(f"`{branch}` has no {CONFIG_FILE}; run `cockpit init`")
         return data

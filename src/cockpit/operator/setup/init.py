@@ -9,12 +9,17 @@ import tomli_w
 
 from cockpit.agents import registry
 from cockpit.config.schema import CONFIG_FILE, Agent, Budget
-from cockpit.model.errors import Refused
+from cockpit.ledger import locks
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.text import one_line
 from cockpit.operator.setup.kinds import recognise
 from cockpit.operator.setup.projects import Files, Offer, Project
 from cockpit.rules.ceilings import DEFAULT_DAILY_COST
 from cockpit.workspace.git import identity
+from cockpit.workspace.trunk import advance
 from cockpit.workspace.workspace import Workspace, parse_config
+
+SUBJECT = "Add the cockpit config"
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,13 @@ class Draft:
         return "\n".join(parts)
 
 
-def draft(ws: Workspace) -> Draft:
+def draft(ws: Workspace, trunk: str | None = None) -> Draft:
+    """Without `trunk`, raises `TrunkUnknown` if the repository has no default branch."""
     ws.git.require_recent()
-    any_branch = ws.checked_out()  # which refuses a repository with no commit
-    trunk = _branch(ws) or any_branch
+    trunk = trunk or ws.trunk
     tip = f"refs/heads/{trunk}"
+    if ws.git.resolve(tip) is None:
+        raise BadInput(f"there is no branch `{one_line(trunk)}`; `git branch` lists them")
     if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(tip, CONFIG_FILE) is not None:
         raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
     files = Files(ws.git.entries(tip), lambda path: ws.git.text(tip, path) or "")
@@ -73,17 +80,20 @@ def write(ws: Workspace, trunk: str, text: str) -> None:
 
 
 def commit(ws: Workspace) -> None:
-    """Whatever else is staged stays staged."""
-    if _branch(ws) != ws.trunk:
-        raise Refused(f"{CONFIG_FILE} is written; commit it on {ws.trunk}")
+    """On the trunk, whichever branch is checked out. Whatever else is staged stays staged."""
     has_identity = ws.git.maybe("config", "user.email") and ws.git.maybe("config", "user.name")
-    ws.git("add", "--force", "--", CONFIG_FILE)
-    author = None if has_identity else identity("init")
-    ws.git("commit", "--no-gpg-sign", "--only", "-m", "Add the cockpit config", "--", CONFIG_FILE, env=author)
-
-
-def _branch(ws: Workspace) -> str | None:
-    return ws.git.maybe("symbolic-ref", "--short", "-q", "HEAD")
+    author = {} if has_identity else identity("init")
+    if ws.git.checkouts().get(ws.root) == ws.trunk:
+        ws.git("add", "--force", "--", CONFIG_FILE)
+        ws.git("commit", "--no-gpg-sign", "--only", "-m", SUBJECT, "--", CONFIG_FILE, env=author)
+        return
+    written, tip = ws.root / CONFIG_FILE, ws.tip()
+    tree = ws.git.with_files(tip, {CONFIG_FILE: written.read_text("utf-8")})
+    with locks.hold(ws.lock("landing")) as lock:
+        obstacle = advance(ws, tip, ws.git.commit(tree, tip, SUBJECT, author), lock)
+    if obstacle:
+        raise Refused(f"{CONFIG_FILE} is written, but {obstacle}; then commit it on {ws.trunk}")
+    written.unlink()  # left untracked here, it would keep git from switching to the trunk
 
 
 def _offer(offer: Offer, accepted: bool) -> str:
