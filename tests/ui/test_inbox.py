@@ -12,7 +12,7 @@ from cockpit.model.results import Proposal
 from cockpit.operator import answers, evidence
 from cockpit.tasks import decisions, landing
 from cockpit.ui import tray
-from support.project import BUILD, write
+from support.project import BUILD, result, write
 
 
 @pytest.fixture
@@ -51,6 +51,19 @@ async def test_a_batch_is_approved_with_its_shipping_after_one_question(project)
         await ui.press("y")
     assert [plan.ship for plan in project.ws.ledger.plans.where()] == [True, False, True]
     assert [decision.task for decision in project.inbox()] == ["t2"]
+
+
+async def test_the_inbox_says_that_rejecting_a_drop_keeps_the_task(project):
+    project.add_contract()
+    project.script(builder=result(status="neutral", reason="it works already"))
+    project.build()
+    async with opened(project) as ui:
+        await ui.press("2")
+        await ui.sees("Drop the task.")
+        await ui.press("r")
+        await ui.sees("The task is kept")
+        await ui.answer("it does not")
+    assert project.state() == "ready"
 
 
 async def test_a_rejection_takes_its_reason_to_the_planner(project):

@@ -25,13 +25,14 @@ def inbox(id: str | None, as_json: bool) -> None:
     elif as_json:
         output.print_json(ws.ledger.decisions.get(id))
     else:
-        from cockpit.operator import evidence
+        from cockpit.operator import evidence, rejection
 
         one = ws.ledger.decisions.get(id)
         output.say(f"{one.id} ({one.kind}, {one.status}): {one.title}\n")
         output.sections(evidence.of_decision(ws, one))
         if one.status == "open":
-            output.say(f"\nTo approve: cockpit approve {one.id} --hash {one.hash}")
+            output.say(f"\nIf you reject it: {rejection.of(ws, one)}")
+            output.say(f"To approve: cockpit approve {one.id} --hash {one.hash}")
 
 
 @root.command()
@@ -67,7 +68,7 @@ def reject(id: str, why: str) -> None:
 @click.argument("text", nargs=-1, required=True)
 @click.option("--hash", help="Refuse the answer unless the decision still has this hash.")
 def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
-    """Give another answer than the proposed one: words, the size of a raise, or "go except 2"."""
+    """Answer with yes, no, words of your own, the size of a raise, or "go except 2"."""
     from cockpit.operator import answers
 
     output.say(answers.answer(workspace(), id, " ".join(text), hash))

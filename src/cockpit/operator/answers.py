@@ -11,6 +11,8 @@ from cockpit.model.evidence import Approval, Bypass
 from cockpit.model.records import Decision, Message, Move, Task
 from cockpit.model.spend import BUDGETS
 from cockpit.model.text import one_line, trim
+from cockpit.operator import rejection
+from cockpit.operator.rejection import Rejection
 from cockpit.rules import questions, stops
 from cockpit.tasks import assessment, backlog, decisions, landing, milestones, plans, spending, stalls, tables
 from cockpit.tasks.moves import editing, move
@@ -48,54 +50,64 @@ def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: 
 def reject(ws: Workspace, id: str, why: str, hash: str | None = None) -> str:
     why = backlog.clean_text(why)
     with _answering(ws, id, hash) as decision:
+        outcome = rejection.of(ws, decision)
+        if outcome is Rejection.IMPOSSIBLE:
+            raise Refused(f"{decision.id}: {outcome}")
         _close(ws, decision, "rejected", why)
         if decision.task is None:
-            return "nothing is applied" + "; `cockpit resume` lifts the pause" * (decision.kind == "stall")
+            return outcome
         with editing(ws, decision.task) as task:
-            if decision.kind in ("plan", "table") and not task.contract:
-                task.feedback = f"The operator rejected the plan: {why}"
-                task.answers.append(why)
-                move(ws, task, "queued", f"plan rejected: {why}")
-                return f"{task.id} will be planned again"
-            if decision.kind in ("ship", "bypass") and task.origin != "prepared":
-                refused = (
-                    "The operator rejected the change"
-                    if decision.kind == "ship"
-                    else "The operator refused the bypass"
-                )
-                task.feedback, task.unchecked = (
-                    f"{refused}: {why}\n\n{task.feedback * (decision.kind == 'bypass')}",
-                    False,
-                )
-                task.answers.append(why)
-                task.reviewed_paths = None if decision.kind == "ship" else task.reviewed_paths
-                stops.afresh(task.tally)
-                move(ws, task, "ready", f"{decision.kind} rejected: {why}")
-                return f"{task.id} will be built again"
-            backlog.drop(ws, task, f"{decision.id} rejected: {why}")
-            return f"{task.id} is dropped; its work stays under refs/cockpit/{task.id}/"
+            return _reject_for_task(ws, decision, task, outcome)
 
 
 def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
-    """Another answer than the proposed one."""
+    """Yes approves and no rejects. Other words, or a figure, take the place of the proposed answer."""
     text, shown = backlog.clean_text(text), ws.ledger.decisions.get(id)
+    # To an agent's own question, "yes" and "no" are answers like any other.
+    if shown.effect == "resume" and decisions.is_an_agents(ws, shown):
+        if questions.is_no_answer(text):
+            return approve(ws, id, hash or shown.hash)
+        return _pass_on(ws, id, text, hash)
+    drops = rejection.of(ws, shown) is Rejection.DROP
+    if questions.is_dissent(text, drops=drops):
+        return reject(ws, id, text, hash)
+    assents = questions.is_assent(text, shown)
     if shown.kind in ("plan", "ship", "bypass"):
+        if assents and hash:
+            return approve(ws, id, hash)
         raise Refused(f"a {shown.kind} decision takes `cockpit approve` or `cockpit reject`")
     if shown.kind == "table":
-        rows = _table_answer(text)
+        rows = [] if assents else _table_answer(text)
         if hash is None and shown.changed:
             raise Refused(
                 f"{shown.id} has changed since it was first shown; read it again, and answer with --hash"
             )
         return approve(ws, id, hash or shown.hash, excepted=rows)
-    if questions.is_no_answer(text) or (
-        shown.effect in ("spread", "strike", "raise") and questions.is_assent(text)
-    ):
+    if assents or questions.is_no_answer(text):
         return approve(ws, id, hash or shown.hash)
-    if shown.kind in ("budget", "stall") and questions.is_refusal(text):
+    if shown.effect == "drop":
+        return _answer_about_dropping(ws, shown, text, hash)
+    refuses_to_spend = shown.kind in ("budget", "stall") and questions.is_refusal(text)
+    if refuses_to_spend or (drops and questions.opens_with_no(text)):
         raise BadInput(
             f"any answer lets the work go on; to refuse, use `cockpit reject {shown.id} --why TEXT`"
         )
+    if shown.task is None and shown.kind == "blocker":
+        raise BadInput(f"no agent would hear that; answer {shown.id} with yes or no")
+    return _pass_on(ws, id, text, hash)
+
+
+def _answer_about_dropping(ws: Workspace, shown: Decision, text: str, hash: str | None) -> str:
+    """Words keep the task. For a commit that no builder mends, they ask for another review with them in hand."""
+    if questions.opens_with_yes(text):
+        raise BadInput(f"answer {shown.id} with yes to drop the task, or with no to keep it")
+    task = ws.ledger.tasks.get(shown.task)
+    if task.origin == "prepared" and task.resume and not questions.is_refusal(text):
+        return _pass_on(ws, shown.id, text, hash)
+    return reject(ws, shown.id, text, hash)
+
+
+def _pass_on(ws: Workspace, id: str, text: str, hash: str | None) -> str:
     with _answering(ws, id, hash) as decision:
         amount = _amount(decision, text) if decision.effect == "raise" else None
         if amount is not None:
@@ -143,6 +155,8 @@ def _approve_for_workspace(ws: Workspace, decision: Decision, excepted: Collecti
     if decision.kind == "table":
         tables.apply(ws, decision, excepted)
         return f"{len(decision.rows) - len(set(excepted))} of {len(decision.rows)} rows are applied"
+    if decision.kind == "blocker":
+        return f"{decision.id} is approved. {decision.proposal}".strip()
     if decision.kind == "stall" and decision.key:
         stalls.lift(ws, decision.key.removeprefix("stall:"))
     elif decision.effect == "raise":
@@ -181,6 +195,38 @@ def _approve_for_task(ws: Workspace, decision: Decision, task: Task, ship: bool)
     elif decision.kind == "question":
         _tell(task, decision, decision.proposal)
     return _resume(ws, task, f"{decision.id} approved")
+
+
+def _reject_for_task(ws: Workspace, decision: Decision, task: Task, outcome: Rejection) -> str:
+    why = decision.answer
+    if outcome is Rejection.DROP:
+        backlog.drop(ws, task, f"{decision.id} rejected: {why}")
+        return f"{task.id} is dropped; its work stays under refs/cockpit/{task.id}/"
+    if outcome is Rejection.REPLAN:
+        task.feedback = f"The operator rejected the plan: {why}"
+        task.answers.append(why)
+        move(ws, task, "queued", f"plan rejected: {why}")
+        return f"{task.id} will be planned again"
+    if outcome is Rejection.REBUILD:
+        if decision.kind == "ship":
+            task.feedback, task.reviewed_paths = f"The operator rejected the change: {why}", None
+        else:
+            task.feedback = f"The operator refused the bypass: {why}\n\n{task.feedback}"
+        task.unchecked = False
+        task.answers.append(why)
+        stops.afresh(task.tally)
+        move(ws, task, "ready", f"{decision.kind} rejected: {why}")
+        return f"{task.id} will be built again"
+    _tell(task, decision, why)
+    if outcome is Rejection.KEEP_PARKED:
+        ws.ledger.moves.add(Move(task.id, task.state, one_line(f"kept by the operator: {why}", 300)))
+        way_on = (
+            "submit a mended branch, or overrule a check with `cockpit bypass`"
+            if task.origin == "prepared"
+            else f"change it with `cockpit task edit {task.id}`"
+        )
+        return f"{task.id} is kept, and stays parked; to go on, {way_on}"
+    return _resume(ws, task, f"{decision.id} rejected: {why}") + _WITHHELD.get(decision.effect, "")
 
 
 def _grant(ws: Workspace, task: Task, check: str, why: str) -> str:

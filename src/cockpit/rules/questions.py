@@ -2,9 +2,16 @@
 
 import re
 
+from cockpit.model.records import Decision
 from cockpit.model.results import Build
 
 TOPICS = ("priority", "business", "taste", "bypass", "authority", "information")
+
+_YES = "yes|yep|yeah|y|ok|okay|sure|fine|please|go (ahead|on)|(allow|approve|do)( it| them)?|allowed|approved"
+_NO = "no( thanks| thank you)?|nope|nah|n|never|stop|deny|denied|reject(ed| it)?|cancel|(don'?t|do not)( do it)?"
+_DROP = "drop( it| the task)?"
+_ASSENTS = {"drop": _DROP, "strike": "strike( it| the step)?"}
+_RESERVATION = r"(?i)\b(but|keep|not|no|if|unless|first|again|instead)\b|n['’]t\b"
 
 
 def objection(question: Build) -> str | None:
@@ -22,16 +29,38 @@ def is_no_answer(answer: str) -> bool:
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")
 
 
-def is_assent(answer: str) -> bool:
+def is_assent(answer: str, decision: Decision) -> bool:
     """A yes with no condition attached."""
-    word = r"yes|yep|y|ok|okay|sure|fine|please|go (ahead|on)|(allow|approve|strike|do)( it| them)?|allowed|approved"
-    return bool(re.fullmatch(rf"(?i)\W*(({word})\b\W*)+", answer))
+    if decision.effect == "drop" and opens_with_yes(answer):
+        return not re.search(_RESERVATION, answer)  # no run follows, so further words can only be a reason
+    own = _ASSENTS.get(decision.effect, "try( it)? again|retry")
+    return _consists_of(f"{_YES}|{own}", answer)
+
+
+def is_dissent(answer: str, *, drops: bool) -> bool:
+    """A no with nothing to pass on. With `drops`, a rejection drops the task, so "drop it" says the same."""
+    return _consists_of(f"{_NO}|{_DROP}" if drops else _NO, answer)
+
+
+def opens_with_yes(answer: str) -> bool:
+    return bool(re.match(r"(?i)\W*(yes|yep|yeah|drop (it|the task))\b", answer))
+
+
+def opens_with_no(answer: str) -> bool:
+    """As "no, that is pointless" does, and "no network is needed" does not."""
+    return bool(re.match(r"(?i)\W*(no|nope)\s*[,.;:!–—-]", answer))
 
 
 def is_refusal(answer: str) -> bool:
     return bool(
-        re.match(r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not)\b", answer)
+        re.match(
+            r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not|keep it)\b", answer
+        )
     )
+
+
+def _consists_of(phrases: str, answer: str) -> bool:
+    return bool(re.fullmatch(rf"(?i)\W*(({phrases})\b\W*)+", answer))
 
 
 def excepted_rows(answer: str) -> list[str] | None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from textual.geometry import Region
 
 from cockpit.model.records import Row
 from cockpit.model.text import count
-from cockpit.operator import answers, evidence, history
+from cockpit.operator import answers, evidence, history, rejection
+from cockpit.operator.rejection import Rejection
 from cockpit.ui import documents, instruments, lines
 from cockpit.ui.dialogs import confirm
 from cockpit.ui.lines import Line
@@ -19,12 +21,11 @@ from cockpit.ui.panes.rows import Rows
 from cockpit.ui.tray import Tray, Waiting
 from cockpit.workspace.workspace import Workspace
 
-REJECTING = {
-    "plan": "It is planned again with your reason; a ready contract is dropped.",
-    **dict.fromkeys(
-        ("ship", "bypass"), "It is built again with your reason; a change that no builder made is dropped."
-    ),
-}
+
+class _Gathered(NamedTuple):
+    evidence: list[Paragraph]
+    obstacles: list[str]
+    rejection: Rejection | None
 
 
 class Inbox(TaskPage):
@@ -43,6 +44,7 @@ class Inbox(TaskPage):
         self.table = Rows[Row]("Rows", lambda row: row.id, self._table_row)
         self.evidence = Reader("Evidence")
         self._asked: object = ()  # whose evidence is on screen, or on its way
+        self._rejection: Rejection | None = None  # of that decision, once it has been read
         self._left_out: dict[object, set[str]] = {}  # a table's rows, by its seal
         super().__init__([self.list, self.table, self.evidence])
 
@@ -96,19 +98,19 @@ class Inbox(TaskPage):
         asked = (entry.seal, tray.gone) if entry else self._nothing()
         if asked == self._asked or not self.in_view:
             return
-        self._asked, self.obstacles = asked, []
+        self._asked, self.obstacles, self._rejection = asked, [], None
         if entry is None or tray.gone:
             self.evidence.show(prose(self._why_not() if entry else self._nothing(), "muted"))
             return
 
-        def arrived(found: tuple[list[Paragraph], list[str]]) -> None:
+        def arrived(found: _Gathered) -> None:
             if self._asked == asked:
-                self.evidence.show([*prose(entry.decision.title, "bold"), Paragraph([]), *found[0]])
-                self.obstacles = found[1]
+                self.evidence.show([*prose(entry.decision.title, "bold"), Paragraph([]), *found.evidence])
+                self.obstacles, self._rejection = found.obstacles, found.rejection
                 self.call_after_refresh(tray.on_screen, entry)
 
         def failed(why: str) -> None:
-            arrived((prose(f"Its evidence cannot be read: {why}", "bad"), []))
+            arrived(_Gathered(prose(f"Its evidence cannot be read: {why}", "bad"), [], None))
 
         self.evidence.show([*prose(entry.decision.title, "bold"), *prose("\nReading the evidence…", "muted")])
         self.cockpit.read("evidence", partial(_gather, entry), arrived, failed=failed, ws=entry.ws)
@@ -240,15 +242,17 @@ class Inbox(TaskPage):
             self.cockpit.act(f"approving {id}", work, done=report, failed=partial(failed, entry), ws=entry.ws)
         self._answered(entries)
 
-    cannot_reject = cannot_mark = cannot_mark_all = _why_not
+    cannot_mark = cannot_mark_all = _why_not
+
+    def cannot_reject(self) -> str:
+        return self._why_not() or (Rejection.IMPOSSIBLE if self._rejection is Rejection.IMPOSSIBLE else "")
 
     async def do_reject(self) -> None:
         if entry := self._target():
             one = entry.decision
-            usual = "The task is dropped; its work stays on a ref." if one.task else "Nothing is applied."
             await self.cockpit.write(
                 f"Reject {one.id}: {one.title}",
-                f"Say why. {REJECTING.get('plan' if one.rows and one.task else one.kind, usual)}",
+                f"Say why. {self._rejection}" if self._rejection else "Say why.",
                 lambda ws, why: answers.reject(ws, one.id, why, one.hash),
                 done=self.settles(),
                 ws=entry.ws,
@@ -296,5 +300,7 @@ class Inbox(TaskPage):
         self._show()
 
 
-def _gather(entry: Waiting, ws: Workspace) -> tuple[list[Paragraph], list[str]]:
-    return documents.of(evidence.of_decision(ws, entry.decision)), history.in_the_way(ws, entry.decision.task)
+def _gather(entry: Waiting, ws: Workspace) -> _Gathered:
+    decision = entry.decision
+    shown = documents.of(evidence.of_decision(ws, decision))
+    return _Gathered(shown, history.in_the_way(ws, decision.task), rejection.of(ws, decision))
