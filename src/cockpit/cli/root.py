@@ -1,10 +1,12 @@
 """`cockpit` itself, and what its commands share."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
+from cockpit.cli import output
 from cockpit.model.errors import BadInput
 from cockpit.workspace.workspace import Workspace
 
@@ -25,7 +27,7 @@ def root(context: click.Context, folder: Path) -> None:
 
 
 def open_screen(folder: Path) -> None:
-    ws = Workspace(folder)
+    ws = _opened(folder)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput("the screen needs a terminal; `cockpit --help` lists the commands")
     from cockpit.ui import run
@@ -35,7 +37,7 @@ def open_screen(folder: Path) -> None:
 
 def repository() -> Workspace:
     """For the few commands that must work whatever the state of the config."""
-    return Workspace(click.get_current_context().find_root().obj)
+    return _opened(click.get_current_context().find_root().obj)
 
 
 def workspace(*, running: bool = False) -> Workspace:
@@ -43,4 +45,18 @@ def workspace(*, running: bool = False) -> Workspace:
     ws = repository()
     ws.running = running or ws.supervised()
     ws.reload()
+    return ws
+
+
+def _opened(folder: Path) -> Workspace:
+    """When the command ends, it says so if the ledger had to be restored, by itself or by a fire."""
+    ws, context = Workspace(folder), click.get_current_context()
+
+    @context.call_on_close
+    def tell() -> None:
+        with suppress(OSError):
+            output.remark(f"cockpit: {ws.notice_file.read_text('utf-8')}")
+            if context.info_name not in ("run", "fire"):  # whose output may have no reader
+                ws.notice_file.unlink()
+
     return ws

@@ -43,6 +43,7 @@ class Workspace:
         self.git = Git(self.root)
         self.state_dir = self.git_dir / "cockpit"
         self.stop_file = self.state_dir / "STOP"
+        self.notice_file = self.state_dir / "notice"  # what became of a damaged ledger, until it is told
         self.clock, self.running = clock, running
         self.redactor = Redactor()
         self.config_problem = ""
@@ -53,7 +54,12 @@ class Workspace:
     @cached_property
     def ledger(self) -> Ledger:
         self.state_dir.mkdir(mode=0o700, exist_ok=True)
-        return Ledger(self.state_dir / "ledger.db", self.clock, self.redactor)
+        return Ledger(self.state_dir / "ledger.db", self.clock, self.redactor, self._mend_ledger)
+
+    def _mend_ledger(self, path: Path) -> None:
+        from cockpit.workspace import restoring
+
+        restoring.mend(self, path)
 
     def close(self) -> None:
         if "ledger" in vars(self):

@@ -1,0 +1,187 @@
+"""Puts a sound ledger in place: the first one, or the backup of a damaged one, brought up to date from git."""
+
+import re
+import shutil
+import sqlite3
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from cockpit.ledger import files, locks, schema
+from cockpit.ledger.store import Ledger
+from cockpit.model.clock import short_stamp
+from cockpit.model.contract import Contract
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.hashes import sha256
+from cockpit.model.records import Candidate, Decision, Move, Plan, State, Task, Work
+from cockpit.workspace import diffs
+
+if TYPE_CHECKING:
+    from cockpit.workspace.workspace import Workspace
+
+_TABLES = {"t": "tasks", "p": "plans", "c": "candidates", "f": "fires"}  # by the letter of their ids
+
+
+class Landing(NamedTuple):
+    """A commit by which cockpit landed a task, or took it back."""
+
+    commit: str
+    at: float
+    task: str
+    plan_hash: str
+    reverts: bool
+
+
+def mend(ws: "Workspace", path: Path) -> None:
+    """Does nothing if the ledger at `path` is sound, as it is when another process has been first."""
+    with locks.hold(ws.lock("restore")):
+        damage, backup = files.damage(path), files.Backup(path)
+        if damage is None:
+            return
+        restorable = files.damage(backup.path) is None
+        if not restorable and files.identity(path):
+            raise Refused(
+                f"{damage}, and there is no backup; `sqlite3 .recover` may save some of it, "
+                "or move it away and cockpit starts a new one"
+            )
+        is_first = not (path.exists() or backup.was_kept() or (ws.state_dir / "fires").exists())
+        draft = _draft(ws, backup, restorable)
+        aside = ws.state_dir / f"damaged-{datetime.now():%Y%m%d-%H%M%S-%f}"
+        if not is_first:
+            kept = f" The damaged file is in {aside}." if path.exists() else ""
+            ws.notice_file.write_text(f"{damage}. {_outcome(backup, restorable)}{kept}", "utf-8", "replace")
+        files.set_aside(path, aside)
+        draft.replace(path)
+
+
+def _outcome(backup: files.Backup, restored: bool) -> str:
+    if not restored:
+        return "There was no backup, so a new one is begun; earlier work is still under refs/cockpit/."
+    return (
+        f"It is restored from the backup of {short_stamp(backup.path.stat().st_mtime)}. "
+        "Add any later task again; its work is still under refs/cockpit/."
+    )
+
+
+def _draft(ws: "Workspace", backup: files.Backup, restorable: bool) -> Path:
+    """It is made whole under another name, so that no process and no crash sees half of it."""
+    draft = ws.state_dir / "restoring.db"
+    files.remove(draft)
+    if restorable:
+        shutil.copyfile(backup.path, draft)
+    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+        schema.upgrade(db, draft)
+    with closing(Ledger(draft, ws.clock, ws.redactor, backed_up=False)) as ledger, ledger.transaction():
+        for table, number in [*backup.ids().items(), *_ids_in_use(ws).items()]:
+            ledger.skip_ids(table, number)
+        if restorable:
+            _catch_up(ws, ledger)
+    return draft
+
+
+def _ids_in_use(ws: "Workspace") -> dict[str, int]:
+    """The highest id of each table that a ref, a commit or a log's folder bears."""
+    names = [
+        ws.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/cockpit/"),
+        *(landing.task for landing in _landings(ws, "--branches", "--remotes")),
+        *(folder.name for folder in ws.state_dir.glob("fires/*")),
+    ]
+    found: dict[str, int] = {}
+    for letter, number in re.findall(r"\b([tpcf])(\d{1,12})\b", "\n".join(names)):
+        found[_TABLES[letter]] = max(found.get(_TABLES[letter], 0), int(number))
+    return found
+
+
+def _landings(ws: "Workspace", *revisions: str) -> list[Landing]:
+    """Oldest first."""
+    trailers = (
+        f"%(trailers:key=Cockpit-{key},valueonly,separator=%x20)" for key in ("Task", "Plan", "Reverts")
+    )
+    log = ws.git.maybe(
+        *(
+            "log",
+            "--reverse",
+            "--topo-order",
+            "--no-show-signature",
+            "-z",
+            "--basic-regexp",
+            "--grep=^Cockpit-",
+        ),
+        *(f"--format={'%x01'.join(['%H', '%ct', *trailers])}", *revisions, "--"),
+    )
+    rows = (row.split("\x01") for row in (log or "").split("\0"))
+    return [
+        Landing(commit, float(at), task or reverted, plan, bool(reverted))
+        for commit, at, task, plan, reverted in (row for row in rows if len(row) == 5)
+    ]
+
+
+def _catch_up(ws: "Workspace", ledger: Ledger) -> None:
+    """The trunk knows what landed after the backup was made, and none of that may be built or landed again."""
+    latest: dict[str, Landing] = {}
+    with suppress(BadInput):  # with no trunk, nothing can land either
+        latest = {landing.task: landing for landing in _landings(ws, ws.tip())}
+    for task in ledger.tasks.where():
+        landing = latest.get(task.id)
+        if landing and task.open and _is_news(ledger, task, landing):
+            if landing.reverts:
+                _park(ledger, task, landing)
+            else:
+                _ship(ws, ledger, task, landing)
+            ledger.tasks.save(task)
+
+
+def _is_news(ledger: Ledger, task: Task, landing: Landing) -> bool:
+    hashes = [plan.hash for plan in ledger.plans.where("task = ?", task.id)]
+    if landing.at < int(task.at) and landing.plan_hash not in hashes:
+        return False  # it is of a task that had this id in an earlier ledger
+    candidates = ledger.candidates.where("task = ?", task.id)
+    if landing.reverts:
+        return all(candidate.revert != landing.commit for candidate in candidates)
+    # A landing that the backup has on record is finished in the usual way, `after_ship` included.
+    return (
+        not any(one.commit == landing.commit and one.landed_with for one in candidates)
+        and task.state != "landed"
+    )
+
+
+def _ship(ws: "Workspace", ledger: Ledger, task: Task, landing: Landing) -> None:
+    """A shipped task has a plan and a candidate, so those that the backup lacks are made from the commit."""
+    commit, parent = landing.commit, ws.git.resolve(f"{landing.commit}^") or landing.commit
+    plan = ledger.plans.get(task.plan) if task.plan else None
+    if plan is None or plan.hash != landing.plan_hash:
+        revision, contract = plan.revision + 1 if plan else 1, task.contract or Contract(task.title, [])
+        plan = ledger.plans.add(
+            Plan(task.id, revision, contract, Work(parent, parent), [], [], landing.plan_hash)
+        )
+    if task.candidate is None or ledger.candidates.get(task.candidate).commit != commit:
+        paths = diffs.paths(ws.git, parent, commit)
+        candidate = Candidate(task.id, plan.id, "implementer", commit, parent, "", paths)
+        task.candidate = ledger.candidates.add(candidate).id
+    task.plan, task.ended, task.work, task.unchecked = plan.id, landing.at, None, False
+    _put(ledger, task, "shipped", commit[:10])
+
+
+def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
+    why = f"it landed and was reverted by {landing.commit[:10]}"
+    task.reverted, task.candidate, task.unchecked, task.feedback = True, None, False, why
+    _put(ledger, task, "parked", why)
+    decision = Decision("blocker", f"{task.title}: {why}", sha256(landing.commit)[:12], task.id)
+    if task.origin == "prepared":
+        decision.effect, decision.proposal = "drop", "Drop it."
+    else:
+        task.resume, decision.proposal = "queued", "Plan and build it again."
+    ledger.decisions.add(decision)
+
+
+def _put(ledger: Ledger, task: Task, state: State, why: str) -> None:
+    """This records where the task got to, by moves that are lost, so the table of moves does not apply."""
+    for decision in ledger.decisions.where("status = 'open' AND task = ?", task.id):
+        decision.status, decision.closed = "withdrawn", ledger.clock()
+        ledger.decisions.save(decision)
+    if task.state == "landed" or ledger.fact("landing", str) == task.id:
+        ledger.forget("landing")
+        ledger.forget("sent")
+    task.state, task.resume, task.not_before, task.delay = state, None, 0, ""
+    ledger.moves.add(Move(task.id, state, why))

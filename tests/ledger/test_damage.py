@@ -1,0 +1,177 @@
+"""A damaged ledger is named, kept aside and restored, and no id is given twice."""
+
+import os
+import shutil
+
+import pytest
+
+from cockpit.model.records import Fire
+from support.project import wait_for
+
+
+def overwrite_the_middle(path):
+    with path.open("r+b") as file:
+        file.seek(8192)
+        file.write(b"\xaa" * (path.stat().st_size - 8192))
+
+
+DAMAGE = {
+    "emptied": lambda path: path.write_bytes(b""),
+    "deleted": lambda path: path.unlink(),
+    "halved": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "clipped": lambda path: os.truncate(path, path.stat().st_size - 1000),
+    "garbage": lambda path: path.write_bytes(b"not a database" * 1000),
+    "garbage inside": overwrite_the_middle,
+    "garbage in a record": lambda path: path.write_bytes(path.read_bytes().replace(b'"title":', bytes(8))),
+}
+
+
+def damage(project, how="emptied"):
+    project.ws.close()
+    DAMAGE[how](project.ws.state_dir / "ledger.db")
+
+
+def backup(project):
+    return project.ws.state_dir / "ledger.backup"
+
+
+def refs(project):
+    return set(project.git("for-each-ref", "refs/cockpit/").splitlines())
+
+
+def grow(project, megabytes):
+    with project.ws.ledger.transaction():
+        for _ in range(100 * megabytes):
+            project.ws.ledger.fires.add(Fire("analyst", 0, "2020-01-01", ended=1, reason="x" * 10_000))
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_a_damaged_ledger_is_restored_and_the_work_goes_on(project, how):
+    project.add_contract()
+    project.settle()
+    project.ws.ledger.value("PRAGMA wal_checkpoint(TRUNCATE)")  # or the write-ahead log would make up for it
+    damage(project, how)
+    damaged = project.ws.state_dir / "ledger.db"
+    left = [damaged.read_bytes()] if damaged.exists() else []
+    done = project.cli("task", "add", "Another", "--after", "t1")
+    assert done.out == "t2\n" and "damaged" in done.err and "restored" in done.err
+    assert [path.read_bytes() for path in project.ws.state_dir.glob("damaged-*/ledger.db")] == left
+    assert "damaged" not in project.cli("status").err
+    project.cli("task", "drop", "t2")
+    project.build("--ship")
+    assert project.on_trunk("feature.txt") == "done\n"
+    assert not [fire for fire in project.fires() if fire.stop]
+
+
+@pytest.mark.parametrize("backed_up", ["queued", "ready", "ship-review"])
+def test_what_shipped_after_the_backup_is_not_built_again_and_no_id_returns(project, backed_up):
+    project.add_contract()
+    if backed_up != "queued":
+        project.settle()
+        project.approve("plan", "--ship")
+    while project.state() != backed_up:
+        project.fire("reviewer" if project.state() == "review" else "implementer")
+    older = backup(project).read_bytes()
+    project.add_contract("other")
+    project.settle()
+    project.approve("plan", "--ship")
+    project.settle()
+    assert project.state() == "shipped" and refs(project)
+    ledger, kept, tip, runs = project.ws.ledger, refs(project), project.tip, len(project.prompts("builder"))
+    tables = ("tasks", "plans", "candidates", "decisions", "fires")
+    used = {record.id for name in tables for record in getattr(ledger, name).where()}
+    damage(project)
+    backup(project).write_bytes(older)
+
+    project.cli("status")
+    known = {
+        record.id
+        for name in tables
+        for record in getattr(project.ws.ledger, name).where()
+        if record.id in used
+    }
+    project.settle()
+    assert (project.state(), project.tip, project.inbox()) == ("shipped", tip, [])
+    assert len(project.prompts("builder")) == runs and tip[:10] in project.cli("gate", "t1").out
+    assert project.add_contract("third") == "t3"
+    project.build()
+    now = {record.id for name in tables for record in getattr(project.ws.ledger, name).where()}
+    assert now & used == known and refs(project) >= kept
+    for command in (["task", "show", "t1"], ["spend"], ["autonomy"], ["digest"]):
+        project.cli(*command)
+
+
+def test_what_was_reverted_after_the_backup_does_not_land_again(make_project):
+    project = make_project('after_ship = ["false"]')
+    project.add_contract()
+    project.build()
+    project.approve("ship")
+    older = backup(project).read_bytes()
+    project.settle()
+    tip = project.tip
+    damage(project)
+    backup(project).write_bytes(older)
+    project.settle()
+    assert project.tip == tip and project.state() == "parked" and project.decision("blocker")
+
+
+@pytest.mark.parametrize("lost", ["the backup", "all the state"])
+def test_without_a_backup_the_ids_go_on_from_those_in_git(project, lost):
+    project.add_contract()
+    project.build("--ship")
+    project.cli("clean", "--yes")
+    project.add_contract("other")
+    project.settle()
+    kept, fires = refs(project), len(project.fires())
+    damage(project)
+    if lost == "the backup":
+        for path in project.ws.state_dir.glob("ledger.[bi]*"):
+            path.unlink()
+    else:
+        shutil.rmtree(project.ws.state_dir)
+    done = project.cli("task", "add", "--contract", project.shared / "other.toml")
+    assert done.out == "t3\n" and ("damaged" in done.err) == (lost == "the backup")
+    fire = project.fire("implementer")
+    assert project.task("t3").plan == "p3" and refs(project) > kept
+    assert lost == "all the state" or fire.id == f"f{fires + 1}"
+
+
+def test_a_shipped_tasks_id_is_known_by_the_trunk_alone(project):
+    project.commit({"old.txt": "old"}, "Old work\n\nCockpit-Task: t41\nCockpit-Plan: 0123456789ab")
+    assert project.cli("task", "add", "Anew") == (0, "t42\n", "")
+
+
+def test_garbage_with_no_backup_is_left_for_the_operator(project):
+    project.add()
+    damage(project, "garbage")
+    backup(project).write_bytes(b"nor is this")
+    assert "damaged" in project.cli("task", "list", status=1).err
+    (project.ws.state_dir / "ledger.db").rename(project.shared / "aside")
+    assert project.add() == "t2"
+
+
+def test_a_large_ledger_is_not_copied_at_each_change_and_damage_never_reaches_its_backup(project):
+    grow(project, 5)
+    project.add("First")
+    made = backup(project).stat().st_ino, backup(project).stat().st_mtime_ns
+    project.add("Second")
+    assert (backup(project).stat().st_ino, backup(project).stat().st_mtime_ns) == made
+    os.utime(backup(project), (0, 0))
+    project.cli("pause", "analyst")
+    project.ws.close()
+    with (project.ws.state_dir / "ledger.db").open("r+b") as file:
+        file.seek(2_000_000)
+        file.write(b"\xaa" * 100_000)
+    os.utime(backup(project), (0, 0))
+    assert "damaged" in project.cli("task", "add", "Third", status=1).err
+    assert [task["title"] for task in project.json("task", "list")] == ["First", "Second"]
+    assert project.add("Third") == "t4"
+
+
+def test_a_running_supervisor_goes_on_with_the_restored_ledger(project):
+    project.add_contract()
+    project.spawn("run")
+    wait_for(lambda: project.inbox() and all(fire.ended for fire in project.fires()))
+    damage(project, "deleted")
+    project.approve("plan", "--ship")
+    wait_for(lambda: project.on_trunk("feature.txt"))
