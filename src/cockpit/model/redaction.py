@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -11,21 +12,33 @@ _SECRET_NAME = re.compile(
     r"(?i)key|token|secret|pass(w|phrase|$)|credential|auth|headers|(^|_)(pat|pwd|dsn)(_|$)"
 )
 _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{20,}")
-_IN_URL = re.compile(r"(?i)://[^/@\s:]*(:([^/@\s]+)@)|[?&;](\w*(?:password|token|key|secret)=([^&;\s]+))")
+_IN_URL = re.compile(
+    r"(?i)://[^/@\s:]*(:([^/@\s]+)@)|[?&;](\w{0,40}(?:password|token|key|secret)=([^&;\s]+))"
+)
 # Blanking these would blank ordinary text too, and make every diff that holds the word look like a leak.
 _ORDINARY = re.compile(r".{0,7}|[a-z]{0,15}|-----.*-----")
 
 
+def is_ordinary(value: str) -> bool:
+    return bool(_ORDINARY.fullmatch(value))
+
+
+def secrets_in_url(text: str) -> list[str]:
+    """Each with its marks around it, and alone."""
+    return [form for found in _IN_URL.finditer(text) for form in found.groups() if form]
+
+
 class Redactor:
     def __init__(self) -> None:
-        self._values: dict[str, str] = {}
+        self._values: dict[str, str] = {}  # a secret: the name that stands in for it
+        self._source: Callable[[], Mapping[str, str]] | None = None
+        self._lock = threading.Lock()
 
     def learn(self, variables: Mapping[str, str]) -> None:
         """Remember the values among `variables` that are secrets."""
         for name, value in variables.items():
-            for found in _IN_URL.finditer(value):
-                for form in filter(None, found.groups()):
-                    self.add(name, form)
+            for form in secrets_in_url(value):
+                self.add(name, form)
             is_place = value.startswith(("http://", "https://")) or (
                 value.startswith("/") and os.path.exists(value)
             )
@@ -33,22 +46,36 @@ class Redactor:
                 for part in (value, *value.splitlines()):  # output is logged line by line
                     self.add(name, part.strip())
 
+    def learn_later(self, source: Callable[[], Mapping[str, str]]) -> None:
+        """`source` gives secrets with their names. It is slow, so it is asked only once there is text to redact."""
+        with self._lock:
+            self._source = source
+
     def add(self, name: str, value: str) -> None:
-        if not _ORDINARY.fullmatch(value) and value not in self._values:
-            # The longest first, so that one which holds another goes whole.
-            self._values = dict(
-                sorted([*self._values.items(), (value, name)], key=lambda item: -len(item[0]))
-            )
+        if not is_ordinary(value) and value not in self._values:
+            with self._lock:
+                self._keep({value: name})
+
+    def _keep(self, secrets: Mapping[str, str]) -> None:
+        # The longest first, so that one which holds another goes whole.
+        self._values = dict(sorted({**secrets, **self._values}.items(), key=lambda item: -len(item[0])))
+
+    def _known(self) -> dict[str, str]:
+        with self._lock:  # no other thread may write while the source is being read
+            if self._source:
+                self._keep(self._source())
+                self._source = None
+            return self._values
 
     def text(self, text: str) -> str:
-        for value, name in self._values.items():
+        for value, name in self._known().items():
             text = text.replace(value, f"[{name}]")
         return text
 
     def encode(self, record: object) -> bytes:
         """JSON without any secret."""
         data = msgspec.json.encode(record)
-        if any(msgspec.json.encode(value)[1:-1] in data for value in self._values):
+        if any(msgspec.json.encode(value)[1:-1] in data for value in self._known()):
             return msgspec.json.encode(self._within(msgspec.json.decode(data)))
         return data
 

@@ -143,12 +143,25 @@ class Workspace:
         self.redactor.learn({name: os.environ.get(name, "") for name in _passed(config)})
         for agent in config.agents.values():
             self.redactor.learn(agent.env)
+        self._hide_copied(config)
         return config
+
+    def _hide_copied(self, config: Config) -> None:
+        patterns = list(dict.fromkeys([*self.config.copy, *config.copy]))  # `under` brings further ones
+
+        def secrets() -> dict[str, str]:
+            from cockpit.workspace import copied_secrets
+
+            return copied_secrets.find(self, patterns)
+
+        if patterns:
+            self.redactor.learn_later(secrets)
 
     def under(self, config: Config) -> "Workspace":
         """The same workspace and ledger, for running a commit that brings an approved change of config."""
         if config == self.config:
             return self
+        self._hide_copied(config)
         other = copy.copy(self)
         other.ledger, other._loaded = self.ledger, (b"", config)
         return other

@@ -1,0 +1,116 @@
+"""Finds the secrets in the files that `copy` puts into every worktree."""
+
+import codecs
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cockpit.model.errors import Refused
+from cockpit.model.hashes import sha256
+from cockpit.model.limits import MB
+from cockpit.model.redaction import is_ordinary
+from cockpit.rules import file_secrets, settings
+
+if TYPE_CHECKING:
+    from cockpit.workspace.workspace import Workspace
+
+# Each of these limits is for one entry of `copy`, so that a huge folder does not crowd out a `.env`.
+ENTRIES = 2000  # names looked at
+FILES = 200  # files read
+BYTES = 1 * MB
+SECRETS = 500
+IN_FOLDER = 64_000  # bytes; a larger file in a folder is data
+SEARCH_TIMEOUT = 20.0  # seconds
+_INSTALLED = {"node_modules", "vendor", ".venv", "venv", "site-packages", "__pycache__", ".git"}
+
+
+class Public(msgspec.Struct):
+    """Which of the values were found on the trunk. It holds their places in the list, and never a value."""
+
+    of: str  # a hash of the trunk's tip and the list
+    places: list[int]
+
+
+def find(ws: "Workspace", patterns: list[str]) -> dict[str, str]:
+    """Each secret, with the name that stands in for it."""
+    found: dict[str, str] = {}
+    for pattern in patterns:
+        found |= dict(islice(_secrets(ws.root, pattern), SECRETS))
+    public = _on_trunk(ws, sorted(found)) if found else []
+    return {value: name for value, name in found.items() if value not in public}
+
+
+def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
+    room, seen = BYTES, set()
+    for path, in_folder in sorted(_files(root, pattern), key=lambda file: _order(root, *file))[:FILES]:
+        with suppress(OSError):  # what cockpit cannot read, it cannot copy either
+            if (size := path.stat().st_size) > (min(room, IN_FOLDER) if in_folder else room):
+                continue
+            room -= size
+            relative, text = str(path.relative_to(root)), _text(path.read_bytes())
+            for name, value in file_secrets.find(relative, text, may_be_data=in_folder):
+                if value not in seen and not is_ordinary(value):
+                    seen.add(value)
+                    yield value, name
+
+
+def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
+    """Those that the pattern names, then those in the folders that it names, level by level."""
+    waiting: deque[tuple[Path, bool]] = deque()
+    with suppress(ValueError, IndexError):  # a bad pattern is reported when a worktree is filled
+        waiting.extend((path, False) for path in islice(root.glob(pattern.rstrip("/")), ENTRIES))
+    room = ENTRIES - len(waiting)
+    while waiting:
+        path, in_folder = waiting.popleft()
+        with suppress(OSError):
+            if _INSTALLED & set(path.relative_to(root).parts) and (in_folder or path.is_dir()):
+                continue
+            if path.is_file():
+                yield path, in_folder
+            elif path.is_dir() and not (in_folder and path.is_symlink()):
+                with os.scandir(path) as entries:
+                    children = sorted(Path(entry.path) for entry in islice(entries, room))
+                room -= len(children)
+                waiting.extend((child, True) for child in children)
+
+
+def _order(root: Path, path: Path, in_folder: bool) -> tuple[bool, bool]:
+    """The files that are most likely to hold a secret go first."""
+    sounds_secret = file_secrets.is_secret_name(str(path.relative_to(root))) or path.suffix in (
+        ".pem",
+        ".key",
+    )
+    return not (settings.is_dotenv(path.name) or sounds_secret), in_folder
+
+
+def _text(data: bytes) -> str:
+    """Empty for a file that is not text."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes it
+    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
+    return "" if "\0" in text else text
+
+
+def _on_trunk(ws: "Workspace", values: list[str]) -> list[str]:
+    """A value that a committed file has, as `.env.example` may, is no secret. Each commit is searched once."""
+    record = ws.state_dir / "public-values.json"
+    try:
+        tip = ws.tip()
+        key = sha256(msgspec.json.encode([tip, values]))
+        with suppress(OSError, msgspec.DecodeError):
+            if (known := msgspec.json.decode(record.read_bytes(), type=Public)).of == key:
+                return [values[place] for place in known.places]
+        search = ("grep", "--no-color", "-I", "-h", "-o", "-F", "-f", "-", tip)
+        done = ws.git.call(*search, input="\n".join(values).encode(), timeout=SEARCH_TIMEOUT)
+    except Refused:
+        return []
+    matched = done.stdout.decode(errors="replace")
+    places = [place for place, value in enumerate(values) if value in matched]
+    with suppress(OSError):
+        record.write_bytes(msgspec.json.encode(Public(key, places)))
+    return [values[place] for place in places]
