@@ -166,7 +166,8 @@ def test_a_stall_and_a_table(project, word):
 @pytest.mark.parametrize("word", [*YES, *NO])
 def test_yes_removes_a_folder_whose_edits_could_not_be_saved(project, word):
     folder = project.ws.work_dir / "trees/cockpit-0123abcd"
-    folder.mkdir(parents=True)
+    (folder / folder.name).mkdir(parents=True)
+    (folder / folder.name / "edit.txt").write_text("an edit")
     (folder / "unsaved").touch()
     decisions.ask(project.ws, Decision("blocker", "Not saved", key=f"unsaved:{folder.name}"))
     say(project, word)

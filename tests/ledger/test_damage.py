@@ -115,6 +115,20 @@ def test_what_was_reverted_after_the_backup_does_not_land_again(make_project):
     assert project.tip == tip and project.state() == "parked" and project.decision("blocker")
 
 
+@pytest.mark.parametrize("undo", [["revert", "--no-edit", "HEAD"], ["reset", "--hard", "HEAD~"]])
+def test_what_the_operator_took_back_after_the_backup_is_not_built_again(project, undo):
+    project.add_contract()
+    older = backup(project).read_bytes()
+    project.build("--ship")
+    project.git(*undo)
+    project.fire("reviewer")
+    tip = project.tip
+    damage(project)
+    backup(project).write_bytes(older)
+    project.fire("implementer")
+    assert (project.state(), project.tip, project.inbox()) == ("reverted", tip, [])
+
+
 @pytest.mark.parametrize("lost", ["the backup", "all the state"])
 def test_without_a_backup_the_ids_go_on_from_those_in_git(project, lost):
     project.add_contract()

@@ -121,7 +121,9 @@ def _catch_up(ws: "Workspace", ledger: Ledger) -> None:
     """The trunk knows what landed after the backup was made, and none of that may be built or landed again."""
     latest: dict[str, Landing] = {}
     with suppress(BadInput):  # with no trunk, nothing can land either
-        latest = {landing.task: landing for landing in _landings(ws, ws.tip())}
+        # What shipped and was then reset away is on such a ref, and the next fire finds it reverted.
+        landings = _landings(ws, ws.tip(), "--glob=refs/cockpit/t*/shipped")
+        latest = {landing.task: landing for landing in landings}
     for task in ledger.tasks.where():
         landing = latest.get(task.id)
         if landing and task.open and _is_news(ledger, task, landing):
