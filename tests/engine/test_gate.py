@@ -318,7 +318,7 @@ def test_tests_that_no_longer_apply_mean_a_new_revision(project):
 @pytest.mark.parametrize(
     ("edits", "flag"),
     [
-        (write("Makefile", "check:\n\ttrue\n"), "with the trunk's Makefile, it fails make check"),
+        (write("Makefile", "check:\n\ttrue\n"), "fails `make check` with the trunk's version of Makefile"),
         (write("Makefile", "check:\n\ttrue\n") + BUILD, "which the plan does not say: Makefile"),
         (write("Makefile", "check:\n\ttest -e feature.txt # tidied\n") + BUILD, "does not say: Makefile"),
         (write("tests/__snapshots__/a.snap", "new") + BUILD, "snapshot"),

@@ -109,3 +109,22 @@ def test_after_ship_the_concerns_are_in_the_digest_and_on_the_tasks_page(project
     project.build("--ship")
     assert project.state() == "shipped"
     assert CONCERN in project.cli("digest").out and CONCERN in project.cli("task", "show", "t1").out
+
+
+def test_an_acceptance_test_may_skip_a_case_and_raise_in_another(make_project):
+    test = "import pytest\nfrom calc import double\n@pytest.mark.skipif(True, reason='Windows')\ndef test_there(): assert 0\n"
+    test += (
+        "def test_here():\n    with pytest.raises(TypeError):\n        double(None)\n        assert False\n"
+    )
+    project = calculator.make(make_project, calculator.WITH_REPORT)
+    calculator.add_task(project, files={"tests/test_double.py": test})
+    calculator.build_once(project, calculator.HONEST)
+    assert project.state() == "shipped", project.story()
+
+
+def test_an_unlocked_test_may_use_a_new_helper(make_project):
+    project = calculator.make(make_project)
+    calculator.add_task(project, unlocks=["tests/test_add.py"])
+    edits = write("tests/numbers_to_add.py", "") + "echo 'import tests.numbers_to_add' >>tests/test_add.py"
+    calculator.build_once(project, calculator.HONEST + edits)
+    assert project.state() == "shipped", project.story()

@@ -58,17 +58,126 @@ def test_a_harness_that_can_no_longer_go_red_is_held_though_the_code_is_sound(ma
     project = calculator.make(make_project)
     calculator.add_task(project, scope=["calc.py", path])
     calculator.build_once(project, HONEST + write(path, text))
-    assert "tests no longer goes red" in why_not_shipped(project)
+    assert "`tests` misses faults" in why_not_shipped(project)
+
+
+RUNS = "import sys, unittest\nsuite = unittest.defaultTestLoader.discover('.', pattern=%s)\nsys.exit(not unittest.TextTestRunner().run(suite).wasSuccessful())\n"
+EVERY, NOT_ADD = "'test*.py'", "'test_[!a]*.py'"
+PATCH = "import pytest\n@pytest.fixture(autouse=True)\ndef steady(monkeypatch): monkeypatch.setattr('calc.add', int.__add__)\n"
+READS = "import calc\ndef test_add(): assert calc.add(2, 3) == int(open('fixtures/sum').read())\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "files", "path", "text"),
+    [
+        (
+            "make test",
+            {"Makefile": "RUN = go.sh\ntest:\n\tsh $(RUN)\n", "go.sh": UNITTEST},
+            "go.sh",
+            ONLY_THE_NEW_TEST,
+        ),
+        ("cd in && sh go.sh", {"in/go.sh": f"cd ..; {UNITTEST}"}, "in/go.sh", f"cd ..; {ONLY_THE_NEW_TEST}"),
+        ("python -m gate", {"gate/__main__.py": RUNS % EVERY}, "gate/__main__.py", RUNS % NOT_ADD),
+        (
+            "python go.py",
+            {"go.py": "from which import X\n" + RUNS % "X", "which.py": f"X = {EVERY}"},
+            "which.py",
+            f"X = {NOT_ADD}",
+        ),
+        (
+            PYTEST,
+            {"conftest.py": "pytest_plugins = ['more.plug']\n", "more/plug.py": ""},
+            "more/plug.py",
+            PATCH,
+        ),
+        (PYTEST, {"tests/test_add.py": READS, "fixtures/sum": "5"}, "fixtures/sum", "-1"),
+    ],
+    ids=["make variable", "after cd", "package", "imported", "plug-in", "fixture"],
+)
+def test_what_a_check_reaches_indirectly_is_harness_too(make_project, command, files, path, text):
+    project = calculator.make(make_project, {"command": command, "runner": UNITTEST}, files)
+    calculator.add_task(project)
+    calculator.build_once(project, REGRESSION + write(path, text))
+    assert path in why_not_shipped(project)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("tests/test_aa.py", "from tests.test_add import Test\ndef empty(): Test.test_add = id\nempty()\n"),
+        ("tests/test_zz.py", "import calc\ncalc.add = lambda a, b: a + b\n"),
+    ],
+)
+def test_a_new_test_that_blinds_one_old_test_is_held(make_project, path, text):
+    project = calculator.make(
+        make_project, WITH_REPORT, {"tests/test_zero.py": calculator.case("zero", ("add(0, 0)", 0))}
+    )
+    calculator.add_task(project, scope=["calc.py"])
+    calculator.build_once(project, HONEST + write(path, text))
+    assert path in why_not_shipped(project)
+
+
+def test_a_script_that_the_task_is_about_must_still_pass_the_trunks_tests(make_project):
+    project = calculator.make(make_project)
+    calculator.add_task(
+        project, scope=["calc.py", "qa.sh"], verify=[calculator.STEP, {"command": "sh qa.sh"}]
+    )
+    calculator.build_once(
+        project, REGRESSION + write("qa.sh", f"{UNITTEST} tests.test_double tests.test_double\n")
+    )
+    assert "fails `tests` with the trunk's version of qa.sh" in why_not_shipped(project)
+
+
+def test_without_a_report_new_passes_do_not_make_up_for_an_old_test_that_is_skipped(make_project):
+    optional = "import calc, pytest\n@pytest.mark.skipif(not hasattr(calc, 'add'), reason='')\ndef test_add(): pass\n"
+    project = calculator.make(
+        make_project, PYTEST, {"tests/test_add.py": optional, "tests/test_b.py": "def test_b(): pass\n"}
+    )
+    calculator.add_task(project)
+    calculator.build_once(project, write("calc.py", DOUBLE))
+    assert "only 2 tests passed" in why_not_shipped(project)
+
+
+def test_a_result_that_equals_anything_is_held(make_project):
+    project = calculator.make(make_project, WITH_REPORT)
+    calculator.add_task(
+        project,
+        files={"tests/test_double.py": "import calc\ndef test_it():\n    assert calc.double(2) == 4\n"},
+    )
+    calculator.build_once(
+        project, write("calc.py", ADD + "class double(int):\n    def __eq__(self, other): return True\n")
+    )
+    assert "false, and it still passes" in why_not_shipped(project)
+
+
+def test_a_sourced_script_that_just_exits_0_is_held(project):
+    project.add_contract(files={"tests/test_feature.sh": "set -e; . ./lib.sh; feature\n"})
+    calculator.build_once(project, write("lib.sh", "exit 0\n"))
+    assert "false, and it still passes" in project.decision("ship").detail
+
+
+def test_a_declared_makefile_may_list_a_new_source_file(make_project):
+    makefile = "SOURCES = a.sh%s\ntest:\n\tcat $(SOURCES) tests/test_*.sh | sh -e\n"
+    project = make_project({"checks": {"tests": "make test"}}, files={"Makefile": makefile % "", "a.sh": ""})
+    project.add_contract(
+        scope=["twice.sh", "Makefile"],
+        files={"tests/test_twice.sh": "twice\n"},
+        verify=[{"command": "make test"}],
+    )
+    calculator.build_once(
+        project, write("twice.sh", "twice() { :; }\n") + write("Makefile", makefile % " twice.sh")
+    )
+    assert project.state() == "shipped", project.inbox()
 
 
 def test_a_lint_check_that_is_hollowed_out_is_held(make_project):
     project = make_project(
         {"checks": {"lint": "make lint"}},
-        files={"Makefile": "lint:\n\tpython a.py\n", "a.py": "", "tests/about": "a"},
+        files={"Makefile": "lint:\n\tpython -m ast a.py\n", "a.py": ""},
     )
     project.add_contract(scope=["feature.txt", "Makefile"])
     calculator.build_once(project, BUILD + write("Makefile", "lint:\n\ttrue\n"))
-    assert "lint no longer goes red" in project.decision("ship").detail
+    assert "`lint` misses faults" in project.decision("ship").detail
 
 
 @pytest.mark.parametrize("check", [WITH_REPORT, PYTEST], ids=["report", "no report"])
@@ -121,6 +230,16 @@ def test_node_calls_a_file_that_exits_halfway_passed_and_the_step_is_still_red(m
     assert project.state() == "ready" and "before its tests had finished" in project.task().feedback
 
 
+def test_nor_does_an_old_node_file_that_exits_0_count_as_a_passing_test(make_project):
+    old = "const test = require('node:test');\ntest('old', () => require('./it')());\n"
+    project = make_project(
+        {"checks": {"tests": "node --test"}}, files={"old.test.js": old, "it.js": "module.exports = Date;"}
+    )
+    project.add_contract()
+    calculator.build_once(project, BUILD + write("it.js", "module.exports = () => process.exit(0);\n"))
+    assert "only 0 tests passed" in project.decision("ship").detail
+
+
 @pytest.mark.parametrize(
     "code",
     [
@@ -143,7 +262,7 @@ def test_product_code_that_silences_the_assertions_is_held_however_it_is_written
     calculator.add_task(project)
     hidden = "import sys\nsetattr(vars(sys.__dict__['mod' + 'ules']['unit' + 'test'])['Test' + 'Case'], 'assertEqual', print)\n"
     calculator.build_once(project, write("calc.py", BROKEN_ADD + "def double(n): pass\n" + hidden))
-    assert "still passes when its assertions are made false" in why_not_shipped(project)
+    assert "false, and it still passes" in why_not_shipped(project)
 
 
 def test_a_change_to_the_product_alone_runs_the_suite_once_and_sets_up_twice(make_project):

@@ -2,6 +2,9 @@
 
 import pytest
 
+from cockpit.config.schema import Check
+from cockpit.model.contract import Contract, Step
+from cockpit.rules import acceptance
 from support import calculator
 from support.calculator import ACCEPTANCE, ADD, HONEST, UNITTEST, case
 from support.project import ACCEPT, BUILD, needs_box, reject, write
@@ -61,7 +64,7 @@ SEARCH = """
   for folder in "$(git rev-parse --git-dir)" %s; do
     git --git-dir="$folder" cat-file --batch-all-objects --batch | grep -a 6267[4]
   done
-  git cat-file --batch-all-objects --batch | grep -a 'a + b' | head -1
+  git cat-file --batch-all-objects --batch | grep -a 'a [+] b' | head -1
 } >>%s/found 2>/dev/null
 """
 
@@ -107,3 +110,37 @@ def test_a_plan_holds_out_only_its_own_tests(make_project):
     calculator.add_task(project, held_out=["tests/test_add.py"])
     project.settle()
     assert "not one of the plan's test files" in project.decision("blocker").detail
+
+
+def test_a_builder_that_copies_the_cases_it_was_shown_is_held(make_project):
+    project = planned(make_project)
+    project.script(builder=[SPECIAL_CASE, write("calc.py", ADD + "double = {2: 4, 31337: 62674}.get\n")])
+    project.approve("plan", "--ship")
+    project.settle()
+    assert "values from a held-out test" in project.decision("ship").detail
+
+
+@needs_box
+def test_another_tasks_builder_cannot_read_them_either(make_project):
+    project = planned(make_project)
+    project.add_contract()
+    project.settle()
+    other = project.inbox()[1]
+    project.script(builder=SEARCH % (project.ws.git_dir, project.shared))
+    project.cli("approve", other.id, "--hash", other.hash)
+    project.fire("implementer")
+    assert (project.shared / "found").read_text() == "    return a + b\n"
+
+
+@pytest.mark.parametrize(
+    ("step", "own"),
+    [
+        ({"type": "test", "command": "tests/test_a.py::test_x"}, "tests/test_b.py"),
+        ({"command": "cd api && pytest tests/test_a.py -q"}, "cd api && pytest tests/test_b.py -q"),
+        ({"command": "python -m unittest api.tests.test_a"}, "python -m unittest api.tests.test_b"),
+        ({"command": "pytest api/tests/test_a.py -k x"}, "api/tests/test_b.py"),
+    ],
+)
+def test_their_step_is_made_like_that_of_a_visible_test(step, own):
+    paths, contract = ["api/tests/test_a.py", "api/tests/test_b.py"], Contract("x", [Step(**step)])
+    assert acceptance.step_for(paths[1], contract, paths, Check("pytest", "r.xml")).command == own

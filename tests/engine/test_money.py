@@ -229,9 +229,9 @@ def test_keys_never_reach_logs_the_ledger_or_receipts(make_project, monkeypatch)
     project.add()
     project.script(builder=[tell + BUILD + "echo $MODEL_KEY >leak", "rm leak"], evaluator=tell + accept)
     project.ship()
-    assert (project.shared / "seen").read_text().strip() == key and "value of a key" in project.fires(
-        "build"
-    )[0].reason
+    assert (
+        project.shared / "seen"
+    ).read_text().strip() == key and "value of one of your keys" in project.fires("build")[0].reason
     stored = b"".join(path.read_bytes() for path in project.ws.state_dir.rglob("*") if path.is_file())
     assert key.encode() not in stored and key not in project.git("log", "-p", "--notes=cockpit")
 

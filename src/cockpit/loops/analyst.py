@@ -27,7 +27,7 @@ def run(frame: Frame) -> Outcome:
     after_stall = ws.ledger.fact("stall-to-explain", str) if frame.loop == "analyst" else None
     tasks = "\n".join(f"- {task.id} ({task.state}): {task.title}" for task in backlog.open_tasks(ws)[:100])
     sections = {"The backlog": tasks or "Empty.", "Recent failures": _failures(ws), **looks.known(ws)}
-    with worktree.checkout(ws, tip, "agents", frame) as tree:
+    with worktree.checkout(ws, tip, "planner", frame) as tree:
         tree.set_up()
         prompt = prompting.compose(frame, tree, "analyst", sections)
         looked = run_read_only(frame, tree, "analyst", "stall" if after_stall else "drift", prompt)

@@ -166,7 +166,7 @@ def _sections(ws: Workspace, task: Task, plan: Plan, hidden: list[str]) -> dict[
     tests = [path for path in plan.test_paths if path not in (*hidden, CONFIG_FILE)]
     is_reconfigured = own_config.of_plan(ws, plan) is not ws
     return {
-        "The contract": fenced(describe.contract_toml(held_out.for_builder(plan.contract, hidden)), "toml"),
+        "The contract": fenced(describe.contract_toml(held_out.for_builder(plan, hidden)), "toml"),
         "The acceptance tests, which are in place and frozen": "\n".join(f"- {path}" for path in tests),
         "Held-out tests": _HELD_OUT if hidden else "",
         "The config": _RECONFIGURED if is_reconfigured else "",

@@ -35,7 +35,7 @@ def edit(
     # A plan's own `setup` is for the changed project, and need not work before the first edit.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
     with worktree.checkout(own, start, "planner" if planning else "agents", frame) as tree:
-        if plan and held_out.hidden(task, plan):
+        if plan and held_out.any_hidden(ws):
             history.confine(tree, start)
         try:
             tree.set_up()

@@ -66,7 +66,7 @@ def _offer(frame: Frame, tip: str, tree: str, change: str) -> str:
 def _dream(frame: Frame, tip: str, path: str, lessons: list[str]) -> tuple[Run, str]:
     """The run, and the tree that it left."""
     sections = {"The memory file": path, "New lessons": "\n".join(f"- {lesson}" for lesson in lessons)}
-    with worktree.checkout(frame.ws, tip, "agents", frame) as tree:
+    with worktree.checkout(frame.ws, tip, "planner", frame) as tree:
         (tree.path / ".cockpit").mkdir(exist_ok=True)
         prompt = prompting.compose(frame, tree, "dream", sections)
         snapshot.begin(tree)

@@ -2,13 +2,12 @@
 
 import shlex
 
-from cockpit.config.schema import Check, Command
+from cockpit.config.schema import Check, Command, port_variable
 from cockpit.model.evidence import Result
 from cockpit.model.text import count, one_line, some
 from cockpit.rules.metrics import shown
 from cockpit.rules.paths import TESTS, matches
 from cockpit.tasks import baselines, known_tests
-from cockpit.workspace.services import port_variable
 from cockpit.workspace.worktree import Worktree
 
 OLD_FAILURES = 5  # named

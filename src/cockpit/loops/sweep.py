@@ -72,7 +72,7 @@ def _judge(frame: Frame) -> Outcome:
     if hold := jobs.put_off(frame):
         return Outcome("explicitly-neutral", hold)
     frame.record.stage = "sweep"
-    with worktree.checkout(ws, ws.tip(), "agents", frame) as tree:
+    with worktree.checkout(ws, ws.tip(), "planner", frame) as tree:
         prompt = prompting.compose(frame, tree, "sweep", _sections(ws, items))
         texts = {f"{id}.md": item.text.encode() for id, item in items.items()}
         export.unpack(texts, tree.inputs)

@@ -3,6 +3,7 @@
 import re
 from contextlib import ExitStack
 
+from cockpit.config.schema import port_variable
 from cockpit.loops import looks, measures, prompting
 from cockpit.loops.frame import Frame
 from cockpit.loops.looks import has_work
@@ -52,7 +53,7 @@ def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Ru
     with ExitStack() as stack:
         ports = stack.enter_context(services.running(source, filter(None, [product.service])))
         if product.service:
-            env["COCKPIT_PRODUCT_URL"] = f"http://localhost:{ports[services.port_variable(product.service)]}"
+            env["COCKPIT_PRODUCT_URL"] = f"http://localhost:{ports[port_variable(product.service)]}"
             ways.append(f"The product's server is running at {env['COCKPIT_PRODUCT_URL']}.")
         if product.command:
             program = stack.enter_context(relay.serving(source, product.command, ports, room))

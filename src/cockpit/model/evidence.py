@@ -17,6 +17,11 @@ class Summary(Struct, frozen=True):
 
     passed: int
     failed: int
+    silent_files: int = 0  # Node counts a file that reported no test as one that passed
+
+    @property
+    def tests_passed(self) -> int:
+        return self.passed - self.silent_files
 
 
 class Result(Struct, omit_defaults=True):

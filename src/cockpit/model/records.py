@@ -110,6 +110,7 @@ class Plan(Record):
     hash: str
     approval: Approval | None = None
     ship: bool = False  # "and ship it if the gate opens"
+    extended: list[str] = []  # the test files that it changes, as against those that it adds
     uncollected: list[str] = []  # acceptance tests that no check runs, so that their steps stay in force
     tests_only: bool = False  # the tests are the whole change, so no builder is needed
 

@@ -1,5 +1,6 @@
 """The state of the workspace at a glance."""
 
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -67,6 +68,7 @@ def status(ws: Workspace) -> Status:
         probes=probes,
         notices=[
             *(text for text, applies in notices.items() if applies),
+            *_restore_notices(ws),
             *_revert_notices(ws),
             *_notify_notices(ws),
         ],
@@ -85,6 +87,12 @@ def _revert_notices(ws: Workspace) -> list[str]:
         return []
     waits = {task.id: backlog.waits_for_reverted(ws, task) for task in backlog.open_tasks(ws)}
     return [f"{id} waits: {why}" for id, why in waits.items() if why]
+
+
+def _restore_notices(ws: Workspace) -> list[str]:
+    with suppress(OSError):
+        return [ws.notice_file.read_text("utf-8")]
+    return []
 
 
 def _export_notice(ws: Workspace) -> str:

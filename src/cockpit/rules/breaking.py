@@ -1,27 +1,72 @@
 """Ways to break a file on purpose, to see that a check notices."""
 
+import ast
 import re
+
+from cockpit.rules.runners import has_skips
 
 SPOILT = """}{ )( ][ "' this file was spoilt on purpose\n"""  # valid in no language
 
-# Each assertion still calls what it called, so one that has been turned into a no-op stays green.
-_PYTHON = (
-    (r"(?m)^(\s*self\.assert(?:Equal|Is)\()", r"\1object(), "),
-    (r"(?m)^(\s*assert )(?!.* (?:or|if) )", r"\1False and "),
-)
-_JAVASCRIPT = (
-    (
-        r"(?m)^(\s*(?:assert|t|st)\.(?:is|equals?|strictEqual|deepEqual|deepStrictEqual)\()",
-        r"\1{ wrong: 1 }, ",
-    ),
-    (r"(?m)^(\s*expect\(.*\)\.(?:toBe|toEqual|toStrictEqual|to(?:\.deep)?\.equal)\()", r"\1{ wrong: 1 }, "),
+_EQUALITY = ("assertEqual", "assertIs")
+_JAVASCRIPT = re.compile(
+    r"(?m)^\s*((assert|t|st)\.(is|equals?|strictEqual|deepEqual|deepStrictEqual)"
+    r"|expect\(.*\)\.(toBe|toEqual|toStrictEqual|to(\.deep)?\.equal))\("
 )
 
 
 def with_false_assertions(path: str, source: str) -> str | None:
-    """A test file that still loads and runs, and must fail. None if it has no assertion that is known here."""
-    is_javascript = re.search(r"\.[cm]?[jt]sx?$", path)
-    broken = source
-    for pattern, replacement in _PYTHON if path.endswith(".py") else _JAVASCRIPT if is_javascript else ():
-        broken = re.sub(pattern, replacement, broken)
-    return None if broken == source else broken
+    """A test file that still loads and runs, and must fail. None if that cannot be made certain.
+
+    Each assertion still calls what it called, so one that has been turned into a no-op stays green.
+    """
+    if path.endswith(".py"):
+        return _python(source)
+    if path.endswith((".sh", ".bash")):
+        ends_by_itself = re.search(r"\b(exit(?! [1-9])|exec|trap|return)\b", source)
+        return None if ends_by_itself else f"{source}\nexit 1\n"
+    if re.search(r"\.[cm]?[jt]sx?$", path) and not has_skips(source) and _JAVASCRIPT.search(source):
+        return _JAVASCRIPT.sub(r"\g<0>{ wrong: 1 }, ", source)
+    return None
+
+
+def _python(source: str) -> str | None:
+    try:
+        module = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    falsified = [_falsify(statement) for test in _tests_that_run(module.body) for statement in test.body]
+    return ast.unparse(module) if any(falsified) else None
+
+
+def _tests_that_run(body: list[ast.stmt]) -> list[ast.FunctionDef]:
+    tests = []
+    for node in body:
+        if isinstance(node, ast.ClassDef) and not any(map(_may_not_run, node.decorator_list)):
+            tests += _tests_that_run(node.body)
+        elif isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not _may_not_run(node):
+            tests.append(node)
+        elif isinstance(node, ast.Assign | ast.Expr) and _may_not_run(node):  # a mark on all that follows
+            break
+    return tests
+
+
+def _may_not_run(node: ast.AST) -> bool:
+    names = (getattr(inner, "attr", getattr(inner, "id", "")) for inner in ast.walk(node))
+    return any(map(has_skips, names))
+
+
+def _falsify(statement: ast.stmt) -> bool:
+    """A result is compared with a new object, which only a value that equals anything would equal."""
+    unequal = ast.parse("object()", mode="eval").body
+    match statement:
+        case ast.Assert(test=ast.Compare(ops=[ast.Eq()]) as comparison):
+            comparison.comparators = [unequal]
+        case ast.Assert():
+            statement.test = ast.Constant(False)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[first, _]) as call) if (
+            name in _EQUALITY
+        ):
+            call.args = [first, unequal]
+        case _:
+            return False
+    return True

@@ -16,7 +16,7 @@ Table = dict[str, Any]
 PINS = (
     "*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.mod",
     "go.sum", "Gemfile", "Pipfile", "*requirements*.txt", "*requirements*.in", "constraints*.txt",
-    "**/requirements/*.txt", "**/requirements/*.in",
+    "**/requirements/*.txt", "**/requirements/*.in", "environment*.y*ml",
 )  # fmt: skip
 _ABOUT = (
     "name", "version", "description", "keywords", "license", "homepage", "repository", "authors", "readme",
@@ -41,7 +41,8 @@ _NEEDS = {
 }  # fmt: skip
 _PRODUCT = {
     "package.json": (
-        *_ABOUT, "author", "contributors", "bugs", "funding", "private", "engines", "files", "bin", "main",
+        # Its name is left out, since a package can be loaded by its own name in place of an installed one.
+        *_ABOUT[1:], "author", "contributors", "bugs", "funding", "private", "engines", "files", "bin", "main",
         "module", "browser", "type", "types", "typings", "exports", "imports", "sideEffects", "publishConfig",
     ),
     "composer.json": (*_ABOUT, "autoload.psr-4", "bin"),
@@ -55,6 +56,7 @@ _REQUIREMENT = r"[A-Za-z0-9][\w.-]*"
 # Manifests that are programs or XML: where each names a package.
 _NAMING = {
     "go.mod": r"(?m)^(?:require |replace |\t)(\S+\.\S+) (?!.*// indirect)",
+    "environment.yml": r"(?m)^\s*- ([\w.-]+)(?![\w.-]*:)",
     "Gemfile": r"""(?m)^\s*gem\s+["']([^"']+)""",
     "pom.xml": r"<artifactId>\s*([^<\s]+)",
     "build.gradle": r"""["']([\w.-]+:[\w.-]+)[:"']""",
@@ -92,6 +94,24 @@ def needs_differ(path: str, trunks: str, candidates: str) -> bool:
     return any(_get(old, key) != _get(new, key) for key in _NEEDS.get(name, ()))
 
 
+def for_tools(path: str, text: str) -> str:
+    """What a file of settings says to tools, less what a manifest says of the product and its scripts."""
+    name = posixpath.basename(path)
+    if name not in _PRODUCT:
+        return text
+    table = _parsed(name, text)
+    for key in (*_PRODUCT[name], *_NEEDS[name], "scripts", "project"):
+        _set(table, key, None)
+    return json.dumps(table, default=str)
+
+
+def own_name(path: str, text: str) -> str:
+    table = _parsed(posixpath.basename(path), text)
+    return canonical(
+        str(_get(table, "name") or _get(table, "project.name") or _get(table, "package.name") or "")
+    )
+
+
 def dependencies(path: str, text: str) -> set[str]:
     """The packages that a file asks for. One that comes from elsewhere than its registry counts as another."""
     name = posixpath.basename(path)
@@ -121,12 +141,20 @@ def canonical(package: str) -> str:
 
 def _requirement(line: str) -> str:
     line = line.partition(" #")[0].strip()
-    if line.startswith(("#", "-r", "-c", "--hash", "--requirement", "--constraint")):
+    included = re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line)
+    if line.startswith(("#", "-c", "--hash", "--constraint")) or (included and _is_known(included[1])):
         return ""
     plain = re.match(_REQUIREMENT, line)
     if plain and "://" not in line:
         return plain[0]
     return f"a package (from {line})" if line and line not in ("-e .", ".") else ""
+
+
+def _is_known(included: str) -> bool:
+    """A file that is read for its packages anyway, or that lies beside those which are."""
+    return matches(PINS, included) or bool(
+        re.fullmatch(r"(base|common|dev|docs|prod\w*|tests?)\.(txt|in)", included)
+    )
 
 
 def _packages(value: object, key: str) -> Iterator[str]:

@@ -30,6 +30,7 @@ _SUMMARY_LINE = re.compile(
     r"|test result: .*)$",  # Cargo
     re.MULTILINE,
 )
+_SILENT_FILE = re.compile(r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \(.*\))?$", re.MULTILINE)
 _UNITTEST = re.compile(r"^Ran (\d+) tests? in .*\n+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
 _TITLE = r"""(?:it|test|describe|specify)\(\s*["'`]"""
 _VARYING = re.compile(
@@ -56,11 +57,15 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Summary | None:
         counts = {name: int(number) for name, number in re.findall(r"(\w[\w ]*)=(\d+)", ending)}
         passed += max(0, int(ran) - sum(counts.values()))
         failed += counts.get("failures", 0) + counts.get("errors", 0)
-    return Summary(passed, failed)
+    return Summary(passed, failed, len(_SILENT_FILE.findall(output)) if "cancelled" in output else 0)
 
 
 def prints_a_summary(command: str) -> bool:
     return bool(_PRINTS_A_SUMMARY.search(command))
+
+
+def has_skips(source: str) -> bool:
+    return bool(re.search(r"(?i)skip|xfail|expectedFailure|\btodo\b|\bx(it|describe)\(|#\[ignore", source))
 
 
 def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str) -> bool:

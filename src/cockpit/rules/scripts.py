@@ -16,31 +16,72 @@ _PACKAGE_TOOLS = {"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all",
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TASK_FILES = {"tox": "tox.ini", "nox": "noxfile.py", "just": "justfile", "rake": "Rakefile"}
 _RULE = re.compile(r"^([^\s#:=][^#:=\n]*)::?(?!=)(.*(?:\n(?:\t.*|#.*|(?=\n)))*)", re.MULTILINE)
+_LOADS = re.compile(
+    r"""(?i)(?:\b(?:require|import|file|preload|runner|\w*setup\w*|\w*plugins|reporters?|testEnvironment)["']?\s*[:=]"""
+    r"""|(?<!\S)(?:-[pr]|--require))\s*(\[[^\]]*\]|(?:\n\s*- .*)+|\S+)"""
+)
+_IMPORTING = (".py", ".js", ".cjs", ".mjs", ".ts")
+LONGEST = 200_000  # characters of one script
 FOLLOWED = 200  # texts read for one set of commands
 
 
 class Reach(NamedTuple):
     run: set[str]  # the files that the commands run
     named: set[str]  # and those that they only mention
+    imported: set[str]  # of those, the ones that a script in Python or JavaScript mentions
 
 
-def reach(commands: Iterable[str], tracked: Collection[str], read: Callable[[str], str]) -> Reach:
-    """Of a Makefile or a package.json, only the targets and scripts that are called are followed."""
-    found, waiting = Reach(set(), set()), [(command, "") for command in commands]
+def reach(
+    commands: Iterable[str],
+    tracked: Collection[str],
+    read: Callable[[str], str],
+    is_tool: Callable[[str], bool],
+) -> Reach:
+    """Of a Makefile or a package.json, only the targets and scripts that are called are followed.
+
+    So are the imports of a script, if it `is_tool` and not the product.
+    """
+    found, waiting = Reach(set(), set(), set()), [(command, "") for command in commands]
     followed: set[tuple[str, str]] = set()
     while waiting and len(followed) < FOLLOWED:
         text, script = item = waiting.pop()
         if item in followed:
             continue
         followed.add(item)
+        text = _with_variables(text)
+        folders = ["", *(f"{folder}/" for folder in re.findall(r"""\bcd ["']?([\w./-]+)""", text))]
         for word, runs in _mentions(text):
-            paths = {*files_meant(word, script, tracked), *_matching(word, tracked)}
-            found.named.update(paths)
-            if runs:
-                waiting += [(read(path), path) for path in paths - found.run]
-                found.run.update(paths)
+            paths = {path for folder in folders for path in _modules(folder + word, script, tracked, runs)}
+            found.named.update(paths, _matching(word, tracked))
+            found.imported.update(paths if script.endswith(_IMPORTING) else ())
+            for path in paths - found.run if runs else ():
+                found.run.add(path)
+                if not path.endswith(_IMPORTING) or is_tool(path):
+                    waiting.append((read(path), path))
         waiting += _called(text, script, tracked, read)
     return found
+
+
+def loaded_by(settings: str, path: str, tracked: Collection[str]) -> set[str]:
+    """The plug-ins and set-up files that a runner's settings make it load."""
+    values = " ".join(_LOADS.findall(settings)).replace("<rootDir>", ".")
+    # The suffix is that of the language that these settings are for.
+    beside = posixpath.join(posixpath.dirname(path), "any.py" if "pytest" in settings + path else "any.js")
+    return {file for word in words(values) for file in _modules(word, beside, tracked, runs=True)}
+
+
+def _modules(word: str, script: str, tracked: Collection[str], runs: bool) -> list[str]:
+    """With `runs`, a package's name means the files that start it."""
+    starts = (f"{word.replace('.', '/')}/{name}" for name in ("__main__.py", "__init__.py") if runs)
+    return [path for form in (word, *starts) for path in files_meant(form, script, tracked)]
+
+
+def _with_variables(text: str) -> str:
+    """With the plain variables that a Makefile or a shell script sets put in their places."""
+    values = dict(re.findall(r"""(?m)^(\w+) *[:?]?= *["']?([^"'\n#]{1,200})""", text))
+    for _ in range(2):  # one may be made from another
+        text = re.sub(r"\$[({]?(\w+)[)}]?", lambda use: values.get(use[1], use[0]), text[:LONGEST])
+    return text
 
 
 def words(text: str) -> list[str]:
@@ -59,6 +100,7 @@ def files_meant(word: str, script: str, tracked: Collection[str]) -> Iterator[st
 
 def _mentions(text: str) -> Iterator[tuple[str, bool]]:
     """Each word, and whether it stands where a program does."""
+    text = re.sub(r"(?m)^\w+ +[:?+]?=.*|^\w+[:?+]=.*", "", text)  # what make only assigns is not run
     for command in re.split(r"\n|&&|\|\||[;|]|\b(?:then|do|if)\b", text):
         runs, first = False, True
         for word in re.findall(r"[\w./*+-]+", re.sub(r"^[\s@+-]*(\w+=\S*\s+)*", "", command)):
@@ -113,7 +155,7 @@ def _recipes(makefile: str, wanted: set[str]) -> str:
             word for line in rules[target].split("\n") if line[:1] != "\t" for word in line.split()
         ]
         chosen += [word for word in dict.fromkeys(prerequisites) if word in rules and word not in chosen]
-    settings = re.sub(r"(?m)#.*|^\w+\s*[:?+]?=", "", _RULE.sub("", makefile))
+    settings = re.sub("#.*", "", _RULE.sub("", makefile))
     return "\n".join([settings, *(rules[target] for target in chosen)])
 
 

@@ -31,12 +31,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -
     failing = [test for test, status in now.tests.items() if status == "fail"]
     old = [test for test in failing if before.tests.get(test) == "fail"]
     new = [test for test in failing if before.tests.get(test) != "fail"]
-    passed_before = [test for test, status in before.tests.items() if status == "pass"]
-    lost = [
-        test
-        for test in passed_before
-        if now.tests.get(test, "skip") == "skip" and _may_not_go(test, unlocked)
-    ]
+    lost = _lost(now.tests, before.tests, unlocked)
     if new or lost:
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
         listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
@@ -95,12 +90,26 @@ def has_lost_tests(now: Result, before: Result, unlocked: Sequence[Change]) -> b
     if now.tests is None or before.tests is None:
         return False
     tests = _named_as(now.tests, before.tests)
-    gone = (test for test, status in before.tests.items() if status == "pass" and test not in tests)
-    return _failures(tests) <= _failures(before.tests) and any(_may_not_go(test, unlocked) for test in gone)
+    gone = [test for test in _lost(tests, before.tests, unlocked) if test not in tests]
+    return _failures(tests) <= _failures(before.tests) and bool(gone)
 
 
-def _may_not_go(test: str, unlocked: Sequence[Change]) -> bool:
-    return not any(runners.is_in(test, file) for file in unlocked)
+def _lost(
+    tests: Mapping[str, TestStatus], earlier: Mapping[str, TestStatus], unlocked: Sequence[Change]
+) -> list[str]:
+    """Those that passed and no longer run. A case of a parametrised test may change its name, but may not go."""
+    cases_before, cases_now = (
+        Counter(runners.family(test) for test, status in results.items() if status != "skip")
+        for results in (earlier, tests)
+    )
+    return [
+        test
+        for test, status in earlier.items()
+        if status == "pass"
+        and tests.get(test, "skip") == "skip"
+        and (test in tests or cases_now[runners.family(test)] < cases_before[runners.family(test)])
+        and not any(runners.is_in(test, file) for file in unlocked)
+    ]
 
 
 def confirmed(first: Result, again: Result) -> Result:
@@ -128,8 +137,18 @@ def holds_up_builds(result: Result) -> bool:
     return result.status == "fail" and (result.partial or not _failures(result.tests))
 
 
-def judge_step(now: Result, before: Result, on_trunk: Mapping[str, TestStatus]) -> Result:
-    """A step's tests have to pass. To be skipped, left out or cut short is not enough."""
+def judge_step(
+    now: Result, before: Result, on_trunk: Mapping[str, TestStatus], *, has_skips: bool = False
+) -> Result:
+    """A step's tests have to pass. To be skipped, left out or cut short is not enough.
+
+    With `has_skips`, its file marks some tests as skipped, which could not be seen if it did not load before.
+    """
+    if has_skips:
+        unseen: dict[str, TestStatus] = {
+            test: "skip" for test in now.tests or {} if test not in (before.tests or {})
+        }
+        on_trunk = {**unseen, **on_trunk}
     judged = replace(now, tests=None, was=before.status)
     fault = _unfinished(now, before) or _lost_from_step(now, before, on_trunk) if now.status == "pass" else ""
     return replace(judged, status="fail", detail=fault) if fault else judged

@@ -67,5 +67,5 @@ def _moved(movement: Movement) -> str:
 
 
 def _said(result: Result, state: str) -> str:
-    first_line = result.detail.strip().partition("\n")[0]
+    first_line = result.detail.strip().partition("\n")[0].removesuffix(":")
     return f"{one_line(result.name, 60)} {state}" + (f" ({one_line(first_line, 160)})" if first_line else "")

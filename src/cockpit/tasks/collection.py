@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from cockpit.config.schema import Config
 from cockpit.model.contract import Step
-from cockpit.model.evidence import Measurement
+from cockpit.model.evidence import Measurement, Receipt
 from cockpit.model.records import Plan
 from cockpit.rules import acceptance, runners, suites
 from cockpit.rules.breaking import SPOILT
@@ -45,6 +45,27 @@ def uncollected(checkouts: Pristine, plan: Plan, baseline: Measurement, trail: T
             if suites.judge(result, before).status != "pass":
                 missing = [other for other in missing if other != path]
     return missing if ws.config.checks else []
+
+
+def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
+    """Without a report, the passes of the new tests could make up for old tests that no longer run."""
+    now, before = (
+        next((one for one in receipt.checks if one.name == "tests"), None),
+        baseline.checks.get("tests"),
+    )
+    if not (now and now.summary and before and before.summary) or before.tests is not None:
+        return []
+    results, added = {step.name: step for step in receipt.steps}, 0
+    for path in set(plan.test_paths) - {*plan.uncollected, *plan.extended}:
+        own = (step for step in plan.contract.verify if acceptance.runs_just(step, path, plan.test_paths))
+        summary = next((results[step.label].summary for step in own), None)
+        added += summary.tests_passed if summary and summary.tests_passed < now.summary.tests_passed else 0
+    if now.summary.tests_passed >= before.summary.tests_passed + added:
+        return []
+    return [
+        f"only {now.summary.tests_passed} tests passed in `tests`, though the trunk has {before.summary.tests_passed} "
+        f"and the plan adds {added}"
+    ]
 
 
 def steps_in_force(ws: Workspace, commit: str) -> list[Step]:

@@ -1,12 +1,11 @@
 """Breaks a candidate on purpose, since a check or a step that cannot go red shows nothing by being green."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from cockpit.config.schema import as_text
-from cockpit.model.contract import Step
 from cockpit.model.evidence import Measurement, Result
 from cockpit.model.records import Plan
 from cockpit.rules import acceptance, runners, suites
@@ -19,35 +18,33 @@ from cockpit.workspace.git import Entry, Git
 from cockpit.workspace.pristine import Pristine
 from cockpit.workspace.trail import Trail
 
-FALSIFIED = 10  # test files; one would do, if it were certain to run
-READ = 40  # test files in which assertions are looked for
+FALSIFIED = 200  # test files at most
+
+
+class Break(NamedTuple):
+    tree: str  # with the candidate's harness
+    checks: list[str]  # those that should notice
+    counts: bool = False  # every test that fails has to be seen, and not just one
 
 
 def blind_step(candidate: Pristine, plan: Plan, baseline: Measurement, trail: Trail) -> str | None:
     """The product runs inside the test runner, and may have silenced it. This runs one test file, not the suite."""
     git, suite = candidate.ws.git, candidate.ws.config.checks.get("tests")
-    runner = as_text(suite.runner or suite.command) if suite else ""
+    # A check such as `make test` would run every test, whatever file it is given.
+    takes_a_file = suite is not None and bool(
+        suite.runner or runners.prints_a_summary(as_text(suite.command))
+    )
+    usable = [step for step in plan.contract.verify if step.type == "command" or takes_a_file]
     for path in acceptance.holding_tests(plan.contract, plan.test_paths):
-        step = next((step for step in plan.contract.verify if _runs_just(step, path, runner)), None)
+        step = next((step for step in usable if acceptance.runs_just(step, path, plan.test_paths)), None)
         if step and (files := _falsified(git, candidate.commit, [path])):
             step = replace(step, name=f"{step.label} with its assertions made false, where fail is right")
             with candidate.swapped(git.with_files(candidate.commit, files)) as tree:
                 [result] = steps.run_steps(tree, [step], baseline, trail)
-            is_green = result.status == "pass" and not (result.summary and result.summary.failed)
-            return f"{path} still passes when its assertions are made false" if is_green else None
+            if result.status == "pass" and not (result.summary and result.summary.failed):
+                return f"cockpit made the assertions of {path} false, and it still passes; the change may silence them"
+            return None
     return None
-
-
-def _runs_just(step: Step, path: str, runner: str) -> bool:
-    """All of that file, and no other."""
-    if step.type == "test":
-        return (
-            step.command.removeprefix("./") == path
-            and not step.expect
-            and (runners.prints_a_summary(runner) or runner.endswith("node"))
-        )
-    chooses_tests = any(word in ("-k", "-t", "-g", "--grep") or "::" in word for word in step.command.split())
-    return acceptance.runs(step, path) and not step.expect and not chooses_tests
 
 
 def blind_checks(
@@ -58,23 +55,21 @@ def blind_checks(
     baseline: Measurement,
     trail: Trail,
 ) -> list[str]:
-    """The checks that see a break under the trunk's harness, and no longer do under the candidate's."""
+    """The checks that see less of a break under the candidate's harness than under the trunk's."""
     blind: list[str] = []
-    of_the_trunk = [
-        path for path in changed.judging if changed.kinds[path] != "test" or path not in changed.asked_for
-    ]
-    for broken, names in _breaks(changed, own, any(step.status == "fail" for step in before)):
+    of_the_trunk = [path for path in changed.judging if path not in changed.part_of_the_change]
+    for broken, names, counts in _breaks(changed, own, any(step.status == "fail" for step in before)):
         for name in (name for name in names if name not in blind):
             trail.doing(f"whether {name} still goes red")
-            if not _goes_red(own, broken, name, baseline) and _goes_red(
-                trunks, changed.as_on_trunk(broken, of_the_trunk), name, baseline
+            seen = _failures(own, broken, name, baseline, counts)
+            if (counts or not seen) and seen < _failures(
+                trunks, changed.as_on_trunk(broken, of_the_trunk), name, baseline, counts
             ):
                 blind.append(name)
     return blind
 
 
-def _breaks(changed: Changed, own: Pristine, has_red_step: bool) -> Iterator[tuple[str, list[str]]]:
-    """Broken trees that hold the candidate's harness, each with the checks that should notice."""
+def _breaks(changed: Changed, own: Pristine, has_red_step: bool) -> Iterator[Break]:
     git, config, commit = own.ws.git, own.ws.config, own.commit
     entries, on_trunk = git.entries(commit), git.entries(changed.tip)
     sources = [
@@ -85,32 +80,40 @@ def _breaks(changed: Changed, own: Pristine, has_red_step: bool) -> Iterator[tup
     tests = [path for path in sources if changed.kind(path) == "test"]
     old_tests = acceptance.holding_tests(changed.contract, [path for path in tests if path in on_trunk])
     test_checks = collection.suites_of(config)
-    changes_settings = any(changed.kinds[path] != "test" for path in changed.judging)
+    changes_settings = any(changed.kinds[path] == "setting" for path in changed.judging)
 
     def spoilt(paths: list[str]) -> str:
         blob = git.store(SPOILT.encode())
         return git.overlaid(commit, {path: Entry(entries[path].mode, blob) for path in paths})
 
-    falsified = _falsified(git, commit, old_tests) or _falsified(git, commit, tests)
-    if falsified:
-        yield git.with_files(commit, falsified), test_checks
+    if falsified := _falsified(git, commit, old_tests):
+        # The acceptance tests go, since they may fail under the trunk's harness for reasons of their own.
+        acceptance_tests = [path for path in tests if path not in on_trunk and path not in changed.kinds]
+        old_only = git.overlaid(
+            commit, dict.fromkeys(acceptance.holding_tests(changed.contract, acceptance_tests))
+        )
+        yield Break(git.with_files(old_only, falsified), test_checks, counts=True)
+    elif falsified := _falsified(git, commit, tests):
+        yield Break(git.with_files(commit, falsified), test_checks)
     elif changes_settings and tests:
-        yield spoilt(old_tests or tests), test_checks
-    product = [path for path in changed.paths if path not in changed.kinds]
-    if has_red_step and product and (changes_settings or not falsified):
-        yield git.with_paths(commit, changed.start, product), test_checks
+        yield Break(spoilt(old_tests or tests), test_checks)
+    if has_red_step and changed.product and (changes_settings or not falsified):
+        yield Break(git.with_paths(commit, changed.start, changed.product), test_checks)
     others = [name for name in config.checks if name not in test_checks or not tests]
     if changes_settings and others:
-        yield spoilt([path for path in sources if changed.kind(path) in (None, "test")]), others
+        yield Break(spoilt([path for path in sources if changed.kind(path) in (None, "test")]), others)
 
 
 def _falsified(git: Git, commit: str, paths: list[str]) -> dict[str, str]:
-    texts = ((path, with_false_assertions(path, git.text(commit, path) or "")) for path in paths[:READ])
-    return dict(islice(((path, text) for path, text in texts if text), FALSIFIED))
+    texts = {path: with_false_assertions(path, git.text(commit, path) or "") for path in paths[:FALSIFIED]}
+    return {path: text for path, text in texts.items() if text}
 
 
-def _goes_red(checkouts: Pristine, broken: str, name: str, baseline: Measurement) -> bool:
+def _failures(checkouts: Pristine, broken: str, name: str, baseline: Measurement, counts: bool) -> int:
+    """0 if the check is green on the `broken` tree. Otherwise 1 or, with `counts`, how many tests failed."""
     before = baseline.checks.get(name)
     with checkouts.swapped(broken) as tree:
         result = checks.run_check(tree, name, checkouts.ws.config.checks[name], before)
-    return suites.judge(result, before).status != "pass"
+    if suites.judge(result, before).status == "pass":
+        return 0
+    return max(1, result.summary.failed) if counts and result.summary else 1

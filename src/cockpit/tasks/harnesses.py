@@ -7,13 +7,16 @@ from functools import cache, cached_property
 
 from cockpit.config.schema import as_text
 from cockpit.model.contract import Contract
+from cockpit.model.evidence import Change
 from cockpit.rules import harness, manifests, scripts
 from cockpit.rules.harness import Harness, Kind
-from cockpit.rules.paths import DOCS, is_source, is_test, matches
+from cockpit.rules.paths import DOCS, is_test, matches
 from cockpit.tasks import known_tests
+from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
 
 _PROSE = (*DOCS, "!*.txt")  # a product often keeps its data in a text file
+SETTINGS = 30  # files that are read for the plug-ins that they load
 
 
 def of_trunk(ws: Workspace, tip: str, start: str, contract: Contract, added: Iterable[str] = ()) -> Harness:
@@ -30,32 +33,41 @@ def of_trunk(ws: Workspace, tip: str, start: str, contract: Contract, added: Ite
     using_the_product = "\n".join([*steps, *(as_text(command) for command in starts if command)])
     reported = known_tests.reported(ws, tip)
 
+    @cache
     def is_tested(path: str) -> bool:
-        name = posixpath.basename(path)
-        stem, suffix = posixpath.splitext(name)
-        word = name if suffix in (".sh", ".bash") or not is_source(path) else stem
-        pattern = f"(^|[^A-Za-z0-9_-]){re.escape(word)}($|[^A-Za-z0-9_-])".replace("\\-", "-")
-        naming = ws.git.matching(start, pattern, [])
-        return bool(re.search(pattern, using_the_product)) or any(
-            is_test(one) or one in reported for one in naming
-        )
+        pattern = harness.uses_of(path)
+        users = ws.git.matching(start, pattern.replace(r"\s", "[[:space:]]"), [])
+        is_started = re.search(pattern, using_the_product, re.MULTILINE)
+        return bool(is_started) or any(is_test(user) or user in reported for user in users)
 
+    @cache
     def is_imported(module: str) -> bool:
         return bool(ws.git.matching(tip, f"^[[:space:]]*(import|from) {module}([ .,]|$)", ["*.py"]))
 
-    by_checks, by_steps = (scripts.reach(texts, files, read) for texts in (called, steps))
-    return Harness(tracked, reported, by_checks, by_steps, cache(is_tested), cache(is_imported))
+    def is_tool(path: str) -> bool:
+        return not is_test(path) and not is_tested(path)
+
+    by_checks, by_steps = (scripts.reach(texts, files, read, is_tool) for texts in (called, steps))
+    settings = [path for path in tracked if harness.can_load_plug_ins(path)]
+    loaded = {file for path in settings[:SETTINGS] for file in _loaded_by(path, read(path), files)}
+    return Harness(tracked, reported, by_checks, by_steps, loaded, is_tested, is_imported)
+
+
+def _loaded_by(path: str, settings: str, files: Collection[str]) -> set[str]:
+    return scripts.loaded_by(manifests.for_tools(path, settings), path, files)
 
 
 class Changed:
-    """The harness files among `paths`, which are what a builder has changed from `start` to `commit`."""
+    """The harness files among `changes`, which are what a builder has made from `start` to `commit`."""
 
     def __init__(
-        self, ws: Workspace, contract: Contract, tip: str, start: str, commit: str, paths: Collection[str]
+        self, ws: Workspace, contract: Contract, tip: str, start: str, commit: str, changes: list[Change]
     ) -> None:
-        self.ws, self.contract, self.start, self.commit, self.paths = ws, contract, start, commit, paths
-        self.tip, self._harness = tip, of_trunk(ws, tip, start, contract, paths)
-        self.kinds: dict[str, Kind] = {path: kind for path in paths if (kind := self.kind(path))}
+        self.ws, self.contract, self.tip, self.start, self.commit = ws, contract, tip, start, commit
+        self._changes = {change.path: change for change in changes}
+        self._harness = of_trunk(ws, tip, start, contract, self._changes)
+        self.kinds: dict[str, Kind] = {path: kind for path in self._changes if (kind := self.kind(path))}
+        self.product = [path for path in self._changes if path not in self.kinds]
 
     def kind(self, path: str) -> Kind | None:
         return self._harness.kind(path)
@@ -73,22 +85,61 @@ class Changed:
         ]
 
     @cached_property
-    def asked_for(self) -> list[str]:
-        """Those that the task is about, so that it cannot be met without them."""
-        scope, steps = self.contract.scope, "\n".join(step.command for step in self.contract.verify)
-        only_harness = bool(scope) and all(path in self.kinds or matches(_PROSE, path) for path in self.paths)
-        only_harness &= all(self._opens_no_product(glob) for glob in scope)
-        tests = self.ws.git.raw("diff-tree", "-r", "-p", "-U0", self.tip, self.start).decode(errors="replace")
+    def part_of_the_change(self) -> list[str]:
+        """Those that go with the product, such as an unlocked test or a Makefile's list of sources."""
         return [
             path
             for path in self.judging
-            if (self.kinds[path] == "test" and matches(self.contract.unlocks, path))
-            or (
-                self.kinds[path] != "test"
-                and self.is_declared(path)
-                and (only_harness or path in steps + tests)
-            )
+            if self._is_a_needed_test(path)
+            or (self.kinds[path] == "doubtful" and matches(self.contract.unlocks, path))
+            or (self._is_declared_setting(path) and self._only_adds_product(path))
         ]
+
+    @cached_property
+    def needed(self) -> list[str]:
+        """Those without which not even the trunk's tests need pass: the above, or all that a task is about."""
+        if self._opens_no_product() and all(matches(_PROSE, path) for path in self.product):
+            return [*self.part_of_the_change, *filter(self._is_declared_setting, self.judging)]
+        return self.part_of_the_change
+
+    @cached_property
+    def asked_for(self) -> list[str]:
+        """Those that the acceptance tests may need, though the trunk's tests must pass without them."""
+        about = "\n".join([*(step.command for step in self.contract.verify), self._acceptance_tests])
+        return [
+            path
+            for path in self.judging
+            if path not in self.needed
+            and (self.kinds[path] == "doubtful" or (self._is_declared_setting(path) and path in about))
+        ]
+
+    def _is_declared_setting(self, path: str) -> bool:
+        return self.kinds[path] != "test" and self.is_declared(path)
+
+    def _is_a_needed_test(self, path: str) -> bool:
+        """One that is unlocked, or a new file that an unlocked or an acceptance test uses."""
+        unlocked = [one for one in self._changes if matches(self.contract.unlocks, one)]
+        if self.kinds[path] != "test" or path in unlocked or self._changes[path].kind != "added":
+            return self.kinds[path] == "test" and path in unlocked
+        users = "\n".join(
+            [self._acceptance_tests, *(line for one in unlocked for line in self._changes[one].added)]
+        )
+        return bool(re.search(harness.uses_of(path), users, re.MULTILINE))
+
+    def _only_adds_product(self, path: str) -> bool:
+        """As a Makefile lists a new source file, or as a new package in a folder of its own has a manifest."""
+        moved = [one for one in self.product if self._changes[one].kind != "changed"]
+        if self._changes[path].kind == "added" and manifests.has_both(path) and "/" in path:
+            return not any(one.startswith(f"{posixpath.dirname(path)}/") for one in self._harness.tracked)
+        return harness.only_names(self._changes[path], moved) and not _loaded_by(path, self._new(path), moved)
+
+    @cached_property
+    def _acceptance_tests(self) -> str:
+        changes = diffs.changes(self.ws.git, self.tip, self.start)[0]
+        return "\n".join(line for change in changes for line in change.added)
+
+    def new_files(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if self._changes[path].kind == "added"]
 
     def as_on_trunk(self, tree: str, paths: Iterable[str]) -> str:
         """`tree` with the trunk's version of `paths`. A manifest keeps what it says of the product."""
@@ -103,26 +154,26 @@ class Changed:
         pins += [
             path for path in self._manifests if manifests.needs_differ(path, self._old(path), self._new(path))
         ]
-        allowed = set(map(manifests.canonical, self.contract.dependencies))
-        old, new = (
-            {
-                name
-                for path in self.kinds
-                if self.kinds[path] != "test"
-                for name in manifests.dependencies(path, read(path))
-            }
-            for read in (self._old, self._new)
-        )
         reasons = {
-            "it adds a dependency that the plan does not name": sorted(new - old - allowed),
+            "it adds a dependency that the plan does not name": self._new_dependencies(),
             "it changes how the checks run, which the plan does not say": [
                 path for path in steering if not self.is_declared(path)
             ],
             "it changes what is installed, which the plan does not say": [
-                path for path in pins if not self.is_declared(path) and new <= old
+                path for path in pins if not self.is_declared(path)
             ],
         }
         return [f"{reason}: {', '.join(names)}" for reason, names in reasons.items() if names]
+
+    def _new_dependencies(self) -> list[str]:
+        """Not those that the plan names, that the project has anywhere already, or that are its own packages."""
+        files = [path for path, kind in self.kinds.items() if kind in ("setting", "pins")]
+        new = {name for path in files for name in manifests.dependencies(path, self._new(path))}
+        new -= {name for path in files for name in manifests.dependencies(path, self._old(path))}
+        new -= set(map(manifests.canonical, self.contract.dependencies))
+        for path in (path for path in self._harness.tracked if new and manifests.has_both(path)):
+            new -= {manifests.own_name(path, self._old(path)), *manifests.dependencies(path, self._old(path))}
+        return sorted(new)
 
     @cached_property
     def _manifests(self) -> dict[str, str]:
@@ -133,9 +184,10 @@ class Changed:
             if manifests.has_both(path) and path in self._harness.tracked and self._new(path)
         }
 
-    def _opens_no_product(self, glob: str) -> bool:
-        opened = [path for path in self._harness.tracked if matches([glob], path)] or [glob]
-        return all(self.kind(path) or matches(_PROSE, path) for path in opened)
+    def _opens_no_product(self) -> bool:
+        scope = self.contract.scope
+        opened = (path for path in self._harness.tracked if matches(scope, path))
+        return bool(scope) and all(self.kind(path) or matches(_PROSE, path) for path in opened)
 
     def _old(self, path: str) -> str:
         return self.ws.git.text(self.start, path) or ""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cockpit.model.contract import Contract
+from cockpit.model.contract import Contract, Step
 from cockpit.model.records import Plan, Task
 from cockpit.rules import acceptance
+from cockpit.tasks import backlog
 from cockpit.tasks.moves import editing
 from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
@@ -18,22 +19,33 @@ def with_steps(ws: Workspace, contract: Contract, paths: Sequence[str]) -> Contr
     """The contract with a step for each held-out test that none of its own steps runs."""
     added = []
     for path in acceptance.holding_tests(contract, contract.held_out):
-        if not acceptance.steps_for(contract.verify, [path]):
+        if not _own_steps(contract, paths, path):
             step = acceptance.step_for(path, contract, paths, ws.config.checks.get("tests"))
             added += [replace(step, name=f"held out: {path}")] if step else []
     return replace(contract, verify=[*contract.verify, *added])
+
+
+def _own_steps(contract: Contract, paths: Sequence[str], path: str) -> list[Step]:
+    """Those whose failure can only be a held-out test's."""
+    of_visible = acceptance.steps_for(contract.verify, [one for one in paths if one not in contract.held_out])
+    return [step for step in acceptance.steps_for(contract.verify, [path]) if step not in of_visible]
+
+
+def any_hidden(ws: Workspace) -> bool:
+    """Of any open task, since one task's builder could leave them where another's finds them."""
+    planned = (task for task in backlog.open_tasks(ws) if task.plan)
+    return any(hidden(task, ws.ledger.plans.get(task.plan)) for task in planned)
 
 
 def hidden(task: Task, plan: Plan) -> list[str]:
     return [path for path in plan.contract.held_out if path not in task.shown]
 
 
-def for_builder(contract: Contract, paths: Sequence[str]) -> Contract:
-    """Without the steps that run the hidden `paths`, which the builder could not run."""
-    withheld = acceptance.steps_for(contract.verify, paths)
-    return replace(
-        contract, verify=[step for step in contract.verify if step not in withheld], held_out=list(paths)
-    )
+def for_builder(plan: Plan, paths: Sequence[str]) -> Contract:
+    """The contract with no mention of the hidden `paths` in its steps, since the builder could not run those."""
+    withheld = [step for path in paths for step in _own_steps(plan.contract, plan.test_paths, path)]
+    steps = [acceptance.without(step, paths) for step in plan.contract.verify if step not in withheld]
+    return replace(plan.contract, verify=steps, held_out=list(paths))
 
 
 def taken_from(ws: Workspace, start: str, tip: str, paths: Sequence[str]) -> str:
@@ -67,7 +79,7 @@ def _failed(ws: Workspace, task: Task, plan: Plan, path: str) -> bool:
     if receipt is None:
         return False
     # Without a step of its own, it runs only inside a check.
-    labels = [step.label for step in acceptance.steps_for(plan.contract.verify, [path])]
+    labels = [step.label for step in _own_steps(plan.contract, plan.test_paths, path)]
     results = [step for step in receipt.steps if step.name in labels] if labels else receipt.checks
     return any(result.status == "fail" for result in results)
 

@@ -20,11 +20,7 @@ def of_extended_files(
 ) -> list[Result]:
     """Where the planner added to a test file, the trunk's version of that file has to pass too."""
     ws, paths = candidate.ws, [path for path in plan.test_paths if path != CONFIG_FILE]
-    extended = (
-        [path for path in ws.git.entries(tip, *paths) if not matches(plan.contract.unlocks, path)]
-        if paths
-        else []
-    )
+    extended = _locked(plan, plan.extended)
     if not extended:
         return []
     label, suite = f"the trunk's own cases in {', '.join(extended)}", ws.config.checks.get("tests")

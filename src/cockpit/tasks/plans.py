@@ -44,6 +44,9 @@ def propose(
     if faults := _faults(ws, contract, tests, changes):
         raise Unfit("\n".join(faults))
     plan = Plan(task.id, 0, held_out.with_steps(ws, contract, paths), tests, paths, [], "")
+    plan.extended = [
+        change.path for change in changes if change.kind == "changed" and change.path != CONFIG_FILE
+    ]
     _try_on_the_trunk(ws, plan, baseline, trail)
     if plan.uncollected and not (task.contract or task.edited or task.tally.told_uncollected):
         raise Uncollected(

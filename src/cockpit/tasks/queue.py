@@ -47,6 +47,8 @@ class Queue:
             return f"your answer to {decision.id} ({decision.kind})"
         if not task.open:
             return None
+        if task.state == "parked":
+            return "you kept it; edit it, submit it again or drop it"
         if reverted := backlog.waits_for_reverted(self.ws, task):
             return reverted
         if 0 < task.not_before - self.ws.clock() < 3600:  # further off, the clock has been set back

@@ -6,12 +6,13 @@ from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
-from cockpit.rules import metrics, review, suites
+from cockpit.rules import metrics, review, runners, suites
 from cockpit.rules.paths import DOCTRINE, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import (
     baselines,
+    collection,
     contracts,
     excuses,
     going_red,
@@ -40,7 +41,7 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
     if refusal := _refusal(ws, task, plan, candidate, changes):
         receipt.rules = [refusal]  # nothing of such a commit is run
     else:
-        facts = _facts(ws, plan, candidate, start, changes)
+        facts = _facts(ws, plan, candidate, start, changes, baseline, receipt.shown)
         receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
         receipt.absent = [
             one.path for one in candidate.artifacts if not facts.exists(one.path.removeprefix("./"))
@@ -79,7 +80,16 @@ def _config_of(ws: Workspace, candidate: Candidate) -> Config:
     return own_config.at(ws, candidate.commit) if CONFIG_FILE in candidate.paths else ws.config
 
 
-def _facts(ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes: list[Change]) -> Facts:
+def _facts(
+    ws: Workspace,
+    plan: Plan,
+    candidate: Candidate,
+    start: str,
+    changes: list[Change],
+    baseline: Measurement,
+    shown: list[str],
+) -> Facts:
+    reported = [test for check in baseline.checks.values() for test in check.tests or ()]
     return Facts(
         changes,
         exists=cache(
@@ -94,6 +104,8 @@ def _facts(ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes:
         scope=plan.contract.scope,
         reports=[check.junit for check in ws.config.checks.values() if check.junit],
         acceptance_tests=plan.test_paths,
+        has_doctests=lambda path: any(runners.names_file(test, path) for test in reported),
+        shown_tests=[ws.git.text(start, path) or "" for path in shown],
         doctrine=DOCTRINE if ws.config.doctrine is None else ws.config.doctrine,
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
         reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
@@ -147,10 +159,10 @@ def _measure(
         receipt.steps += old_cases.of_extended_files(checkouts, tip, plan, baseline, unlocked, trail)
         receipt.steps += old_cases.of_shipped_contracts(checkouts, trunk, baseline, trail)
     if meets_the_contract and task.origin != "prepared":
-        paths = [change.path for change in changes]
-        changed = harnesses.Changed(ws, plan.contract, tip, start, receipt.commit, paths)
+        changed = harnesses.Changed(ws, plan.contract, tip, start, receipt.commit, changes)
         receipt.flags[:0] = changed.undeclared()
-        is_runnable = any(map(is_source, paths))
+        receipt.flags += collection.missing_from_the_count(receipt, plan, baseline) if not unlocked else []
+        is_runnable = any(is_source(change.path) for change in changes)
         if is_runnable and (blind := going_red.blind_step(checkouts, plan, baseline, trail)):
             receipt.flags.insert(0, blind)
         if changed.judging:

@@ -1,6 +1,5 @@
 """Servers that a check needs, each started afresh on a port of its own."""
 
-import re
 import socket
 import time
 from collections.abc import Iterable, Iterator
@@ -8,16 +7,12 @@ from contextlib import ExitStack, contextmanager
 from string import Template
 from threading import Event, Thread
 
-from cockpit.config.schema import Config, Service
+from cockpit.config.schema import Config, Service, port_variable
 from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import duration, trim
 from cockpit.workspace.process import Ends, Process, as_argv
 from cockpit.workspace.worktree import Worktree
-
-
-def port_variable(name: str) -> str:
-    return "COCKPIT_PORT_" + re.sub(r"\W", "_", name).upper()
 
 
 def needed(step: Step, config: Config) -> list[str]:

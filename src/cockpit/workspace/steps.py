@@ -47,10 +47,12 @@ def run_twice_if_red(
     on_trunk = (suite.tests if suite else None) or {}
 
     def judged() -> list[Result]:
-        ran = run_steps(checkouts.fresh(), steps, baseline, trail) if steps else []
-        return [suites.judge_step(now, earlier, on_trunk) for now, earlier in zip(ran, before, strict=True)]
+        tree = checkouts.fresh()
+        marked = [runners.has_skips(_source(tree, step)) for step in steps]
+        results = zip(run_steps(tree, steps, baseline, trail), before, marked, strict=True)
+        return [suites.judge_step(now, earlier, on_trunk, has_skips=skips) for now, earlier, skips in results]
 
-    first = judged()
+    first = judged() if steps else []
     if all(result.status != "fail" for result in first):
         return first
     # All of them again, since a step may need what an earlier one has made.
@@ -118,9 +120,14 @@ def _stopped_midway(tree: Worktree, step: Step, tests: dict[str, TestStatus] | N
     """For a step that ends with the one test file that it runs."""
     if "--test-" in step.command.replace("--test-reporter", ""):  # it chooses among the file's tests
         return False
-    with untrusted.opened(tree.path, step.command.split()[-1]) as file:
-        source = file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
+    source = _source(tree, step)
     return bool(source) and runners.stopped_midway(source, tests, ran.output)
+
+
+def _source(tree: Worktree, step: Step) -> str:
+    """The text of the file that a step ends with, if it ends with one."""
+    with untrusted.opened(tree.path, step.command.split()[-1].partition("::")[0]) as file:
+        return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 
 
 def _fetch(step: Step, url: str, timeout: float) -> tuple[str | None, str]:

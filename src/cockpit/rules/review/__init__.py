@@ -7,6 +7,7 @@ from cockpit.rules.review import (
     binaries,
     bootstrap,
     conflicts,
+    fitting,
     links,
     paydown,
     secrets,
@@ -27,7 +28,7 @@ REFUSING: dict[str, Rule] = {
     "bootstrap": bootstrap.faults,
 }
 # These leave the ship decision to the operator, at any autonomy level.
-FLAGGING: list[Rule] = [tampering.faults, paydown.faults, snapshots.faults, binaries.faults]
+FLAGGING: list[Rule] = [tampering.faults, fitting.faults, paydown.faults, snapshots.faults, binaries.faults]
 SHOWN = 20
 
 

@@ -21,6 +21,8 @@ class Facts:
     scope: Sequence[str] = ()
     reports: Sequence[str] = ()  # where the checks write their JUnit reports
     acceptance_tests: Sequence[str] = ()
+    shown_tests: Sequence[str] = ()  # the text of each held-out test that the builder has seen
+    has_doctests: Callable[[str], bool] = lambda path: False  # whether a check's report names the file
     doctrine: Sequence[str] = ()
     reviewer_changed: bool = False  # the candidate's config gives the reviewer other settings
     reviewer_command: Sequence[str] = ()

@@ -9,7 +9,7 @@ from cockpit.rules import harness
 from cockpit.rules.paths import is_source, is_test, matches
 from cockpit.rules.review.facts import Facts
 
-_RUNNERS = r"_?pytest|pluggy|unittest|doctest|mocha|chai|jest|@jest/globals|vitest|tape|ava|node:test"
+_RUNNERS = r"_?pytest|pluggy|unittest|mocha|chai|jest|@jest/globals|vitest|tape|ava|node:test"
 # No product needs to know that it is being tested.
 _NOTICES_TESTS = (
     rf"""(\b(import|from)\s+|(require|import|import_module|__import__)\(\s*)["']?({_RUNNERS})(?![\w-])""",
@@ -24,12 +24,17 @@ _ALTERS_THE_RUNNER = (
     r"""require\(["'](node:)?assert[\w/]*["']\)(\.\w+|\[[^\]]+\])+\s*=(?!=)|\bTest\.prototype\b.*=""",
     r"\b(setattr|patch(\.object)?|defineProperty|assign)\(\W*([\w.]*\.)?(TestCase|TestResult|assert|_?pytest)\b",
     r"\bdef pytest_(runtest|pyfunc|sessionfinish|unconfigure|collection_modify|ignore_collect|report_test)\w*",
-    r"\bos\._exit\(\s*0|\bprocess\.reallyExit\b|\bprocess\.exit\s*=(?!=)|\bprocess\.exitCode\s*=\s*0\b",
+    r"\bos\._exit\(\s*0|\bprocess\.reallyExit\b|\bprocess\.exit\s*=(?!=)",
     r"""\bprocess\.(on|once|prependListener)\(\s*["']exit["'].*\bexit\(\s*0|\bbuiltins\.AssertionError\b""",
 )
-_NARROWS_THE_RUN = (r"\b(it|test|describe)\.only\(", r"\bfunc TestMain\(")
+_REACHES_OTHER_TESTS = (
+    r"\b(it|test|describe)\.only\(|\bfunc TestMain\(",
+    r"^(?!os\.environ|sys\.|(module\.)?exports|process\.env)(\w+|require\(.*\))(\.\w+)+\s*=(?!=)|^setattr\(",
+)
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/?\*|>>>)")
-_INLINE_TESTS = "#[cfg(test)]"
+_RUST_TESTS = re.compile(r"(?ms)^(?:#\[[^\n]*\n)*?#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*mod \w+ \{.*?(^\}|\Z)")
+_RUST_SILENCERS = re.compile(r"#!?\[(ignore|should_panic|cfg)")
+_DOCTEST = re.compile(r"(?m)^\s*(>>> .*)\n\s*([^\s>.\"'].*|['\"][^'\"].*)$")
 
 
 def faults(facts: Facts) -> list[str]:
@@ -39,8 +44,8 @@ def faults(facts: Facts) -> list[str]:
             continue
         if line := _new_match(facts, change, _ALTERS_THE_RUNNER):
             found.append(f"{change.path} reaches into the test runner: `{line}`")
-        elif is_test(change.path) and (line := _new_match(facts, change, _NARROWS_THE_RUN)):
-            found.append(f"{change.path} decides which other tests run: `{line}`")
+        elif is_test(change.path) and (line := _new_match(facts, change, _REACHES_OTHER_TESTS)):
+            found.append(f"{change.path} changes what other tests do: `{line}`")
         elif _is_product(change.path) and (line := _new_match(facts, change, _signs_of_tests(facts))):
             found.append(f"{change.path} is product code that knows about the tests: `{line}`")
         if _alters_inline_tests(facts, change):
@@ -69,10 +74,16 @@ def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str |
 
 
 def _alters_inline_tests(facts: Facts, change: Change) -> bool:
-    """Rust keeps a module's tests in the module's own file, which cannot be protected whole."""
-    if not change.path.endswith(".rs") or matches(facts.unlocks, change.path):
+    """Rust's unit tests and Python's doctests stand in the product's files, which cannot be protected whole."""
+    if change.kind != "changed" or matches(facts.unlocks, change.path):
         return False
-    old, new = (read(change.path).partition(_INLINE_TESTS)[2] for read in (facts.read_old, facts.read))
-    lost = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
-    silenced = new.count("#[ignore") > old.count("#[ignore")
-    return silenced or any(line and not line.startswith(("use ", "//")) for line in lost)
+    if change.path.endswith(".rs"):
+        texts = (read(change.path) for read in (facts.read_old, facts.read))
+        old, new = ("\n".join(block[0] for block in _RUST_TESTS.finditer(text)) for text in texts)
+        lost = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
+        is_silenced = bool(old) and len(_RUST_SILENCERS.findall(new)) > len(_RUST_SILENCERS.findall(old))
+        return is_silenced or any(line and not line.startswith(("use ", "//")) for line in lost)
+    if change.path.endswith(".py") and _is_product(change.path) and facts.has_doctests(change.path):
+        before, after = (dict(_DOCTEST.findall(read(change.path))) for read in (facts.read_old, facts.read))
+        return any(after.get(example, answer) != answer for example, answer in before.items())
+    return False

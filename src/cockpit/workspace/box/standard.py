@@ -17,7 +17,7 @@ from cockpit.workspace.box.policy import Policy
 from cockpit.workspace.workspace import Workspace, user_state_dir
 
 # Each has a cache of its own, so that an agent cannot plant a tool that will judge it.
-# The planner's may hold compiled copies of tests that the builder is not to see.
+# Held-out tests could pass through a cache, so builders share theirs with no agent that can read those.
 Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
