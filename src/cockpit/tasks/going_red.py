@@ -87,12 +87,11 @@ def _breaks(changed: Changed, own: Pristine, has_red_step: bool) -> Iterator[Bre
         return git.overlaid(commit, {path: Entry(entries[path].mode, blob) for path in paths})
 
     if falsified := _falsified(git, commit, old_tests):
-        # The acceptance tests go, since they may fail under the trunk's harness for reasons of their own.
-        acceptance_tests = [path for path in tests if path not in on_trunk and path not in changed.kinds]
-        old_only = git.overlaid(
-            commit, dict.fromkeys(acceptance.holding_tests(changed.contract, acceptance_tests))
-        )
-        yield Break(git.with_files(old_only, falsified), test_checks, counts=True)
+        # The acceptance tests go if they need the candidate's harness, or the trunk's would fail them anyway.
+        is_about_the_harness = changed.asked_for or changed.needed != changed.part_of_the_change
+        new = [path for path in tests if path not in on_trunk and is_about_the_harness]
+        tree = git.overlaid(commit, dict.fromkeys(acceptance.holding_tests(changed.contract, new)))
+        yield Break(git.with_files(tree, falsified), test_checks, counts=True)
     elif falsified := _falsified(git, commit, tests):
         yield Break(git.with_files(commit, falsified), test_checks)
     elif changes_settings and tests:
