@@ -1,0 +1,1 @@
+"""The parts of `bench/replay.py`. Those in `agent/` run inside cockpit's box."""
