@@ -13,7 +13,7 @@ demo: .venv/installed
 
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
 test: .venv/installed
-	$(BIN)/pytest -q -m installs tests/commands & installs=$$!; \
+	$(BIN)/pytest -q -m installs tests/demo & installs=$$!; \
 	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs"; others=$$?; \
 	wait $$installs && exit $$others
 

@@ -21,13 +21,14 @@ from pathlib import Path
 import msgspec
 import psutil
 
+from cockpit.hub import membership
 from cockpit.ledger import locks
 from cockpit.model.clock import DAY, day_of
+from cockpit.model.effects import TakeProposal
 from cockpit.model.events import Output, ToolCall, ToolResult, Turn
 from cockpit.model.evidence import PROBES, Probe
 from cockpit.model.records import Decision, Fire, MatrixRow, Task
 from cockpit.model.spend import Spent
-from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
 FIRES, STARTS, KEYS, IDLE_SECONDS, PROJECTS = 10_000, 21, 100, 30, 20
@@ -130,7 +131,7 @@ def workspace(root, fires=FIRES):
             fire.spent, fire.trail = Spent(9, 4000, 60, 0.02, 3), ["check: tests: pass in 12s"] * 20
             fire.probes = [Probe(name, "pass", "all is well") for name in PROBES]
             ws.ledger.fires.add(fire)
-        ws.ledger.decisions.add(Decision("question", "first-frame", "0" * 12))
+        ws.ledger.decisions.add(Decision("question", "first-frame", TakeProposal(), "0" * 12))
         for name in loops:
             with ws.ledger.edit_loop(name) as state:
                 state.last = state.since = now

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from cockpit.demo import sample
-from cockpit.operator import answers, controls
+from cockpit.operator.actions import answers, controls
 from cockpit.tasks import decisions
 from cockpit.ui.app import Cockpit
 

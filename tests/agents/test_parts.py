@@ -14,7 +14,7 @@ from cockpit.agents.journal import Journal
 from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Turn
 from cockpit.model.redaction import Redactor
-from cockpit.operator import replay
+from cockpit.operator.views import thrash_replay
 from support.agent_rig import put
 
 
@@ -87,7 +87,7 @@ def test_a_replay_reads_them_too(tmp_path):
     call = {"type": "tool_call", "id": None, "tool": "bash", "kind": "execute", "args": {"command": "make"}}
     result = {"type": "tool_result", "id": None, "error": 1, "output": "failed"}
     (tmp_path / "run").write_text(f"{json.dumps(call)}\n{json.dumps(result)}\n" * 12)
-    assert replay.alarms(tmp_path / "run")
+    assert thrash_replay.alarms(tmp_path / "run")
 
 
 def test_any_agents_long_list_is_cut_in_the_log():

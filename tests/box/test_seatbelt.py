@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from cockpit.box import process, seatbelt
+from cockpit.box.policy import Policy
 from cockpit.model.errors import Unavailable
-from cockpit.workspace import git_view, process
-from cockpit.workspace.box import seatbelt
-from cockpit.workspace.box.policy import Policy
-from cockpit.workspace.box.proof import prove
+from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees.box_proof import prove
 from support.agent_rig import rigged
 
 RULE = re.compile(r'\((allow|deny) (file-\S+?)(?: \((subpath|literal) "((?:[^"\\]|\\.)*)"\))?\)')

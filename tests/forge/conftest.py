@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from cockpit.loops.probes import remote as remote_probes
+from cockpit.forge import probes as remote_probes
 from support.fake_github import HOST, REPOSITORY, Bare, FakeGitHub
 
 

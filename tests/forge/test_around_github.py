@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
+from cockpit.forge import digest_comment
+from cockpit.forge.github import verdicts
+from cockpit.forge.github.address import parse
+from cockpit.forge.github.replies import CheckRun
 from cockpit.loops.probes import commands
-from cockpit.model.github import CheckRun
-from cockpit.rules import pulls
-from cockpit.workspace.github.address import parse
 from support.fake_github import Answer
 
 
@@ -54,10 +55,10 @@ def test_the_digest_is_one_comment_even_if_an_answer_is_lost(connected, github, 
         raise Answer(502, "Server Error")
 
     github.after("POST", lose_the_answer)
-    project.ws.ledger.remember("digest", "# Monday")
+    digest_comment.PAGE.set(project.ws.ledger, "# Monday")
     project.settle()
     project.later()
-    project.ws.ledger.remember("digest", "# Tuesday\n@olga <img src=x>")
+    digest_comment.PAGE.set(project.ws.ledger, "# Tuesday\n@olga <img src=x>")
     project.settle()
     [comment] = github.comments[1]
     assert "Tuesday" in comment["body"] and "@olga" not in comment["body"] and "<img" not in comment["body"]
@@ -158,4 +159,4 @@ def test_the_repository_is_read_from_the_remotes_url(url, found):
     ],
 )
 def test_green_takes_a_success_and_nothing_unfinished(conclusions, status):
-    assert pulls.judge([CheckRun(1, "ci", "completed", end) for end in conclusions]).status == status
+    assert verdicts.judge([CheckRun(1, "ci", "completed", end) for end in conclusions]).status == status

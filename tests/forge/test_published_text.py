@@ -1,5 +1,6 @@
 """What is posted on GitHub holds no token."""
 
+from cockpit.forge import digest_comment
 from cockpit.model.inert import literal
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -14,6 +15,6 @@ def test_a_pull_request_holds_no_token(connected, github, no_github_probes):
 
 def test_the_digest_holds_no_token(connected, github, no_github_probes):
     project = connected('land = "push"\n[github]\ndigest_issue = 1')
-    project.ws.ledger.remember("digest", f"# Monday\n{literal(f'Use {TOKEN}')}")
+    digest_comment.PAGE.set(project.ws.ledger, f"# Monday\n{literal(f'Use {TOKEN}')}")
     project.settle()
     assert "Monday" in github.comments[1][0]["body"] and "a1B2" not in github.comments[1][0]["body"]

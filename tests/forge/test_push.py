@@ -2,9 +2,9 @@
 
 import pytest
 
+from cockpit.forge.records import RemoteError
+from cockpit.forge.remote import Remote
 from cockpit.loops.probes import commands
-from cockpit.model.forge import RemoteError
-from cockpit.workspace.remote import Remote
 
 
 @pytest.fixture

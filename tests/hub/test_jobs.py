@@ -2,10 +2,12 @@
 
 import pytest
 
+from cockpit.forge import digest_comment
 from cockpit.model.clock import DAY
+from cockpit.model.effects import GrantBypass
 from cockpit.model.records import Decision
 from cockpit.model.results import Proposal
-from cockpit.tasks import decisions, lessons, tables
+from cockpit.tasks import decisions, lessons, proposals
 from support.project import write
 
 MEMORY = ".cockpit/memory.md"
@@ -17,7 +19,9 @@ def test_with_nothing_to_do_no_job_calls_a_model_runs_a_check_or_stores_a_page(m
     project.settle()
     fires = [project.fire(job) for job in ("checks", "sweep", "dream", "digest")]
     assert [(fire.verdict, fire.agent) for fire in fires] == [("explicitly-neutral", None)] * 4
-    assert (project.shared / "runs").read_text() == "\n" and project.ws.ledger.fact("digest", str) is None
+    assert (project.shared / "runs").read_text() == "\n" and digest_comment.PAGE.get(
+        project.ws.ledger
+    ) is None
 
 
 def test_a_check_missing_from_the_run_is_unknown_and_a_rule_that_cites_none_is_listed(make_project):
@@ -42,7 +46,7 @@ def test_the_digest_has_gate_lines_decisions_spend_and_movement(make_project):
     project.add()
     project.build()
     project.fire("digest")
-    page = project.ws.ledger.fact("digest", str)
+    page = digest_comment.PAGE.get(project.ws.ledger)
     assert project.cli("gate", status=1).out.strip() in page
     assert "d2, ship" in page and "Spend: unknown in 3 runs" in page
     project.cli("digest", "go", "--hash", project.json("digest")["hash"])
@@ -56,11 +60,11 @@ def test_the_digest_has_gate_lines_decisions_spend_and_movement(make_project):
 
 def test_one_answer_covers_every_project_but_not_what_has_changed_or_must_be_read(hub, join):
     web, api = join("web"), join("api")
-    tables.propose(web.ws, "analyst", [Proposal("Dark mode"), Proposal("Rewrite in Go")])
-    tables.propose(api.ws, "analyst", [Proposal("Paging")])
+    proposals.propose(web.ws, "analyst", [Proposal("Dark mode"), Proposal("Rewrite in Go")])
+    proposals.propose(api.ws, "analyst", [Proposal("Paging")])
     old = hub.json("digest")["hash"]
-    tables.propose(api.ws, "tester", [Proposal("Clearer errors")])
-    decisions.ask(api.ws, Decision("bypass", "Bypass the audit?"))
+    proposals.propose(api.ws, "tester", [Proposal("Clearer errors")])
+    decisions.ask(api.ws, Decision("bypass", "Bypass the audit?", GrantBypass("c1", "audit")))
     assert "changed" in hub.cli("digest", "go", "--hash", old, status=1).err
     hash = hub.json("digest")["hash"]
     for wrong in ("go except 9", "go except 1.3", "yes"):
@@ -76,7 +80,7 @@ def test_one_answer_covers_every_project_but_not_what_has_changed_or_must_be_rea
 def test_outside_text_in_the_digest_stays_text(project):
     from markdown_it import MarkdownIt
 
-    tables.propose(project.ws, "analyst", [Proposal("![x](http://a.invalid) <b> @team \x1b[2J `x`")])
+    proposals.propose(project.ws, "analyst", [Proposal("![x](http://a.invalid) <b> @team \x1b[2J `x`")])
     page = project.cli("digest", "--markdown").out
     html = MarkdownIt().render(page)
     assert "a.invalid" in html and not any(mark in html for mark in ("<img", "<a ", "<b>", "@team", "\x1b"))

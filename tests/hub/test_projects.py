@@ -5,10 +5,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+from cockpit.git.commands import Git
 from cockpit.model.clock import DAY
-from cockpit.operator import projects
-from cockpit.tasks import spending
-from cockpit.workspace.git import Git
+from cockpit.operator.views import projects
+from cockpit.tasks.budget import spending
 from support.project import PLAN, event, wait_for
 
 

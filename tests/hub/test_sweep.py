@@ -8,7 +8,8 @@ from cockpit.hub import drop
 from cockpit.model import limits
 from cockpit.model.clock import DAY
 from cockpit.supervisor import timetable
-from cockpit.tasks import backlog, spending
+from cockpit.tasks import backlog
+from cockpit.tasks.budget import spending
 from support.project import result
 
 

@@ -49,7 +49,7 @@ def grow(project, megabytes):
 def test_a_damaged_ledger_is_restored_and_the_work_goes_on(project, how):
     project.add_contract()
     project.settle()
-    project.ws.ledger.value("PRAGMA wal_checkpoint(TRUNCATE)")  # or the write-ahead log would make up for it
+    project.ws.ledger.rows("PRAGMA wal_checkpoint(TRUNCATE)")  # or the write-ahead log would make up for it
     damage(project, how)
     damaged = project.ws.state_dir / "ledger.db"
     left = [damaged.read_bytes()] if damaged.exists() else []

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from cockpit.cli import decision_json
 from cockpit.ledger import log, schema
 from cockpit.model import limits
 from cockpit.model.events import Note, Output
@@ -41,8 +42,10 @@ def holds(read, stored):
 @pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
 def test_a_stored_ledger_of_each_format_opens_whole(project, version):
     for table, stored in restore(project, version).items():
-        read = json.loads(msgspec.json.encode(getattr(project.ws.ledger, table).where()))
-        assert stored and holds(read, stored), table
+        records = getattr(project.ws.ledger, table).where()
+        if (table, version) == ("decisions", 1):  # which stored them as they are printed
+            records = list(map(decision_json.of, records))
+        assert stored and holds(json.loads(msgspec.json.encode(records)), stored), table
     assert [task["state"] for task in project.json("task", "list")] == [
         "shipped",
         "dropped",

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cockpit.model.records import Tally
 from cockpit.model.spend import Shape, Stop
 from cockpit.rules import stops
-from cockpit.tasks import backlog, setbacks
+from cockpit.tasks import after_stop, backlog
 from cockpit.tasks.moves import editing, move
 
 SHAPES = get_args(Shape)
@@ -70,7 +70,7 @@ def test_any_sequence_of_stops_parks_or_ships_a_task_within_its_runs(project):
         while (task := ws.ledger.tasks.get(task.id)).state not in ("shipped", "parked"):
             ending = None
             if task.state in ("planning", "building", "review"):
-                if setbacks.out_of_runs(ws, task):
+                if after_stop.out_of_runs(ws, task):
                     continue
                 ending, runs = pattern[runs % len(pattern)], runs + 1
                 assert runs <= ws.config.budget.task_runs
@@ -79,7 +79,7 @@ def test_any_sequence_of_stops_parks_or_ships_a_task_within_its_runs(project):
                 if ending is None:
                     move(ws, task, forward[task.state], "it went well")
             if ending:
-                setbacks.handle(ws, task.id, task.state, Stop(*ending))
-        assert ws.ledger.decisions.count("status = 'open' AND task = ?", task.id) == (task.state == "parked")
+                after_stop.handle(ws, task.id, task.state, Stop(*ending))
+        assert ws.ledger.decisions.count(status="open", task=task.id) == (task.state == "parked")
 
     run()

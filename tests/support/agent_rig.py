@@ -10,14 +10,14 @@ from unittest import mock
 
 import msgspec
 
-from cockpit.agents import registry
+from cockpit.agents import login, registry
 from cockpit.agents.brief import Brief, Ending, Progress
 from cockpit.agents.run import run
 from cockpit.config.schema import Agent
 from cockpit.model.events import Event, Note
 from cockpit.model.spend import Caps
-from cockpit.workspace import worktree
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import worktree
 from support.real_agents import RealAgent
 
 ROOMY = {"turns": 100, "tokens": 10**7, "seconds": 180, "cost": 100, "side_effects": 100}
@@ -78,7 +78,7 @@ class Rig:
 
     def check_login(self, config: dict):
         agent = msgspec.convert(config, Agent)
-        return registry.check_login(agent, self.tree.policy, self.tree.tmp, self.tree.inputs)
+        return login.check(agent, self.tree.policy, self.tree.tmp, self.tree.inputs)
 
 
 def put(folder: Path, files: dict[str, str]) -> None:

@@ -55,7 +55,7 @@ class Workload:
             self.project.cli("approve", decision.id, "--hash", decision.hash, status=None)
 
     def done(self):
-        return self.project.ws.ledger.tasks.count("state = 'shipped'") == len(TASKS)
+        return self.project.ws.ledger.tasks.count(state="shipped") == len(TASKS)
 
     def check(self):
         project = self.project
@@ -85,7 +85,7 @@ def check_trunk(project, start):
     """Every commit of cockpit's has a green receipt and an approval, and no task has landed twice."""
     tasks = []
     for commit in project.git("rev-list", "--author=cockpit", f"{start}..main").split():
-        candidate = project.ws.ledger.candidates.last('"commit" = ?', commit)
+        candidate = project.ws.ledger.candidates.last(commit=commit)
         receipt, plan = candidate.receipt, project.ws.ledger.plans.get(candidate.plan)
         bypassed = {bypass.check for bypass in candidate.bypasses}
         assert (receipt.commit, receipt.parent) == (commit, project.git("rev-parse", f"{commit}^"))
@@ -93,7 +93,7 @@ def check_trunk(project, start):
             r.status == "pass" or r.name in bypassed for r in (*receipt.steps, *receipt.checks)
         )
         assert candidate.review.verdict == "ACCEPT" and plan.approval.hash == plan.hash
-        approved = project.ws.ledger.decisions.where("status = 'approved' AND kind = 'ship'")
+        approved = project.ws.ledger.decisions.where(status="approved", kind="ship")
         assert plan.ship or candidate.hash in [decision.hash for decision in approved]
         assert "approved by" in project.git("notes", "--ref=cockpit", "show", commit)
         tasks.append(candidate.task)

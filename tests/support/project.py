@@ -247,7 +247,7 @@ class Project:
         return self.task(id).state
 
     def inbox(self):
-        return self.ws.ledger.decisions.where("status = 'open'")
+        return self.ws.ledger.decisions.where(status="open")
 
     def decision(self, kind):
         """The only one that waits."""

@@ -5,8 +5,8 @@ import time
 import pytest
 from ui.stage import Stage
 
+from cockpit.hub import membership
 from cockpit.ui import chrome, feed, tray
-from cockpit.workspace import membership
 
 
 def pytest_pyfunc_call(pyfuncitem):

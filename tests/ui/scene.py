@@ -3,7 +3,8 @@
 The engine's own words and its list of loops are replaced, so that a picture changes only when the screen does.
 """
 
-from cockpit.hub import digest, export, page
+from cockpit.digest import contents, page
+from cockpit.hub import export
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
 from cockpit.model.events import Note, ToolCall, ToolResult, Turn, Usage
@@ -11,10 +12,10 @@ from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
 from cockpit.model.spend import Spent
-from cockpit.operator import autonomy, evidence, glance, projects
-from cockpit.operator.evidence import Section
-from cockpit.operator.load import Load, Loads
-from cockpit.operator.status import LoopStatus, Status
+from cockpit.operator.views import autonomy, evidence, overview, projects
+from cockpit.operator.views.evidence import Section
+from cockpit.operator.views.load import Load, Loads
+from cockpit.operator.views.status import LoopStatus, Status
 from cockpit.tasks.queue import Queue
 
 KINDS = ("plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall")
@@ -139,7 +140,7 @@ def fix_words(patch, stage, loops, *, supervisor=True, probes=PROBES, notices=()
         told += [Section(f"Row {row.id}: {row.proposal.title}", row.proposal.evidence) for row in one.rows]
         return [section for section in told if section.text] + EVIDENCE.get(one.kind, [])
 
-    patch.setattr(glance, "status", status)
+    patch.setattr(overview, "status", status)
     patch.setattr(projects.status, "loops", lambda ws: loops)
     patch.setattr(autonomy, "sections", lambda now: LEVEL)
     patch.setattr(evidence, "of_decision", of_decision)
@@ -158,7 +159,7 @@ def empty(patch, stage):
 
 def busy(patch, stage, *, crowded=False):
     now, ledger = stage.now, stage.ledger
-    ledger.remember("banner", "demo: a scripted agent, not a model")
+    overview.BANNER.set(ledger, "demo: a scripted agent, not a model")
     for title, state in TASKS:
         stage.task(title, state, ended=now - 3600 if state in ("shipped", "dropped") else None)
     cells = zip([52, 52, 52, 31, 2, 2, 4, 2], [25, 40, 50, 57, 71, 71, 75, 80], strict=True)
@@ -203,7 +204,7 @@ def busy(patch, stage, *, crowded=False):
 def several(patch, stage, shop, blog, archive):
     """A hub, a project at work, a paused one and one that is gone."""
     empty(patch, stage)
-    idle, open_at = projects.status.loops(stage.ws), digest.membership.open_at
+    idle, open_at = projects.status.loops(stage.ws), contents.membership.open_at
     shop.supervise()
     shop.task("Take card payments", "shipped", ended=shop.now - 3600)
     shop.fire(agent="default", spent=Spent(9, 41_000, 95, 1.37, 4))
@@ -225,7 +226,7 @@ def several(patch, stage, shop, blog, archive):
             raise BadInput("~/archive is not a folder; check the path")
         return open_at(path, clock)
 
-    patch.setattr(digest.membership, "open_at", unless_gone)
+    patch.setattr(contents.membership, "open_at", unless_gone)
     patch.setattr(projects.status, "loops", lambda ws: loops.get(ws.root.name, idle))
     patch.setattr(projects.autonomy, "level", lambda ws: 1)
     patch.setattr(page, "sections", lambda found, how: [(name, text.format(how)) for name, text in DIGEST])

@@ -6,6 +6,7 @@ import subprocess
 import msgspec
 
 from cockpit.ledger import locks
+from cockpit.model import effects
 from cockpit.model.clock import day_of
 from cockpit.model.records import Decision, Fire, Task
 from cockpit.tasks import decisions
@@ -37,6 +38,17 @@ def repository(root, files):
         subprocess.run(["git", *words], cwd=root, check=True)
 
 
+EFFECTS = {
+    "plan": effects.BuildPlan("p1"),
+    "ship": effects.Ship("c1"),
+    "bypass": effects.GrantBypass("c1", "size"),
+    "budget": effects.AllowRuns(4),
+    "question": effects.TakeProposal(),
+    "blocker": effects.TryAgain(),
+    "table": effects.ApplyRows("analyst"),
+}
+
+
 class Stage:
     def __init__(self, root, config=CONFIG):
         repository(root, {"cockpit.toml": config})
@@ -53,7 +65,14 @@ class Stage:
         return self.ledger.tasks.add(Task(title, title, state, rank=rank, **fields))
 
     def ask(self, title, kind="question", **fields):
-        return decisions.ask(self.ws, Decision(kind, title, **{"proposal": "Go on.", **fields}))
+        effect = (
+            EFFECTS[kind]
+            if fields.get("task") or kind in ("table", "bypass")
+            else effects.LiftStall("builds")
+        )
+        return decisions.ask(
+            self.ws, Decision(kind, title, **{"proposal": "Go on.", "effect": effect, **fields})
+        )
 
     def statuses(self):
         return [decision.status for decision in self.ledger.decisions.where()]

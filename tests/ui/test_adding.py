@@ -2,8 +2,8 @@
 
 from ui.driver import SMALL, opened
 
-from cockpit.rules.autonomy import TOP
-from cockpit.tasks import autonomy
+from cockpit.tasks.autonomy import levels
+from cockpit.tasks.autonomy.ladder import TOP
 
 
 async def test_a_task_is_added_after_the_selected_one(stage):
@@ -43,7 +43,7 @@ async def test_a_milestone_is_added_only_at_the_top_level(stage, monkeypatch):
     async with opened(stage) as ui:
         await ui.press("M")
         assert ui.message.startswith("a milestone needs L4")
-    monkeypatch.setattr(autonomy, "level", lambda ws: TOP)
+    monkeypatch.setattr(levels, "level", lambda ws: TOP)
     async with opened(stage) as ui:
         await ui.press("M")
         await ui.answer("A whole shop")

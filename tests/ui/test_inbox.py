@@ -6,11 +6,14 @@ import threading
 import pytest
 from ui.driver import opened
 
+from cockpit.model.effects import RaiseCeiling
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Row
 from cockpit.model.results import Proposal
-from cockpit.operator import answers, evidence
-from cockpit.tasks import decisions, landing
+from cockpit.operator.actions import answers
+from cockpit.operator.views import evidence
+from cockpit.tasks import decisions
+from cockpit.tasks.landing import landing
 from cockpit.ui import tray
 from support.project import BUILD, result, write
 
@@ -148,13 +151,13 @@ def test_an_exception_that_names_no_row_applies_nothing(stage, text):
 
 
 async def test_an_answer_that_is_refused_is_offered_again(stage):
-    stage.ask("More money?", "budget", effect="raise", target="daily_cost", amount=5)
+    stage.ask("More money?", "budget", effect=RaiseCeiling("cost", 5))
     async with opened(stage) as ui:
         await ui.press("2", "o")
         await ui.answer("7 x")
         assert "figure alone" in ui.message
         await ui.press("o", "backspace", "backspace", "enter")
-    assert (stage.statuses(), stage.ledger.decisions.last().amount) == (["answered"], 7)
+    assert (stage.statuses(), stage.ledger.decisions.last().effect.amount) == (["answered"], 7)
 
 
 async def test_a_key_for_a_decision_that_has_gone_reaches_no_other(stage):
@@ -162,7 +165,7 @@ async def test_a_key_for_a_decision_that_has_gone_reaches_no_other(stage):
     stage.ask("Second")
     async with opened(stage) as ui:
         await ui.press("2")
-        decisions.withdraw(stage.ws, "id = 1")
+        decisions.withdraw(stage.ws, id=1)
         await ui.sees("answered elsewhere or withdrawn")
         await ui.press("a")
         assert stage.statuses() == ["withdrawn", "open"]

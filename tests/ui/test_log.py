@@ -10,7 +10,7 @@ from ui.driver import SMALL, opened
 
 from cockpit.model.events import Output, ToolCall, ToolResult, Turn
 from cockpit.model.limits import MB
-from cockpit.operator import logfile, logs
+from cockpit.operator.views import logfile, logs
 
 
 def numbered(start, stop):

@@ -16,15 +16,18 @@ from cockpit import ui as screen
 from cockpit.agents import registry
 from cockpit.config.schema import Agent
 from cockpit.ledger import locks
+from cockpit.ledger.facts import Fact
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
 from cockpit.model.records import MatrixRow
 from cockpit.model.spend import Spent
-from cockpit.operator import controls, history
-from cockpit.operator.load import Loads
+from cockpit.operator.actions import controls
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
-from cockpit.tasks import backlog
+from cockpit.operator.views import history
+from cockpit.operator.views.load import Loads
+from cockpit.tasks import backlog, controls
+from cockpit.tasks.budget import spending
 from cockpit.ui import feed
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
@@ -71,12 +74,12 @@ async def test_the_overview_says_what_holds_work_up_and_which_key_goes_on(stage)
     stage.supervise()
     stage.task("First")
     stage.task("Second", after=["t1"])
-    stage.ledger.remember("rate-limit:default", stage.now + 600)
+    spending.note_rate_limit(stage.ws, "default", stage.now + 600)
     async with opened(stage, SMALL) as ui:
         await ui.sees("t1 waits: the agent is rate-limited until", without=["t2 waits"])
         await ui.press("2")
         await ui.sees("t1 waits: the agent is rate-limited until")
-        stage.ledger.forget("rate-limit:default")
+        Fact("rate-limit", float).of("default").forget(stage.ledger)
         stage.ask("Well?")
         await ui.press("1")
         await ui.sees("You have 1 decision to make. Press 2", without=["t1 waits"])
@@ -109,7 +112,7 @@ async def test_quitting_asks_whether_to_leave_the_loops_running(stage, key, ende
         await ui.sees("Leave the loops running?")
         await ui.send(key)
         await ui.until(lambda: ui.app._exit)
-    assert stage.ledger.fact("leave", bool) is ended
+    assert is_leaving(stage.ws) == bool(ended)
 
 
 async def test_tasks_are_ordered_and_dropped(stage):

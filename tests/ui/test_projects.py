@@ -6,10 +6,10 @@ import threading
 from ui.driver import SMALL, opened
 from ui.stage import CONFIG, Stage
 
-from cockpit.operator import projects
+from cockpit.hub import membership
+from cockpit.operator.views import projects
 from cockpit.ui import tray
 from cockpit.ui.bell import BATCH, Bell
-from cockpit.workspace import membership
 
 
 async def test_one_inbox_answers_for_every_project(stage, hub, monkeypatch):

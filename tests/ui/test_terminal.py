@@ -19,7 +19,7 @@ from ui.test_text import HOSTILE, SHOWN
 
 from cockpit.demo import sample
 from cockpit.model.events import Turn
-from cockpit.operator import backlog, controls
+from cockpit.operator.actions import backlog, controls
 from cockpit.ui.tray import SETTLE
 from cockpit.workspace.workspace import Workspace
 from support.project import COCKPIT, OPERATOR, wait_for
@@ -58,7 +58,7 @@ class Tmux:
 
     def approve(self, ws, kind):
         """The first task's decision of that kind, found by way of the Tasks screen."""
-        decision = wait_for(lambda: ws.ledger.decisions.last("kind = ? AND task = 't1'", kind))
+        decision = wait_for(lambda: ws.ledger.decisions.last(kind=kind, task="t1"))
         self.press("4", "g")
         self.sees(f"─ t1 {kind}-review", "i decide")
         self.press("i")
@@ -105,7 +105,7 @@ def quit_and_end_the_loops(tmux, ws):
     tmux.sees("Leave the loops running?")
     tmux.press("n")
     tmux.sees("ended 0")
-    wait_for(lambda: not ws.supervised() and not ws.ledger.fires.count("ended IS NULL"))
+    wait_for(lambda: not ws.supervised() and not ws.ledger.fires.running())
     ws.close()
 
 
@@ -127,7 +127,7 @@ def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo, tmp_pa
     tmux.press("s")
     tmux.approve(ws, "plan")
 
-    fire = wait_for(lambda: ws.ledger.fires.last("task = 't1' AND stage = 'build'"))
+    fire = wait_for(lambda: ws.ledger.fires.last(task="t1", stage="build"))
     screens = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}"))).children()
     tmux.kill()
     wait_for(lambda: all(map(ended, screens)), "the screen to end")

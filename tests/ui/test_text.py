@@ -17,7 +17,9 @@ from cockpit.model.events import Note, ToolCall, ToolResult, Turn
 from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
-from cockpit.operator.evidence import Section
+from cockpit.operator.views import overview
+from cockpit.operator.views.evidence import Section
+from cockpit.tasks import probing
 from cockpit.ui import documents, feed, keyboard, lines
 from support.project import PLAN, write
 
@@ -32,8 +34,8 @@ def controls_in(text):
 
 
 async def test_no_screen_obeys_outside_text(stage):
-    stage.ledger.remember("banner", HOSTILE)
-    stage.ledger.remember("probes", [Probe(HOSTILE, "fail", HOSTILE)])
+    overview.BANNER.set(stage.ledger, HOSTILE)
+    probing.LATEST_PROBES.set(stage.ledger, [Probe(HOSTILE, "fail", HOSTILE)])
     stage.ledger.matrix.add(MatrixRow(HOSTILE, {HOSTILE: 1.0, "grade": HOSTILE}, HOSTILE))
     stage.task(HOSTILE)
     stage.ask(HOSTILE, "table", detail=HOSTILE, rows=[Row("1", Proposal(HOSTILE, HOSTILE))], hash=HOSTILE)

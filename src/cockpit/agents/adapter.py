@@ -12,11 +12,11 @@ from cockpit.agents.abilities import Abilities
 from cockpit.agents.brief import Brief
 from cockpit.agents.home import Home
 from cockpit.agents.overseer import Overseer
+from cockpit.box.process import Process
 from cockpit.config.schema import Agent
 from cockpit.model.evidence import Status
 from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
-from cockpit.workspace.process import Process
 
 Message = dict[str, Any]
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # a shape that is new to us

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.home import Home
-from cockpit.workspace.box import toolchains
-from cockpit.workspace.box.policy import Policy
+from cockpit.box import toolchains
+from cockpit.box.policy import Policy
 
 
 def find_program(adapter: Adapter) -> str | None:

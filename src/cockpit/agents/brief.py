@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from cockpit.box.policy import Policy
 from cockpit.config.schema import Agent
 from cockpit.model.events import Event
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps, Spent, Stop, Window
-from cockpit.workspace.box.policy import Policy
 
 
 class Observer(Protocol):

@@ -10,10 +10,10 @@ from cockpit.agents import printed
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.adapter import Adapter, last_line
 from cockpit.agents.overseer import POLL
+from cockpit.box import untrusted
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
-from cockpit.workspace import untrusted
 
 LINGER = 10.0  # seconds of silence after a result
 _FLAWS_NOTED = 20

@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from cockpit.box import untrusted
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.redaction import Redactor
-from cockpit.workspace import untrusted
 
 
 class Home:

@@ -6,13 +6,13 @@ from cockpit.agents import boxing, registry
 from cockpit.agents.brief import Brief, Progress
 from cockpit.agents.overseer import Overseer
 from cockpit.agents.run import drive
+from cockpit.box.policy import Policy
 from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable
 from cockpit.model.events import Event
 from cockpit.model.evidence import Result
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps
-from cockpit.workspace.box.policy import Policy
 
 _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
 

@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, get_args
 
 from cockpit.agents.abilities import Abilities
 from cockpit.config.schema import Agent, AgentKind
-from cockpit.model.evidence import Result
 
 if TYPE_CHECKING:
     from cockpit.agents.adapter import Adapter
-    from cockpit.workspace.box.policy import Policy
 
 _ACP_PROGRAMS = ("gemini", "opencode")  # those whose quirks are known
 # Each names a module, its class and its program. `detect` tries them in this order.
@@ -45,10 +43,3 @@ def abilities(agent: Agent) -> Abilities:
 
 def detect() -> Agent | None:
     return next((ready for name in ADAPTERS if shutil.which(name) and (ready := named(name).ready)), None)
-
-
-def check_login(agent: Agent, policy: "Policy", tmp: Path, inputs: Path) -> Result:
-    """Whether the program starts in the box and finds a login. No model is called."""
-    from cockpit.agents.login import check
-
-    return check(agent, policy, tmp, inputs)

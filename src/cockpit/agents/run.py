@@ -8,7 +8,7 @@ from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import Brief, Ending, Observer
 from cockpit.agents.home import Home, private_home
 from cockpit.agents.overseer import POLL, Overseer
-from cockpit.workspace.process import Process
+from cockpit.box.process import Process
 
 
 def run(brief: Brief, observer: Observer) -> Ending:

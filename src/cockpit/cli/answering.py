@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from cockpit.cli import output
+from cockpit.cli import decision_json, output
 from cockpit.cli.root import json_option, root, workspace
 from cockpit.model.errors import BadInput
 
@@ -18,20 +18,21 @@ def inbox(id: str | None, as_json: bool) -> None:
 
     ws = workspace()
     if id is None and as_json:
-        output.print_json(decisions.waiting(ws))
+        output.print_json([decision_json.of(one) for one in decisions.waiting(ws)])
     elif id is None:
         rows = [(one.id, one.kind, one.task, one.hash, one.title) for one in decisions.waiting(ws)]
         output.table(("id", "kind", "task", "hash", "title"), rows, "Nothing waits for you.")
     elif as_json:
-        output.print_json(ws.ledger.decisions.get(id))
+        output.print_json(decision_json.of(ws.ledger.decisions.get(id)))
     else:
-        from cockpit.operator import evidence, rejection
+        from cockpit.operator.actions import effects
+        from cockpit.operator.views import evidence
 
         one = ws.ledger.decisions.get(id)
         output.say(f"{one.id} ({one.kind}, {one.status}): {one.title}\n")
         output.sections(evidence.of_decision(ws, one))
         if one.status == "open":
-            output.say(f"\nIf you reject it: {rejection.of(ws, one)}")
+            output.say(f"\nIf you reject it: {effects.handler(ws, one).if_rejected()}")
             output.say(f"To approve: cockpit approve {one.id} --hash {one.hash}")
 
 
@@ -44,7 +45,7 @@ def inbox(id: str | None, as_json: bool) -> None:
 @click.option("--except", "excepted", multiple=True, metavar="ROW", help="For a table: leave this row out.")
 def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted: tuple[str, ...]) -> None:
     """Approve decisions as they were shown."""
-    from cockpit.operator import answers
+    from cockpit.operator.actions import answers
 
     if len(ids) != len(hashes):
         raise BadInput("give one --hash for each ID, in the same order")
@@ -58,7 +59,7 @@ def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted:
 @click.option("--why", required=True, help="The reason, which the next run gets.")
 def reject(id: str, why: str) -> None:
     """Reject a decision."""
-    from cockpit.operator import answers
+    from cockpit.operator.actions import answers
 
     output.say(answers.reject(workspace(), id, why))
 
@@ -69,7 +70,7 @@ def reject(id: str, why: str) -> None:
 @click.option("--hash", help="Refuse the answer unless the decision still has this hash.")
 def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
     """Answer with yes, no, words of your own, the size of a raise, or "go except 2"."""
-    from cockpit.operator import answers
+    from cockpit.operator.actions import answers
 
     output.say(answers.answer(workspace(), id, " ".join(text), hash))
 
@@ -80,7 +81,7 @@ def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
 @click.option("--why", required=True, help="The reason, which is kept in the receipt.")
 def bypass(task: str, check: str, why: str) -> None:
     """Leave one failing check out of the verdict on a task's latest candidate."""
-    from cockpit.operator import answers
+    from cockpit.operator.actions import answers
 
     output.say(answers.bypass(workspace(), task, check, why))
 
@@ -90,12 +91,13 @@ def bypass(task: str, check: str, why: str) -> None:
 @json_option
 def gate(task: str | None, as_json: bool) -> None:
     """Say in one line whether a candidate may land. Exits 1 if a gate is closed."""
+    from cockpit.forge.strategies import choosing
     from cockpit.tasks import backlog
-    from cockpit.tasks.gate import line
+    from cockpit.tasks.landing.gate import line
 
     ws = workspace()
     tasks = [ws.ledger.tasks.get(task)] if task else [one for one in backlog.open_tasks(ws) if one.candidate]
-    lines = {one.id: line(ws, one) for one in tasks}
+    lines = {one.id: line(ws, one, choosing.strategy(ws)) for one in tasks}
     if as_json:
         output.print_json(
             [{"task": id, "open": is_open, "line": text} for id, (is_open, text) in lines.items()]

@@ -13,7 +13,7 @@ from cockpit.model.evidence import SYMBOLS
 @json_option
 def autonomy(as_json: bool) -> None:
     """Show the level in force, its two figures, and what the next level needs."""
-    from cockpit.operator.autonomy import sections, standing
+    from cockpit.operator.views.autonomy import sections, standing
 
     now = standing(workspace())
     if as_json:
@@ -27,7 +27,7 @@ def autonomy(as_json: bool) -> None:
 @json_option
 def prove(layer: str | None, as_json: bool) -> None:
     """Break a layer, or each, in a scratch worktree to see its check go red. Exits 1 without a proof."""
-    from cockpit.tasks import proving
+    from cockpit.tasks.autonomy import proving
 
     ws, results = workspace(), []
     for name in proving.chosen(ws, layer):

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import click
+import msgspec
 
-from cockpit.cli import output
+from cockpit.cli import decision_json, output
 from cockpit.cli.root import json_option, root, workspace
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import count
@@ -19,14 +20,14 @@ from cockpit.model.text import count
 @json_option
 def digest(answer: tuple[str, ...], hash: str | None, markdown: bool, as_json: bool) -> None:
     """Show the day's page, or approve its decisions in one go."""
-    from cockpit.hub import page
-    from cockpit.hub.digest import gather
+    from cockpit.digest import page
+    from cockpit.digest.contents import gather
 
     if bool(answer) != bool(hash):
         raise BadInput("to answer, give both: `cockpit digest go --hash HASH`, with the hash on the page")
     ws = workspace()
     if hash:
-        from cockpit.operator import digest as answering
+        from cockpit.operator.views import digest as answering
 
         all_through = True
         for through, said in answering.answer(ws, " ".join(answer), hash):
@@ -34,7 +35,9 @@ def digest(answer: tuple[str, ...], hash: str | None, markdown: bool, as_json: b
             all_through &= through
         sys.exit(not all_through)
     if as_json:
-        output.print_json(gather(ws))
+        found = gather(ws)
+        asks = [msgspec.to_builtins(ask) | {"decision": decision_json.of(ask.decision)} for ask in found.asks]
+        output.print_json(msgspec.to_builtins(found) | {"asks": asks})
     else:
         output.say((page.markdown if markdown else page.text)(gather(ws)).rstrip())
 
@@ -50,7 +53,7 @@ def init(folder: Path) -> None:
     """Make a hub in a new folder. Run in a project, it takes over that project's agents."""
     import shlex
 
-    from cockpit.operator import hubs
+    from cockpit.hub import hubs
 
     like = None
     with suppress(Refused):
@@ -65,7 +68,7 @@ def init(folder: Path) -> None:
 @click.option("--name", help="Its name in the hub; by default its folder's.")
 def add(folders: tuple[Path, ...], name: str | None) -> None:
     """Add projects to this hub, and print their names."""
-    from cockpit.operator import hubs
+    from cockpit.hub import hubs
 
     if name and len(folders) > 1:
         raise BadInput("--name goes with one DIR; add the projects one at a time")
@@ -78,7 +81,7 @@ def add(folders: tuple[Path, ...], name: str | None) -> None:
 @click.argument("name")
 def remove(name: str) -> None:
     """Take a project off the hub's list. None of its work is touched."""
-    from cockpit.operator import hubs
+    from cockpit.hub import hubs
 
     output.say(hubs.remove(workspace(), name))
 
@@ -86,7 +89,7 @@ def remove(name: str) -> None:
 @hub.command()
 def leave() -> None:
     """Make this project its own hub again."""
-    from cockpit.operator import hubs
+    from cockpit.hub import hubs
 
     output.say(hubs.leave(workspace()))
 
@@ -95,13 +98,17 @@ def leave() -> None:
 @json_option
 def projects(as_json: bool) -> None:
     """Show every project's loops, level, spend today, movement and open decisions."""
-    import msgspec
-
-    from cockpit.operator.projects import listed, load
+    from cockpit.operator.views.projects import listed, load
 
     found = [load(member) for member in listed(workspace())]
     if as_json:
-        output.print_json([msgspec.to_builtins(one) | {"state": one.state} for one in found])
+        output.print_json(
+            [
+                msgspec.to_builtins(one)
+                | {"state": one.state, "decisions": list(map(decision_json.of, one.decisions))}
+                for one in found
+            ]
+        )
         return
     rows = [
         (one.name, one.state, "?", "?", "?", "?")
@@ -125,8 +132,8 @@ def projects(as_json: bool) -> None:
 @hub.command()
 def export() -> None:
     """Give every project a fresh copy of what is committed in the hub."""
+    from cockpit.hub import membership
     from cockpit.hub.export import refresh
-    from cockpit.workspace import membership
 
     with membership.hub_of(workspace()) as found:
         listed = membership.members(found)
@@ -156,8 +163,8 @@ def send(text: tuple[str, ...], file: Path | None) -> None:
 @json_option
 def drop(as_json: bool) -> None:
     """Show where the drop is, and what waits in it."""
+    from cockpit.hub import membership
     from cockpit.hub.drop import contents, folder, waiting
-    from cockpit.workspace import membership
 
     with membership.hub_of(workspace()) as found:
         place, names, taken = folder(found), [path.name for path in contents(found)], len(waiting(found))

@@ -6,6 +6,7 @@ import click
 
 from cockpit.cli import output
 from cockpit.cli.root import json_option, root, workspace
+from cockpit.ledger.tables import ALL, Columns
 from cockpit.model.clock import short_stamp, stamp
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import SYMBOLS
@@ -16,7 +17,7 @@ from cockpit.model.text import count, dollars
 @json_option
 def status(as_json: bool) -> None:
     """Show the loops, the probes and what waits for you."""
-    from cockpit.operator.status import status as read
+    from cockpit.operator.views.status import status as read
 
     ws = workspace()
     now = read(ws)
@@ -57,17 +58,14 @@ def fires(id: str | None, loop: str | None, task: str | None, last: int | None, 
     """List the fires, or show one's audit trail."""
     ws = workspace()
     if id and not as_json:
-        from cockpit.operator import evidence
+        from cockpit.operator.views import evidence
 
         output.sections(evidence.of_fire(ws.ledger.fires.get(id)))
         return
-    filters = {
-        name: value
-        for name, value in (("loop", loop), ("task", task and ws.ledger.tasks.get(task).id))
-        if value
-    }
-    condition = " AND ".join(f"{name} = ?" for name in filters) or "1"
-    found = ws.ledger.fires.where(condition, *filters.values(), last=last or (-1 if as_json else 50))
+    filters = Columns(loop=loop) if loop else Columns()
+    if task:
+        filters["task"] = ws.ledger.tasks.get(task).id
+    found = ws.ledger.fires.where(last=last or (ALL if as_json else 50), **filters)
     if as_json:
         output.print_json(ws.ledger.fires.get(id) if id else found)
         return
@@ -98,7 +96,7 @@ def fires(id: str | None, loop: str | None, task: str | None, last: int | None, 
 @click.option("--raw", is_flag=True, help="Print the events as they are stored.")
 def logs(name: str, follow: bool, full: bool, raw: bool) -> None:
     """Print a fire's log, or that of a loop's latest fire."""
-    from cockpit.operator import logs as reading
+    from cockpit.operator.views import logs as reading
 
     for line in reading.stream(workspace(), name, follow=follow):
         if raw:
@@ -158,7 +156,7 @@ def matrix(as_csv: bool, as_json: bool) -> None:
 @json_option
 def spend(days: int, as_json: bool) -> None:
     """Show what was spent per day, loop, model and fire, and what it bought."""
-    from cockpit.operator.spend import report
+    from cockpit.operator.views.spend import report
 
     found = report(workspace(), days)
     if as_json:
@@ -195,7 +193,7 @@ def spend(days: int, as_json: bool) -> None:
 @json_option
 def thrash(files: tuple[Path, ...], as_json: bool) -> None:
     """Replay event files through the thrash detector."""
-    from cockpit.operator.replay import alarms
+    from cockpit.operator.views.thrash_replay import alarms
 
     try:
         found = [(str(file), alarms(file)) for file in files]

@@ -9,7 +9,7 @@ import msgspec
 from cockpit.model.text import one_line, safe
 
 if TYPE_CHECKING:
-    from cockpit.operator.evidence import Section
+    from cockpit.operator.views.evidence import Section
 
 
 def say(text: str) -> None:

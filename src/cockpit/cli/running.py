@@ -90,7 +90,7 @@ def fire(loop: str, if_needed: bool, supervised: bool) -> None:
 @root.command()
 def start() -> None:
     """Run the loops in the background."""
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     output.say(controls.start(workspace()))
 
@@ -100,7 +100,7 @@ def start() -> None:
 @click.option("--quit", "leave", is_flag=True, help="End the supervisor too, and leave no STOP file.")
 def stop(loop: str | None, leave: bool) -> None:
     """End running fires with their work saved, and start no more until `resume`."""
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     if leave and loop:
         raise BadInput("--quit ends every loop; leave out the loop's name, or --quit")
@@ -114,7 +114,7 @@ def stop(loop: str | None, leave: bool) -> None:
 @click.argument("loop", required=False)
 def pause(loop: str | None) -> None:
     """Start no more fires of one loop, or of any."""
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     output.say(controls.pause(workspace(), loop))
 
@@ -123,7 +123,7 @@ def pause(loop: str | None) -> None:
 @click.argument("loop", required=False)
 def resume(loop: str | None) -> None:
     """Lift a pause, a stall or the STOP file."""
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     output.say(controls.resume(workspace(), loop))
 
@@ -134,6 +134,6 @@ def resume(loop: str | None) -> None:
 @click.option("--next", "later", is_flag=True, help="Leave it as a directive for the loop's next run.")
 def nudge(loop: str, text: tuple[str, ...], later: bool) -> None:
     """Say something to a loop's running agent, or else to its next one."""
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     output.say((controls.direct if later else controls.nudge)(workspace(), loop, " ".join(text)))

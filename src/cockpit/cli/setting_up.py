@@ -9,8 +9,8 @@ import click
 from cockpit.cli import output
 from cockpit.cli.root import json_option, open_screen, repository, root
 from cockpit.config.schema import CONFIG_FILE
+from cockpit.git.default_branch import TrunkUnknown
 from cockpit.model.evidence import SYMBOLS
-from cockpit.workspace.default_branch import TrunkUnknown
 from cockpit.workspace.trail import SILENT, Trail
 
 
@@ -52,7 +52,7 @@ def init(yes: bool, trunk: str | None) -> None:
 @json_option
 def doctor(as_json: bool) -> None:
     """Try the config, box, agent, setup and checks, without calling a model."""
-    from cockpit.operator.doctor import examine
+    from cockpit.operator.setup.doctor import examine
 
     results = []
     for result in examine(repository(), _Progress() if sys.stderr.isatty() else SILENT):
@@ -72,7 +72,7 @@ def doctor(as_json: bool) -> None:
 def demo(folder: Path | None, headless: bool) -> None:
     """Run a sample workspace with a scripted agent. It needs no key and no network."""
     from cockpit.demo import sample, story
-    from cockpit.operator import controls
+    from cockpit.operator.actions import controls
 
     ws = sample.create(folder, 0 if headless else sample.WATCHABLE)
     if headless:

@@ -25,7 +25,7 @@ def task() -> None:
 )
 def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], milestone: bool) -> None:
     """Add a task and print its id."""
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     if bool(text) == bool(contract):
         raise BadInput("give either the task's TEXT or --contract FILE")
@@ -41,7 +41,7 @@ def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], mi
 @click.argument("file", type=_FILE)
 def import_(file: Path) -> None:
     """Add the open items of a Markdown checklist, each once."""
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     added, known = backlog.import_checklist(workspace(), file)
     for one in added:
@@ -84,7 +84,7 @@ def show(id: str, as_json: bool) -> None:
     """Show a task with its history, contract, receipt and diff."""
     import msgspec
 
-    from cockpit.operator import evidence
+    from cockpit.operator.views import evidence
     from cockpit.tasks.queue import Queue
 
     ws = workspace()
@@ -106,7 +106,7 @@ def show(id: str, as_json: bool) -> None:
 def edit(id: str, file: Path | None) -> None:
     """Edit a task's words or, once it has one, its contract."""
     from cockpit.config.reading import read_file
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     ws = workspace()
     text, suffix = shown = backlog.editable(ws, id)
@@ -126,7 +126,7 @@ def edit(id: str, file: Path | None) -> None:
 @click.option("--before", metavar="ID", help="The task to put it ahead of; without this, it goes last.")
 def move(id: str, before: str | None) -> None:
     """Change a task's place in the backlog."""
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     backlog.place(workspace(), id, before)
 
@@ -136,7 +136,7 @@ def move(id: str, before: str | None) -> None:
 @click.argument("step")
 def strike(id: str, step: str) -> None:
     """Take back a step that an evaluator's rejection added."""
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     output.say(backlog.strike(workspace(), id, step))
 
@@ -145,7 +145,7 @@ def strike(id: str, step: str) -> None:
 @click.argument("id")
 def drop(id: str) -> None:
     """Drop a task. Its work stays under refs/cockpit/."""
-    from cockpit.operator import backlog
+    from cockpit.operator.actions import backlog
 
     output.say(backlog.drop(workspace(), id))
 
@@ -154,6 +154,6 @@ def drop(id: str) -> None:
 @click.argument("branch")
 def submit(branch: str) -> None:
     """Send a branch of your own through the gate, and print its task's id."""
-    from cockpit.operator import submitting
+    from cockpit.operator.actions import submitting
 
     output.say(submitting.submit(workspace(), branch).id)

@@ -16,7 +16,7 @@ from cockpit.cli.root import repository, root, workspace
 )
 def service(only_print: bool, remove: bool, manager: Literal["systemd", "launchd"] | None) -> None:
     """Write a systemd user unit or a launchd agent that keeps the loops running."""
-    from cockpit.operator import service as services
+    from cockpit.operator.setup import service as services
 
     if only_print and remove:
         raise click.UsageError("give either --print or --remove")

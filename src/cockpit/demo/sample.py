@@ -8,12 +8,13 @@ from pathlib import Path
 
 import tomli_w
 
+from cockpit.box import process
+from cockpit.box.policy import Policy
 from cockpit.config.schema import CONFIG_FILE
+from cockpit.git.commands import Git, identity
 from cockpit.model.errors import BadInput, Unavailable
-from cockpit.operator import backlog
-from cockpit.workspace import process
-from cockpit.workspace.box.policy import Policy
-from cockpit.workspace.git import Git, identity
+from cockpit.operator.actions import backlog
+from cockpit.operator.views import overview
 from cockpit.workspace.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
@@ -48,7 +49,7 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
     git("commit", "--no-gpg-sign", "--message=A small notebook", env=identity("demo"))
     ws = Workspace(root)
     ws.reload()
-    ws.ledger.remember("banner", "demo: a scripted agent, not a model")
+    overview.BANNER.set(ws.ledger, "demo: a scripted agent, not a model")
     backlog.import_checklist(ws, root / "BACKLOG.md")
     return ws
 

@@ -4,15 +4,17 @@ import textwrap
 from collections.abc import Callable
 
 from cockpit import loops
-from cockpit.hub import page
-from cockpit.hub.digest import gather
+from cockpit.digest import page
+from cockpit.digest.contents import gather
 from cockpit.model.errors import Refused
 from cockpit.model.records import Decision, Fire
 from cockpit.model.text import count, one_line
-from cockpit.operator import answers, digest, spend
+from cockpit.operator.actions import answers
+from cockpit.operator.views import digest, spend
 from cockpit.rules.metrics import shown
 from cockpit.supervisor import firing
-from cockpit.tasks import autonomy, backlog, decisions, matrix, proving
+from cockpit.tasks import backlog, decisions, matrix
+from cockpit.tasks.autonomy import levels, proving
 from cockpit.workspace.workspace import Workspace
 
 Say = Callable[[str], None]
@@ -49,7 +51,7 @@ def _prove(ws: Workspace, say: Say) -> None:
     proof = proving.prove(ws, "commands")
     if proof.status != "pass":
         raise Refused(f"the demo went off its script: {proof.detail}")
-    now = autonomy.standing(ws)
+    now = levels.standing(ws)
     say(f"     proof of {proof.name}: {proof.detail}")
     say(f"     L{now.level} is in force. L{now.next_level} needs: {'; '.join(now.needs)}")
 

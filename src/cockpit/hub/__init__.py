@@ -1,1 +1,1 @@
-"""What a hub does for its projects, and a lone project for itself."""
+"""What several projects share: membership, a ceiling, the export, the drop and the memory."""

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from cockpit.box import untrusted
 from cockpit.config.reading import decode
+from cockpit.hub import membership
 from cockpit.model import limits
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.text import count, one_line
-from cockpit.workspace import membership, untrusted
 from cockpit.workspace.workspace import Workspace
 
 PARTIAL = ".partial"

@@ -8,14 +8,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from cockpit.box import untrusted
 from cockpit.config.schema import PACKS
+from cockpit.hub import membership
+from cockpit.hub.membership import Member
 from cockpit.ledger import locks
+from cockpit.ledger.facts import Fact
 from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.text import count, one_line
-from cockpit.workspace import membership, untrusted
-from cockpit.workspace.membership import Member
 from cockpit.workspace.workspace import Workspace
 
 SHARED = (".cockpit/rules", ".cockpit/skills")
@@ -37,6 +39,9 @@ class Copy(NamedTuple):
     lag: int | None = None  # the hub's commits to exported files that it lacks, if that can be told
 
 
+_EXPORTED = Fact("exported", str)  # the hub's commit at its last export
+
+
 def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
     """Never from a working copy, and never through a link."""
     names = {hub.config.hub.memory: MEMORY} | ({f"{PACKS}/{project}.md": PACK} if project else {})
@@ -56,7 +61,7 @@ def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
 
 
 def behind(hub: Workspace) -> bool:
-    return bool(membership.members(hub)) and hub.ledger.fact("exported", str) != hub.tip()
+    return bool(membership.members(hub)) and _EXPORTED.get(hub.ledger) != hub.tip()
 
 
 def refresh(hub: Workspace) -> dict[str, str]:
@@ -64,7 +69,7 @@ def refresh(hub: Workspace) -> dict[str, str]:
     failures = {}
     with locks.hold(hub.lock("export")):
         tip = hub.tip()
-        hub.ledger.remember("exported", tip)  # first, so that a failure is not tried again without end
+        _EXPORTED.set(hub.ledger, tip)  # first, so that a failure is not tried again without end
         for member in membership.members(hub):
             try:
                 _deliver(hub, member, tip)

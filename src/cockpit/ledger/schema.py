@@ -13,6 +13,45 @@ def _table(name: str, *fields: str) -> str:
     return f"CREATE TABLE {name} (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL{columns})"
 
 
+# Format 1 left a decision's effect to be worked out from five of its fields.
+_TYPED_EFFECTS = """
+WITH old AS (
+    SELECT id, kind, task, key, json_extract(body, '$.effect') AS effect, json_extract(body, '$.target') AS target,
+        json_extract(body, '$.subject') AS subject, json_extract(body, '$.amount') AS amount,
+        CASE WHEN kind = 'question' AND EXISTS (
+            SELECT 1 FROM fires WHERE fires.task = decisions.task AND agent IS NOT NULL
+                AND decisions.at BETWEEN fires.at AND coalesce(ended, decisions.at)
+        ) THEN 'true' ELSE 'false' END AS from_agent
+    FROM decisions
+)
+UPDATE decisions SET body = json_set(json_remove(body, '$.target', '$.subject', '$.amount'), '$.effect', json((
+    SELECT CASE
+        WHEN kind = 'plan' THEN json_object('type', 'BuildPlan', 'plan', subject)
+        WHEN kind = 'ship' THEN json_object('type', 'Ship', 'candidate', subject)
+        WHEN kind = 'bypass' THEN json_object('type', 'GrantBypass', 'candidate', subject, 'check', target)
+        WHEN kind = 'table' AND task IS NULL THEN json_object('type', 'ApplyRows', 'sender', target)
+        WHEN kind = 'table' THEN json_object('type', 'SplitMilestone')
+        WHEN kind = 'stall' THEN json_object('type', 'LiftStall', 'stall', substr(key, length('stall:') + 1))
+        WHEN effect = 'drop' THEN json_object('type', 'DropTask', 'from_agent', json(from_agent))
+        WHEN effect = 'spread' THEN json_object('type', 'AllowSpread', 'candidate', subject)
+        WHEN effect = 'strike' THEN json_object('type', 'StrikeStep', 'step', target)
+        WHEN effect = 'raise' AND task IS NULL
+            THEN json_object('type', 'RaiseCeiling', 'ceiling', substr(target, length('daily_') + 1), 'amount', amount)
+        WHEN effect = 'raise' AND target = 'task_runs' THEN json_object('type', 'AllowRuns', 'amount', amount)
+        WHEN effect = 'raise' THEN json_object('type', 'RaiseBudget', 'budget', target, 'amount', amount)
+        WHEN key GLOB 'unsaved:*' THEN json_object('type', 'RemoveFolder')
+        WHEN task IS NULL THEN json_object('type', 'TakeNote')
+        WHEN kind = 'question' THEN json_object('type', 'TakeProposal', 'from_agent', json(from_agent))
+        ELSE json_object('type', 'TryAgain', 'failed_on', subject)
+    END FROM old WHERE old.id = decisions.id
+)))
+"""
+# And it told an approval from GitHub only by the words of its note.
+_APPROVED_ON_GITHUB = """
+UPDATE candidates SET body = json_set(body, '$.{field}.on_github', json('true'))
+WHERE json_extract(body, '$.{field}.note') GLOB 'on GitHub, as *'
+"""
+
 # MIGRATIONS[n] takes a ledger from version n to n + 1. Released entries never change.
 MIGRATIONS: list[list[str]] = [
     [
@@ -39,6 +78,7 @@ MIGRATIONS: list[list[str]] = [
         'CREATE INDEX messages_to ON messages (kind, "to", read)',
         "CREATE INDEX moves_task ON moves (task)",
     ],
+    [_TYPED_EFFECTS, *(_APPROVED_ON_GITHUB.format(field=field) for field in ("approval", "landed_with"))],
 ]
 
 

@@ -4,31 +4,20 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-import msgspec
-
-from cockpit.ledger import files, locks, schema
-from cockpit.model.clock import Clock, day_of
-from cockpit.model.errors import BadInput, Refused
+from cockpit.ledger import files, locks, schema, tables
+from cockpit.ledger.facts import Fact
+from cockpit.model.clock import Clock
+from cockpit.model.errors import Refused
 from cockpit.model.records import (
-    Candidate,
-    Decision,
     Fire,
     LoopState,
-    MatrixRow,
-    Message,
-    Move,
-    Plan,
     Record,
-    Task,
 )
 from cockpit.model.redaction import Redactor
-from cockpit.model.text import one_line
 
-R = TypeVar("R", bound=Record)
-T = TypeVar("T")
-
+_LOOP = Fact("loop", LoopState)
 _OR_UPDATE = "ON CONFLICT DO UPDATE SET body = excluded.body WHERE body != excluded.body"
 
 
@@ -50,14 +39,14 @@ class Ledger:
         self._backup = files.Backup(path) if backed_up else None
         self._gave_ids = self._changed = False  # in the transaction that is under way
         self._open()
-        self.tasks = Table(self, "tasks", "t", Task)
-        self.plans = Table(self, "plans", "p", Plan)
-        self.candidates = Table(self, "candidates", "c", Candidate)
-        self.decisions = Table(self, "decisions", "d", Decision)
-        self.fires = Table(self, "fires", "f", Fire)
-        self.matrix = Table(self, "matrix", "r", MatrixRow)
-        self.messages = Table(self, "messages", "m", Message)
-        self.moves = Table(self, "moves", "s", Move)
+        self.tasks = tables.Tasks(self)
+        self.plans = tables.Plans(self)
+        self.candidates = tables.Candidates(self)
+        self.decisions = tables.Decisions(self)
+        self.fires = tables.Fires(self)
+        self.matrix = tables.Matrix(self)
+        self.messages = tables.Messages(self)
+        self.moves = tables.Moves(self)
 
     @property
     def db(self) -> sqlite3.Connection:
@@ -127,7 +116,7 @@ class Ledger:
         with self._watching():
             return self.db.execute(sql, values).fetchall()
 
-    def value(self, sql: str, *values: object) -> Any:
+    def _value(self, sql: str, *values: object) -> Any:
         rows = self.rows(sql, *values)
         return rows[0][0] if rows else None
 
@@ -136,7 +125,7 @@ class Ledger:
         with self.transaction():
             cursor = self._db.execute(
                 f"INSERT INTO {table} (id, body) VALUES (?, ?) {_OR_UPDATE}",
-                (number, self.redactor.encode(record).decode()),
+                (number, self.encode(record)),
             )
             self._gave_ids |= number is None
             self._changed |= cursor.rowcount > 0 and _is_worth_a_backup(record)
@@ -144,88 +133,26 @@ class Ledger:
 
     def skip_ids(self, table: str, highest: int) -> None:
         """The table's next id will be above `highest`."""
-        highest = max(highest, self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
+        highest = max(highest, self._value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
         self.rows("DELETE FROM sqlite_sequence WHERE name = ?", table)
         self.rows("INSERT INTO sqlite_sequence VALUES (?, ?)", table, highest)
 
     def version(self) -> tuple[int, int]:
-        """Changes whenever anyone writes. Cheap enough to poll."""
-        return self.value("PRAGMA data_version"), self.db.total_changes
+        """Changes whenever anyone writes."""
+        return self._value("PRAGMA data_version"), self.db.total_changes
 
-    def fact(self, name: str, kind: type[T]) -> T | None:
-        body = self.value("SELECT body FROM facts WHERE name = ?", name)
-        return None if body is None else msgspec.json.decode(body, type=kind)
-
-    def remember(self, name: str, value: object) -> None:
-        body = self.redactor.encode(value).decode()
-        self.rows(f"INSERT INTO facts VALUES (?, ?) {_OR_UPDATE}", name, body)
-
-    def forget(self, pattern: str) -> None:
-        self.rows("DELETE FROM facts WHERE name GLOB ?", pattern)
-
-    def runs_today(self) -> list[Fire]:
-        """The fires that have started an agent on this calendar day."""
-        return self.fires.where("agent IS NOT NULL AND day = ?", day_of(self.clock()))
+    def encode(self, value: object) -> str:
+        return self.redactor.encode(value).decode()
 
     def loop(self, name: str) -> LoopState:
-        return self.fact(f"loop:{name}", LoopState) or LoopState()
+        return _LOOP.of(name).get(self) or LoopState()
 
     @contextmanager
     def edit_loop(self, name: str) -> Iterator[LoopState]:
         with self.transaction():
             state = self.loop(name)
             yield state
-            self.remember(f"loop:{name}", state)
-
-
-class Table(Generic[R]):
-    def __init__(self, ledger: Ledger, name: str, letter: str, kind: type[R]) -> None:
-        self._ledger, self._name, self._letter, self._kind = ledger, name, letter, kind
-
-    def add(self, record: R) -> R:
-        record.at = record.at or self._ledger.clock()
-        record.id = f"{self._letter}{self._ledger.store(self._name, None, record)}"
-        return record
-
-    def save(self, record: R) -> None:
-        """Only for a record with one writer, or inside the transaction that read it."""
-        self._ledger.store(self._name, int(record.id[1:]), record)
-
-    @contextmanager
-    def edit(self, id: str) -> Iterator[R]:
-        with self._ledger.transaction():
-            record = self.get(id)
-            yield record
-            self.save(record)
-
-    def get(self, id: str | None) -> R:
-        number = (id or "").strip().lower().removeprefix(self._letter)
-        found = self.last("id = ?", int(number)) if number.isdecimal() and len(number) < 18 else None
-        if found is None:
-            noun = self._kind.__name__.lower()
-            listing = {"task": "task list", "decision": "inbox"}.get(noun, "fires")
-            raise BadInput(
-                f"there is no {noun} `{one_line(id or '', 40)}`; `cockpit {listing}` shows the ids"
-            )
-        return found
-
-    def where(self, condition: str = "1", *values: object, last: int = -1) -> list[R]:
-        """Oldest first; with `last`, only that many of the newest."""
-        query = f"SELECT id, body FROM {self._name} WHERE {condition}"
-        # Sorted here, since an ORDER BY would have SQLite walk the whole table in place of an index.
-        rows = self._ledger.rows(query if last < 0 else f"{query} ORDER BY id DESC LIMIT {last:d}", *values)
-        return [self._record(number, body) for number, body in sorted(rows)]
-
-    def last(self, condition: str = "1", *values: object) -> R | None:
-        return next(iter(self.where(condition, *values, last=1)), None)
-
-    def count(self, condition: str = "1", *values: object) -> int:
-        return int(self._ledger.value(f"SELECT count(*) FROM {self._name} WHERE {condition}", *values))
-
-    def _record(self, number: int, body: str) -> R:
-        record = msgspec.json.decode(body, type=self._kind)
-        record.id = f"{self._letter}{number}"
-        return record
+            _LOOP.of(name).set(self, state)
 
 
 def _is_worth_a_backup(record: Record) -> bool:

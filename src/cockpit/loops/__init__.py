@@ -1,4 +1,4 @@
-"""The standing roles. Each is a module with `has_work(ws, name)` and `run(frame)`, named in `CADENCES`."""
+"""The standing roles. Each is a module with `has_work(ws, name)` and `run(fire)`, named in `CADENCES`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
@@ -7,7 +7,7 @@ from cockpit.config.schema import CADENCES
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from cockpit.loops.frame import Frame
+    from cockpit.loops.support.running_fire import RunningFire
     from cockpit.model.outcome import Outcome
 
 
@@ -15,7 +15,7 @@ class Loop(Protocol):
     def has_work(self, ws: Workspace, name: str) -> bool:
         """Whether it should fire at once. Cheap: the supervisor asks at every change of the ledger."""
 
-    def run(self, frame: "Frame") -> "Outcome": ...
+    def run(self, fire: "RunningFire") -> "Outcome": ...
 
 
 def find(name: str) -> Loop:

@@ -2,16 +2,17 @@
 
 from collections import Counter
 
-from cockpit.loops import looks, prompting
-from cockpit.loops.frame import Frame
-from cockpit.loops.looks import has_work
-from cockpit.loops.runs import run_read_only
+from cockpit.loops.support import looks, prompting
+from cockpit.loops.support.looks import has_work
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import run_read_only
 from cockpit.model.outcome import Outcome
 from cockpit.model.text import count, one_line
 from cockpit.rules.stops import fingerprint
-from cockpit.tasks import backlog, tables
-from cockpit.workspace import worktree
+from cockpit.tasks import backlog, proposals
+from cockpit.tasks.budget import stalls
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import worktree
 
 __all__ = ["has_work", "run"]
 
@@ -19,30 +20,29 @@ HISTORY = 200  # fires
 FAILURES = 25
 
 
-def run(frame: Frame) -> Outcome:
-    ws, tip = frame.ws, frame.ws.tip()
-    if not frame.requested and (reason := looks.why_not(ws, frame.loop)):
+def run(fire: RunningFire) -> Outcome:
+    ws, tip = fire.ws, fire.ws.tip()
+    if not fire.requested and (reason := looks.why_not(ws, fire.loop)):
         return Outcome("explicitly-neutral", reason)
-    looks.begin(frame, tip)
-    after_stall = ws.ledger.fact("stall-to-explain", str) if frame.loop == "analyst" else None
+    looks.begin(fire, tip)
+    after_stall = fire.loop == "analyst" and stalls.needs_explaining(ws)
     tasks = "\n".join(f"- {task.id} ({task.state}): {task.title}" for task in backlog.open_tasks(ws)[:100])
     sections = {"The backlog": tasks or "Empty.", "Recent failures": _failures(ws), **looks.known(ws)}
-    with worktree.checkout(ws, tip, "planner", frame) as tree:
-        tree.set_up()
-        prompt = prompting.compose(frame, tree, "analyst", sections)
-        looked = run_read_only(frame, tree, "analyst", "stall" if after_stall else "drift", prompt)
-    report = looks.report(frame, looked, tip)
-    if after_stall and all(directive.read for directive in frame.directives):  # else it is tried again
-        ws.ledger.forget("stall-to-explain")
+    with worktree.ready(ws, tip, "planner", fire) as tree:
+        prompt = prompting.compose(fire, tree, "analyst", sections)
+        looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
+    report = looks.report(fire, looked, tip)
+    if after_stall and all(directive.read for directive in fire.directives):  # else it is tried again
+        stalls.mark_explained(ws)
     if isinstance(report, Outcome):
         return report
-    added = tables.propose(ws, frame.loop, [*report.proposals, *report.findings])
+    added = proposals.propose(ws, fire.loop, [*report.proposals, *report.findings])
     return Outcome("explicitly-neutral", f"{count(added, 'new proposal')}. {report.summary}")
 
 
 def _failures(ws: Workspace) -> str:
     """Grouped, so that one which keeps recurring stands out."""
-    fires = [fire for fire in ws.ledger.fires.where("agent IS NOT NULL", last=HISTORY) if fire.stop]
+    fires = [fire for fire in ws.ledger.fires.runs(last=HISTORY) if fire.stop]
     kinds = Counter((fire.stop, fingerprint(fire.reason)) for fire in fires)
     latest = {(fire.stop, fingerprint(fire.reason)): fire for fire in fires}
     lines = []

@@ -3,8 +3,9 @@
 from collections import Counter
 from contextlib import closing, suppress
 
-from cockpit.loops import jobs
-from cockpit.loops.frame import Frame
+from cockpit.hub import membership
+from cockpit.loops.support import jobs
+from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Result
 from cockpit.model.outcome import Outcome
@@ -12,7 +13,6 @@ from cockpit.model.text import count, one_line
 from cockpit.rules import roster
 from cockpit.rules.paths import DOCTRINE, matches
 from cockpit.tasks import baselines
-from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
 
 
@@ -20,14 +20,14 @@ def has_work(ws: Workspace, name: str) -> bool:
     return False
 
 
-def run(frame: Frame) -> Outcome:
-    ws, tip = frame.ws, frame.ws.tip()
-    jobs.begin(frame)
-    results, dangling = _call_the_roster(frame, tip), _dangling(ws, tip)
+def run(fire: RunningFire) -> Outcome:
+    ws, tip = fire.ws, fire.ws.tip()
+    jobs.begin(fire)
+    results, dangling = _call_the_roster(fire, tip), _dangling(ws, tip)
     for result in results:
-        frame.note("roster", f"{result.name}: {result.status}")
+        fire.note("roster", f"{result.name}: {result.status}")
     bad = [result for result in results if result.status != "pass"]
-    jobs.report(frame, [*(f"{r.name}: {r.status}, {one_line(r.detail, 200)}" for r in bad), *dangling])
+    jobs.report(fire, [*(f"{r.name}: {r.status}, {one_line(r.detail, 200)}" for r in bad), *dangling])
     tally = Counter(result.status for result in results)
     said = [", ".join(f"{number} {status}" for status, number in tally.items()) or "there are no checks"]
     said += [f"{result.name}: {result.status}" for result in bad]
@@ -35,14 +35,14 @@ def run(frame: Frame) -> Outcome:
     return Outcome("unknown" if tally["unknown"] else "explicitly-neutral", "; ".join(said))
 
 
-def _call_the_roster(frame: Frame, tip: str) -> list[Result]:
-    ws, declared = frame.ws, frame.ws.config.hub.roster
+def _call_the_roster(fire: RunningFire, tip: str) -> list[Result]:
+    ws, declared = fire.ws, fire.ws.config.hub.roster
     names = declared or list(ws.config.checks)
     if not names:
         return []
     try:
         # Unless they were asked for, checks that have judged this commit are not run again.
-        ran = baselines.of(ws, tip, frame, afresh=frame.requested or bool(declared)).checks
+        ran = baselines.of(ws, tip, fire, afresh=fire.requested or bool(declared)).checks
     except Unavailable as error:
         return roster.call(names, {}, str(error))
     return roster.call(names, ran, "it is on the roster, but not under [checks]")

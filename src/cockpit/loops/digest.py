@@ -2,37 +2,41 @@
 
 from contextlib import suppress
 
-from cockpit.hub import digest, page
-from cockpit.loops.frame import Frame
+from cockpit.digest import contents, page
+from cockpit.forge import digest_comment
+from cockpit.hub import membership
+from cockpit.ledger.facts import Fact
+from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.clock import DAY, day_of
 from cockpit.model.errors import Refused
 from cockpit.model.outcome import Outcome
 from cockpit.model.text import count
 from cockpit.tasks import decisions
-from cockpit.workspace import membership
 from cockpit.workspace.workspace import Workspace
+
+_LAST_PAGE = Fact("digest-said", str)  # a hash of what the last page said
 
 
 def has_work(ws: Workspace, name: str) -> bool:
     return False
 
 
-def run(frame: Frame) -> Outcome:
-    ws = frame.ws
-    if not frame.requested and not ws.config.github.digest_issue and _on_the_hubs_page(ws):
+def run(fire: RunningFire) -> Outcome:
+    ws = fire.ws
+    if not fire.requested and not ws.config.github.digest_issue and _on_the_hubs_page(ws):
         return Outcome("explicitly-neutral", "the hub's digest covers this project")
-    found = digest.gather(ws)
+    found = contents.gather(ws)
     if not found.has_news:
         return Outcome("explicitly-neutral", "there is nothing to say")
-    said = decisions.digest(ws, day_of(found.at), found.asks, found.projects)
-    if said == ws.ledger.fact("digest-said", str):
+    said = decisions.short_hash(ws, day_of(found.at), found.asks, found.projects)
+    if said == _LAST_PAGE.get(ws.ledger):
         return Outcome("explicitly-neutral", "nothing has changed since today's page")
-    frame.record.stage = "digest"
+    fire.record.stage = "digest"
     with ws.ledger.transaction():
-        ws.ledger.remember("digest-said", said)
-        ws.ledger.remember("digest-at", found.at)
-        ws.ledger.remember("digest", page.markdown(found))  # for GitHub
-        ws.ledger.remember("digest-text", page.text(found))  # for `notify`
+        _LAST_PAGE.set(ws.ledger, said)
+        contents.WRITTEN_AT.set(ws.ledger, found.at)
+        digest_comment.PAGE.set(ws.ledger, page.markdown(found))  # for GitHub
+        page.AS_TEXT.set(ws.ledger, page.text(found))  # for `notify`
     asks = count(len(found.asks), "decision")
     return Outcome("explicitly-neutral", f"a page with {asks}; see `cockpit digest`")
 

@@ -2,17 +2,19 @@
 
 from msgspec import Struct
 
-from cockpit.hub.digest import DREAM
-from cockpit.loops import jobs, prompting
-from cockpit.loops.frame import Frame
-from cockpit.loops.jobs import has_work
-from cockpit.loops.runs import Run, run_agent
+from cockpit.digest.contents import DREAM
+from cockpit.git import diffs
+from cockpit.hub import memory
+from cockpit.ledger.facts import Fact
+from cockpit.loops.support import jobs, prompting
+from cockpit.loops.support.jobs import has_work
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import Run, run_agent
 from cockpit.model.hashes import sha256
 from cockpit.model.outcome import Outcome
-from cockpit.model.records import Work
-from cockpit.rules import memory
-from cockpit.tasks import backlog, prepared
-from cockpit.workspace import diffs, snapshot, worktree
+from cockpit.model.records import OPEN, Work
+from cockpit.tasks.judging import prepared
+from cockpit.workspace.worktrees import snapshot, worktree
 
 __all__ = ["has_work", "run"]
 
@@ -26,53 +28,54 @@ class Dreamt(Struct):
     lesson: int = 0
 
 
-def run(frame: Frame) -> Outcome:
-    ws, tip, path = frame.ws, frame.ws.tip(), frame.ws.config.hub.memory
-    jobs.begin(frame)
-    before, last = ws.git.text(tip, path) or "", ws.ledger.fact("dreamt", Dreamt) or Dreamt()
-    lessons = ws.ledger.messages.where("kind = 'lesson' AND id > ?", last.lesson, last=LESSONS)
-    if waiting := ws.ledger.tasks.last(f"key = ? AND {backlog.OPEN}", DREAM):
+_DREAMT = Fact("dreamt", Dreamt)
+
+
+def run(fire: RunningFire) -> Outcome:
+    ws, tip, path = fire.ws, fire.ws.tip(), fire.ws.config.hub.memory
+    jobs.begin(fire)
+    before, last = ws.git.text(tip, path) or "", _DREAMT.get(ws.ledger) or Dreamt()
+    lessons = ws.ledger.messages.where(kind="lesson", after=last.lesson, last=LESSONS)
+    if waiting := ws.ledger.tasks.last(key=DREAM, state=OPEN):
         return Outcome("explicitly-neutral", f"its last rewrite, {waiting.id}, has not landed yet")
     noted = any(line.strip() and not line.startswith("#") for line in before.splitlines())
-    if not lessons and not (noted and (frame.requested or sha256(before) not in last.texts)):
+    if not lessons and not (noted and (fire.requested or sha256(before) not in last.texts)):
         return Outcome("explicitly-neutral", "there is nothing new to remember")
-    if hold := jobs.put_off(frame):
+    if hold := jobs.put_off(fire):
         return Outcome("explicitly-neutral", hold)
-    frame.record.stage = "dream"
-    dreamed, tree = _dream(frame, tip, path, [lesson.text for lesson in lessons])
+    fire.record.stage = "dream"
+    dreamed, tree = _dream(fire, tip, path, [lesson.text for lesson in lessons])
     if not dreamed.counts:
-        jobs.put_off(frame)
-        return frame.setback(dreamed.stopped())
+        jobs.put_off(fire)
+        return fire.after_stop(dreamed.stopped())
     touched, entry = diffs.paths(ws.git, tip, tree), ws.git.entries(tree, path).get(path)
     after = ws.git.text(tree, path) if entry and entry.mode.startswith("100") else None
     if (touched or after) and (fault := memory.fault(path, touched, after)):
         return Outcome("explicitly-neutral", f"the rewrite was refused: {fault}", "check-failed")
     after = after or ""
-    reason = (
-        _offer(frame, tip, tree, memory.change(before, after)) if touched else "the memory stays as it is"
-    )
+    reason = _offer(fire, tip, tree, memory.change(before, after)) if touched else "the memory stays as it is"
     newest = int(lessons[-1].id[1:]) if lessons else last.lesson
-    ws.ledger.remember("dreamt", Dreamt([sha256(before), sha256(after)], newest))
+    _DREAMT.set(ws.ledger, Dreamt([sha256(before), sha256(after)], newest))
     return Outcome("explicitly-neutral", reason)
 
 
-def _offer(frame: Frame, tip: str, tree: str, change: str) -> str:
-    work = Work(tip, frame.ws.git.commit(tree, tip, "Rewrite the memory", frame.loop))
+def _offer(fire: RunningFire, tip: str, tree: str, change: str) -> str:
+    work = Work(tip, fire.ws.git.commit(tree, tip, "Rewrite the memory", fire.loop))
     why = "a rewrite of the memory file, not a change to the product"
-    task = prepared.offer(frame.ws, f"Rewrite the memory: {change}", why, work, frame.loop, DREAM)
+    task = prepared.offer(fire.ws, f"Rewrite the memory: {change}", why, work, fire.loop, DREAM)
     return f"{task.id} rewrites the memory: {change}"
 
 
-def _dream(frame: Frame, tip: str, path: str, lessons: list[str]) -> tuple[Run, str]:
+def _dream(fire: RunningFire, tip: str, path: str, lessons: list[str]) -> tuple[Run, str]:
     """The run, and the tree that it left."""
     sections = {"The memory file": path, "New lessons": "\n".join(f"- {lesson}" for lesson in lessons)}
-    with worktree.checkout(frame.ws, tip, "planner", frame) as tree:
+    with worktree.checkout(fire.ws, tip, "planner", fire) as tree:
         (tree.path / ".cockpit").mkdir(exist_ok=True)
-        prompt = prompting.compose(frame, tree, "dream", sections)
+        prompt = prompting.compose(fire, tree, "dream", sections)
         snapshot.begin(tree)
         snapshot.saved(tree)  # a dream that is cut short is dreamt again, not resumed
         dreamed = run_agent(
-            frame,
+            fire,
             tree,
             "dream",
             "dream",

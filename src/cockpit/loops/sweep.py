@@ -1,9 +1,9 @@
 """The weekly sweep files the drop, refreshes the export, and proposes a verdict on each finding and aged follow-up."""
 
-from cockpit.hub import drop, export
-from cockpit.loops import jobs, prompting
-from cockpit.loops.frame import Frame
-from cockpit.loops.runs import run_read_only
+from cockpit.hub import drop, export, membership
+from cockpit.loops.support import jobs, prompting
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import run_read_only
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.outcome import Outcome
@@ -11,9 +11,9 @@ from cockpit.model.records import Task
 from cockpit.model.results import Proposal, Ruling, Rulings
 from cockpit.model.text import count, duration, fenced, one_line, trim
 from cockpit.rules import schedule
-from cockpit.tasks import backlog, tables
-from cockpit.workspace import membership, worktree
+from cockpit.tasks import backlog, proposals
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import worktree
 
 AGED = 14 * DAY
 ASKED_AGAIN = 28 * DAY
@@ -28,30 +28,30 @@ def has_work(ws: Workspace, name: str) -> bool:
     return export.behind(ws) or jobs.has_work(ws, name)
 
 
-def run(frame: Frame) -> Outcome:
-    ws = frame.ws
+def run(fire: RunningFire) -> Outcome:
+    ws = fire.ws
     failed = [f"the export for {name} failed: {why}" for name, why in export.refresh(ws).items()]
     exported = ["the export is refreshed"] * (bool(membership.members(ws)) and not failed)
-    if not _is_weekly(frame):
+    if not _is_weekly(fire):
         reason = "; ".join(failed or exported) or "not due"
         return Outcome("unknown" if failed else "explicitly-neutral", reason)
-    jobs.begin(frame)
-    with ws.ledger.edit_loop(frame.loop) as state:
-        state.looked = frame.record.at
+    jobs.begin(fire)
+    with ws.ledger.edit_loop(fire.loop) as state:
+        state.looked = fire.record.at
     intake = drop.take(ws)
-    jobs.report(frame, [*failed, *intake.failed, *intake.refused])
-    judged = _judge(frame)
+    jobs.report(fire, [*failed, *intake.failed, *intake.refused])
+    judged = _judge(fire)
     reason = "; ".join([_drop_line(ws, intake), *failed, *exported, judged.reason])
     if intake.failed:
-        raise Refused(f"{reason}; `cockpit logs {frame.record.id}` names each file")
+        raise Refused(f"{reason}; `cockpit logs {fire.record.id}` names each file")
     return Outcome("unknown" if failed else judged.verdict, reason, judged.stop)
 
 
-def _is_weekly(frame: Frame) -> bool:
+def _is_weekly(fire: RunningFire) -> bool:
     """Or else it was woken only to refresh the export."""
-    ws, state = frame.ws, frame.ws.ledger.loop(frame.loop)
-    due = schedule.after(ws.config.loop(frame.loop), state.looked or state.since or 0) <= ws.clock()
-    return frame.requested or due or jobs.owed(ws, frame.loop)
+    ws, state = fire.ws, fire.ws.ledger.loop(fire.loop)
+    due = schedule.after(ws.config.loop(fire.loop), state.looked or state.since or 0) <= ws.clock()
+    return fire.requested or due or jobs.owed(ws, fire.loop)
 
 
 def _drop_line(ws: Workspace, intake: drop.Intake) -> str:
@@ -61,30 +61,30 @@ def _drop_line(ws: Workspace, intake: drop.Intake) -> str:
     return "the hub's sweep files the drop" if intake == drop.Intake() else f"in its own folder: {intake}"
 
 
-def _judge(frame: Frame) -> Outcome:
-    ws = frame.ws
+def _judge(fire: RunningFire) -> Outcome:
+    ws = fire.ws
     every: dict[str, Item] = {f"finding-{n}": finding for n, finding in enumerate(drop.waiting(ws), 1)}
     every |= {task.id: task for task in _aged(ws)}
-    items = dict(list(every.items())[: tables.room(ws, frame.loop)])
+    items = dict(list(every.items())[: proposals.room(ws, fire.loop)])
     if not items:
         why = "its table is full; answer it" if every else "nothing needs a verdict"
         return Outcome("explicitly-neutral", why)
-    if hold := jobs.put_off(frame):
+    if hold := jobs.put_off(fire):
         return Outcome("explicitly-neutral", hold)
-    frame.record.stage = "sweep"
-    with worktree.checkout(ws, ws.tip(), "planner", frame) as tree:
-        prompt = prompting.compose(frame, tree, "sweep", _sections(ws, items))
+    fire.record.stage = "sweep"
+    with worktree.checkout(ws, ws.tip(), "planner", fire) as tree:
+        prompt = prompting.compose(fire, tree, "sweep", _sections(ws, items))
         texts = {f"{id}.md": item.text.encode() for id, item in items.items()}
         export.unpack(texts, tree.inputs)
-        swept = run_read_only(frame, tree, "sweep", "sweep", prompt)
+        swept = run_read_only(fire, tree, "sweep", "sweep", prompt)
     if not swept.counts:
-        jobs.put_off(frame)
-        return frame.setback(swept.stopped())
+        jobs.put_off(fire)
+        return fire.after_stop(swept.stopped())
     try:
-        rulings = swept.read(frame, Rulings).verdicts
+        rulings = swept.read(fire, Rulings).verdicts
     except BadInput as error:
         return Outcome("unknown", f"no valid verdicts: {error}")
-    added = _propose(frame, items, {ruling.about: ruling for ruling in rulings})
+    added = _propose(fire, items, {ruling.about: ruling for ruling in rulings})
     left = f", {len(every) - added} left for the next sweep" * (added < len(every))
     return Outcome("explicitly-neutral" if added else "unknown", f"{count(added, 'verdict')} proposed{left}")
 
@@ -116,16 +116,16 @@ def _sections(ws: Workspace, items: dict[str, Item]) -> dict[str, str]:
     }
 
 
-def _propose(frame: Frame, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
+def _propose(fire: RunningFire, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
     """All rows go in at once, so that nobody is shown half a table. Only then does an item count as filed."""
-    ws, rows = frame.ws, {}
+    ws, rows = fire.ws, {}
     for id, item in items.items():
         proposal = _proposal(item, rulings[id]) if id in rulings else None
-        if proposal and tables.applies(ws, proposal):
+        if proposal and proposals.applies(ws, proposal):
             rows[id] = proposal
         else:
-            frame.note("sweep", f"no valid verdict on {id}, so it waits")
-    tables.propose(ws, frame.loop, list(rows.values()), recurring=True)
+            fire.note("sweep", f"no valid verdict on {id}, so it waits")
+    proposals.propose(ws, fire.loop, list(rows.values()), recurring=True)
     for item in (items[id] for id in rows):
         if isinstance(item, Task):
             with ws.ledger.tasks.edit(item.id) as task:

@@ -4,34 +4,35 @@ import re
 from contextlib import ExitStack
 
 from cockpit.config.schema import port_variable
-from cockpit.loops import looks, measures, prompting
-from cockpit.loops.frame import Frame
-from cockpit.loops.looks import has_work
-from cockpit.loops.runs import Run, run_agent
+from cockpit.loops.support import how_measured, looks, prompting
+from cockpit.loops.support.looks import has_work
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import Run, run_agent
 from cockpit.model.outcome import Outcome
 from cockpit.model.results import Proposal
 from cockpit.model.text import count
 from cockpit.rules.metrics import GRADE
 from cockpit.rules.paths import matches
-from cockpit.tasks import baselines, matrix, tables
-from cockpit.workspace import relay, services, worktree
+from cockpit.tasks import baselines, matrix, proposals
+from cockpit.workspace.measuring import services
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktree import Worktree
+from cockpit.workspace.worktrees import relay, worktree
+from cockpit.workspace.worktrees.worktree import Worktree
 
 __all__ = ["has_work", "run"]
 
 AREAS = 12
 
 
-def run(frame: Frame) -> Outcome:
-    ws, tip = frame.ws, frame.ws.tip()
-    if reason := ws.config.lacks(frame.loop) or (None if frame.requested else looks.why_not(ws, frame.loop)):
+def run(fire: RunningFire) -> Outcome:
+    ws, tip = fire.ws, fire.ws.tip()
+    if reason := ws.config.lacks(fire.loop) or (None if fire.requested else looks.why_not(ws, fire.loop)):
         return Outcome("explicitly-neutral", reason)
-    looks.begin(frame, tip)
-    with worktree.checkout(ws, tip, "checks", frame) as source, worktree.claimed(ws, "tester", frame) as room:
+    looks.begin(fire, tip)
+    with worktree.checkout(ws, tip, "checks", fire) as source, worktree.claimed(ws, "tester", fire) as room:
         source.set_up()
-        used = _use_product(frame, source, room, tip)
-    report = looks.report(frame, used, tip)
+        used = _use_product(fire, source, room, tip)
+    report = looks.report(fire, used, tip)
     if isinstance(report, Outcome):
         return report
     if grades := _grades(ws, report.grades):
@@ -39,15 +40,15 @@ def run(frame: Frame) -> Outcome:
     findings = [
         Proposal(finding.title, finding.evidence) for finding in (*report.findings, *report.proposals)
     ]
-    added = tables.propose(ws, frame.loop, findings)
+    added = proposals.propose(ws, fire.loop, findings)
     return Outcome(
         "explicitly-neutral",
         f"{count(len(grades), 'grade')}, {count(added, 'new finding')}. {report.summary}",
     )
 
 
-def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Run:
-    ws, product = frame.ws, frame.ws.config.product
+def _use_product(fire: RunningFire, source: Worktree, room: Worktree, tip: str) -> Run:
+    ws, product = fire.ws, fire.ws.config.product
     docs = _copy_docs(ws, tip, room)
     ways, env = [], {}
     with ExitStack() as stack:
@@ -59,7 +60,8 @@ def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Ru
             program = stack.enter_context(relay.serving(source, product.command, ports, room))
             env["COCKPIT_PRODUCT"] = str(program)
             ways.append(
-                f"Run the product as `{program} ARGUMENTS`, where the docs say `{measures.shell(product.command)}`. "
+                f"Run the product as `{program} ARGUMENTS`, "
+                f"where the docs say `{how_measured.shell(product.command)}`. "
                 f"It reads files in {room.path} if you give their full path, and standard input if you redirect it."
             )
         areas = product.areas or [
@@ -74,9 +76,9 @@ def _use_product(frame: Frame, source: Worktree, room: Worktree, tip: str) -> Ru
             "The areas to grade": ", ".join(areas),
             **looks.known(ws),
         }
-        prompt = prompting.compose(frame, room, "tester", sections)
+        prompt = prompting.compose(fire, room, "tester", sections)
         return run_agent(
-            frame, room, "tester", "test", prompt, policy=room.without_source().with_env(ports | env)
+            fire, room, "tester", "test", prompt, policy=room.without_source().with_env(ports | env)
         )
 
 

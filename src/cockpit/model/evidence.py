@@ -32,6 +32,7 @@ class Result(Struct, omit_defaults=True):
     detail: str = ""
     was: Status | None = None  # on the trunk, where that is known
     seconds: float = 0
+    exit_status: int | None = None  # of a check that failed, unless it ran out of time
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
     partial: bool = False  # a failure ended it early, so the report leaves tests out
@@ -44,6 +45,7 @@ class Reading(Struct, omit_defaults=True):
     value: float | str | None
     detail: str = ""
     seconds: float = 0
+    exit_status: int | None = 0  # None: it ran out of time
 
 
 class Measurement(Struct):
@@ -90,6 +92,7 @@ class Approval(Struct):
     hash: str
     at: float
     note: str = ""
+    on_github: bool = False  # it then stands only for as long as GitHub shows it
 
 
 class LeftOut(Struct, frozen=True):
@@ -119,3 +122,7 @@ class Probe(Struct):
     name: str
     status: Status | Literal["not set up"]
     detail: str = ""
+
+
+class GitHubProbe(Probe):
+    """One that GitHub answered."""

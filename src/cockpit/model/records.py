@@ -1,10 +1,11 @@
 """What the ledger holds. Ids are a letter for the kind and a number: t1, p1, c1, d1, f1."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
 from cockpit.model.contract import Contract, Step
+from cockpit.model.effects import Effect
 from cockpit.model.evidence import Approval, Bypass, LeftOut, Probe, Receipt, Result, Review, Verdict
 from cockpit.model.results import Artifact, BypassRequest, Proposal
 from cockpit.model.spend import BudgetName, Caps, Shape, Spent
@@ -23,6 +24,8 @@ State = Literal[
     "parked",
     "dropped",
 ]
+ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
+OPEN: tuple[State, ...] = tuple(state for state in get_args(State) if state not in ENDED)
 # `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or mends.
 Origin = Literal["operator", "proposal", "repair", "follow-up", "issue", "prepared"]
 DecisionKind = Literal["plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall"]
@@ -75,6 +78,7 @@ class Task(Record):
     work: Work | None = None  # the builder's edits so far
     notes: str = ""  # the builder's progress notes
     feedback: str = ""  # evidence for the next run
+    unanswered: str = ""  # the feedback on the last candidate, kept while builds change nothing
     answers: list[str] = []  # what the operator has said, for every later run
     ratchet: list[Step] = []
     reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
@@ -90,7 +94,7 @@ class Task(Record):
 
     @property
     def open(self) -> bool:
-        return self.state not in ("shipped", "reverted", "dropped")
+        return self.state in OPEN
 
     def strike(self, step: str) -> None:
         self.ratchet = [one for one in self.ratchet if one.label != step]
@@ -148,15 +152,12 @@ class Row(Struct):
 class Decision(Record):
     kind: DecisionKind
     title: str
+    effect: Effect
     hash: str = ""
     task: str | None = None
-    subject: str | None = None  # the plan or candidate that it is about
     key: str | None = None  # at most one decision with a key is open
     detail: str = ""
     proposal: str = ""  # what approving does
-    effect: Literal["resume", "drop", "raise", "spread", "strike"] = "resume"
-    target: str = ""  # the check to bypass, the step to strike, the budget to raise
-    amount: float = 0
     rows: list[Row] = []
     changed: bool = False  # since it was first asked
     status: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
@@ -164,7 +165,7 @@ class Decision(Record):
     closed: float | None = None
 
 
-class Desk(Struct):
+class Workplace(Struct):
     """A worktree in which an agent is editing, recorded so that recovery can save the edits."""
 
     folder: str
@@ -192,7 +193,7 @@ class Fire(Record):
     subscription: bool = False  # dollars are API-equivalent
     nudges: int = 0
     signals: dict[str, str] = {}  # thrash signal: its latest evidence
-    desk: Desk | None = None
+    workplace: Workplace | None = field(default=None, name="desk")
 
 
 class MatrixRow(Record):

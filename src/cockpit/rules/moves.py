@@ -19,7 +19,6 @@ MOVES: dict[State, set[State]] = {
 }
 
 # No loop has anything more to do for a task in one of these.
-ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
 
 # Where a task that stopped in some state takes up again.
 RESUMES: dict[State, State] = {

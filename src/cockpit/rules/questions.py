@@ -2,16 +2,13 @@
 
 import re
 
-from cockpit.model.records import Decision
 from cockpit.model.results import Build
 
 TOPICS = ("priority", "business", "taste", "bypass", "authority", "information")
 
 _YES = "yes|yep|yeah|y|ok|okay|sure|fine|please|go (ahead|on)|(allow|approve|do)( it| them)?|allowed|approved"
 _NO = "no( thanks| thank you)?|nope|nah|n|never|stop|deny|denied|reject(ed| it)?|cancel|(don'?t|do not)( do it)?"
-_DROP = "drop( it| the task)?"
-_ASSENTS = {"drop": _DROP, "strike": "strike( it| the step)?"}
-_RESERVATION = r"(?i)\b(but|keep|not|no|if|unless|first|again|instead)\b|n['’]t\b"
+DROP = "drop( it| the task)?"
 
 
 def objection(question: Build) -> str | None:
@@ -29,17 +26,18 @@ def is_no_answer(answer: str) -> bool:
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")
 
 
-def is_assent(answer: str, decision: Decision) -> bool:
-    """A yes with no condition attached."""
-    if decision.effect == "drop" and opens_with_yes(answer):
-        return not re.search(_RESERVATION, answer)  # no run follows, so further words can only be a reason
-    own = _ASSENTS.get(decision.effect, "try( it)? again|retry")
-    return _consists_of(f"{_YES}|{own}", answer)
+def is_assent(answer: str, also: str) -> bool:
+    """A yes with no condition attached. `also` is a pattern for what says yes to this decision alone."""
+    return _consists_of(f"{_YES}|{also}", answer)
+
+
+def has_reservation(answer: str) -> bool:
+    return bool(re.search(r"(?i)\b(but|keep|not|no|if|unless|first|again|instead)\b|n['’]t\b", answer))
 
 
 def is_dissent(answer: str, *, drops: bool) -> bool:
     """A no with nothing to pass on. With `drops`, a rejection drops the task, so "drop it" says the same."""
-    return _consists_of(f"{_NO}|{_DROP}" if drops else _NO, answer)
+    return _consists_of(f"{_NO}|{DROP}" if drops else _NO, answer)
 
 
 def opens_with_yes(answer: str) -> bool:

@@ -38,7 +38,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -
         return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
     if now.partial:  # what did not run could be broken
         return judged
-    if old and len(old) == _failures(before.tests) and _ending(now) != _ending(before):
+    if old and len(old) == _failures(before.tests) and now.exit_status != before.exit_status:
         detail = (
             f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk\n{now.detail}"
         )
@@ -198,7 +198,7 @@ def telling(tests: Mapping[str, TestStatus] | None) -> dict[str, TestStatus] | N
 
 
 def _ending(result: Result) -> str:
-    return result.detail.partition("\n")[0]
+    return "a timeout" if result.exit_status is None else f"exit status {result.exit_status}"
 
 
 def _failures(tests: dict[str, TestStatus] | None) -> int:

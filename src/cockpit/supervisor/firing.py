@@ -8,8 +8,8 @@ from contextlib import suppress
 from cockpit import loops
 from cockpit.ledger import locks
 from cockpit.loops import probes
-from cockpit.loops.frame import Frame, Interrupted
-from cockpit.loops.runs import Held
+from cockpit.loops.support.running_fire import Interrupted, RunningFire
+from cockpit.loops.support.runs import Held
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire
@@ -18,7 +18,8 @@ from cockpit.model.text import one_line
 from cockpit.supervisor import recovery
 from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
-from cockpit.tasks import spending
+from cockpit.tasks import probing
+from cockpit.tasks.budget import spending
 from cockpit.tasks.moves import Overtaken
 from cockpit.workspace.workspace import Workspace
 
@@ -47,78 +48,80 @@ def fire(
         recovery.recover(ws, holding=loop)
         with ws.ledger.edit_loop(loop) as state:
             state.last = ws.clock()
-            frame = Frame(ws, loop, requested, signalled)
+            running = RunningFire(ws, loop, requested, signalled)
         try:
             with kept_awake(f"the {loop} is firing in {ws.root.name}"):
-                outcome, failed = _work(frame)
-                _finish(frame, outcome, failed)
+                outcome, failed = _work(running)
+                _finish(running, outcome, failed)
                 if not signalled():
-                    _notify(frame)
+                    _notify(running)
         finally:
-            frame.log.close()
-    return frame.record
+            running.log.close()
+    return running.record
 
 
-def _work(frame: Frame) -> tuple[Outcome, bool]:
+def _work(running: RunningFire) -> tuple[Outcome, bool]:
     """The outcome, and whether it was cockpit itself that failed."""
     try:
-        _probe(frame)
-        return loops.find(frame.loop).run(frame), False
+        _probe(running)
+        return loops.find(running.loop).run(running), False
     except (Interrupted, Overtaken) as error:
         return Outcome("unknown", str(error), "interrupted"), False
     except Held as error:
-        return Outcome("unknown" if frame.record.agent else "explicitly-neutral", str(error), "budget"), False
+        return Outcome(
+            "unknown" if running.record.agent else "explicitly-neutral", str(error), "budget"
+        ), False
     except Exception as error:
-        if not frame.ws.state_dir.exists():  # whatever failed, that is why, and the task is not to blame
+        if not running.ws.state_dir.exists():  # whatever failed, that is why, and the task is not to blame
             return Outcome("unknown", MOVED, "interrupted"), False
         if isinstance(error, Unavailable):
-            return frame.setback(Stop("setup", str(error))), False
+            return running.after_stop(Stop("setup", str(error))), False
         expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # a full disk is one
         stop = Stop(
             "transient" if expected else "crash", str(error) if expected else f"cockpit failed: {error!r}"
         )
         with suppress(Exception):
-            frame.note("error", str(error) if expected else traceback.format_exc())
+            running.note("error", str(error) if expected else traceback.format_exc())
         with suppress(Refused):
-            frame.setback(stop)
+            running.after_stop(stop)
         return Outcome("unknown", stop.detail, stop.shape), True
 
 
-def _probe(frame: Frame) -> None:
-    frame.record.probes = probes.run_all(frame)
-    frame.ws.ledger.remember("probes", frame.record.probes)
-    for probe in frame.record.probes:
+def _probe(running: RunningFire) -> None:
+    running.record.probes = probes.run_all(running)
+    probing.LATEST_PROBES.set(running.ws.ledger, running.record.probes)
+    for probe in running.record.probes:
         if probe.status != "not set up":
-            frame.note("probe", f"{probe.name}: {probe.status}, {probe.detail}".rstrip(", "))
+            running.note("probe", f"{probe.name}: {probe.status}, {probe.detail}".rstrip(", "))
 
 
-def _finish(frame: Frame, outcome: Outcome, failed: bool) -> None:
-    ws, record = frame.ws, frame.record
+def _finish(running: RunningFire, outcome: Outcome, failed: bool) -> None:
+    ws, record = running.ws, running.record
     record.verdict, record.reason, record.stop = outcome.verdict, one_line(outcome.reason, 1000), outcome.stop
     record.ended, record.doing = ws.clock(), ""
     with suppress(OSError):
-        frame.note("verdict", f"{record.verdict}, {record.reason}")
-    with ws.ledger.edit_loop(frame.loop) as state:
-        for unheard in frame.messages("nudge", record.id):  # it came too late for this fire
-            unheard.kind, unheard.to = "directive", frame.loop
+        running.note("verdict", f"{record.verdict}, {record.reason}")
+    with ws.ledger.edit_loop(running.loop) as state:
+        for unheard in running.messages("nudge", record.id):  # it came too late for this fire
+            unheard.kind, unheard.to = "directive", running.loop
             ws.ledger.messages.save(unheard)
         state.idle = 0 if record.stage else state.idle + 1
         state.failures = state.failures + 1 if failed else 0
-        frame.save()
+        running.save()
     spending.offer_raise(ws)
 
 
 def _hide_notify_secrets(ws: Workspace) -> None:
     if ws.config.notify:
-        from cockpit.workspace import notify
+        from cockpit.supervisor import notify_targets
 
-        notify.hide_secrets(ws.config.notify, ws.redactor)
+        notify_targets.hide_secrets(ws.config.notify, ws.redactor)
 
 
-def _notify(frame: Frame) -> None:
-    if frame.ws.config.notify:
+def _notify(running: RunningFire) -> None:
+    if running.ws.config.notify:
         from cockpit.supervisor import notifying
 
         with suppress(Refused, OSError, sqlite3.OperationalError):  # the fire's work is done and recorded
-            notifying.send_news(frame.ws, lambda problem: frame.note("notify", problem))
-            frame.save()
+            notifying.send_news(running.ws, lambda problem: running.note("notify", problem))
+            running.save()

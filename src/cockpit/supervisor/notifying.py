@@ -5,16 +5,18 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from cockpit.digest.page import AS_TEXT
 from cockpit.ledger import locks
+from cockpit.ledger.facts import Fact
 from cockpit.model.clock import short_stamp
 from cockpit.model.errors import Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.inert import inert
 from cockpit.model.records import Decision
 from cockpit.model.text import count, one_line, safe, trim
+from cockpit.supervisor import notify_targets
 from cockpit.tasks import controls, decisions
 from cockpit.tasks.queue import Queue
-from cockpit.workspace import notify
 from cockpit.workspace.workspace import Workspace
 
 LISTED = 8  # decisions named in one message
@@ -33,6 +35,9 @@ class Told(Struct):
     not_before: float = 0
 
 
+_TOLD = Fact("told", Told)
+
+
 def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
     """Whatever goes wrong ends up in `complain`, and is tried again by a later fire."""
     with locks.hold(ws.lock("notify")):
@@ -45,7 +50,7 @@ def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
                 # Only cockpit's own messages are sure to be free of the URL.
                 why = str(error) if isinstance(error, Refused) else type(error).__name__
                 _put_off(ws, entry, why)
-                complain(f"{notify.name_of(entry)}: {why}")
+                complain(f"{notify_targets.name_of(entry)}: {why}")
 
 
 def problem(ws: Workspace, entry: str) -> str:
@@ -58,7 +63,9 @@ def problem(ws: Workspace, entry: str) -> str:
 
 def notices(ws: Workspace) -> list[str]:
     entries = dict.fromkeys(ws.config.notify)
-    return [f"notify {notify.name_of(entry)}: {why}" for entry in entries if (why := problem(ws, entry))]
+    return [
+        f"notify {notify_targets.name_of(entry)}: {why}" for entry in entries if (why := problem(ws, entry))
+    ]
 
 
 def _tell(ws: Workspace, entry: str) -> None:
@@ -67,25 +74,26 @@ def _tell(ws: Workspace, entry: str) -> None:
     told = Told(before.decision, before.digest)
     news = _news(ws, told)
     for title, body, after in news:
-        notify.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
-        ws.ledger.remember(_fact(entry), after)
+        notify_targets.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
+        _fact(entry).set(ws.ledger, after)
     if before.problem and not news:  # what it missed has been answered meanwhile
-        ws.ledger.remember(_fact(entry), told)
+        _fact(entry).set(ws.ledger, told)
 
 
 def _put_off(ws: Workspace, entry: str, why: str) -> None:
     told = _told(ws, entry)
     told.problem, told.not_before = why, ws.clock() + min(RETRY * 2 ** min(told.failures, 10), LATEST_RETRY)
     told.failures += 1
-    ws.ledger.remember(_fact(entry), told)
+    _fact(entry).set(ws.ledger, told)
 
 
 def _told(ws: Workspace, entry: str) -> Told:
-    return ws.ledger.fact(_fact(entry), Told) or Told()
+    return _fact(entry).get(ws.ledger) or Told()
 
 
-def _fact(entry: str) -> str:
-    return f"told:{sha256(entry)[:16]}"
+def _fact(entry: str) -> Fact[Told]:
+    """By a hash, since the entry may be a URL that is a secret."""
+    return _TOLD.of(sha256(entry)[:16])
 
 
 def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
@@ -98,7 +106,7 @@ def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
         lines += [f"and {len(new) - LISTED} more"] * (len(new) > LISTED)
         lines += [f"{len(waiting)} in the inbox in all"] * (len(waiting) > len(new))
         news.append((f"cockpit, {project}: {count(len(new), 'new decision')}", "\n".join(lines), told))
-    page = ws.ledger.fact("digest-text", str)
+    page = AS_TEXT.get(ws.ledger)
     if page and sha256(page) != told.digest:
         news.append((f"cockpit, {project}: digest", trim(page, LENGTH), replace(told, digest=sha256(page))))
     return news

@@ -4,16 +4,19 @@ import shutil
 import time
 
 from cockpit.ledger import locks
+from cockpit.model.effects import RemoveFolder, TryAgain
 from cockpit.model.errors import Refused
 from cockpit.model.limits import MB
 from cockpit.model.records import Decision, Fire
 from cockpit.model.spend import Stop
 from cockpit.supervisor import retention
-from cockpit.tasks import decisions, landing, setbacks, spending, work
+from cockpit.tasks import after_stop, decisions, work
+from cockpit.tasks.budget import spending
+from cockpit.tasks.landing import landing
 from cockpit.tasks.moves import editing, move
-from cockpit.workspace import snapshot, worktree
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktree import UNSAVED, Worktree
+from cockpit.workspace.worktrees import snapshot, worktree
+from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
 
 _STATE_OF = {"plan": "planning", "build": "building", "review": "review"}
 DIED = "its process died"
@@ -28,7 +31,7 @@ def recover(ws: Workspace, holding: str | None = None) -> None:
         dead = dead_fires(ws, holding)
         # A move to another disk copies the lease without its lock, so a fire from before it only seems dead.
         for fire in list(dead):
-            if fire.desk and worktree.in_use_from_before_move(ws, fire.desk.folder):
+            if fire.workplace and worktree.in_use_from_before_move(ws, fire.workplace.folder):
                 if fire.loop == holding:
                     raise Refused(f"{fire.id} began before the repository was moved; wait for it to end")
                 dead.remove(fire)
@@ -36,7 +39,7 @@ def recover(ws: Workspace, holding: str | None = None) -> None:
             _clear_ref_locks(ws)
         for tree in worktree.abandoned(ws):
             if not (tree.folder / UNSAVED).exists() or not tree.has_files() or _rescue(ws, tree):
-                decisions.withdraw(ws, "key = ?", _unsaved_key(tree))
+                decisions.withdraw(ws, key=_unsaved_key(tree))
                 tree.remove()
         for fire in dead:
             _close(ws, fire)
@@ -56,7 +59,7 @@ def require_space(ws: Workspace) -> None:
 
 
 def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
-    running = ws.ledger.fires.where("ended IS NULL")
+    running = ws.ledger.fires.running()
     free = [fire for fire in running if fire.loop == holding or not locks.is_held(ws.lease(fire.loop))]
     # Read again: one may have finished, and let go of its lease, in between.
     return [fire for earlier in free if (fire := ws.ledger.fires.get(earlier.id)).ended is None]
@@ -65,22 +68,26 @@ def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
 def _rescue(ws: Workspace, tree: Worktree) -> bool:
     """Save the edits in a worktree that its fire left behind. If that fails, the folder stays."""
     key = _unsaved_key(tree)
-    if asked := ws.ledger.decisions.last("key = ?", key):
+    if asked := ws.ledger.decisions.last(key=key):
         return asked.status == "approved"
-    fire = ws.ledger.fires.last("json_extract(body, '$.desk.folder') = ?", tree.folder.name)
-    if not (fire and fire.desk and fire.task):
+    fire = ws.ledger.fires.that_edited_in(tree.folder.name)
+    if not (fire and fire.workplace and fire.task):
         return False  # of another ledger, so not ours to judge
     try:
-        tree.restore_record(fire.desk.base)
-        if ws.ledger.fires.count("task = ? AND id > ? AND agent IS NOT NULL", fire.task, int(fire.id[1:])):
+        tree.restore_record(fire.workplace.base)
+        if any(later.agent for later in ws.ledger.fires.where(task=fire.task, after=int(fire.id[1:]))):
             # A later run has gone on from other work, which these edits must not replace.
-            commit = ws.git.commit(snapshot.take(tree), fire.desk.base, f"Edits of {fire.id}")
+            commit = ws.git.commit(snapshot.take(tree), fire.workplace.base, f"Edits of {fire.id}")
             ws.git.keep(f"{fire.task}/{fire.id}", commit)
         else:
-            work.save(ws, tree, fire.task, fire.stage, fire.desk.base)
+            work.save(ws, tree, fire.task, fire.stage, fire.workplace.base)
     except (Refused, FileNotFoundError) as error:
         decision = Decision(
-            "blocker", f"The edits of {fire.id} could not be saved", key=key, detail=str(error)
+            "blocker",
+            f"The edits of {fire.id} could not be saved",
+            RemoveFolder(),
+            key=key,
+            detail=str(error),
         )
         decision.proposal = "Remove that folder. Reject to keep it."
         decisions.ask(ws, decision)
@@ -97,7 +104,7 @@ def _close(ws: Workspace, fire: Fire) -> None:
         task = ws.ledger.tasks.get(fire.task) if fire.task else None
         # Only a run that was cut off counts against the task; checks are simply run again.
         if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
-            setbacks.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
+            after_stop.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
         fire.trail.append(f"verdict: unknown, {DIED} during: {fire.doing or 'its start'}")
         fire.verdict, fire.reason, fire.stop = "unknown", DIED, "crash"
         fire.ended, fire.doing = ws.clock(), ""
@@ -112,8 +119,9 @@ def _clear_ref_locks(ws: Workspace) -> None:
 
 def _retry_after_new_commit(ws: Workspace) -> None:
     """A setup that failed is usually mended by a commit, and then needs no answer as well."""
-    for decision in ws.ledger.decisions.where("status = 'open' AND key GLOB 'hold:*'"):
-        if decision.task and decision.subject != ws.tip():
+    for decision in decisions.waiting(ws):
+        failed_on = decision.effect.failed_on if isinstance(decision.effect, TryAgain) else None
+        if decision.task and decision.key and failed_on not in (None, ws.tip()):
             with editing(ws, decision.task) as task:
                 if task.resume:
                     move(ws, task, task.resume, "the trunk has moved, so it is tried again")

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from cockpit.box import untrusted
+from cockpit.ledger.facts import Fact
 from cockpit.model.clock import DAY
 from cockpit.model.limits import MB
-from cockpit.tasks import backlog, trunk_watch
-from cockpit.workspace import untrusted
+from cockpit.tasks import backlog, baselines
+from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 NEWEST = 20  # the logs of this many fires always stay
@@ -26,10 +28,13 @@ class Leftover(NamedTuple):
     remove: Callable[[], object]
 
 
+_TIDIED = Fact("tidied", int)  # the number of the latest fire at the last clean-up
+
+
 def tidy(ws: Workspace) -> None:
-    latest = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
-    if latest - (ws.ledger.fact("tidied", int) or 0) >= EVERY:
-        ws.ledger.remember("tidied", latest)
+    latest = ws.ledger.fires.highest_number()
+    if latest - (_TIDIED.get(ws.ledger) or 0) >= EVERY:
+        _TIDIED.set(ws.ledger, latest)
         for leftover in leftovers(ws, thorough=False):
             leftover.remove()
 
@@ -38,7 +43,7 @@ def leftovers(ws: Workspace, *, thorough: bool) -> list[Leftover]:
     """With `thorough`, also the caches and all older logs of finished work."""
     found = [*_logs(ws, thorough), *_refs(ws), *_baselines(ws)]
     cache = ws.work_dir / "cache"
-    if thorough and cache.exists() and not ws.ledger.fires.count("ended IS NULL") and (size := _size(cache)):
+    if thorough and cache.exists() and not ws.ledger.fires.running() and (size := _size(cache)):
         found.append(Leftover("package cache", str(cache), size, partial(untrusted.remove, cache)))
     return found
 
@@ -48,7 +53,7 @@ def _logs(ws: Workspace, thorough: bool) -> Iterator[Leftover]:
     unfinished = {task.id for task in backlog.open_tasks(ws)}
     kept = total = 0
     for folder in folders[NEWEST:]:
-        fire, size = ws.ledger.fires.last("id = ?", int(folder.name[1:])), _size(folder)
+        fire, size = ws.ledger.fires.find(folder.name), _size(folder)
         if fire and fire.ended is None:
             continue
         recent = fire and not thorough and ws.clock() - fire.at < LOG_AGE
@@ -80,7 +85,7 @@ def _delete_refs(ws: Workspace, number: int, refs: list[str]) -> None:
 
 
 def _is_shipped(ws: Workspace, number: int) -> bool:
-    return ws.ledger.tasks.count("id = ? AND state = 'shipped'", number) > 0
+    return ws.ledger.tasks.count(state="shipped", id=number) > 0
 
 
 def _baselines(ws: Workspace) -> Iterator[Leftover]:
@@ -88,12 +93,9 @@ def _baselines(ws: Workspace) -> Iterator[Leftover]:
         ws.ledger.candidates.get(task.candidate) for task in backlog.open_tasks(ws) if task.candidate
     ]
     needed = {ws.tip(), *(commit for one in candidates for commit in (one.commit, one.parent))}
-    rows = ws.ledger.db.execute(
-        "SELECT name, length(body) FROM facts WHERE name GLOB 'baseline:*'"
-    ).fetchall()
-    for name, size in rows:
-        if (commit := name.split(":")[1]) not in needed:
-            yield Leftover("old baseline", commit[:10], size, partial(ws.ledger.forget, name))
+    for commit, size, fact in baselines.stored(ws):
+        if commit not in needed:
+            yield Leftover("old baseline", commit[:10], size, partial(fact.forget, ws.ledger))
 
 
 def _size(folder: Path) -> int:

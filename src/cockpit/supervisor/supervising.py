@@ -14,7 +14,8 @@ from cockpit.model.records import Fire
 from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
-from cockpit.tasks import controls, spending
+from cockpit.tasks import controls
+from cockpit.tasks.budget import spending
 from cockpit.workspace import trunk
 from cockpit.workspace.workspace import Workspace
 
@@ -32,8 +33,8 @@ class Supervisor:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._failed: dict[str, int] = {}  # fires that died before they could record anything
         self._not_before: dict[str, float] = {}
-        self._unreported = {fire.id for fire in ws.ledger.fires.where("ended IS NULL")}
-        self._seen = ws.ledger.value("SELECT coalesce(max(id), 0) FROM fires")
+        self._unreported = {fire.id for fire in ws.ledger.fires.running()}
+        self._seen = ws.ledger.fires.highest_number()
         self._problem = ""
         self._doing: dict[str, str] = {}
         self._recovered = False
@@ -43,7 +44,7 @@ class Supervisor:
         with locks.attempt(self.ws.lock("supervisor"), patience=0.5) as taken:
             if not taken:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
-            self.ws.ledger.forget("leave")
+            controls.set_leaving(self.ws, False)
             self.ws.running = True
             fired: set[str] | None = set() if until_idle else None
             while not self._told_to_leave():
@@ -54,7 +55,7 @@ class Supervisor:
             self._end_fires()
 
     def _told_to_leave(self) -> bool:
-        return bool(self._signalled() or self.ws.ledger.fact("leave", bool) or not self.ws.state_dir.exists())
+        return bool(self._signalled() or controls.is_leaving(self.ws) or not self.ws.state_dir.exists())
 
     def _look(self, fired: set[str] | None) -> bool:
         """Whether anything is running or about to. With `fired`, a cadence counts only once."""
@@ -91,7 +92,7 @@ class Supervisor:
             recovery.recover(self.ws)
             self._recovered = True
         spending.offer_raise(self.ws)
-        for fire in self.ws.ledger.fires.where("id > ?", self._seen):
+        for fire in self.ws.ledger.fires.where(after=self._seen):
             self._seen = int(fire.id[1:])
             self._unreported.add(fire.id)
         for fire in sorted(map(self.ws.ledger.fires.get, self._unreported), key=lambda fire: fire.ended or 0):
@@ -140,7 +141,7 @@ class Supervisor:
     def _news(self, busy: bool) -> object:
         """A running fire writes its progress many times a second, so then only a task's move is news."""
         ledger = self.ws.ledger
-        written = ledger.value("SELECT max(id) FROM moves") if busy else ledger.version()
+        written = ledger.moves.highest_number() if busy else ledger.version()
         return written, self.ws.stop_file.exists()
 
     def _end_fires(self) -> None:

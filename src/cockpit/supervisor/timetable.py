@@ -29,7 +29,7 @@ def next_change(ws: Workspace) -> float:
 
 def retry_at(ws: Workspace) -> float | None:
     """When the next task that is backing off may be tried again."""
-    tasks = ws.ledger.tasks.where("state IN ('planning', 'building', 'review')")
+    tasks = ws.ledger.tasks.where(state=("planning", "building", "review"))
     return min((task.not_before for task in tasks if 0 < task.not_before - ws.clock() < 3600), default=None)
 
 

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 from cockpit.model import limits
 from cockpit.model.contract import Contract
+from cockpit.model.effects import TakeProposal
 from cockpit.model.errors import BadInput, Refused
-from cockpit.model.records import Decision, Move, Origin, Task
+from cockpit.model.records import OPEN, Decision, Move, Origin, Task
 from cockpit.model.text import one_line
-from cockpit.rules.moves import ENDED, MOVES
 from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.workspace import Workspace
 
-OPEN = f"state IN {tuple(state for state in MOVES if state not in ENDED)}"
-
 
 def open_tasks(ws: Workspace) -> list[Task]:
-    return sorted(ws.ledger.tasks.where(OPEN), key=lambda task: task.rank)
+    return sorted(ws.ledger.tasks.where(state=OPEN), key=lambda task: task.rank)
 
 
 def clean_text(text: str) -> str:
@@ -57,13 +55,13 @@ def add(
 
 
 def known(ws: Workspace, key: str) -> bool:
-    return ws.ledger.tasks.count("key = ?", key) > 0
+    return ws.ledger.tasks.count(key=key) > 0
 
 
 def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
     """A task goes no further while one that it was to follow is off the trunk."""
     for id in task.after:
-        if task.state != "landed" and ws.ledger.tasks.count("id = ? AND state = 'reverted'", int(id[1:])):
+        if task.state != "landed" and ws.ledger.tasks.count(state="reverted", id=int(id[1:])):
             return f"{id} was reverted; bring it back, or go on without it with `cockpit task drop {id}`"
     return None
 
@@ -81,7 +79,15 @@ def drop(ws: Workspace, task: Task, why: str) -> None:
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
                 proposal = f"Go on without {task.id}."
                 decisions.ask(
-                    ws, Decision("question", title, task=dependent.id, detail=task.text, proposal=proposal)
+                    ws,
+                    Decision(
+                        "question",
+                        title,
+                        TakeProposal(),
+                        task=dependent.id,
+                        detail=task.text,
+                        proposal=proposal,
+                    ),
                 )
 
 

@@ -1,25 +1,38 @@
 """Each commit's checks and metrics, measured once."""
 
+from collections.abc import Iterator
+from typing import Any
+
 from cockpit.ledger import locks
-from cockpit.model.evidence import Measurement
+from cockpit.ledger.facts import Fact
+from cockpit.model.evidence import Measurement, Result
 from cockpit.tasks import decisions
-from cockpit.workspace import checks, pristine
+from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import clean_checkouts
 
-NAMING = 2  # goes up when tests are named otherwise in results, so that each commit is measured again
+FORM = 3  # goes up when results are recorded otherwise, so that each commit is measured again
+
+
+_BASELINE = Fact("baseline", Measurement)
+STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan
+TEST_FILES = Fact("test-files", list[str])  # for each commit: those that only a report names
 
 
 def cached(ws: Workspace, commit: str) -> Measurement | None:
-    return ws.ledger.fact(_name(ws, commit), Measurement)
+    return _fact(ws, commit).get(ws.ledger)
 
 
 def keep(ws: Workspace, commit: str, measurement: Measurement) -> None:
-    ws.ledger.remember(_name(ws, commit), measurement)
+    _fact(ws, commit).set(ws.ledger, measurement)
 
 
-def forget(ws: Workspace) -> None:
-    ws.ledger.forget("baseline:*")
+def stored(ws: Workspace) -> Iterator[tuple[str, int, Fact[Any]]]:
+    """All that has been measured of each commit: the commit, the bytes that it takes, and the fact."""
+    for family in (_BASELINE, STEPS_BEFORE, TEST_FILES):
+        for key, size in family.sizes(ws.ledger).items():
+            yield key.partition(":")[0], size, family.of(key)
 
 
 def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Measurement:
@@ -40,7 +53,7 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
     if not ws.config.checks and not ws.config.metrics:
         return Measurement(at=ws.clock())
     trail.note("baseline", f"measuring {commit[:10]}")
-    with pristine.checkouts(ws, commit, trail) as checkouts:
+    with clean_checkouts.of(ws, commit, trail) as checkouts:
         if known is None or _unknown_checks(known):
             known = checks.measure(checkouts, trail)
         else:
@@ -57,10 +70,10 @@ def _unknown_metrics(measurement: Measurement) -> list[str]:
     return [name for name, reading in measurement.metrics.items() if reading.value is None]
 
 
-def _name(ws: Workspace, commit: str) -> str:
-    """A commit that changes the config was measured under the old one, so the config is part of the name."""
+def _fact(ws: Workspace, commit: str) -> Fact[Measurement]:
+    """A commit that changes the config was measured under the old one, so the config is part of the key."""
     config = ws.config
     commands = [(name, check.command, check.junit, check.services) for name, check in config.checks.items()]
     metrics = [(name, metric.command, metric.services) for name, metric in config.metrics.items()]
     services = [service.start for service in config.services.values()]
-    return f"baseline:{commit}:{decisions.digest(ws, NAMING, config.setup, commands, metrics, services)}"
+    return _BASELINE.of(commit, decisions.short_hash(ws, FORM, config.setup, commands, metrics, services))

@@ -1,8 +1,12 @@
 """Whether the loops may fire at all."""
 
+from cockpit.ledger.facts import Fact
 from cockpit.model.records import Message
-from cockpit.tasks import stalls
+from cockpit.tasks.budget import stalls
 from cockpit.workspace.workspace import Workspace
+
+_LEAVE = Fact("leave", bool)  # the operator has asked the supervisor to end
+PAUSED = Fact("paused", bool)  # every loop, by the operator
 
 
 def paused(ws: Workspace) -> str | None:
@@ -11,10 +15,18 @@ def paused(ws: Workspace) -> str | None:
         return "stopped"
     if stalls.stalled(ws, "builds"):
         return "paused after a stall"
-    return "paused" if ws.ledger.fact("paused", bool) else None
+    return "paused" if PAUSED.get(ws.ledger) else None
 
 
 def halt_fires(ws: Workspace) -> None:
     """Tells every running fire to end, with its work saved."""
-    for fire in ws.ledger.fires.where("ended IS NULL"):
+    for fire in ws.ledger.fires.running():
         ws.ledger.messages.add(Message("halt", "", fire.id))
+
+
+def is_leaving(ws: Workspace) -> bool:
+    return bool(_LEAVE.get(ws.ledger))
+
+
+def set_leaving(ws: Workspace, leaving: bool) -> None:
+    _LEAVE.set(ws.ledger, leaving)

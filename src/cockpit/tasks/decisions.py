@@ -1,7 +1,9 @@
 """The operator's inbox."""
 
-from typing import Literal
+from typing import Literal, Unpack
 
+from cockpit.ledger.tables import Columns
+from cockpit.model.effects import DropTask
 from cockpit.model.hashes import sha256
 from cockpit.model.records import Decision
 from cockpit.model.text import one_line
@@ -11,7 +13,7 @@ HASH_LENGTH = 12
 Closing = Literal["approved", "rejected", "answered"]
 
 
-def digest(ws: Workspace, *parts: object) -> str:
+def short_hash(ws: Workspace, *parts: object) -> str:
     return sha256(ws.redactor.encode(parts))[:HASH_LENGTH]
 
 
@@ -19,7 +21,7 @@ def ask(ws: Workspace, decision: Decision) -> Decision:
     """With a `key`, it takes the place of the open decision that has the same one."""
     decision.title = one_line(decision.title, 160)
     shown = (decision.kind, decision.task, decision.title, decision.detail, decision.proposal, decision.rows)
-    decision.hash = decision.hash or digest(ws, *shown)
+    decision.hash = decision.hash or short_hash(ws, *shown)
     with ws.ledger.transaction():
         if kept := _kept_already(ws, decision):
             return kept
@@ -34,34 +36,29 @@ def ask(ws: Workspace, decision: Decision) -> Decision:
 
 def _kept_already(ws: Workspace, decision: Decision) -> Decision | None:
     """The operator's no to this very proposal to drop a task stands until the task is edited or planned again."""
-    if decision.effect != "drop":
+    if not isinstance(decision.effect, DropTask):
         return None
-    last = ws.ledger.decisions.last("task = ?", decision.task)
+    last = ws.ledger.decisions.last(task=decision.task)
     if last is None or last.status != "rejected" or last.hash != decision.hash:
         return None
-    queued = ws.ledger.moves.count("task = ? AND state = 'queued' AND at >= ?", decision.task, last.closed)
-    return None if queued else last
-
-
-def is_an_agents(ws: Workspace, decision: Decision) -> bool:
-    """Whether it is a question that a planner or a builder raised, and not one of cockpit's own."""
-    during = "task = ?1 AND agent IS NOT NULL AND at <= ?2 AND coalesce(ended, ?2) >= ?2"
-    return decision.kind == "question" and ws.ledger.fires.count(during, decision.task, decision.at) > 0
+    queued = ws.ledger.moves.last(task=decision.task, state="queued")
+    return None if queued and queued.at >= (last.closed or 0) else last
 
 
 def waiting(ws: Workspace) -> list[Decision]:
-    return ws.ledger.decisions.where("status = 'open'")
+    return ws.ledger.decisions.where(status="open")
 
 
 def waiting_with(ws: Workspace, key: str) -> Decision | None:
-    return ws.ledger.decisions.last("status = 'open' AND key = ?", key)
+    return ws.ledger.decisions.last(status="open", key=key)
 
 
-def withdraw(ws: Workspace, condition: str, *values: object) -> None:
-    condition = f"status = 'open' AND {condition}"
-    if not ws.ledger.decisions.count(condition, *values):
+def withdraw(ws: Workspace, **which: Unpack[Columns]) -> None:
+    """The open decisions of one `task`, or the one with a `key`."""
+    which["status"] = "open"
+    if not ws.ledger.decisions.count(**which):
         return
     with ws.ledger.transaction():
-        for decision in ws.ledger.decisions.where(condition, *values):
+        for decision in ws.ledger.decisions.where(**which):
             decision.status, decision.closed = "withdrawn", ws.clock()
             ws.ledger.decisions.save(decision)

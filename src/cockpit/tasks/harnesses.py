@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
 from cockpit.config.schema import as_text
+from cockpit.git import diffs
 from cockpit.model.contract import Contract
 from cockpit.model.evidence import Change
 from cockpit.rules import harness, manifests, scripts
 from cockpit.rules.harness import Harness, Kind
 from cockpit.rules.paths import DOCS, is_test, matches
 from cockpit.tasks import known_tests
-from cockpit.workspace import diffs
 from cockpit.workspace.workspace import Workspace
 
 _PROSE = (*DOCS, "!*.txt")  # a product often keeps its data in a text file

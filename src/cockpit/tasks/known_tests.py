@@ -22,14 +22,14 @@ def reported(ws: Workspace, commit: str) -> list[str]:
     )
     if not tests:
         return []
-    name = f"baseline:{commit}:tests-{decisions.digest(ws, sorted(tests))}"
-    found = ws.ledger.fact(name, list[str])
+    kept = baselines.TEST_FILES.of(commit, decisions.short_hash(ws, sorted(tests)))
+    found = kept.get(ws.ledger)
     if found is None:
         # Rust keeps tests inside the product's own files, which builders have to edit.
         others = [path for path in ws.git.entries(commit) if is_source(path) and not path.endswith(".rs")]
         others = [path for path in others if not is_test(path)]
         found = sorted({*files_of(ws, commit, tests, others).values(), *_by_title(ws, commit, tests, others)})
-        ws.ledger.remember(name, found)
+        kept.set(ws.ledger, found)
     return found
 
 

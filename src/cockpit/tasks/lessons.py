@@ -14,4 +14,4 @@ def record(ws: Workspace, text: str) -> None:
 
 
 def recent(ws: Workspace) -> list[str]:
-    return [lesson.text for lesson in ws.ledger.messages.where("kind = 'lesson'", last=SHOWN)]
+    return [lesson.text for lesson in ws.ledger.messages.where(kind="lesson", last=SHOWN)]

@@ -5,6 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 
 from cockpit.config.schema import BEHAVIOURS
+from cockpit.ledger import landings
+from cockpit.ledger.facts import Fact
 from cockpit.model.clock import DAY, stamp
 from cockpit.model.evidence import Measurement
 from cockpit.model.records import MatrixRow
@@ -15,6 +17,9 @@ STALE = DAY
 RECENT = 20
 
 
+_BEHAVIOURS = Fact(BEHAVIOURS, int)  # how many shipped tasks turned a step from red to green
+
+
 def add_row(
     ws: Workspace,
     commit: str,
@@ -23,9 +28,13 @@ def add_row(
     grades: Mapping[str, str] | None = None,
 ) -> None:
     readings = measurement.metrics if measurement else {}
-    cells: dict[str, float | str | None] = {BEHAVIOURS: float(ws.ledger.fact(BEHAVIOURS, int) or 0)}
+    cells: dict[str, float | str | None] = {BEHAVIOURS: float(_BEHAVIOURS.get(ws.ledger) or 0)}
     cells |= {name: readings[name].value if name in readings else None for name in ws.config.metrics}
     ws.ledger.matrix.add(MatrixRow(commit, {**cells, **(grades or {})}, why))
+
+
+def count_behaviour(ws: Workspace) -> None:
+    _BEHAVIOURS.set(ws.ledger, (_BEHAVIOURS.get(ws.ledger) or 0) + 1)
 
 
 def row_due(ws: Workspace, tip: str, *, has_work: bool) -> str | None:
@@ -34,8 +43,8 @@ def row_due(ws: Workspace, tip: str, *, has_work: bool) -> str | None:
     if last is None:
         return "first look"
     if last.commit != tip:
-        landing = ws.ledger.fact("landing", str)
-        return None if landing or ws.ledger.tasks.count("state = 'landed'") else "the trunk moved"
+        landing = landings.under_way(ws.ledger)
+        return None if landing or ws.ledger.tasks.count(state="landed") else "the trunk moved"
     return "the last row is over a day old" if has_work and ws.clock() - last.at > STALE else None
 
 

@@ -15,6 +15,10 @@ class Overtaken(Refused):
     """Someone else moved the task first, as the operator does by dropping it."""
 
 
+class IllegalMove(Exception):
+    """A fault in cockpit itself: whoever moves a task has to know which state it is in."""
+
+
 @contextmanager
 def editing(ws: Workspace, task_id: str, *expected: State) -> Iterator[Task]:
     """The task as it is now, in a transaction, provided that it is still where the caller left it."""
@@ -27,8 +31,8 @@ def editing(ws: Workspace, task_id: str, *expected: State) -> Iterator[Task]:
 def move(ws: Workspace, task: Task, state: State, why: str) -> None:
     """Call inside `editing`. Whatever was asked about the old state is withdrawn."""
     if state not in MOVES[task.state]:
-        raise Overtaken(f"{task.id} is {task.state}, and cannot become {state}")
-    decisions.withdraw(ws, "task = ?", task.id)
+        raise IllegalMove(f"{task.id} is {task.state}, and cannot become {state}")
+    decisions.withdraw(ws, task=task.id)
     task.state, task.resume, task.not_before, task.delay = state, None, 0, ""
     if not task.open and task.ended is None:
         task.ended = ws.clock()

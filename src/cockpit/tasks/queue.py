@@ -5,7 +5,11 @@ from functools import cached_property
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
 from cockpit.rules import metrics, priority
-from cockpit.tasks import backlog, decisions, landing, matrix, repairs, spending, stalls, trunk_watch, ways
+from cockpit.tasks import backlog, decisions, matrix, repairs
+from cockpit.tasks.budget import spending, stalls
+from cockpit.tasks.landing import landing
+from cockpit.tasks.landing.strategy import Strategy
+from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 LOOP_OF: dict[State, str] = {
@@ -17,9 +21,10 @@ LOOP_OF: dict[State, str] = {
 class Queue:
     """A view of one moment, in which the operator's latest reverts are known."""
 
-    def __init__(self, ws: Workspace) -> None:
+    def __init__(self, ws: Workspace, strategy: Strategy | None = None) -> None:
+        """The reviewer gives the landing `strategy`, which may make a task due that waits for the operator."""
         trunk_watch.catch_up_if_free(ws)
-        self.ws = ws
+        self.ws, self._strategy = ws, strategy
         self.tasks = backlog.open_tasks(ws)
         self._open = {task.id for task in self.tasks}
         self._inbox = decisions.waiting(ws)
@@ -28,9 +33,9 @@ class Queue:
 
     def due(self, loop: str) -> list[Task]:
         own = [task for task in self.tasks if LOOP_OF.get(task.state) == loop]
-        return [task for task in own if not self.waits_for(task) or self._watched(task)]
+        return [task for task in own if not self.waits_for(task) or self._is_watched(task)]
 
-    def most_urgent(self, loop: str) -> priority.Matter | None:
+    def most_urgent(self, loop: str) -> priority.Choice | None:
         worst = metrics.worst(self.ws.config.metrics, matrix.recent(self.ws))
         return priority.most_urgent([(task, self._contract(task)) for task in self.due(loop)], worst)
 
@@ -71,12 +76,11 @@ class Queue:
             return self._planning_waits_for(task)
         return None if task.unchecked else self._hold("implementer")
 
-    def _watched(self, task: Task) -> bool:
+    def _is_watched(self, task: Task) -> bool:
         """It waits for the operator, who may answer on its pull request."""
         asked = self._asked.get(task.id)
-        if not asked or asked.kind != "ship" or self._landed or backlog.waits_for_reverted(self.ws, task):
-            return False
-        return ways.of(self.ws).watches(task)
+        is_to_ship = asked and asked.kind == "ship" and not self._landed
+        return bool(is_to_ship and self._strategy and self._strategy.watches(task))
 
     def _planning_waits_for(self, task: Task) -> str | None:
         if earlier := [id for id in task.after if id in self._open]:

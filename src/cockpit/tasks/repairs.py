@@ -1,6 +1,7 @@
 """One repair task for each thing that is red, however many fires see it."""
 
-from cockpit.model.evidence import Measurement, Probe
+from cockpit.ledger import landings
+from cockpit.model.evidence import GitHubProbe, Measurement, Probe
 from cockpit.model.records import Task
 from cockpit.model.text import fenced
 from cockpit.rules import suites
@@ -10,13 +11,10 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
-ON_GITHUB = "on GitHub, "  # how the `ci` probe's detail begins when GitHub answered it
-
 MAY_MEND = ("repair", "prepared")  # the origins of tasks that do not wait for a red trunk
 
 # Only the checks say whether the trunk is red, so a probe called `trunk` is one like any other.
 _PROBED = REPAIRS.keys() - {"trunk"}
-_OPEN_WITH_KEY = f"{backlog.OPEN} AND key GLOB ?"
 
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:
@@ -32,15 +30,21 @@ def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail)
 def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> None:
     for probe in probes:
         # Without a command or a forge, `ci` only repeats the baseline, which has its own repair.
-        if probe.name in _PROBED and (probe.name in ws.config.probes or probe.detail.startswith(ON_GITHUB)):
+        if probe.name in _PROBED and (probe.name in ws.config.probes or isinstance(probe, GitHubProbe)):
             if probe.status == "fail":
-                _open(ws, probe.name, tip, f"Repair: {REPAIRS[probe.name]}\n\n{fenced(probe.detail)}", trail)
+                _open(
+                    ws,
+                    probe.name,
+                    tip,
+                    f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}",
+                    trail,
+                )
             elif probe.status == "pass":
                 _close(ws, probe.name, trail)
 
 
 def under_way(ws: Workspace, what: str) -> Task | None:
-    return ws.ledger.tasks.last(_OPEN_WITH_KEY, f"repair:{what}:*")
+    return next(reversed(ws.ledger.tasks.open_with_key(f"repair:{what}:*")), None)
 
 
 def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
@@ -49,7 +53,7 @@ def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
         # One that the operator dropped is not brought back until the trunk has moved.
         if not under_way(ws, what) and not backlog.known(ws, key):
             task = backlog.add(ws, text, origin="repair", key=key)
-            trail.note("repair", f"{REPAIRS[what]}: added {task.id}")
+            trail.note("repair", f"{REPAIRS[what].value}: added {task.id}")
 
 
 def _close(ws: Workspace, what: str, trail: Trail) -> None:
@@ -57,7 +61,7 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
     if under_way(ws, what) is None:
         return
     with ws.ledger.transaction():
-        repairs = ws.ledger.tasks.where(_OPEN_WITH_KEY, f"repair:{what}:*")
+        repairs = ws.ledger.tasks.open_with_key(f"repair:{what}:*")
         needless = [task for task in repairs if not _may_still_land(ws, task)]
         for found in needless:
             _release_dependents(ws, found.id)
@@ -66,7 +70,7 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
             trail.note("repair", f"green again: dropped {task.id}")
         # The key goes, from the task that was split as well, so that the same commit can turn red again.
         for key in {task.key for task in needless}:
-            for task in ws.ledger.tasks.where("key = ? AND state = 'dropped'", key):
+            for task in ws.ledger.tasks.where(key=key, state="dropped"):
                 task.key = None
                 ws.ledger.tasks.save(task)
 
@@ -75,7 +79,7 @@ def _may_still_land(ws: Workspace, task: Task) -> bool:
     """A finished repair is given up only if a commit that cannot be its own has moved the trunk."""
     if task.state != "ship-review":
         return task.state == "landed"
-    if ws.config.land == "pr" or ws.ledger.fact("landing", str) == task.id:
+    if ws.config.land == "pr" or landings.under_way(ws.ledger) == task.id:
         return True
     candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
     return candidate.parent == tip or ws.git.is_ancestor(candidate.commit, tip)

@@ -2,16 +2,18 @@
 
 import posixpath
 
+from cockpit.box import untrusted
+from cockpit.git import diffs
+from cockpit.git.commands import Entry
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import LeftOut
 from cockpit.model.records import Work
 from cockpit.model.text import trim
 from cockpit.rules import leftovers
 from cockpit.rules.paths import is_source, matches
-from cockpit.workspace import diffs, snapshot, unseen, untrusted
-from cockpit.workspace.git import Entry
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktree import Worktree
+from cockpit.workspace.worktrees import snapshot, unseen
+from cockpit.workspace.worktrees.worktree import Worktree
 
 NOTES_FILE = "notes.md"
 NOTES = 8000  # characters

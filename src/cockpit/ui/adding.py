@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cockpit.model.records import Task
 from cockpit.model.text import count
-from cockpit.operator import backlog, submitting
+from cockpit.operator.actions import backlog, submitting
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

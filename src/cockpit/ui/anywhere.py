@@ -4,8 +4,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cockpit.model.text import count
-from cockpit.operator import controls
-from cockpit.rules.autonomy import TOP
+from cockpit.operator.actions import controls
+from cockpit.tasks.autonomy.ladder import TOP
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
 

@@ -10,7 +10,7 @@ from textual.app import App, ComposeResult
 
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Decision
-from cockpit.operator.glance import Glance
+from cockpit.operator.views.overview import Glance
 from cockpit.ui import dispatch, keyboard, keymap, pages, theming
 from cockpit.ui.anywhere import Anywhere
 from cockpit.ui.bell import Bell

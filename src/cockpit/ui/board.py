@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cockpit.model.text import count
-from cockpit.operator.projects import Project
+from cockpit.operator.views.projects import Project
 from cockpit.ui import figures, instruments, lines
 from cockpit.ui.lines import Line, Span
 from cockpit.ui.pages.page import WIDE

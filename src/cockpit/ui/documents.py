@@ -9,7 +9,7 @@ from pygments.token import Comment, Keyword, Name, Number, String  # type: ignor
 from pygments.util import ClassNotFound  # type: ignore[import-untyped]
 
 from cockpit.model.text import safe
-from cockpit.operator.evidence import Section
+from cockpit.operator.views.evidence import Section
 from cockpit.ui.lines import Line
 from cockpit.ui.panes.reader import Paragraph
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from textual.app import SuspendNotSupported
 
 from cockpit.config.reading import read_file
-from cockpit.operator import backlog
+from cockpit.operator.actions import backlog
 from cockpit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

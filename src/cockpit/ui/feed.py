@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
-from cockpit.operator import glance
-from cockpit.operator.glance import Absence, Glance
-from cockpit.operator.load import Load, Loads
+from cockpit.operator.views import overview
+from cockpit.operator.views.load import Load, Loads
+from cockpit.operator.views.overview import Absence, Glance
 from cockpit.ui.workers import EXPECTED, Post, crash
 from cockpit.workspace.workspace import Workspace
 
@@ -57,11 +57,11 @@ class Feed:
         self._closed = True
         self._wake.set()
         if self.news:
-            glance.mark_seen(self._ws)
+            overview.mark_seen(self._ws)
 
     def _watch(self) -> None:
         seen, due, problem = None, 0.0, ""
-        with closing(glance.twin(self._ws)) as ws:
+        with closing(overview.twin(self._ws)) as ws:
             while not self._closed:
                 try:
                     poked, now = self._wake.is_set(), signs(ws)
@@ -92,13 +92,13 @@ class Feed:
         """The first frame waits for the first news, so sums over days come with the second."""
         earlier, now = self.news, time.monotonic()
         if earlier is None:
-            return News(glance.twin(ws), glance.glance(ws), {}, None)
-        absence = earlier.absence if earlier.glance.week else glance.absence(ws)
+            return News(overview.twin(ws), overview.glance(ws), {}, None)
+        absence = earlier.absence if earlier.glance.week else overview.absence(ws)
         if now - self._configured >= QUIET:
             self._configured, ws.running = now, True  # a bad commit must not close the screen
-            glance.mark_seen(ws)  # here too, since a lost terminal gives no warning
+            overview.mark_seen(ws)  # here too, since a lost terminal gives no warning
             ws.reload()
-        seen, loads = glance.glance(ws, earlier.glance), earlier.loads
+        seen, loads = overview.glance(ws, earlier.glance), earlier.loads
         if now - self._measured >= BUSY:
             self._measured, loads = now, self._loads.measure(seen.running)
-        return News(glance.twin(ws), seen, loads, absence)
+        return News(overview.twin(ws), seen, loads, absence)

@@ -7,12 +7,12 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
-from cockpit.operator import projects
-from cockpit.operator.glance import twin
-from cockpit.operator.projects import Project
+from cockpit.hub.membership import Member
+from cockpit.operator.views import projects
+from cockpit.operator.views.overview import twin
+from cockpit.operator.views.projects import Project
 from cockpit.ui import feed
 from cockpit.ui.workers import Post, crash
-from cockpit.workspace.membership import Member
 from cockpit.workspace.workspace import Workspace
 
 AGAIN = 20  # ticks until the list, or a project that could not be read, is read again

@@ -7,10 +7,10 @@ from cockpit.model.evidence import Probe
 from cockpit.model.records import Decision, Fire
 from cockpit.model.spend import Caps, Spent
 from cockpit.model.text import count, dollars
-from cockpit.operator.glance import Absence, Glance
-from cockpit.operator.load import Load
-from cockpit.operator.status import LoopStatus
-from cockpit.operator.trends import Trend
+from cockpit.operator.views.load import Load
+from cockpit.operator.views.overview import Absence, Glance
+from cockpit.operator.views.status import LoopStatus
+from cockpit.operator.views.trends import Trend
 from cockpit.rules.budget import WARN_AT
 from cockpit.rules.metrics import shown
 from cockpit.ui import figures, lines

@@ -12,7 +12,7 @@ from textual.theme import Theme
 
 from cockpit.config.reading import from_toml, read_file
 from cockpit.model.errors import BadInput
-from cockpit.workspace.workspace import user_state_dir
+from cockpit.workspace.repository import user_state_dir
 
 DEFAULT = "dark"
 BUILT_IN = Path(__file__).with_name("themes")

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from cockpit.model.errors import Refused
-from cockpit.operator.glance import twin
+from cockpit.operator.views.overview import twin
 from cockpit.workspace.workspace import Workspace
 
 Post = Callable[..., object]  # calls a function, with arguments, on the screen's thread

@@ -1,1 +1,1 @@
-"""The repository and all that runs in it: git, the box, checks and probes."""
+"""One repository with its config and state, its worktrees, and the checks that run in them."""

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,9 +15,7 @@ from cockpit.model.hashes import sha256
 from cockpit.model.limits import MB
 from cockpit.model.redaction import is_ordinary
 from cockpit.rules import file_secrets, settings
-
-if TYPE_CHECKING:
-    from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.repository import Repository
 
 # Each of these limits is for one entry of `copy`, so that a huge folder does not crowd out a `.env`.
 ENTRIES = 2000  # names looked at
@@ -37,7 +34,7 @@ class Public(msgspec.Struct):
     places: list[int]
 
 
-def find(ws: "Workspace", patterns: list[str]) -> dict[str, str]:
+def find(ws: Repository, patterns: list[str]) -> dict[str, str]:
     """Each secret, with the name that stands in for it."""
     found: dict[str, str] = {}
     for pattern in patterns:
@@ -96,7 +93,7 @@ def _text(data: bytes) -> str:
     return "" if "\0" in text else text
 
 
-def _on_trunk(ws: "Workspace", values: list[str]) -> list[str]:
+def _on_trunk(ws: Repository, values: list[str]) -> list[str]:
     """A value that a committed file has, as `.env.example` may, is no secret. Each commit is searched once."""
     record = ws.state_dir / "public-values.json"
     try:

@@ -6,19 +6,18 @@ import sqlite3
 from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cockpit.ledger import files, locks, schema
+from cockpit.git import diffs
+from cockpit.ledger import files, landings, locks, schema
 from cockpit.ledger.store import Ledger
 from cockpit.model.clock import short_stamp
 from cockpit.model.contract import Contract
+from cockpit.model.effects import DropTask, TryAgain
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.records import Candidate, Decision, Move, Plan, State, Task, Work
-from cockpit.workspace import diffs
-
-if TYPE_CHECKING:
-    from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.repository import Repository
 
 _TABLES = {"t": "tasks", "p": "plans", "c": "candidates", "f": "fires"}  # by the letter of their ids
 
@@ -33,7 +32,7 @@ class Landing(NamedTuple):
     reverts: bool
 
 
-def mend(ws: "Workspace", path: Path) -> None:
+def mend(ws: Repository, path: Path) -> None:
     """Does nothing if the ledger at `path` is sound, as it is when another process has been first."""
     with locks.hold(ws.lock("restore")):
         damage, backup = files.damage(path), files.Backup(path)
@@ -64,7 +63,7 @@ def _outcome(backup: files.Backup, restored: bool) -> str:
     )
 
 
-def _draft(ws: "Workspace", backup: files.Backup, restorable: bool) -> Path:
+def _draft(ws: Repository, backup: files.Backup, restorable: bool) -> Path:
     """It is made whole under another name, so that no process and no crash sees half of it."""
     draft = ws.state_dir / "restoring.db"
     files.remove(draft)
@@ -80,7 +79,7 @@ def _draft(ws: "Workspace", backup: files.Backup, restorable: bool) -> Path:
     return draft
 
 
-def _ids_in_use(ws: "Workspace") -> dict[str, int]:
+def _ids_in_use(ws: Repository) -> dict[str, int]:
     """The highest id of each table that a ref, a commit or a log's folder bears."""
     names = [
         ws.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/cockpit/"),
@@ -93,7 +92,7 @@ def _ids_in_use(ws: "Workspace") -> dict[str, int]:
     return found
 
 
-def _landings(ws: "Workspace", *revisions: str) -> list[Landing]:
+def _landings(ws: Repository, *revisions: str) -> list[Landing]:
     """Oldest first."""
     trailers = (
         f"%(trailers:key=Cockpit-{key},valueonly,separator=%x20)" for key in ("Task", "Plan", "Reverts")
@@ -117,13 +116,13 @@ def _landings(ws: "Workspace", *revisions: str) -> list[Landing]:
     ]
 
 
-def _catch_up(ws: "Workspace", ledger: Ledger) -> None:
+def _catch_up(ws: Repository, ledger: Ledger) -> None:
     """The trunk knows what landed after the backup was made, and none of that may be built or landed again."""
     latest: dict[str, Landing] = {}
     with suppress(BadInput):  # with no trunk, nothing can land either
         # What shipped and was then reset away is on such a ref, and the next fire finds it reverted.
-        landings = _landings(ws, ws.tip(), "--glob=refs/cockpit/t*/shipped")
-        latest = {landing.task: landing for landing in landings}
+        found = _landings(ws, ws.tip(), "--glob=refs/cockpit/t*/shipped")
+        latest = {landing.task: landing for landing in found}
     for task in ledger.tasks.where():
         landing = latest.get(task.id)
         if landing and task.open and _is_news(ledger, task, landing):
@@ -135,10 +134,10 @@ def _catch_up(ws: "Workspace", ledger: Ledger) -> None:
 
 
 def _is_news(ledger: Ledger, task: Task, landing: Landing) -> bool:
-    hashes = [plan.hash for plan in ledger.plans.where("task = ?", task.id)]
+    hashes = [plan.hash for plan in ledger.plans.where(task=task.id)]
     if landing.at < int(task.at) and landing.plan_hash not in hashes:
         return False  # it is of a task that had this id in an earlier ledger
-    candidates = ledger.candidates.where("task = ?", task.id)
+    candidates = ledger.candidates.where(task=task.id)
     if landing.reverts:
         return all(candidate.revert != landing.commit for candidate in candidates)
     # A landing that the backup has on record is finished in the usual way, `after_ship` included.
@@ -148,7 +147,7 @@ def _is_news(ledger: Ledger, task: Task, landing: Landing) -> bool:
     )
 
 
-def _ship(ws: "Workspace", ledger: Ledger, task: Task, landing: Landing) -> None:
+def _ship(ws: Repository, ledger: Ledger, task: Task, landing: Landing) -> None:
     """A shipped task has a plan and a candidate, so those that the backup lacks are made from the commit."""
     commit, parent = landing.commit, ws.git.resolve(f"{landing.commit}^") or landing.commit
     plan = ledger.plans.get(task.plan) if task.plan else None
@@ -169,9 +168,9 @@ def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
     why = f"it landed and was reverted by {landing.commit[:10]}"
     task.reverted, task.candidate, task.unchecked, task.feedback = True, None, False, why
     _put(ledger, task, "parked", why)
-    decision = Decision("blocker", f"{task.title}: {why}", sha256(landing.commit)[:12], task.id)
+    decision = Decision("blocker", f"{task.title}: {why}", TryAgain(), sha256(landing.commit)[:12], task.id)
     if task.origin == "prepared":
-        decision.effect, decision.proposal = "drop", "Drop it."
+        decision.effect, decision.proposal = DropTask(), "Drop it."
     else:
         task.resume, decision.proposal = "queued", "Plan and build it again."
     ledger.decisions.add(decision)
@@ -179,11 +178,11 @@ def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
 
 def _put(ledger: Ledger, task: Task, state: State, why: str) -> None:
     """This records where the task got to, by moves that are lost, so the table of moves does not apply."""
-    for decision in ledger.decisions.where("status = 'open' AND task = ?", task.id):
+    for decision in ledger.decisions.where(status="open", task=task.id):
         decision.status, decision.closed = "withdrawn", ledger.clock()
         ledger.decisions.save(decision)
-    if task.state == "landed" or ledger.fact("landing", str) == task.id:
-        ledger.forget("landing")
-        ledger.forget("sent")
+    if task.state == "landed" or landings.under_way(ledger) == task.id:
+        landings.end(ledger)
+        landings.clear_sent(ledger)
     task.state, task.resume, task.not_before, task.delay = state, None, 0, ""
     ledger.moves.add(Move(task.id, state, why))

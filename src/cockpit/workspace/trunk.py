@@ -9,13 +9,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from cockpit.git import diffs, half_checkout
+from cockpit.git.commands import Git, identity
+from cockpit.ledger.facts import Fact
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line
-from cockpit.workspace import diffs, half_checkout
-from cockpit.workspace.git import Git, identity
 from cockpit.workspace.workspace import Workspace
 
-REFUSED = "git refused"
 CUT_OFF = (
     "a fast-forward of your checkout was cut off; commit none of it, "
     "since cockpit takes it back at the next fire for which the disk has room"
@@ -32,6 +32,10 @@ _BUSY = {
 }
 
 
+class GitRefused(Refused):
+    """The trunk did not move, for a reason that cockpit cannot watch for, such as a full disk."""
+
+
 class Advance(Struct):
     """Recorded until the trunk has moved or nothing is left of the attempt. git itself takes nothing back."""
 
@@ -39,6 +43,9 @@ class Advance(Struct):
     commit: str
     folder: str | None  # where the trunk is checked out
     began: float  # by the system's clock, to be compared with the dates of files and processes
+
+
+_ADVANCE = Fact("advance", Advance)
 
 
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
@@ -68,14 +75,14 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     """None once the trunk is at `commit`. git holds `lock` too, so it finishes even if cockpit is killed."""
     if trouble := mend(ws):
-        return f"{REFUSED}: {CUT_OFF} ({trouble})"
+        raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
     folder = _checkout(ws)
     if blocked := _obstacle(ws, folder, parent, commit):
         return blocked
     if folder and ws.tip() != parent:
         return "the trunk has just moved"
     env = identity("reviewer") | {"GIT_REFLOG_ACTION": "cockpit"}
-    ws.ledger.remember("advance", Advance(parent, commit, str(folder) if folder else None, time.time()))
+    _ADVANCE.set(ws.ledger, Advance(parent, commit, str(folder) if folder else None, time.time()))
     if folder is None:
         done = ws.git.call(
             "update-ref", "-m", "cockpit", f"refs/heads/{ws.trunk}", commit, parent, env=env, keep=[lock]
@@ -83,17 +90,17 @@ def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     else:
         done = Git(folder).call("merge", "--quiet", *_GENTLY, commit, env=env, keep=[lock])
     if done.returncode == 0:
-        ws.ledger.forget("advance")
+        _ADVANCE.forget(ws.ledger)
         return None
     mend(ws, status=done.returncode)
     if ws.tip() == commit:
         return None
     said = one_line(done.stderr.decode(errors="replace"), 300)
-    return f"{REFUSED}: {said or f'it ended with status {done.returncode}'}"
+    raise GitRefused(f"git refused: {said or f'it ended with status {done.returncode}'}")
 
 
 def unfinished(ws: Workspace) -> Advance | None:
-    return ws.ledger.fact("advance", Advance)
+    return _ADVANCE.get(ws.ledger)
 
 
 def mend(ws: Workspace, status: int | None = None) -> str | None:
@@ -112,7 +119,7 @@ def mend(ws: Workspace, status: int | None = None) -> str | None:
             if busy := _busy(ws, folder):
                 return busy
             half_checkout.undo(Git(folder), attempt.parent, attempt.commit, just_now=status is not None)
-        ws.ledger.forget("advance")
+        _ADVANCE.forget(ws.ledger)
     except (Refused, OSError, sqlite3.OperationalError) as error:
         return one_line(str(error), 200)
     return None

@@ -2,50 +2,34 @@
 
 import copy
 import os
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from cockpit.config.reading import decode, from_toml
 from cockpit.config.schema import CONFIG_FILE, Config
-from cockpit.ledger import locks
+from cockpit.ledger.facts import Fact
 from cockpit.ledger.store import Ledger
 from cockpit.model.clock import Clock, system_clock
 from cockpit.model.errors import BadInput
-from cockpit.model.hashes import sha256
-from cockpit.model.redaction import Redactor
 from cockpit.model.text import one_line
 from cockpit.rules.paths import bad_glob
-from cockpit.workspace import default_branch
-from cockpit.workspace.git import Git
+from cockpit.workspace.repository import Repository
 
 
 class NotSetUp(BadInput):
     """The trunk has no config."""
 
 
-class Workspace:
-    """Finding one reads no config and writes nothing; both happen on first use."""
+_LAST_GOOD_CONFIG = Fact("config-object", str)  # its blob in git
+
+
+class Workspace(Repository):
+    """Making one reads no config and opens no ledger; both happen on first use."""
 
     def __init__(self, start: Path, clock: Clock = system_clock, *, running: bool = False) -> None:
         """With `running`, a bad config on the trunk leaves the last good one in force."""
-        if not start.is_dir():
-            raise BadInput(f"{start} is not a folder; check the path")
-        found = Git(start).call("rev-parse", "--git-common-dir", "--show-toplevel")
-        if found.returncode:
-            said = one_line(found.stderr.decode(errors="replace"), 300)
-            if "not a git repository" not in said:
-                raise BadInput(f"git cannot work in {start.resolve()}: {said}")
-            raise BadInput(f"{start.resolve()} is not in a git repository; go to one, or run `git init`")
-        common, top = os.fsdecode(found.stdout).splitlines()
-        self.root = Path(top)
-        self.git_dir = (start / common).resolve()
-        self.git = Git(self.root)
-        self.state_dir = self.git_dir / "cockpit"
-        self.stop_file = self.state_dir / "STOP"
-        self.notice_file = self.state_dir / "notice"  # what became of a damaged ledger, until it is told
-        self.clock, self.running = clock, running
-        self.redactor = Redactor()
+        super().__init__(start, clock)
+        self.running = running
         self.config_problem = ""
         self._loaded: tuple[bytes, Config] | None = None
         self._read_at: tuple[str, bytes | None] = "", None
@@ -65,64 +49,6 @@ class Workspace:
         if "ledger" in vars(self):
             vars(self).pop("ledger").close()
 
-    @cached_property
-    def work_dir(self) -> Path:
-        """Worktrees and caches, outside the checkout so that its tools never see them."""
-        name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
-        plain = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name[:24])
-        return user_state_dir() / f"{plain}-{sha256(bytes(self.git_dir))[:8]}"
-
-    def lock(self, name: str) -> Path:
-        self.state_dir.mkdir(mode=0o700, exist_ok=True)
-        return self.state_dir / f"{name}.lock"
-
-    def lease(self, loop: str) -> Path:
-        return self.lock(f"loop-{loop}")
-
-    def supervised(self) -> bool:
-        """Whether a supervisor is running. Asking makes no state folder."""
-        return self.state_dir.exists() and locks.is_held(self.lock("supervisor"))
-
-    def log_path(self, fire: str) -> Path:
-        return self.state_dir / "fires" / fire / "events.jsonl"
-
-    @cached_property
-    def trunk(self) -> str:
-        recorded = self.state_dir / "trunk"
-        branch = recorded.read_text("utf-8").strip() if recorded.exists() else None
-        if branch and self._head_of(branch):
-            return branch
-        return default_branch.find(self.git, branch)
-
-    def record_trunk(self, branch: str) -> None:
-        """So that checking out another branch does not change where work lands."""
-        self.trunk, recorded = branch, self.state_dir / "trunk"
-        if not recorded.exists() or recorded.read_text("utf-8") != branch:
-            self.state_dir.mkdir(mode=0o700, exist_ok=True)
-            draft = recorded.with_name(f"trunk.{os.getpid()}")
-            draft.write_text(branch, "utf-8")
-            draft.replace(recorded)
-
-    def tip(self) -> str:
-        tip = self._head_of(self.trunk)
-        if tip is None:
-            raise BadInput(f"the trunk `{self.trunk}` is gone; restore it, or name another as `trunk`")
-        return tip
-
-    def _head_of(self, branch: str) -> str | None:
-        """Asked many times a fire. A loose ref is the last word where there is one, and saves starting git."""
-        with suppress(OSError):
-            loose = (self.git_dir / "refs" / "heads" / branch).read_bytes().strip()
-            if loose.isalnum() and len(loose) in (40, 64):
-                return loose.decode()
-        return self.git.resolve(f"refs/heads/{branch}")
-
-    @cached_property
-    def checkouts(self) -> list[Path]:
-        """The operator's own working folders."""
-        found = {self.root, *self.git.checkouts()} - {self.git_dir}
-        return [path for path in found if not path.is_relative_to(self.work_dir)]
-
     @property
     def config(self) -> Config:
         return self._loaded[1] if self._loaded else self.reload()
@@ -133,7 +59,7 @@ class Workspace:
             data, config = self._read_config()
             self.config_problem = ""
         except BadInput as error:
-            good = self.ledger.fact("config-object", str) if self.running else None
+            good = _LAST_GOOD_CONFIG.get(self.ledger) if self.running else None
             if good is None:
                 raise
             data = self.git.raw("cat-file", "blob", good)
@@ -171,7 +97,7 @@ class Workspace:
         if self._loaded and self._loaded is not self._remembered:
             self._remembered = self._loaded
             name = self.git("hash-object", "-w", "--stdin", input=self._loaded[0])
-            self.ledger.remember("config-object", name)
+            _LAST_GOOD_CONFIG.set(self.ledger, name)
 
     def config_differs(self) -> bool:
         """Whether the working copy holds edits that are not in force."""
@@ -181,7 +107,7 @@ class Workspace:
         return working_copy.read_bytes().splitlines() != self._loaded[0].splitlines()
 
     def _read_config(self) -> tuple[bytes, Config]:
-        if self._head_of(self.trunk) is None:
+        if self.head_of(self.trunk) is None:
             del self.trunk  # it was renamed or deleted while this process ran, so it is looked for again
         data = self._committed_config(self.trunk)
         config = self._parse(data)
@@ -201,7 +127,7 @@ class Workspace:
         return self._loaded[1] if self._loaded and self._loaded[0] == data else parse_config(data)
 
     def _committed_config(self, branch: str) -> bytes:
-        head = self._head_of(branch) or f"refs/heads/{branch}"
+        head = self.head_of(branch) or f"refs/heads/{branch}"
         data = self._read_at[1] if self._read_at[0] == head else self.git.read(head, CONFIG_FILE)
         self._read_at = head, data
         if data is None and (self.root / CONFIG_FILE).exists():
@@ -238,9 +164,3 @@ def parse_config(data: bytes) -> Config:
                 f"{CONFIG_FILE}: `{key}` holds `{glob}`, which is no valid glob; write it as in .gitignore"
             )
     return config
-
-
-def user_state_dir() -> Path:
-    from platformdirs import user_state_path
-
-    return user_state_path("cockpit").resolve()

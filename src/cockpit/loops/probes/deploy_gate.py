@@ -4,5 +4,5 @@ from cockpit.model.evidence import Probe
 from cockpit.workspace.workspace import Workspace
 
 
-def look(ws: Workspace) -> Probe:
+def probe(ws: Workspace) -> Probe:
     return Probe("deploy_gate", "not set up", "add a `command` under [probes.deploy_gate]")

@@ -2,15 +2,15 @@
 
 from cockpit.model.evidence import Probe
 from cockpit.rules.totals import total
-from cockpit.tasks import spending
+from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
 HOUR = 3600
 
 
-def look(ws: Workspace) -> Probe:
+def probe(ws: Workspace) -> Probe:
     now = ws.clock()
-    recent = total([fire for fire in ws.ledger.runs_today() if fire.at > now - HOUR])
+    recent = total([fire for fire in ws.ledger.fires.runs_today() if fire.at > now - HOUR])
     burn = f"burning {recent.tokens:,} tokens and {recent.money} an hour"
     if hold := spending.hold(ws, "implementer"):
         return Probe("headroom", "fail", f"{hold}; {burn}")

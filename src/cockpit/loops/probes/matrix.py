@@ -6,7 +6,7 @@ from cockpit.tasks.matrix import STALE
 from cockpit.workspace.workspace import Workspace
 
 
-def look(ws: Workspace) -> Probe:
+def probe(ws: Workspace) -> Probe:
     last = ws.ledger.matrix.last()
     if last is None:
         return Probe("matrix", "unknown", "nothing has been measured yet")

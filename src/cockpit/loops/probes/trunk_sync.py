@@ -4,7 +4,7 @@ from cockpit.model.evidence import Probe
 from cockpit.workspace.workspace import Workspace
 
 
-def look(ws: Workspace) -> Probe:
+def probe(ws: Workspace) -> Probe:
     counts = ws.git.maybe("rev-list", "--left-right", "--count", f"{ws.trunk}...{ws.trunk}@{{upstream}}")
     if counts is None:
         return Probe("trunk_sync", "not set up", f"{ws.trunk} has no upstream")

@@ -1,1 +1,1 @@
-"""First-run set-up: recognise the project, write its config, commit it."""
+"""Getting a project ready: `init`, `doctor` and the system service."""

@@ -1,7 +1,7 @@
 """The level in force, its two figures, and what the next level needs."""
 
-from cockpit.operator import autonomy
-from cockpit.operator.evidence import Section
+from cockpit.operator.views import autonomy
+from cockpit.operator.views.evidence import Section
 from cockpit.ui.pages.report import Report
 from cockpit.workspace.workspace import Workspace
 

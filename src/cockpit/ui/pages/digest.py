@@ -1,7 +1,7 @@
 """The day's page, as it stands now."""
 
-from cockpit.operator import digest
-from cockpit.operator.evidence import Section
+from cockpit.operator.views import digest
+from cockpit.operator.views.evidence import Section
 from cockpit.ui.pages.report import Report
 from cockpit.workspace.workspace import Workspace
 

@@ -9,7 +9,7 @@ from textual.timer import Timer
 
 from cockpit.model.evidence import Result
 from cockpit.model.text import count
-from cockpit.operator.doctor import examine
+from cockpit.operator.setup.doctor import examine
 from cockpit.ui import figures, lines
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.page import Page, Places, stack

@@ -7,8 +7,8 @@ from textual.geometry import Region
 from cockpit.model.clock import short_stamp
 from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars
-from cockpit.operator import evidence, history
-from cockpit.operator.status import LoopStatus
+from cockpit.operator.views import evidence, history
+from cockpit.operator.views.status import LoopStatus
 from cockpit.ui import documents, figures, lines
 from cockpit.ui.lines import Line, cell
 from cockpit.ui.pages.loop_page import LoopPage

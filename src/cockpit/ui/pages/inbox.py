@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from textual.geometry import Region
 
+from cockpit.model.effects import Raise
 from cockpit.model.records import Row
 from cockpit.model.text import count
-from cockpit.operator import answers, evidence, history, rejection
-from cockpit.operator.rejection import Rejection
+from cockpit.operator.actions import answers, effects
+from cockpit.operator.views import evidence, history
 from cockpit.ui import documents, instruments, lines
 from cockpit.ui.dialogs import confirm
 from cockpit.ui.lines import Line
@@ -22,10 +23,15 @@ from cockpit.ui.tray import Tray, Waiting
 from cockpit.workspace.workspace import Workspace
 
 
+class _Rejection(NamedTuple):
+    does: str
+    is_possible: bool
+
+
 class _Gathered(NamedTuple):
     evidence: list[Paragraph]
     obstacles: list[str]
-    rejection: Rejection | None
+    rejection: _Rejection | None
 
 
 class Inbox(TaskPage):
@@ -44,7 +50,7 @@ class Inbox(TaskPage):
         self.table = Rows[Row]("Rows", lambda row: row.id, self._table_row)
         self.evidence = Reader("Evidence")
         self._asked: object = ()  # whose evidence is on screen, or on its way
-        self._rejection: Rejection | None = None  # of that decision, once it has been read
+        self._rejection: _Rejection | None = None  # of that decision, once it has been read
         self._left_out: dict[object, set[str]] = {}  # a table's rows, by its seal
         super().__init__([self.list, self.table, self.evidence])
 
@@ -245,14 +251,16 @@ class Inbox(TaskPage):
     cannot_mark = cannot_mark_all = _why_not
 
     def cannot_reject(self) -> str:
-        return self._why_not() or (Rejection.IMPOSSIBLE if self._rejection is Rejection.IMPOSSIBLE else "")
+        return self._why_not() or (
+            self._rejection.does if self._rejection and not self._rejection.is_possible else ""
+        )
 
     async def do_reject(self) -> None:
         if entry := self._target():
             one = entry.decision
             await self.cockpit.write(
                 f"Reject {one.id}: {one.title}",
-                f"Say why. {self._rejection}" if self._rejection else "Say why.",
+                f"Say why. {self._rejection.does}" if self._rejection else "Say why.",
                 lambda ws, why: answers.reject(ws, one.id, why, one.hash),
                 done=self.settles(),
                 ws=entry.ws,
@@ -269,7 +277,7 @@ class Inbox(TaskPage):
             await self.cockpit.write(
                 f"Answer {one.id}: {one.title}",
                 f"Proposed: {one.proposal}"
-                + " A figure alone sets the size of the raise." * (one.effect == "raise"),
+                + " A figure alone sets the size of the raise." * isinstance(one.effect, Raise),
                 lambda ws, text: answers.answer(ws, one.id, text, one.hash),
                 done=self.settles(),
                 ws=entry.ws,
@@ -303,4 +311,9 @@ class Inbox(TaskPage):
 def _gather(entry: Waiting, ws: Workspace) -> _Gathered:
     decision = entry.decision
     shown = documents.of(evidence.of_decision(ws, decision))
-    return _Gathered(shown, history.in_the_way(ws, decision.task), rejection.of(ws, decision))
+    handler = effects.handler(ws, decision)
+    return _Gathered(
+        shown,
+        history.in_the_way(ws, decision.task),
+        _Rejection(handler.if_rejected(), handler.can_be_rejected),
+    )

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from cockpit.operator import controls
-from cockpit.operator.status import LoopStatus
+from cockpit.operator.actions import controls
+from cockpit.operator.views.status import LoopStatus
 from cockpit.ui import figures
 from cockpit.ui.pages.page import Page
 from cockpit.ui.panes.log import LogPane

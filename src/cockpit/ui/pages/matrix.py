@@ -6,10 +6,10 @@ from textual.geometry import Region
 
 from cockpit.model.clock import short_stamp
 from cockpit.model.text import count
-from cockpit.operator import history, trends
-from cockpit.operator.history import Movement, Snapshot
-from cockpit.operator.spend import Spend, Total
-from cockpit.operator.trends import Trend
+from cockpit.operator.views import history, trends
+from cockpit.operator.views.history import Movement, Snapshot
+from cockpit.operator.views.spend import Spend, Total
+from cockpit.operator.views.trends import Trend
 from cockpit.rules.metrics import shown
 from cockpit.ui import figures, instruments, lines, plots
 from cockpit.ui.lines import Line, cell

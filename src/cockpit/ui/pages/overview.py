@@ -4,9 +4,9 @@ from textual.geometry import Region
 
 from cockpit.model.records import Decision, Fire, Task
 from cockpit.model.text import count
-from cockpit.operator.glance import next_caps
-from cockpit.operator.status import LoopStatus
-from cockpit.operator.trends import Trend
+from cockpit.operator.views.overview import next_caps
+from cockpit.operator.views.status import LoopStatus
+from cockpit.operator.views.trends import Trend
 from cockpit.ui import figures, instruments, lines
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.loop_page import LoopPage

@@ -2,6 +2,7 @@
 
 from textual.geometry import Region
 
+from cockpit.hub.membership import Member
 from cockpit.ui import board, documents, lines
 from cockpit.ui.fleet import Fleet, Seen
 from cockpit.ui.lines import Line
@@ -12,7 +13,6 @@ from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.reader import Paragraph, Reader, prose
 from cockpit.ui.panes.rows import Rows
 from cockpit.ui.tray import Waiting
-from cockpit.workspace.membership import Member
 
 ROOMY = 30  # rows from which the projects stay in view beside a decision
 

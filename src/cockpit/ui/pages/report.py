@@ -4,7 +4,7 @@ import time
 
 from textual.geometry import Region
 
-from cockpit.operator.evidence import Section
+from cockpit.operator.views.evidence import Section
 from cockpit.ui import documents, feed
 from cockpit.ui.pages.page import Page, Places
 from cockpit.ui.panes.reader import Paragraph, Reader, prose

@@ -3,9 +3,9 @@
 from textual.geometry import Region
 
 from cockpit.config.schema import CONFIG_FILE
-from cockpit.operator.evidence import Section
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
+from cockpit.operator.views.evidence import Section
 from cockpit.ui import documents, lines
 from cockpit.ui.lines import Line
 from cockpit.ui.pages.page import WIDE, Page, Places, stack

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from cockpit.operator import answers
+from cockpit.operator.actions import answers
 from cockpit.ui import editor
 from cockpit.ui.dialogs import Item, Menu
 from cockpit.ui.pages.page import Page

@@ -6,8 +6,9 @@ from textual.geometry import Region
 
 from cockpit.model.records import Decision, Task
 from cockpit.model.text import one_line
-from cockpit.operator import backlog, evidence, history
-from cockpit.operator.history import Standing
+from cockpit.operator.actions import backlog
+from cockpit.operator.views import evidence, history
+from cockpit.operator.views.history import Standing
 from cockpit.ui import adding, documents, figures, lines
 from cockpit.ui.dialogs import confirm
 from cockpit.ui.lines import Line

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from textual.timer import Timer
 
 from cockpit.model.records import Fire
-from cockpit.operator import logs
-from cockpit.operator.logfile import LogFile
+from cockpit.operator.views import logs
+from cockpit.operator.views.logfile import LogFile
 from cockpit.ui import figures, lines
 from cockpit.ui.lines import Line
 from cockpit.ui.panes import flow

@@ -1,0 +1,64 @@
+"""The macOS box. It can refuse but cannot mount: a hidden path fails to open, and there are no stand-ins."""
+
+import os
+from pathlib import Path
+
+from cockpit.box.policy import Access, Policy
+from cockpit.model.errors import Unavailable
+
+PROGRAM = "/usr/bin/sandbox-exec"
+FIX = "run cockpit outside any other sandbox or, in a virtual machine, set `enabled = false` under [box]"
+
+# In a profile the last rule that matches wins.
+_START = """\
+(version 1)
+(allow default)
+(deny file-write*)
+(allow file-write* (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(deny signal process-info*)
+(allow signal process-info* (target same-sandbox))
+(deny network-outbound (remote unix-socket))
+(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
+(deny lsopen appleevent-send job-creation)
+(deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.pasteboard.1"))"""
+
+
+def wrap(policy: Policy, argv: list[str]) -> list[str]:
+    if not os.access(PROGRAM, os.X_OK):
+        raise Unavailable(f"no box: this system has neither bubblewrap nor {PROGRAM}; use Linux or macOS")
+    return [PROGRAM, "-p", profile(policy), *argv]
+
+
+def profile(policy: Policy) -> str:
+    # Rules for paths that do not exist are kept: here they stop the path from being made.
+    real = {_real(path): access for path, access in policy.rules.items()}
+    rules = sorted(real.items(), key=lambda rule: (len(rule[0].parts), rule[0]))
+    lines = [_START, *(line for path, access in rules for line in _rule(_quoted(path), access))]
+    shown = [path for path, access in rules if access in ("read", "write")]
+    # Finding a path means looking at each folder above it, though not into it.
+    above = sorted({folder for path in shown for folder in path.parents})
+    lines += [f"(allow file-read-metadata (literal {_quoted(folder)}))" for folder in above]
+    # A rule follows the name, so moving a folder would take what is in it out of the rule's reach.
+    fixed = sorted({place for path in real for place in (path, *path.parents) if not place.is_file()})
+    lines += [f"(deny file-write-unlink (literal {_quoted(place)}))" for place in fixed]
+    return "\n".join(lines) + "\n"
+
+
+def _rule(path: str, access: Access) -> list[str]:
+    reading = "allow" if access in ("read", "write") else "deny"
+    writing = "allow" if access == "write" else "deny"
+    return [
+        f"({reading} file-read* (subpath {path}))",
+        f"({writing} file-write* (subpath {path}))",
+        f"({writing} network-outbound (remote unix-socket (subpath {path})))",
+    ]
+
+
+def _real(path: Path) -> Path:
+    """As the kernel names it (/tmp is /private/tmp). A link keeps its name: its target has its own rule."""
+    return path.parent.resolve() / path.name
+
+
+def _quoted(path: Path) -> str:
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,70 @@
+"""Reading and removing files that code in a box has had its hands on."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from io import BufferedReader
+from pathlib import Path
+
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+
+MANY = 50  # folders, from which removing them side by side pays
+
+
+@contextmanager
+def opened(folder: Path, name: str) -> Iterator[BufferedReader | None]:
+    """A plain file inside `folder`. A link could lead to the operator's secrets, and a pipe would hang."""
+    file = None
+    with ExitStack() as stack:
+        with suppress(OSError, RuntimeError):  # the latter for a loop of links
+            path = (folder / name).resolve()
+            if path.is_relative_to(folder.resolve()):
+                file = stack.enter_context(open(path, "rb", opener=_without_waiting))
+        yield file if file and stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
+
+
+def read(folder: Path, name: str, limit: int) -> bytes | None:
+    with opened(folder, name) as file:
+        if file and os.fstat(file.fileno()).st_size > limit:
+            raise BadInput(f"{name} is over the limit of {limit / limits.MB:g} MB; make it smaller")
+        return file.read(limit) if file else None
+
+
+def file_hash(folder: Path, name: str) -> str | None:
+    with opened(folder, name) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() if file else None
+
+
+def remove(folder: Path) -> None:
+    """Even where folders were made read-only, as Go's module cache is."""
+    parts = [] if folder.is_symlink() else [folder]
+    for _ in range(3):
+        parts = [inner for part in parts for inner in _folders_in(part)]
+    if len(parts) > MANY:  # a large checkout, or node_modules
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            pool.map(partial(shutil.rmtree, ignore_errors=True), parts)
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                if not path.is_symlink():
+                    path.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as entries:
+            return [Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False)]
+    except OSError:
+        return []

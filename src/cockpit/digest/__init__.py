@@ -1,0 +1,1 @@
+"""The daily page: what it has to say, and how it is written."""

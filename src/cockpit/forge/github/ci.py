@@ -1,0 +1,45 @@
+"""What GitHub knows about a commit's checks."""
+
+import re
+from urllib.parse import quote
+
+from cockpit.forge.github import verdicts
+from cockpit.forge.github.client import Client
+from cockpit.forge.github.replies import CheckRun, CommitStatus
+from cockpit.forge.records import RemoteError
+from cockpit.model.text import fenced, safe, trim
+
+LOGS = 3  # failed checks whose output is fetched
+LOG = 3500  # characters of each
+_NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m", re.MULTILINE)
+
+
+def checks(github: Client, ref: str) -> verdicts.Checks:
+    """Actions and other apps report check runs; older services report statuses."""
+    runs = github.every(f"commits/{quote(ref)}/check-runs?filter=latest", CheckRun, "check_runs")
+    return verdicts.judge([*runs, *github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")])
+
+
+def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
+    outputs = ((check, github.ws.redactor.text(_output(github, check))) for check in failed[:LOGS])
+    return "\n\n".join(
+        f"{verdicts.name_of(check)}:\n{fenced(safe(trim(text, LOG)))}" for check, text in outputs
+    )
+
+
+def _output(github: Client, check: CheckRun | CommitStatus) -> str:
+    if isinstance(check, CommitStatus):
+        return check.description or "(it gave no reason)"
+    said = [check.output.title, check.output.summary, check.output.text] if check.output else []
+    if check.app and check.app.slug == "github-actions":  # whose check run is a job of the same id
+        try:
+            log = github.request("GET", f"actions/jobs/{check.id}/logs").body.decode(errors="replace")
+        except RemoteError as error:
+            if error.until:
+                raise
+            said.append(f"(its log could not be read: {error})")
+        else:
+            # After its last error a job only cleans up.
+            before, mark, after = _NOISE.sub("", log).rpartition("##[error]")
+            said.append(before + mark + after.partition("\n")[0] if mark else after)
+    return "\n".join(filter(None, said)) or "(it gave no reason)"

@@ -1,0 +1,94 @@
+"""What a pull request's checks and reviews amount to."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from cockpit.forge.github.replies import CheckRun, Comment, CommitStatus, PullRequest, Review, User
+from cockpit.model.evidence import Status
+from cockpit.model.text import one_line
+
+_RED = ("failure", "timed_out", "startup_failure", "error")
+_NO_SAY = ("neutral", "skipped")
+_MERGE_STATES = {
+    "blocked": "the branch's protection wants more, such as a review",
+    "behind": "it is behind the trunk",
+    "dirty": "it conflicts with the trunk",
+    "unstable": "GitHub knows of a check that has not passed",
+    "draft": "it is a draft; mark it ready for review",
+}
+
+
+class Checks(NamedTuple):
+    status: Status
+    detail: str
+    failed: list[CheckRun | CommitStatus]
+
+
+def name_of(check: CheckRun | CommitStatus) -> str:
+    return one_line(check.name if isinstance(check, CheckRun) else check.context, 60)
+
+
+def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
+    """Green takes at least one success, and nothing that is running, cancelled or red."""
+    ends = [(one, one.state if isinstance(one, CommitStatus) else one.conclusion) for one in checks]
+    if failed := [check for check, end in ends if end in _RED]:
+        return Checks("fail", f"{', '.join(map(name_of, failed[:5]))} failed", failed)
+    unfinished = [(check, end) for check, end in ends if end not in ("success", *_NO_SAY)]
+    if unfinished:
+        said = (f"{name_of(check)} is {one_line(end or 'pending', 20)}" for check, end in unfinished[:5])
+        return Checks("unknown", ", ".join(said), [])
+    if not any(end == "success" for _, end in ends):
+        return Checks("unknown", "no check has reported", [])
+    return Checks("pass", "the checks pass", [])
+
+
+def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool = True) -> str | None:
+    """Why it is not to be merged. An administrator's token could merge regardless, so cockpit asks first."""
+    if pull.head.sha != commit:
+        return "GitHub does not show the latest push yet"
+    if pull.base.ref != trunk:
+        return f"its base is no longer {trunk}; change that back"
+    state = "draft" if pull.draft else pull.mergeable_state
+    if state in ("clean", "has_hooks") or (state == "unstable" and not needs_green):
+        return None
+    return _MERGE_STATES.get(state, "GitHub is still working out whether it can be merged")
+
+
+def is_operator(user: User | None, operators: Collection[str]) -> bool:
+    return user is not None and user.login.lower() in {login.lower().lstrip("@") for login in operators}
+
+
+def approver(reviews: Sequence[Review], operators: Collection[str], commits: Collection[str]) -> str | None:
+    """The operator whose last verdict approves one of `commits`. Reviews come oldest first."""
+    last = {
+        review.user.login: review
+        for review in reviews
+        if review.user
+        and is_operator(review.user, operators)
+        and review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+    }
+    if any(review.state == "CHANGES_REQUESTED" and review.commit_id in commits for review in last.values()):
+        return None
+    approvals = (login for login, one in last.items() if one.state == "APPROVED" and one.commit_id in commits)
+    return next(approvals, None)
+
+
+def requests(reviews: Sequence[Review], operators: Collection[str], heard: Collection[str]) -> list[Review]:
+    """Operators' reviews that are new to the builder, less those that their author has since approved over."""
+    found: list[Review] = []
+    for review in reviews:
+        if not is_operator(review.user, operators):
+            continue
+        if review.state == "APPROVED":
+            found = [earlier for earlier in found if earlier.user != review.user]
+        # On a pull request opened in their own name, commenting is all that GitHub lets an operator do.
+        elif review.state in ("CHANGES_REQUESTED", "COMMENTED") and f"review {review.id}" not in heard:
+            found.append(review)
+    return found
+
+
+def quoted(said: Review | Comment) -> str:
+    place = ""
+    if isinstance(said, Comment) and said.path:
+        place = f"{one_line(said.path, 200)}{f':{said.line}' if said.line else ''}: "
+    return f"{place}{(said.body or '').strip()}"

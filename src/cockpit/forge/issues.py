@@ -1,0 +1,81 @@
+"""Labelled issues become tasks, and close when those have shipped."""
+
+from urllib.parse import quote
+
+from cockpit.forge.github.client import Client
+from cockpit.forge.github.replies import Issue
+from cockpit.forge.records import RemoteError
+from cockpit.ledger.facts import Fact
+from cockpit.model import limits
+from cockpit.model.records import OPEN, Task
+from cockpit.model.text import one_line, safe, trim
+from cockpit.tasks import backlog
+from cockpit.tasks.moves import editing
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+EVERY = 600.0  # seconds between looks
+GONE = (404, 410)
+
+
+_READ_AT = Fact("issues-seen", float)
+_SETTLED = Fact("settled", bool)  # for each issue that needs nothing more, by its tasks' key
+
+
+def number_of(task: Task) -> int | None:
+    number = (task.key or "").removeprefix("issue:")
+    return int(number) if task.origin == "issue" and number.isdecimal() else None
+
+
+def look_due(ws: Workspace) -> bool:
+    return bool(ws.config.github.label) and not 0 <= ws.clock() - (_READ_AT.get(ws.ledger) or 0) < EVERY
+
+
+def take_in(github: Client, trail: Trail) -> None:
+    """The text is taken once, so that an edit made after the label was given changes nothing later."""
+    ws, label = github.ws, quote(github.ws.config.github.label or "", safe="")
+    listed = github.every(f"issues?state=open&labels={label}&sort=created&direction=asc", Issue)
+    wanted = {f"issue:{issue.number}": issue for issue in listed if issue.pull_request is None}
+    with ws.ledger.transaction():
+        for key, issue in wanted.items():
+            if not backlog.known(ws, key):
+                task = backlog.add(ws, _text(issue), origin="issue", key=key)
+                trail.note("issue", f"#{issue.number} is now {task.id}")
+        for found in ws.ledger.tasks.where(origin="issue", state="queued"):
+            if number_of(found) and found.key not in wanted and not (found.plan or found.part_of):
+                with editing(ws, found.id) as task:
+                    backlog.drop(ws, task, f"#{number_of(task)} was closed, or lost its label")
+                    task.key = None  # so that it can come back
+        _READ_AT.set(ws.ledger, ws.clock())
+
+
+def finished(ws: Workspace) -> list[Task]:
+    """A shipped task for each issue that has no open task left. The parts of a split share its key."""
+    shipped = {
+        task.key: task
+        for task in ws.ledger.tasks.shipped_for_issues(list(_SETTLED.each(ws.ledger)))
+        if number_of(task)
+    }
+    return [task for key, task in shipped.items() if not ws.ledger.tasks.count(key=key, state=OPEN)]
+
+
+def close(shipped: Task, github: Client, trail: Trail) -> None:
+    """Unless a part of it was dropped."""
+    ws, number = github.ws, number_of(shipped)
+    family = ws.ledger.tasks.where(key=shipped.key)
+    split = {task.part_of for task in family}
+    if all(task.state == "shipped" or task.id in split for task in family):
+        try:
+            github.request("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"})
+            trail.note("issue", f"closed #{number}")
+        except RemoteError as error:
+            if error.status not in GONE:
+                raise
+    _SETTLED.of(shipped.key).set(ws.ledger, True)
+
+
+def _text(issue: Issue) -> str:
+    author = one_line(issue.user.login, 60) if issue.user else "a deleted account"
+    body = safe(trim(issue.body or "", limits.TASK_TEXT // 2)).strip()
+    parts = (one_line(issue.title, 200), body, f"(Issue {issue.number} on GitHub, by {author}.)")
+    return "\n\n".join(filter(None, parts))

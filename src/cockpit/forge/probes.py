@@ -1,0 +1,107 @@
+"""Asks the remote and GitHub, side by side."""
+
+import shutil
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from msgspec import Struct
+
+from cockpit.forge import sync
+from cockpit.forge.connection import connect
+from cockpit.forge.github import address, ci
+from cockpit.forge.github.client import Client
+from cockpit.forge.github.replies import Deployment, DeploymentStatus, PullRequest
+from cockpit.forge.records import RemoteError
+from cockpit.forge.remote import Remote
+from cockpit.ledger.facts import Fact
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import GitHubProbe, Probe
+from cockpit.tasks import probing
+from cockpit.tasks.landing import landing
+from cockpit.workspace.workspace import Workspace
+
+FRESH = 60.0  # seconds for which GitHub's answers about one commit serve the fires that follow
+DEPLOYMENTS = 5  # looked at to find one that succeeded
+
+
+class Answers(Struct):
+    at: float
+    tip: str
+    probes: list[GitHubProbe]
+
+
+_ANSWERS = Fact("github-probes", Answers)
+
+
+def run(ws: Workspace, names: list[str], timeout: float) -> list[Probe]:
+    """The trunk follows the remote on the way."""
+    tip, deadline = ws.tip(), time.monotonic() + timeout
+    found: list[Probe] = []
+    questions = [name for name in _QUESTIONS if name in names]
+    try:
+        remote = Remote(ws, timeout)
+        with ThreadPoolExecutor(1) as pool:
+            fetching = pool.submit(remote.fetch_trunk)
+            found = _from_github(ws, tip, questions, deadline)
+        theirs = fetching.result()
+    except RemoteError as error:
+        return [*found, Probe("trunk_sync", "unknown", str(error))]
+    with landing.locked(ws) as lock:
+        standing = sync.follow(ws, remote, theirs, lock)
+    if ws.tip() != tip:  # the answers were about the trunk as it was
+        found = _from_github(ws, ws.tip(), questions, deadline)
+    return [*found, Probe("trunk_sync", "pass" if standing.in_step else "fail", standing.detail)]
+
+
+def _from_github(ws: Workspace, tip: str, questions: list[str], deadline: float) -> list[Probe]:
+    earlier = _ANSWERS.get(ws.ledger)
+    if earlier and earlier.tip == tip and 0 <= ws.clock() - earlier.at < FRESH:
+        return list(earlier.probes)
+    try:
+        if address.find(ws) is None or not (address.is_needed(ws) or shutil.which("gh")):
+            return []
+    except RemoteError as error:
+        return [Probe(name, "unknown", str(error)) for name in questions]
+
+    def ask(name: str) -> Probe | None:
+        try:
+            return _QUESTIONS[name](github)
+        except Refused as error:
+            return Probe(name, "unknown", str(error))
+
+    with connect(ws) as github, ThreadPoolExecutor() as pool:
+        github.deadline = deadline
+        found = [GitHubProbe(one.name, one.status, one.detail) for one in pool.map(ask, questions) if one]
+    _ANSWERS.set(ws.ledger, Answers(ws.clock(), tip, found))
+    return list(found)
+
+
+def _ci(github: Client) -> Probe:
+    checks = ci.checks(github, f"heads/{github.ws.trunk}")
+    return Probe("ci", checks.status, f"on GitHub, {checks.detail}")
+
+
+def _review_backlog(github: Client) -> Probe | None:
+    if github.ws.config.land != "pr":
+        return None
+    ready = [pull for pull in github.every("pulls?state=open", PullRequest) if not pull.draft]
+    return probing.review_backlog(len(ready), "pull request", "open")
+
+
+def _deploy_lag(github: Client) -> Probe | None:
+    deployments = github.get(f"deployments?environment=production&per_page={DEPLOYMENTS}", list[Deployment])
+    for deployment in deployments:  # newest first, as are their statuses
+        statuses = github.get(f"deployments/{deployment.id}/statuses?per_page=1", list[DeploymentStatus])
+        if statuses and statuses[0].state == "success":
+            return probing.deploy_lag(github.ws, deployment.sha)
+    if deployments:
+        return Probe("deploy_lag", "unknown", "none of the latest deployments to production succeeded")
+    return None
+
+
+_QUESTIONS: dict[str, Callable[[Client], Probe | None]] = {
+    "deploy_lag": _deploy_lag,
+    "review_backlog": _review_backlog,
+    "ci": _ci,
+}

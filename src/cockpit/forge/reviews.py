@@ -1,0 +1,83 @@
+"""What the operator says on GitHub. Nobody else's words count, or reach an agent."""
+
+from cockpit.forge import pulls, waits
+from cockpit.forge.github import verdicts as rules
+from cockpit.forge.github.client import Client
+from cockpit.forge.github.replies import Comment, Review
+from cockpit.forge.records import Pull
+from cockpit.model.effects import Ship
+from cockpit.model.evidence import Approval
+from cockpit.model.outcome import Outcome
+from cockpit.model.records import Task
+from cockpit.model.spend import Stop
+from cockpit.model.text import safe, trim
+from cockpit.rules import stops
+from cockpit.tasks import after_stop, decisions
+from cockpit.tasks.landing import gate
+from cockpit.tasks.moves import editing, move
+from cockpit.workspace.workspace import Workspace
+
+
+def hear(github: Client, task: Task, pull: Pull) -> Outcome | None:
+    """None unless the task has gone back to the builder."""
+    ws, operators = github.ws, github.ws.config.github.operators
+    reviews = github.every(f"pulls/{pull.number}/reviews", Review) if operators else []
+    if asked := rules.requests(reviews, operators, pull.heard):
+        return _send_back(ws, task, pull, _words(github, pull, asked))
+    if pull.candidate != task.candidate:  # what was said before it is pushed cannot be about it
+        pull.heard = list(dict.fromkeys([*pull.heard, *(f"review {review.id}" for review in reviews)]))
+        pulls.save(ws, pull)
+    new = [review for review in reviews if f"review {review.id}" not in pull.heard]
+    _record_approval(ws, task, rules.approver(new, operators, pull.commits))
+    return None
+
+
+def _words(github: Client, pull: Pull, asked: list[Review]) -> str:
+    """The reviews, their comments on the diff, and what is new in the conversation."""
+    operators, ids = github.ws.config.github.operators, {review.id for review in asked}
+    on_diff = github.every(f"pulls/{pull.number}/comments", Comment)
+    talk = github.every(f"issues/{pull.number}/comments", Comment)
+    talk = [comment for comment in talk if f"comment {comment.id}" not in pull.heard]
+    on_diff = [comment for comment in on_diff if comment.pull_request_review_id in ids]
+    said: list[Review | Comment] = [*asked, *on_diff, *talk]
+    pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in talk)]
+    lines = [rules.quoted(one) for one in said if rules.is_operator(one.user, operators) and one.body]
+    return safe(trim("\n\n".join(lines), after_stop.EVIDENCE)) or "(changes were requested without a word)"
+
+
+def _send_back(ws: Workspace, task: Task, pull: Pull, words: str) -> Outcome:
+    why = f"the operator asks for changes on pull request #{pull.number}"
+    with ws.ledger.transaction():
+        pulls.save(ws, pull)
+        waits.over(ws, task.id)
+        if task.origin == "prepared":  # no builder can mend it
+            after_stop.handle(ws, task.id, "ship-review", Stop("rejected", f"{why}\n\n{words}"))
+            return Outcome("explicitly-neutral", why, "rejected")
+        with editing(ws, task.id, "ship-review") as task:
+            task.feedback, task.unchecked = f"The operator reviewed the pull request:\n\n{words}", False
+            task.answers.append(trim(words, 2000))
+            task.reviewed_paths = None
+            stops.afresh(task.tally)
+            move(ws, task, "ready", why)
+    return Outcome("explicitly-neutral", why, "rejected")
+
+
+def _record_approval(ws: Workspace, task: Task, login: str | None) -> None:
+    """An approval given on GitHub stands only for as long as GitHub shows it."""
+    with editing(ws, task.id, "ship-review") as task:
+        with ws.ledger.candidates.edit(task.candidate or "") as candidate:
+            if candidate.approval and not candidate.approval.on_github:
+                return
+            if login is None:
+                candidate.approval = None
+            elif candidate.approval is None:
+                candidate.approval = Approval(
+                    "operator", candidate.hash, ws.clock(), f"on GitHub, as {login}", on_github=True
+                )
+        if login is None:
+            gate.ask_to_ship(ws, task)
+        for decision in decisions.waiting(ws) if login else []:
+            if decision.effect == Ship(candidate.id):
+                decision.status, decision.closed = "approved", ws.clock()
+                decision.answer = f"on GitHub, as {login}"
+                ws.ledger.decisions.save(decision)

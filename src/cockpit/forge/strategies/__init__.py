@@ -1,0 +1,1 @@
+"""The landing strategies that go beyond this machine."""

@@ -1,0 +1,143 @@
+"""What `push` and `pr` share: the remote's trunk moves first, and the local one follows.
+
+So a lost race or a lost connection never leaves a commit here that the remote will not take.
+"""
+
+from abc import ABC, abstractmethod
+
+from cockpit.forge import outbox, sync, waits
+from cockpit.forge.records import RemoteError
+from cockpit.forge.remote import Remote
+from cockpit.ledger import landings
+from cockpit.model.effects import TryAgain
+from cockpit.model.outcome import Outcome
+from cockpit.model.records import Candidate, Decision, Task
+from cockpit.model.text import one_line
+from cockpit.tasks import decisions
+from cockpit.tasks.landing import landing
+from cockpit.tasks.landing.strategy import Strategy
+from cockpit.tasks.moves import editing, move, park
+from cockpit.tasks.shipped import notes
+from cockpit.workspace import trunk
+from cockpit.workspace.trail import Trail
+
+IN_FLIGHT = 120.0  # seconds for which a request that got no answer may still take effect
+
+
+class RemoteFirst(Strategy, ABC):
+    land: str
+
+    @abstractmethod
+    def _catch_up(self, task: Task, candidate: Candidate) -> Outcome | None: ...
+
+    @abstractmethod
+    def _offer(self, task: Task, candidate: Candidate) -> Outcome | None: ...
+
+    @abstractmethod
+    def _send(self, task: Task, candidate: Candidate) -> None: ...
+
+    @abstractmethod
+    def _arrived_as(self, task: Task, candidate: Candidate) -> str | None:
+        """The commit that the candidate has become on the remote's trunk, if it is there."""
+
+    @abstractmethod
+    def _send_revert(self, task: Task, revert: str) -> None: ...
+
+    def _declined(self, task: Task, error: RemoteError) -> None:
+        waits.wait(self.ws, task.id, error, may_stick=True)
+
+    def catch_up(self, task: Task) -> Outcome | None:
+        try:
+            return self._catch_up(task, self.ws.ledger.candidates.get(task.candidate))
+        except RemoteError as error:
+            return waits.wait(self.ws, task.id, error, may_stick=bool(error.status))
+
+    def offer(self, task: Task) -> Outcome | None:
+        try:
+            return self._offer(task, self.ws.ledger.candidates.get(task.candidate))
+        except RemoteError as error:
+            return waits.wait(self.ws, task.id, error, may_stick=True)
+
+    def advance(self, task: Task, candidate: Candidate, lock: int) -> str | None:
+        ws = self.ws
+        if blocked := trunk.obstacle(ws, candidate.parent, candidate.commit):
+            waits.wait(ws, task.id, blocked)
+            return blocked
+        # From here on the task counts as landed, and so cannot be dropped, unless the remote says no.
+        landings.mark_sent(ws.ledger, self.land)
+        try:
+            self._send(task, candidate)
+        except RemoteError as error:
+            if error.answered:
+                landings.clear_sent(ws.ledger)
+                self._declined(task, error)
+                return str(error)
+        return None
+
+    def confirm(self, task: Task) -> Outcome | None:
+        ws, candidate = self.ws, self.ws.ledger.candidates.get(task.candidate)
+        if not landings.sent_by(ws.ledger):
+            return None
+        try:
+            commit = self._arrived_as(task, candidate)
+            if commit is None:
+                return self._not_arrived(task)
+            standing = sync.catch_up(ws)
+        except RemoteError as error:
+            return waits.wait(ws, task.id, error, may_stick=True)
+        if not ws.git.is_ancestor(commit, ws.tip()):
+            return waits.wait(
+                ws, task.id, f"it is on {ws.config.remote}, but {standing.detail}", may_stick=True
+            )
+        landing.arrived(ws, candidate, commit)
+        waits.over(ws, task.id)
+        return None
+
+    def take_back(self, task: Task, tip: str, revert: str, lock: int) -> str | None:
+        ws = self.ws
+        try:
+            self._send_revert(task, revert)
+            remote = Remote(ws)
+            standing = sync.follow(ws, remote, remote.fetch_trunk(), lock)
+        except RemoteError as error:
+            waits.wait(ws, task.id, error, may_stick=True)
+            return str(error)
+        if not standing.in_step:
+            waits.wait(ws, task.id, standing.detail)
+            return standing.detail
+        notes.mark_unsent(ws)
+        return None
+
+    def has_outbox(self) -> bool:
+        return bool(outbox.due(self.ws))
+
+    def send_outbox(self, trail: Trail) -> None:
+        outbox.run(self.ws, trail)
+
+    def _found_there(self, task: Task, why: str) -> Outcome:
+        """It reached the remote's trunk without this fire's doing."""
+        with landing.locked(self.ws), editing(self.ws, task.id, "ship-review") as task:
+            landings.mark_sent(self.ws.ledger, self.land)
+            move(self.ws, task, "landed", why)
+        return Outcome("explicitly-neutral", why)
+
+    def _park(self, task: Task, why: str, detail: str, proposal: str) -> Outcome:
+        with editing(self.ws, task.id, "ship-review") as task:
+            park(self.ws, task, "ship-review", why)
+            waits.over(self.ws, task.id)
+            title = f"{one_line(task.title, 50)}: {why}"
+            decisions.ask(
+                self.ws,
+                Decision("blocker", title, TryAgain(), task=task.id, detail=detail, proposal=proposal),
+            )
+        return Outcome("explicitly-neutral", why, "question")
+
+    def _not_arrived(self, task: Task) -> Outcome:
+        ws, sent = self.ws, self.ws.ledger.moves.last(task=task.id)
+        if sent and 0 <= ws.clock() - sent.at < IN_FLIGHT:
+            return waits.wait(ws, task.id, f"it was sent to {ws.config.remote}, which has not confirmed it")
+        why = f"it never arrived on {ws.config.remote}"
+        with landing.locked(ws), editing(ws, task.id, "landed") as task:
+            landings.clear_sent(ws.ledger)
+            move(ws, task, "ship-review", why)
+        return Outcome("explicitly-neutral", why)

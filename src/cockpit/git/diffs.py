@@ -1,0 +1,92 @@
+"""What differs between two commits."""
+
+import hashlib
+import subprocess
+
+from cockpit.git import commands as gits
+from cockpit.git.commands import Git, GitError
+from cockpit.model import limits
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import Change
+
+_PLAIN = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+
+
+class Unreadable(Refused):
+    """A diff that cockpit will not judge."""
+
+
+def paths(git: Git, old: str, new: str) -> list[str]:
+    return list(letters(git, old, new))
+
+
+def letters(git: Git, old: str, new: str) -> dict[str, str]:
+    """Each changed path, with git's letter for what became of it."""
+    fields = git(*_PLAIN, "--name-status", "-z", old, new).split("\0")
+    return dict(zip(fields[1::2], fields[:-1:2], strict=True))
+
+
+def patch(git: Git, old: str, new: str) -> str:
+    """For people and models to read."""
+    data = _bounded(git, "-p", old, new)
+    cut = "\n[… the rest of the diff is cut …]\n" * (len(data) > limits.DIFF)
+    return data[: limits.DIFF].decode(errors="replace") + cut
+
+
+def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
+    """Each changed path with its lines, and a fingerprint that a clean rebase leaves as it is."""
+    # --text, because attributes that call a file binary must not hide its lines from the rules.
+    data = _bounded(git, "--raw", "-z", "-p", "-U0", "--text", old, new)
+    if len(data) > limits.DIFF:
+        limit = limits.DIFF // limits.MB
+        raise Unreadable(f"the diff is over the limit of {limit} MB; leave out {_largest(git, old, new)}")
+    listing, _, text = data.partition(b"\0\0")
+    fields = listing.split(b"\0") if listing else []
+    sections = iter((b"\n" + text).split(b"\ndiff --git ")[1:])
+    found, fingerprint = [], hashlib.sha256()
+    for facts, name in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, _, _, letter = facts.split()
+        # A change of type is printed as a deletion and an addition.
+        hunks = [next(sections).partition(b"\n@@")[2] for _ in range(2 if letter == b"T" else 1)]
+        lines = [line for hunk in hunks for line in hunk.split(b"\n") if line[:1] in (b"+", b"-", b"\\")]
+        fingerprint.update(b"\n".join([b"\0" + name, old_mode, new_mode, *lines]))
+        try:
+            path = name.decode()
+        except UnicodeDecodeError:
+            raise Unreadable(f"the file name {name!r} is not UTF-8; rename the file") from None
+        added, removed = (
+            [line[1:].decode(errors="replace") for line in lines if line[0] == sign] for sign in b"+-"
+        )
+        found.append(
+            Change(
+                path,
+                "added" if letter == b"A" else "deleted" if letter == b"D" else "changed",
+                added,
+                removed,
+            )
+        )
+    return found, fingerprint.hexdigest()
+
+
+def _largest(git: Git, old: str, new: str) -> str:
+    changed = letters(git, old, new)
+    entries = git.entries(old) | git.entries(new)
+    sizes = sorted(
+        zip(git.sizes(entries[path].object for path in changed), changed, strict=True), reverse=True
+    )
+    named = [f"{path} ({size / limits.MB:.0f} MB)" for size, path in sizes[:3] if size >= sizes[0][0] / 10]
+    return f"generated files, such as {', '.join(named)}"
+
+
+def _bounded(git: Git, *args: str) -> bytes:
+    argv = gits.command(*_PLAIN, *args)
+    with subprocess.Popen(
+        argv, cwd=git.folder, env=gits.environment(), stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
+        assert process.stdout
+        data: bytes = process.stdout.read(limits.DIFF + 1)
+        if len(data) > limits.DIFF:
+            process.kill()
+        elif process.wait():
+            raise GitError("git diff-tree failed; run `git fsck`")
+    return data

@@ -1,0 +1,112 @@
+"""How much of one commit's change another commit holds. Only files are compared, so no message can mislead."""
+
+import os
+from collections.abc import Collection, Iterable
+from functools import cache
+from posixpath import basename
+from typing import NamedTuple
+
+from cockpit.git.commands import Entry, Git
+from cockpit.model.records import Work
+
+_ABSENT = "000000"  # the mode that a raw diff gives to a file that is not there
+
+
+class Edit(NamedTuple):
+    """What a commit did to one file."""
+
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+class Footprint(NamedTuple):
+    commit: str
+    edits: list[Edit]
+
+    @property
+    def names(self) -> set[str]:
+        """Without their folders, since a rebase follows a folder that was moved."""
+        return {basename(edit.path) for edit in self.edits}
+
+    def within(self, names: Collection[str]) -> "Footprint":
+        """One task's part of a commit that holds other work too, as a squash does."""
+        return Footprint(self.commit, [edit for edit in self.edits if basename(edit.path) in names])
+
+
+class Comparer:
+    """It keeps what it has read, so make one for each batch of questions."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._entries, self._lines = cache(git.entries), cache(self._read_lines)
+
+    def footprints(self, commits: Iterable[str]) -> dict[str, Footprint]:
+        """Each commit against its first parent. One that the repository no longer has is left out."""
+        asked = "".join(f"{commit}\n" for commit in commits).encode()
+        rows = self._git("cat-file", "--batch-check=%(objectname) %(objecttype)", input=asked).splitlines()
+        existing = "".join(f"{row.split()[0]}\n" for row in rows if row.endswith(" commit"))
+        options = ("-r", "-z", "--root", "--always", "--no-renames", "--diff-merges=first-parent")
+        listing = os.fsdecode(self._git.raw("diff-tree", "--stdin", *options, input=existing.encode()))
+        found: dict[str, Footprint] = {}
+        fields, edits = iter(listing.split("\0")[:-1]), list[Edit]()
+        for field in fields:
+            if field.startswith(":"):
+                old_mode, new_mode, old, new, _ = field[1:].split()
+                edits.append(Edit(next(fields), _entry(old_mode, old), _entry(new_mode, new)))
+            else:
+                edits = []
+                found[field] = Footprint(field, edits)
+        return found
+
+    def footprint(self, commit: str) -> Footprint:
+        return self.footprints([commit])[commit]
+
+    def share(self, footprint: Footprint, commit: str) -> float:
+        """From 0 to 1. Every file counts the same, so that a generated one cannot outweigh the rest."""
+        entries = self._entries(commit)
+        shares = [self._share_of_file(edit, entries.get(edit.path)) for edit in footprint.edits]
+        return sum(shares) / len(shares) if shares else 1
+
+    def is_undone(self, footprint: Footprint, commit: str) -> bool:
+        """Whether the change was taken back, as opposed to being moved or developed further."""
+        entries = self._entries(commit)
+        if any((edit.old is None) == (edit.path in entries) for edit in footprint.edits):
+            return False  # a file that it added is still there, or one that it edited is gone
+        if self.share(footprint, commit) > 0:
+            return False
+        if added := {edit.path for edit in footprint.edits if edit.old is None}:
+            return added.isdisjoint(self._renamed(footprint.commit, commit))
+        if any(self._lines(edit.old) - self._lines(edit.new) for edit in footprint.edits):
+            return True  # the lines that it removed are back
+        # It only inserted lines, and those are just as absent once someone has reworded them.
+        tree, conflicts = self._git.rebased(Work(footprint.commit, f"{footprint.commit}^"), commit)
+        return not conflicts and tree == self._git.tree(commit)
+
+    def _share_of_file(self, edit: Edit, now: Entry | None) -> float:
+        if now == edit.new:
+            return 1
+        if now == edit.old or now is None or edit.new is None:
+            return 0
+        old, new, lines = self._lines(edit.old), self._lines(edit.new), self._lines(now)
+        signs = [line in lines for line in new - old] + [line not in lines for line in old - new]
+        if edit.old is None:
+            signs.append(True)  # that the file exists is one sign
+        return sum(signs) / len(signs) if signs else 0.5
+
+    def _read_lines(self, entry: Entry | None) -> frozenset[bytes]:
+        if entry is None:
+            return frozenset()
+        done = self._git.call("cat-file", "blob", entry.object)
+        # A submodule's commit is no blob of this repository, so its name has to stand for it.
+        data = entry.object.encode() if done.returncode else done.stdout
+        return frozenset(line for line in data.splitlines() if line.strip())
+
+    def _renamed(self, since: str, until: str) -> list[str]:
+        """The paths from which some commit in between moved a file."""
+        options = ("--no-show-signature", "--format=", "-z", "-M", "--diff-filter=R", "--name-status")
+        return os.fsdecode(self._git.raw("log", *options, f"{since}..{until}", "--")).split("\0")[1::3]
+
+
+def _entry(mode: str, name: str) -> Entry | None:
+    return None if mode == _ABSENT else Entry(mode, name)

@@ -1,0 +1,117 @@
+"""Takes back the files that git wrote before it was stopped half way from one commit to another.
+
+A file counts as git's only if it is missing, or holds the new commit's content or the start of it.
+Anything else is an edit of the operator's, and stays.
+"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from cockpit.git.commands import Entry, Git
+
+_LINK, _PROGRAM, _SUBMODULE = "120000", "100755", "160000"
+BLOCK = 512  # bytes; a write that a kill or a full disk cuts off ends at a multiple of this
+
+
+def edited(git: Git) -> set[str]:
+    """The tracked paths that differ from HEAD, in the index or in the folder."""
+    rows = os.fsdecode(git.raw("status", "--porcelain", "-z", "-uno", "--no-renames")).split("\0")
+    return {row[3:] for row in rows if row}
+
+
+def undo(git: Git, parent: str, commit: str, *, just_now: bool) -> None:
+    """It can be repeated. With `just_now`, the operator has had no time to edit anything since."""
+    old, new, head = git.entries(parent), git.entries(commit), git.entries("HEAD")
+    # Where the operator has committed something since, the file is theirs.
+    paths = [path for path in old | new if new.get(path) != old.get(path) == head.get(path)]
+    differing = edited(git)
+    files = [
+        path
+        for path in paths
+        if (path in differing or path not in old) and not _is_submodule(old.get(path), new.get(path))
+    ]
+    # Removals come first, since they need no room on the disk and make some.
+    for path in files:
+        if path in new and _is_from_git(git, path, old.get(path), new[path], just_now):
+            _remove(git.folder, path)
+    for path in files:
+        if path in old and _clear_place(git.folder, path):
+            _restore(git, path, old[path])
+    staged = _index(git)
+    if moved := [path for path in paths if staged.get(path) == new.get(path)]:
+        listing = os.fsencode("\0".join(moved))
+        git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD", input=listing)
+
+
+def _is_submodule(*entries: Entry | None) -> bool:
+    return any(entry and entry.mode == _SUBMODULE for entry in entries)
+
+
+def _is_from_git(git: Git, path: str, old: Entry | None, new: Entry, just_now: bool) -> bool:
+    file = git.folder / path
+    if _is_behind_file(git.folder, path) or not (file.is_symlink() or file.is_file()):
+        return False
+    found = os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
+    if not found:
+        return True
+    whole = _content(git, path, new)
+    if found == whole or not whole.startswith(found):
+        return found == whole
+    # The start of both versions is also what is left when the operator deletes the last lines.
+    shortened = old and len(found) % BLOCK and _content(git, path, old).startswith(found)
+    return just_now or not shortened
+
+
+def _content(git: Git, path: str, entry: Entry) -> bytes:
+    """As a checkout writes it, with its line endings and from LFS."""
+    if entry.mode == _LINK:
+        return git.raw("cat-file", "blob", entry.object)
+    return git.raw("cat-file", "--filters", f"--path={path}", entry.object)
+
+
+def _is_behind_file(folder: Path, path: str) -> bool:
+    """Whether a file or a link stands where one of the path's folders would be."""
+    parents = [folder / parent for parent in Path(path).parents[:-1]]
+    return any(parent.is_symlink() or parent.is_file() for parent in parents)
+
+
+def _clear_place(folder: Path, path: str) -> bool:
+    """Whether nothing stands at the path, once any folders that git made there and left empty are gone."""
+    if _is_behind_file(folder, path) or (folder / path).is_symlink():
+        return False
+    with suppress(OSError):
+        for inner, _, _ in os.walk(folder / path, topdown=False):
+            os.rmdir(inner)
+    return not (folder / path).exists()
+
+
+def _remove(folder: Path, path: str) -> None:
+    (folder / path).unlink()
+    with suppress(OSError):  # at the first folder that is not empty
+        for parent in Path(path).parents[:-1]:
+            (folder / parent).rmdir()
+
+
+def _restore(git: Git, path: str, entry: Entry) -> None:
+    file, content = git.folder / path, _content(git, path, entry)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if entry.mode == _LINK:
+        file.symlink_to(os.fsdecode(content))
+        return
+    # Written aside, since half of the old content would pass for an edit of the operator's.
+    draft = file.with_name(".cockpit-restoring")
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(0o777 if entry.mode == _PROGRAM else 0o666)
+        draft.write_bytes(content)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _index(git: Git) -> dict[str, Entry]:
+    rows = (
+        row.split("\t", 1) for row in os.fsdecode(git.raw("ls-files", "--stage", "-z")).split("\0") if row
+    )
+    return {path: Entry(*facts.split()[:2]) for facts, path in rows}

@@ -1,0 +1,73 @@
+"""What the projects of a hub share because they share one account: a daily ceiling and a rate limit.
+
+A hub or a project that cannot be read stops no other; `status` and the digest say that it is unknown.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from cockpit.hub import membership
+from cockpit.ledger import locks
+from cockpit.ledger.store import Ledger
+from cockpit.model.hashes import sha256
+from cockpit.model.records import Fire
+from cockpit.rules import ceilings
+from cockpit.workspace.workspace import Workspace
+
+
+@contextmanager
+def admitting(ws: Workspace) -> Iterator[None]:
+    """One project at a time reserves from the shared ceiling. Take it before a transaction."""
+    with ExitStack() as stack:
+        with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
+            stack.enter_context(locks.hold(hub.lock("account")))
+        yield
+
+
+def day(ws: Workspace) -> ceilings.Day | None:
+    """The hub's money ceiling as it stands, if it has one."""
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
+        if hub is not ws:
+            hub.running = True  # a slip in its config must not lift the ceiling
+        if limit := hub.config.hub.daily_cost:
+            others = {hub.state_dir, *(Path(member.state_dir) for member in membership.members(hub))}
+            fires = [fire for state in others - {ws.state_dir} for fire in _fires_of(ws, state)]
+            return ceilings.day("cost", limit, [*fires, *ws.ledger.fires.runs_today()])
+    return None
+
+
+def limited_until(ws: Workspace, agent: str) -> float:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
+        return float(_wait_file(ws, hub, agent).read_text())
+    return 0
+
+
+def note_rate_limit(ws: Workspace, agent: str, until: float) -> None:
+    with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
+        if membership.members(hub):
+            membership.write(_wait_file(ws, hub, agent), str(until).encode())
+
+
+def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
+    """Projects name their agents as they like, so an account is told by the program and where it points."""
+    settings = ws.config.agents[agent]
+    program = Path(settings.command[0]).name if settings.kind in ("acp", "command") else ""
+    places = sorted(value for name, value in settings.env.items() if name.endswith("_URL"))
+    account = sha256(repr((settings.kind, program, places)))[:12]
+    return hub.state_dir / "rate-limits" / account
+
+
+def _fires_of(ws: Workspace, state_dir: Path) -> list[Fire]:
+    if not (state_dir / "ledger.db").exists():
+        return []
+    with (
+        suppress(*membership.BROKEN),
+        closing(Ledger(state_dir / "ledger.db", ws.clock, ws.redactor)) as ledger,
+    ):
+        fires = ledger.fires.runs_today()
+        for fire in fires:
+            if fire.ended is None and not locks.is_held(state_dir / f"loop-{fire.loop}.lock"):
+                fire.caps = None  # it died, and its reservation with it
+        return fires
+    return []

@@ -1,0 +1,47 @@
+"""Small pieces of state that are no records. Each is declared once, with its type, and one module writes it."""
+
+from typing import Any, Generic, Protocol, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+
+class Database(Protocol):
+    def rows(self, sql: str, *values: object) -> list[Any]: ...
+
+    def encode(self, value: object) -> str: ...
+
+
+class Fact(Generic[T]):
+    """`name` is what it is stored under, so it cannot change without a migration."""
+
+    def __init__(self, name: str, kind: type[T]) -> None:
+        self._name, self._kind = name, kind
+
+    def of(self, *key: object) -> "Fact[T]":
+        """For a fact that is kept for each of several things, such as each loop."""
+        return Fact(":".join([self._name, *map(str, key)]), self._kind)
+
+    def get(self, ledger: Database) -> T | None:
+        rows = ledger.rows("SELECT body FROM facts WHERE name = ?", self._name)
+        return msgspec.json.decode(rows[0][0], type=self._kind) if rows else None
+
+    def set(self, ledger: Database, value: T) -> None:
+        upsert = "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2 WHERE body != ?2"
+        ledger.rows(upsert, self._name, ledger.encode(value))
+
+    def forget(self, ledger: Database) -> None:
+        ledger.rows("DELETE FROM facts WHERE name = ?", self._name)
+
+    def each(self, ledger: Database) -> dict[str, T]:
+        """All that were set through `of`, by their key."""
+        return {key: msgspec.json.decode(body, type=self._kind) for key, body in self._keyed(ledger, "body")}
+
+    def sizes(self, ledger: Database) -> dict[str, int]:
+        return dict(self._keyed(ledger, "length(body)"))
+
+    def _keyed(self, ledger: Database, column: str) -> list[Any]:
+        prefix = f"{self._name}:"
+        query = f"SELECT substr(name, ?), {column} FROM facts WHERE name GLOB ?"
+        return ledger.rows(query, len(prefix) + 1, f"{prefix}*")

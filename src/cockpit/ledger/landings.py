@@ -1,0 +1,32 @@
+"""The intent to land, which is recorded before the trunk moves so that a crash leaves no doubt."""
+
+from cockpit.ledger.facts import Database, Fact
+
+_TASK = Fact("landing", str)
+_SENT = Fact("sent", str)
+
+
+def under_way(ledger: Database) -> str | None:
+    """The task whose landing has begun and is not on record as done or undone."""
+    return _TASK.get(ledger)
+
+
+def begin(ledger: Database, task_id: str) -> None:
+    _TASK.set(ledger, task_id)
+
+
+def end(ledger: Database) -> None:
+    _TASK.forget(ledger)
+
+
+def sent_by(ledger: Database) -> str | None:
+    """The value of `land` under which a commit was sent to the remote, until it is known whether it arrived."""
+    return _SENT.get(ledger)
+
+
+def mark_sent(ledger: Database, land: str) -> None:
+    _SENT.set(ledger, land)
+
+
+def clear_sent(ledger: Database) -> None:
+    _SENT.forget(ledger)

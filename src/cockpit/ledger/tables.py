@@ -1,0 +1,282 @@
+"""Each kind of record, with every query that is made of it. Lists come oldest first."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack
+
+import msgspec
+
+from cockpit.model.clock import Clock, day_of
+from cockpit.model.errors import BadInput
+from cockpit.model.records import (
+    OPEN,
+    Candidate,
+    Decision,
+    Fire,
+    MatrixRow,
+    Message,
+    Move,
+    Plan,
+    Record,
+    Task,
+)
+from cockpit.model.text import one_line
+
+R = TypeVar("R", bound=Record)
+Match = str | tuple[str, ...] | None  # one value, or any of several
+ALL = -1
+
+
+class Columns(TypedDict, total=False):
+    """The fields by which records can be chosen. `schema.py` says which table has which."""
+
+    id: int
+    task: Match
+    state: Match
+    origin: Match
+    key: Match
+    commit: Match
+    status: Match
+    kind: Match
+    loop: Match
+    stage: Match
+    to: Match
+    read: bool
+
+
+class Store(Protocol):
+    clock: Clock
+
+    def rows(self, sql: str, *values: object) -> list[Any]: ...
+
+    def store(self, table: str, number: int | None, record: Record) -> int: ...
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+
+class Table(Generic[R]):
+    name: ClassVar[str]
+    letter: ClassVar[str]  # with which its ids begin
+    kind: type[R]
+    listed_by: ClassVar[str] = "fires"  # the command that shows the ids
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def add(self, record: R) -> R:
+        record.at = record.at or self._store.clock()
+        record.id = f"{self.letter}{self._store.store(self.name, None, record)}"
+        return record
+
+    def save(self, record: R) -> None:
+        """Only for a record with one writer, or inside the transaction that read it."""
+        self._store.store(self.name, int(record.id[1:]), record)
+
+    @contextmanager
+    def edit(self, id: str) -> Iterator[R]:
+        with self._store.transaction():
+            record = self.get(id)
+            yield record
+            self.save(record)
+
+    def find(self, id: str | None) -> R | None:
+        number = (id or "").strip().lower().removeprefix(self.letter)
+        return self.last(id=int(number)) if number.isdecimal() and len(number) < 18 else None
+
+    def get(self, id: str | None) -> R:
+        if found := self.find(id):
+            return found
+        noun = self.kind.__name__.lower()
+        raise BadInput(
+            f"there is no {noun} `{one_line(id or '', 40)}`; `cockpit {self.listed_by}` shows the ids"
+        )
+
+    def where(self, *, last: int = ALL, after: int = 0, **columns: Unpack[Columns]) -> list[R]:
+        """With `last`, only that many of the newest. With `after`, only those with a higher number."""
+        return self._select(*_condition(after, columns), last=last)
+
+    def last(self, **columns: Unpack[Columns]) -> R | None:
+        return next(iter(self._select(*_condition(0, columns), last=1)), None)
+
+    def count(self, *, after: int = 0, **columns: Unpack[Columns]) -> int:
+        condition, *values = _condition(after, columns)
+        return int(self._store.rows(f"SELECT count(*) FROM {self.name} WHERE {condition}", *values)[0][0])
+
+    def highest_number(self) -> int:
+        return int(self._store.rows(f"SELECT coalesce(max(id), 0) FROM {self.name}")[0][0])
+
+    def _select(self, condition: str, *values: object, last: int = ALL) -> list[R]:
+        query = f"SELECT id, body FROM {self.name} WHERE {condition}"
+        # Sorted here, since an ORDER BY would have SQLite walk the whole table in place of an index.
+        rows = self._store.rows(query if last == ALL else f"{query} ORDER BY id DESC LIMIT {last:d}", *values)
+        records = []
+        for number, body in sorted(rows):
+            records.append(msgspec.json.decode(body, type=self.kind))
+            records[-1].id = f"{self.letter}{number}"
+        return records
+
+
+def _condition(after: int, columns: Columns) -> list[Any]:
+    """The SQL, followed by its values."""
+    parts, values = [f"id > {after:d}" if after else "1"], list[object]()
+    for column, wanted in columns.items():
+        choices = wanted if isinstance(wanted, tuple) else (wanted,)
+        parts.append(f'"{column}" IN ({", ".join("?" for _ in choices)})')
+        values += choices
+    return [" AND ".join(parts), *values]
+
+
+class Ending(NamedTuple):
+    """Of a task, what the autonomy level depends on."""
+
+    id: str
+    state: str
+    origin: str
+    ended: float | None
+    stops: int
+    reverted: bool
+    part_of: str | None
+    milestone: bool
+
+
+class Tasks(Table[Task]):
+    name, letter, kind, listed_by = "tasks", "t", Task, "task list"
+
+    def open_with_key(self, pattern: str) -> list[Task]:
+        """In `pattern`, a star stands for any text."""
+        return self._select(f"state IN {OPEN} AND key GLOB ?", pattern)
+
+    def first_in_backlog(self, number: int) -> list[Task]:
+        first = f"SELECT id FROM tasks WHERE state IN {OPEN} ORDER BY json_extract(body, '$.rank') LIMIT ?"
+        return sorted(self._select(f"id IN ({first})", number), key=lambda task: task.rank)
+
+    def shipped_since(self, moment: float) -> list[Task]:
+        return self._select("state = 'shipped' AND ended > ?", moment)
+
+    def was_split(self, task_id: str) -> bool:
+        return bool(self._select("json_extract(body, '$.part_of') = ?", task_id, last=1))
+
+    def by_state(self) -> dict[str, int]:
+        return dict(self._store.rows("SELECT state, count(*) FROM tasks GROUP BY state"))
+
+    def endings(self) -> list[Ending]:
+        """Of all but prepared commits, without reading each task whole."""
+        fields = ("tally.escalations", "reverted", "part_of", "milestone")
+        columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
+        query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
+        return [Ending(*row) for row in self._store.rows(query)]
+
+    def shipped_for_issues(self, but_keys: list[str]) -> list[Task]:
+        condition = "origin = 'issue' AND state = 'shipped' AND key NOT IN (SELECT value FROM json_each(?))"
+        return self._select(condition, msgspec.json.encode(but_keys).decode())
+
+
+class Plans(Table[Plan]):
+    name, letter, kind = "plans", "p", Plan
+
+    def with_uncollected_tests(self) -> list[Plan]:
+        return self._select("json_array_length(body, '$.uncollected') > 0")
+
+
+class Candidates(Table[Candidate]):
+    name, letter, kind = "candidates", "c", Candidate
+
+
+class Decisions(Table[Decision]):
+    name, letter, kind, listed_by = "decisions", "d", Decision, "inbox"
+
+    def with_key(self, pattern: str, last: int = ALL) -> list[Decision]:
+        """In `pattern`, a star stands for any text."""
+        return self._select("key GLOB ?", pattern, last=last)
+
+
+class DaySpend(NamedTuple):
+    cost: float
+    unknown_runs: int
+    estimated: bool
+
+
+class Fires(Table[Fire]):
+    """A `+` before a column keeps SQLite from choosing its index, where another serves far better."""
+
+    name, letter, kind = "fires", "f", Fire
+
+    def running(self) -> list[Fire]:
+        """And those whose process has died, until recovery closes them."""
+        return self._select("ended IS NULL")
+
+    def runs(self, last: int) -> list[Fire]:
+        """The fires that started an agent."""
+        return self._select("agent IS NOT NULL", last=last)
+
+    def runs_today(self) -> list[Fire]:
+        return self._select("agent IS NOT NULL AND day = ?", day_of(self._store.clock()))
+
+    def runs_from_day_of(self, moment: float) -> list[Fire]:
+        return self._select("agent IS NOT NULL AND day >= ?", day_of(moment))
+
+    def runs_of_tasks_active_since(self, moment: float) -> list[Fire]:
+        recent = "coalesce(ended, ?1) >= ?1"
+        of_their_tasks = f"task IN (SELECT task FROM fires WHERE {recent})"
+        return self._select(f"agent IS NOT NULL AND ({recent} OR {of_their_tasks})", moment)
+
+    def ended_since(self, loop: str, moment: float) -> list[Fire]:
+        return self._select("loop = ? AND ended > ?", loop, moment)
+
+    def last_with_work(self, loop: str, after: int) -> Fire | None:
+        return next(iter(self._select("loop = ? AND id > ? AND +stage != ''", loop, after, last=1)), None)
+
+    def that_edited_in(self, folder: str) -> Fire | None:
+        return next(iter(self._select("json_extract(body, '$.desk.folder') = ?", folder, last=1)), None)
+
+    def landed_convergent(self, task_id: str) -> bool:
+        return bool(self._select("task = ? AND +stage = 'land' AND verdict = 'convergent'", task_id))
+
+    def search(self, words: list[str], *, idle: bool, last: int) -> list[Fire]:
+        """Every word has to match, or with a leading `!` must not. An id matches only itself."""
+        fields = (
+            f"coalesce(json_extract(body, '$.{field}'), '')" for field in ("loop", "stage", "stop", "reason")
+        )
+        text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')"])
+        conditions = ["1" if idle else "(+stage != '' OR verdict IS NOT 'explicitly-neutral')"]
+        values: list[object] = []
+        for given in words:
+            word = given.removeprefix("!")
+            if word[:1] in ("t", "f") and word[1:].isdecimal() and len(word) < 18:
+                condition, value = ("task IS ?", word) if word[0] == "t" else ("id IS ?", word[1:])
+            else:
+                condition, value = f"instr(lower({text}), ?)", word
+            conditions.append(f"NOT {condition}" if word != given else condition)
+            values.append(value)
+        return self._select(" AND ".join(conditions), *values, last=last)
+
+    def costs(self) -> list[tuple[float, float | None]]:
+        """When each run began, and what it cost."""
+        query = "SELECT at, json_extract(body, '$.spent.cost') FROM fires WHERE agent IS NOT NULL ORDER BY at"
+        return self._store.rows(query)
+
+    def spend_on(self, day: str) -> DaySpend:
+        # The limit keeps SQLite from merging the queries, which would parse each body several times.
+        spent = "SELECT json_extract(body, '$.spent') AS spent FROM fires WHERE agent IS NOT NULL AND day = ? LIMIT -1"
+        costs = f"SELECT spent, json_extract(spent, '$.cost') AS cost FROM ({spent})"
+        totals = "total(cost), count(*) - count(cost), total(json_extract(spent, '$.estimated')) > 0"
+        return DaySpend(*self._store.rows(f"SELECT {totals} FROM ({costs})", day)[0])
+
+
+class Matrix(Table[MatrixRow]):
+    name, letter, kind = "matrix", "r", MatrixRow
+
+    def since(self, moment: float) -> list[MatrixRow]:
+        """Beginning with the row that stood at that moment."""
+        return [*self._select("at <= ?", moment, last=1), *self._select("at > ?", moment)]
+
+
+class Messages(Table[Message]):
+    name, letter, kind = "messages", "m", Message
+
+    def unread(self, kind: str, to: str) -> list[Message]:
+        return self.where(kind=kind, to=to, read=False)
+
+
+class Moves(Table[Move]):
+    name, letter, kind = "moves", "s", Move

@@ -1,0 +1,1 @@
+"""The stages of a task that need an agent."""

@@ -1,0 +1,124 @@
+"""A run whose edits are kept: the planner's tests and the builder's work."""
+
+from collections.abc import Mapping
+
+from cockpit.config.schema import Activity
+from cockpit.git import diffs
+from cockpit.loops.support import prompting
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import Run, run_agent
+from cockpit.model.effects import TakeProposal
+from cockpit.model.records import Decision, Plan, Task, Work, Workplace
+from cockpit.model.results import Build
+from cockpit.model.text import fenced, one_line, some
+from cockpit.rules import questions
+from cockpit.rules.moves import RESUMES
+from cockpit.rules.protection import Protection
+from cockpit.tasks import decisions, work
+from cockpit.tasks.moves import editing, park
+from cockpit.tasks.planning import held_out, own_config
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import snapshot, trunk_history, unseen, worktree
+
+
+def edit(
+    fire: RunningFire,
+    task: Task,
+    role: str,
+    activity: Activity,
+    base: str,
+    protection: Protection,
+    sections: Mapping[str, str],
+    plan: Plan | None = None,
+) -> tuple[Run, Work]:
+    """Run an agent on `base` plus its saved edits, and save what it leaves, however it ends."""
+    ws, planning = fire.ws, role == "planner"
+    saved = task.draft if planning else task.work
+    start, remarks = _restored(ws, saved, base, protection)
+    # A plan's own `setup` is for the changed project, and need not work before the first edit.
+    own = own_config.of_plan(ws, plan) if plan and start != base else ws
+    with worktree.checkout(own, start, "planner" if planning else "agents", fire) as tree:
+        if plan and held_out.any_hidden(ws):
+            trunk_history.confine(tree, start)
+        try:
+            tree.set_up()
+        except worktree.SetupFailed as error:
+            if start == base:
+                raise
+            remarks.append(
+                f"With those edits the project's setup fails; mend that first.\n{fenced(str(error))}"
+            )
+        unseen.begin(tree, start)
+        if saved and (
+            ignored := work.put_back_ignored(tree, task.id, "draft" if planning else "work", saved)
+        ):
+            remarks.append(
+                f"git ignores these files of an earlier run, so they cannot land: {some(ignored, 20)}"
+            )
+        said = {"What the operator has said": "\n".join(f"- {answer}" for answer in task.answers)}
+        earlier = {
+            "Why the last attempt did not go through": task.feedback,
+            "Earlier work": "\n\n".join(remarks),
+        }
+        notes = {} if planning else {"Your progress notes so far": task.notes and fenced(task.notes)}
+        prompt = prompting.compose(fire, tree, role, {**sections, **said, **earlier, **notes})
+        (tree.tmp / work.NOTES_FILE).parent.mkdir(exist_ok=True)
+        if not (tree.tmp / work.NOTES_FILE).is_symlink():
+            (tree.tmp / work.NOTES_FILE).write_text("" if planning else task.notes, "utf-8")
+
+        def refusal(path: str) -> str | None:
+            return protection.refusal(path, exists=bool(ws.git.entries(base, path)))
+
+        fire.record.workplace = Workplace(tree.folder.name, base)
+        fire.save()
+        snapshot.begin(tree)
+        side_effects = plan.contract.side_effects if plan else None
+        try:
+            run = run_agent(fire, tree, role, activity, prompt, refusal=refusal, side_effects=side_effects)
+        finally:
+            fire.doing("saving the work")
+            left = work.save(ws, tree, task.id, fire.record.stage, base)
+    return run, left
+
+
+def put_question(ws: Workspace, task: Task, question: Build) -> str:
+    """A question that is not the operator's to answer goes back to the agent, once."""
+    with editing(ws, task.id, task.state) as task:
+        asked = question.reason.strip() or "(it gave no reason)"
+        if (objection := questions.objection(question)) and not task.tally.sent_back:
+            task.tally.sent_back = True
+            task.feedback = f"You asked:\n{fenced(asked)}\n{objection}\n\n{task.feedback}"
+            return f"its question went back to it: {asked}"
+        park(ws, task, RESUMES[task.state], f"question: {asked}")
+        decision = Decision(
+            "question",
+            f"{one_line(task.title, 50)}: {asked}",
+            TakeProposal(from_agent=True),
+            task=task.id,
+            detail=asked,
+        )
+        decision.proposal = (
+            question.proposal.strip() or "Take the simplest course that meets the task, and go on."
+        )
+        decisions.ask(ws, decision)
+    return f"it asks: {asked}"
+
+
+def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protection) -> tuple[str, list[str]]:
+    """A commit with the saved edits redone on `base`, less those that are not allowed, and what to say of it."""
+    if saved is None:
+        return base, []
+    tree, conflicts = ws.git.rebased(saved, base)
+    changed = diffs.paths(ws.git, base, tree)
+    if not changed:
+        return base, []
+    existing = ws.git.entries(base)
+    remarks = [f"The worktree holds the edits of an earlier run; `git diff {base[:12]}` shows them."]
+    if refused := [path for path in changed if protection.refusal(path, path in existing)]:
+        tree = ws.git.with_paths(ws.git.commit(tree, base, "Saved work"), base, refused)
+        remarks.append(
+            f"Its edits to these files were not allowed, and are undone: {', '.join(refused[:20])}"
+        )
+    if conflicts := [path for path in conflicts if path not in refused]:
+        remarks.append(f"The trunk has moved. Resolve the conflict markers in: {', '.join(conflicts)}")
+    return ws.git.commit(tree, base, "Saved work", "implementer"), remarks

@@ -1,0 +1,174 @@
+"""One build with its checks. The builder edits files; cockpit makes the commit and judges it."""
+
+from cockpit.config.schema import CONFIG_FILE, Activity
+from cockpit.git import diffs
+from cockpit.loops.stages import agent_edits
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import Run
+from cockpit.model.effects import StrikeStep
+from cockpit.model.errors import Unavailable
+from cockpit.model.evidence import LeftOut
+from cockpit.model.outcome import Outcome
+from cockpit.model.records import Decision, Plan, Task
+from cockpit.model.results import Build
+from cockpit.model.spend import Stop
+from cockpit.model.text import fenced, one_line
+from cockpit.rules import leftovers, verdict
+from cockpit.rules.verdict import NO_CHECKS
+from cockpit.tasks import decisions, describe
+from cockpit.tasks.judging import assessment, candidates, receipts
+from cockpit.tasks.moves import editing, move, park
+from cockpit.tasks.planning import contracts, held_out, own_config, plans
+from cockpit.workspace.workspace import Workspace
+
+_HELD_OUT = (
+    "The files in `held_out` test the same behaviour on other inputs. You lack them, and they must pass."
+)
+_RECONFIGURED = (
+    f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
+)
+READINGS = 3  # of the real state, after a stop that nobody can name
+
+
+def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
+    ws, plan = fire.ws, plans.approved(fire.ws, task)
+    if task.unchecked:
+        return _check(fire, task, plan)
+    if overtaken := assessment.overtaken_by_trunk(ws, task, plan, tip, fire):
+        return overtaken
+    if not ws.config.checks:
+        raise Unavailable(f"{NO_CHECKS}, and nothing lands unchecked")
+    start = plans.with_tests(ws, plan, tip)
+    if plan.tests_only and task.candidate is None:
+        _make_candidate(ws, task, plan, ws.git.tree(start), tip, Build(), [])
+        return _check(fire, task, plan)
+    if parked := fire.out_of_runs(task):
+        return parked
+    task = held_out.show_failed(ws, task, plan)
+    hidden = held_out.hidden(task, plan)
+    base = held_out.taken_from(ws, start, tip, hidden)
+    activity: Activity = "hard-build" if task.tally.failed_builds >= 2 else "build"
+    protection, sections = contracts.for_builder(ws, tip, plan), _sections(ws, task, plan, hidden)
+    run, work = agent_edits.edit(fire, task, "builder", activity, base, protection, sections, plan)
+    tree = held_out.put_into(ws, work.commit, base, start, hidden)
+    wrote = tree != ws.git.tree(start) or any(leftovers.is_work(one, []) for one in work.left_out)
+    changed = wrote and not _as_rejected(ws, task, tree)
+    if run.stop and not (changed and run.stop.shape in ("budget", "unknown")):
+        return fire.after_stop(run.stopped())
+    said = run.read(fire, Build) if run.result else Build()
+    if said.status == "neutral" and not wrote and _tests_stand_alone(task, plan):
+        said, changed = Build(), True
+    if not run.stop and (outcome := _without_candidate(fire, task, run, said, changed)):
+        return outcome
+    try:
+        _make_candidate(ws, task, plan, tree, tip, said, work.left_out)
+    except diffs.Unreadable as error:
+        return fire.after_stop(
+            Stop("check-failed", str(error)), Outcome("drifting-neutral", str(error), "check-failed")
+        )
+    if run.stop and not _finished_anyway(fire, task, plan, run.stop):
+        return fire.after_stop(run.stopped())
+    return _check(fire, task, plan)
+
+
+def _tests_stand_alone(task: Task, plan: Plan) -> bool:
+    """The plan's tests pass as they are, so they are worth landing though the builder has nothing to add."""
+    is_green = all(step.status == "pass" for step in plan.steps)
+    return bool(plan.test_paths and plan.contract.neutral and is_green and task.candidate is None)
+
+
+def _as_rejected(ws: Workspace, task: Task, tree: str) -> bool:
+    """The same files may not be put to one evaluator after another, unless the operator has had a say since."""
+    earlier = ws.ledger.candidates.get(task.candidate) if task.candidate and task.tally.attempts else None
+    rejected = earlier and earlier.review and earlier.review.verdict == "REJECT"
+    return bool(earlier and rejected and ws.git.tree(earlier.commit) == tree)
+
+
+def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, changed: bool) -> Outcome | None:
+    ws, reason = fire.ws, said.reason.strip() or "it gave no reason"
+    if said.contest and (step := next((step for step in task.ratchet if step.label == said.contest), None)):
+        with editing(ws, task.id, "building") as task:
+            park(ws, task, "ready", f"the builder contests {step.label}")
+            decision = Decision(
+                "question",
+                f"{one_line(task.title, 50)}: strike the step {step.label}?",
+                StrikeStep(step.label),
+                task=task.id,
+            )
+            decision.detail = f"The evaluator's step:\n{fenced(step.command)}\nThe builder says: {reason}"
+            decision.proposal = "Strike the step."
+            decisions.ask(ws, decision)
+        return Outcome("explicitly-neutral", f"the builder contests {step.label}", "question")
+    if said.status == "neutral":
+        assessment.propose_drop(ws, task, f"the builder finds nothing to do: {reason}", from_agent=True)
+        return Outcome("explicitly-neutral", reason)
+    if said.status == "replan":
+        stop = Stop("wrong-contract", f"the builder holds the contract to be wrong: {reason}")
+        return fire.after_stop(stop, Outcome("explicitly-neutral", stop.detail, stop.shape))
+    if said.status == "escalate":
+        return Outcome("explicitly-neutral", agent_edits.put_question(ws, task, said), "question")
+    if changed:
+        return None
+    if run.result is None and "?" in run.last_words.strip().rpartition("\n")[2]:
+        return Outcome(
+            "drifting-neutral",
+            agent_edits.put_question(ws, task, Build("escalate", run.last_words)),
+            "question",
+        )
+    evidence = f"the builder changed no file\nIts last words: {one_line(run.last_words, 1000)}"
+    with editing(ws, task.id, "building") as task:
+        task.unanswered = (task.unanswered or task.feedback) if task.candidate else ""
+    stop = Stop(
+        "check-failed",
+        f"{evidence}\n\nThis still stands:\n{task.unanswered}" if task.unanswered else evidence,
+    )
+    return fire.after_stop(stop, Outcome("drifting-neutral", "the builder changed no file", stop.shape))
+
+
+def _make_candidate(
+    ws: Workspace, task: Task, plan: Plan, tree: str, tip: str, said: Build, left_out: list[LeftOut]
+) -> None:
+    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer")
+    candidate.artifacts, candidate.asks, candidate.left_out = said.artifacts, said.bypass, left_out
+    with editing(ws, task.id, "building") as task:
+        candidates.adopt(ws, task, candidate)
+
+
+def _finished_anyway(fire: RunningFire, task: Task, plan: Plan, stop: Stop) -> bool:
+    """Work that passes its checks is a success, even if the run was cut off."""
+    ws, done = fire.ws, True
+    for _ in range(READINGS if stop.shape == "unknown" else 1):
+        task = ws.ledger.tasks.get(task.id)
+        candidate = receipts.gather(ws, task, plan, ws.ledger.candidates.get(task.candidate), fire)
+        if not (done := verdict.of_candidate(candidate, plan.contract).may_land):
+            break
+    with editing(ws, task.id, "building") as task:
+        task.unchecked = False
+    return done
+
+
+def _check(fire: RunningFire, task: Task, plan: Plan) -> Outcome:
+    ws = fire.ws
+    if refused := assessment.assess(ws, task.id, fire):
+        return refused
+    with editing(ws, task.id, "building") as task:
+        judgement = verdict.of_candidate(ws.ledger.candidates.get(task.candidate), plan.contract)
+        task.tally.retries = {}
+        move(ws, task, "review", judgement.reason)
+    return Outcome(*judgement)
+
+
+def _sections(ws: Workspace, task: Task, plan: Plan, hidden: list[str]) -> dict[str, str]:
+    ratchet = describe.steps_toml(task.ratchet).strip()
+    reviewed = ", ".join(path for path in task.reviewed_paths or [] if path not in plan.test_paths)
+    tests = [path for path in plan.test_paths if path not in (*hidden, CONFIG_FILE)]
+    is_reconfigured = own_config.of_plan(ws, plan) is not ws
+    return {
+        "The contract": fenced(describe.contract_toml(held_out.for_builder(plan, hidden)), "toml"),
+        "The acceptance tests, which are in place and frozen": "\n".join(f"- {path}" for path in tests),
+        "Held-out tests": _HELD_OUT if hidden else "",
+        "The config": _RECONFIGURED if is_reconfigured else "",
+        "Steps from a rejection, which must pass too": ratchet
+        and f"{fenced(ratchet, 'toml')}\n\nAdd a regression test for each.",
+        "Files under review": reviewed and f"Apart from new tests, keep to these: {reviewed}",
+    }

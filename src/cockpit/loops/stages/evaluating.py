@@ -1,0 +1,135 @@
+"""An evaluator tries to break a candidate. It never hears from the builder, and nothing that it writes is kept."""
+
+from msgspec.structs import replace
+
+from cockpit.git import diffs
+from cockpit.loops.support import prompting
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import Run, run_agent
+from cockpit.model.contract import Step
+from cockpit.model.errors import BadInput
+from cockpit.model.evidence import Review
+from cockpit.model.outcome import Outcome
+from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.spend import Stop
+from cockpit.model.text import fenced, some, trim
+from cockpit.rules import models
+from cockpit.tasks import baselines, describe
+from cockpit.tasks.budget import stalls
+from cockpit.tasks.landing import gate
+from cockpit.tasks.moves import editing, move
+from cockpit.tasks.planning import own_config, plans
+from cockpit.workspace.measuring import steps
+from cockpit.workspace.worktrees import worktree
+
+DIFF = 60_000  # characters in the prompt; the whole diff is in a file
+STEPS = 5  # taken from one rejection
+CONCERNS = 10
+
+
+def evaluate(fire: RunningFire, task: Task) -> Outcome:
+    ws = fire.ws
+    plan, candidate = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate)
+    if candidate.review and candidate.review.verdict == "ACCEPT":
+        return _record(fire, task, candidate, candidate.review)
+    if candidate.rejection:
+        return _reject(fire, task, plan, candidate, candidate.rejection)
+    if parked := fire.out_of_runs(task):
+        return parked
+    run = _run(fire, task, plan, candidate)
+    if not run.counts:
+        return fire.after_stop(run.stopped())
+    try:
+        review = _review(fire, run)
+    except BadInput as error:
+        return fire.after_stop(Stop("crash", f"the evaluator gave no valid answer: {error}"))
+    if review.verdict == "REJECT":
+        return _reject(fire, task, plan, candidate, review)
+    return _record(fire, task, candidate, review)
+
+
+def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run:
+    ws = fire.ws
+    patch = ws.redactor.text(diffs.patch(ws.git, candidate.parent, candidate.commit))
+    activity = models.review_activity(diffs.changes(ws.git, candidate.parent, candidate.commit)[0])
+    earlier = [one.review for one in ws.ledger.candidates.where(task=task.id) if one.plan == plan.id]
+    rejections = [
+        line for review in earlier if review and review.verdict == "REJECT" for line in review.reproduction
+    ]
+    shown = candidate.receipt.shown if candidate.receipt else []
+    own = own_config.of_candidate(ws, plan, candidate)
+    with worktree.ready(own, candidate.commit, "evaluator", fire) as tree:
+        sections = {
+            "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
+            "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
+            "What earlier candidates were rejected for": trim("\n".join(f"- {line}" for line in rejections)),
+            "Held-out tests that the builder was shown after a failure, and may have fitted the code to": some(
+                shown
+            ),
+            "The diff": fenced(trim(patch, DIFF), "diff"),
+        }
+        prompt = prompting.compose(fire, tree, "evaluator", sections)
+        (tree.inputs / "change.diff").write_text(patch, "utf-8")
+        return run_agent(fire, tree, "evaluator", activity, prompt)
+
+
+def _review(fire: RunningFire, run: Run) -> Review:
+    """Prose is never executed: whatever in `steps` is no step is left out."""
+    review = run.read(fire, Review)
+    del review.steps[STEPS:]
+    review.concerns = [
+        trim(" ".join(concern.split()), 2000) for concern in review.concerns if concern.strip()
+    ][:CONCERNS]
+    if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
+        if not review.steps:
+            raise BadInput("it rejected without a way to reproduce")
+        # Only the red ones are kept as steps, and there may be none.
+        review.reproduction = [f"{step.command} {step.expect}".rstrip() for step in review.steps]
+    return review
+
+
+def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, review: Review) -> Outcome:
+    # Kept first: a stop while its steps run must not win the candidate another evaluator.
+    with fire.ws.ledger.candidates.edit(candidate.id) as kept:
+        kept.rejection = review
+    red = _red_steps(fire, task, plan, candidate, review.steps)
+    return _record(fire, task, candidate, replace(review, steps=red))
+
+
+def _red_steps(
+    fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]
+) -> list[Step]:
+    """Only a step that really is red on the refused candidate joins the ratchet."""
+    held = [*plan.contract.verify, *task.ratchet]
+    new = [step for step in offered if not any(replace(step, name=other.name) == other for other in held)]
+    if not new:
+        return []
+    labels = [step.label for step in held]
+    for number, step in enumerate(new):
+        if step.label in labels:
+            new[number] = step = replace(step, name=f"{step.label} ({len(labels)})")
+        labels.append(step.label)
+    baseline = baselines.of(fire.ws, candidate.parent, fire)
+    own = own_config.of_candidate(fire.ws, plan, candidate)
+    with worktree.ready(own, candidate.commit, "checks", fire) as tree:
+        results = steps.run_steps(tree, new, baseline, fire)
+    return [step for step, result in zip(new, results, strict=True) if result.status == "fail"]
+
+
+def _record(fire: RunningFire, task: Task, candidate: Candidate, review: Review) -> Outcome:
+    ws = fire.ws
+    with ws.ledger.transaction():
+        with editing(ws, task.id, "review") as task:
+            with ws.ledger.candidates.edit(candidate.id) as candidate:
+                candidate.review, candidate.rejection = review, None
+            task.reviewed_paths = sorted({*(task.reviewed_paths or []), *candidate.paths})
+            task.tally.retries = {}
+            if review.verdict == "ACCEPT":
+                move(ws, task, "ship-review", "the evaluator accepted it")
+                stalls.count(ws, "builds", progress=True)
+                gate.ask_to_ship(ws, task)
+                return Outcome("explicitly-neutral", "the evaluator accepted it")
+            task.ratchet += review.steps
+        how = "\n".join(review.reproduction)
+        stop = Stop("rejected", f"the evaluator rejected it: {how}")
+        return fire.after_stop(stop, Outcome("explicitly-neutral", stop.detail, stop.shape))

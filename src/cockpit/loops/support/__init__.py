@@ -1,0 +1,1 @@
+"""What the loops share: the running fire, an agent's run, and its prompt."""

@@ -1,0 +1,37 @@
+"""What the slow jobs share. They leave a candidate, a report, or the reason for their failure."""
+
+from cockpit.digest import contents
+from cockpit.ledger.facts import Fact
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.tasks.budget import spending
+from cockpit.workspace.workspace import Workspace
+
+_OWED = Fact("owed", bool)  # for each job: it was held back, and fires as soon as it can
+
+
+def owed(ws: Workspace, name: str) -> bool:
+    return bool(_OWED.of(name).get(ws.ledger))
+
+
+def has_work(ws: Workspace, name: str) -> bool:
+    """A job that a ceiling or a rate limit held back does not wait a week or a month for its next turn."""
+    return owed(ws, name) and not spending.hold(ws, name)
+
+
+def put_off(fire: RunningFire) -> str | None:
+    """Why no run can start now. The job then fires again as soon as one can."""
+    if hold := spending.hold(fire.ws, fire.loop):
+        _OWED.of(fire.loop).set(fire.ws.ledger, True)
+    return hold
+
+
+def begin(fire: RunningFire) -> None:
+    _OWED.of(fire.loop).forget(fire.ws.ledger)
+    contents.TROUBLES.of(fire.loop).forget(fire.ws.ledger)
+
+
+def report(fire: RunningFire, troubles: list[str]) -> None:
+    """For the audit trail and the digest."""
+    for trouble in troubles:
+        fire.note(fire.loop, trouble)
+    contents.TROUBLES.of(fire.loop).set(fire.ws.ledger, troubles)

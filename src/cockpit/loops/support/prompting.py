@@ -1,0 +1,76 @@
+"""Puts a prompt together: the role's file, then what this run needs to know."""
+
+import re
+from collections.abc import Mapping
+from importlib.resources import files
+
+from cockpit.config.reading import decode
+from cockpit.loops.support import how_measured, shared_context
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.loops.support.runs import RESULT_FILE
+from cockpit.model.errors import BadInput, Unavailable
+from cockpit.model.text import fenced, trim
+from cockpit.tasks import lessons, matrix
+from cockpit.tasks.work import NOTES_FILE
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees.worktree import Worktree
+
+OVERRIDES = ".cockpit/prompts"
+GUIDES = ("AGENTS.md", "CLAUDE.md")
+GUIDE = 24_000  # characters
+ON_THE_CODE = ("planner", "builder", "evaluator", "analyst")
+_PLACE = re.compile(r"\$(result|notes|inputs)\b")
+
+
+def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str, str]) -> str:
+    """Everything is read from the trunk's commit, so a change cannot write its own instructions."""
+    ws, tip = fire.ws, fire.ws.tip()
+    own = ws.git.entries(tip, OVERRIDES, *GUIDES)
+
+    def committed(path: str) -> str | None:
+        return _text(ws, tip, path) if path in own and own[path].mode != "120000" else None
+
+    text = _own_loop(fire, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
+    text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
+    places = {"result": tree.tmp / RESULT_FILE, "notes": tree.tmp / NOTES_FILE, "inputs": tree.inputs}
+    directives = "\n".join(f"- From the {message.sender}: {message.text}" for message in fire.directives)
+    tree.inputs.mkdir(exist_ok=True)
+    (tree.inputs / "directives.md").write_text(directives, "utf-8")
+    (tree.inputs / "matrix.csv").write_text(matrix.as_csv(matrix.recent(ws)), "utf-8")
+
+    every = {**sections, "Directives": directives}
+    if role in ON_THE_CODE:
+        every["How cockpit measures this project"] = how_measured.told(tree)
+        every["Lessons from earlier work"] = "\n".join(f"- {lesson}" for lesson in lessons.recent(ws))
+    if role != "tester":  # who gets only what a user would
+        guide = next(filter(None, map(committed, GUIDES)), "")
+        every["The repository's own guide for agents"] = guide and fenced(trim(guide, GUIDE), "markdown")
+        every |= shared_context.sections(fire, tree, tip)
+    body = "".join(
+        f"\n\n## {title}\n\n{content.strip()}" for title, content in every.items() if content.strip()
+    )
+    return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"
+
+
+def _text(ws: Workspace, tip: str, path: str) -> str | None:
+    data = ws.git.read(tip, path)
+    try:
+        return None if data is None else decode(data, path)
+    except BadInput as error:
+        raise Unavailable(str(error)) from None
+
+
+def _built_in(role: str) -> str:
+    return (files("cockpit.loops") / "prompts" / f"{role}.md").read_text("utf-8")
+
+
+def _own_loop(fire: RunningFire, tip: str) -> str | None:
+    path = fire.ws.config.loop(fire.loop).prompt
+    if path is None or fire.loop in ("implementer", "reviewer"):
+        return None
+    text = _text(fire.ws, tip, path)
+    if text is None:
+        raise Unavailable(
+            f"`loops.{fire.loop}.prompt` names {path}, which is not on {fire.ws.trunk}; commit it"
+        )
+    return f"{text}\n\n{_built_in('report')}"

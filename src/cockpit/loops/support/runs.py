@@ -1,0 +1,223 @@
+"""One agent run inside a fire: admitted, given its model and its caps, watched and recorded."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import msgspec
+
+from cockpit.agents import registry
+from cockpit.agents.brief import Brief, Progress
+from cockpit.box import untrusted
+from cockpit.box.policy import Policy
+from cockpit.config.reading import salvage
+from cockpit.config.schema import Activity
+from cockpit.hub import account
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.model import limits
+from cockpit.model.clock import day_of
+from cockpit.model.errors import BadInput, Refused, Unavailable
+from cockpit.model.events import Event, Note
+from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
+from cockpit.rules import ceilings, models
+from cockpit.tasks.budget import spending
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees.worktree import Worktree
+
+T = TypeVar("T")
+RESULT_FILE = "result.json"
+
+
+class Held(Refused):
+    """The run may not start or go on today. Its task loses nothing and waits."""
+
+
+@dataclass(frozen=True)
+class Run:
+    stop: Stop | None
+    result: dict[str, Any] | None
+    problem: str  # why there is no result
+    last_words: str
+    by_ceiling: bool  # it was the day's ceiling that stopped it, not the fire's own budget
+
+    @property
+    def counts(self) -> bool:
+        """A result that was written before the budget ran out is as good as any."""
+        return self.stop is None or (self.stop.shape == "budget" and self.result is not None)
+
+    def read(self, fire: RunningFire, kind: type[T]) -> T:
+        """Raises `BadInput` if there is no result, or if it lacks what `kind` requires."""
+        if self.result is None:
+            raise BadInput(self.problem)
+        found, problems = salvage(self.result, kind)
+        for problem in problems[:5]:
+            fire.note("run", f"left out of {problem}")
+        return found
+
+    def stopped(self) -> Stop:
+        assert self.stop
+        if self.by_ceiling:
+            raise Held("today's ceiling is reached; any work is saved")
+        return self.stop
+
+
+def run_agent(
+    fire: RunningFire,
+    tree: Worktree,
+    role: str,
+    activity: Activity,
+    prompt: str,
+    *,
+    policy: Policy | None = None,
+    refusal: Callable[[str], str | None] = lambda path: None,
+    side_effects: int | None = None,
+) -> Run:
+    from cockpit.agents.run import run
+
+    ws, record = fire.ws, fire.record
+    name = ws.config.loop(fire.loop).agent
+    agent, choice = ws.config.agents[name], models.choose(activity, ws.config.models)
+    _prove_box(fire)
+    fire.pulse()
+    record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
+    wanted, caps, raised = _admit(fire, name, side_effects)
+    prompt += _about_the_run(caps)
+    ws.log_path(record.id).with_name("prompt.md").write_text(
+        ws.redactor.text(prompt), "utf-8", errors="replace"
+    )
+    fire.note("run", f"{role} on {record.model or agent.kind}, effort {choice.effort}, for {choice.why}")
+    fire.doing(role)
+    title = f"cockpit {record.id} {role} {record.task or ''}".rstrip()
+    policy = policy or tree.policy
+    brief = Brief(
+        agent,
+        role,
+        title,
+        prompt,
+        record.model,
+        choice.effort,
+        caps,
+        policy,
+        tree.tmp,
+        tree.inputs,
+        ws.redactor,
+    )
+    ending = run(brief, _Observer(fire, refusal))
+    _record(fire, ending.progress)
+    stop = ending.stop
+    if not stop:  # else they are for the run that takes over
+        fire.mark_read(fire.directives)
+    if ending.progress.spent.tokens and not ending.progress.window:
+        spending.note_window(ws, name, None)  # it has gone from a subscription to a key
+    if stop and stop.shape == "rate-limit":
+        spending.note_rate_limit(ws, name, stop.resets)
+    fire.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
+    by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
+    ran = Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
+    if raised:
+        _use_up_raise(ws, raised, ran)
+    return ran
+
+
+def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
+    """For an agent that may only propose."""
+    policy = tree.policy.allowing("read", [tree.path])
+    why = "the checkout is read-only; propose the change in your result"
+    return run_agent(fire, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
+
+
+def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
+    """Reserve from the day's ceilings and charge the task a run, before anything is spent.
+
+    Returns the caps wanted, those granted, and the task whose raise is in them.
+    """
+    ws, record = fire.ws, fire.record
+    with account.admitting(ws), ws.ledger.transaction():
+        if hold := spending.hold(ws, fire.loop):
+            raise Held(hold)
+        task = ws.ledger.tasks.get(record.task) if record.task else None
+        own = ws.config.loop(fire.loop).budget
+        wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
+        granted = spending.grant(ws, agent, wanted)
+        # A raise that does not fit beside another fire's reservation is kept for a later run.
+        caps = granted or ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
+        if task:
+            task.tally.runs += 1
+            ws.ledger.tasks.save(task)
+        record.agent, record.caps, record.day = agent, caps, day_of(ws.clock())
+        record.spent = Spent(cost=None)
+        record.subscription = spending.window(ws, agent) is not None
+        fire.save()
+    return wanted, caps, task.id if task and task.raised and granted else None
+
+
+def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
+    """A raise outlasts a run that something else cut off, or the operator would be asked for it again."""
+    with ws.ledger.tasks.edit(task_id) as task:
+        if run.stop is None or run.counts or run.stop.shape == "thrash":
+            task.raised = {}
+        elif run.stop.budget and not run.by_ceiling:
+            task.raised.pop(run.stop.budget, None)
+
+
+def _about_the_run(caps: Caps) -> str:
+    """The end of every prompt. An agent's own system prompt assumes a person and a writable repository."""
+    text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
+    return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
+
+
+def _prove_box(fire: RunningFire) -> None:
+    """Seatbelt is proved on the operator's own machine before any agent relies on it."""
+    if sys.platform != "linux" and fire.ws.config.box.enabled:
+        from cockpit.workspace.worktrees.box_proof import prove
+
+        if (proof := prove(fire.ws)).status != "pass":
+            raise Unavailable(f"the box does not hold: {proof.detail}")
+
+
+def _record(fire: RunningFire, progress: Progress) -> None:
+    record = fire.record
+    record.spent, record.nudges, record.signals = progress.spent, progress.nudges, progress.signals
+    record.model = progress.model or record.model
+    if progress.window and record.agent:
+        record.subscription = True
+        spending.note_window(fire.ws, record.agent, progress.window)
+    fire.save()
+
+
+def _result(tree: Worktree) -> tuple[dict[str, Any] | None, str]:
+    try:
+        data = untrusted.read(tree.tmp, RESULT_FILE, limits.RESULT)
+        if not data or not data.strip():
+            return None, "it wrote no result"
+        text = tree.ws.redactor.text(data.decode("utf-8-sig", errors="replace"))
+        return msgspec.json.decode(text, type=dict[str, Any]), ""
+    except (msgspec.DecodeError, RecursionError, BadInput) as error:
+        return None, f"its result cannot be read: {error}"
+
+
+class _Observer:
+    def __init__(self, fire: RunningFire, refusal: Callable[[str], str | None]) -> None:
+        self._fire, self._refusal = fire, refusal
+
+    def log(self, event: Event) -> None:
+        if isinstance(event, Note) and event.topic in ("nudge", "alarm", "denied"):
+            self._fire.note(event.topic, event.text)
+        else:
+            self._fire.log.write(event)
+
+    def progress(self, state: Progress) -> None:
+        _record(self._fire, state)
+
+    def refusal(self, path: str) -> str | None:
+        return self._refusal(path)
+
+    def nudges(self) -> list[str]:
+        messages = self._fire.messages("nudge", self._fire.record.id)
+        self._fire.mark_read(messages)
+        return [message.text for message in messages]
+
+    def halted(self) -> str | None:
+        return self._fire.halted()

@@ -1,0 +1,47 @@
+"""Rules, skills, context and memory for a run: the hub's verified export, and the project's own."""
+
+from pathlib import Path
+
+from cockpit.hub import export, memory
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.model.text import fenced, trim
+from cockpit.workspace.worktrees.worktree import Worktree
+
+RULES = 12_000  # characters in the prompt; the files are whole among the inputs
+CONTEXT = 8_000
+SKILLS = 40
+
+
+def sections(fire: RunningFire, tree: Worktree, tip: str) -> dict[str, str]:
+    found = _sections(export.committed(fire.ws, tip), tree.inputs / "project", "This project's")
+    copy = export.copy_of(fire.ws)
+    if copy is None:
+        return found
+    if copy.problem:
+        fire.note("export", export.notice(fire.ws))
+    return _sections(copy.files, tree.inputs / "hub", "The hub's") | found
+
+
+def _sections(files: export.Files, folder: Path, whose: str) -> dict[str, str]:
+    export.unpack(files, folder)
+
+    def quoted(names: list[str], limit: int) -> str:
+        text = "\n\n".join(
+            files[name].decode("utf-8-sig", "replace").strip() for name in names if name in files
+        )
+        whole = f"\nThis is cut short; all of it is in {folder}." * (len(text) > limit)
+        return text and fenced(trim(text, limit), "markdown") + whole
+
+    rules = [name for name in files if name.startswith("rules/")]
+    # A skill is a file, or a folder with a SKILL.md.
+    skills = [
+        name
+        for name in files
+        if name.startswith("skills/") and (name.count("/") == 1 or name.endswith("/SKILL.md"))
+    ]
+    return {
+        f"{whose} rules": quoted(rules, RULES),
+        f"{whose} notes on this project": quoted([export.PACK], CONTEXT),
+        f"{whose} memory": quoted([export.MEMORY], memory.CHARACTERS),
+        f"{whose} skills, to read when one fits": "\n".join(f"- {folder / name}" for name in skills[:SKILLS]),
+    }

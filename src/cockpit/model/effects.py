@@ -1,0 +1,85 @@
+"""What a decision is about. What each answer to it does is in `operator/actions/effects.py`."""
+
+from msgspec import Struct
+
+from cockpit.model.spend import BudgetName
+
+
+class _Effect(Struct, frozen=True, tag=True):
+    """It is stored under its class's name, so a new name takes a migration."""
+
+
+class BuildPlan(_Effect, frozen=True):
+    plan: str
+
+
+class Ship(_Effect, frozen=True):
+    candidate: str
+
+
+class GrantBypass(_Effect, frozen=True):
+    candidate: str
+    check: str
+
+
+class ApplyRows(_Effect, frozen=True):
+    sender: str  # the loop that proposed them
+
+
+class SplitMilestone(_Effect, frozen=True):
+    pass
+
+
+class TryAgain(_Effect, frozen=True):
+    failed_on: str | None = None  # for a failed setup or login: the trunk's commit at the time
+
+
+class TakeProposal(_Effect, frozen=True):
+    """The answer to a question goes to the task's next run."""
+
+    from_agent: bool = False  # a planner or a builder asked it, and not cockpit
+
+
+class DropTask(_Effect, frozen=True):
+    from_agent: bool = False
+
+
+class AllowSpread(_Effect, frozen=True):
+    candidate: str
+
+
+class StrikeStep(_Effect, frozen=True):
+    step: str
+
+
+class RaiseBudget(_Effect, frozen=True):
+    budget: BudgetName
+    amount: float  # the new budget, in all
+
+
+class AllowRuns(_Effect, frozen=True):
+    amount: float
+
+
+class RaiseCeiling(_Effect, frozen=True):
+    ceiling: str  # cost or tokens
+    amount: float  # what is added, for today
+
+
+class LiftStall(_Effect, frozen=True):
+    stall: str
+
+
+class RemoveFolder(_Effect, frozen=True):
+    """A worktree whose edits could not be saved."""
+
+
+class TakeNote(_Effect, frozen=True):
+    """Trouble outside, which cockpit keeps watching whatever the answer."""
+
+
+Raise = RaiseBudget | AllowRuns | RaiseCeiling
+Effect = (
+    BuildPlan | Ship | GrantBypass | ApplyRows | SplitMilestone | TryAgain | TakeProposal | DropTask
+    | AllowSpread | StrikeStep | Raise | LiftStall | RemoveFolder | TakeNote
+)  # fmt: skip

@@ -1,0 +1,77 @@
+"""The operator's answers. They only record; the supervisor or the next `run` acts on them."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.text import one_line
+from cockpit.operator.actions import effects
+from cockpit.operator.actions.effects import Handler, Yes
+from cockpit.tasks import backlog, decisions
+from cockpit.tasks.budget import spending
+from cockpit.tasks.judging import bypasses
+from cockpit.tasks.landing import landing
+from cockpit.tasks.moves import editing
+from cockpit.workspace.workspace import Workspace
+
+
+def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: Collection[str] = ()) -> str:
+    """`hash` is the one that the operator was shown. Returns what happens next."""
+    said = f"except {', '.join(sorted(excepted))}" if excepted else ""
+    with _closing(ws, id, hash, "approved", said) as handler:
+        decision = handler.decision
+        if ship and decision.kind not in ("plan", "ship"):
+            raise BadInput(
+                f"--ship goes with a plan, and {decision.id} is a {decision.kind} decision; leave it out"
+            )
+        if unknown := set(excepted) - {row.id for row in decision.rows}:
+            raise BadInput(
+                f"{decision.id} has no row {one_line(min(unknown))}; see `cockpit inbox {decision.id}`"
+            )
+        return handler.approve(Yes(ship, excepted))
+
+
+def reject(ws: Workspace, id: str, why: str, hash: str | None = None) -> str:
+    why = backlog.clean_text(why)
+    with _closing(ws, id, hash, "rejected", why) as handler:
+        return handler.reject(why)
+
+
+def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
+    """Yes approves and no rejects. Other words, or a figure, take the place of the proposed answer."""
+    text, shown = backlog.clean_text(text), ws.ledger.decisions.get(id)
+    meaning = effects.handler(ws, shown).meaning(text, has_hash=hash is not None)
+    if isinstance(meaning, Yes):
+        return approve(ws, id, hash or shown.hash, excepted=meaning.excepted)
+    if meaning == "no":
+        return reject(ws, id, text, hash)
+    with _closing(ws, id, hash, "answered", text) as handler:
+        return handler.answer(text)
+
+
+def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:
+    why = backlog.clean_text(why)
+    with landing.locked(ws), editing(ws, task_id) as task:
+        return bypasses.grant(ws, task, check, why)
+
+
+@contextmanager
+def _closing(
+    ws: Workspace, id: str, hash: str | None, status: decisions.Closing, said: str
+) -> Iterator[Handler]:
+    """The decision is closed and its effect carried out, or else neither."""
+    with landing.locked(ws), ws.ledger.transaction():
+        decision = ws.ledger.decisions.get(id)
+        if decision.status != "open":
+            raise Refused(f"{decision.id} is already {decision.status}; `cockpit inbox` shows what waits")
+        if hash is not None and hash.strip() != decision.hash:
+            raise Refused(
+                f"that is not the hash of {decision.id} as it stands; read it again with `cockpit inbox {decision.id}`"
+            )
+        decision.status, decision.answer, decision.closed = status, said, ws.clock()
+        ws.ledger.decisions.save(decision)
+        handler = effects.handler(ws, decision)
+        yield handler
+        if decision.task:
+            ws.ledger.tasks.save(handler.task)
+        spending.offer_raise(ws)

@@ -1,0 +1,145 @@
+"""What the operator can do to the list of tasks."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.config import checklist
+from cockpit.config.reading import read_file
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.hashes import sha256
+from cockpit.model.records import Task
+from cockpit.model.text import one_line
+from cockpit.rules import stops
+from cockpit.tasks import backlog, decisions, describe
+from cockpit.tasks.autonomy import milestones
+from cockpit.tasks.judging import assessment
+from cockpit.tasks.landing import landing
+from cockpit.tasks.moves import editing, move
+from cockpit.tasks.planning import contracts, plans
+from cockpit.workspace.workspace import Workspace
+
+
+def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
+    return backlog.add(ws, text, after=after)
+
+
+def add_milestone(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
+    return milestones.add(ws, text, after)
+
+
+def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:
+    contract = contracts.parse(read_file(path), str(path), ws.config)
+    return backlog.add(ws, contract.objective, after=after, contract=contract)
+
+
+def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
+    """The new tasks, and how many open items were there already."""
+    items = checklist.items(read_file(path))
+    if not items:
+        raise BadInput(f"{path}: holds no checklist; write each task on a line that starts with `- [ ]`")
+    added, known, seen = [], 0, Counter[str]()
+    with ws.ledger.transaction():
+        for item in items:
+            words = " ".join(unicodedata.normalize("NFC", item.text).casefold().split())
+            seen[words] += 1
+            key = f"checklist:{decisions.short_hash(ws, words, seen[words])}"
+            if not item.done and backlog.known(ws, key):
+                known += 1
+            elif not item.done:
+                added.append(backlog.add(ws, item.text, key=key))
+    return added, known
+
+
+def drop(ws: Workspace, id: str) -> str:
+    with landing.locked(ws), editing(ws, id) as task:
+        if task.state in ("landed", "shipped", "dropped"):
+            way_back = "" if task.state == "dropped" else "; to take it back, revert its commit"
+            raise Refused(f"{task.id} is already {task.state}{way_back}")
+        backlog.drop(ws, task, "by the operator")
+    return f"{task.id} is dropped"
+
+
+def strike(ws: Workspace, id: str, step: str) -> str:
+    """Take back a step that a rejection added."""
+    with editing(ws, id) as task:
+        labels = [one.label for one in task.ratchet]
+        if step not in labels:
+            choice = (
+                f"it has {', '.join(labels)}"
+                if labels
+                else "a contract's own steps change with `cockpit task edit`"
+            )
+            raise BadInput(f"no rejection added a step `{one_line(step)}` to {task.id}; {choice}")
+        task.strike(step)
+        freed = assessment.reconsider_without(ws, task, step)
+    return f"{task.id} is no longer held to {step}" + ", and returns to review" * freed
+
+
+def place(ws: Workspace, id: str, before: str | None) -> None:
+    """Put a task just ahead of another, or with None, last."""
+    with ws.ledger.transaction():
+        task, tasks = ws.ledger.tasks.get(id), backlog.open_tasks(ws)
+        ranks, order = [other.rank for other in tasks], [other.id for other in tasks if other.id != task.id]
+        target = ws.ledger.tasks.get(before).id if before else None
+        if not task.open or (target and target not in order):
+            raise Refused("only an open task can be moved, and only ahead of another open one")
+        order.insert(order.index(target) if target else len(order), task.id)
+        for rank, other_id in zip(ranks, order, strict=True):
+            with ws.ledger.tasks.edit(other_id) as other:
+                other.rank = rank
+
+
+class Editable(NamedTuple):
+    """What to put in the editor: the contract if there is one, else the task's words."""
+
+    text: str
+    suffix: str
+
+
+def editable(ws: Workspace, id: str) -> Editable:
+    task = ws.ledger.tasks.get(id)
+    if not task.open or task.state == "landed" or task.origin == "prepared":
+        raise Refused(f"{task.id} cannot be edited any more; add a new task")
+    if ready := task.edited or task.contract:
+        return Editable(describe.contract_toml(ready, ready.files), ".toml")
+    if task.plan:
+        plan = ws.ledger.plans.get(task.plan)
+        return Editable(describe.contract_toml(plan.contract, plans.test_files(ws, plan)), ".toml")
+    return Editable(f"{task.text}\n", ".md")
+
+
+def draft(ws: Workspace, id: str, shown: Editable) -> Path:
+    """Where an edit is kept. It is named for what it started from, so that it never lies over a newer plan."""
+    folder = ws.state_dir / "drafts"
+    folder.mkdir(exist_ok=True)
+    digest = sha256(shown.text)[:6]
+    return folder / f"{ws.ledger.tasks.get(id).id}-{digest}{shown.suffix}"
+
+
+def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
+    """`shown` is what the edit started from. An edited contract is a new revision, with a new approval."""
+    contract = contracts.parse(text, "the contract", ws.config) if shown.suffix == ".toml" else None
+    with landing.locked(ws), editing(ws, id) as task:
+        try:
+            if editable(ws, id) != shown:
+                raise Refused(f"{task.id} has changed while you were editing; edit it as it stands now")
+        except Refused as refusal:
+            (kept := draft(ws, id, shown)).write_text(text, "utf-8")
+            raise Refused(f"{refusal}; your text is kept in {kept}") from None
+        if contract is None:
+            task.text = backlog.clean_text(text)
+            task.title, task.draft = backlog.title_of(task.text), None
+        elif task.contract:
+            task.contract, task.title = contract, backlog.title_of(contract.objective)
+        else:
+            task.edited = contract
+        task.feedback, task.candidate, task.unchecked = "", None, False
+        stops.afresh(task.tally)
+        if task.state != "queued":
+            move(ws, task, "queued", "edited by the operator")
+    return f"{task.id} will be " + (
+        "checked against the trunk and put to you again" if contract else "planned"
+    )

@@ -1,0 +1,61 @@
+"""The operator's own branch, on its way to the gate."""
+
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.git import diffs
+from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Task, Work
+from cockpit.model.text import one_line
+from cockpit.tasks import backlog
+from cockpit.tasks.judging import prepared
+from cockpit.tasks.landing import landing
+from cockpit.tasks.moves import editing
+from cockpit.workspace.workspace import Workspace
+
+
+def submit(ws: Workspace, branch: str) -> Task:
+    """The operator's own work goes through the same gate, as one commit, with the reviewer as its approver."""
+    head, tip = ws.git.resolve(branch), ws.tip()
+    if head is None:
+        raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")
+    base = ws.git.maybe("merge-base", tip, head)
+    if base is None:
+        raise Refused(f"`{branch}` shares no history with {ws.trunk}")
+    ref = ws.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", branch) or ""
+    ref = ref if ref.startswith("refs/") else ""
+    if ref == f"refs/heads/{ws.trunk}":
+        raise Refused(
+            f"`{ws.trunk}` is the trunk; if work should land elsewhere, "
+            f'commit `trunk = "NAME"` to the {CONFIG_FILE} on `{ws.trunk}`'
+        )
+    if _is_an_agents(ws, Work(base, head)):
+        raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
+    log = ws.git("log", "--reverse", "--no-show-signature", "-z", "--format=%B", f"{base}..{head}")
+    messages = [message.strip() for message in log.split("\0")[:-1]]
+    title = messages[0].partition("\n")[0] if len(messages) == 1 and messages[0] else f"Merge {branch}"
+    why = f"the operator's own branch {branch}: {one_line('; '.join(messages), 2000)}"
+    with landing.locked(ws):
+        if same := ws.ledger.tasks.open_with_key(f"submit:{head}*"):
+            raise Refused(f"that commit is already submitted as {same[-1].id}")
+        replaced = ws.ledger.tasks.open_with_key(f"submit:*:{ref}") if ref else []
+        task = prepared.offer(ws, title, why, Work(base, head), "operator", key=f"submit:{head}:{ref}")
+        for earlier in replaced:
+            with editing(ws, earlier.id) as earlier:
+                if earlier.open and earlier.state != "landed":
+                    backlog.drop(ws, earlier, f"submitted again as {task.id}")
+    return task
+
+
+def _is_an_agents(ws: Workspace, work: Work) -> bool:
+    """A rebase or a cherry-pick makes it no less so."""
+    if ws.ledger.candidates.count(commit=work.commit):
+        return True
+    if ws.git("for-each-ref", "--points-at", work.commit, "refs/cockpit/"):
+        return True
+    changes, lines = diffs.changes(ws.git, work.base, work.commit)
+    waiting = (ws.ledger.candidates.get(task.candidate) for task in backlog.open_tasks(ws) if task.candidate)
+    return any(
+        one.author != "operator"
+        and one.paths == [change.path for change in changes]
+        and diffs.changes(ws.git, one.parent, one.commit)[1] == lines
+        for one in waiting
+    )

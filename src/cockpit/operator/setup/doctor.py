@@ -1,0 +1,164 @@
+"""Tries everything that a fire needs, without calling a model, and names each fix."""
+
+from collections.abc import Iterator
+
+from cockpit.agents import login, registry
+from cockpit.config.schema import CONFIG_FILE, Check, Metric
+from cockpit.loops.probes import commands
+from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.evidence import Reading, Result
+from cockpit.model.text import count, duration, some, trim
+from cockpit.operator.setup import doctor_outside
+from cockpit.rules import suites
+from cockpit.rules.metrics import shown
+from cockpit.tasks import baselines, known_tests, repairs
+from cockpit.workspace.measuring import services
+from cockpit.workspace.trail import SILENT, Trail
+from cockpit.workspace.workspace import Workspace, parse_config
+from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees.box_proof import prove
+
+
+def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
+    """Raises `BadInput` if the config is wrong, since nothing else can then be tried."""
+    ws.git.require_recent()
+    ws.reload()
+    if ws.config_differs():
+        parse_config((ws.root / CONFIG_FILE).read_bytes())
+        yield Result(
+            "config", "unknown", f"your copy of {CONFIG_FILE} is not in force; commit it to {ws.trunk}"
+        )
+    else:
+        yield Result("config", "pass", f"read from {ws.trunk}")
+    yield from doctor_outside.examine(ws, trail)
+    trail.doing("the box")
+    box = (
+        prove(ws)
+        if ws.config.box.enabled
+        else Result("box", "unknown", "turned off: agents can reach all that you can")
+    )
+    yield box
+    if box.status == "fail":
+        return
+    try:
+        yield from _agents(ws, trail)
+        yield from _trunk(ws, trail)
+    except Unavailable as error:
+        yield Result(
+            "setup",
+            "fail",
+            f"{error}\nCorrect it in {CONFIG_FILE}; [box] opens paths and variables that it needs.",
+        )
+    except Refused as error:
+        yield Result("worktree", "fail", str(error))
+
+
+def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    for name in dict.fromkeys(ws.config.loop(loop).agent for loop in ws.config.loop_names):
+        agent = ws.config.agents[name]
+        trail.doing(f"the agent {name}")
+        with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
+            found = login.check(agent, tree.policy, tree.tmp, tree.inputs)
+        limits = "\n".join(registry.abilities(agent).sentences())
+        yield Result(
+            f"agent {name}", found.status, ws.redactor.text(f"{agent.kind}: {found.detail}\n{limits}")
+        )
+
+
+def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    config, tip = ws.config, ws.tip()
+    baseline = baselines.of(ws, tip, trail, afresh=True)
+    if config.setup:
+        yield Result("setup", "pass")
+    if not config.checks:
+        yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
+    for name, result in baseline.checks.items():
+        yield _check(name, result, bool(config.checks[name].junit))
+    yield _protected_tests(ws, tip)
+    for name, reading in baseline.metrics.items():
+        yield _metric(name, reading)
+    yield from _services(ws, trail)
+    with commands.started(ws, trail) as answers:
+        yield from map(_probe, answers().values())
+    if not any(map(suites.holds_up_builds, baseline.checks.values())):
+        repairs.after_baseline(ws, tip, baseline, trail)
+
+
+def _protected_tests(ws: Workspace, tip: str) -> Result:
+    files, reported = known_tests.every(ws, tip), known_tests.reported(ws, tip)
+    detail = f"{count(len(files), 'test file')} that no builder may change"
+    if reported:
+        detail += f", of which only a report names {some(reported)}"
+    elif not files:
+        detail += "; if the project has tests, list them under `protected`"
+    return Result("protected", "pass", detail)
+
+
+def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    """Those that no check or metric has just started, and that a step or the tester would be the first to need."""
+    users: list[Check | Metric] = [*ws.config.checks.values(), *ws.config.metrics.values()]
+    tried = {name for user in users for name in user.services}
+    if not ws.config.services.keys() - tried:
+        return
+    with worktree.ready(ws, ws.tip(), "checks", trail) as tree:
+        for name in ws.config.services:
+            if name not in tried:
+                trail.doing(f"the service {name}")
+                try:
+                    with services.running(tree, [name]):
+                        result = Result(f"service {name}", "pass", "it comes up")
+                except Unavailable as error:
+                    result = Result(
+                        f"service {name}", "fail", f"{error}\nCorrect or remove [services.{name}]."
+                    )
+                yield result
+
+
+def _check(name: str, result: Result, junit: bool) -> Result:
+    title, tests = f"check {name}", list((result.tests or {}).values())
+    if result.status == "unknown":
+        return Result(title, "fail", trim(result.detail, 1500))
+    if result.status == "pass" and junit and result.tests is None:
+        return Result(title, "unknown", "it passed but wrote no JUnit report; correct `junit`")
+    if result.status == "pass":
+        return Result(
+            title, "pass", f"{count(len(tests), 'test')} in " * bool(tests) + duration(result.seconds)
+        )
+    if result.partial and "fail" in tests:
+        failure = trim(result.detail, 1500)
+        return Result(
+            title, "fail", f"{failure}\nA failure ends the suite early, so later tests go unseen; mend it."
+        )
+    if "fail" in tests:
+        return Result(
+            title,
+            "unknown",
+            f"{tests.count('fail')} of {count(len(tests), 'test')} fail already; only new failures will block",
+        )
+    return Result(title, "fail", _with_fix(trim(result.detail, 1500), result.exit_status))
+
+
+def _metric(name: str, reading: Reading) -> Result:
+    title = f"metric {name}"
+    if reading.value is not None:
+        return Result(title, "pass", shown(reading.value))
+    if reading.exit_status == 0:
+        return Result(title, "fail", f"{reading.detail}; make its last line a number or a grade")
+    return Result(title, "fail", _with_fix(reading.detail, reading.exit_status))
+
+
+def _probe(answer: commands.Answer) -> Result:
+    """One that is red, or gets no answer, may be doing its job."""
+    probe = answer.probe
+    if answer.exit_status in (126, 127):  # the shell could not run it
+        return Result(f"probe {probe.name}", "fail", _with_fix(probe.detail, answer.exit_status))
+    return Result(f"probe {probe.name}", "pass" if probe.status == "pass" else "unknown", probe.detail)
+
+
+def _with_fix(failure: str, exit_status: int | None) -> str:
+    fix = (
+        "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
+        if exit_status == 127
+        else "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
+    )
+    return f"{failure}\n{fix}"

@@ -1,0 +1,89 @@
+"""Tries the remote, gh's login and the targets of `notify`. It sends and pushes nothing."""
+
+from collections.abc import Iterator
+
+from cockpit.forge import sync
+from cockpit.forge.connection import connect
+from cockpit.forge.github import address
+from cockpit.forge.github.client import Client
+from cockpit.forge.github.replies import Repository, User
+from cockpit.forge.github.verdicts import is_operator
+from cockpit.forge.records import RemoteError
+from cockpit.forge.remote import Remote
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import Result
+from cockpit.supervisor import notify_targets, notifying
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+TIMEOUT = 30.0
+_BELL = "it rings in the screen, or in the terminal of `cockpit run`"
+
+
+def examine(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    notify_targets.hide_secrets(ws.config.notify, ws.redactor)
+    if ws.config.land != "local":
+        trail.doing("the remote")
+        yield _remote(ws)
+        trail.doing("GitHub")
+        yield from _github(ws)
+    elif address.is_needed(ws):
+        yield Result("github", "unknown", '[github] has no effect until `land` is "push" or "pr"')
+    for entry in ws.config.notify:
+        yield _target(ws, entry)
+
+
+def _target(ws: Workspace, entry: str) -> Result:
+    name = f"notify {notify_targets.name_of(entry)}"
+    try:
+        notify_targets.prepare(entry)
+    except Refused as error:
+        return Result(name, "fail", str(error))
+    if problem := notifying.problem(ws, entry):
+        return Result(name, "fail", problem)
+    return Result(name, "pass", _BELL if entry == "bell" else "ready; nothing was sent")
+
+
+def _remote(ws: Workspace) -> Result:
+    try:
+        remote = Remote(ws, TIMEOUT)
+        standing = sync.compare(ws, remote, remote.fetch_trunk())
+        remote.push(ws.tip(), f"refs/heads/cockpit/doctor-{ws.tip()[:10]}", dry_run=True)
+    except RemoteError as error:
+        hint = "\nSee that `git fetch` and `git push` work without asking you anything." * (
+            not error.answered
+        )
+        return Result("remote", "fail", f"{error}{hint}")
+    return Result("remote", "fail" if standing.lasting else "pass", standing.detail)
+
+
+def _github(ws: Workspace) -> Iterator[Result]:
+    try:
+        if address.find(ws):
+            with connect(ws) as github:
+                result = _access(github)
+            yield result
+    except RemoteError as error:
+        hint = "; check `github.repository`, and that this login can see it" * (error.status == 404)
+        yield Result("github", "fail" if address.is_needed(ws) else "unknown", f"{error}{hint}")
+
+
+def _access(github: Client) -> Result:
+    config, name = github.ws.config, github.address.repository
+    may_write = github.get("", Repository).permissions.get("push", True)
+    try:
+        user = github.get("/user", User)
+    except RemoteError as error:
+        if error.status != 403:
+            raise
+        user = User("an app")  # whose token has no user
+    if config.land == "pr" and not may_write:
+        return Result("github", "fail", f"{user.login} cannot write to {name}; give that login write access")
+    remarks = [f"{name}, as {user.login}"]
+    if config.land == "pr" and not config.github.operators:
+        remarks.append("A pull request opens once you have approved its change in cockpit.")
+    elif config.land == "pr":
+        remarks.append("Pull requests open, and run CI with its secrets, before you have approved them.")
+        if is_operator(user, config.github.operators):
+            remarks.append("GitHub will not let you approve what is opened in your name; approve in cockpit.")
+    return Result("github", "pass", "\n".join(remarks))

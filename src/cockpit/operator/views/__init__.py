@@ -1,0 +1,1 @@
+"""What a person can see. Nothing here changes a task."""

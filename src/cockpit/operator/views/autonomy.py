@@ -1,0 +1,36 @@
+"""The level in force, in words, for the command and the screen alike."""
+
+from cockpit.model.clock import day_of
+from cockpit.model.text import count
+from cockpit.operator.views.evidence import Section
+from cockpit.tasks.autonomy.coverage import LayerStatus
+from cockpit.tasks.autonomy.levels import Standing, standing
+
+__all__ = ["Standing", "sections", "standing"]
+
+SHOWN = 10
+
+
+def sections(now: Standing) -> list[Section]:
+    proven = sum(layer.proven for layer in now.layers)
+    rate = "unknown" if now.escalation_rate is None else f"{now.escalation_rate:.2f}"
+    figures = [
+        f"L{now.level}, {now.means}",
+        f"The figures support L{now.supported}, and your ceiling is L{now.ceiling}.",
+        f"Coverage: {now.coverage:.0%} ({proven} of {count(len(now.layers), 'layer')} proven)",
+        f"Escalation rate: {rate} ({count(now.stops, 'stop')} in the last {count(now.tasks, 'task')})",
+    ]
+    more = [f"and {len(now.stray) - SHOWN} more"] * (len(now.stray) > SHOWN)
+    parts = [
+        Section("Level", "\n".join(figures)),
+        Section("Layers", "\n".join(map(_layer, now.layers)), "receipt"),
+        Section("Source outside every layer", "\n".join([*now.stray[:SHOWN], *more])),
+        Section(f"L{now.next_level} needs", "\n".join(f"- {need}" for need in now.needs)),
+    ]
+    return [part for part in parts if part.text]
+
+
+def _layer(layer: LayerStatus) -> str:
+    if layer.proven and layer.proof:
+        return f"✓ {layer.name}: {layer.check} went red on {day_of(layer.proof.at)}, at {layer.proof.commit[:10]}"
+    return f"✗ {layer.name}: {layer.detail}"

@@ -1,0 +1,141 @@
+"""All that is needed to judge a decision, a task or a fire, as titled pieces of text."""
+
+from typing import Literal, NamedTuple
+
+from cockpit.git import diffs
+from cockpit.model.clock import short_stamp
+from cockpit.model.effects import BuildPlan
+from cockpit.model.records import Candidate, Decision, Fire, Plan, Row, Task
+from cockpit.model.text import count, dollars, duration
+from cockpit.tasks import describe
+from cockpit.tasks.autonomy import levels
+from cockpit.tasks.queue import Queue
+from cockpit.workspace.workspace import Workspace
+
+
+class Section(NamedTuple):
+    """`text` is outside text: make it safe before showing it."""
+
+    title: str
+    text: str
+    form: Literal["text", "toml", "diff", "receipt"] = "text"
+
+
+def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
+    sections = [Section("Approving means", decision.proposal), Section("Why", decision.detail)]
+    sections += [Section(f"Row {row.id}: {row.proposal.title}", row_text(row)) for row in decision.rows]
+    if decision.task:
+        task = ws.ledger.tasks.get(decision.task)
+        if isinstance(decision.effect, BuildPlan):
+            sections += [Section("Task", task.text), *_plan(ws, ws.ledger.plans.get(decision.effect.plan))]
+        else:
+            paths = levels.unproven(ws, task) if decision.kind == "ship" else []
+            sections.append(Section("It changes a check, or source outside every layer", "\n".join(paths)))
+            sections += _standing(ws, task)
+    return [section for section in sections if section.text.strip()]
+
+
+def of_task(ws: Workspace, task: Task) -> list[Section]:
+    facts = [f"{task.id} is {task.state}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    if task.after:
+        facts.append(f"after: {', '.join(task.after)}")
+    if waits := Queue(ws).waits_for(task):
+        facts.append(f"waiting: {waits}")
+    moves = ws.ledger.moves.where(task=task.id, last=100)
+    sections = [
+        Section("Task", task.text),
+        Section("State", "\n".join(facts)),
+        Section(
+            "For the next run",
+            task.feedback if task.state in ("queued", "planning", "ready", "building", "parked") else "",
+        ),
+        Section("Steps from rejections", "\n".join(f"{step.label}: {step.command}" for step in task.ratchet)),
+        Section("History", "\n".join(f"{short_stamp(move.at)}  {move.state}: {move.why}" for move in moves)),
+        *_standing(ws, task),
+    ]
+    return [section for section in sections if section.text.strip()]
+
+
+def of_fire(fire: Fire) -> list[Section]:
+    facts = [
+        f"{fire.id}: {fire.loop} {fire.stage} {fire.task or ''}".rstrip(),
+        f"started {short_stamp(fire.at)}",
+    ]
+    facts.append(f"{fire.verdict}: {fire.reason}" if fire.verdict else f"running: {fire.doing}")
+    facts += [f"stopped as {fire.stop}"] * bool(fire.stop)
+    if fire.agent:
+        facts += [
+            f"model: {fire.model or 'the agent’s own'}, for {fire.model_why}",
+            f"spent: {spent_line(fire)}",
+        ]
+    signals = "\n".join(f"{signal}: {evidence}" for signal, evidence in fire.signals.items())
+    sections = [
+        Section("Fire", "\n".join(facts)),
+        Section("Thrash signals", signals),
+        Section("Audit trail", "\n".join(fire.trail)),
+    ]
+    return [section for section in sections if section.text]
+
+
+def spent_line(fire: Fire) -> str:
+    spent = fire.spent
+    money = dollars(spent.cost, spent.estimated) + (
+        " API-equivalent" if fire.subscription else " cost" * (spent.cost is None)
+    )
+    used = (count(spent.turns, "turn"), count(spent.tokens, "token"), duration(spent.seconds))
+    return ", ".join((*used, count(spent.side_effects, "side effect"), money))
+
+
+def row_text(row: Row) -> str:
+    proposal = row.proposal
+    kept_in = f"the pack of {proposal.target}" if proposal.target else "the memory"
+    does = {
+        "task": "Adds a task.",
+        "drop": f"Drops {proposal.target}.",
+        "check": f"Offers a commit that adds the check {proposal.target}: {proposal.text}",
+        "prompt": f"Offers a commit that adds to the {proposal.target}'s prompt: {proposal.text}",
+        "note": f"Offers a commit that adds to {kept_in}: {proposal.text}",
+        "leave": "Changes nothing.",
+        "part": proposal.text,
+    }
+    return f"{does[proposal.kind]}\n{proposal.evidence}".strip()
+
+
+def _standing(ws: Workspace, task: Task) -> list[Section]:
+    if task.plan is None:
+        return (
+            [Section("Contract", describe.contract_toml(task.contract, task.contract.files), "toml")]
+            if task.contract
+            else []
+        )
+    plan = ws.ledger.plans.get(task.plan)
+    return (
+        _candidate(ws, plan, ws.ledger.candidates.get(task.candidate)) if task.candidate else _plan(ws, plan)
+    )
+
+
+def _plan(ws: Workspace, plan: Plan) -> list[Section]:
+    steps = "\n".join(describe.result_line("step", step) for step in plan.steps)
+    return [
+        Section(f"Contract, revision {plan.revision}", describe.contract_toml(plan.contract), "toml"),
+        Section("The steps on the trunk today", steps, "receipt"),
+        Section("Acceptance tests", _diff(ws, plan.tests.base, plan.tests.commit), "diff"),
+    ]
+
+
+def _candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> list[Section]:
+    return [
+        Section(
+            "Receipt",
+            describe.receipt_text(candidate, plan, candidate.landed_with or candidate.approval),
+            "receipt",
+        ),
+        Section("Contract", describe.contract_toml(plan.contract), "toml"),
+        Section("Diff", _diff(ws, candidate.parent, candidate.commit), "diff"),
+    ]
+
+
+def _diff(ws: Workspace, old: str, new: str) -> str:
+    if not (ws.git.resolve(old) and ws.git.resolve(new)):
+        return "These commits are no longer in the repository."
+    return ws.redactor.text(diffs.patch(ws.git, old, new))

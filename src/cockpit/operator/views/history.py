@@ -1,0 +1,68 @@
+"""Lists that grow with the ledger: fires, tasks, and spend against movement."""
+
+from bisect import bisect_right
+from itertools import accumulate
+from typing import NamedTuple
+
+from cockpit.model.records import ENDED, Fire, MatrixRow, Task
+from cockpit.operator.views import spend, trends
+from cockpit.tasks.judging.assessment import bypassable
+from cockpit.tasks.queue import Queue
+from cockpit.workspace.workspace import Workspace
+
+
+def fires(ws: Workspace, words: str, *, idle: bool, last: int) -> list[Fire]:
+    """Newest first."""
+    return ws.ledger.fires.search(words.lower().split()[:20], idle=idle, last=last)[::-1]
+
+
+class Standing(NamedTuple):
+    task: Task
+    waits_for: str
+
+
+def tasks(ws: Workspace, *, closed: int) -> list[Standing]:
+    """The open ones in their order, then the newest of those that are over."""
+    queue = Queue(ws)
+    over = ws.ledger.tasks.where(state=ENDED, last=closed)
+    ids = {task.id for task in over}  # one may have ended between the two reads
+    found = [Standing(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
+    return found + [Standing(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]
+
+
+def in_the_way(ws: Workspace, task: str | None) -> list[str]:
+    """What could be bypassed on the task's latest candidate."""
+    candidate = ws.ledger.candidates.last(task=task) if task else None
+    return bypassable(candidate) if candidate else []
+
+
+class Snapshot(NamedTuple):
+    row: MatrixRow
+    spent: float  # dollars in all, up to this row
+    moved: dict[str, str]  # better, worse or same, against the column's previous value
+
+
+class Movement(NamedTuple):
+    snapshots: list[Snapshot]
+    trends: list[trends.Trend]
+    spend: spend.Spend
+    unknown_runs: int  # whose cost is in no snapshot's sum
+
+
+def movement(ws: Workspace, last: int = 500) -> Movement:
+    rows = ws.ledger.matrix.where(last=last)
+    costs = ws.ledger.fires.costs()
+    moments, totals = [at for at, _ in costs], [0.0, *accumulate(cost or 0 for _, cost in costs)]
+    snapshots, previous = [], dict[str, float]()
+    for row in rows:
+        values = {
+            name: value for name, cell in row.cells.items() if (value := trends.number(cell)) is not None
+        }
+        moved: dict[str, str] = {
+            name: trends.moved(ws.config, name, previous.get(name, value), value)
+            for name, value in values.items()
+        }
+        previous |= values
+        snapshots.append(Snapshot(row, totals[bisect_right(moments, row.at)], moved))
+    unknown = sum(cost is None for _, cost in costs)
+    return Movement(snapshots, trends.of(ws.config, rows), spend.report(ws), unknown)

@@ -1,0 +1,146 @@
+"""All that the overview shows, read in a few indexed queries however long the history is."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from cockpit.ledger.facts import Fact
+from cockpit.ledger.tables import DaySpend
+from cockpit.model.clock import DAY, day_of
+from cockpit.model.records import ENDED, Decision, Fire, MatrixRow, Task
+from cockpit.model.spend import Caps
+from cockpit.operator.views import spend, trends
+from cockpit.operator.views.status import Status, status
+from cockpit.rules import ceilings
+from cockpit.tasks import decisions
+from cockpit.tasks.budget import spending
+from cockpit.workspace.workspace import Workspace
+
+WEEK = 7
+ROWS = 40  # of the matrix: more than a sparkline can show
+BACKLOG = 30  # tasks: more than the screen can show
+
+
+class Absence(Struct):
+    """What happened while no screen was open."""
+
+    seconds: float
+    shipped: list[str]
+    spent: spend.Total
+
+
+class Glance(Struct):
+    now: float
+    status: Status
+    banner: str
+    held: list[str]  # the loops that are paused, though one may still be finishing a fire
+    inbox: list[Decision]
+    tasks: dict[str, int]  # how many are in each state
+    backlog: list[Task]  # the first of the open ones
+    held_up: list[str]  # why a loop with tasks stands still; empty at the first glance
+    fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
+    today: spend.Total
+    ceilings: dict[ceilings.Daily, ceilings.Day]
+    week: list[DaySpend]  # ending with today; empty at the first glance
+    trends: list[trends.Trend]
+    row: MatrixRow | None  # the latest
+
+    @property
+    def running(self) -> list[Fire]:
+        return [self.fires[loop.name] for loop in self.status.loops if loop.state == "running"]
+
+    @property
+    def open_tasks(self) -> int:
+        return sum(number for state, number in self.tasks.items() if state not in ENDED)
+
+
+BANNER = Fact("banner", str)  # shown at the top of the screen, as the demo does
+
+
+def twin(ws: Workspace) -> Workspace:
+    """The same workspace and config for another thread, which needs a connection of its own."""
+    other = copy.copy(ws)
+    vars(other).pop("ledger", None)
+    return other
+
+
+def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
+    """The days that are over are added up once: not for the first glance, which has to be quick."""
+    config, state = ws.config, status(ws)
+    now, inbox = ws.clock(), decisions.waiting(ws)  # read after the status, so that a loop due now is due
+    today, rows = spend.total(ws.ledger.fires.runs_today()), ws.ledger.matrix.where(last=ROWS)
+    week = []
+    if earlier:
+        same_day = earlier.week and day_of(earlier.now) == day_of(now)
+        past = earlier.week[:-1] if same_day else _past_days(ws, now)
+        week = [*past, DaySpend(today.cost or 0, today.unknown_runs, today.estimated)]
+    fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
+    return Glance(
+        now=now,
+        status=state,
+        banner=BANNER.get(ws.ledger) or "",
+        held=[name for name in config.loop_names if state.paused or ws.ledger.loop(name).paused],
+        inbox=inbox,
+        tasks=ws.ledger.tasks.by_state(),
+        backlog=ws.ledger.tasks.first_in_backlog(BACKLOG),
+        held_up=list(_held_up(ws, state, inbox)) if earlier and state.supervisor else [],
+        fires=fires,
+        today=today,
+        ceilings=spending.days(ws, config.loop("implementer").agent),
+        week=week,
+        trends=trends.of(config, rows),
+        row=rows[-1] if rows else None,
+    )
+
+
+def next_caps(ws: Workspace, loop: str) -> Caps:
+    """What the loop's next run may use. It reads only the config."""
+    return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
+
+
+def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
+    """A wait for an answer or for another task is no news: the inbox and that task show it."""
+    from cockpit.tasks.queue import LOOP_OF, Queue  # slow to load, and the first glance does without
+
+    queue, asked = Queue(ws), {decision.task for decision in inbox}
+    unshipped = {task.id for task in queue.tasks}
+    free = [task for task in queue.tasks if task.id not in asked and unshipped.isdisjoint(task.after)]
+    for loop in state.loops:
+        own = [task for task in free if LOOP_OF.get(task.state) == loop.name and loop.state == "idle"]
+        if own and all(waits := [queue.waits_for(task) for task in own]):
+            yield f"{own[0].id} waits: {waits[0]}"
+
+
+def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
+    """A fire with nothing to do would push the last real one off the screen."""
+    fire = ws.ledger.fires.get(latest)
+    if fire.ended is None or fire.stage or fire.verdict != "explicitly-neutral":
+        return fire
+    return ws.ledger.fires.last_with_work(loop, after=int(latest[1:]) - 200) or fire
+
+
+def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
+    days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
+    return [ws.ledger.fires.spend_on(day) for day in days]
+
+
+def absence(ws: Workspace) -> Absence | None:
+    """None on a first visit, and when nothing shipped and nothing was spent."""
+    try:
+        left = float((ws.state_dir / "seen").read_text("utf-8"))
+        day_of(left - DAY)  # which refuses a moment that is no date
+    except (OSError, ValueError, OverflowError):
+        return None
+    shipped = ws.ledger.tasks.shipped_since(left)
+    fires = [fire for fire in ws.ledger.fires.runs_from_day_of(left - DAY) if (fire.ended or 0) > left]
+    if not shipped and not fires:
+        return None
+    return Absence(max(0, ws.clock() - left), [task.title for task in shipped], spend.total(fires))
+
+
+def mark_seen(ws: Workspace) -> None:
+    """A file, since a write to the ledger would wake the supervisor."""
+    with suppress(OSError):
+        (ws.state_dir / "seen").write_text(str(ws.clock()), "utf-8")

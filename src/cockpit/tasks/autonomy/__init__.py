@@ -1,0 +1,1 @@
+"""Levels, layers, proofs and milestones: how much goes on without the operator."""

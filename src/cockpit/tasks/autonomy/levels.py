@@ -1,0 +1,121 @@
+"""How much goes on without the operator. Every figure comes from the ledger and the trunk's commit."""
+
+import math
+from collections import defaultdict
+
+from msgspec import Struct
+
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.ledger.tables import Ending
+from cockpit.model.records import Plan, Task
+from cockpit.tasks.autonomy import coverage
+from cockpit.tasks.autonomy import ladder as ladder
+from cockpit.tasks.autonomy.coverage import LayerStatus
+from cockpit.tasks.shipped import trunk_watch
+from cockpit.workspace.workspace import Workspace
+
+
+class Standing(Struct):
+    level: int  # in force
+    means: str
+    supported: int
+    ceiling: int
+    coverage: float
+    escalation_rate: float | None  # None until a task has shipped
+    tasks: int  # in the window
+    stops: int
+    next_level: int | None
+    needs: list[str]  # for the next level
+    layers: list[LayerStatus]
+    stray: list[str]  # source outside every layer
+
+
+def level(ws: Workspace) -> int:
+    if not ws.config.layers or not ws.config.autonomy:
+        return 0
+    if ws.config.autonomy == 1:  # no history can change the answer
+        return int(not coverage.survey(ws).stray)
+    return standing(ws).level
+
+
+def standing(ws: Workspace) -> Standing:
+    surveyed, history, ceiling = coverage.survey(ws), _history(ws), ws.config.autonomy
+    layers = coverage.of_layers(ws, surveyed)
+    proofs = [layer.proof for layer in layers if layer.proven and layer.proof]
+    held = ladder.held(history, max((proof.since for proof in proofs), default=math.inf), ws.config.levels)
+    figures = ladder.Figures(len(layers), len(proofs), len(surveyed.stray), *ladder.window(history), held)
+    supported = ladder.supported(figures, ws.config.levels)
+    now = min(supported, ceiling)
+    above = now + 1 if now < ladder.TOP else None
+    needs = ladder.lacks(above, figures, ws.config.levels) if above else []
+    if above and ceiling < above:
+        needs.append(f"`autonomy = {above}` in cockpit.toml (now {ceiling})")
+    return Standing(
+        level=now,
+        means=ladder.MEANS[now],
+        supported=supported,
+        ceiling=ceiling,
+        coverage=figures.coverage,
+        escalation_rate=figures.rate,
+        tasks=figures.tasks,
+        stops=figures.stops,
+        next_level=above,
+        needs=needs,
+        layers=layers,
+        stray=surveyed.stray,
+    )
+
+
+def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -> int | None:
+    """The level that approves this plan in the operator's place, if one does."""
+    # A revision that follows one which the operator rejected, or has yet to read, is theirs too.
+    if task.origin in ("issue", "prepared") or (earlier and not earlier.approval):
+        return None
+    if CONFIG_FILE in plan.test_paths:  # the config decides what judges the work, and how much runs unasked
+        return None
+    if not task.contract and ladder.asks_more(plan.contract, earlier.contract if earlier else None):
+        return None
+    now = level(ws)
+    approvals = (one.approval for one in ws.ledger.plans.where(task=task.id))
+    if now >= 2 and any(approval and approval.by == "operator" for approval in approvals):
+        return now
+    return now if now >= 3 and _defined_by_operator(ws, task) else None
+
+
+def level_for(ws: Workspace, task: Task) -> int:
+    """The operator approves what a slow job or a proposal prepared, and what no proof speaks for."""
+    now = level(ws)
+    return 1 if now > 1 and (task.origin == "prepared" or unproven(ws, task)) else now
+
+
+def unproven(ws: Workspace, task: Task) -> list[str]:
+    """The paths for which a ship needs the operator, at a level at which it otherwise would not."""
+    if ws.config.autonomy < 2 or not ws.config.layers or not task.candidate:
+        return []
+    return coverage.unproven_ground(ws, ws.ledger.candidates.get(task.candidate).paths)
+
+
+def _defined_by_operator(ws: Workspace, task: Task) -> bool:
+    """The parts of a split are a planner's words, unless the operator approved them as a milestone."""
+    return task.origin == "operator" and (not task.part_of or ws.ledger.tasks.get(task.part_of).milestone)
+
+
+def _history(ws: Workspace) -> list[ladder.Entry]:
+    """No agent can fill the window: a split is one task, and what agents add or get dropped is none."""
+    trunk_watch.catch_up_if_free(ws)
+    rows = ws.ledger.tasks.endings()
+    milestones = {row.id for row in rows if row.milestone}
+    wholes = defaultdict(list)
+    for row in rows:
+        wholes[row.part_of if row.part_of and row.part_of not in milestones else row.id].append(row)
+    entries = [_entry(parts) for parts in wholes.values()]
+    entries += [ladder.Entry(stall.at, False, 1) for stall in ws.ledger.decisions.with_key("stall:*")]
+    return sorted(entries, key=lambda entry: entry.at)
+
+
+def _entry(parts: list[Ending]) -> ladder.Entry:
+    ended = max(math.inf if part.ended is None else part.ended for part in parts)
+    shipped = ended < math.inf and any(part.state in ("shipped", "reverted") for part in parts)
+    counts = shipped and parts[0].origin in ("operator", "issue")
+    reverted = any(part.reverted or part.state == "reverted" for part in parts)
+    return ladder.Entry(ended, counts, sum(part.stops for part in parts), reverted)

@@ -1,0 +1,106 @@
+"""Breaks a layer on purpose, in a scratch worktree, to see its check go red."""
+
+from cockpit.box import process
+from cockpit.config.reading import nearest
+from cockpit.config.schema import Layer
+from cockpit.git import diffs
+from cockpit.git.commands import Entry
+from cockpit.model.errors import BadInput, Unavailable
+from cockpit.model.evidence import Result
+from cockpit.model.text import count, one_line
+from cockpit.rules import suites
+from cockpit.rules.breaking import SPOILT
+from cockpit.rules.paths import is_test, matches
+from cockpit.tasks.autonomy import coverage
+from cockpit.workspace.measuring import checks
+from cockpit.workspace.trail import SILENT, Trail
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import snapshot, worktree
+
+
+def chosen(ws: Workspace, name: str | None) -> list[str]:
+    names = list(ws.config.layers)
+    if not names:
+        raise BadInput(
+            "there are no layers; add [layers.NAME] with `paths` and `check` to cockpit.toml, and commit it"
+        )
+    if name is not None and name not in names:
+        raise BadInput(f"there is no layer `{one_line(name, 40)}`; did you mean `{nearest(name, names)}`?")
+    return [name] if name else names
+
+
+def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
+    """A pass is kept as the layer's proof, and a failure takes an earlier one away."""
+    tip = ws.tip()
+    surveyed = coverage.survey(ws, tip)
+    try:
+        result = _try(ws, name, tip, surveyed.judges, trail)
+    except Unavailable as error:
+        return Result(name, "unknown", str(error))
+    if result.status == "pass":
+        earlier, fingerprint = coverage.proof_of(ws, name), surveyed.fingerprints[name]
+        since = earlier.since if earlier and earlier.fingerprint == fingerprint else ws.clock()
+        coverage.PROOF.of(name).set(ws.ledger, coverage.Proof(ws.clock(), tip, fingerprint, since))
+    else:
+        coverage.PROOF.of(name).forget(ws.ledger)
+    return result
+
+
+def _try(ws: Workspace, name: str, tip: str, judges: list[str], trail: Trail) -> Result:
+    layer = ws.config.layers[name]
+    if layer.check is None:
+        return Result(name, "fail", f"it has no check; name one as `check` under [layers.{name}]")
+    broken, paths = _broken(ws, layer, tip, judges, trail)
+    if not paths:
+        why = "`breaks` changed none of its files" if layer.breaks else "`paths` matches no file"
+        return Result(name, "fail", f"{why}, tests and the checks' own files aside; correct [layers.{name}]")
+    intact = _run(ws, layer.check, tip, None, trail)
+    if suites.holds_up_builds(intact):
+        raise Unavailable(f"{layer.check} is red before anything is broken; mend the trunk first")
+    try:
+        # Twice, as the gate does: a check that is red only at times blocks nothing.
+        runs = (suites.judge(_run(ws, layer.check, broken, intact, trail), intact) for _ in range(2))
+        caught = all(run.status == "fail" for run in runs)
+    except worktree.SetupFailed:
+        raise Unavailable(
+            f"`setup` fails on the broken layer, before the check runs; give [layers.{name}] a milder `breaks`"
+        ) from None
+    what = f"with {count(len(paths), 'file')} broken"
+    if not caught:
+        return Result(name, "fail", f"{layer.check} stays green {what}; make it judge this layer")
+    return Result(name, "pass", f"{layer.check} went red {what}, at {tip[:10]}")
+
+
+def _broken(ws: Workspace, layer: Layer, tip: str, judges: list[str], trail: Trail) -> tuple[str, list[str]]:
+    """Only the layer's own files differ from the trunk: to break a test or the check would prove nothing."""
+
+    def own(path: str) -> bool:
+        return matches(layer.paths, path) and path not in judges and not is_test(path)
+
+    if layer.breaks:
+        changed = _after_breaks(ws, process.as_argv(layer.breaks), tip, trail)
+        paths = list(filter(own, diffs.paths(ws.git, tip, changed)))
+        tree = ws.git.with_paths(tip, changed, paths)
+    else:
+        blob, entries = ws.git.store(SPOILT.encode()), ws.git.entries(tip)
+        paths = [path for path, entry in entries.items() if own(path) and entry.mode.startswith("100")]
+        tree = ws.git.overlaid(tip, {path: Entry(entries[path].mode, blob) for path in paths})
+    return ws.git.commit(tree, tip, ws.git("log", "-1", "--no-show-signature", "--format=%s", tip)), paths
+
+
+def _after_breaks(ws: Workspace, argv: list[str], tip: str, trail: Trail) -> str:
+    with worktree.ready(ws, tip, "checks", trail) as tree:
+        snapshot.begin(tree)
+        snapshot.saved(tree)  # nothing here is work to keep
+        ran = tree.run(argv, checks.FIRST_TIMEOUT)
+        if ran.status != 0:
+            raise Unavailable(f"`breaks` failed ({ran.ending}): {one_line(ran.output[-300:], 300)}")
+        return snapshot.take(tree)
+
+
+def _run(ws: Workspace, check: str, commit: str, before: Result | None, trail: Trail) -> Result:
+    with worktree.ready(ws, commit, "checks", trail) as tree:
+        result = checks.run_check(tree, check, ws.config.checks[check], before)
+    if result.status == "unknown":
+        raise Unavailable(f"{check} could not run: {result.detail}")
+    return result

@@ -1,0 +1,1 @@
+"""What may be spent now, and noticing when spending moves nothing."""

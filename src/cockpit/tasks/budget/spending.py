@@ -1,0 +1,114 @@
+"""What may be spent now: daily ceilings, rate limits and a subscription's headroom."""
+
+from cockpit.hub import account
+from cockpit.ledger.facts import Fact
+from cockpit.model.clock import day_of, short_stamp
+from cockpit.model.effects import RaiseCeiling
+from cockpit.model.records import Decision
+from cockpit.model.spend import Caps, Window, amount
+from cockpit.rules import ceilings
+from cockpit.rules.ceilings import DAILY, Daily, Day
+from cockpit.rules.stops import RATE_LIMIT_WAIT
+from cockpit.tasks import decisions
+from cockpit.workspace.workspace import Workspace
+
+_LIMITED_UNTIL = Fact("rate-limit", float)  # for each agent
+_WINDOW = Fact("window", Window)  # for each agent that runs on a subscription
+_RAISED = Fact("raised", float)  # for each day and ceiling: what the operator has added to it
+
+
+def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
+    fires, budget, found = ws.ledger.fires.runs_today(), ws.config.budget, {}
+    for name in DAILY:
+        raised = _RAISED.of(day_of(ws.clock()), name).get(ws.ledger) or 0
+        limit = ceilings.ceiling(budget, name, subscription=window(ws, agent) is not None) + raised
+        # Unless a money ceiling was set, what a subscription covers is not money.
+        counted = [fire for fire in fires if name == "tokens" or budget.daily_cost or not fire.subscription]
+        found[name] = ceilings.day(name, limit, counted)
+    return found
+
+
+def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
+    """Call in the transaction that records the grant on the fire."""
+    return _grant(wanted, days(ws, agent), account.day(ws))
+
+
+def _grant(wanted: Caps, own: dict[Daily, Day], shared: Day | None) -> Caps | None:
+    caps = ceilings.grant(wanted, own)
+    return ceilings.grant(caps, {**own, "cost": shared}) if caps and shared else caps
+
+
+def hold(ws: Workspace, loop: str) -> str | None:
+    """Why no run of this loop's agent may start now."""
+    settings, now = ws.config.loop(loop), ws.clock()
+    agent = settings.agent
+    if blocker := decisions.waiting_with(ws, f"hold:{agent}"):
+        return f"no run starts until {blocker.id} in the inbox is answered"
+    until = max(_LIMITED_UNTIL.of(agent).get(ws.ledger) or 0, account.limited_until(ws, agent))
+    if until > now:
+        return f"the agent is rate-limited until {short_stamp(until)}"
+    usage = window(ws, agent)
+    if usage and usage.resets > now and 1 - usage.used < ws.config.budget.headroom - 1e-9:
+        return (
+            f"only {1 - usage.used:.0%} of the usage window is left; it resets at {short_stamp(usage.resets)}"
+        )
+    standing = days(ws, agent)
+    if name := next((name for name in DAILY if standing[name].reached), None):
+        return f"today's ceiling of {amount(name, standing[name].ceiling)} is reached; runs go on tomorrow"
+    if (shared := account.day(ws)) and shared.reached:
+        limit = amount("cost", shared.ceiling)
+        return f"the hub's ceiling of {limit} (`hub.daily_cost`) is reached; runs go on tomorrow"
+    if _grant(ceilings.fire_caps(ws.config.budget, settings.budget, {}), standing, shared) is None:
+        return "a running fire has reserved the rest of today's ceiling"
+    return None
+
+
+def window(ws: Workspace, agent: str) -> Window | None:
+    return _WINDOW.of(agent).get(ws.ledger)
+
+
+def note_window(ws: Workspace, agent: str, usage: Window | None) -> None:
+    if usage:
+        _WINDOW.of(agent).set(ws.ledger, usage)
+    else:
+        _WINDOW.of(agent).forget(ws.ledger)
+
+
+def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
+    """One wait, for every loop on that agent in every project of the hub."""
+    until = resets if resets and resets > ws.clock() else ws.clock() + RATE_LIMIT_WAIT
+    _LIMITED_UNTIL.of(agent).set(ws.ledger, until)
+    account.note_rate_limit(ws, agent, until)
+
+
+def offer_raise(ws: Workspace) -> None:
+    """Asks once for each ceiling that holds up work, and takes the question back when the day is over."""
+    day = day_of(ws.clock())
+    for asked in decisions.waiting(ws):
+        if isinstance(asked.effect, RaiseCeiling) and day_of(asked.at) != day:
+            decisions.withdraw(ws, key=asked.key)
+    if not ws.ledger.tasks.count(state=("queued", "planning", "ready", "building", "review")):
+        return
+    for name, standing in days(ws, ws.config.loop("implementer").agent).items():
+        key = f"daily:{day}:{name}:{standing.ceiling}"
+        if standing.reached and not ws.ledger.decisions.count(key=key):
+            more = max(getattr(ws.config.budget, name), standing.spent - standing.ceiling + standing.request)
+            decision = Decision(
+                "budget",
+                f"Today's ceiling of {amount(name, standing.ceiling)} is reached",
+                RaiseCeiling(name, more),
+                key=key,
+            )
+            room = f", and one request has taken {amount(name, standing.request)}" * (
+                standing.spent < standing.ceiling
+            )
+            decision.detail = (
+                f"Spent today: {amount(name, standing.spent)}{room}. Unanswered, work goes on tomorrow."
+            )
+            decision.proposal = f"Allow {amount(name, more)} more, for today only."
+            decisions.ask(ws, decision)
+
+
+def raise_today(ws: Workspace, name: str, more: float) -> None:
+    raised = _RAISED.of(day_of(ws.clock()), name)
+    raised.set(ws.ledger, (raised.get(ws.ledger) or 0) + more)

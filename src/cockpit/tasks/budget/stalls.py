@@ -1,0 +1,76 @@
+"""Notices when the loops are spending and nothing moves."""
+
+from typing import Literal
+
+from cockpit.ledger.facts import Fact
+from cockpit.model.effects import LiftStall
+from cockpit.model.records import Decision, Message
+from cockpit.rules.metrics import shown
+from cockpit.rules.totals import total
+from cockpit.tasks import decisions
+from cockpit.workspace.workspace import Workspace
+
+Kind = Literal["builds", "landings"]
+KINDS: tuple[Kind, ...] = ("builds", "landings")
+LIMIT = 7
+
+_WORDS: dict[Kind, tuple[str, str]] = {
+    "builds": (f"{LIMIT} builds in a row gave no accepted candidate", "The loops are paused."),
+    "landings": (f"{LIMIT} landings in a row improved no metric", "Work that agents proposed is paused."),
+}
+
+
+_TO_EXPLAIN = Fact("stall-to-explain", str)  # the stall whose cause the analyst has yet to find
+_STREAK = Fact("streak", list[float])  # for each kind: when each step without progress was taken
+_STALLED = Fact("stalled", bool)  # for each kind
+
+
+def count(ws: Workspace, kind: Kind, *, progress: bool) -> None:
+    with ws.ledger.transaction():
+        streak = [] if progress else [*(_STREAK.of(kind).get(ws.ledger) or []), ws.clock()]
+        _STREAK.of(kind).set(ws.ledger, streak[-LIMIT:])
+        if len(streak) >= LIMIT and not stalled(ws, kind):
+            _STALLED.of(kind).set(ws.ledger, True)
+            title, effect = _WORDS[kind]
+            detail = f"{effect}\n\n{_evidence(ws, streak[0])}"
+            decisions.ask(
+                ws,
+                Decision(
+                    "stall", title, LiftStall(kind), key=f"stall:{kind}", detail=detail, proposal="Go on."
+                ),
+            )
+            _TO_EXPLAIN.set(ws.ledger, title)
+            ws.ledger.messages.add(
+                Message("directive", f"{title}. Find the root cause.", "analyst", "reviewer")
+            )
+
+
+def stalled(ws: Workspace, kind: Kind) -> bool:
+    return bool(_STALLED.of(kind).get(ws.ledger))
+
+
+def needs_explaining(ws: Workspace) -> bool:
+    return bool(_TO_EXPLAIN.get(ws.ledger))
+
+
+def mark_explained(ws: Workspace) -> None:
+    _TO_EXPLAIN.forget(ws.ledger)
+
+
+def lift(ws: Workspace, kind: str) -> None:
+    with ws.ledger.transaction():
+        if _STALLED.of(kind).get(ws.ledger):
+            _STALLED.of(kind).forget(ws.ledger)
+            _STREAK.of(kind).forget(ws.ledger)
+            decisions.withdraw(ws, key=f"stall:{kind}")
+
+
+def _evidence(ws: Workspace, since: float) -> str:
+    # The first task of the streak was paid for before the streak began.
+    fires = ws.ledger.fires.runs_of_tasks_active_since(since)
+    lines = [f"Spent meanwhile: {total(fires).money} in {len(fires)} runs."]
+    rows = ws.ledger.matrix.where(last=LIMIT + 1)
+    for name in rows[-1].cells if rows else ():
+        lines.append(f"{name}: {' → '.join(shown(row.cells.get(name)) for row in rows)}")
+    builds = [fire for fire in fires if fire.stage == "build" and fire.verdict][-LIMIT:]
+    return "\n".join([*lines, *(f"{fire.id} {fire.task}: {fire.verdict}, {fire.reason}" for fire in builds)])

@@ -1,1 +1,0 @@
-"""Work with the remote and GitHub. With `land = "local"` none of it is imported."""

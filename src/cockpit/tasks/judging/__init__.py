@@ -1,0 +1,1 @@
+"""Candidates, and the evidence that cockpit gathers about them."""

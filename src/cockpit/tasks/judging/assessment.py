@@ -1,0 +1,165 @@
+"""Brings a task's candidate up to the trunk's tip, has it measured, and acts on a bad result."""
+
+from cockpit.model.effects import AllowSpread, DropTask, GrantBypass
+from cockpit.model.outcome import Outcome
+from cockpit.model.records import Candidate, Decision, Plan, Task
+from cockpit.model.spend import Stop
+from cockpit.rules import protection, verdict
+from cockpit.rules.moves import RESUMES
+from cockpit.tasks import after_stop, baselines, decisions, describe, lessons, repairs
+from cockpit.tasks.judging import candidates, receipts
+from cockpit.tasks.moves import editing, move, park
+from cockpit.tasks.planning import plans
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+
+
+def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
+    """None if the candidate is on the tip and may go on. Otherwise the task has been sent where it belongs."""
+    task = ws.ledger.tasks.get(task_id)
+    plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
+    if candidate.parent != tip:
+        trail.note("rebase", f"the trunk has moved to {tip[:10]}")
+        repairs.after_baseline(ws, tip, baselines.of(ws, tip, trail), trail)
+        if task.origin not in repairs.MAY_MEND and (repair := repairs.under_way(ws, "trunk")):
+            return Outcome("explicitly-neutral", f"the trunk is red, and {repair.id} repairs it")
+        if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
+            return overtaken
+        if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
+            stop = Stop(
+                "check-failed", f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
+            )
+            _send_back(ws, task, stop)
+            return Outcome("unknown", stop.detail, stop.shape)
+        task = ws.ledger.tasks.get(task_id)
+        candidate = ws.ledger.candidates.get(task.candidate)
+    if not candidate.paths:
+        propose_drop(ws, task, "all its changes are on the trunk already")
+        return Outcome("explicitly-neutral", "all its changes are on the trunk already")
+    if task.unchecked:
+        candidate = receipts.gather(ws, task, plan, candidate, trail)
+    judgement = verdict.of_candidate(candidate, plan.contract)
+    if not judgement.may_land:
+        return _refuse(ws, task, plan, candidate, judgement)
+    with editing(ws, task.id, task.state) as task:
+        task.unchecked = False
+        if spread := protection.spread(task.reviewed_paths, candidate.paths):
+            _ask_about_spread(ws, task, candidate, spread)
+            return Outcome(judgement.verdict, f"it has spread to {', '.join(spread)}", "question")
+    return None
+
+
+def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
+    """A conflict is no fault of the build, so it costs a run but no attempt."""
+    if task.origin == "prepared":  # which no builder mends
+        after_stop.handle(ws, task.id, task.state, conflict)
+        return
+    with editing(ws, task.id, task.state) as task:
+        task.feedback, task.unchecked = conflict.detail, False
+        move(ws, task, "ready", conflict.detail)
+
+
+def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:
+    """Others' commits can make a plan needless, or take the ground from under its tests."""
+    try:
+        before = plans.steps_before(ws, plan, tip, baselines.of(ws, tip, trail), trail)
+    except plans.Unfit as error:
+        with editing(ws, task.id, task.state) as task:
+            task.feedback = str(error)
+            move(ws, task, "queued", str(error))
+        return Outcome("explicitly-neutral", str(error), "wrong-contract")
+    if not plans.already_met(plan, before) or plan.contract.moves or plan.contract.neutral:
+        return None
+    reason = f"its steps already pass on the trunk at {tip[:10]}"
+    propose_drop(ws, task, reason)
+    return Outcome("explicitly-neutral", reason)
+
+
+def propose_drop(ws: Workspace, task: Task, reason: str, *, from_agent: bool = False) -> None:
+    with editing(ws, task.id, task.state) as task:
+        task.feedback = reason
+        park(ws, task, "queued" if not task.contract else RESUMES[task.state], reason)
+        decision = Decision(
+            "question", f"{task.title}: {reason}", DropTask(from_agent), task=task.id, detail=reason
+        )
+        decision.proposal = "Drop the task."
+        decisions.ask(ws, decision)
+
+
+def _refuse(
+    ws: Workspace, task: Task, plan: Plan, candidate: Candidate, judgement: verdict.Judgement
+) -> Outcome:
+    evidence = describe.failures(candidate, plan)
+    with ws.ledger.transaction():
+        if judgement.verdict == "regressive":
+            lessons.record(ws, f"An attempt at “{task.title}” was refused: {judgement.reason}.")
+        if check := _bypass_that_would_do(task, plan, candidate):
+            with editing(ws, task.id, task.state) as task:
+                task.feedback, task.unchecked = evidence, False
+                park(ws, task, "ready", f"a bypass of {check} is asked for")
+                why = f"The builder says: {candidate.asks.why}\n\n" if candidate.asks else ""
+                decision = Decision(
+                    "bypass", f"{task.title}: bypass {check}?", GrantBypass(candidate.id, check), task=task.id
+                )
+                decision.detail = why + evidence
+                decision.proposal = f"Leave {check} out of the verdict, for this candidate only."
+                decisions.ask(ws, decision)
+            return Outcome(judgement.verdict, judgement.reason, "question")
+        stop = Stop("unknown" if judgement.verdict == "unknown" else "check-failed", evidence)
+        with editing(ws, task.id, task.state) as task:
+            task.unchecked = stop.shape == "unknown"
+        after_stop.handle(ws, task.id, task.state, stop)
+    return Outcome(judgement.verdict, judgement.reason, stop.shape)
+
+
+def _bypass_that_would_do(task: Task, plan: Plan, candidate: Candidate) -> str | None:
+    """The operator is asked only if such bypasses are all that the candidate lacks."""
+    if candidate.receipt is None:
+        return None
+    wanted = [candidate.asks.check] if candidate.asks else ["bootstrap"] * (task.origin == "prepared")
+    if task.origin != "repair":  # no builder is asked to mend what was red before it
+        wanted += [check.name for check in candidate.receipt.checks if check.was == check.status == "fail"]
+    left_out = [*wanted, *verdict.bypassed(candidate)]
+    needed = [name for name in wanted if name in bypassable(candidate)]
+    return (
+        needed[0] if needed and verdict.judge(candidate.receipt, plan.contract, left_out).may_land else None
+    )
+
+
+def bypassable(candidate: Candidate) -> list[str]:
+    """The checks, metrics and rules that stand in this candidate's way. A step or a protected file never is."""
+    if (receipt := candidate.receipt) is None or not (receipt.checks or receipt.steps):
+        return []
+    names = [result.name for result in (*receipt.checks, *receipt.rules) if result.status != "pass"]
+    names += [movement.name for movement in receipt.metrics if movement.moved in ("worse", "unknown")]
+    return [name for name in names if name not in verdict.bypassed(candidate)]
+
+
+def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
+    """Call inside `editing`. A candidate that only the struck step refused needs no builder."""
+    if task.candidate is None or task.unchecked or task.state not in ("ready", "parked"):
+        return False
+    contract = ws.ledger.plans.get(task.plan).contract
+    with ws.ledger.candidates.edit(task.candidate) as candidate:
+        if candidate.receipt is None or verdict.of_candidate(candidate, contract).may_land:
+            return False
+        own, steps = len(contract.verify), candidate.receipt.steps
+        steps[own:] = [step for step in steps[own:] if step.name != struck]
+    if freed := verdict.of_candidate(candidate, contract).may_land:
+        task.feedback = ""
+        move(ws, task, "review", f"{struck} is struck")
+    return freed
+
+
+def _ask_about_spread(ws: Workspace, task: Task, candidate: Candidate, spread: list[str]) -> None:
+    listing = ", ".join(spread)
+    task.feedback = (
+        f"After the first review the change may not spread to more files, but it reached {listing}."
+    )
+    park(ws, task, "ready", f"it has spread to {listing}")
+    decision = Decision(
+        "question", f"{task.title}: allow it to spread to {listing}?", AllowSpread(candidate.id), task=task.id
+    )
+    decision.detail = task.feedback
+    decision.proposal = "Allow these files, and review the candidate."
+    decisions.ask(ws, decision)

@@ -1,0 +1,46 @@
+"""The operator's leave to land one candidate though one check fails."""
+
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import Bypass
+from cockpit.model.records import Task
+from cockpit.model.text import one_line
+from cockpit.tasks.judging import assessment
+from cockpit.tasks.moves import move
+from cockpit.workspace.workspace import Workspace
+
+
+def grant(ws: Workspace, task: Task, check: str, why: str) -> str:
+    """Call in a transaction, holding the landing lock."""
+    candidate = ws.ledger.candidates.last(task=task.id)
+    if not task.open or task.state == "landed":
+        raise Refused(f"{task.id} is already {task.state}")
+    if candidate is None or candidate.receipt is None or candidate.after_ship_failure:
+        raise Refused(f"{task.id} has no checked candidate yet; a bypass is for a check that has failed")
+    superseded = task.candidate != candidate.id
+    # A replan that the operator has not answered yet is the only thing that a bypass may undo.
+    if superseded and (
+        task.state != "plan-review"
+        or sum(plan.at >= candidate.at for plan in ws.ledger.plans.where(task=task.id)) > 1
+    ):
+        raise Refused(
+            f"the candidate of {task.id} was built for an earlier revision of its plan; wait for the next one"
+        )
+    if check not in (possible := assessment.bypassable(candidate)):
+        choice = (
+            f"you can bypass {', '.join(possible)}"
+            if possible
+            else "steps and protected files cannot be bypassed"
+        )
+        raise Refused(
+            f"`{one_line(check, 40)}` is no check that fails on the candidate of {task.id}; {choice}"
+        )
+    if superseded:
+        with ws.ledger.plans.edit(candidate.plan) as plan:
+            plan.ship = False  # that ended with its revision
+    candidate.bypasses.append(Bypass(check, why, ws.clock()))
+    ws.ledger.candidates.save(candidate)
+    task.plan, task.candidate, task.unchecked = candidate.plan, candidate.id, False
+    task.answers.append(f"The check {check} is bypassed for one candidate.")
+    if task.state != "review":
+        move(ws, task, "review", f"{check} bypassed: {why}")
+    return f"{task.id} returns to review without {check}"

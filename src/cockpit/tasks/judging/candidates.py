@@ -1,0 +1,72 @@
+"""Makes one commit on the trunk's tip out of someone's edits, and keeps it there as the trunk moves."""
+
+from collections.abc import Mapping
+
+from cockpit.git import diffs
+from cockpit.git.commands import identity
+from cockpit.model.records import Candidate, Plan, Task, Work
+from cockpit.tasks import decisions, describe
+from cockpit.tasks.moves import editing, move
+from cockpit.tasks.planning import plans
+from cockpit.workspace.workspace import Workspace
+
+
+def draft(
+    ws: Workspace, task: Task, plan: Plan, tree: str, parent: str, author: str, like: str | None = None
+) -> Candidate:
+    """Not yet in the ledger. The operator's own work keeps the authorship of the commit `like`."""
+    who = _author_of(ws, like) if like and author == "operator" else author
+    commit = ws.git.commit(tree, parent, describe.commit_message(task, plan), who)
+    changes, fingerprint = diffs.changes(ws.git, parent, commit)
+    hash = decisions.short_hash(ws, plan.hash, fingerprint, task.candidate)
+    return Candidate(task.id, plan.id, author, commit, parent, hash, [change.path for change in changes])
+
+
+def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
+    """Call inside `editing`. Any new candidate voids the old one's review, approval and bypasses."""
+    ws.ledger.candidates.add(candidate)
+    ws.git.keep(f"{task.id}/{candidate.id}", candidate.commit)
+    task.candidate, task.unchecked, task.unanswered = candidate.id, True, ""
+
+
+def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str) -> list[str]:
+    """Returns the paths that conflict. If the lines are the same as before, all that was granted stands."""
+    # The acceptance tests find their own way onto the new trunk, and the builder's edits follow.
+    built = Work(plans.with_tests(ws, plan, candidate.parent), candidate.commit)
+    tree, conflicts = ws.git.rebased(built, plans.with_tests(ws, plan, tip))
+    if conflicts and task.origin == "prepared" and candidate.author != "operator":
+        tree, conflicts = _appended(ws, candidate, tip) or (tree, conflicts)
+    if conflicts:
+        return conflicts
+    moved = draft(ws, task, plan, tree, tip, candidate.author, like=candidate.commit)
+    before, after = (diffs.changes(ws.git, one.parent, one.commit)[1] for one in (candidate, moved))
+    with editing(ws, task.id, task.state) as task:
+        if before == after:
+            with ws.ledger.candidates.edit(candidate.id) as same:
+                same.commit, same.parent, same.receipt = moved.commit, tip, None
+            ws.git.keep(f"{task.id}/{candidate.id}", moved.commit)
+            task.unchecked = True
+        else:
+            moved.artifacts, moved.left_out = candidate.artifacts, candidate.left_out
+            adopt(ws, task, moved)
+            if task.state == "ship-review":
+                move(ws, task, "review", "the rebase changed its lines")
+    return []
+
+
+def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[str]] | None:
+    """Two approved tables may each add to the end of one file, which git takes for a conflict."""
+    files = {}
+    for path in candidate.paths:
+        old, new, now = (
+            ws.git.text(commit, path) or "" for commit in (candidate.parent, candidate.commit, tip)
+        )
+        if not new.startswith(old):
+            return None
+        files[path] = now + "\n" * (now[-1:] not in ("", "\n")) + new.removeprefix(old)
+    return ws.git.with_files(tip, files), []
+
+
+def _author_of(ws: Workspace, commit: str) -> Mapping[str, str]:
+    name, _, email = ws.git("log", "-1", "--no-show-signature", "--format=%an%n%ae", commit).partition("\n")
+    return identity("reviewer") | {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}

@@ -1,0 +1,40 @@
+"""Commits that no builder makes: the operator's own branch, and changes to cockpit's own files."""
+
+from collections.abc import Mapping
+
+from cockpit.model.contract import Contract
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import Approval
+from cockpit.model.records import Plan, Task, Work
+from cockpit.tasks import backlog, decisions
+from cockpit.tasks.judging import candidates
+from cockpit.tasks.moves import editing, move
+from cockpit.workspace.workspace import Workspace
+
+
+def offer(ws: Workspace, title: str, why: str, work: Work, author: str, key: str | None = None) -> Task:
+    """Sends `work` to the reviewer. It meets the same checks, evaluator and gate as a builder's."""
+    tip = ws.tip()
+    tree, conflicts = ws.git.rebased(work, tip)
+    if conflicts:
+        raise Refused(f"it conflicts with {ws.trunk} in {', '.join(conflicts)}; rebase it first")
+    if tree == ws.git.tree(tip):
+        raise Refused(f"it changes nothing that is not on {ws.trunk} already")
+    contract = Contract(title, [], neutral=why)
+    with ws.ledger.transaction():
+        added = backlog.add(ws, title, origin="prepared", contract=contract, key=key)
+        with editing(ws, added.id) as task:
+            hash = decisions.short_hash(ws, task.id, contract)
+            plan = Plan(task.id, 1, contract, Work(tip, tip), [], [], hash)
+            plan.approval = Approval("operator", hash, ws.clock(), "a prepared commit has no plan to approve")
+            task.plan = ws.ledger.plans.add(plan).id
+            candidates.adopt(ws, task, candidates.draft(ws, task, plan, tree, tip, author, like=work.commit))
+            move(ws, task, "review", f"prepared by {author}")
+    return task
+
+
+def offer_files(ws: Workspace, title: str, why: str, files: Mapping[str, str], author: str) -> Task:
+    tip = ws.tip()
+    return offer(
+        ws, title, why, Work(tip, ws.git.commit(ws.git.with_files(tip, files), tip, title, author)), author
+    )

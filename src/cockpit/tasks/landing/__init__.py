@@ -1,0 +1,1 @@
+"""The gate, and moving the trunk once it is open."""

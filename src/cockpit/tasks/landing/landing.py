@@ -1,0 +1,195 @@
+"""Moves the trunk: record the intent, act, record the outcome."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cockpit.ledger import landings, locks
+from cockpit.model.effects import DropTask, TryAgain
+from cockpit.model.errors import Refused
+from cockpit.model.records import Candidate, Decision, Task, Work
+from cockpit.rules import verdict
+from cockpit.tasks import backlog, baselines, decisions, describe, lessons, matrix
+from cockpit.tasks.budget import stalls
+from cockpit.tasks.landing import gate
+from cockpit.tasks.landing.strategy import CannotRevert, Strategy
+from cockpit.tasks.moves import editing, move, park
+from cockpit.tasks.shipped import notes, shipments, trunk_watch
+from cockpit.tasks.shipped.shipments import on_trunk as on_trunk
+from cockpit.workspace import trunk
+from cockpit.workspace.workspace import Workspace
+
+RETRY = 30.0  # seconds, after git has refused for a reason that cockpit cannot watch
+
+
+@contextmanager
+def locked(ws: Workspace) -> Iterator[int]:
+    """Inside this no landing is under way or half done, and the ledger agrees with the trunk's history.
+
+    Take it before a transaction.
+    """
+    with locks.hold(ws.lock("landing")) as lock:
+        trunk.mend(ws)
+        _settle(ws)
+        trunk_watch.catch_up(ws)
+        yield lock
+
+
+def catch_up(ws: Workspace) -> None:
+    """Put right what a crash or the operator has left, and wait for the lock only if there is any of that."""
+    if landings.under_way(ws.ledger) or trunk.unfinished(ws) or trunk_watch.is_behind(ws):
+        with locked(ws):
+            pass
+
+
+def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
+    """None once the candidate is on the trunk, or sent to the remote's; else what it waits for."""
+    with locked(ws) as lock:
+        with editing(ws, task_id, "ship-review") as task:
+            found = gate.of(ws, task)
+            if other := ws.ledger.tasks.last(state="landed"):
+                return f"{other.id} has landed and is not settled yet"
+            if waits := backlog.waits_for_reverted(ws, task):
+                return waits
+            if unmet := [*found.unmet, *strategy.unmet(found.candidate)]:
+                gate.ask_to_ship(ws, task)
+                return "; ".join(unmet)
+            with ws.ledger.candidates.edit(found.candidate.id) as candidate:
+                candidate.landed_with = found.approval
+            landings.begin(ws.ledger, task.id)
+        # The note goes first, so that the trunk never holds a commit without its receipt.
+        notes.write(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
+        try:
+            obstacle = strategy.advance(task, candidate, lock)
+        except trunk.GitRefused as refusal:
+            obstacle = _try_later(ws, task_id, refusal)
+        _settle(ws)
+        return obstacle
+
+
+def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
+    """What was sent is on the trunk as `commit`, which is a new one if GitHub merged it."""
+    with locked(ws):
+        if commit != candidate.commit:
+            same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
+            plan = ws.ledger.plans.get(candidate.plan)
+            lines = [
+                describe.receipt_text(candidate, plan, candidate.landed_with),
+                f"merged as {commit[:12]}",
+            ]
+            lines += ["! merged on GitHub, not through the gate"] * (candidate.landed_with is None)
+            lines += ["! the trunk had moved, so these files together were not checked"] * (not same)
+            notes.write(ws, commit, "\n".join(lines))
+            if same and (measured := baselines.cached(ws, candidate.commit)):
+                baselines.keep(ws, commit, measured)
+            shipments.MERGED_AS.of(candidate.id).set(
+                ws.ledger, Work(ws.git("rev-parse", f"{commit}^"), commit)
+            )
+        with ws.ledger.transaction():
+            notes.mark_unsent(ws)
+            landings.clear_sent(ws.ledger)
+
+
+def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
+    """The commit is on the trunk to stay."""
+    with editing(ws, task_id, "landed") as task:
+        plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
+        assert candidate.receipt
+        commit = on_trunk(ws, candidate).commit
+        move(ws, task, "shipped", commit[:10])
+        task.work, task.notes, task.feedback = None, "", ""
+        if any(step.was == "fail" for step in candidate.receipt.steps):
+            matrix.count_behaviour(ws)
+        measured = baselines.cached(ws, commit)
+        if measured or commit == candidate.commit:  # else the implementer finds a new trunk, and measures it
+            matrix.add_row(ws, commit, measured, f"{task.id} landed")
+        moved = {movement.moved for movement in candidate.receipt.metrics} - {"not compared"}
+        if moved and task.origin != "prepared":
+            stalls.count(ws, "landings", progress="better" in moved)
+        _queue_follow_ups(ws, task, candidate)
+    return verdict.of_candidate(candidate, plan.contract)
+
+
+def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
+    """Takes back a commit whose `after_ship` failed; a revert needs no gate. None once it is done."""
+    with locked(ws) as lock:
+        task = ws.ledger.tasks.get(task_id)
+        candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
+        done = candidate.revert is not None and ws.git.is_ancestor(candidate.revert, tip)
+        landed, outcome = on_trunk(ws, candidate), "was reverted"
+        try:
+            if not done and (obstacle := _take_back(ws, task, candidate, tip, lock, strategy)):
+                return obstacle
+        except trunk.GitRefused as refusal:
+            return _try_later(ws, task_id, refusal)
+        except CannotRevert as error:
+            outcome = f"could not be reverted ({error}): revert it yourself"
+        with editing(ws, task_id, "landed") as task:
+            failure = candidate.after_ship_failure
+            lessons.record(ws, f"“{task.title}” passed the gate, but {failure}")
+            task.reverted, task.feedback, task.candidate = True, failure, None
+            park(ws, task, "ready", f"after_ship failed, and {landed.commit[:10]} {outcome}")
+            title = f"{task.title}: after_ship failed, and it {outcome}"
+            decision = Decision(
+                "blocker", title, TryAgain(), task=task.id, detail=failure, proposal="Build it again."
+            )
+            if task.origin == "prepared":
+                decision.effect, decision.proposal, task.resume = DropTask(), "Drop it.", None
+            decisions.ask(ws, decision)
+    return None
+
+
+def obstacle(ws: Workspace, task: Task) -> str | None:
+    """What in the operator's checkout a task's landing or revert waits for right now."""
+    if ws.config.land == "pr":  # the pull request is tended meanwhile, and only its merge waits
+        return None
+    candidate = ws.ledger.candidates.get(task.candidate)
+    if task.state == "landed":
+        return trunk.obstacle(ws, candidate.commit, candidate.parent) if candidate.revert else None
+    return trunk.obstacle(ws, candidate.parent, candidate.commit) if candidate.parent == ws.tip() else None
+
+
+def _take_back(
+    ws: Workspace, task: Task, candidate: Candidate, tip: str, lock: int, strategy: Strategy
+) -> str | None:
+    landed, commit = on_trunk(ws, candidate), candidate.revert
+    tree, conflicts = ws.git.rebased(Work(landed.commit, landed.base), tip)
+    if conflicts:
+        raise CannotRevert(f"{', '.join(conflicts)} changed since")
+    if tree == ws.git.tree(tip):  # taken back already, by a reset or a commit of another name
+        return None
+    if commit is None or ws.git.resolve(f"{commit}^") != tip:
+        message = describe.revert_message(task, ws.ledger.plans.get(candidate.plan), landed.commit)
+        commit = ws.git.commit(tree, tip, message, "reviewer")
+        with ws.ledger.candidates.edit(candidate.id) as recorded:
+            recorded.revert = commit
+    notes.write(ws, commit, candidate.after_ship_failure)
+    return strategy.take_back(task, tip, commit, lock)
+
+
+def _settle(ws: Workspace) -> None:
+    """Compare a recorded intent with git, and finish or forget it. The reviewer confirms what was sent."""
+    task_id = landings.under_way(ws.ledger)
+    if task_id is None:
+        return
+    with editing(ws, task_id) as task:
+        candidate = ws.ledger.candidates.get(task.candidate)
+        sent = landings.sent_by(ws.ledger)
+        if task.state == "ship-review" and (sent or ws.git.is_ancestor(candidate.commit, ws.tip())):
+            move(ws, task, "landed", candidate.commit[:10])
+        landings.end(ws.ledger)
+
+
+def _try_later(ws: Workspace, task_id: str, refusal: trunk.GitRefused) -> str:
+    with editing(ws, task_id) as task:
+        task.not_before, task.delay = ws.clock() + RETRY, str(refusal)
+    return task.delay
+
+
+def _queue_follow_ups(ws: Workspace, task: Task, candidate: Candidate) -> None:
+    unfinished = [artifact for artifact in candidate.artifacts if artifact.state != "working"]
+    for text in dict.fromkeys(artifact.follow_up.strip() for artifact in unfinished):
+        paths = ", ".join(artifact.path for artifact in unfinished if artifact.follow_up.strip() == text)
+        try:
+            backlog.add(ws, f"{text}\n\n{task.id} left {paths} unfinished.", origin="follow-up")
+        except Refused:
+            continue  # too long to be a task

@@ -1,0 +1,1 @@
+"""A contract's way from draft to frozen, with its acceptance tests."""

@@ -1,0 +1,83 @@
+"""Whether the project's own checks run a plan's tests. Those that none runs stay in force through their steps."""
+
+from msgspec.structs import replace
+
+from cockpit.config.schema import Config
+from cockpit.model.contract import Step
+from cockpit.model.evidence import Measurement, Receipt
+from cockpit.model.records import Plan
+from cockpit.rules import acceptance, runners, suites
+from cockpit.rules.breaking import SPOILT
+from cockpit.workspace.measuring import checks
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
+
+
+def suites_of(config: Config) -> list[str]:
+    """The checks that run tests. A linter also goes red on a broken test file, without running it."""
+    named = [name for name, check in config.checks.items() if "test" in name or check.junit]
+    return sorted(named or config.checks, key=lambda name: name != "tests")
+
+
+def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, trail: Trail) -> list[str]:
+    """`checkouts` are of the trunk plus the plan's tests."""
+    ws, tests = checkouts.ws, plan.tests
+    written = list(ws.git.entries(tests.commit, *plan.test_paths)) if plan.test_paths else []
+    files = acceptance.holding_tests(plan.contract, written)
+    results = zip(plan.contract.verify, plan.steps, strict=True)
+    red_steps = [step for step, result in results if result.status == "fail"]
+    missing = files
+    for name in suites_of(ws.config):
+        check, before = ws.config.checks[name], baseline.checks[name]
+        if not missing or suites.holds_up_builds(before):  # a red check could not show one more failure
+            return []
+        trail.doing(f"whether {name} runs the new tests")
+        if before.tests is not None and len(missing) > 1:  # one run may then answer for them all
+            named = checks.run_check(checkouts.unedited(), name, check, before).tests or {}
+            missing = [path for path in missing if not any(runners.names_file(test, path) for test in named)]
+        for path in missing:
+            alone = ws.git.with_paths(tests.commit, tests.base, [other for other in files if other != path])
+            if not acceptance.steps_for(red_steps, [path]):  # it has to fail for the check to show anything
+                alone = ws.git.with_files(alone, {path: SPOILT})
+            with checkouts.swapped(alone) as tree:
+                result = checks.run_check(tree, name, check, before)
+            if suites.judge(result, before).status != "pass":
+                missing = [other for other in missing if other != path]
+    return missing if ws.config.checks else []
+
+
+def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
+    """Without a report, the passes of the new tests could make up for old tests that no longer run."""
+    now, before = (
+        next((one for one in receipt.checks if one.name == "tests"), None),
+        baseline.checks.get("tests"),
+    )
+    if not (now and now.summary and before and before.summary) or before.tests is not None:
+        return []
+    results, added = {step.name: step for step in receipt.steps}, 0
+    for path in set(plan.test_paths) - {*plan.uncollected, *plan.extended}:
+        own = (step for step in plan.contract.verify if acceptance.runs_just(step, path, plan.test_paths))
+        summary = next((results[step.label].summary for step in own), None)
+        added += summary.tests_passed if summary and summary.tests_passed < now.summary.tests_passed else 0
+    if now.summary.tests_passed >= before.summary.tests_passed + added:
+        return []
+    return [
+        f"only {now.summary.tests_passed} tests passed in `tests`, though the trunk has {before.summary.tests_passed} "
+        f"and the plan adds {added}"
+    ]
+
+
+def steps_in_force(ws: Workspace, commit: str) -> list[Step]:
+    """The steps of shipped contracts whose tests no check runs, as long as `commit` has those tests."""
+    found = []
+    for plan in ws.ledger.plans.with_uncollected_tests():
+        task = ws.ledger.tasks.get(plan.task)
+        if (
+            task.state == "shipped"
+            and task.plan == plan.id
+            and (kept := ws.git.entries(commit, *plan.uncollected))
+        ):
+            steps = acceptance.steps_for(plan.contract.verify, kept) or plan.contract.verify
+            found += [replace(step, name=f"{step.label}, shipped with {task.id}") for step in steps]
+    return found

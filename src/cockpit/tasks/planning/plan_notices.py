@@ -1,0 +1,72 @@
+"""What the operator should know when approving a plan, so that nothing about it is a surprise later."""
+
+from typing import NamedTuple
+
+from cockpit.config.schema import CONFIG_FILE, as_text
+from cockpit.model.records import Plan
+from cockpit.model.text import count, some
+from cockpit.rules import harness
+from cockpit.rules.paths import DOCTRINE, SNAPSHOTS, matches, named_by
+from cockpit.tasks import harnesses
+from cockpit.tasks.planning import own_config
+from cockpit.workspace.workspace import Workspace
+
+
+class Notices(NamedTuple):
+    grants: list[str]  # what approving allows, and is not asked again
+    warnings: list[str]  # what may still need the operator
+
+
+def of(ws: Workspace, plan: Plan) -> Notices:
+    contract, grants, warnings = plan.contract, [], []
+    opened = _opened(ws, plan)
+    if steering := _of_the_harness(ws, plan, opened):
+        grants.append(
+            f"It may change {some(steering)}, which can steer the checks. You are asked again only if "
+            "the change fails under the trunk's version, or leaves a check unable to fail."
+        )
+    if contract.dependencies:
+        grants.append(
+            f"It may add {count(len(contract.dependencies), 'package')}: {', '.join(contract.dependencies)}."
+        )
+    if CONFIG_FILE in plan.test_paths:
+        config = own_config.of_plan(ws, plan).config
+        changes = (
+            [f"`setup` becomes `{as_text(config.setup or '')}`"] if config.setup != ws.config.setup else []
+        )
+        changes += [
+            f"the check {name} changes"
+            for name, one in config.checks.items()
+            if one != ws.config.checks.get(name)
+        ]
+        grants.append(f"It changes {CONFIG_FILE}: {'; '.join(changes) or 'only its comments or layout'}.")
+    doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
+    if rules := [path for path in opened if matches(doctrine, path)]:
+        warnings.append(f"If the rules in {some(rules)} grow, the ship decision comes to you.")
+    if snapshots := [
+        path for path in opened if matches(SNAPSHOTS, path) and not matches(contract.unlocks, path)
+    ]:
+        warnings.append(f"If a snapshot changes ({some(snapshots)}), the ship decision comes to you.")
+    if plan.uncollected:
+        warnings.append(
+            f"No check runs {some(plan.uncollected)}, so every later change is held to this plan's steps."
+        )
+    return Notices(grants, warnings)
+
+
+def _opened(ws: Workspace, plan: Plan) -> list[str]:
+    """The trunk's files that the plan opens on purpose, and the new ones that it names."""
+    globs = [*plan.contract.scope, *plan.contract.unlocks]
+    if not globs or plan.tests_only:
+        return []
+    tracked = [path for path in ws.git.entries(plan.tests.base) if named_by(globs, path)]
+    new = [glob.lstrip("/") for glob in globs if not set(glob) & set("*?[!") and not glob.endswith("/")]
+    return [path for path in dict.fromkeys([*tracked, *new]) if path not in plan.test_paths]
+
+
+def _of_the_harness(ws: Workspace, plan: Plan, opened: list[str]) -> list[str]:
+    if not opened:
+        return []
+    trunks = harnesses.of_trunk(ws, plan.tests.base, plan.tests.commit, plan.contract, opened)
+    steering = [path for path in opened if trunks.kind(path) in ("setting", "pins")]
+    return [path for path in steering if harness.declared(plan.contract, path, exists=path in trunks.tracked)]

@@ -1,0 +1,214 @@
+"""A contract's way from draft to frozen."""
+
+from msgspec.structs import replace
+
+from cockpit.config.schema import CONFIG_FILE
+from cockpit.git import diffs
+from cockpit.git.commands import Entry
+from cockpit.model.contract import Contract
+from cockpit.model.effects import BuildPlan
+from cockpit.model.errors import BadInput, Refused, Unavailable
+from cockpit.model.evidence import Approval, Change, Measurement, Result
+from cockpit.model.records import Decision, Plan, Task, Work
+from cockpit.rules import acceptance, leftovers, stops, suites
+from cockpit.rules.paths import is_test, matches
+from cockpit.rules.review import secrets
+from cockpit.rules.review.facts import Facts
+from cockpit.tasks import baselines, decisions
+from cockpit.tasks.autonomy import levels
+from cockpit.tasks.moves import editing, move
+from cockpit.tasks.planning import collection, contracts, held_out, own_config, plan_notices
+from cockpit.workspace.measuring import steps
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import clean_checkouts
+from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
+
+
+class Unfit(Refused):
+    """The contract or its tests cannot be put to the operator as they are."""
+
+
+class Uncollected(Unfit):
+    """No check runs some of the tests. The planner hears of that once, and it costs no attempt."""
+
+
+def propose(
+    ws: Workspace, task: Task, contract: Contract, tests: Work, baseline: Measurement, trail: Trail
+) -> Plan:
+    """Hold a contract and its tests against the trunk, and make them the task's next revision."""
+    if contract.files:
+        tree = ws.git.with_files(tests.commit, contract.files)
+        tests = Work(tests.base, ws.git.commit(tree, tests.base, "Acceptance tests", "planner"))
+    try:
+        changes, fingerprint = diffs.changes(ws.git, tests.base, tests.commit)
+    except diffs.Unreadable as error:
+        raise Unfit(str(error)) from None
+    paths = [change.path for change in changes]
+    contract = replace(contract, files={}, held_out=[path.removeprefix("./") for path in contract.held_out])
+    if faults := _faults(ws, contract, tests, changes):
+        raise Unfit("\n".join(faults))
+    plan = Plan(task.id, 0, held_out.with_steps(ws, contract, paths), tests, paths, [], "")
+    plan.extended = [
+        change.path for change in changes if change.kind == "changed" and change.path != CONFIG_FILE
+    ]
+    _try_on_the_trunk(ws, plan, baseline, trail)
+    if plan.uncollected and not (task.contract or task.edited or task.tally.told_uncollected):
+        raise Uncollected(
+            f"The project's checks do not run {', '.join(plan.uncollected)}, so later changes would not be held "
+            "to these tests. Put them where the check collects them, in an existing test file if need be. "
+            "If there is no such place, hand in the same plan again."
+        )
+    notices = plan_notices.of(ws, plan)
+    with editing(ws, task.id, "planning") as task:
+        earlier = ws.ledger.plans.get(task.plan) if task.plan else None
+        plan.revision = ws.ledger.plans.count(task=task.id) + 1
+        plan.hash = decisions.short_hash(ws, task.id, plan.revision, plan.contract, fingerprint)
+        ws.ledger.plans.add(plan)
+        ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
+        # The operator was told that an edit comes back to them, and only they can grant what a notice names.
+        is_theirs = task.edited is not None or (notices.grants and not task.contract)
+        _adopt(task, plan)
+        move(ws, task, "plan-review", f"revision {plan.revision}")
+        if not is_theirs and (level := levels.approves_plan(ws, task, plan, earlier)):
+            approve(ws, task, Approval("autonomy", plan.hash, ws.clock(), f"L{level}"), ship=False)
+        else:
+            decision = Decision("plan", plan.contract.objective, BuildPlan(plan.id), plan.hash, task.id)
+            decision.detail = "\n".join([*notices.grants, *notices.warnings])
+            decision.proposal = "Review its tests, which need no builder." if plan.tests_only else "Build it."
+            decisions.ask(ws, decision)
+    return plan
+
+
+def _faults(ws: Workspace, contract: Contract, tests: Work, changes: list[Change]) -> list[str]:
+    paths = [change.path for change in changes]
+    faults = contracts.for_planner(ws, tests.base, contract).refusals(changes)
+    faults += contracts.locked_in_scope(ws, tests.base, contract, paths)
+    faults += secrets.faults(Facts(changes, redact=ws.redactor.text))
+    faults += [
+        f"{leftovers.described(one)}; put the test where git sees it"
+        for one in tests.left_out
+        if leftovers.is_work(one, []) and is_test(one.path)
+    ]
+    written = [change.path for change in changes if change.kind != "deleted" and change.path != CONFIG_FILE]
+    faults += [
+        f"`held_out` names `{path}`, which is not one of the plan's test files"
+        for path in contract.held_out
+        if path not in written
+    ]
+    if CONFIG_FILE in paths:
+        try:
+            own_config.require_plannable(ws, tests.commit)
+        except BadInput as error:
+            faults.append(str(error))
+    return faults
+
+
+def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: Trail) -> None:
+    """Fills in what only running its steps and the checks can tell."""
+    contract = plan.contract
+    with clean_checkouts.of(ws, plan.tests.commit, trail) as checkouts:
+        plan.steps = _run_steps(checkouts, contract, baseline, trail)
+        is_green = all(result.status == "pass" for result in plan.steps)
+        plan.tests_only = is_green and _leaves_nothing_to_build(plan)
+        if plan.tests_only:
+            plan.contract = replace(contract, neutral=contract.neutral or "it changes only tests")
+        elif is_green and not (contract.moves or contract.neutral):
+            raise Unfit(
+                "every `verify` step already passes on the trunk, so they cannot show that anything was built; "
+                "add one that is red today, or name the metric that it `moves`, or say why it is `neutral`"
+            )
+        plan.uncollected = collection.uncollected(checkouts, plan, baseline, trail)
+    if unrun := [
+        path
+        for path in plan.uncollected
+        if path in contract.held_out and not acceptance.steps_for(contract.verify, [path])
+    ]:
+        raise Unfit(f"nothing runs the held-out {', '.join(unrun)}; add a `verify` step that does")
+
+
+def _leaves_nothing_to_build(plan: Plan) -> bool:
+    """Its scope opens nothing but tests, and the planner has written them."""
+    scope, unlocks = plan.contract.scope, plan.contract.unlocks
+    opens_only_tests = all(glob in plan.test_paths or is_test(glob) or is_test(f"{glob}/x") for glob in scope)
+    all_written = all(any(matches([glob], path) for path in plan.test_paths) for glob in unlocks)
+    return bool(plan.test_paths and scope and opens_only_tests and all_written)
+
+
+def approve(ws: Workspace, task: Task, approval: Approval, *, ship: bool) -> None:
+    """Call inside `editing`."""
+    with ws.ledger.plans.edit(task.plan or "") as plan:
+        plan.approval, plan.ship = approval, ship
+    task.feedback = ""
+    move(ws, task, "ready", f"plan approved by {approval.by}")
+
+
+def approved(ws: Workspace, task: Task) -> Plan:
+    """The builder's only way to a plan, so that no flag, resume or manual fire can start an unapproved one."""
+    plan = ws.ledger.plans.get(task.plan)
+    if plan.approval is None or plan.approval.hash != plan.hash:
+        raise Refused(f"the plan of {task.id} is not approved; see `cockpit inbox`")
+    return plan
+
+
+def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
+    """The trunk plus the acceptance tests. Raises `Unfit` if they no longer apply."""
+    if plan.tests.base == tip:
+        return plan.tests.commit
+    tree, conflicts = ws.git.rebased(plan.tests, tip)
+    for path in conflicts:
+        # Tasks that were planned side by side each add their cases at the end of the same file.
+        merged = ws.git.both_additions(plan.tests, tip, path)
+        if merged is None:
+            raise Unfit(
+                f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
+            )
+        tree = ws.git.overlaid(
+            tree, {path: Entry(ws.git.entries(tip, path)[path].mode, ws.git.store(merged))}
+        )
+    return ws.git.commit(tree, tip, "Acceptance tests", "planner")
+
+
+def steps_before(ws: Workspace, plan: Plan, tip: str, baseline: Measurement, trail: Trail) -> list[Result]:
+    """The steps on the trunk plus the tests, without the change."""
+    if plan.tests.base == tip:
+        return plan.steps
+    kept = baselines.STEPS_BEFORE.of(tip, plan.id)
+    results = kept.get(ws.ledger)
+    if results is None:
+        with clean_checkouts.of(ws, with_tests(ws, plan, tip), trail) as checkouts:
+            results = _run_steps(checkouts, plan.contract, baseline, trail)
+        kept.set(ws.ledger, results)
+    return results
+
+
+def already_met(plan: Plan, before: list[Result]) -> bool:
+    """Someone else's commit has turned the steps green."""
+    was_red = any(step.status == "fail" for step in plan.steps)
+    return was_red and all(step.status == "pass" for step in before)
+
+
+def test_files(ws: Workspace, plan: Plan) -> dict[str, str]:
+    """The acceptance tests that can be shown and edited as text."""
+    files = {path: ws.git.read(plan.tests.commit, path) for path in plan.test_paths}
+    texts = {path: data.decode(errors="replace") for path, data in files.items() if data is not None}
+    return {path: text for path, text in texts.items() if "\ufffd" not in text and "\0" not in text}
+
+
+def _run_steps(
+    checkouts: CleanCheckouts, contract: Contract, baseline: Measurement, trail: Trail
+) -> list[Result]:
+    if not contract.verify:
+        return []
+    results = steps.run_steps(checkouts.fresh(), contract.verify, baseline, trail)
+    if unknown := next((result for result in results if result.status == "unknown"), None):
+        raise Unavailable(f"the step {unknown.name} could not run: {unknown.detail}")
+    return [replace(result, tests=suites.telling(result.tests)) for result in results]
+
+
+def _adopt(task: Task, plan: Plan) -> None:
+    """A new revision ends all that hung on the old one, apart from the builder's saved work."""
+    task.plan, task.candidate, task.unchecked = plan.id, None, False
+    task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
+    task.tally.sent_back = task.tally.told_uncollected = False
+    stops.afresh(task.tally)

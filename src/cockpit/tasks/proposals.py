@@ -1,0 +1,127 @@
+"""Proposals, gathered into one table with one hash and answered in one go."""
+
+from collections.abc import Collection, Sequence
+
+from cockpit.config.schema import CONFIG_FILE, PACKS
+from cockpit.hub import membership
+from cockpit.model.effects import ApplyRows
+from cockpit.model.errors import Refused
+from cockpit.model.records import Decision, Row
+from cockpit.model.results import Proposal
+from cockpit.model.text import count, one_line, trim
+from cockpit.rules.repeats import is_repeat
+from cockpit.tasks import backlog, decisions
+from cockpit.tasks.judging import prepared
+from cockpit.tasks.moves import editing
+from cockpit.workspace.workspace import Workspace, parse_config
+
+ROWS = 30  # in one table; more would not be read
+REMEMBERED = 200  # tables and tasks that a new proposal is compared with
+ROLES = ("planner", "builder", "evaluator", "analyst", "tester")
+
+
+def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurring: bool = False) -> int:
+    """Adds what is new, or with `recurring` all, to the sender's open table. Returns how many that was."""
+    key = f"table:{sender}"
+    with ws.ledger.transaction():
+        table, known = decisions.waiting_with(ws, key), already_proposed(ws)
+        rows = table.rows if table else []
+        before = len(rows)
+        for proposal in proposals:
+            proposal.title, proposal.evidence = one_line(proposal.title, 200), trim(proposal.evidence, 2000)
+            wanted = recurring or (proposal.kind != "leave" and not is_repeat(proposal.title, known))
+            if len(rows) < ROWS and wanted and applies(ws, proposal):
+                rows.append(Row(str(len(rows) + 1), proposal))
+                known.append(proposal.title)
+        if len(rows) > before:
+            title = f"{count(len(rows), 'proposal')} from the {sender}"
+            decision = Decision(
+                "table", title, ApplyRows(sender), key=key, detail=_net_change(ws, rows), rows=rows
+            )
+            decision.proposal = "Apply the rows."
+            decisions.ask(ws, decision)
+    return len(rows) - before
+
+
+def room(ws: Workspace, sender: str) -> int:
+    table = decisions.waiting_with(ws, f"table:{sender}")
+    return ROWS - len(table.rows if table else [])
+
+
+def already_proposed(ws: Workspace) -> list[str]:
+    """Rejected rows count too: the operator is asked once."""
+    tables = ws.ledger.decisions.with_key("table:*", last=REMEMBERED)
+    tasks = ws.ledger.tasks.where(last=REMEMBERED)
+    return [*(row.proposal.title for table in tables for row in table.rows), *(task.title for task in tasks)]
+
+
+def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]) -> None:
+    """Call in a transaction, holding the landing lock."""
+    chosen = [row.proposal for row in table.rows if row.id not in excepted and applies(ws, row.proposal)]
+    files: dict[str, str] = {}
+    for proposal in chosen:
+        if proposal.kind == "task":
+            backlog.add(ws, f"{proposal.title}\n\n{proposal.evidence}", origin="proposal")
+        elif proposal.kind == "drop":
+            with editing(ws, proposal.target) as task:
+                if task.open:
+                    backlog.drop(ws, task, f"row approved in {table.id}")
+        elif path := _file(ws, proposal):
+            files[path] = _amended(files.get(path) or ws.git.text(ws.tip(), path) or "", proposal)
+    if files:
+        titles = "; ".join(proposal.title for proposal in chosen if _file(ws, proposal))
+        prepared.offer_files(ws, titles, "a change to how the loops work, not to the product", files, sender)
+
+
+def _file(ws: Workspace, proposal: Proposal) -> str | None:
+    """The file of cockpit's own that the row adds to."""
+    return {
+        "check": CONFIG_FILE,
+        "prompt": f".cockpit/prompts/{proposal.target}.extra.md",
+        "note": f"{PACKS}/{proposal.target}.md" if proposal.target else ws.config.hub.memory,
+    }.get(proposal.kind)
+
+
+def applies(ws: Workspace, proposal: Proposal) -> bool:
+    if proposal.kind == "part":  # only a milestone's own table has these
+        return False
+    if proposal.kind == "note":
+        projects = [member.name for member in membership.members(ws)]
+        return proposal.target in ("", *projects) and bool(proposal.text.strip())
+    try:
+        if proposal.kind == "drop":
+            task = ws.ledger.tasks.get(proposal.target)
+            return task.open and task.state != "landed"
+        if proposal.kind == "check":
+            parse_config(_amended(ws.git.text(ws.tip(), CONFIG_FILE) or "", proposal).encode())
+    except Refused:
+        return False
+    return proposal.kind != "prompt" or (proposal.target in ROLES and bool(proposal.text.strip()))
+
+
+def _amended(text: str, proposal: Proposal) -> str:
+    import tomli_w
+
+    if proposal.kind == "note":
+        return f"{text.rstrip()}\n- {' '.join(proposal.text.split())}\n".lstrip()
+    addition = proposal.text.strip() + "\n"
+    if proposal.kind == "check":
+        addition = tomli_w.dumps({"checks": {proposal.target: {"command": proposal.text}}})
+    return f"{text.rstrip()}\n\n{addition}".lstrip()
+
+
+def _net_change(ws: Workspace, rows: Sequence[Row]) -> str:
+    kinds = [row.proposal.kind for row in rows]
+    net, tasks = kinds.count("task") - kinds.count("drop"), backlog.open_tasks(ws)
+    if not {"task", "drop"} & set(kinds):
+        return "The backlog stays as it is."
+    lines = [f"The backlog goes from {len(tasks)} to {len(tasks) + net} tasks ({net:+})."]
+    idle = sorted(
+        (task for task in tasks if task.state in ("queued", "parked")),
+        key=lambda task: task.origin == "operator",
+    )
+    if net > 0 and idle:
+        lines.append(
+            "What could go: " + "; ".join(f"{task.id} {one_line(task.title, 60)}" for task in idle[:net])
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Commits that have landed: their receipts, and what has become of them."""

@@ -1,0 +1,168 @@
+"""What has become of landed commits: rewritten, reverted, or back on the trunk.
+
+Every step can be repeated, so a comparison that is cut off is simply made again.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from posixpath import basename
+
+from msgspec import Struct
+
+from cockpit.git import diffs, rewrites
+from cockpit.git.footprints import Comparer, Footprint
+from cockpit.ledger.facts import Fact
+from cockpit.model.records import Candidate, Work
+from cockpit.tasks.moves import editing, move
+from cockpit.tasks.shipped import notes
+from cockpit.workspace.workspace import Workspace
+
+_REVERTS = "This reverts commit"
+MOST = 0.5  # more than this share of a reverted change on the trunk means that it is back
+
+
+class Shipment(Struct):
+    """Where a shipped task's change stands in the trunk's history."""
+
+    commits: list[str]  # as it landed, and after each rewrite
+    names: set[str]  # of its files, without their folders
+    revert: str | None = None  # the latest commit whose message says that it reverts this one
+
+    @property
+    def commit(self) -> str:
+        return self.commits[-1]
+
+
+MERGED_AS = Fact("merged", Work)  # for each candidate that GitHub merged as another commit
+_SHIPMENT = Fact("shipment", Shipment)  # for each shipped task
+
+
+def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
+    """The step by which a landed candidate moved the trunk."""
+    return MERGED_AS.of(candidate.id).get(ws.ledger) or Work(candidate.parent, candidate.commit)
+
+
+def compare(ws: Workspace, old_tip: str | None, tip: str, newly_shipped: Sequence[str]) -> None:
+    """Bring the tasks and the receipts up to `tip`. Call with the landing lock held."""
+    old_tip = old_tip and ws.git.resolve(old_tip)
+    for task_id in newly_shipped:
+        _record(ws, task_id, tip)
+    _Comparison(ws, old_tip, tip).run(set(newly_shipped))
+    # A reset and a garbage collection may come before the next look, and must leave it something to keep.
+    _keep(ws, "trunk/seen", tip)
+
+
+def _record(ws: Workspace, task_id: str, tip: str) -> None:
+    task = ws.ledger.tasks.get(task_id)
+    known = _SHIPMENT.of(task.id).get(ws.ledger)
+    if known or task.candidate is None:
+        return
+    candidate = ws.ledger.candidates.get(task.candidate)
+    shipment = Shipment([on_trunk(ws, candidate).commit], {basename(path) for path in candidate.paths})
+    if not ws.git.resolve(shipment.commit):  # rewritten and collected before cockpit kept watch
+        trailers = [f"Cockpit-Task: {task.id}", f"Cockpit-Plan: {ws.ledger.plans.get(candidate.plan).hash}"]
+        if found := list(rewrites.with_lines(ws.git, trailers, tip)):
+            notes.follow(ws, shipment.commit, found[-1])
+            shipment.commits.append(found[-1])
+    _SHIPMENT.of(task.id).set(ws.ledger, shipment)
+
+
+class _Comparison:
+    def __init__(self, ws: Workspace, old_tip: str | None, tip: str) -> None:
+        self.ws, self.old_tip, self.tip = ws, old_tip, tip
+        self.comparer = Comparer(ws.git)
+        self.removed = self._off_trunk([old_tip] if old_tip else [])
+
+    def run(self, new: Collection[str]) -> None:
+        shipments = self._concerned(new)
+        footprints = self.comparer.footprints(shipment.commit for shipment in shipments.values())
+        off_trunk = self._off_trunk(footprints)
+        lost = (off_trunk & set(footprints)) | (self.removed & notes.noted(self.ws))
+        successors = self._follow_rewrites(lost)
+        # Of a commit that the repository no longer has, nothing can be said.
+        shipments = {id: shipment for id, shipment in shipments.items() if shipment.commit in footprints}
+        reverts = self._reverts_since([shipments[id].commit for id in shipments if id in new])
+        for task_id, shipment in shipments.items():
+            footprint = footprints[shipment.commit].within(shipment.names)
+            successor = successors.get(shipment.commit)
+            rewritten = self.comparer.footprint(successor).within(shipment.names) if successor else None
+            if rewritten and rewritten.edits:
+                shipment.commits.append(rewritten.commit)
+                footprint = rewritten
+            for named, revert in reverts:
+                if any(commit.startswith(named) for commit in shipment.commits):
+                    shipment.revert = revert
+            self._settle(task_id, shipment, footprint, is_there=shipment.commit not in off_trunk)
+
+    def _concerned(self, new: Collection[str]) -> dict[str, Shipment]:
+        """A change cannot go or come back unless its commit leaves the trunk or one of its files changes."""
+        changed = diffs.paths(self.ws.git, self.old_tip, self.tip) if self.old_tip else []
+        names, found = {basename(path) for path in changed}, {}
+        for task_id, shipment in _SHIPMENT.each(self.ws.ledger).items():
+            touched = shipment.commit in self.removed or shipment.names & names
+            if touched or task_id in new or self.old_tip is None:
+                found[task_id] = shipment
+        return found
+
+    def _off_trunk(self, commits: Collection[str]) -> set[str]:
+        """Those of these commits, and of their ancestors, that the trunk does not hold."""
+        revisions = "\n".join([*commits, f"^{self.tip}"])
+        return set(self.ws.git("rev-list", "--stdin", input=f"{revisions}\n".encode()).split())
+
+    def _follow_rewrites(self, commits: Collection[str]) -> dict[str, str]:
+        """Each commit's successor, where it has one. That gets its receipt."""
+        successors = {}
+        for old in self.comparer.footprints(sorted(commits)).values():
+            old_tip = self.old_tip if self.old_tip and old.commit in self.removed else old.commit
+            if new := rewrites.successor(self.ws.git, self.comparer, old, old_tip, self.tip):
+                notes.follow(self.ws, old.commit, new)
+                successors[old.commit] = new
+        return successors
+
+    def _reverts_since(self, new_commits: Sequence[str]) -> list[tuple[str, str]]:
+        """The commits that unread messages say are reverted, each with the one that says so, oldest first."""
+        git, starts = self.ws.git, [*new_commits, self.old_tip] if self.old_tip else list(new_commits)
+        if not starts:
+            return []
+        read = git.maybe("merge-base", "--octopus", *starts)
+        options = ("--no-show-signature", "--reverse", "-z", "--format=%H%n%B", f"--grep={_REVERTS}")
+        messages = git("log", *options, f"{read}..{self.tip}" if read else self.tip, "--").split("\0")
+        return [
+            (named, message.partition("\n")[0])
+            for message in messages
+            for named in re.findall(rf"{_REVERTS} ([0-9a-f]{{7,}})", message)
+        ]
+
+    def _settle(self, task_id: str, shipment: Shipment, footprint: Footprint, *, is_there: bool) -> None:
+        ws, short = self.ws, shipment.commit[:10]
+        state = ws.ledger.tasks.get(task_id).state
+        why = self._why_reverted(shipment, footprint) if is_there else f"{short} is no longer on {ws.trunk}"
+        if why:
+            _keep(ws, f"{task_id}/shipped", shipment.commit)
+        is_back = state == "reverted" and not why and self.comparer.share(footprint, self.tip) > MOST
+        with editing(ws, task_id) as task:
+            _SHIPMENT.of(task_id).set(ws.ledger, shipment)
+            if task.state == "shipped" and why:
+                move(ws, task, "reverted", why)
+            elif task.state == "reverted" and is_back:
+                move(ws, task, "shipped", f"its change is back on {ws.trunk}")
+
+    def _why_reverted(self, shipment: Shipment, footprint: Footprint) -> str | None:
+        short, revert = shipment.commit[:10], shipment.revert
+        if revert and self._stands(revert, footprint):
+            return f"{revert[:10]} reverts {short}"
+        if self.comparer.is_undone(footprint, self.tip):
+            return f"the change of {short} is undone on {self.ws.trunk}"
+        return None
+
+    def _stands(self, revert: str, footprint: Footprint) -> bool:
+        """A revert may leave a part in place, such as the tests. It stands until more than that is there."""
+        if not self.ws.git.is_ancestor(revert, self.tip):
+            return False
+        return self.comparer.share(footprint, self.tip) <= self.comparer.share(footprint, revert) < 1
+
+
+def _keep(ws: Workspace, name: str, commit: str) -> None:
+    # Only the holder of the landing lock writes these refs, so a lock on one was left by a crash.
+    (ws.git_dir / f"refs/cockpit/{name}.lock").unlink(missing_ok=True)
+    ws.git.keep(name, commit)

@@ -1,0 +1,51 @@
+"""Notices that the trunk has changed, so that reverts and rewrites reach the ledger and the receipts."""
+
+import sqlite3
+from contextlib import suppress
+
+from msgspec import Struct
+
+from cockpit.ledger import locks
+from cockpit.ledger.facts import Fact
+from cockpit.model.errors import Refused
+from cockpit.workspace.workspace import Workspace
+
+
+class Seen(Struct):
+    """How far cockpit has compared the ledger with the trunk."""
+
+    tip: str
+    move: int  # the number of the latest move of any task
+
+
+_SEEN = Fact("trunk-seen", Seen)
+
+
+def is_behind(ws: Workspace) -> bool:
+    """It starts no process, so it can be asked at every turn."""
+    seen = _SEEN.get(ws.ledger)
+    if seen is None:
+        return ws.ledger.tasks.count(state=("landed", "shipped")) > 0
+    return seen.tip != ws.tip() or ws.ledger.moves.count(state="shipped", after=seen.move) > 0
+
+
+def catch_up(ws: Workspace) -> None:
+    """Call with the landing lock held."""
+    if not is_behind(ws):
+        return
+    from cockpit.tasks.shipped import shipments  # `status` has to start quickly, and seldom needs it
+
+    seen = _SEEN.get(ws.ledger)
+    now = Seen(ws.tip(), ws.ledger.moves.highest_number())
+    moves = ws.ledger.moves.where(state="shipped", after=seen.move if seen else 0)
+    shipments.compare(ws, seen.tip if seen else None, now.tip, [move.task for move in moves])
+    _SEEN.set(ws.ledger, now)
+
+
+def catch_up_if_free(ws: Workspace) -> None:
+    """For those who only show the tasks. They wait for no landing, and leave any failure to the next fire."""
+    with suppress(Refused, OSError, sqlite3.OperationalError):
+        if is_behind(ws):
+            with locks.attempt(ws.lock("landing")) as taken:
+                if taken:
+                    catch_up(ws)

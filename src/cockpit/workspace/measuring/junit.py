@@ -1,0 +1,103 @@
+"""JUnit reports, as test runners write them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from cockpit.box import untrusted
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+from cockpit.model.evidence import TestStatus
+from cockpit.workspace.worktrees.worktree import Worktree
+
+DEEPEST = 10  # suites in a test's name
+_ANY_SUITE = ("pytest", "nosetests", "Mocha Tests", "Root Suite", "undefined", "(empty)")
+# Runners copy a failing test's colour codes into the report, though XML allows no such character.
+_NOT_XML = re.compile(
+    rb"(?i)[\x01-\x08\x0b\x0c\x0e-\x1f]|(?<=[^\x00]{2})\x00|&#(x0*(1?[0-8bcef]|1[9ad])|0*([0-8]|1[124-9]|2\d|3[01]));"
+)
+
+
+def clear(tree: Worktree, name: str) -> None:
+    """A report that was committed, or left by an earlier run, must not pass for this one's."""
+    path = tree.path / name
+    if path.parent.resolve().is_relative_to(tree.path) and (path.is_symlink() or path.is_file()):
+        path.unlink()
+
+
+class Unreadable(Exception):
+    """There is a report, but nothing can be concluded from it."""
+
+
+def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
+    """None if no report was written."""
+    root = _parsed(tree, name)
+    if root is None:
+        return None
+    found = defaultdict(list)
+    for suites, case in _cases(root):
+        test = _name(suites, case).replace(f"{tree.path}/", "")
+        # Runners list files in any order, so tests of one name are ordered by the company that they keep.
+        first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
+        found[test].append((first_beside_it, _status(case)))
+    if not found and root.get("tests", "0") != "0":
+        raise Unreadable(f"{name} counts {root.get('tests')} tests, but holds no <testcase>")
+    return {
+        test if number == 1 else f"{test} ({number})": status
+        for test, namesakes in found.items()
+        for number, (_, status) in enumerate(sorted(namesakes), 1)
+    }
+
+
+def _parsed(tree: Worktree, name: str) -> Element | None:
+    try:
+        data = untrusted.read(tree.path, name, limits.REPORT)
+        if not data:
+            return None
+        root = ElementTree.fromstring(_NOT_XML.sub(b"", data))
+    except (ElementTree.ParseError, BadInput, ValueError, LookupError) as error:
+        raise Unreadable(f"the report {name} cannot be read: {error}") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]  # without its namespace
+    if root.find(".//testcase") is None and root.tag not in ("testsuites", "testsuite", "testcase"):
+        raise Unreadable(f"{name} is no JUnit report: it begins with <{root.tag}>")
+    return root
+
+
+def _cases(root: Element) -> Iterator[tuple[list[Element], Element]]:
+    """Each test, with the suites nearest to it."""
+    waiting: list[tuple[list[Element], Element]] = [([], root)]
+    while waiting:
+        suites, element = waiting.pop()
+        if element.tag == "testcase":
+            yield suites, element
+        elif element.tag == "testsuite":
+            suites = [*suites[-DEEPEST:], element]
+        waiting += [(suites, child) for child in reversed(element)]
+
+
+def _name(suites: list[Element], case: Element) -> str:
+    """Its file, class, suites and own name, less the suites that say nothing more."""
+    files = [element.get("file") or element.get("filepath") for element in (case, *reversed(suites))]
+    file, classname = next(filter(None, files), ""), case.get("classname", "")
+    around = [
+        name
+        for name in (suite.get("name", "") for suite in suites)
+        if name not in _ANY_SUITE and name != file and not (classname != "test" and _overlap(name, classname))
+    ]
+    # A suite that is named for its file comes first, where a file is looked for.
+    paths, others = [name for name in around if "/" in name], [name for name in around if "/" not in name]
+    return "::".join(filter(None, (file, *paths, classname, *others, case.get("name"))))
+
+
+def _overlap(suite: str, classname: str) -> bool:
+    return bool(classname) and (classname.startswith(suite) or suite.startswith(f"{classname}-"))
+
+
+def _status(case: Element) -> TestStatus:
+    marks = {child.tag for child in case}
+    if marks & {"failure", "error"}:
+        return "fail"
+    return "skip" if "skipped" in marks or case.get("status") in ("disabled", "notrun") else "pass"

@@ -1,0 +1,87 @@
+"""Servers that a check needs, each started afresh on a port of its own."""
+
+import socket
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from string import Template
+from threading import Event, Thread
+
+from cockpit.box.process import Ends, Process, as_argv
+from cockpit.config.schema import Config, Service, port_variable
+from cockpit.model.contract import Step
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import duration, trim
+from cockpit.workspace.worktrees.worktree import Worktree
+
+
+def needed(step: Step, config: Config) -> list[str]:
+    """Those that a step names, and those whose port it uses."""
+    by_port = {port_variable(name): name for name in config.services}
+    used = Template(step.command).get_identifiers()
+    if step.type == "http":  # a command may set a variable itself; a URL cannot
+        for variable in used:
+            if variable.startswith(port_variable("")) and variable not in by_port:
+                raise Unavailable(f"it uses `${variable}`, which is the port of none of [services]")
+    return [*step.services, *(by_port[variable] for variable in used if variable in by_port)]
+
+
+@contextmanager
+def running(tree: Worktree, names: Iterable[str]) -> Iterator[dict[str, str]]:
+    """Yields the variables that hold the ports. Services start in the order given."""
+    wanted = list(dict.fromkeys(names))
+    ports = dict(zip(map(port_variable, wanted), _free_ports(len(wanted)), strict=True))
+    with ExitStack() as stack:
+        for name in wanted:
+            stack.enter_context(_started(tree, name, ports))
+        yield ports
+
+
+@contextmanager
+def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]:
+    service = tree.ws.config.services.get(name)
+    if service is None:
+        raise Unavailable(f"the service `{name}` is not defined; add [services.{name}]")
+    output, over = Ends(), Event()
+    with Process(tree.policy.with_env(ports), as_argv(service.start)) as process:
+        reader = Thread(target=_drain, args=(process, output, over), daemon=True)
+        reader.start()
+        try:
+            deadline = time.monotonic() + service.timeout
+            while not _ready(tree, service, int(ports[port_variable(name)]), ports):
+                tree.trail.pulse()
+                if process.status is not None or time.monotonic() > deadline:
+                    how = (
+                        "ended at once"
+                        if process.status is not None
+                        else f"was not ready in {duration(service.timeout)}"
+                    )
+                    raise Unavailable(f"the service `{name}` {how}\n{trim(output.text().strip(), 2000)}")
+                time.sleep(0.05)
+            yield
+        finally:
+            over.set()
+            reader.join()
+
+
+def _drain(process: Process, output: Ends, over: Event) -> None:
+    """A server whose output nobody reads would block once the pipe is full."""
+    while not over.is_set() and process.status is None:
+        for _, data in process.chunks(0.05):
+            output.add(data)
+
+
+def _ready(tree: Worktree, service: Service, port: int, ports: dict[str, str]) -> bool:
+    if service.ready is not None:
+        return tree.run(as_argv(service.ready), min(10, service.timeout), ports).status == 0
+    try:
+        socket.create_connection(("localhost", port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def _free_ports(number: int) -> list[str]:
+    with ExitStack() as stack:
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(number)]
+        return [str(server.getsockname()[1]) for server in servers]

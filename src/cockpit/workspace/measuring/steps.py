@@ -1,0 +1,160 @@
+"""Runs a contract's `verify` steps in a worktree."""
+
+import time
+from collections.abc import Sequence
+from string import Template
+
+from msgspec.structs import replace
+
+from cockpit.box import untrusted
+from cockpit.box.process import Ran, as_argv
+from cockpit.config.schema import Check, as_text
+from cockpit.model import limits
+from cockpit.model.contract import Step
+from cockpit.model.errors import Unavailable
+from cockpit.model.evidence import Measurement, Result, TestStatus
+from cockpit.model.text import trim
+from cockpit.rules import expectations, runners, suites
+from cockpit.workspace.measuring import junit, services
+from cockpit.workspace.measuring.checks import SHORTEST_TIMEOUT, timeout_after
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
+from cockpit.workspace.worktrees.worktree import Worktree
+
+
+def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trail: Trail) -> list[Result]:
+    timeout = max(map(timeout_after, baseline.checks.values()), default=SHORTEST_TIMEOUT)
+    results = []
+    for number, step in enumerate(steps, 1):
+        trail.doing(f"step {number} of {len(steps)}: {step.label}")
+        started = time.monotonic()
+        try:
+            result = _run(tree, step, timeout)
+            if result.status == "pass" and result.summary is None and _owes_a_summary(tree, step, baseline):
+                result = Result(step.label, "fail", suites.UNFINISHED)
+        except Unavailable as error:
+            result = Result(step.label, "unknown", str(error))
+        result.seconds = time.monotonic() - started
+        trail.note("step", f"{step.label}: {result.status}")
+        results.append(result)
+    return results
+
+
+def run_twice_if_red(
+    checkouts: CleanCheckouts,
+    steps: Sequence[Step],
+    before: Sequence[Result],
+    baseline: Measurement,
+    trail: Trail,
+) -> list[Result]:
+    """Each is held against its result `before` the change. One that passes only the second time is flaky."""
+    suite = baseline.checks.get("tests")
+    on_trunk = (suite.tests if suite else None) or {}
+
+    def judged() -> list[Result]:
+        tree = checkouts.fresh()
+        marked = [runners.has_skips(_source(tree, step)) for step in steps]
+        results = zip(run_steps(tree, steps, baseline, trail), before, marked, strict=True)
+        return [suites.judge_step(now, earlier, on_trunk, has_skips=skips) for now, earlier, skips in results]
+
+    first = judged() if steps else []
+    if all(result.status != "fail" for result in first):
+        return first
+    # All of them again, since a step may need what an earlier one has made.
+    return [
+        replace(again, flaky=True) if (result.status, again.status) == ("fail", "pass") else result
+        for result, again in zip(first, judged(), strict=True)
+    ]
+
+
+def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
+    """The runner of the whole suite ends with a report or a summary, so it does so for one file too."""
+    on_trunk = baseline.checks.get("tests")
+    if step.type != "test" or on_trunk is None or on_trunk.summary is None:
+        return False
+    runner = tree.ws.config.checks["tests"].runner
+    return runner is None or (on_trunk.tests is None and runners.prints_a_summary(as_text(runner)))
+
+
+def _run(tree: Worktree, step: Step, timeout: float) -> Result:
+    if step.type == "test":
+        suite = tree.ws.config.checks.get("tests")
+        if suite is None:
+            raise Unavailable("a step of type test needs a check called `tests`; add one under [checks]")
+        return run_tests(tree, step, suite, timeout)
+    with services.running(tree, services.needed(step, tree.ws.config)) as ports:
+        if step.type == "http":
+            return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
+        ran = tree.run(as_argv(step.command), timeout, ports)
+    fault = _fault(step, ran) or (suites.UNFINISHED if _stopped_midway(tree, step, None, ran) else None)
+    result = _result(step, fault, ran.output)
+    result.summary = None if step.expect.startswith("exit:") else runners.summary(None, ran.output)
+    return result
+
+
+def _fault(step: Step, ran: Ran) -> str | None:
+    return ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
+
+
+def _result(step: Step, fault: str | None, output: str) -> Result:
+    return (
+        Result(step.label, "fail", f"{fault}\n{trim(output.strip())}")
+        if fault
+        else Result(step.label, "pass")
+    )
+
+
+def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
+    with services.running(tree, [*suite.services, *step.services]) as ports:
+        if suite.junit:
+            junit.clear(tree, suite.junit)
+        ran = tree.run(as_argv(suite.runner or suite.command, step.command), suite.timeout or timeout, ports)
+    try:
+        tests = junit.read(tree, suite.junit) if suite.junit else None
+    except junit.Unreadable as error:
+        return _result(step, _fault(step, ran) or str(error), ran.output)
+    fault = _fault(step, ran) or (None if runners.ran_a_test(tests, ran.output) else "no test ran")
+    result = _result(
+        step, fault or (suites.UNFINISHED if _stopped_midway(tree, step, tests, ran) else None), ran.output
+    )
+    result.tests, result.summary = tests, runners.summary(tests, ran.output)
+    return result
+
+
+def _stopped_midway(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None, ran: Ran) -> bool:
+    """For a step that ends with the one test file that it runs."""
+    if "--test-" in step.command.replace("--test-reporter", ""):  # it chooses among the file's tests
+        return False
+    source = _source(tree, step)
+    return bool(source) and runners.stopped_midway(source, tests, ran.output)
+
+
+def _source(tree: Worktree, step: Step) -> str:
+    """The text of the file that a step ends with, if it ends with one."""
+    with untrusted.opened(tree.path, step.command.split()[-1].partition("::")[0]) as file:
+        return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
+
+
+def _fetch(step: Step, url: str, timeout: float) -> tuple[str | None, str]:
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection
+    from urllib.parse import urlsplit
+
+    deadline, body = time.monotonic() + timeout, b""
+    try:
+        parts = urlsplit(url)
+        connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(
+            parts.netloc, timeout=timeout
+        )
+        try:
+            connection.request("GET", (parts.path or "/") + (f"?{parts.query}" if parts.query else ""))
+            response = connection.getresponse()
+            while len(body) < limits.OUTPUT and (data := response.read1(1 << 16)):
+                body += data
+                if time.monotonic() > deadline:
+                    raise TimeoutError("timed out")
+        finally:
+            connection.close()
+    except (OSError, HTTPException, ValueError) as error:
+        return f"no answer: {error}", ""
+    text = body.decode(errors="replace")
+    return expectations.unmet(step, response.status, text), text

@@ -1,0 +1,93 @@
+"""Keeps what one command changed out of the next one's verdict."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import one_line
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees.worktree import Worktree
+
+TIMEOUT = 600
+# Two lines: what has become of the commit's own files, and which others git would add.
+_STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
+# git reads every file of a new checkout to answer, so it is asked only once something has been written.
+_STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
+_NOTHING = [["4294967295", "0"]] * 2  # the checksum of no output
+
+# Makes the files those of another tree. The worktree's own index is read-only, so a copy follows the changes.
+_SWAP = """set -e
+test -e "$1" || cp -p "$(git rev-parse --git-path index)" "$1"
+GIT_INDEX_FILE=$1 git read-tree --reset -u "$2"
+"""
+
+State = list[list[str]]
+
+
+class CleanCheckouts:
+    """Checkouts of one commit, set up. A new one is made only once a command has spoilt the last."""
+
+    def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
+        self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack
+        self._tree: Worktree | None = None
+        self._after_setup = _NOTHING
+
+    def unedited(self) -> Worktree:
+        """It may hold new files, such as an earlier check's build."""
+        return self._unless(lambda state: state[0] != self._after_setup[0])
+
+    def fresh(self) -> Worktree:
+        """It may hold ignored files, such as a compiler's cache."""
+        return self._unless(lambda state: state != self._after_setup)
+
+    def untouched(self) -> Worktree:
+        """Nothing has been written since the setup."""
+        return self._unless(lambda state: True)
+
+    def discard(self) -> None:
+        self._stack.close()
+        self._tree = None
+
+    @contextmanager
+    def swapped(self, other: str) -> Iterator[Worktree]:
+        """With the files of the tree or commit `other` for a while. It saves a setup, which is not run again."""
+        tree = self.unedited()
+        self._swap(tree, other)
+        yield tree
+        self._swap(tree, self.commit)
+
+    def _swap(self, tree: Worktree, files: str) -> None:
+        ran = tree.run(["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), files], TIMEOUT)
+        if ran.status != 0:
+            raise Unavailable(f"the worktree's files could not be changed: {one_line(ran.output, 300)}")
+
+    def _unless(self, spoilt: Callable[[State], bool]) -> Worktree:
+        if tree := self._tree:
+            state = self._ask(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
+            if not (state and spoilt(state)):
+                return tree
+        self.discard()
+        tree = self._tree = self._stack.enter_context(
+            worktree.checkout(self.ws, self.commit, "checks", self._trail)
+        )
+        tree.set_up()
+        if self.ws.config.setup or self.ws.config.copy:
+            self._after_setup = self._ask(tree, _STATE) or _NOTHING
+        tree.inputs.mkdir(exist_ok=True)
+        (tree.inputs / "set-up").touch()
+        return tree
+
+    def _ask(self, tree: Worktree, script: str, *arguments: str) -> State:
+        reports = [
+            f":(exclude,literal){check.junit}" for check in self.ws.config.checks.values() if check.junit
+        ]
+        ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT)
+        return [line.split() for line in ran.stdout.splitlines()]
+
+
+@contextmanager
+def of(ws: Workspace, commit: str, trail: Trail) -> Iterator[CleanCheckouts]:
+    with ExitStack() as stack:
+        yield CleanCheckouts(ws, commit, trail, stack)

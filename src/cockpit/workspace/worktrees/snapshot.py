@@ -1,0 +1,120 @@
+"""Takes an agent's edits out of its worktree. git reads the folder only from inside the box."""
+
+import os
+import re
+import secrets
+import shutil
+import subprocess
+from pathlib import Path
+
+import msgspec
+
+from cockpit.box import process, untrusted
+from cockpit.git import commands as gits
+from cockpit.git.commands import GitError
+from cockpit.model import limits
+from cockpit.model.errors import Refused
+from cockpit.model.text import one_line
+from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
+
+TIMEOUT = 600
+LISTING = 1024 * limits.MB
+
+# `find` opens what the agent locked, and turns a nested repository into plain files.
+# git tells time in seconds, and would read every file from the second of the checkout. `find` tells it
+# exactly, so it gives what was written since another date, and the index gets one that spares the rest.
+# $1: a folder to write in; $2: the repository's objects; $3: the worktree's index.
+_SCRIPT = """set -e
+mkdir "$1/objects"
+cp -p "$3" "$1/index"
+export GIT_INDEX_FILE="$1/index" GIT_OBJECT_DIRECTORY="$1/objects" GIT_ALTERNATE_OBJECT_DIRECTORIES="$2"
+find . -name node_modules -prune -o -name .venv -prune -o -name .git ! -path ./.git -prune -exec rm -rf {} + \\
+    -o '(' -type d ! -perm -500 -o -type f ! -perm -400 ')' -exec chmod u+rX {} ';' \\
+    -o ! -type d -cnewer "$3" -exec touch -ch -t 200001010000 {} + || true
+touch -t 203701010000 "$1/index"
+git -c lfs.storage="$1/lfs" -c core.safecrlf=false add --all
+git reset --quiet --pathspec-from-file="$1/as-it-was" --pathspec-file-nul HEAD
+git update-index --force-remove -z --stdin <"$1/made"
+git write-tree >"$1/tree"
+printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --revs --stdout >"$1/pack"
+"""
+
+
+def begin(tree: Worktree) -> None:
+    """Call after `setup` and before the agent: what is there by now is not the agent's work."""
+    kinds = (["--others", "--exclude-standard"], ["--modified"])
+    found = (listed(tree, *kind) if tree.ws.config.setup else [] for kind in kinds)
+    made, changed = ({path: untrusted.file_hash(tree.path, path) for path in paths} for paths in found)
+    tree.inputs.mkdir(exist_ok=True)
+    by_setup = tree.copied, made, changed
+    (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
+    (tree.folder / UNSAVED).touch()
+
+
+def _write_left_out(tree: Worktree, out: Path) -> None:
+    """A file that setup made or changed, such as a lock file, counts only if the agent changed it further."""
+    copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
+    made, untouched = (
+        [path for path, was in files.items() if untrusted.file_hash(tree.path, path) == was]
+        for files in by_setup
+    )
+    reports = [check.junit for check in tree.ws.config.checks.values() if check.junit]
+    specs = [":(glob)**/*.egg-info/**", ":(glob)**/__pycache__/**"]
+    specs += [f":(literal){path}" for path in (*reports, *copied, *untouched)]
+    (out / "as-it-was").write_bytes(os.fsencode("\0".join(specs)))
+    (out / "made").write_bytes(os.fsencode("".join(f"{path}\0" for path in made)))
+
+
+def take(tree: Worktree) -> str:
+    """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
+    out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
+    out.mkdir()
+    _write_left_out(tree, out)
+    own = tree.folder / git_view.OWN_GIT
+    record, objects = (own, own / "objects") if own.exists() else (tree.record, tree.ws.git_dir / "objects")
+    arguments = [str(out), git_view.quoted(objects), str(record / "index")]
+    # The record is named outright, so that it does not matter what became of the `.git` pointer.
+    place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
+    policy = tree.policy.allowing("write", [out]).with_env(place)
+    ran = process.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
+    name = (untrusted.read(out, "tree", 100) or b"").decode(errors="replace").strip()
+    if ran.status != 0 or not re.fullmatch("[0-9a-f]{40,64}", name):
+        raise Refused(
+            f"the edits could not be saved ({one_line(ran.output, 300)}); they are kept in {tree.path}"
+        )
+    with (out / "pack").open("rb") as pack:
+        argv = gits.command("unpack-objects", "-q", "--strict")
+        done = subprocess.run(
+            argv,
+            cwd=tree.ws.root,
+            env=gits.environment(),
+            stdin=pack,
+            capture_output=True,
+            start_new_session=True,
+        )
+    if done.returncode:
+        said = one_line(done.stderr.decode(errors="replace"), 300)
+        raise GitError(f"git refused the edits ({said}); they are kept in {tree.path}")
+    _take_lfs_objects(out, tree.ws.git_dir)
+    return name
+
+
+def saved(tree: Worktree) -> None:
+    (tree.folder / UNSAVED).unlink(missing_ok=True)
+
+
+def listed(tree: Worktree, *options: str) -> list[str]:
+    """Through a file, since an environment that is not ignored has more names than a command's output keeps."""
+    tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
+    listing = untrusted.read(tree.tmp, "listed", LISTING) or b""
+    return [path for path in listing.decode(errors="replace").split("\0") if path]
+
+
+def _take_lfs_objects(out: Path, git_dir: Path) -> None:
+    for path in out.glob("lfs/objects/*/*/*"):
+        name = str(path.relative_to(out))
+        target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
+        if not target.exists() and untrusted.file_hash(out, name) == path.name:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target.with_suffix(".partial")).replace(target)

@@ -1,0 +1,70 @@
+"""A git folder of a worktree's own, which holds the trunk's history and no other object of the repository.
+
+Held-out tests are in the repository, as parts of plans and of earlier candidates. Whoever can read its
+objects can find them, so a builder's box gets this folder in the repository's place.
+"""
+
+import shutil
+from pathlib import Path
+
+from cockpit.ledger import locks
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees.worktree import Worktree
+
+REUSED_FOR = 500  # commits; after that the trunk is packed anew
+
+
+def confine(tree: Worktree, start: str) -> None:
+    """Call before anything runs in `tree`, which is a checkout of `start`."""
+    ws, own, tip = tree.ws, tree.folder / git_view.OWN_GIT, tree.ws.tip()
+    packed = _packed_trunk(ws, tip)
+    tags = ws.git(
+        "for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags"
+    ).splitlines()
+    draft = own.with_suffix(".partial")
+    for folder in ("objects/info", "refs", "info"):
+        (draft / folder).mkdir(parents=True)
+    _pack(ws, draft / "objects", [start, tip, *(tag.split()[0] for tag in tags), f"^{packed.name}"])
+    files = {
+        "HEAD": start,
+        "config": git_view.settings(ws.git, tree.folder, without="extensions.refstorage"),
+        "packed-refs": "\n".join([f"{tip} refs/heads/{ws.trunk}", *tags]),
+        "objects/info/alternates": str(packed),
+    }
+    for name, text in files.items():
+        (draft / name).write_text(f"{text}\n", "utf-8")
+    shutil.copy2(tree.record / "index", draft / "index")
+    for name in ("shallow", "info/exclude", "info/attributes"):
+        if (ws.git_dir / name).is_file():
+            shutil.copyfile(ws.git_dir / name, draft / name)
+    draft.rename(own)
+    (tree.path / ".git").write_text(f"gitdir: {own}\n", "utf-8")
+
+
+def _packed_trunk(ws: Workspace, tip: str) -> Path:
+    """A folder, named for a commit of the trunk, with that commit's history. Builders share it."""
+    stores = ws.work_dir / "cache" / "history"
+    with locks.hold(ws.lock("history")):
+        stores.mkdir(parents=True, exist_ok=True)
+        for store in stores.iterdir():
+            is_usable = not store.suffix and ws.git.is_ancestor(store.name, tip)
+            if is_usable and int(ws.git("rev-list", "--count", f"{store.name}..{tip}")) <= REUSED_FOR:
+                return store
+        draft = stores / f"{tip}.partial"
+        shutil.rmtree(draft, ignore_errors=True)
+        _pack(ws, draft, [tip])
+        return draft.rename(stores / tip)
+
+
+def _pack(ws: Workspace, objects: Path, revisions: list[str]) -> None:
+    """git would first write the pack inside the repository, which may be on another disk."""
+    (objects / "pack").mkdir(parents=True)
+    env = {
+        "GIT_OBJECT_DIRECTORY": str(objects),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": git_view.quoted(ws.git_dir / "objects"),
+    }
+    # A partial clone lacks old files, which are not to be fetched for this.
+    options = ("--quiet", "--revs", "--missing=allow-any", "--delta-base-offset", "--window=0")
+    wanted = "".join(f"{revision}\n" for revision in revisions).encode()
+    ws.git("pack-objects", *options, str(objects / "pack" / "pack"), input=wanted, env=env)

@@ -1,0 +1,91 @@
+"""Finds what an agent wrote where git does not look: in ignored places, and inside submodules."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import msgspec
+
+from cockpit.box import untrusted
+from cockpit.model import limits
+from cockpit.model.errors import BadInput
+from cockpit.model.evidence import LeftOut
+from cockpit.rules.leftovers import OUTPUT
+from cockpit.rules.paths import is_source, matches
+from cockpit.workspace.worktrees import snapshot
+from cockpit.workspace.worktrees.worktree import Worktree
+
+MOST = 200  # files; more than that are a tool's output
+LARGEST = 1 * limits.MB
+_BEFORE = "unseen-before"
+
+
+class _Before(msgspec.Struct):
+    ignored: list[str]  # files and whole folders, which `setup` and `copy` made
+    submodules: list[str]
+    inside_them: dict[str, str | None]
+
+
+def begin(tree: Worktree, commit: str) -> None:
+    """Call after `setup` and before the agent."""
+    ws, submodules = tree.ws, []
+    if (tree.path / ".gitmodules").exists():
+        submodules = [path for path, entry in ws.git.entries(commit).items() if entry.mode == "160000"]
+    ignored = _ignored(tree) if ws.config.setup or ws.config.copy else []
+    before = _Before(ignored, submodules, _digests(tree, submodules))
+    (tree.folder / _BEFORE).write_bytes(msgspec.json.encode(before))
+
+
+def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
+    """Each with its content, unless it was deleted or is too large to keep."""
+    if not (tree.folder / _BEFORE).exists():
+        return {}
+    before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
+    supplied = [*before.ignored, *tree.copied, *(check.junit for check in tree.ws.config.checks.values())]
+    new = [entry for entry in _ignored(tree) if entry not in supplied]
+    ignored = (path for entry in new for path in _files(tree, entry) if path not in supplied)
+    # Source goes first, so that a flood of other files cannot crowd it out.
+    ignored_paths = sorted(islice(ignored, 50 * MOST), key=lambda path: not is_source(path))
+    old, now = before.inside_them, _digests(tree, before.submodules)
+    edited = [path for path in old if now.get(path) != old[path]]
+    edited += [path for path in now if path not in old and is_source(path)]
+    found = [LeftOut(path, "submodule") for path in edited] + [
+        LeftOut(path, "ignored") for path in ignored_paths
+    ]
+    return {one: _content(tree, one.path) for one in found[:MOST]}
+
+
+def _ignored(tree: Worktree) -> list[str]:
+    entries = snapshot.listed(tree, "--others", "--ignored", "--exclude-standard", "--directory")
+    # git also lists a folder that only holds ignored things, and then those things too.
+    folders = {entry[: entry.rstrip("/").rfind("/") + 1] for entry in entries}
+    return [entry for entry in entries if entry not in folders]
+
+
+def _files(tree: Worktree, entry: str, submodule: str = "") -> Iterator[str]:
+    """The files at or under `entry`, with no link followed, and none from the folders that tools write."""
+    if matches(OUTPUT, entry.removeprefix(submodule)):
+        return
+    if not entry.endswith("/"):
+        if entry.isprintable():
+            yield entry
+        return
+    with suppress(OSError), os.scandir(tree.path / entry) as children:
+        for child in sorted(children, key=lambda child: child.name):
+            ending = "/" if child.is_dir(follow_symlinks=False) else ""
+            yield from _files(tree, entry + child.name + ending, submodule)
+
+
+def _digests(tree: Worktree, submodules: list[str]) -> dict[str, str | None]:
+    """By content, since saving the work resets the times of files."""
+    folders = [f"{path}/" for path in submodules if (tree.path / path).resolve() == tree.path / path]
+    paths = [path for folder in folders for path in _files(tree, folder, folder)]
+    return {path: untrusted.file_hash(tree.path, path) for path in paths}
+
+
+def _content(tree: Worktree, path: str) -> bytes | None:
+    try:
+        return untrusted.read(tree.path, path, LARGEST)
+    except BadInput:
+        return None

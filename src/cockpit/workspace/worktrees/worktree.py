@@ -1,0 +1,208 @@
+"""A throw-away checkout with a box around it."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from cockpit.box import process, untrusted
+from cockpit.box.policy import Policy
+from cockpit.box.process import Ran
+from cockpit.git.commands import Git
+from cockpit.ledger import locks
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import trim
+from cockpit.workspace.trail import SILENT, Trail
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees.box_policy import Cache, standard
+
+SETUP_TIMEOUT = 30 * 60
+OWNER = "owner"  # a file that holds the path of the worktree's record in its repository
+UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
+_WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
+
+
+class Worktree:
+    """`folder` holds the checkout (`path`), the box's own files (`tmp`) and what the box may only read."""
+
+    def __init__(self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT) -> None:
+        self.ws, self.folder, self.trail = ws, folder, trail
+        self.cache: Cache = cache
+        self.path = folder / folder.name  # git names a worktree's record after its folder
+        self.copied: list[str] = []  # from the operator's checkout
+        self.tmp = folder / "tmp"
+        self.inputs = folder / "inputs"
+        self.record = ws.git_dir / "worktrees" / folder.name
+
+    @cached_property
+    def policy(self) -> Policy:
+        self.inputs.mkdir(exist_ok=True)
+        policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
+        policy = git_view.read_only(self.ws, policy, self.folder).allowing("read", [self.path / ".git"])
+        return policy.with_env({"CI": "true"}) if self.cache == "checks" else policy
+
+    def run(self, argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Ran:
+        ran = process.run(self.policy.with_env(env or {}), argv, timeout, self.trail.pulse)
+        redact = self.ws.redactor.text
+        return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
+
+    def set_up(self) -> None:
+        if self.ws.config.setup is None:
+            return
+        self.trail.doing("setup")
+        ran = self.run(process.as_argv(self.ws.config.setup), SETUP_TIMEOUT)
+        if ran.status != 0:
+            raise SetupFailed(f"`setup` failed ({ran.ending}):\n{trim(ran.output.strip())}")
+
+    def without_source(self) -> Policy:
+        """A box that sees neither a checkout nor the repository's history."""
+        policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
+        return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
+
+    def has_files(self) -> bool:
+        """False once someone has removed the checkout, or emptied it with `rm -r *`."""
+        return any(self.path.glob("[!.]*"))
+
+    def restore_record(self, base: str) -> None:
+        """Write git's record of the worktree again if it is lost, since a snapshot needs it."""
+        with locks.hold(self.ws.lock("worktrees")):
+            if not all((self.record / name).exists() for name in ("HEAD", "commondir", "index")):
+                self.record.mkdir(parents=True, exist_ok=True)
+                (self.record / "commondir").write_text("../..\n", "utf-8")
+                (self.record / "HEAD").write_text(f"{base}\n", "utf-8")
+                index = {"GIT_INDEX_FILE": str(self.record / "index")}
+                self.ws.git(*_WHOLE, "read-tree", base, env=index)
+            # After a move this still names the old folder, for which `git worktree prune` would remove it.
+            (self.record / "gitdir").write_bytes(bytes(self.path / ".git") + b"\n")
+
+    def remove(self) -> None:
+        untrusted.remove(self.folder)
+        with locks.hold(self.ws.lock("worktrees")):
+            # Moved first, so that a kill cannot leave git half a record.
+            bin = self.ws.state_dir / "removed-worktree"
+            shutil.rmtree(bin, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                self.record.rename(bin)
+            shutil.rmtree(bin, ignore_errors=True)
+
+    def _fill(self, commit: str) -> None:
+        git_view.require_supported(self.ws, commit)
+        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on another's half-written record
+            self.ws.git.raw(
+                "worktree", "add", "--detach", "--no-checkout", str(self.path), commit, keep=[lock]
+            )
+        # Nothing untrusted has run here yet, so git still may.
+        Git(self.path)(*_WHOLE, "read-tree", "--reset", "-u", commit)
+        if (self.path / ".gitmodules").is_file():
+            git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
+        for pattern in self.ws.config.copy:
+            for source in self.ws.root.glob(pattern.rstrip("/")):
+                self._copy(source, self.path / source.relative_to(self.ws.root))
+
+    def _copy(self, source: Path, target: Path) -> None:
+        # A candidate may hold a link at or above the target, to have cockpit write through it.
+        if target.is_symlink() or not target.resolve().is_relative_to(self.path):
+            return
+        if target.is_dir() and source.is_dir():  # partly tracked
+            for child in source.iterdir():
+                self._copy(child, target / child.name)
+        elif not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self.copied.append(str(target.relative_to(self.path)))
+            if source.is_dir():
+                shutil.copytree(source, target, symlinks=True)
+            else:
+                shutil.copy2(source, target)
+
+
+class SetupFailed(Unavailable):
+    pass
+
+
+@contextmanager
+def claimed(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+    """An empty folder that recovery leaves alone for as long as this process is using it."""
+    tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
+    with locks.hold(ws.lock("worktrees")):
+        tree.folder.mkdir()
+        (tree.folder / OWNER).write_bytes(bytes(tree.record))
+        claim = locks.hold(tree.folder / "lock")
+        claim.__enter__()
+    try:
+        yield tree
+    finally:
+        if not (tree.folder / UNSAVED).exists():
+            tree.remove()
+        claim.__exit__(None, None, None)
+
+
+@contextmanager
+def checkout(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+    with claimed(ws, cache, trail) as tree:
+        tree._fill(commit)
+        yield tree
+
+
+@contextmanager
+def ready(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+    """A checkout of `commit` that is set up to run its code. Raises `SetupFailed`."""
+    with checkout(ws, commit, cache, trail) as tree:
+        tree.set_up()
+        yield tree
+
+
+def trees_dir(ws: Workspace) -> Path:
+    ws.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (ws.work_dir / "trees").mkdir(exist_ok=True)
+    return ws.work_dir / "trees"
+
+
+def follow_move(ws: Workspace, name: str) -> None:
+    """Fetch a worktree that was made before the repository was moved or renamed, once its fire has ended."""
+    if (folder := _left_behind(ws, name)) and not _in_use(folder):
+        folder.rename(trees_dir(ws) / name)
+
+
+def in_use_from_before_move(ws: Workspace, name: str) -> bool:
+    folder = _left_behind(ws, name)
+    return folder is not None and _in_use(folder)
+
+
+def abandoned(ws: Workspace) -> list[Worktree]:
+    """Worktrees, whole or half made, whose process has died."""
+    with locks.hold(ws.lock("worktrees")):
+        folders = [*trees_dir(ws).iterdir(), *(ws.git_dir / "worktrees").glob("cockpit-" + "[0-9a-f]" * 8)]
+        found = []
+        for name in {path.name for path in folders}:
+            follow_move(ws, name)
+            if not _in_use(_left_behind(ws, name) or trees_dir(ws) / name):
+                found.append(Worktree(ws, trees_dir(ws) / name, "agents"))
+        return found
+
+
+def _left_behind(ws: Workspace, name: str) -> Path | None:
+    """The worktree's folder, if it is still filed under the path that the repository used to have."""
+    if (trees_dir(ws) / name).exists():
+        return None
+    folders = ws.work_dir.parent.glob(f"*/trees/{name}")
+    # Where the record is still in its old place, this repository is a copy, and the folder is the original's.
+    return next((folder for folder in folders if not os.path.exists(_first_record(folder))), None)
+
+
+def _first_record(folder: Path) -> bytes:
+    if owner := untrusted.read(folder, OWNER, 10_000):
+        return owner
+    # An older cockpit wrote no such file, and left git's own pointer as it was.
+    return (untrusted.read(folder / folder.name, ".git", 10_000) or b"").removeprefix(b"gitdir:").strip()
+
+
+def _in_use(folder: Path) -> bool:
+    try:
+        return locks.is_held(folder / "lock")
+    except OSError:  # the folder is gone, or going
+        return False

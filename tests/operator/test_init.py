@@ -1,0 +1,344 @@
+"""`init` recognises a project, and `doctor` tries what it wrote."""
+
+import json
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from cockpit.box.process import as_argv
+from cockpit.operator.setup.init import Draft
+from cockpit.operator.setup.kinds import recognise
+from cockpit.operator.setup.projects import Files
+from cockpit.workspace.workspace import parse_config
+from support.project import COCKPIT
+
+PYTHON = {"tests/test_a.py": "", "pyproject.toml": '[project]\nname = "x"\ndependencies = ["click"]\n'}
+PYTEST = ".venv/bin/python -m pytest -q --continue-on-collection-errors --junitxml=.junit.xml"
+PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
+POETRY = "poetry config --local virtualenvs.in-project true && poetry install"
+EXTRA = '[project.optional-dependencies]\ntest = ["pytest"]\n[tool.mypy]'
+GROUPS = (
+    '[dependency-groups]\nbase = ["six>=1"]\ntest = ["mock", { include-group = "base" }]\ndocs = ["mkdocs"]'
+)
+DJANGO = {"manage.py": "DJANGO_SETTINGS_MODULE", "requirements.txt": "django", "polls/tests.py": ""}
+GO = {"go.mod": "", "ops/a_test.go": "func TestA(t *testing.T) {}\nfunc help() {}\nfunc ExampleB() {}\n"}
+RUST = {"Cargo.toml": "", "Cargo.lock": ""}
+
+
+def python(more, lock="README.md"):
+    return {**PYTHON, "pyproject.toml": PYTHON["pyproject.toml"] + more, lock: ""}
+
+
+def node(test="vitest", more=None):
+    package = {"scripts": {"test": test, "build": "vite build"}, "devDependencies": {"vitest": "3"}}
+    return {"package.json": json.dumps(package), "test/a.js": "", "test/setup.js": "", **(more or {})}
+
+
+def drafted(files):
+    return Draft("main", recognise(Files(files, lambda path: files.get(path, ""))), None)
+
+
+def proposed(files):
+    """With every offer accepted."""
+    draft = drafted(files)
+    return parse_config(draft.text([offer.name for offer in draft.project.offers]).encode())
+
+
+KINDS = {
+    "uv": (
+        python(EXTRA, "uv.lock"),
+        "uv sync --locked --extra test && uv pip install -q pytest",
+        PYTEST,
+        ["coverage", "type_errors"],
+    ),
+    "uv with groups": (
+        python(GROUPS, "uv.lock"),
+        "uv sync --locked --group test && uv pip install -q pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "poetry": (
+        {**PYTHON, "pyproject.toml": "[tool.poetry.group.test]\noptional = true"},
+        f"{POETRY} --with test && .venv/bin/python -m pip install -q pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "pip": (python(EXTRA), f"{PIP} -e '.[test]' pytest", PYTEST, ["coverage", "type_errors"]),
+    "pip with groups": (python(GROUPS), f"{PIP} -e . mock 'six>=1' pytest", PYTEST, ["coverage"]),
+    "requirements": (
+        {"requirements.txt": "", "test_a.py": ""},
+        f"{PIP} -r requirements.txt pytest",
+        PYTEST,
+        ["coverage"],
+    ),
+    "plain python": (
+        {"src/a.py": "", "tests/test_a.py": ""},
+        None,
+        PYTEST.replace(".venv/bin/python", "PYTHONPATH=src python3"),
+        ["coverage"],
+    ),
+    "django": (DJANGO, f"{PIP} -r requirements.txt pytest", ".venv/bin/python manage.py test", ["coverage"]),
+    "npm": (
+        node(more={"package-lock.json": "", "tsconfig.json": "", ".gitignore": "dist"}),
+        "npm ci --prefer-offline --no-audit --no-fund",
+        "npm run test",
+        ["type_errors", "bundle_bytes"],
+    ),
+    "npm workspaces": (
+        {"package.json": '{"workspaces": ["a"], "scripts": {"test": "npm test -ws"}}'},
+        "npm install --no-package-lock --prefer-offline --no-audit --no-fund",
+        "npm run test",
+        [],
+    ),
+    "pnpm": (node(more={"pnpm-lock.yaml": ""}), "pnpm install --frozen-lockfile", "pnpm run test", []),
+    "yarn 1": (node(more={"yarn.lock": ""}), "yarn install --frozen-lockfile", "yarn run test", []),
+    "yarn 4": (
+        node(more={"yarn.lock": "__metadata:\n  version: 8"}),
+        "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable",
+        "yarn run test",
+        [],
+    ),
+    "bun": (
+        {"package.json": '{"scripts": null}', "bun.lock": "", "a.test.ts": ""},
+        "bun install --frozen-lockfile",
+        "bun test --reporter=junit --reporter-outfile=.junit.xml",
+        [],
+    ),
+    "go": (
+        {**GO, ".github/workflows/ci.yml": ""},
+        "go mod download",
+        "go test ./...",
+        ["coverage", "workflows"],
+    ),
+    "rust, with Python for its docs": (
+        {**RUST, "requirements.txt": "mkdocs"},
+        "cargo fetch --locked",
+        "cargo test --workspace",
+        ["clippy_warnings"],
+    ),
+    "make": ({"Makefile": "test := cc\nall check: a\nbench:\n"}, None, "make check", ["benchmark"]),
+}
+
+
+@pytest.mark.parametrize(("files", "setup", "tests", "offers"), KINDS.values(), ids=KINDS)
+def test_each_kind_of_project_gets_a_valid_config(files, setup, tests, offers):
+    plain, full = parse_config(drafted(files).text().encode()), proposed(files)
+    assert (plain.setup, plain.checks["tests"].command) == (setup, tests)
+    assert plain.metrics == {} and [*full.metrics, *(full.checks.keys() - plain.checks.keys())] == offers
+
+
+def run(folder, files, argv, tool="exit 127"):
+    """In a project whose every tool is the shell script `tool`."""
+    tools = [f"bin/{name}" for name in ("go", "cargo", "npm", "npx", "pnpm", "yarn", "node")]
+    for path, text in (files | dict.fromkeys([*tools, ".venv/bin/python"], f"#!/bin/sh\n{tool}")).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
+        (folder / path).chmod(0o755)
+    env = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "TMPDIR": str(folder)}
+    return subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "step", "command"),
+    [
+        (GO, "ops/a_test.go", "go test -v ./ops -run ^(TestA|ExampleB)$"),
+        (GO, "TestA/empty", "go test -v ./... -run TestA/empty"),
+        (GO, "ops", "go test -v ./ops"),
+        (RUST, "crates/a/tests/sub.rs", "cargo test --workspace --test sub"),
+        (RUST, "tests/sub/main.rs", "cargo test --workspace --test sub"),
+        (RUST, "ops::subtracts", "cargo test --workspace ops::subtracts"),
+        (DJANGO, "polls/test_a.py", "python manage.py test polls.test_a"),
+        (DJANGO, "polls.tests.A", "python manage.py test polls.tests.A"),
+        (node("eslint . && vitest run test --config=a.js"), "x", "npx --no -- vitest run --config=a.js x"),
+        (node("cross-env A=1 jest --coverage test"), "x", "1 npx --no -- jest x"),
+        (node("jest --rootDir test", {"yarn.lock": ""}), "x", "yarn run jest --rootDir test x"),
+        (node("c8 mocha", {"pnpm-lock.yaml": ""}), "x", "pnpm exec mocha --ignore ** --ignore ./** --file x"),
+        (node("node -r ./test/setup.js --test 'test/*.js'"), "x", "node -r ./test/setup.js --test x"),
+        (node("tape test/*.js | tap-spec"), "x", "node x"),
+        (
+            {
+                "package.json": json.dumps(
+                    {"scripts": {"test": "npm run unit", "unit": "nyc tape 'test/*.js'"}}
+                )
+            },
+            "x",
+            "node x",
+        ),
+        (node("node build.js && react-scripts test"), "x", "npm run test -- x"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_test_step_reaches_the_runner_in_the_form_that_it_takes(tmp_path, files, step, command):
+    argv = as_argv(proposed(files).checks["tests"].runner, step)
+    assert run(tmp_path, files, argv, 'echo $A "${0##*/}" "$@"').stdout.strip() == command
+
+
+TYPESCRIPT = node(more={"tsconfig.json": "", ".gitignore": "dist"})
+
+
+def says(text, status):
+    return f'case "$*" in *install*) exit;; esac; echo {shlex.quote(text)}; exit {status}'
+
+
+@pytest.mark.parametrize(
+    ("files", "metric", "tool", "value"),
+    [
+        (python(EXTRA), "type_errors", says("Found 2 errors in 1 file (checked 3 source files)", 1), "2"),
+        (python(EXTRA), "type_errors", says("Success: no issues found in 3 source files", 0), "0"),
+        (
+            python(EXTRA),
+            "type_errors",
+            says("Found 1 error in 1 file (errors prevented further checking)", 2),
+            "",
+        ),
+        (TYPESCRIPT, "type_errors", says("a.ts(1,7): error TS2322: Type\n  more", 2), "1"),
+        (TYPESCRIPT, "type_errors", says("", 0), "0"),
+        (TYPESCRIPT, "type_errors", says("error TS18003: No inputs were found", 2), ""),
+        (TYPESCRIPT, "type_errors", "exit 127", ""),
+        (TYPESCRIPT, "bundle_bytes", "mkdir -p dist/a; printf 123 | tee dist/x dist/a/y", "6"),
+        (TYPESCRIPT, "bundle_bytes", "mkdir build", ""),
+        (RUST, "clippy_warnings", says("src/a.rs:1:4: warning: unused\n    Finished `dev` profile", 0), "1"),
+        (RUST, "clippy_warnings", says("error: no such command: `clippy`", 101), ""),
+        (GO, "coverage", 'case $1 in test) exit 1;; *) echo "total: (statements) 0.0%";; esac', ""),
+    ],
+    ids=lambda value: value[-24:] if isinstance(value, str) else "",
+)
+def test_a_metric_has_a_value_only_if_its_tool_did_the_work(tmp_path, files, metric, tool, value):
+    done = run(tmp_path, files, as_argv(proposed(files).metrics[metric].command), tool)
+    assert (done.stdout.strip() if done.returncode == 0 else "") == value
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [({"pyproject.toml": ""}, b"no tests ran"), ({"tests.py": "def test_a(): pass"}, b"1 passed")],
+    ids=["no test yet", "a name that pytest does not look for"],
+)
+def test_a_young_python_project_is_green(tmp_path, files, said):
+    for path, text in files.items():
+        (tmp_path / path).write_text(text)
+    done = subprocess.run(as_argv(proposed(files).checks["tests"].command), cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and said in done.stdout
+
+
+@pytest.fixture
+def bare(make_project):
+    project = make_project(
+        trunk="develop", files={"Makefile": "test:\n\tsh tests/test_greeting.sh\nbench:\n\techo 7\n"}
+    )
+    project.commit({"cockpit.toml": None})
+    return project
+
+
+def test_init_commits_only_its_own_file_even_with_no_identity(bare):
+    (bare.root / "README.md").write_text("staged")
+    bare.git("add", "README.md")
+    bare.cli("init", "--yes")
+    assert (
+        bare.git("show", "--name-only", "--format=") == "cockpit.toml"
+        and bare.git("status", "--porcelain") == "M  README.md"
+    )
+    assert bare.json("status")["trunk"] == "develop"
+    assert "exists already" in bare.cli("init", "--yes", status=1).err
+
+
+def test_init_offers_metrics_and_the_commit(bare):
+    subprocess.run([*COCKPIT, "init"], cwd=bare.root, input=b"y\nn\n", check=True, capture_output=True)
+    assert "commit it" in bare.cli("status", status=2).err
+    assert parse_config((bare.root / "cockpit.toml").read_bytes()).metrics["benchmark"].better == "lower"
+
+
+def test_doctor_names_each_fix_and_calls_no_agent(make_project):
+    project = make_project(
+        '[checks]\nlint = "no-such-linter"\n[metrics]\nm.command = "echo fast"\nn.command = "no-such-tool"'
+    )
+    report = project.cli("doctor", status=1).out
+    assert "✓ check tests" in report and "install it in `setup`" in report and "printed `fast`" in report
+    assert report.count("A program is missing") == 2 and report.count("make its last line") == 1
+    assert "Turns: enforced" in report and list(project.shared.glob("*/prompt")) == []
+    project.configure('[agents.default]\ncommand = ["no-such-agent"]')
+    assert "✗ agent default" in project.cli("doctor", status=1).out
+
+
+APP = "app = Flask(__name__)\n@app.get('/')"
+FLASK = {
+    "shop/__init__.py": "",
+    "requirements.txt": "Flask",
+    "shop/web.py": APP,
+    "shop/unused.py": "app = Flask(__name__)",
+    "tests/test_a.py": APP,
+}
+FASTAPI = {
+    "pyproject.toml": "dependencies = ['fastapi[standard]']",
+    "src/shop/__init__.py": "api: FastAPI = FastAPI()\napi.include_router(shop)",
+}
+EXPRESS = {"package.json": '{"scripts": {"start": "node ./bin/www"}}', "bin/www": "listen(process.env.PORT)"}
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (
+            {**DJANGO, "site/settings.py": "django.db.backends.sqlite3 BASE_DIR / 'db'"},
+            ".venv/bin/python manage.py migrate --noinput && .venv/bin/python manage.py runserver --noreload 127.0.0.1:$COCKPIT_PORT_WEB",
+        ),
+        ({**DJANGO, "site/settings.py": "django.db.backends.postgresql"}, None),
+        (
+            {
+                **DJANGO,
+                "site/settings.py": "django.db.backends.sqlite3",
+                "site/settings_dev.py": "dj_database_url.config()",
+            },
+            None,
+        ),
+        (
+            {**FLASK, "manage.py": "FlaskGroup()"},
+            ".venv/bin/python -m flask --app shop.web:app run --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {
+                "requirements.txt": "Flask",
+                "flaskr/__init__.py": "def create_app(config=None):\n    app = Flask(__name__)",
+            },
+            ".venv/bin/python -m flask --app flaskr:create_app run --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {"requirements.txt": "fastapi\nuvicorn", "backend/main.py": "import models\napp = FastAPI()"},
+            "PYTHONPATH=backend .venv/bin/python -m uvicorn main:app --port $COCKPIT_PORT_WEB",
+        ),
+        (
+            {
+                "package.json": '{"scripts": {"start": "NODE_ENV=production node ."}}',
+                "index.js": "const { PORT = 3000 } = process.env",
+            },
+            "PORT=$COCKPIT_PORT_WEB npm run start",
+        ),
+        ({**EXPRESS, "package.json": '{"scripts": {"start": "PORT=80 node bin/www"}}'}, None),
+        (FLASK, ".venv/bin/python -m flask --app shop.web:app run --port $COCKPIT_PORT_WEB"),
+        (
+            {**FASTAPI, "requirements.txt": ""},
+            "PYTHONPATH=src .venv/bin/python -m uvicorn shop:api --port $COCKPIT_PORT_WEB",
+        ),
+        (EXPRESS, "PORT=$COCKPIT_PORT_WEB npm run start"),
+        ({**EXPRESS, "bin/www": "listen(3000)"}, None),
+        ({**FLASK, "admin.py": APP}, None),
+        ({"requirements.txt": "Flask", "examples/app.py": APP}, None),
+        ({"requirements.txt": "Flask", "$(reboot).py": APP}, None),
+    ],
+)
+def test_a_server_becomes_a_service_where_its_files_say_how_to_start_it(files, start):
+    config = proposed(files)
+    assert {name: service.start for name, service in config.services.items()} == (
+        {"web": start} if start else {}
+    )
+    assert config.product.service == (start and "web")
+    assert parse_config(drafted(files).text().encode()).product.service is None
+
+
+def test_doctor_starts_the_services_that_no_check_does(make_project):
+    project = make_project(
+        '[services.web]\nstart = "python -m http.server -b 127.0.0.1 $COCKPIT_PORT_WEB"\n[services.db]\nstart = "echo no disk"'
+    )
+    report = project.cli("doctor", status=1).out
+    assert "✓ service web" in report and "✗ service db" in report and "no disk" in report
