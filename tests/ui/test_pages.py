@@ -26,8 +26,9 @@ from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
 from cockpit.operator.views import history
 from cockpit.operator.views.load import Loads
-from cockpit.tasks import backlog, controls
+from cockpit.tasks import backlog
 from cockpit.tasks.budget import spending
+from cockpit.tasks.controls import is_leaving
 from cockpit.ui import feed
 from cockpit.ui.pages import TABS
 from cockpit.workspace.workspace import Workspace
