@@ -1,6 +1,8 @@
 """Without a `trunk` key, work lands on the repository's default branch, and never on a feature branch."""
 
+import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -106,3 +108,16 @@ def test_init_asks_for_a_trunk_that_it_cannot_tell(make_project, how):
     else:
         subprocess.run([*COCKPIT, "init"], cwd=project.root, input=b"develop\ny\n", check=True)
     assert trunk(project) == "develop"
+
+
+def test_reading_the_config_writes_nothing(project):
+    shutil.rmtree(project.ws.state_dir, ignore_errors=True)
+    ws = Workspace(project.root)
+    assert ws.config.agents and not ws.state_dir.exists()
+
+
+def test_another_thread_gets_the_same_config_and_its_own_ledger(project):
+    ledger, config = project.ws.ledger, project.ws.config
+    with closing(project.ws.for_another_thread()) as other:
+        assert other.config is config and other.ledger is not ledger
+    assert project.ws.ledger is ledger and ledger.tasks.where() == []

@@ -47,7 +47,7 @@ def run(fire: RunningFire) -> Outcome:
     dreamed, tree = _dream(fire, tip, path, [lesson.text for lesson in lessons])
     if not dreamed.counts:
         jobs.put_off(fire)
-        return fire.after_stop(dreamed.stopped())
+        return dreamed.end_fire(fire)
     touched, entry = diffs.paths(ws.git, tip, tree), ws.git.entries(tree, path).get(path)
     after = ws.git.text(tree, path) if entry and entry.mode.startswith("100") else None
     if (touched or after) and (fault := memory.fault(path, touched, after)):

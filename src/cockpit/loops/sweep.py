@@ -79,7 +79,7 @@ def _judge(fire: RunningFire) -> Outcome:
         swept = run_read_only(fire, tree, "sweep", "sweep", prompt)
     if not swept.counts:
         jobs.put_off(fire)
-        return fire.after_stop(swept.stopped())
+        return swept.end_fire(fire)
     try:
         rulings = swept.read(fire, Rulings).verdicts
     except BadInput as error:

@@ -2,7 +2,6 @@
 
 import copy
 import os
-from functools import cached_property
 from pathlib import Path
 
 from cockpit.config.reading import decode, from_toml
@@ -31,14 +30,17 @@ class Workspace(Repository):
         super().__init__(start, clock)
         self.running = running
         self.config_problem = ""
+        self._ledger: Ledger | None = None
         self._loaded: tuple[bytes, Config] | None = None
         self._read_at: tuple[str, bytes | None] = "", None
         self._remembered: tuple[bytes, Config] | None = None
 
-    @cached_property
+    @property
     def ledger(self) -> Ledger:
-        self.state_dir.mkdir(mode=0o700, exist_ok=True)
-        return Ledger(self.state_dir / "ledger.db", self.clock, self.redactor, self._mend_ledger)
+        if self._ledger is None:
+            self.state_dir.mkdir(mode=0o700, exist_ok=True)
+            self._ledger = Ledger(self.state_dir / "ledger.db", self.clock, self.redactor, self._mend_ledger)
+        return self._ledger
 
     def _mend_ledger(self, path: Path) -> None:
         from cockpit.workspace import restoring
@@ -46,14 +48,28 @@ class Workspace(Repository):
         restoring.mend(self, path)
 
     def close(self) -> None:
-        if "ledger" in vars(self):
-            vars(self).pop("ledger").close()
+        if self._ledger:
+            self._ledger.close()
+            self._ledger = None
+
+    def for_another_thread(self) -> "Workspace":
+        """The same workspace and config with a ledger connection of its own, which threads cannot share."""
+        other = copy.copy(self)
+        other._ledger = None
+        return other
 
     @property
     def config(self) -> Config:
-        return self._loaded[1] if self._loaded else self.reload()
+        return self._loaded[1] if self._loaded else self._load_config()
 
     def reload(self) -> Config:
+        """Read the config again, and record the trunk that it settles on."""
+        config = self._load_config()
+        if not self.config_problem:
+            self.record_trunk(self.trunk)
+        return config
+
+    def _load_config(self) -> Config:
         """Read the config from the trunk's commit, never from a working copy."""
         try:
             data, config = self._read_config()
@@ -89,7 +105,7 @@ class Workspace(Repository):
             return self
         self._hide_copied(config)
         other = copy.copy(self)
-        other.ledger, other._loaded = self.ledger, (b"", config)
+        other._ledger, other._loaded = self.ledger, (b"", config)
         return other
 
     def remember_config(self) -> None:
@@ -120,7 +136,7 @@ class Workspace(Repository):
                 )
             data = self._committed_config(trunk)
             config = self._parse(data)
-        self.record_trunk(trunk)
+        self.trunk = trunk
         return data, config
 
     def _parse(self, data: bytes) -> Config:

@@ -54,7 +54,7 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
     wrote = tree != ws.git.tree(start) or any(leftovers.is_work(one, []) for one in work.left_out)
     changed = wrote and not _as_rejected(ws, task, tree)
     if run.stop and not (changed and run.stop.shape in ("budget", "unknown")):
-        return fire.after_stop(run.stopped())
+        return run.end_fire(fire)
     said = run.read(fire, Build) if run.result else Build()
     if said.status == "neutral" and not wrote and _tests_stand_alone(task, plan):
         said, changed = Build(), True
@@ -67,7 +67,7 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
             Stop("check-failed", str(error)), Outcome("drifting-neutral", str(error), "check-failed")
         )
     if run.stop and not _finished_anyway(fire, task, plan, run.stop):
-        return fire.after_stop(run.stopped())
+        return run.end_fire(fire)
     return _check(fire, task, plan)
 
 

@@ -38,7 +38,7 @@ def evaluate(fire: RunningFire, task: Task) -> Outcome:
         return parked
     run = _run(fire, task, plan, candidate)
     if not run.counts:
-        return fire.after_stop(run.stopped())
+        return run.end_fire(fire)
     try:
         review = _review(fire, run)
     except BadInput as error:

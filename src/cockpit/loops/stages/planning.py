@@ -34,7 +34,7 @@ def plan(fire: RunningFire, task: Task, tip: str) -> Outcome:
     protection = contracts.for_planner(ws, tip, None)
     run, tests = agent_edits.edit(fire, task, "planner", activity, tip, protection, _sections(ws, task))
     if not run.counts:
-        return fire.after_stop(run.stopped())
+        return run.end_fire(fire)
     try:
         if run.result is None:
             raise BadInput(f"{run.problem}; its last words were: {one_line(run.last_words, 500)}")

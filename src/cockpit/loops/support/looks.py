@@ -71,7 +71,7 @@ def report(fire: RunningFire, run: Run, tip: str) -> Report | Outcome:
     """Without one, how the fire ends. Passes its directives and its findings for the hub on."""
     _end(fire, run, tip)
     if not run.counts:
-        return fire.after_stop(run.stopped())
+        return run.end_fire(fire)
     try:
         found = run.read(fire, Report)
     except BadInput as error:

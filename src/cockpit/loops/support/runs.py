@@ -20,6 +20,7 @@ from cockpit.model import limits
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
+from cockpit.model.outcome import Outcome
 from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks.budget import spending
@@ -31,7 +32,7 @@ RESULT_FILE = "result.json"
 
 
 class Held(Refused):
-    """The run may not start or go on today. Its task loses nothing and waits."""
+    """The run may not start today. Its task loses nothing and waits."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,12 @@ class Run:
             fire.note("run", f"left out of {problem}")
         return found
 
-    def stopped(self) -> Stop:
+    def end_fire(self, fire: RunningFire) -> Outcome:
+        """Deal with the stop of this run, and return the fire's outcome."""
         assert self.stop
-        if self.by_ceiling:
-            raise Held("today's ceiling is reached; any work is saved")
-        return self.stop
+        if self.by_ceiling:  # The task is not to blame, so it only waits.
+            return Outcome("unknown", "today's ceiling is reached; any work is saved", "budget")
+        return fire.after_stop(self.stop)
 
 
 def run_agent(
