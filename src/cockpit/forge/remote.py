@@ -6,11 +6,10 @@ import subprocess
 import time
 
 from cockpit.forge.records import RemoteError
-from cockpit.git import commands
+from cockpit.git.commands import TimedOut
 from cockpit.ledger import locks
 from cockpit.model.errors import BadInput
 from cockpit.model.text import one_line
-from cockpit.workspace import outside
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 120.0
@@ -111,15 +110,12 @@ class Remote:
     def _git(
         self, *args: str, input: bytes = b"", timeout: float | None = None
     ) -> subprocess.CompletedProcess[bytes]:
-        patience = timeout or self._timeout
-        done = outside.run(
-            commands.command(*args), self.ws.root, commands.environment(_NO_PROMPTS), patience, input
-        )
-        if done is None:
-            raise RemoteError(
-                f"{self.name} did not answer in {max(patience, self._timeout):.0f} s", answered=False
-            )
-        return done
+        timeout = timeout or self._timeout
+        try:
+            return self.ws.git.call(*args, input=input, env=_NO_PROMPTS, timeout=timeout)
+        except TimedOut:
+            waited = max(timeout, self._timeout)
+            raise RemoteError(f"{self.name} did not answer in {waited:.0f} s", answered=False) from None
 
     def _require(self, done: subprocess.CompletedProcess[bytes]) -> subprocess.CompletedProcess[bytes]:
         if done.returncode:

@@ -11,28 +11,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from cockpit.git import process
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Work
 from cockpit.model.text import one_line
 
 OLDEST = (2, 38)  # for `merge-tree --write-tree`
-_SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.quotePath=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "i18n.commitEncoding=UTF-8",
-    "submodule.recurse=false",
-)
-# Set when cockpit is started from a git hook or alias; they would point git at another repository.
-_LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 class GitError(Refused):
     pass
+
+
+class TimedOut(GitError):
+    """git did not finish in time, so it was ended together with its helpers."""
 
 
 class Entry(NamedTuple):
@@ -41,18 +35,12 @@ class Entry(NamedTuple):
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _LOCATORS}
-    quiet = {
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_LITERAL_PATHSPECS": "1",
-        "LC_ALL": "C",
-    }
-    return {**inherited, **quiet, **(extra or {})}
+    inherited = {name: value for name, value in os.environ.items() if name not in process._LOCATORS}
+    return {**inherited, **process._ENVIRONMENT, **(extra or {})}
 
 
 def command(*args: str) -> list[str]:
-    return ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+    return ["git", *(word for setting in process._SETTINGS for word in ("-c", setting)), *args]
 
 
 def identity(name: str) -> dict[str, str]:
@@ -68,30 +56,20 @@ class Git:
     def call(
         self,
         *args: str,
-        input: bytes = b"",
+        input: bytes | BinaryIO = b"",
         env: Mapping[str, str] | None = None,
         keep: Iterable[int] = (),
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        """In its own session, so that Ctrl+C cannot stop it halfway. `keep` names locks for it to hold."""
-        try:
-            return subprocess.run(
-                command(*args),
-                cwd=self.folder,
-                input=input,
-                env=environment(env),
-                capture_output=True,
-                start_new_session=True,
-                pass_fds=tuple(keep),
-                timeout=timeout,
-            )
-        except FileNotFoundError as error:
-            missing = (
-                "git is not installed; install it" if error.filename == "git" else f"{self.folder} is gone"
-            )
-            raise BadInput(missing) from None
-        except subprocess.TimeoutExpired:
-            raise GitError(f"git {args[0]} did not answer in {timeout:.0f} s") from None
+        """Runs git to its end, whatever its exit status. `keep` holds locks for git to inherit."""
+        stdin, data = (subprocess.PIPE, input) if isinstance(input, bytes) else (input, None)
+        with process.start(self.folder, args, stdin, env, keep) as child:
+            try:
+                stdout, stderr = child.communicate(data, timeout)
+            except subprocess.TimeoutExpired:
+                process.end(child)
+                raise TimedOut(f"git {args[0]} did not answer in {timeout:.0f} s") from None
+        return subprocess.CompletedProcess(args, child.returncode, stdout, stderr)
 
     def raw(
         self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None, keep: Iterable[int] = ()

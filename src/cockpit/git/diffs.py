@@ -1,9 +1,9 @@
 """What differs between two commits."""
 
 import hashlib
-import subprocess
+from threading import Thread
 
-from cockpit.git import commands as gits
+from cockpit.git import process
 from cockpit.git.commands import Git, GitError
 from cockpit.model import limits
 from cockpit.model.errors import Refused
@@ -79,14 +79,16 @@ def _largest(git: Git, old: str, new: str) -> str:
 
 
 def _bounded(git: Git, *args: str) -> bytes:
-    argv = gits.command(*_PLAIN, *args)
-    with subprocess.Popen(
-        argv, cwd=git.folder, env=gits.environment(), stdout=subprocess.PIPE, start_new_session=True
-    ) as process:
-        assert process.stdout
-        data: bytes = process.stdout.read(limits.DIFF + 1)
+    """Reads a diff up to one byte over the limit, so that a huge one never fills the memory."""
+    with process.start(git.folder, [*_PLAIN, *args]) as child:
+        assert child.stdout and child.stderr
+        # Warnings are read and dropped, since git would wait for ever once their pipe was full.
+        warnings = Thread(target=child.stderr.read)
+        warnings.start()
+        data: bytes = child.stdout.read(limits.DIFF + 1)
         if len(data) > limits.DIFF:
-            process.kill()
-        elif process.wait():
+            process.end(child)
+        warnings.join()
+        if len(data) <= limits.DIFF and child.wait():
             raise GitError("git diff-tree failed; run `git fsck`")
     return data
