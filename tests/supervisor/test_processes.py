@@ -114,7 +114,7 @@ def test_after_sleep_or_a_clock_change_each_loop_fires_once(project, jump, said)
     for loop in timetable.WORKERS:
         project.fire(loop)
     news = []
-    supervisor = Supervisor(project.ws, news.append, lambda: None)
+    supervisor = Supervisor(project.ws, news.append)
     project.clock.offset += jump
     supervisor.run(until_idle=True)
     assert said in news[0] and sorted(

@@ -39,7 +39,9 @@ def run(until_idle: bool) -> None:
 
     ws = workspace()
     ws.git.require_recent()
-    Supervisor(ws, report, catch_signals()).run(until_idle=until_idle)
+    supervisor = Supervisor(ws, report)
+    catch_signals(supervisor.interrupt)
+    supervisor.run(until_idle=until_idle)
     if until_idle and _say_what_is_open(ws):
         sys.exit(STILL_OPEN)
 
@@ -74,14 +76,14 @@ def fire(loop: str, if_needed: bool, supervised: bool) -> None:
     from cockpit.supervisor.launch import catch_signals
 
     signalled = catch_signals()
-    from cockpit.supervisor import firing
+    from cockpit.supervisor import firing, lease
 
     ws = workspace(running=supervised)
     if not supervised:
         ws.git.require_recent()
     try:
         report(firing.fire(ws, loop, requested=not (supervised or if_needed), signalled=signalled))
-    except firing.Busy:
+    except lease.Busy:
         if not supervised:
             raise
     sys.exit(ws.ledger.loop(loop).failures > 0)

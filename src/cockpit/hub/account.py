@@ -18,7 +18,7 @@ from cockpit.workspace.workspace import Workspace
 
 @contextmanager
 def admitting(ws: Workspace) -> Iterator[None]:
-    """One project at a time reserves from the shared ceiling. Take it before a transaction."""
+    """Lets one project at a time reserve from the shared ceiling. Enter it before starting a transaction."""
     with ExitStack() as stack:
         with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
             stack.enter_context(locks.hold(hub.lock("account")))
@@ -29,7 +29,7 @@ def day(ws: Workspace) -> ceilings.Day | None:
     """The hub's money ceiling as it stands, if it has one."""
     with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws:
-            hub.running = True  # a slip in its config must not lift the ceiling
+            hub.running = True  # A mistake in the hub's config must not lift the ceiling.
         if limit := hub.config.hub.daily_cost:
             others = {hub.state_dir, *(Path(member.state_dir) for member in membership.members(hub))}
             fires = [fire for state in others - {ws.state_dir} for fire in _fires_of(ws, state)]
@@ -50,7 +50,7 @@ def note_rate_limit(ws: Workspace, agent: str, until: float) -> None:
 
 
 def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
-    """Projects name their agents as they like, so an account is told by the program and where it points."""
+    """Projects name their agents as they like, so an account is identified by the program and its URLs."""
     settings = ws.config.agents[agent]
     program = Path(settings.command[0]).name if settings.kind in ("acp", "command") else ""
     places = sorted(value for name, value in settings.env.items() if name.endswith("_URL"))
@@ -59,15 +59,13 @@ def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
 
 
 def _fires_of(ws: Workspace, state_dir: Path) -> list[Fire]:
-    if not (state_dir / "ledger.db").exists():
+    path = state_dir / "ledger.db"
+    if not path.exists():
         return []
-    with (
-        suppress(*membership.BROKEN),
-        closing(Ledger(state_dir / "ledger.db", ws.clock, ws.redactor)) as ledger,
-    ):
+    with suppress(*membership.BROKEN), closing(Ledger(path, ws.clock, ws.redactor)) as ledger:
         fires = ledger.fires.runs_today()
         for fire in fires:
-            if fire.ended is None and not locks.is_held(state_dir / f"loop-{fire.loop}.lock"):
-                fire.caps = None  # it died, and its reservation with it
+            if fire.ended is None and not locks.is_alive(state_dir, fire):
+                fire.caps = None  # A dead fire no longer reserves anything from the ceiling.
         return fires
     return []

@@ -3,13 +3,15 @@
 import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from cockpit.model.records import Fire
 
 
 @contextmanager
 def hold(path: Path) -> Iterator[int]:
-    """Wait for the lock. A child that inherits the yielded descriptor holds it too."""
+    """Waits for the lock. A child that inherits the yielded descriptor holds it too."""
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield file.fileno()
@@ -17,7 +19,7 @@ def hold(path: Path) -> Iterator[int]:
 
 @contextmanager
 def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
-    """Take the lock if it is free. Some `patience` outlasts another process that is only looking."""
+    """Takes the lock if it is free. It tries for `patience` seconds, since `is_held` holds it for a moment."""
     with path.open("a") as file:
         deadline = time.monotonic() + patience
         while not (taken := _try(file.fileno(), fcntl.LOCK_EX)) and time.monotonic() < deadline:
@@ -26,8 +28,25 @@ def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
 
 
 def is_held(path: Path) -> bool:
-    with path.open("a") as file:
+    """Only reads the file, so that asking wakes nobody who watches its folder."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
         return not _try(file.fileno(), fcntl.LOCK_SH)
+    return False
+
+
+def of_fire(state_dir: Path, fire: Fire) -> Path:
+    """The lock that a fire holds while it runs. It lies beside the log, so clean-up removes a stray one."""
+    return state_dir / "fires" / fire.id / "lock"
+
+
+def is_alive(state_dir: Path, fire: Fire, own_lease: str | None = None) -> bool:
+    """Whether the fire is still running. `own_lease` names a loop whose lease the caller holds."""
+    if fire.ended is not None:
+        return False
+    if of_fire(state_dir, fire).exists():
+        return is_held(of_fire(state_dir, fire))
+    # A fire that the first release started has no lock of its own, and holds only its loop's lease.
+    return fire.loop != own_lease and is_held(state_dir / f"loop-{fire.loop}.lock")
 
 
 def _try(descriptor: int, mode: int) -> bool:

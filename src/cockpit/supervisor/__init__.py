@@ -1,1 +1,1 @@
-"""Schedule, leases and recovery."""
+"""When loops fire, one fire from start to end, recovery after a crash, clean-up and notifications."""

@@ -3,10 +3,9 @@
 import sqlite3
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from cockpit import loops
-from cockpit.ledger import locks
 from cockpit.loops import probes
 from cockpit.loops.support.running_fire import Interrupted, RunningFire
 from cockpit.loops.support.runs import Held
@@ -15,7 +14,7 @@ from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
-from cockpit.supervisor import recovery
+from cockpit.supervisor import lease, recovery
 from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
 from cockpit.tasks import probing
@@ -26,62 +25,49 @@ from cockpit.workspace.workspace import Workspace
 MOVED = "the repository has moved; the next fire in its new place picks up any edits"
 
 
-class Busy(Refused):
-    """The loop is already firing."""
-
-
 def fire(
-    ws: Workspace,
-    loop: str,
-    *,
-    requested: bool = False,
-    signalled: Callable[[], str | None] = lambda: None,
+    ws: Workspace, loop: str, *, requested: bool = False, signalled: Callable[[], str | None] = lambda: None
 ) -> Fire:
     known_loop(ws, loop)
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
-    with locks.attempt(ws.lease(loop), patience=0.5) as taken:
-        if not taken:
-            raise Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
+    with lease.held(ws, loop):
         ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)
-        recovery.recover(ws, holding=loop)
+        recovery.recover(ws, own_lease=loop)
         with ws.ledger.edit_loop(loop) as state:
             state.last = ws.clock()
             running = RunningFire(ws, loop, requested, signalled)
-        try:
-            with kept_awake(f"the {loop} is firing in {ws.root.name}"):
-                outcome, failed = _work(running)
-                _finish(running, outcome, failed)
-                if not signalled():
-                    _notify(running)
-        finally:
-            running.log.close()
+        with closing(running), kept_awake(f"the {loop} is firing in {ws.root.name}"):
+            outcome, failed = _work(running)
+            _finish(running, outcome, failed)
+            if not signalled():
+                _notify(running)
     return running.record
 
 
 def _work(running: RunningFire) -> tuple[Outcome, bool]:
-    """The outcome, and whether it was cockpit itself that failed."""
+    """Returns the fire's outcome, and whether it was cockpit itself that failed."""
     try:
         _probe(running)
         return loops.find(running.loop).run(running), False
     except (Interrupted, Overtaken) as error:
         return Outcome("unknown", str(error), "interrupted"), False
     except Held as error:
-        return Outcome(
-            "unknown" if running.record.agent else "explicitly-neutral", str(error), "budget"
-        ), False
+        if running.record.agent:
+            return Outcome("unknown", str(error), "budget"), False
+        return Outcome("explicitly-neutral", str(error), "budget"), False
     except Exception as error:
-        if not running.ws.state_dir.exists():  # whatever failed, that is why, and the task is not to blame
+        if not running.ws.state_dir.exists():  # The move caused the error, so the task is not to blame.
             return Outcome("unknown", MOVED, "interrupted"), False
         if isinstance(error, Unavailable):
             return running.after_stop(Stop("setup", str(error))), False
-        expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # a full disk is one
-        stop = Stop(
-            "transient" if expected else "crash", str(error) if expected else f"cockpit failed: {error!r}"
-        )
+        if isinstance(error, Refused | OSError | sqlite3.OperationalError):  # A full disk is one of these.
+            stop, detail = Stop("transient", str(error)), str(error)
+        else:
+            stop, detail = Stop("crash", f"cockpit failed: {error!r}"), traceback.format_exc()
         with suppress(Exception):
-            running.note("error", str(error) if expected else traceback.format_exc())
+            running.note("error", detail)
         with suppress(Refused):
             running.after_stop(stop)
         return Outcome("unknown", stop.detail, stop.shape), True
@@ -102,7 +88,8 @@ def _finish(running: RunningFire, outcome: Outcome, failed: bool) -> None:
     with suppress(OSError):
         running.note("verdict", f"{record.verdict}, {record.reason}")
     with ws.ledger.edit_loop(running.loop) as state:
-        for unheard in running.messages("nudge", record.id):  # it came too late for this fire
+        # A nudge that came too late for this fire becomes a directive for the loop's next run.
+        for unheard in ws.ledger.messages.unread("nudge", record.id):
             unheard.kind, unheard.to = "directive", running.loop
             ws.ledger.messages.save(unheard)
         state.idle = 0 if record.stage else state.idle + 1
@@ -122,6 +109,6 @@ def _notify(running: RunningFire) -> None:
     if running.ws.config.notify:
         from cockpit.supervisor import notifying
 
-        with suppress(Refused, OSError, sqlite3.OperationalError):  # the fire's work is done and recorded
+        with suppress(Refused, OSError, sqlite3.OperationalError):  # The fire's work is already recorded.
             notifying.send_news(running.ws, lambda problem: running.note("notify", problem))
             running.save()

@@ -18,15 +18,20 @@ def known_loop(ws: Workspace, name: str) -> str:
 
 
 def cockpit_command(ws: Workspace) -> list[str]:
-    """-P, so that a `cockpit` folder in the operator's repository is never imported in place of this one."""
+    """Passes -P so that a `cockpit` folder in the operator's repository is never imported instead."""
     return [sys.executable, "-P", "-m", "cockpit", "-C", str(ws.root)]
 
 
-def catch_signals() -> Callable[[], str | None]:
-    """From now on Ctrl+C and SIGTERM only ask for a stop. The function returned says whether one has."""
+def catch_signals(on_stop: Callable[[], None] = lambda: None) -> Callable[[], str | None]:
+    """Makes Ctrl+C and SIGTERM only ask for a stop. Returns a function that says whether one has come."""
     caught: list[str] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: caught.append(f"stopped by {signal.Signals(number).name}"))
-    signal.signal(signal.SIGHUP, lambda *_: None)  # a lost terminal stops nothing
-    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would suspend the budgets, and not the agent
+
+    def handle(number: int, _: object) -> None:
+        caught.append(f"stopped by {signal.Signals(number).name}")
+        on_stop()
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
+    signal.signal(signal.SIGHUP, lambda *_: None)  # Losing the terminal must not stop the work.
+    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would suspend the budgets, but not the agent.
     return lambda: caught[0] if caught else None

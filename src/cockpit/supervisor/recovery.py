@@ -4,6 +4,7 @@ import shutil
 import time
 
 from cockpit.ledger import locks
+from cockpit.loops.support.running_fire import claimant
 from cockpit.model.effects import RemoveFolder, TryAgain
 from cockpit.model.errors import Refused
 from cockpit.model.limits import MB
@@ -24,15 +25,15 @@ FREE_SPACE = 50 * MB
 STALE_LOCK = 60  # seconds; git holds a ref's lock for milliseconds
 
 
-def recover(ws: Workspace, holding: str | None = None) -> None:
-    """`holding` names the loop whose lease the caller has just taken."""
+def recover(ws: Workspace, own_lease: str | None = None) -> None:
+    """`own_lease` names the loop whose lease the caller has just taken."""
     require_space(ws)
     with locks.hold(ws.lock("recovery")):
-        dead = dead_fires(ws, holding)
-        # A move to another disk copies the lease without its lock, so a fire from before it only seems dead.
+        dead = dead_fires(ws, own_lease)
+        # A move to another disk copies lock files unlocked, so a fire from before the move may only seem dead.
         for fire in list(dead):
             if fire.workplace and worktree.in_use_from_before_move(ws, fire.workplace.folder):
-                if fire.loop == holding:
+                if fire.loop == own_lease:
                     raise Refused(f"{fire.id} began before the repository was moved; wait for it to end")
                 dead.remove(fire)
         if dead:
@@ -50,29 +51,28 @@ def recover(ws: Workspace, holding: str | None = None) -> None:
 
 
 def require_space(ws: Workspace) -> None:
-    """A run whose work could not be saved would be paid for twice."""
+    """Refuses a full disk, because a run whose work could not be saved would be paid for twice."""
     for folder in (ws.git_dir, worktree.trees_dir(ws)):
         if shutil.disk_usage(folder).free < FREE_SPACE:
-            raise Refused(
-                f"the disk of {folder} is full, so no fire starts; free some space, or try `cockpit clean`"
-            )
+            fix = "free some space, or try `cockpit clean`"
+            raise Refused(f"the disk of {folder} is full, so no fire starts; {fix}")
 
 
-def dead_fires(ws: Workspace, holding: str | None = None) -> list[Fire]:
+def dead_fires(ws: Workspace, own_lease: str | None = None) -> list[Fire]:
     running = ws.ledger.fires.running()
-    free = [fire for fire in running if fire.loop == holding or not locks.is_held(ws.lease(fire.loop))]
-    # Read again: one may have finished, and let go of its lease, in between.
+    free = [fire for fire in running if not locks.is_alive(ws.state_dir, fire, own_lease)]
+    # Each record is read again, because its fire may have ended and freed its lock since the first read.
     return [fire for earlier in free if (fire := ws.ledger.fires.get(earlier.id)).ended is None]
 
 
 def _rescue(ws: Workspace, tree: Worktree) -> bool:
-    """Save the edits in a worktree that its fire left behind. If that fails, the folder stays."""
+    """Saves the edits in a worktree that its fire left behind. Returns whether the folder may be removed."""
     key = _unsaved_key(tree)
     if asked := ws.ledger.decisions.last(key=key):
         return asked.status == "approved"
     fire = ws.ledger.fires.that_edited_in(tree.folder.name)
     if not (fire and fire.workplace and fire.task):
-        return False  # of another ledger, so not ours to judge
+        return False  # No fire in this ledger made the worktree, so it is left alone.
     try:
         tree.restore_record(fire.workplace.base)
         if any(later.agent for later in ws.ledger.fires.where(task=fire.task, after=int(fire.id[1:]))):
@@ -82,13 +82,8 @@ def _rescue(ws: Workspace, tree: Worktree) -> bool:
         else:
             work.save(ws, tree, fire.task, fire.stage, fire.workplace.base)
     except (Refused, FileNotFoundError) as error:
-        decision = Decision(
-            "blocker",
-            f"The edits of {fire.id} could not be saved",
-            RemoveFolder(),
-            key=key,
-            detail=str(error),
-        )
+        title = f"The edits of {fire.id} could not be saved"
+        decision = Decision("blocker", title, RemoveFolder(), key=key, detail=str(error))
         decision.proposal = "Remove that folder. Reject to keep it."
         decisions.ask(ws, decision)
         return False
@@ -101,14 +96,16 @@ def _unsaved_key(tree: Worktree) -> str:
 
 def _close(ws: Workspace, fire: Fire) -> None:
     with ws.ledger.transaction():
-        task = ws.ledger.tasks.get(fire.task) if fire.task else None
-        # Only a run that was cut off counts against the task; checks are simply run again.
-        if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
-            after_stop.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
         fire.trail.append(f"verdict: unknown, {DIED} during: {fire.doing or 'its start'}")
         fire.verdict, fire.reason, fire.stop = "unknown", DIED, "crash"
         fire.ended, fire.doing = ws.clock(), ""
         ws.ledger.fires.save(fire)
+        # If a live fire has taken the task since, this crash must not move it.
+        task = ws.ledger.tasks.get(fire.task) if fire.task and not claimant(ws, fire.task) else None
+        # Only a run that was cut off counts against the task; checks are simply run again.
+        if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
+            after_stop.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
+    locks.of_fire(ws.state_dir, fire).unlink(missing_ok=True)
 
 
 def _clear_ref_locks(ws: Workspace) -> None:
@@ -118,7 +115,7 @@ def _clear_ref_locks(ws: Workspace) -> None:
 
 
 def _retry_after_new_commit(ws: Workspace) -> None:
-    """A setup that failed is usually mended by a commit, and then needs no answer as well."""
+    """Resumes tasks whose setup failed on an earlier commit, since a new commit is the usual fix."""
     for decision in decisions.waiting(ws):
         failed_on = decision.effect.failed_on if isinstance(decision.effect, TryAgain) else None
         if decision.task and decision.key and failed_on not in (None, ws.tip()):

@@ -4,8 +4,10 @@ import math
 import signal
 import sqlite3
 import subprocess
+import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from cockpit import loops
 from cockpit.ledger import locks
@@ -14,53 +16,60 @@ from cockpit.model.records import Fire
 from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launch import cockpit_command
-from cockpit.tasks import controls
+from cockpit.tasks import backlog, controls, decisions
 from cockpit.tasks.budget import spending
 from cockpit.workspace import trunk
+from cockpit.workspace.watch import SLOW, Watch, state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
-TICK = 0.2  # seconds between glances at the ledger
-LOOK = 5.0  # and between looks at what the ledger cannot tell: the trunk and the checkout
+BUSY = 1.0  # seconds between passes while fires write their progress
+QUIET = 20.0  # seconds between passes while only the operator or a cadence can bring work
 JUMP = 60.0  # seconds by which the clock may drift without remark
 GIVE_UP = 3  # failed fires of one loop in a row that end `--until-idle`
 
 
 class Supervisor:
-    def __init__(
-        self, ws: Workspace, report: Callable[[Fire | str], None], signalled: Callable[[], str | None]
-    ) -> None:
-        self.ws, self._report, self._signalled = ws, report, signalled
+    def __init__(self, ws: Workspace, report: Callable[[Fire | str], None]) -> None:
+        self.ws, self._report = ws, report
+        self._watch = Watch(*state_paths(ws))
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._failed: dict[str, int] = {}  # fires that died before they could record anything
+        self._failed: dict[str, int] = {}  # by loop: how many of its processes in a row have failed
         self._not_before: dict[str, float] = {}
         self._unreported = {fire.id for fire in ws.ledger.fires.running()}
         self._seen = ws.ledger.fires.highest_number()
         self._problem = ""
         self._doing: dict[str, str] = {}
-        self._recovered = False
+        self._recovered = self._interrupted = False
         self._clocks_apart = ws.clock() - time.monotonic()
 
     def run(self, *, until_idle: bool) -> None:
-        with locks.attempt(self.ws.lock("supervisor"), patience=0.5) as taken:
+        lock = self.ws.lock("supervisor")
+        with closing(self._watch), locks.attempt(lock, patience=0.5) as taken:
             if not taken:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
+            lock.touch()  # Taking a lock changes no file, and `cockpit start` waits for a change.
             controls.set_leaving(self.ws, False)
             self.ws.running = True
             fired: set[str] | None = set() if until_idle else None
             while not self._told_to_leave():
-                before = {busy: self._news(busy) for busy in (True, False)}
-                if not self._look(fired) and until_idle:
+                version, urgent = state_version(self.ws), self._urgent_news()
+                if not self._start_due_fires(fired) and until_idle:
                     return
-                self._wait(before)
+                self._wait(version, urgent)
             self._end_fires()
 
-    def _told_to_leave(self) -> bool:
-        return bool(self._signalled() or controls.is_leaving(self.ws) or not self.ws.state_dir.exists())
+    def interrupt(self) -> None:
+        """Asks the supervisor to end its fires and leave. A signal handler may call this."""
+        self._interrupted = True
+        self._watch.poke()
 
-    def _look(self, fired: set[str] | None) -> bool:
-        """Whether anything is running or about to. With `fired`, a cadence counts only once."""
+    def _told_to_leave(self) -> bool:
+        return self._interrupted or controls.is_leaving(self.ws) or not self.ws.state_dir.exists()
+
+    def _start_due_fires(self, fired: set[str] | None) -> bool:
+        """Returns whether a fire is running or about to. `fired` holds the loops that `--until-idle` has run."""
         try:
-            busy = self._tend()
+            busy = self._catch_up()
             due = [name for name in timetable.due(self.ws) if name not in self._children]
             if fired is not None:
                 due = self._until_idle(due, fired, busy)
@@ -70,15 +79,15 @@ class Supervisor:
         except (Refused, OSError, sqlite3.OperationalError) as error:
             if fired is not None:
                 raise
-            self._say(f"{error} (the supervisor keeps trying)")
+            self._report_once(f"{error} (the supervisor keeps trying)")
             return True
-        self._say(
-            self.ws.config_problem and f"{self.ws.config_problem} (the last good config stays in force)"
-        )
+        problem = self.ws.config_problem
+        self._report_once(f"{problem} (the last good config stays in force)" if problem else "")
         waits = timetable.retry_at(self.ws) is not None and not self.ws.stop_file.exists()
         return bool(busy or due or waits)
 
-    def _tend(self) -> bool:
+    def _catch_up(self) -> bool:
+        """Reaps children, recovers dead fires and reports progress. Returns whether a fire is running."""
         for name, child in list(self._children.items()):
             if child.poll() is not None:
                 del self._children[name]
@@ -112,47 +121,62 @@ class Supervisor:
             self._report(f"{what} by {duration(abs(jump))}; each loop that is due fires once")
 
     def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
+        """Narrows `due`, so that a cadence alone fires each loop only once."""
         if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
             raise Refused(f"the {stuck} failed {GIVE_UP} times in a row; `cockpit fire {stuck}` shows why")
         workers = [name for name in due if name in timetable.WORKERS]
         workers = [name for name in workers if name not in fired or loops.find(name).has_work(self.ws, name)]
-        # The other loops look at the trunk once the work on it is done.
+        # The other loops examine the trunk, so they wait until the work on it is done.
         chosen = workers if workers or busy else [name for name in due if name not in fired][:1]
         fired.update(chosen)
         return chosen
 
     def _start(self, name: str) -> None:
         argv = [*cockpit_command(self.ws), "fire", name, "--supervised"]
-        self._children[name] = subprocess.Popen(
+        self._children[name] = child = subprocess.Popen(
             argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
         )
+        threading.Thread(target=self._wake_after, args=[child], daemon=True).start()
 
-    def _wait(self, before: dict[bool, object]) -> None:
-        """Until the ledger changes, a fire ends, a cadence falls due, or it is time to look around."""
+    def _wake_after(self, child: subprocess.Popen[bytes]) -> None:
+        child.wait()
+        self._watch.poke()
+
+    def _wait(self, version: object, urgent: object) -> None:
+        """Waits until the state changes, a child ends or a loop falls due."""
         ws, busy = self.ws, bool(self._children or self._unreported)
+        self._watch.follow(*state_paths(ws), live=busy)
         moment = min(timetable.next_change(ws), timetable.retry_at(ws) or math.inf)
-        patience = 1 if busy or any(self._failed.values()) else LOOK
-        deadline = time.monotonic() + min(patience, moment - ws.clock())
-        while time.monotonic() < deadline and not self._signalled() and self._news(busy) == before[busy]:
-            if any(child.poll() is not None for child in self._children.values()):
+        timeout = min(self._longest_wait(), moment - ws.clock())
+        if busy:
+            if self._watch.wait_until(lambda: self._urgent_news() != urgent, min(BUSY, timeout)):
                 return
-            time.sleep(TICK / 4 if self._children else TICK)
+            timeout -= BUSY
+        self._watch.wait_until(lambda: state_version(ws) != version, timeout)
 
-    def _news(self, busy: bool) -> object:
-        """A running fire writes its progress many times a second, so then only a task's move is news."""
-        ledger = self.ws.ledger
-        written = ledger.moves.highest_number() if busy else ledger.version()
-        return written, self.ws.stop_file.exists()
+    def _longest_wait(self) -> float:
+        """Returns how soon to check on the things that no watched file tells of."""
+        ws = self.ws
+        if len(self._unreported) > len(self._children) or any(self._failed.values()):
+            return BUSY  # A fire that is no child may die, or a failed loop may be tried again.
+        asked = {decision.task for decision in decisions.waiting(ws)}
+        if self._problem or ws.config.land != "local" or {task.id for task in backlog.open_tasks(ws)} - asked:
+            return SLOW  # Work may be waiting for the disk, the remote, the checkout, the hub or a lock.
+        return QUIET
+
+    def _urgent_news(self) -> object:
+        """Changes when a task moves or STOP comes or goes, but not when a fire writes its progress."""
+        return self.ws.ledger.moves.highest_number(), self.ws.stop_file.exists()
 
     def _end_fires(self) -> None:
-        """Each ends its run through the agent's protocol and saves the work."""
+        """Asks each fire to end its run and save its work, and waits until all have."""
         for child in self._children.values():
             child.send_signal(signal.SIGTERM)
         controls.halt_fires(self.ws)
-        while self._tend():
-            time.sleep(TICK / 4)
+        while self._catch_up():
+            self._watch.wait(BUSY)
 
-    def _say(self, problem: str) -> None:
+    def _report_once(self, problem: str) -> None:
         if problem and problem != self._problem:
             self._report(problem)
         self._problem = problem

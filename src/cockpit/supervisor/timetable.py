@@ -1,8 +1,8 @@
 """Which loops should fire now, and when the others will."""
 
 from cockpit import loops
-from cockpit.ledger import locks
 from cockpit.rules import schedule
+from cockpit.supervisor import lease
 from cockpit.tasks import controls
 from cockpit.workspace.workspace import Workspace
 
@@ -10,21 +10,15 @@ WORKERS = ("implementer", "reviewer")
 
 
 def due(ws: Workspace) -> list[str]:
-    paused = controls.paused(ws)
-    return [
-        name
-        for name in ws.config.loop_names
-        if _is_due(ws, name, paused) and not locks.is_held(ws.lease(name))
-    ]
+    paused, names = controls.paused(ws), ws.config.loop_names
+    return [name for name in names if _is_due(ws, name, paused) and not lease.is_taken(ws, name)]
 
 
 def next_change(ws: Workspace) -> float:
     """The earliest moment at which a cadence alone makes a loop due."""
-    moments = [
-        schedule.next_fire(ws.config.loop(name), ws.ledger.loop(name), ws.clock())
-        for name in ws.config.loop_names
-    ]
-    return min((moment for moment in moments if moment > ws.clock()), default=ws.clock() + 3600)
+    now, names = ws.clock(), ws.config.loop_names
+    moments = [schedule.next_fire(ws.config.loop(name), ws.ledger.loop(name), now) for name in names]
+    return min((moment for moment in moments if moment > now), default=now + 3600)
 
 
 def retry_at(ws: Workspace) -> float | None:
@@ -38,12 +32,7 @@ def _is_due(ws: Workspace, name: str, paused: str | None) -> bool:
     if state.since is None:
         with ws.ledger.edit_loop(name) as state:
             state.since = now
-    if (
-        paused
-        or state.paused
-        or not settings.enabled
-        or ws.config.lacks(name)
-        or schedule.rest_until(state, now) > now
-    ):
+    is_off = not settings.enabled or ws.config.lacks(name)
+    if is_off or paused or state.paused or schedule.rest_until(state, now) > now:
         return False
     return schedule.next_fire(settings, state, now) <= now or loops.find(name).has_work(ws, name)

@@ -7,18 +7,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from types import SimpleNamespace
 
+from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
 SLOW = 5.0  # seconds to wait at most, because a death or a freed lock changes no file
-STEP_MS, LIVE_STEP_MS = 100, 25  # watchfiles reports a change after one or two steps, and each step costs CPU
-RETRY = 0.2  # seconds between wake-ups while the system refuses to watch
+STEP, LIVE_STEP = 0.2, 0.04  # seconds for which events gather before they are reported
 
 
 def state_paths(ws: Workspace) -> list[Path]:
     """Returns the paths that change when the ledger is written, STOP comes or goes, or the trunk moves."""
-    return [ws.state_dir, ws.git_dir / "refs" / "heads" / ws.trunk, ws.git_dir / "reftable"]
+    branches = ws.git_dir / "refs" / "heads"
+    try:
+        return [ws.state_dir, branches / ws.trunk, ws.git_dir / "reftable"]
+    except Refused:  # The trunk is gone, and any new branch may take its place.
+        return [ws.state_dir, branches]
 
 
 def state_version(ws: Workspace) -> object:
@@ -35,15 +38,16 @@ class Watch:
     """
 
     def __init__(self, *paths: Path, live: bool = False) -> None:
-        self.closed = False
+        self.closed = self._listening = False
         self._wake_ups: SimpleQueue[bool] = SimpleQueue()  # True stands for a poke
-        self._last_wake_up = time.monotonic()
+        self._woken_at = self._checked_at = time.monotonic()
         self.follow(*paths, live=live)
         threading.Thread(target=self._run, daemon=True).start()
 
     def follow(self, *paths: Path, live: bool = False) -> None:
         """Watches these paths in place of the earlier ones. `live` reacts faster and costs more CPU."""
-        self._wanted = frozenset(path.resolve() for path in paths), LIVE_STEP_MS if live else STEP_MS
+        self._paths = frozenset(path.resolve() for path in paths)
+        self._step = LIVE_STEP if live else STEP
 
     def poke(self) -> None:
         """Ends the current wait, or else the next one. Any thread or signal handler may call this."""
@@ -65,57 +69,74 @@ class Watch:
         """
         deadline = time.monotonic() + timeout
         while not self.closed and not condition():
-            now = time.monotonic()
+            self._checked_at = now = time.monotonic()
             if now >= deadline:
                 return False
-            # SQLite writes its file before the commit can be read, and no event marks that later moment.
-            # So the condition is checked again after a wake-up, at ever longer intervals.
-            pause = max(2 * (now - self._last_wake_up), 0.05)
-            if any(self._take_wake_ups(min(pause, deadline - now))):
+            if any(self._take_wake_ups(min(self._next_check(), deadline) - now)):
                 break
         return True
+
+    def may_have_changed(self) -> bool:
+        """Returns whether it is worth reading again. It is for a caller that cannot wait."""
+        now = time.monotonic()
+        if self._take_wake_ups(0) or not self._listening or now >= self._next_check():
+            self._checked_at = now
+            return True
+        return False
+
+    def _next_check(self) -> float:
+        """SQLite writes its file before the commit can be read, and no event marks that later moment.
+
+        So a wake-up is followed by further checks, at ever longer intervals.
+        """
+        return self._checked_at + min(max(2 * (self._checked_at - self._woken_at), 0.05), SLOW)
 
     def _take_wake_ups(self, timeout: float) -> list[bool]:
         taken: list[bool] = []
         with suppress(Empty):
             taken.append(self._wake_ups.get(block=not self.closed, timeout=max(timeout, 0)))
-            self._last_wake_up = time.monotonic()
+            self._woken_at = time.monotonic()
             while True:
                 taken.append(self._wake_ups.get_nowait())
         return taken
 
     def _run(self) -> None:
         while not self.closed:
+            self._listening = False
             try:
                 self._report_changes()
             except (OSError, RuntimeError):  # The machine is out of inotify instances, or a folder vanished.
-                time.sleep(RETRY)
+                time.sleep(self._step)
                 self._wake_ups.put(False)
 
     def _report_changes(self) -> None:
         """Returns when the watch is closed, or has to start again on other folders."""
         import watchfiles
 
-        wanted, started = self._wanted, False
-        paths, step = wanted
+        paths = self._paths
         folders = _nearest_folders(paths)
-
-        def should_stop() -> bool:
-            # watchfiles first asks this once it is listening. It missed any earlier change, hence a wake-up.
-            nonlocal started
-            if not started:
-                started = True
+        # The pause is made below, because watchfiles' own `step` reports a change only after two steps.
+        batches = watchfiles.watch(
+            *folders,
+            watch_filter=None,
+            recursive=False,
+            debounce=0,
+            step=1,
+            rust_timeout=1,
+            yield_on_timeout=True,
+        )
+        for batch in batches:
+            changed = {Path(name) for _, name in batch}
+            is_first, self._listening = (
+                not self._listening,
+                True,
+            )  # Changes before the first batch went unseen.
+            if is_first or any(path in paths or path.parent in paths for path in changed):
                 self._wake_ups.put(False)
-            return self.closed or self._wanted != wanted
-
-        stop = SimpleNamespace(is_set=should_stop)
-        for changes in watchfiles.watch(
-            *folders, watch_filter=None, debounce=0, step=step, stop_event=stop, recursive=False
-        ):
-            changed = {Path(name) for _, name in changes}
-            if any(path in paths or path.parent in paths for path in changed):
-                self._wake_ups.put(False)
-            if not changed.isdisjoint(folders) or _nearest_folders(paths) != folders:
+            if (is_first or changed) and (changed & folders or _nearest_folders(paths) != folders):
+                return
+            time.sleep(self._step)
+            if self.closed or self._paths != paths:
                 return
 
 

@@ -1,10 +1,12 @@
-"""What every fire has around it: a record, a log, an audit trail, and a way to be stopped."""
+"""What every fire has around it: a record, a lock, a log, an audit trail, and the checks that halt it."""
 
 import os
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 
+from cockpit.ledger import locks
 from cockpit.ledger.log import EventLog
 from cockpit.model.clock import day_of
 from cockpit.model.events import Note
@@ -14,12 +16,13 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules.priority import Choice
 from cockpit.tasks import after_stop
-from cockpit.tasks.moves import editing, move
+from cockpit.tasks.moves import Overtaken, editing, move
 from cockpit.workspace.trail import Trail
+from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 TRAIL = 200  # lines kept on the record; the log has them all
-LOOK_EVERY = 0.1  # seconds between looks at STOP and the ledger
+WATCH_AFTER = 1.0  # seconds; for a shorter fire, loading watchfiles costs more than reading the ledger
 
 
 class Interrupted(Exception):
@@ -31,13 +34,22 @@ class RunningFire(Trail):
         self, ws: Workspace, loop: str, requested: bool, signalled: Callable[[], str | None]
     ) -> None:
         self.ws, self.loop, self.requested = ws, loop, requested
-        self.record = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(ws.clock())))
-        self.log = EventLog(ws.log_path(self.record.id), ws.clock, ws.redactor)
-        self._signalled = signalled
+        self._resources = ExitStack()
+        with ws.ledger.transaction():  # Nobody may see the record before its lock is held.
+            self.record = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(ws.clock())))
+            self.log = EventLog(ws.log_path(self.record.id), ws.clock, ws.redactor)
+            self._resources.enter_context(locks.hold(locks.of_fire(ws.state_dir, self.record)))
+        self._signalled, self._started = signalled, time.monotonic()
         self._states: tuple[State, ...] = ()
         self._halted: str | None = None
-        self._looked = 0.0
+        self._nudges: list[Message] = []
         self._tried: set[str] = set()
+
+    def close(self) -> None:
+        self.log.close()
+        self._resources.close()
+        if self.record.ended is not None:
+            locks.of_fire(self.ws.state_dir, self.record).unlink(missing_ok=True)
 
     def save(self) -> None:
         self.ws.ledger.fires.save(self.record)
@@ -61,17 +73,20 @@ class RunningFire(Trail):
             raise Interrupted(reason)
 
     def halted(self) -> str | None:
-        if self._halted is None and time.monotonic() - self._looked > LOOK_EVERY:
-            self._looked = time.monotonic()
-            self._halted = self._signalled() or self._reason_to_halt()
-        return self._halted
+        """Returns why the fire has to stop, if it has to."""
+        self._read_if_changed()
+        return self._signalled() or self._halted
 
     def messages(self, kind: str, to: str) -> list[Message]:
-        return self.ws.ledger.messages.unread(kind, to)
+        """Returns the unread ones. Nudges come from memory, since a run asks several times a second."""
+        if kind != "nudge":
+            return self.ws.ledger.messages.unread(kind, to)
+        self._read_if_changed()
+        return [nudge for nudge in self._nudges if not nudge.read]
 
     @cached_property
     def directives(self) -> list[Message]:
-        """Those that this fire's run is given."""
+        """The operator's directives that go into the prompt of this fire's run."""
         return self.messages("directive", self.loop)
 
     def mark_read(self, messages: list[Message]) -> None:
@@ -80,8 +95,18 @@ class RunningFire(Trail):
             self.ws.ledger.messages.save(message)
 
     def take(self, choice: Choice, stage: str, *states: State) -> Task:
-        """Start on a task. The fire stops if the task leaves `states`, the first of which it is moved to."""
-        with editing(self.ws, choice.task.id, choice.task.state) as task:
+        """Claims a task and moves it to the first of `states`. The fire halts if it leaves them all.
+
+        The claim is the fire's record, which names the task, and it lasts for as long as the fire is alive.
+        """
+        id = choice.task.id
+        # A fire of another loop has just handed the task on, so it is about to end.
+        while (holder := claimant(self.ws, id)) and holder.loop != self.loop:
+            self.pulse()
+            self._watch.wait_until(lambda: not claimant(self.ws, id), timeout=1)
+        with editing(self.ws, id, choice.task.state) as task:
+            if holder := claimant(self.ws, id):
+                raise Overtaken(f"{id} is taken by {holder.id}")
             if task.state != states[0]:
                 move(self.ws, task, states[0], f"fire {self.record.id}")
             self.record.task, self.record.stage, self._states = task.id, stage, states
@@ -90,7 +115,7 @@ class RunningFire(Trail):
         return task
 
     def after_stop(self, stop: Stop, outcome: Outcome | None = None) -> Outcome:
-        """Apply the table of stops to this fire's task, if it has one."""
+        """Retries or parks this fire's task, as the stop calls for, and returns the fire's outcome."""
         if self.record.task:
             task = self.ws.ledger.tasks.get(self.record.task)
             if task.state in self._states and task.state != "landed":
@@ -106,6 +131,17 @@ class RunningFire(Trail):
             return Outcome("explicitly-neutral", "it has used all its runs", "budget")
         return None
 
+    @cached_property
+    def _watch(self) -> Watch:
+        watch = Watch(self.ws.state_dir, live=True)
+        self._resources.callback(watch.close)
+        return watch
+
+    def _read_if_changed(self) -> None:
+        if time.monotonic() - self._started < WATCH_AFTER or self._watch.may_have_changed():
+            self._halted = self._halted or self._reason_to_halt()
+            self._nudges = self.ws.ledger.messages.unread("nudge", self.record.id)
+
     def _reason_to_halt(self) -> str | None:
         if self.ws.stop_file.exists():
             return "stopped by the STOP file"
@@ -116,3 +152,9 @@ class RunningFire(Trail):
             if state not in self._states:
                 return f"{self.record.task} is now {state}"
         return None
+
+
+def claimant(ws: Workspace, task_id: str) -> Fire | None:
+    """Returns the live fire that has taken the task, if there is one."""
+    fires = (fire for fire in ws.ledger.fires.running() if fire.task == task_id)
+    return next((fire for fire in fires if locks.is_alive(ws.state_dir, fire)), None)

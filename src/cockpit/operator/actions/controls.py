@@ -1,16 +1,18 @@
 """Starting, pausing, stopping and talking to the loops."""
 
 import subprocess
-import time
+from contextlib import closing
 
 from cockpit.ledger import locks
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Fire, Message
 from cockpit.model.text import trim
+from cockpit.supervisor import lease
 from cockpit.supervisor.launch import cockpit_command, known_loop
 from cockpit.tasks import backlog
 from cockpit.tasks.budget import stalls
 from cockpit.tasks.controls import PAUSED, halt_fires, paused, set_leaving
+from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 LOG = "supervisor.log"
@@ -29,17 +31,20 @@ def start(ws: Workspace) -> str:
 
 
 def _launch(ws: Workspace) -> None:
-    log, until = ws.state_dir / LOG, time.monotonic() + STARTING
+    """The supervisor has no terminal, so whatever keeps it from starting is read from its log."""
+    log = ws.state_dir / LOG
     known = log.stat().st_size if log.exists() else 0
-    _detach(ws, "run")
-    while not ws.supervised():
-        # It has no terminal, so what keeps it from starting is told from its log.
+
+    def said() -> str:
         with log.open("rb") as file:
             file.seek(known)
-            said = file.read().decode(errors="replace")
-        if said.endswith("\n") or time.monotonic() > until:
-            raise Refused(f"the loops have not started: {trim(said.strip(), 300) or f'see {log}'}")
-        time.sleep(0.05)
+            return file.read().decode(errors="replace")
+
+    _detach(ws, "run")
+    with closing(Watch(ws.state_dir, live=True)) as watch:
+        watch.wait_until(lambda: ws.supervised() or said().endswith("\n"), STARTING)
+    if not ws.supervised():
+        raise Refused(f"the loops have not started: {trim(said().strip(), 300) or f'see {log}'}")
 
 
 def dismiss(ws: Workspace) -> str:
@@ -68,7 +73,7 @@ def pause(ws: Workspace, loop: str | None = None) -> str:
 def resume(ws: Workspace, loop: str | None = None) -> str:
     names = [known_loop(ws, loop)] if loop else ws.config.loop_names
     with ws.ledger.transaction():
-        if loop and (PAUSED.get(ws.ledger) or ws.stop_file.exists()):  # the others stay as they were
+        if loop and (PAUSED.get(ws.ledger) or ws.stop_file.exists()):  # The other loops have to stay paused.
             for other in ws.config.loop_names:
                 pause(ws, other)
         PAUSED.forget(ws.ledger)
@@ -86,14 +91,14 @@ def resume(ws: Workspace, loop: str | None = None) -> str:
 def fire_now(ws: Workspace, loop: str) -> str:
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; resume first")
-    if running(ws, loop):
+    if lease.is_taken(ws, known_loop(ws, loop)):
         raise Refused(f"the {loop} is already firing")
     _detach(ws, "fire", loop)
     return f"the {loop} is firing"
 
 
 def halt(ws: Workspace, loop: str) -> str:
-    """The loop is paused too, or it would take the same task up again at once."""
+    """Ends the loop's fire and pauses the loop, which would otherwise take the same task again at once."""
     fire = running(ws, loop)
     if fire is None:
         raise Refused(f"the {loop} is not firing")
@@ -104,7 +109,7 @@ def halt(ws: Workspace, loop: str) -> str:
 
 
 def nudge(ws: Workspace, loop: str, text: str) -> str:
-    """Reaches the running agent, or else the loop's next run."""
+    """Sends the text to the loop's running agent, or else leaves it for the next run."""
     text, fire = backlog.clean_text(text), running(ws, loop)
     if fire is None:
         return direct(ws, loop, text)
@@ -121,19 +126,12 @@ def direct(ws: Workspace, loop: str, text: str) -> str:
 
 def running(ws: Workspace, loop: str) -> Fire | None:
     known_loop(ws, loop)
-    fire = next((fire for fire in ws.ledger.fires.running()[::-1] if fire.loop == loop), None)
-    return fire if fire and locks.is_held(ws.lease(loop)) else None
+    fires = [fire for fire in ws.ledger.fires.running() if fire.loop == loop]
+    return next((fire for fire in reversed(fires) if locks.is_alive(ws.state_dir, fire)), None)
 
 
 def _detach(ws: Workspace, *words: str) -> None:
+    """Starts cockpit through a shell that exits at once, so that no child is left to reap."""
+    argv, quiet = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words], subprocess.DEVNULL
     with (ws.state_dir / LOG).open("ab") as log:
-        # Through a shell that exits at once, so that no child is left to reap.
-        argv = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words]
-        subprocess.run(
-            argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=log,
-            cwd="/",
-            start_new_session=True,
-        )
+        subprocess.run(argv, stdin=quiet, stdout=quiet, stderr=log, cwd="/", start_new_session=True)

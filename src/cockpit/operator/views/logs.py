@@ -1,7 +1,8 @@
 """A fire's log as a person reads it. The screen and `cockpit logs` show the same lines."""
 
-import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from cockpit.model.events import Event, Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars, one_line, safe
 from cockpit.operator.views.logfile import LogFile
+from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 Style = Literal["turn", "call", "result", "error", "usage", "note", "alert", "output"]
@@ -71,39 +73,43 @@ def find(ws: Workspace, name: str) -> Fire:
     return fire
 
 
-def read(ws: Workspace, fire: Fire, *, follow: bool) -> Iterator[bytes]:
-    """The log's lines; with `follow`, until the fire has ended."""
+def stream(ws: Workspace, name: str, *, follow: bool) -> Iterator[bytes]:
+    """Yields the lines of a fire's log. Following a loop goes on from one of its fires to the next."""
+    if not follow:
+        yield from _lines(ws, find(ws, name), None)
+        return
+    with closing(Watch(ws.state_dir)) as watch:
+        if name not in ws.config.loop_names:
+            yield from _lines(ws, find(ws, name), watch)
+            return
+        latest = ws.ledger.fires.last(loop=name)
+        seen = int(latest.id[1:]) - 1 if latest else 0
+        while True:
+            for fire in ws.ledger.fires.where(loop=name, after=seen):
+                seen = int(fire.id[1:])
+                yield from _lines(ws, fire, watch)
+            watch.follow(ws.state_dir)
+            watch.wait_until(partial(ws.ledger.fires.count, loop=name, after=seen))
+
+
+def _lines(ws: Workspace, fire: Fire, watch: Watch | None) -> Iterator[bytes]:
+    """With a watch, it waits for further lines until the fire has ended."""
     path = ws.log_path(fire.id)
     if not path.exists():
         yield from (ws.redactor.encode(Note(topic="trail", text=line)) for line in fire.trail)
         return
     with path.open("rb") as file:
-        line, live = b"", follow
+        line = b""
         while True:
-            line += file.readline()
-            if line.endswith(b"\n"):
+            # This is asked before the read, so that the last lines of a fire that just ended are not lost.
+            is_alive = locks.is_alive(ws.state_dir, ws.ledger.fires.get(fire.id))
+            while (line := line + file.readline()).endswith(b"\n"):
                 yield line.rstrip(b"\n")
                 line = b""
-            elif not live:
+            if not (watch and is_alive):
                 return
-            else:
-                time.sleep(0.1)
-                live = ws.ledger.fires.get(fire.id).ended is None and locks.is_held(ws.lease(fire.loop))
-
-
-def stream(ws: Workspace, name: str, *, follow: bool) -> Iterator[bytes]:
-    """Following a loop goes on from one of its fires to the next."""
-    following_loop = follow and name in ws.config.loop_names
-    fire = ws.ledger.fires.last(loop=name) if following_loop else find(ws, name)
-    seen = 0
-    while True:
-        if fire:
-            seen = int(fire.id[1:])
-            yield from read(ws, fire, follow=follow)
-        if not following_loop:
-            return
-        time.sleep(0.2)
-        fire = next(iter(ws.ledger.fires.where(loop=name, after=seen)), None)
+            watch.follow(path.parent, live=True)  # The fire removes its lock from this folder as it ends.
+            watch.wait(timeout=1)
 
 
 def rendered(line: bytes) -> Entry:

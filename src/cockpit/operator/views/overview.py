@@ -1,6 +1,5 @@
 """All that the overview shows, read in a few indexed queries however long the history is."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -59,11 +58,7 @@ class Glance(Struct):
 BANNER = Fact("banner", str)  # shown at the top of the screen, as the demo does
 
 
-def twin(ws: Workspace) -> Workspace:
-    """The same workspace and config for another thread, which needs a connection of its own."""
-    other = copy.copy(ws)
-    vars(other).pop("ledger", None)
-    return other
+twin = Workspace.for_another_thread
 
 
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:

@@ -118,7 +118,7 @@ def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:
     settings, state = ws.config.loop(name), ws.ledger.loop(name)
     last: Fire | None = ws.ledger.fires.last(loop=name)
     fire = last.id if last else None
-    if last and last.ended is None and locks.is_held(ws.lease(name)):
+    if last and locks.is_alive(ws.state_dir, last):
         return LoopStatus(name, "running", last.doing, last.task, fire)
     if lack := ws.config.lacks(name) or ("turned off in the config" if not settings.enabled else None):
         return LoopStatus(name, "off", lack, None, fire)

@@ -1,0 +1,88 @@
+"""A fire is known by a lock of its own, and no other fire takes its task while it lives."""
+
+import threading
+from contextlib import closing
+
+import pytest
+
+from cockpit.ledger import locks
+from cockpit.loops.support import running_fire
+from cockpit.loops.support.running_fire import RunningFire
+from cockpit.model.records import Fire, Message
+from cockpit.supervisor import recovery
+from cockpit.tasks.moves import Overtaken
+from cockpit.tasks.queue import Queue
+from support.project import wait_for
+
+
+def start(ws, loop="implementer"):
+    """A fire that holds no lease, as a second builder would."""
+    return closing(RunningFire(ws, loop, False, lambda: None))
+
+
+def take(fire):
+    return fire.take(Queue(fire.ws).most_urgent("implementer"), "plan", "planning")
+
+
+def test_a_second_fire_cannot_take_a_claimed_task_until_the_first_has_died(project):
+    project.add()
+    project.script(planner='touch "$SHARED/started"; sleep 600')
+    first = project.spawn("fire", "implementer")
+    wait_for((project.shared / "started").exists)
+    with start(project.ws) as second:
+        with pytest.raises(Overtaken, match="t1 is taken by f1"):
+            take(second)
+        first.kill()
+        first.wait()
+        assert take(second).state == "planning"
+        assert [fire.id for fire in recovery.dead_fires(project.ws)] == ["f1"]
+        wait_for(lambda: not project.processes(), "every process to end")
+        recovery.recover(project.ws)
+        assert project.fires()[0].stop == "crash" and project.fires()[1].ended is None
+        assert not project.task().tally.retries and second.halted() is None
+        assert [path.parent.name for path in project.ws.state_dir.glob("fires/*/lock")] == ["f2"]
+
+
+def test_a_fire_waits_for_one_of_another_loop_to_hand_its_task_on(project):
+    project.add()
+    with start(project.ws, "reviewer") as first, start(project.ws) as second:
+        take(first)
+        threading.Timer(0.3, first.close).start()
+        take(second)
+        assert second.record.task == "t1" and not locks.is_alive(project.ws.state_dir, first.record)
+
+
+def test_a_dead_fire_does_not_pass_for_alive_while_its_loops_lease_is_held(project):
+    with start(project.ws):
+        assert project.json("status")["loops"][0]["state"] == "running"
+    with locks.hold(project.ws.lease("implementer")):
+        assert project.json("status")["loops"][0]["state"] == "idle"
+
+
+def test_a_fire_of_the_first_release_lives_by_its_lease_and_is_recovered_without_it(project):
+    old = project.ws.ledger.fires.add(Fire("implementer", 0, "2026-01-01"))
+    with locks.hold(project.ws.lease("implementer")):
+        project.fire("reviewer")
+        assert project.ws.ledger.fires.get(old.id).ended is None
+    project.fire("implementer")
+    assert project.ws.ledger.fires.get(old.id).stop == "crash"
+    assert not list(project.ws.state_dir.glob("fires/*/lock"))
+
+
+def test_a_watching_fire_leaves_a_quiet_ledger_alone_and_still_hears_a_nudge_and_stop(project, monkeypatch):
+    monkeypatch.setattr(running_fire, "WATCH_AFTER", 0)
+    ws, statements = project.ws, []
+    with start(ws) as fire:
+        ws.ledger.db.set_trace_callback(statements.append)
+
+        def reads_nothing():
+            statements.clear()
+            return not any(fire.halted() for _ in range(100)) and not statements
+
+        wait_for(reads_nothing)
+        ws.ledger.messages.add(Message("nudge", "Go left", fire.record.id))
+        wait_for(lambda: fire.messages("nudge", fire.record.id))
+        fire.mark_read(fire.messages("nudge", fire.record.id))
+        assert fire.messages("nudge", fire.record.id) == []
+        ws.stop_file.touch()
+        wait_for(lambda: fire.halted() == "stopped by the STOP file")
