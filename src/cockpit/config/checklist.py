@@ -1,6 +1,6 @@
 """Markdown checklists, as people type them.
 
-Read line by line, since a Markdown parser takes an item that is indented too far for a code block.
+They are read line by line, since a Markdown parser takes an item that is indented too far for a code block.
 """
 
 import re
@@ -12,9 +12,9 @@ _BOXED = re.compile(
     rf"(\s*)(?:>\s*)?(?:{_BULLET}\s*)?(?:\[\s*(?:([xX✓✔-])|[^\]\s])?\s*\](?![(:])|☐|([☑☒✅]))\s*(.*)"
 )
 _PLAIN = re.compile(rf"(\s*){_BULLET}\s+()()(.*)")
-# Comments, and colour codes from a terminal.
+# This matches HTML comments and a terminal's colour codes, which a reader does not see.
 _UNSEEN = re.compile(r"^ *<!--.*?-->|\x1b\[[\d;]*m", re.DOTALL | re.MULTILINE)
-# Fenced code is one piece, so that nothing in it is an item; so is each other line.
+# A piece is one line, or a whole block of fenced code, so that no line of code is taken for an item.
 _PIECE = re.compile(r"^ *(```|~~~)(?s:.*?)^ *\1.*|^.+", re.MULTILINE)
 
 

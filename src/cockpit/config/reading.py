@@ -44,13 +44,12 @@ def from_toml(text: str, kind: type[T], source: str) -> T:
     try:
         return convert(tomllib.loads(text), kind, source)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(
-            f"{source}: not valid TOML: {error}{_stray(text, str(error))}; correct that line"
-        ) from None
+        hint = _stray(text, str(error))
+        raise BadInput(f"{source}: not valid TOML: {error}{hint}; correct that line") from None
 
 
 def _stray(text: str, message: str) -> str:
-    """Names a character that came with pasted text and is hard to see. The line itself may hold a secret."""
+    """Names a hard-to-see character at the error's position. The line is not quoted: it may hold a secret."""
     place = re.search(r"at line (\d+), column (\d+)", message)
     if place is None:
         return ""
@@ -64,7 +63,7 @@ def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = Fals
 
 
 def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
-    """For a result that has been paid for: a wrong key or list item is left out, and named, and the rest stands."""
+    """Reads an agent's result without its wrong keys and list items, and returns what was wrong with those."""
     reader, values, problems = _Reader("the result", kind, extra_keys=True), {}, []
 
     def readable(item: object, item_kind: Any, key: str) -> bool:
@@ -78,10 +77,8 @@ def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
     for field in msgspec.structs.fields(cast(type[msgspec.Struct], kind)):
         value = data.get(field.name)
         if value is not None and get_origin(field.type) is list:
-            items = value if isinstance(value, list) else [value]
-            values[field.name] = [
-                item for item in items if readable(item, get_args(field.type)[0], field.name)
-            ]
+            items, item_kind = value if isinstance(value, list) else [value], get_args(field.type)[0]
+            values[field.name] = [item for item in items if readable(item, item_kind, field.name)]
         elif value is not None and (field.required or readable(value, field.type, field.name)):
             values[field.name] = value
     return convert(values, kind, "the result", extra_keys=True), problems
@@ -133,12 +130,10 @@ class _Reader:
             if name in fields and item is not None:
                 values[name] = self.value(item, fields[name].type, prefix + name)
             elif name not in fields and not self.extra_keys:
+                fix = f"did you mean `{prefix}{nearest(name, list(fields))}`?"
                 # In TOML, a key that is added at the end of a file falls into its last table.
-                fix = (
-                    f"move `{name}` above the first [table]"
-                    if name in self.top_keys and not isinstance(item, dict)
-                    else f"did you mean `{prefix}{nearest(name, list(fields))}`?"
-                )
+                if name in self.top_keys and not isinstance(item, dict):
+                    fix = f"move `{name}` above the first [table]"
                 raise self.error(f"unknown key `{one_line(prefix + name)}`; {fix}")
         for name, field in fields.items():
             if field.required and name not in values:
@@ -160,8 +155,10 @@ def _describe(kind: Any) -> str:
     origin, parts = get_origin(kind), get_args(kind)
     if origin is Annotated:
         meta = parts[1]
-        bound = f" above {meta.gt}" if meta.gt is not None else f" from {meta.ge}" * (meta.ge is not None)
-        return meta.description or f"{_describe(parts[0])}{bound}{f' to {meta.le}' * (meta.le is not None)}"
+        lower = f" from {meta.ge}" if meta.ge is not None else ""
+        lower = f" above {meta.gt}" if meta.gt is not None else lower
+        upper = f" to {meta.le}" if meta.le is not None else ""
+        return meta.description or f"{_describe(parts[0])}{lower}{upper}"
     if origin is Literal:
         return "one of " + ", ".join(f'"{part}"' for part in parts)
     if origin in (Union, UnionType):

@@ -12,9 +12,9 @@ from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
 
 CONFIG_FILE = "cockpit.toml"
-BEHAVIOURS = "behaviours"  # the matrix's built-in column
-PACKS = ".cockpit/packs"  # in a hub: a file for each project
-# The built-in loops: seconds between fires, or a cron line.
+BEHAVIOURS = "behaviours"  # This column of the matrix is built in.
+PACKS = ".cockpit/packs"  # A hub keeps one file of context for each project in this folder.
+# Each built-in loop has a default cadence: the seconds between its fires, or a cron line.
 CADENCES: dict[str, float | str] = {
     "implementer": 60 * 60,
     "reviewer": 30 * 60,
@@ -30,8 +30,8 @@ Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of
 Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of letters, digits, - and _")]
 Count = Annotated[int, Meta(ge=1)]
 Money = Annotated[float, Meta(gt=0, le=1_000_000)]
-AgentKind = Literal["claude", "codex", "acp", "command"]  # each is a module in `cockpit.agents`
-WINDOW = 10  # the tasks over which the escalation rate is taken
+AgentKind = Literal["claude", "codex", "acp", "command"]  # Each kind has an adapter in `cockpit.agents`.
+WINDOW = 10  # The escalation rate is taken over this many of the latest tasks.
 Window = Annotated[int, Meta(ge=1, le=WINDOW)]
 Rate = Annotated[float, Meta(ge=0)]
 Activity = Literal[
@@ -130,9 +130,8 @@ class Loop(Struct, frozen=True):
             try:
                 next(CronSim(self.cron, datetime(2000, 1, 1)))
             except (CronSimError, StopIteration) as error:
-                raise ValueError(
-                    f'`cron` is wrong ({error}); write five fields, such as "0 7 * * *"'
-                ) from None
+                fix = 'write five fields, such as "0 7 * * *"'
+                raise ValueError(f"`cron` is wrong ({error}); {fix}") from None
 
 
 class Box(Struct, frozen=True):
@@ -157,9 +156,8 @@ class Layer(Struct, frozen=True):
     breaks: Command | None = None  # how `cockpit prove` breaks it; default: its files are spoilt
 
     def __post_init__(self) -> None:
-        if not self.paths or not all(
-            re.fullmatch(r"!?([^\\!]|\\.)(\\.|[^\\])*", glob) for glob in self.paths
-        ):
+        valid = re.compile(r"!?([^\\!]|\\.)(\\.|[^\\])*")
+        if not self.paths or not all(map(valid.fullmatch, self.paths)):
             raise ValueError('`paths` needs globs as in .gitignore, such as ["src/**"]')
 
 
@@ -180,7 +178,7 @@ class Hub(Struct, frozen=True):
     roster: list[str] = []  # checks to run afresh every day; default: all of `[checks]`, once a commit
 
     def __post_init__(self) -> None:
-        # Only there is it out of every builder's reach.
+        # Only under .cockpit/ is the memory protected from every builder.
         if not re.fullmatch(r"\.cockpit(/\w[\w.-]*)+", self.memory):
             raise ValueError('`memory` must be a file under .cockpit/, such as ".cockpit/memory.md"')
 
@@ -224,19 +222,17 @@ class Config(Struct, frozen=True):
         self.agents.setdefault("default", Agent())
         for name, loop in self.loops.items():
             if name not in CADENCES and not loop.prompt:
-                raise ValueError(
-                    f"unknown key `loops.{name}`; did you mean `loops.{nearest(name, list(CADENCES))}`? "
-                    "A loop of your own needs `prompt`"
-                )
-            _known(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
+                fix = f"did you mean `loops.{nearest(name, list(CADENCES))}`?"
+                raise ValueError(f"unknown key `loops.{name}`; {fix} A loop of your own needs `prompt`")
+            _require_defined(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
         for name, check in self.checks.items():
-            _known(f"checks.{name}.services", check.services, "services", list(self.services))
+            _require_defined(f"checks.{name}.services", check.services, "services", list(self.services))
         self._refuse_taken_names()
         for name, metric in self.metrics.items():
-            _known(f"metrics.{name}.services", metric.services, "services", list(self.services))
+            _require_defined(f"metrics.{name}.services", metric.services, "services", list(self.services))
         for name, layer in self.layers.items():
-            _known(f"layers.{name}.check", [layer.check], "checks", list(self.checks))
-        _known("product.service", [self.product.service], "services", list(self.services))
+            _require_defined(f"layers.{name}.check", [layer.check], "checks", list(self.checks))
+        _require_defined("product.service", [self.product.service], "services", list(self.services))
         for path in self.copy:
             if path.startswith(("/", "~")) or {"..", ".git"} & set(path.split("/")):
                 raise ValueError(f"`copy` names `{path}`; use a path inside the repository, or `box.read`")
@@ -253,19 +249,18 @@ class Config(Struct, frozen=True):
         by_port: dict[str, str] = {}
         for name in self.services:
             if (other := by_port.setdefault(port_variable(name), name)) != name:
-                raise ValueError(
-                    f"the services `{other}` and `{name}` would share ${port_variable(name)}; give one another name"
-                )
+                clash = f"the services `{other}` and `{name}` would share ${port_variable(name)}"
+                raise ValueError(f"{clash}; give one another name")
 
     def loop(self, name: str) -> Loop:
-        """With its usual cadence filled in."""
+        """Returns a loop's settings, with the default cadence if the config gives none."""
         loop, usual = self.loops.get(name) or Loop(), CADENCES.get(name, DAY)
         if loop.every or loop.cron:
             return loop
         return replace(loop, cron=usual) if isinstance(usual, str) else replace(loop, every=Duration(usual))
 
     def lacks(self, loop: str) -> str | None:
-        """What the config must say before `loop` can run."""
+        """Returns what must be added to the config before `loop` can run, if anything."""
         if loop == "tester" and not (self.product.service or self.product.command):
             return "say how to start the product under [product]"
         return None
@@ -276,7 +271,7 @@ class Config(Struct, frozen=True):
 
 
 def as_text(command: Command) -> str:
-    """To search in, not to run: nothing is quoted."""
+    """Returns a command as text to search in. It must not be run, since nothing is quoted."""
     return command if isinstance(command, str) else " ".join(command)
 
 
@@ -284,7 +279,7 @@ def port_variable(service: str) -> str:
     return "COCKPIT_PORT_" + re.sub(r"\W", "_", service).upper()
 
 
-def _known(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:
+def _require_defined(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:
     for name in wanted:
         if name is not None and name not in names:
             hint = f" or use `{nearest(name, names)}`" if names else ""

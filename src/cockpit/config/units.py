@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Duration(float):
-    """Seconds."""
+    """A length of time in seconds."""
 
     @classmethod
     def read(cls, value: object) -> "Duration":

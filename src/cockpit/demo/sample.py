@@ -18,7 +18,7 @@ from cockpit.operator.views import overview
 from cockpit.workspace.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
-WATCHABLE = 0.25  # seconds between the scripted agent's events
+WATCHABLE = 0.25  # With this many seconds between the scripted agent's events, a person can follow them.
 
 
 def create(folder: Path | None, pace: float = 0) -> Workspace:
@@ -28,20 +28,14 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
     # The sample's commands say `python3`, and this interpreter is known to be recent enough.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     litter = shutil.ignore_patterns("__pycache__", "notes.json", "report.xml")
-    shutil.copytree(
-        HERE / "sample-workspace", root, ignore=litter, copy_function=shutil.copyfile, dirs_exist_ok=True
-    )
-    scripted = HERE / "scripted"
-    agent = {
-        "kind": "command",
-        "command": ["python3", str(scripted / "agent.py")],
-        "env": {"SCRIPTED_PACE": str(pace)},
-    }
+    sample, scripted = HERE / "sample-workspace", HERE / "scripted"
+    shutil.copytree(sample, root, ignore=litter, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    command = ["python3", str(scripted / "agent.py")]
+    agent = {"kind": "command", "command": command, "env": {"SCRIPTED_PACE": str(pace)}}
     box = {"enabled": _box_works(root.resolve()), "read": [str(scripted)]}
+    tables = tomli_w.dumps({"agents": {"default": agent}, "box": box})
     with (root / CONFIG_FILE).open("a", encoding="utf-8") as config:
-        config.write(
-            f"\n# A script, not a model.\n{tomli_w.dumps({'agents': {'default': agent}, 'box': box})}"
-        )
+        config.write(f"\n# A script, not a model.\n{tables}")
     git = Git(root)
     git.require_recent()
     git("init", "--initial-branch=main")
@@ -55,7 +49,7 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
 
 
 def _box_works(folder: Path) -> bool:
-    """All the demo's code is ours, so it alone may run without a box unasked."""
+    """The demo runs only cockpit's own code, so it may go without a box where none can be made."""
     try:
         return process.run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
     except Unavailable:

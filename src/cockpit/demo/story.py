@@ -12,13 +12,15 @@ from cockpit.model.text import count, one_line
 from cockpit.operator.actions import answers
 from cockpit.operator.views import digest, spend
 from cockpit.rules.metrics import shown
+from cockpit.rules.priority import Reason
 from cockpit.supervisor import firing
 from cockpit.tasks import backlog, decisions, matrix
 from cockpit.tasks.autonomy import levels, proving
 from cockpit.workspace.workspace import Workspace
 
 Say = Callable[[str], None]
-FIRES = 200  # far more than the story needs
+FIRES = 200  # This is far more than the story needs, and only ends a run that has gone wrong.
+WANTED = "Give the help command an example"  # The scripted agent can build only this one of its proposals.
 
 
 def tell(ws: Workspace, say: Say) -> None:
@@ -30,12 +32,12 @@ def tell(ws: Workspace, say: Say) -> None:
     for loop in ("analyst", "tester"):
         _narrate(ws, firing.fire(ws, loop), say)
     _work(ws, say)
-    _slow_loop(ws, say)
+    _slow_jobs(ws, say)
     _prove(ws, say)
     _sum_up(ws, say)
 
 
-def _slow_loop(ws: Workspace, say: Say) -> None:
+def _slow_jobs(ws: Workspace, say: Say) -> None:
     say("\nThe slow jobs, without waiting for Sunday. The analyst has left a finding in the drop.")
     for job in ("checks", "sweep", "digest"):
         _narrate(ws, firing.fire(ws, job), say)
@@ -60,22 +62,19 @@ def _work(ws: Workspace, say: Say) -> None:
     for _ in range(FIRES):
         for decision in decisions.waiting(ws):
             _answer(ws, decision, say)
-        loop = next(
-            (name for name in ("reviewer", "implementer") if loops.find(name).has_work(ws, name)), None
-        )
-        if loop is None:
+        busy = (name for name in ("reviewer", "implementer") if loops.find(name).has_work(ws, name))
+        if (loop := next(busy, None)) is None:
             break
         _narrate(ws, firing.fire(ws, loop), say)
     if left := backlog.open_tasks(ws):
-        raise Refused(
-            f"the demo did not finish {left[0].id}; see `cockpit -C {ws.root} task show {left[0].id}`"
-        )
+        task_id = left[0].id
+        raise Refused(f"the demo did not finish {task_id}; see `cockpit -C {ws.root} task show {task_id}`")
 
 
 def _answer(ws: Workspace, decision: Decision, say: Say) -> None:
     if decision.kind in ("blocker", "question", "stall"):
         raise Refused(f"the demo went off its script: {decision.title}")
-    excepted = [row.id for row in decision.rows if "example" not in row.proposal.title]
+    excepted = [row.id for row in decision.rows if row.proposal.title != WANTED]
     for row in decision.rows:
         say(f"     row {row.id}: {row.proposal.title}")
     answers.approve(ws, decision.id, decision.hash, excepted=excepted)
@@ -86,12 +85,12 @@ def _answer(ws: Workspace, decision: Decision, say: Say) -> None:
 
 def _narrate(ws: Workspace, fire: Fire, say: Say) -> None:
     if fire.stage == "plan" and fire.task:
-        say(f"\n{fire.task}: {ws.ledger.tasks.get(fire.task).title}")
+        task = ws.ledger.tasks.get(fire.task)
+        say(f"\n{task.id}: {task.title}")
+        if task.origin == "repair":
+            say(f"     probe: ci fails, so this goes first: {Reason.RED_TRUNK.value}")
     for line in fire.trail:
-        urgent = line.startswith("choice") and "is red" in line
-        if urgent and fire.stage == "plan":
-            say(f"     probe: ci fails, so this goes first: {line.rpartition('because ')[2]}")
-        elif line.startswith(("alarm", "nudge", "land")):
+        if line.startswith(("alarm", "nudge", "land")):  # Each line starts with its topic.
             say(f"     {one_line(line, 150)}")
     stop = f" [{fire.stop}]" if fire.stop else ""
     what = fire.loop if fire.stage in ("", fire.loop) else f"{fire.loop} {fire.stage}"

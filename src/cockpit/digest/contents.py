@@ -20,39 +20,39 @@ from cockpit.tasks.landing import gate
 from cockpit.workspace.workspace import Workspace
 
 JOBS = ("checks", "sweep", "dream")
-DREAM = "dream"  # the key of the task that carries a rewrite of the memory
-SHOWN = 10  # lines of one kind; the rest are counted
+DREAM = "dream"  # The task that rewrites the memory has this key.
+SHOWN = 10  # This many lines of one kind are shown, and the rest are counted.
 
 
-class Ask(Struct):
-    """An open decision, as a row of the page."""
+class Pending(Struct):
+    """An open decision, as a numbered line of the digest."""
 
     project: str
     path: str
     decision: Decision
-    alone: bool  # its evidence has to be read, so "go" does not answer it
+    alone: bool  # The operator has to read this decision's evidence, so "go" does not answer it.
     number: int = 0
 
 
-class Part(Struct):
-    """One project's share of the page."""
+class Summary(Struct):
+    """One project's section of the digest."""
 
     name: str
-    level: int | None = None  # None: the project could not be read
+    level: int | None = None  # This is None if the project could not be read.
     gates: list[str] = []
     blockers: list[str] = []
     spend: str = ""
     movement: list[str] = []
-    concerns: list[str] = []  # the evaluator's, about what shipped without a look from the operator
+    concerns: list[str] = []  # The evaluator's concerns about tasks that shipped without an approval.
 
 
 class Digest(Struct):
-    path: str  # of the workspace in which it is answered
+    path: str  # The workspace in which the digest is answered.
     at: float
     since: float
-    hash: str  # of the decisions that "go" answers
-    asks: list[Ask]
-    projects: list[Part]
+    hash: str  # A hash of the decisions that "go" answers.
+    asks: list[Pending]
+    projects: list[Summary]
 
     @property
     def has_news(self) -> bool:
@@ -60,21 +60,22 @@ class Digest(Struct):
         return bool(self.asks) or any(said)
 
 
-TROUBLES = Fact("troubles", list[str])  # for each job: what its last fire found wrong
-WRITTEN_AT = Fact("digest-at", float)  # when the last page was written
+TROUBLES = Fact("troubles", list[str])  # What the last fire of each job found wrong.
+WRITTEN_AT = Fact("digest-at", float)  # When the last digest was written.
 
 
 def gather(ws: Workspace) -> Digest:
-    """It covers the last day, or all since the last page if that is longer ago."""
+    """Collects a digest of the last day, or of the time since the last digest if that is longer."""
     now = ws.clock()
     since = min(now - DAY, WRITTEN_AT.get(ws.ledger) or now)
-    parts, asks = [_part(ws, ws.root.name, since)], _asks(ws, ws.root.name)
+    parts, asks = [_summary(ws, ws.root.name, since)], _pending(ws, ws.root.name)
     for member in membership.members(ws):
         try:
             with closing(membership.open_at(member.path, ws.clock)) as project:
-                part, more = _part(project, member.name, since), _asks(project, member.name)
+                part, more = _summary(project, member.name, since), _pending(project, member.name)
         except membership.BROKEN as error:
-            part, more = Part(member.name, blockers=[f"it cannot be read: {one_line(str(error), 300)}"]), []
+            problem = f"it cannot be read: {one_line(str(error), 300)}"
+            part, more = Summary(member.name, blockers=[problem]), []
         parts.append(part)
         asks += more
     asks.sort(key=lambda ask: (ask.alone, ask.decision.at))
@@ -85,9 +86,9 @@ def gather(ws: Workspace) -> Digest:
 
 
 def movement(ws: Workspace, since: float) -> list[str]:
-    """How many tasks shipped, and each column of the matrix that differs from what it was then."""
+    """Returns lines on how many tasks shipped, and on each column of the matrix that changed, since then."""
     shipped = len(ws.ledger.tasks.shipped_since(since))
-    lines = [f"{count(shipped, 'task')} shipped"] * bool(shipped)
+    lines = [f"{count(shipped, 'task')} shipped"] if shipped else []
     rows = ws.ledger.matrix.since(since)
     for name in rows[-1].cells if rows else ():
         values = [row.cells[name] for row in rows if name in row.cells]
@@ -96,40 +97,38 @@ def movement(ws: Workspace, since: float) -> list[str]:
     return lines
 
 
-def _asks(ws: Workspace, name: str) -> list[Ask]:
-    return [Ask(name, str(ws.root), one, _must_be_read(ws, one)) for one in decisions.waiting(ws)]
+def _pending(ws: Workspace, name: str) -> list[Pending]:
+    return [Pending(name, str(ws.root), one, _must_be_read(ws, one)) for one in decisions.waiting(ws)]
 
 
 def _must_be_read(ws: Workspace, decision: Decision) -> bool:
-    """No line on a page can stand for a bypass, a flagged change, or a rewrite of what every run is told."""
-    if isinstance(
-        decision.effect, BuildPlan
-    ):  # or for a stranger's request, or a contract that opens what judges it
+    """Whether a decision is too risky to approve from its one line in the digest."""
+    if isinstance(decision.effect, BuildPlan):
+        # A plan is risky if it unlocks protected files, carries a warning, or comes from a stranger's issue.
         unlocks = ws.ledger.plans.get(decision.effect.plan).contract.unlocks
         return bool(unlocks or decision.detail) or ws.ledger.tasks.get(decision.task).origin == "issue"
     if not isinstance(decision.effect, Ship):
         return decision.kind == "bypass"
     task, candidate = ws.ledger.tasks.get(decision.task), ws.ledger.candidates.get(decision.effect.candidate)
-    needs_a_look = (candidate.receipt and candidate.receipt.flags) or (
-        candidate.review and candidate.review.concerns
-    )
-    return bool(task.key == DREAM or needs_a_look or levels.unproven(ws, task))
+    flagged = candidate.receipt and candidate.receipt.flags
+    concerns = candidate.review and candidate.review.concerns
+    return bool(task.key == DREAM or flagged or concerns or levels.unproven(ws, task))
 
 
-def _part(ws: Workspace, name: str, since: float) -> Part:
+def _summary(ws: Workspace, name: str, since: float) -> Summary:
     tasks = backlog.open_tasks(ws)
     spent = total([fire for fire in ws.ledger.fires.runs_from_day_of(since) if fire.at > since])
-    blockers = [f"the loops are {paused}" for paused in [controls.paused(ws)] if paused and tasks]
+    blockers = [f"the loops are {paused}"] if tasks and (paused := controls.paused(ws)) else []
     blockers += filter(None, [spending.hold(ws, "implementer") if tasks else None, export.notice(ws)])
-    blockers += _some([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])
-    return Part(
+    blockers += _capped([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])
+    return Summary(
         name,
         levels.level(ws),
-        gates=_some([gate.line(ws, task, choosing.strategy(ws))[1] for task in tasks if task.candidate]),
+        gates=_capped([gate.line(ws, task, choosing.strategy(ws))[1] for task in tasks if task.candidate]),
         blockers=[*blockers, *_from_jobs(ws, since)],
-        spend=f"{spent.money} in {count(spent.runs, 'run')}, {spent.tokens:,} tokens" * bool(spent.runs),
+        spend=f"{spent.money} in {count(spent.runs, 'run')}, {spent.tokens:,} tokens" if spent.runs else "",
         movement=movement(ws, since),
-        concerns=_some(_unread_concerns(ws, since)),
+        concerns=_capped(_unread_concerns(ws, since)),
     )
 
 
@@ -148,11 +147,11 @@ def _from_jobs(ws: Workspace, since: float) -> list[str]:
         fires = ws.ledger.fires.ended_since(job, since)
         troubles = (TROUBLES.of(job).get(ws.ledger) or []) if fires else []
         failed = [fire.reason for fire in fires if fire.stop or fire.verdict == "unknown"][-1:]
-        # The daily checks' troubles are the whole of their reason.
-        said = troubles if job == "checks" and troubles else [*failed, *_some(troubles)]
+        # The reason of a failed `checks` fire only repeats its troubles, so it is left out.
+        said = troubles if job == "checks" and troubles else [*failed, *_capped(troubles)]
         lines += [f"{job}: {line}" for line in said]
     return lines
 
 
-def _some(lines: list[str]) -> list[str]:
+def _capped(lines: list[str]) -> list[str]:
     return lines if len(lines) <= SHOWN else [*lines[:SHOWN], f"and {len(lines) - SHOWN} more"]

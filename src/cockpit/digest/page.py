@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from cockpit.digest.contents import Ask, Digest, Part
+from cockpit.digest.contents import Digest, Pending, Summary
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import day_of, short_stamp
 from cockpit.model.inert import literal
@@ -11,10 +11,9 @@ from cockpit.model.results import Proposal
 from cockpit.model.text import duration, one_line
 
 Quote = Callable[[str], str]
-WIDTH = 700  # characters of one line; the whole of a note fits
+WIDTH = 700  # A line is cut at this many characters, which leaves room for a whole note.
 
-
-AS_TEXT = Fact("digest-text", str)  # the last page, for `notify`
+AS_TEXT = Fact("digest-text", str)  # The latest digest as plain text, which `notify` sends.
 
 
 def text(digest: Digest) -> str:
@@ -30,15 +29,15 @@ def _plain(words: str) -> str:
 
 
 def sections(digest: Digest, how_to_answer: str = "", quote: Quote = _plain) -> list[tuple[str, str]]:
-    """Each heading with its text. The first heading is the page's title."""
+    """Returns each heading with its text. The first heading is the page's title."""
     title = f"Digest of {day_of(digest.at)}, since {short_stamp(digest.since)}"
     if not digest.has_news:
         return [(title, "Nothing waits for you, nothing was spent, and nothing moved.")]
-    asks = "\n".join(_ask(digest, ask, quote) for ask in digest.asks) or "Nothing waits for you."
+    asks = "\n".join(_decision_lines(digest, ask, quote) for ask in digest.asks) or "Nothing waits for you."
     if any(not ask.alone for ask in digest.asks):
         go = _command(digest, digest.path, f"digest go --hash {digest.hash}")
         asks += "\n\n" + (how_to_answer or f"To approve them: {go}. To leave some open: `go except 1, 2.1`.")
-    return [(title, ""), ("Decisions", asks), *(_part(part, quote) for part in digest.projects)]
+    return [(title, ""), ("Decisions", asks), *(_project_section(part, quote) for part in digest.projects)]
 
 
 def _joined(page: list[tuple[str, str]], title: str, heading: str) -> str:
@@ -49,13 +48,13 @@ def _joined(page: list[tuple[str, str]], title: str, heading: str) -> str:
 
 
 def _command(digest: Digest, path: str, words: str) -> str:
-    there = f"-C {_plain(shlex.quote(path))} " * (len(digest.projects) > 1)
+    there = f"-C {_plain(shlex.quote(path))} " if len(digest.projects) > 1 else ""
     return f"`cockpit {there}{words}`"
 
 
-def _ask(digest: Digest, ask: Ask, quote: Quote) -> str:
+def _decision_lines(digest: Digest, ask: Pending, quote: Quote) -> str:
     one, indent = ask.decision, " " * (len(str(ask.number)) + 2)
-    name = f"{quote(ask.project)} " * (len(digest.projects) > 1) + one.id
+    name = f"{quote(ask.project)} {one.id}" if len(digest.projects) > 1 else one.id
     waited, reading = duration(max(digest.at - one.at, 1)), _command(digest, ask.path, f"inbox {one.id}")
     means = f"Not answered by “go”: read {reading}." if ask.alone else quote(one.proposal)
     lines = [f"{ask.number}. {name}, {one.kind}, waiting {waited}: {quote(one.title)} → {means}"]
@@ -64,13 +63,13 @@ def _ask(digest: Digest, ask: Ask, quote: Quote) -> str:
 
 
 def _row(proposal: Proposal) -> str:
-    """With the words or the command that approving it would add."""
+    """Returns a proposal's title, with the text or the command that approving it would add."""
     if proposal.text.strip() in proposal.title:
         return proposal.title
     return proposal.text if proposal.kind == "part" else f"{one_line(proposal.title, 60)}: {proposal.text}"
 
 
-def _part(part: Part, quote: Quote) -> tuple[str, str]:
+def _project_section(part: Summary, quote: Quote) -> tuple[str, str]:
     lines = [*(f"Gate: {line}" for line in part.gates), *(f"Blocker: {line}" for line in part.blockers)]
     lines += [f"Concern: {line}" for line in part.concerns]
     if part.level is not None:

@@ -1,1 +1,1 @@
-"""The remote and GitHub. With `land = "local"`, next to nothing of it is imported."""
+"""The remote and GitHub. With `land = "local"`, almost none of this package is imported."""

@@ -1,16 +1,16 @@
-"""A client for GitHub whose rate limit and login trouble outlast the fire."""
+"""Makes a GitHub client, and keeps its rate limit and login trouble in the ledger for later fires."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cockpit.forge import waits
 from cockpit.forge.github import address
-from cockpit.forge.github.client import Client, NoLogin
-from cockpit.forge.records import Quiet, RemoteError
+from cockpit.forge.github.client import Client, NoLogin, RateLimit
+from cockpit.forge.records import RemoteError
 from cockpit.ledger.facts import Fact
 from cockpit.workspace.workspace import Workspace
 
-_QUIET = Fact("github-quiet", Quiet)
+_RATE_LIMIT = Fact("github-quiet", RateLimit)
 
 
 @contextmanager
@@ -18,13 +18,13 @@ def connect(ws: Workspace) -> Iterator[Client]:
     found = address.find(ws)
     if found is None:
         raise RemoteError(f"`{ws.config.remote}` is not on GitHub")
-    before = _QUIET.get(ws.ledger) or Quiet()
-    github = Client(ws, found, Quiet(before.until, before.strikes))
+    before = _RATE_LIMIT.get(ws.ledger) or RateLimit()
+    github = Client(ws, found, RateLimit(before.until, before.strikes))
     try:
         yield github
     finally:
-        if github.quiet != before:
-            _QUIET.set(ws.ledger, github.quiet)
+        if github.rate_limit != before:
+            _RATE_LIMIT.set(ws.ledger, github.rate_limit)
         if isinstance(github.login, NoLogin) and address.is_needed(ws):
             waits.block(ws, "github-login", "cockpit cannot log in to GitHub", str(github.login))
         elif github.login is True:

@@ -9,7 +9,7 @@ from cockpit.tasks import describe
 from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
-PART = 20_000  # characters; GitHub takes 65,536 in all
+BLOCK_LENGTH = 20_000  # GitHub takes 65,536 characters in all.
 ROWS = 60
 
 
@@ -35,7 +35,7 @@ def of_revert(ws: Workspace, task: Task, candidate: Candidate) -> str:
 
 
 def _block(ws: Workspace, text: str, language: str = "") -> str:
-    return fenced(closing_nothing(trim(publishable(ws, text), PART)), language)
+    return fenced(closing_nothing(trim(publishable(ws, text), BLOCK_LENGTH)), language)
 
 
 def _table(ws: Workspace, candidate: Candidate) -> str:
@@ -44,9 +44,8 @@ def _table(ws: Workspace, candidate: Candidate) -> str:
         rows += [(f"metric {one.name}", shown(one.before), shown(one.after)) for one in receipt.metrics]
         for kind, results in (("step", receipt.steps), ("check", receipt.checks)):
             rows += [(f"{kind} {result.name}", result.was or "–", result.status) for result in results]
-    lines = [
-        f"| {_cell(publishable(ws, name))} | {before} | {after} |" for name, before, after in rows[:ROWS]
-    ]
+    del rows[ROWS:]
+    lines = [f"| {_cell(publishable(ws, name))} | {before} | {after} |" for name, before, after in rows]
     return "\n".join(["| | Before | After |", "| --- | --- | --- |", *lines])
 
 

@@ -12,25 +12,24 @@ from cockpit.tasks import decisions
 from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
-LENGTH = 60_000  # characters; GitHub takes 65,536
-# An underscore inside a word needs no backslash, and with one a token would not be recognised.
+LENGTH = 60_000  # GitHub takes 65,536 characters.
+# An underscore inside a word needs no backslash, and a backslash would hide a token from being masked.
 _NEEDLESS_ESCAPE = re.compile(r"(?<=[A-Za-z0-9])\\(?=_[A-Za-z0-9])")
 
-
-PAGE = Fact("digest", str)  # the last page, as Markdown
-_POSTED = Fact("digest-posted", str)  # a hash of the page that is on GitHub
-_MARK = Fact("digest-mark", str)  # the hidden line by which cockpit knows its comment
+PAGE = Fact("digest", str)  # The latest digest, as Markdown.
+_POSTED = Fact("digest-posted", str)  # A hash of the digest that is on GitHub.
+_MARK = Fact("digest-mark", str)  # The hidden line by which cockpit recognises its own comment.
 
 
 def due(ws: Workspace) -> str | None:
-    """The page, if it is not there yet."""
+    """Returns the latest digest if it has yet to be posted."""
     page = PAGE.get(ws.ledger) if ws.config.github.digest_issue else None
     return page if page and _POSTED.get(ws.ledger) != _version(ws, page) else None
 
 
 def post(github: Client, page: str) -> None:
     ws, issue = github.ws, github.ws.config.github.digest_issue
-    # Recorded first, to find the comment after a crash. Nobody can know it before that comment exists.
+    # The mark is saved first, so that the comment is found after a crash. It is random, so nobody can forge it.
     mark = _MARK.get(ws.ledger) or f"<!-- cockpit digest {secrets.token_hex(8)} -->"
     _MARK.set(ws.ledger, mark)
     text = publishable(ws, _NEEDLESS_ESCAPE.sub("", page))

@@ -14,12 +14,11 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
-EVERY = 600.0  # seconds between looks
+EVERY = 600.0  # The issues are read again after this many seconds.
 GONE = (404, 410)
 
-
 _READ_AT = Fact("issues-seen", float)
-_SETTLED = Fact("settled", bool)  # for each issue that needs nothing more, by its tasks' key
+_SETTLED = Fact("settled", bool)  # This is set under a task's key once its issue needs nothing more.
 
 
 def number_of(task: Task) -> int | None:
@@ -27,12 +26,12 @@ def number_of(task: Task) -> int | None:
     return int(number) if task.origin == "issue" and number.isdecimal() else None
 
 
-def look_due(ws: Workspace) -> bool:
+def reading_is_due(ws: Workspace) -> bool:
     return bool(ws.config.github.label) and not 0 <= ws.clock() - (_READ_AT.get(ws.ledger) or 0) < EVERY
 
 
 def take_in(github: Client, trail: Trail) -> None:
-    """The text is taken once, so that an edit made after the label was given changes nothing later."""
+    """Makes a task of each new issue. Its text is copied once, so a stranger's later edit changes nothing."""
     ws, label = github.ws, quote(github.ws.config.github.label or "", safe="")
     listed = github.every(f"issues?state=open&labels={label}&sort=created&direction=asc", Issue)
     wanted = {f"issue:{issue.number}": issue for issue in listed if issue.pull_request is None}
@@ -45,22 +44,19 @@ def take_in(github: Client, trail: Trail) -> None:
             if number_of(found) and found.key not in wanted and not (found.plan or found.part_of):
                 with editing(ws, found.id) as task:
                     backlog.drop(ws, task, f"#{number_of(task)} was closed, or lost its label")
-                    task.key = None  # so that it can come back
+                    task.key = None  # The issue becomes a new task if it is reopened or labelled again.
         _READ_AT.set(ws.ledger, ws.clock())
 
 
 def finished(ws: Workspace) -> list[Task]:
-    """A shipped task for each issue that has no open task left. The parts of a split share its key."""
-    shipped = {
-        task.key: task
-        for task in ws.ledger.tasks.shipped_for_issues(list(_SETTLED.each(ws.ledger)))
-        if number_of(task)
-    }
+    """Returns a shipped task for each issue that has no open task left. A split task's parts share its key."""
+    unsettled = ws.ledger.tasks.shipped_for_issues(list(_SETTLED.each(ws.ledger)))
+    shipped = {task.key: task for task in unsettled if number_of(task)}
     return [task for key, task in shipped.items() if not ws.ledger.tasks.count(key=key, state=OPEN)]
 
 
 def close(shipped: Task, github: Client, trail: Trail) -> None:
-    """Unless a part of it was dropped."""
+    """Closes the shipped task's issue, unless another part of the same task was dropped."""
     ws, number = github.ws, number_of(shipped)
     family = ws.ledger.tasks.where(key=shipped.key)
     split = {task.part_of for task in family}

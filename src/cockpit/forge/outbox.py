@@ -1,4 +1,4 @@
-"""What the ledger says should be so outside, and is not yet. No task waits for any of it."""
+"""The outbox: updates that cockpit still owes the remote and GitHub. No task waits for any of them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,58 +17,53 @@ from cockpit.tasks.shipped import notes
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
-RETRY = 300.0  # seconds after one has failed
+RETRY = 300.0  # An item that has failed is tried again after this many seconds.
 THEIR_NOTES = "refs/notes/cockpit-remote"
-
-
-_FAILED = Fact("errands-failed", dict[str, float])  # when each item last failed
+LOG_TOPIC = "errand"  # Logs, like the fact below, keep the outbox's first name.
+_FAILED = Fact("errands-failed", dict[str, float])  # When each item last failed, by its name.
 
 
 def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
-    """By name. This reads only the ledger."""
-    found: dict[str, Callable[[Trail], None]] = {}
-
-    def on_github(name: str, errand: Callable[[Client, Trail], None]) -> None:
-        found[name] = partial(_connected, ws, errand)
-
+    """Returns the function that sends each item, by the item's name. Only the ledger is read."""
+    items: dict[str, Callable[[Trail], None]] = {}
     if notes.are_unsent(ws):
-        found["send the receipts"] = partial(_send_receipts, ws)
+        items["send the receipts"] = partial(_send_receipts, ws)
     for pull in pulls.recorded(ws):
         if _is_over(ws, pull):
-            on_github(f"clear away {pull.branch}", partial(_clear_away, pull))
+            items[f"clear away {pull.branch}"] = partial(_on_github, ws, partial(_close, pull))
     for task in issues.finished(ws):
-        on_github(f"close issue {issues.number_of(task)}", partial(issues.close, task))
-    if issues.look_due(ws):
-        on_github("read the issues", issues.take_in)
+        items[f"close issue {issues.number_of(task)}"] = partial(_on_github, ws, partial(issues.close, task))
+    if issues.reading_is_due(ws):
+        items["read the issues"] = partial(_on_github, ws, issues.take_in)
     if page := digest_comment.due(ws):
-        on_github("post the digest", lambda github, trail: digest_comment.post(github, page))
-    resting = _FAILED.get(ws.ledger) or {}
-    return {
-        name: errand for name, errand in found.items() if not 0 <= ws.clock() - resting.get(name, 0) < RETRY
-    }
+        items["post the digest"] = partial(
+            _on_github, ws, lambda github, _: digest_comment.post(github, page)
+        )
+    failed = _FAILED.get(ws.ledger) or {}
+    return {name: send for name, send in items.items() if not 0 <= ws.clock() - failed.get(name, 0) < RETRY}
 
 
 def run(ws: Workspace, trail: Trail) -> None:
-    for name, errand in due(ws).items():
+    for name, send in due(ws).items():
         if ws.stop_file.exists():
             return
         failed = _FAILED.get(ws.ledger) or {}
         failed = {other: at for other, at in failed.items() if ws.clock() - at < RETRY and other != name}
-        # Marked first, so that not even one that crashes is tried again at once.
+        # The item counts as failed until it succeeds, so that a crash does not cause a retry at once.
         _FAILED.set(ws.ledger, failed | {name: ws.clock()})
         trail.doing(name)
         try:
-            errand(trail)
+            send(trail)
         except Refused as error:
-            trail.note("errand", f"could not {name}: {error}")
+            trail.note(LOG_TOPIC, f"could not {name}: {error}")
         else:
             _FAILED.set(ws.ledger, failed)
     _forget_old_waits(ws)
 
 
-def _connected(ws: Workspace, errand: Callable[[Client, Trail], None], trail: Trail) -> None:
+def _on_github(ws: Workspace, send: Callable[[Client, Trail], None], trail: Trail) -> None:
     with connect(ws) as github:
-        errand(github, trail)
+        send(github, trail)
 
 
 def _is_over(ws: Workspace, pull: Pull) -> bool:
@@ -76,14 +71,14 @@ def _is_over(ws: Workspace, pull: Pull) -> bool:
     return pull.done or (task.state != "landed" if pull.reverts else not task.open)
 
 
-def _clear_away(pull: Pull, github: Client, trail: Trail) -> None:
-    pulls.clear_away(github, pull)
+def _close(pull: Pull, github: Client, trail: Trail) -> None:
+    pulls.close(github, pull)
     if pull.number:
-        trail.note("errand", f"pull request #{pull.number} of {pull.task} is closed")
+        trail.note(LOG_TOPIC, f"pull request #{pull.number} of {pull.task} is closed")
 
 
 def _send_receipts(ws: Workspace, trail: Trail) -> None:
-    """Joined with those of other clones, so that this push needs no force either."""
+    """Pushes the receipts, after merging in those of other clones so that the push needs no force."""
     remote = Remote(ws)
     if remote.fetch(notes.REF, THEIR_NOTES):
         with landing.locked(ws):
@@ -92,7 +87,7 @@ def _send_receipts(ws: Workspace, trail: Trail) -> None:
     try:
         remote.push(notes.REF, notes.REF)
     except Rejected as error:
-        trail.note("errand", f"the receipts stay here until the next landing: {error}")
+        trail.note(LOG_TOPIC, f"the receipts stay here until the next landing: {error}")
     notes.mark_unsent(ws, False)
 
 
@@ -100,4 +95,4 @@ def _forget_old_waits(ws: Workspace) -> None:
     for decision in decisions.waiting(ws):
         what, _, task_id = (decision.key or "").partition(":")
         if what == "stuck" and ws.ledger.tasks.get(task_id).state not in ("ship-review", "landed"):
-            waits.over(ws, task_id)
+            waits.clear(ws, task_id)

@@ -1,8 +1,7 @@
-"""Asks the remote and GitHub, side by side."""
+"""The probes that ask the remote and GitHub. They run side by side."""
 
 import shutil
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
@@ -21,8 +20,8 @@ from cockpit.tasks import probing
 from cockpit.tasks.landing import landing
 from cockpit.workspace.workspace import Workspace
 
-FRESH = 60.0  # seconds for which GitHub's answers about one commit serve the fires that follow
-DEPLOYMENTS = 5  # looked at to find one that succeeded
+FRESH = 60.0  # Later fires reuse GitHub's answers about a commit for this many seconds.
+DEPLOYMENTS = 5  # This many of the latest deployments are searched for one that succeeded.
 
 
 class Answers(Struct):
@@ -35,7 +34,7 @@ _ANSWERS = Fact("github-probes", Answers)
 
 
 def run(ws: Workspace, names: list[str], timeout: float) -> list[Probe]:
-    """The trunk follows the remote on the way."""
+    """Runs the named probes, and also fast-forwards the local trunk to the remote's."""
     tip, deadline = ws.tip(), time.monotonic() + timeout
     found: list[Probe] = []
     questions = [name for name in _QUESTIONS if name in names]
@@ -49,7 +48,7 @@ def run(ws: Workspace, names: list[str], timeout: float) -> list[Probe]:
         return [*found, Probe("trunk_sync", "unknown", str(error))]
     with landing.locked(ws) as lock:
         standing = sync.follow(ws, remote, theirs, lock)
-    if ws.tip() != tip:  # the answers were about the trunk as it was
+    if ws.tip() != tip:  # The trunk has moved, so GitHub's answers are about the wrong commit.
         found = _from_github(ws, ws.tip(), questions, deadline)
     return [*found, Probe("trunk_sync", "pass" if standing.in_step else "fail", standing.detail)]
 
@@ -91,7 +90,7 @@ def _review_backlog(github: Client) -> Probe | None:
 
 def _deploy_lag(github: Client) -> Probe | None:
     deployments = github.get(f"deployments?environment=production&per_page={DEPLOYMENTS}", list[Deployment])
-    for deployment in deployments:  # newest first, as are their statuses
+    for deployment in deployments:  # GitHub lists deployments and their statuses newest first.
         statuses = github.get(f"deployments/{deployment.id}/statuses?per_page=1", list[DeploymentStatus])
         if statuses and statuses[0].state == "success":
             return probing.deploy_lag(github.ws, deployment.sha)
@@ -100,8 +99,4 @@ def _deploy_lag(github: Client) -> Probe | None:
     return None
 
 
-_QUESTIONS: dict[str, Callable[[Client], Probe | None]] = {
-    "deploy_lag": _deploy_lag,
-    "review_backlog": _review_backlog,
-    "ci": _ci,
-}
+_QUESTIONS = {"deploy_lag": _deploy_lag, "review_backlog": _review_backlog, "ci": _ci}

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import quote
 
 from cockpit.forge.github.client import Client
@@ -14,11 +15,10 @@ from cockpit.workspace.workspace import Workspace
 
 NOT_ALLOWED = 405
 
-
 _PULLS = Fact("pulls", list[Pull])
 
 
-class Foreign(RemoteError):
+class ForeignPush(RemoteError):
     """Someone else has pushed to the branch."""
 
 
@@ -32,7 +32,7 @@ def current(ws: Workspace, task_id: str, *, reverts: bool = False) -> Pull | Non
 
 
 def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
-    """GitHub's part of the gate, as last read. The fire that merges has always just read it."""
+    """Returns the gate's unmet conditions on GitHub, as last read. A fire reads them again before it merges."""
     pull = current(ws, candidate.task)
     if pull is None or pull.shown != candidate.commit:
         return ["this commit is not in a pull request yet"]
@@ -41,11 +41,12 @@ def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
 
 def draft(task_id: str, *, reverts: bool = False) -> Pull:
     """Task ids repeat from clone to clone, so the id alone cannot name the branch."""
-    return Pull(task_id, f"cockpit/{task_id}{'-revert' * reverts}-{secrets.token_hex(3)}", reverts)
+    name = f"{task_id}-revert" if reverts else task_id
+    return Pull(task_id, f"cockpit/{name}-{secrets.token_hex(3)}", reverts)
 
 
 def save(ws: Workspace, pull: Pull) -> None:
-    """Only the reviewer writes these, so its lease is their lock."""
+    """Needs no lock, since only the reviewer loop saves pull requests and it runs one fire at a time."""
     _PULLS.set(ws.ledger, [*_others(ws, pull), pull])
 
 
@@ -55,7 +56,7 @@ def retire(ws: Workspace, pull: Pull) -> None:
 
 
 def read(github: Client, pull: Pull) -> PullRequest | None:
-    """By its branch if need be, which finds one that was opened just before a crash."""
+    """Fetches the pull request. If a crash kept its number from being saved, it is found by its branch."""
     if pull.number is None:
         head = quote(f"{github.address.repository.partition('/')[0]}:{pull.branch}", safe="")
         found = github.get(f"pulls?state=all&head={head}", list[PullRequest])
@@ -68,38 +69,38 @@ def read(github: Client, pull: Pull) -> PullRequest | None:
 
 
 def publish(github: Client, pull: Pull, commit: str, title: str, body: str) -> None:
-    """Call after `read`. Raises `Foreign` rather than overwrite a commit that is not cockpit's."""
+    """Pushes the commit, and opens or updates its pull request. Call `read` first, or two could be opened."""
     ws, remote = github.ws, Remote(github.ws)
     pull.replaceable = list(dict.fromkeys([*pull.replaceable, commit]))
     save(ws, pull)
     head = remote.head(pull.branch)
     if head is not None and head not in pull.replaceable:
-        raise Foreign(f"someone else has pushed to {pull.branch}")
+        raise ForeignPush(f"someone else has pushed to {pull.branch}")
     if head != commit:
         remote.replace(pull.branch, head, commit)
-    words = {"title": title, "body": body}
+    texts = {"title": title, "body": body}
     if pull.number is None:
-        opened = github.send("POST", "pulls", {**words, "head": pull.branch, "base": ws.trunk}, PullRequest)
+        opened = github.send("POST", "pulls", {**texts, "head": pull.branch, "base": ws.trunk}, PullRequest)
         pull.number, pull.url = opened.number, opened.html_url
     else:
-        github.request("PATCH", f"pulls/{pull.number}", words)
+        github.request("PATCH", f"pulls/{pull.number}", texts)
     pull.shown = commit
     save(ws, pull)
 
 
 def methods(github: Client) -> list[str]:
-    """Best first: a rebase keeps the loop as author, and a squash at least makes no merge commit."""
-    allows = github.get("", Repository)
-    ways = {
-        "rebase": allows.allow_rebase_merge,
-        "squash": allows.allow_squash_merge,
-        "merge": allows.allow_merge_commit,
+    """Returns the allowed merge methods, best first: a rebase keeps the author, a squash adds no merge commit."""
+    repo = github.get("", Repository)
+    allowed = {
+        "rebase": repo.allow_rebase_merge,
+        "squash": repo.allow_squash_merge,
+        "merge": repo.allow_merge_commit,
     }
-    return [method for method, allowed in ways.items() if allowed]
+    return [method for method in allowed if allowed[method]]
 
 
 def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:
-    """Names the head, so GitHub refuses if anything was pushed since."""
+    """The request names `commit`, so GitHub refuses to merge if anything else has been pushed since."""
     whole = github.ws.git("log", "-1", "--no-show-signature", "--format=%B", commit)
     title, _, message = whole.partition("\n")
     fields = {"sha": commit, "commit_title": title, "commit_message": message.strip("\n")}
@@ -107,26 +108,23 @@ def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> No
     for method in allowed:
         try:
             github.request("PUT", f"pulls/{pull.number}/merge", {**fields, "merge_method": method})
+            return
         except RemoteError as error:
-            if error.status != NOT_ALLOWED:  # the branch's rules can allow fewer methods than the repository
+            if error.status != NOT_ALLOWED:  # The branch's rules can allow fewer methods than the repository.
                 raise
             refusal = error
-        else:
-            return
     raise refusal
 
 
-def clear_away(github: Client, pull: Pull) -> None:
-    """Closes it if it is open, and deletes its branch unless that holds someone else's commit."""
+def close(github: Client, pull: Pull) -> None:
+    """Closes and forgets the pull request, and deletes its branch unless that holds someone else's commit."""
     ws, remote, live = github.ws, Remote(github.ws), read(github, pull)
     if live and live.state == "open":
         github.request("PATCH", f"pulls/{live.number}", {"state": "closed"})
     head = remote.head(pull.branch)
-    try:
-        if head in pull.replaceable:
+    if head in pull.replaceable:
+        with suppress(Rejected):  # The repository may forbid deleting branches.
             remote.replace(pull.branch, head, None)
-    except Rejected:
-        pass  # a rule against deleting branches is the repository's to make
     _PULLS.set(ws.ledger, _others(ws, pull))
 
 

@@ -1,4 +1,4 @@
-"""What cockpit remembers about the remote and GitHub. Each is kept as a ledger fact."""
+"""The error and the record that the modules of this package share."""
 
 from msgspec import Struct
 
@@ -6,11 +6,12 @@ from cockpit.model.errors import Refused
 
 
 class RemoteError(Refused):
-    """The remote or GitHub did not do as asked. Unless it `answered`, it may have done so after all."""
+    """A request to the remote or GitHub failed. If it was not `answered`, it may still have taken effect."""
 
     def __init__(self, message: str, *, answered: bool = True, status: int = 0, until: float = 0) -> None:
         super().__init__(message)
-        self.answered, self.status, self.until = answered, status, until
+        self.answered, self.status = answered, status
+        self.until = until  # A rate limit lasts until this time.
 
 
 class Pull(Struct):
@@ -21,24 +22,11 @@ class Pull(Struct):
     reverts: bool = False
     number: int | None = None
     url: str = ""
-    replaceable: list[str] = []  # heads that cockpit pushed, or that it has kept a copy of
+    replaceable: list[str] = []  # These heads may be overwritten: cockpit pushed them or has a copy.
     candidate: str | None = None
-    commits: list[str] = []  # that candidate as first pushed, and after each clean rebase
-    shown: str = ""  # the commit that the branch and the description were last brought to
-    ready: str = ""  # the commit that GitHub was last seen willing to merge
-    waits: str = ""  # or why it was not
-    heard: list[str] = []  # reviews and comments that have had their effect
-    done: bool = False  # all that is left is to close it and delete its branch
-
-
-class Quiet(Struct):
-    """GitHub has asked not to be called for a while."""
-
-    until: float = 0
-    strikes: int = 0
-
-
-class Wait(Struct):
-    why: str
-    since: float
-    until: float
+    commits: list[str] = []  # The candidate's commit when first pushed, and after each clean rebase.
+    shown: str = ""  # The commit that the branch and the description were last updated to.
+    ready: str = ""  # The commit that GitHub was willing to merge when last asked.
+    waits: str = ""  # Why the pull request could not be merged when last asked.
+    heard: list[str] = []  # The reviews and comments that cockpit has already acted on.
+    done: bool = False  # The pull request only remains to be closed, and its branch deleted.

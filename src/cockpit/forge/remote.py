@@ -1,9 +1,9 @@
-"""The git remote. Nothing here can force the trunk."""
+"""Fetches from and pushes to the git remote. Nothing here can force-push the trunk."""
 
 import re
 import shutil
-import subprocess
 import time
+from subprocess import CompletedProcess
 
 from cockpit.forge.records import RemoteError
 from cockpit.git.commands import TimedOut
@@ -13,7 +13,7 @@ from cockpit.model.text import one_line
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 120.0
-UPLOAD_TIMEOUT = 3600.0  # git-lfs itself gives up on a connection that stalls
+UPLOAD_TIMEOUT = 3600.0  # git-lfs itself gives up on a connection that stalls.
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -21,7 +21,7 @@ _PUSH = ("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no")
 
 
 class Rejected(RemoteError):
-    """The remote heard the push and would not have it."""
+    """The remote received the push and refused it."""
 
 
 class NotUploaded(RemoteError):
@@ -29,17 +29,15 @@ class NotUploaded(RemoteError):
 
 
 class Remote:
-    """It never uses the ledger, so any thread may call it."""
+    """This class never uses the ledger, so any thread may use it."""
 
     def __init__(self, ws: Workspace, timeout: float = TIMEOUT) -> None:
         self.ws, self.name, self._timeout = ws, ws.config.remote, timeout
         self.trunk, self.tracking = f"refs/heads/{ws.trunk}", f"refs/remotes/{self.name}/{ws.trunk}"
         self.url = ws.git.maybe("config", "--get", f"remote.{self.name}.url") or ""
         if not self.url:
-            name = one_line(self.name, 40)
-            raise RemoteError(
-                f"there is no remote `{name}`; add it with `git remote add`, or correct `remote`"
-            )
+            fix = "add it with `git remote add`, or correct `remote`"
+            raise RemoteError(f"there is no remote `{one_line(self.name, 40)}`; {fix}")
         ws.redactor.learn({"remote": self.url})
         push_url = ws.git.maybe("config", "--get", f"remote.{self.name}.pushurl")
         if push_url and _repository(push_url) != _repository(self.url):
@@ -49,7 +47,7 @@ class Remote:
             )
 
     def fetch_trunk(self) -> str | None:
-        """Its tip there, or None if the remote has no such branch yet."""
+        """Returns the tip of the remote's trunk, or None if the remote has no such branch yet."""
         return self.fetch(self.trunk, self.tracking)
 
     def fetch(self, ref: str, into: str) -> str | None:
@@ -68,13 +66,13 @@ class Remote:
         return done.stdout.decode().partition("\t")[0] or None
 
     def push(self, commit: str, ref: str, *, dry_run: bool = False) -> None:
-        """Only ever forwards."""
+        """Pushes without force, so the remote's ref can only move forwards."""
         if ref == self.trunk and not dry_run:
             self._upload_lfs_objects(commit, ref)
         self._push(*(["--dry-run"] if dry_run else []), "--", self.name, f"{commit}:{ref}")
 
     def replace(self, branch: str, expected: str | None, commit: str | None) -> None:
-        """Sets or deletes a branch of cockpit's own, provided that it still is where it was seen."""
+        """Sets or deletes a branch of cockpit's own, provided that its head is still `expected`."""
         ref = f"refs/heads/{branch}"
         if ref == self.trunk:
             raise BadInput(f"{branch} is the trunk, which is never forced")
@@ -96,9 +94,8 @@ class Remote:
         if any(self.ws.git_dir.glob("lfs/objects/*/*/*")):
             return True
         # `lfs.storage` may keep the objects elsewhere.
-        return bool(
-            shutil.which("git-lfs") and self.ws.git.holding(commit, ["filter=lfs"], [".gitattributes"])
-        )
+        has_lfs = shutil.which("git-lfs") is not None
+        return has_lfs and bool(self.ws.git.holding(commit, ["filter=lfs"], [".gitattributes"]))
 
     def _push(self, *args: str) -> None:
         done = self._git(*_PUSH, *args)
@@ -107,9 +104,7 @@ class Remote:
             raise Rejected(f"{self.name} refused the push: {self._said(b' '.join([refusal[1], *reasons]))}")
         self._require(done)
 
-    def _git(
-        self, *args: str, input: bytes = b"", timeout: float | None = None
-    ) -> subprocess.CompletedProcess[bytes]:
+    def _git(self, *args: str, input: bytes = b"", timeout: float = 0) -> CompletedProcess[bytes]:
         timeout = timeout or self._timeout
         try:
             return self.ws.git.call(*args, input=input, env=_NO_PROMPTS, timeout=timeout)
@@ -117,7 +112,7 @@ class Remote:
             waited = max(timeout, self._timeout)
             raise RemoteError(f"{self.name} did not answer in {waited:.0f} s", answered=False) from None
 
-    def _require(self, done: subprocess.CompletedProcess[bytes]) -> subprocess.CompletedProcess[bytes]:
+    def _require(self, done: CompletedProcess[bytes]) -> CompletedProcess[bytes]:
         if done.returncode:
             raise RemoteError(f"{self.name} cannot be reached: {self._said(done.stderr)}", answered=False)
         return done
@@ -127,5 +122,5 @@ class Remote:
 
 
 def _repository(url: str) -> list[str]:
-    """Its owner and name, which are the same over SSH and HTTPS."""
+    """Returns the repository's owner and name, which are the same over SSH and HTTPS."""
     return re.split("[/:]", url.lower().rstrip("/").removesuffix(".git"))[-2:]

@@ -1,7 +1,7 @@
-"""What the operator says on GitHub. Nobody else's words count, or reach an agent."""
+"""What the operator says on GitHub. Nobody else's reviews or comments count, or reach an agent."""
 
 from cockpit.forge import pulls, waits
-from cockpit.forge.github import verdicts as rules
+from cockpit.forge.github import verdicts
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import Comment, Review
 from cockpit.forge.records import Pull
@@ -18,44 +18,44 @@ from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace
 
 
-def hear(github: Client, task: Task, pull: Pull) -> Outcome | None:
-    """None unless the task has gone back to the builder."""
+def act_on(github: Client, task: Task, pull: Pull) -> Outcome | None:
+    """Applies the operators' reviews. Returns the fire's outcome if they send the task back to the builder."""
     ws, operators = github.ws, github.ws.config.github.operators
     reviews = github.every(f"pulls/{pull.number}/reviews", Review) if operators else []
-    if asked := rules.requests(reviews, operators, pull.heard):
-        return _send_back(ws, task, pull, _words(github, pull, asked))
-    if pull.candidate != task.candidate:  # what was said before it is pushed cannot be about it
+    if asked := verdicts.requests(reviews, operators, pull.heard):
+        return _send_back(ws, task, pull, _feedback(github, pull, asked))
+    if pull.candidate != task.candidate:  # Reviews from before a candidate is pushed cannot be about it.
         pull.heard = list(dict.fromkeys([*pull.heard, *(f"review {review.id}" for review in reviews)]))
         pulls.save(ws, pull)
     new = [review for review in reviews if f"review {review.id}" not in pull.heard]
-    _record_approval(ws, task, rules.approver(new, operators, pull.commits))
+    _record_approval(ws, task, verdicts.approver(new, operators, pull.commits))
     return None
 
 
-def _words(github: Client, pull: Pull, asked: list[Review]) -> str:
-    """The reviews, their comments on the diff, and what is new in the conversation."""
+def _feedback(github: Client, pull: Pull, asked: list[Review]) -> str:
+    """Returns the text of the reviews, their comments on the diff, and the new comments in the conversation."""
     operators, ids = github.ws.config.github.operators, {review.id for review in asked}
     on_diff = github.every(f"pulls/{pull.number}/comments", Comment)
-    talk = github.every(f"issues/{pull.number}/comments", Comment)
-    talk = [comment for comment in talk if f"comment {comment.id}" not in pull.heard]
+    conversation = github.every(f"issues/{pull.number}/comments", Comment)
+    conversation = [comment for comment in conversation if f"comment {comment.id}" not in pull.heard]
     on_diff = [comment for comment in on_diff if comment.pull_request_review_id in ids]
-    said: list[Review | Comment] = [*asked, *on_diff, *talk]
-    pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in talk)]
-    lines = [rules.quoted(one) for one in said if rules.is_operator(one.user, operators) and one.body]
+    said: list[Review | Comment] = [*asked, *on_diff, *conversation]
+    pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in conversation)]
+    lines = [verdicts.quoted(one) for one in said if verdicts.is_operator(one.user, operators) and one.body]
     return safe(trim("\n\n".join(lines), after_stop.EVIDENCE)) or "(changes were requested without a word)"
 
 
-def _send_back(ws: Workspace, task: Task, pull: Pull, words: str) -> Outcome:
+def _send_back(ws: Workspace, task: Task, pull: Pull, feedback: str) -> Outcome:
     why = f"the operator asks for changes on pull request #{pull.number}"
     with ws.ledger.transaction():
         pulls.save(ws, pull)
-        waits.over(ws, task.id)
-        if task.origin == "prepared":  # no builder can mend it
-            after_stop.handle(ws, task.id, "ship-review", Stop("rejected", f"{why}\n\n{words}"))
+        waits.clear(ws, task.id)
+        if task.origin == "prepared":  # No builder made this change, so none can rework it.
+            after_stop.handle(ws, task.id, "ship-review", Stop("rejected", f"{why}\n\n{feedback}"))
             return Outcome("explicitly-neutral", why, "rejected")
         with editing(ws, task.id, "ship-review") as task:
-            task.feedback, task.unchecked = f"The operator reviewed the pull request:\n\n{words}", False
-            task.answers.append(trim(words, 2000))
+            task.feedback, task.unchecked = f"The operator reviewed the pull request:\n\n{feedback}", False
+            task.answers.append(trim(feedback, 2000))
             task.reviewed_paths = None
             stops.afresh(task.tally)
             move(ws, task, "ready", why)
@@ -64,6 +64,7 @@ def _send_back(ws: Workspace, task: Task, pull: Pull, words: str) -> Outcome:
 
 def _record_approval(ws: Workspace, task: Task, login: str | None) -> None:
     """An approval given on GitHub stands only for as long as GitHub shows it."""
+    note = f"on GitHub, as {login}"
     with editing(ws, task.id, "ship-review") as task:
         with ws.ledger.candidates.edit(task.candidate or "") as candidate:
             if candidate.approval and not candidate.approval.on_github:
@@ -71,13 +72,10 @@ def _record_approval(ws: Workspace, task: Task, login: str | None) -> None:
             if login is None:
                 candidate.approval = None
             elif candidate.approval is None:
-                candidate.approval = Approval(
-                    "operator", candidate.hash, ws.clock(), f"on GitHub, as {login}", on_github=True
-                )
+                candidate.approval = Approval("operator", candidate.hash, ws.clock(), note, on_github=True)
         if login is None:
             gate.ask_to_ship(ws, task)
         for decision in decisions.waiting(ws) if login else []:
             if decision.effect == Ship(candidate.id):
-                decision.status, decision.closed = "approved", ws.clock()
-                decision.answer = f"on GitHub, as {login}"
+                decision.status, decision.answer, decision.closed = "approved", note, ws.clock()
                 ws.ledger.decisions.save(decision)

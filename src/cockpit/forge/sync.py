@@ -11,10 +11,20 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Standing(NamedTuple):
-    theirs: str | None  # the remote's tip
-    detail: str
-    in_step: bool  # something can land on top of both
-    lasting: bool = False  # only the operator can bring them together
+    """How the local trunk compares with the remote's."""
+
+    theirs: str | None  # The tip of the remote's trunk, if it has one.
+    summary: str
+    in_step: bool = False  # A commit can land on top of both trunks.
+    remedy: str = ""  # What the operator must do, where cockpit cannot bring the trunks together.
+
+    @property
+    def detail(self) -> str:
+        return f"{self.summary}; {self.remedy}" if self.remedy else self.summary
+
+    @property
+    def lasting(self) -> bool:
+        return bool(self.remedy)
 
 
 def catch_up(ws: Workspace) -> Standing:
@@ -29,7 +39,7 @@ def follow(ws: Workspace, remote: Remote, theirs: str | None, lock: int) -> Stan
     theirs, tip = theirs and ws.git.resolve(remote.tracking), ws.tip()
     standing = compare(ws, remote, theirs)
     if standing.lasting:
-        waits.block(ws, "trunk-sync", standing.detail.partition(";")[0], standing.detail)
+        waits.block(ws, "trunk-sync", standing.summary, standing.detail)
         return standing
     waits.unblock(ws, "trunk-sync")
     if theirs is None or standing.in_step:
@@ -39,42 +49,39 @@ def follow(ws: Workspace, remote: Remote, theirs: str | None, lock: int) -> Stan
     except trunk.GitRefused as refusal:
         obstacle = str(refusal)
     if obstacle:
-        return Standing(theirs, f"{standing.detail}, and cannot follow: {obstacle}", in_step=False)
+        return Standing(theirs, f"{standing.detail}, and cannot follow: {obstacle}")
     ws.reload()
     return Standing(theirs, f"{ws.trunk} has followed {remote.name} to {theirs[:10]}", in_step=True)
 
 
 def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Standing:
-    name, ours, by_pull_request = f"{remote.name}/{ws.trunk}", ws.tip(), ws.config.land == "pr"
-    publish = (
-        f"; a pull request needs them there first: `git push {remote.name} {ws.trunk}`" * by_pull_request
-    )
+    name, ours = f"{remote.name}/{ws.trunk}", ws.tip()
+    pull_command = f"`git pull --rebase {remote.name} {ws.trunk}`"
     if theirs is None and ws.git.resolve(remote.tracking):
-        detail = (
-            f"{remote.name} no longer has a branch {ws.trunk}; if it was renamed, rename yours and `trunk` too. "
-            f"To have it made again, push {ws.trunk} yourself"
-        )
-        return Standing(None, detail, in_step=False, lasting=True)
+        remedy = f"if it was renamed, rename yours and `trunk` too. To have it made again, push {ws.trunk} yourself"
+        return Standing(None, f"{remote.name} no longer has a branch {ws.trunk}", remedy=remedy)
     if theirs is None:
-        detail = f"{remote.name} has none of the commits of {ws.trunk} yet{publish}"
-        return Standing(None, detail, in_step=not by_pull_request, lasting=by_pull_request)
+        return _unpushed(ws, None, f"{remote.name} has none of the commits of {ws.trunk} yet")
     if theirs == ours:
         return Standing(theirs, f"{ws.trunk} is level with {name}", in_step=True)
     ahead, behind = map(int, ws.git("rev-list", "--left-right", "--count", f"{ours}...{theirs}").split())
     if ahead and behind:
-        detail = (
-            f"{ws.trunk} and {name} have diverged; {count(ahead, 'commit')} only here, {behind} only there. "
-            f"Nothing lands until you join them, as with `git pull --rebase {remote.name} {ws.trunk}`"
-        )
-        return Standing(theirs, detail, in_step=False, lasting=True)
+        counts = f"{count(ahead, 'commit')} only here, {behind} only there"
+        remedy = f"{counts}. Nothing lands until you join them, as with {pull_command}"
+        return Standing(theirs, f"{ws.trunk} and {name} have diverged", remedy=remedy)
     if behind:
-        return Standing(theirs, f"{ws.trunk} is {count(behind, 'commit')} behind {name}", in_step=False)
-    # The reflog knows what the remote once held. Pushing would undo someone's removal of it.
+        return Standing(theirs, f"{ws.trunk} is {count(behind, 'commit')} behind {name}")
+    # The reflog shows whether someone took commits off the remote, which a push would bring back.
     if ws.git.maybe("merge-base", "--fork-point", remote.tracking, ours) not in (None, theirs):
-        detail = (
-            f"{name} was rewound; {ws.trunk} still has what was taken off it. "
-            f"Follow it with `git pull --rebase {remote.name} {ws.trunk}`, or push {ws.trunk} yourself"
-        )
-        return Standing(theirs, detail, in_step=False, lasting=True)
-    detail = f"{ws.trunk} has {count(ahead, 'commit')} that {remote.name} lacks{publish}"
-    return Standing(theirs, detail, in_step=not by_pull_request, lasting=by_pull_request)
+        choice = f"Follow it with {pull_command}, or push {ws.trunk} yourself"
+        remedy = f"{ws.trunk} still has what was taken off it. {choice}"
+        return Standing(theirs, f"{name} was rewound", remedy=remedy)
+    return _unpushed(ws, theirs, f"{ws.trunk} has {count(ahead, 'commit')} that {remote.name} lacks")
+
+
+def _unpushed(ws: Workspace, theirs: str | None, summary: str) -> Standing:
+    """A push takes unpushed commits along, but a pull request cannot."""
+    if ws.config.land != "pr":
+        return Standing(theirs, summary, in_step=True)
+    remedy = f"a pull request needs them there first: `git push {ws.config.remote} {ws.trunk}`"
+    return Standing(theirs, summary, remedy=remedy)

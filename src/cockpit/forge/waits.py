@@ -1,6 +1,8 @@
-"""Waiting for the world outside: look less often the longer it lasts, and tell the operator once."""
+"""Makes a task wait for the remote or GitHub. The longer a wait lasts, the less often cockpit tries again."""
 
-from cockpit.forge.records import RemoteError, Wait
+from msgspec import Struct
+
+from cockpit.forge.records import RemoteError
 from cockpit.ledger.facts import Fact
 from cockpit.model.effects import TakeNote
 from cockpit.model.outcome import Outcome
@@ -10,17 +12,23 @@ from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
-SOONEST, LATEST = 30.0, 600.0  # seconds between looks
-LONGEST = 3000.0  # the queue takes a wait of an hour for a clock that was set back
+SOONEST, LATEST = 30.0, 600.0  # These bound the seconds between two tries.
+LONGEST = 3000.0  # The queue would mistake a wait of an hour for a clock that was set back.
 STUCK = 3600.0
 
 
-WAIT = Fact("wait", Wait)  # for each task
-_BLOCKED = Fact("blocked", bool)  # for each trouble of which the operator has been told
+class Wait(Struct):
+    why: str
+    since: float
+    until: float
+
+
+WAIT = Fact("wait", Wait)  # Each waiting task has one.
+_BLOCKED = Fact("blocked", bool)  # This is set under a blocker's key once the operator has been told.
 
 
 def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool = False) -> Outcome:
-    """With `may_stick`, the operator hears of it once the same thing has been waited for too long."""
+    """Puts the task off. With `may_stick`, waiting over `STUCK` seconds for one reason raises a blocker."""
     now, reason = ws.clock(), one_line(str(why), 400)
     with editing(ws, task_id, "ship-review", "landed") as task:
         earlier = WAIT.of(task_id).get(ws.ledger)
@@ -28,7 +36,7 @@ def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool
         asked = why.until - now if isinstance(why, RemoteError) else 0
         until = now + max(min(max((now - since) / 4, SOONEST), LATEST), min(asked, LONGEST))
         WAIT.of(task_id).set(ws.ledger, Wait(reason, since, until))
-        # Behind a decision only the fact holds it back, so that an answer takes effect at once.
+        # A task with an open decision gets no `not_before`, so that an answer takes effect at once.
         if not ws.ledger.decisions.count(status="open", task=task_id):
             task.not_before, task.delay = until, reason
             if may_stick and now - since > STUCK:
@@ -36,20 +44,19 @@ def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool
     return Outcome("explicitly-neutral", f"{task_id} waits: {reason}")
 
 
-def over(ws: Workspace, task_id: str) -> None:
+def clear(ws: Workspace, task_id: str) -> None:
     WAIT.of(task_id).forget(ws.ledger)
     unblock(ws, f"stuck:{task_id}")
 
 
 def block(ws: Workspace, key: str, title: str, detail: str) -> None:
-    """One blocker for as long as the trouble lasts, even if the operator has put it aside."""
+    """Raises or updates a blocker. Once the operator has answered it, it is not raised again until `unblock`."""
     with ws.ledger.transaction():
         if not _BLOCKED.of(key).get(ws.ledger) or decisions.waiting_with(ws, key):
             _BLOCKED.of(key).set(ws.ledger, True)
             proposal = "Take note. cockpit keeps looking, and goes on by itself once this is put right."
-            decisions.ask(
-                ws, Decision("blocker", title, TakeNote(), key=key, detail=detail, proposal=proposal)
-            )
+            blocker = Decision("blocker", title, TakeNote(), key=key, detail=detail, proposal=proposal)
+            decisions.ask(ws, blocker)
 
 
 def unblock(ws: Workspace, key: str) -> None:

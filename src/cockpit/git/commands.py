@@ -1,4 +1,4 @@
-"""git, run only on the repository's own data and the operator's checkout.
+"""Runs git outside the box, on the repository's own data and the operator's checkout only.
 
 Never run it in a folder that untrusted code has written: such a folder can make git run anything.
 """
@@ -18,7 +18,7 @@ from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Work
 from cockpit.model.text import one_line
 
-OLDEST = (2, 38)  # for `merge-tree --write-tree`
+OLDEST = (2, 38)  # `merge-tree --write-tree` needs this version.
 
 
 class GitError(Refused):
@@ -30,13 +30,15 @@ class TimedOut(GitError):
 
 
 class Entry(NamedTuple):
+    """A file in a git tree."""
+
     mode: str
     object: str
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in process._LOCATORS}
-    return {**inherited, **process._ENVIRONMENT, **(extra or {})}
+    return {**inherited, **process._ENVIRONMENT, "LC_ALL": "C", **(extra or {})}
 
 
 def command(*args: str) -> list[str]:
@@ -44,7 +46,7 @@ def command(*args: str) -> list[str]:
 
 
 def identity(name: str) -> dict[str, str]:
-    """Commits carry the loop's name, never the operator's."""
+    """Returns the variables that make a loop, and never the operator, a commit's author and committer."""
     who = {"NAME": f"cockpit {name}", "EMAIL": f"{name}@cockpit.invalid"}
     return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in who.items()}
 
@@ -74,21 +76,23 @@ class Git:
     def raw(
         self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None, keep: Iterable[int] = ()
     ) -> bytes:
+        """Returns git's output, and raises `GitError` if git fails."""
         done = self.call(*args, input=input, env=env, keep=keep)
         if done.returncode:
-            raise GitError(f"git {args[0]} failed: {one_line(done.stderr.decode(errors='replace'), 400)}")
+            raise _failure(done)
         return done.stdout
 
     def __call__(self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return self.raw(*args, input=input, env=env).decode(errors="replace").removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
+        """Returns git's output as text, or None if git fails."""
         done = self.call(*args)
         return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """git's config, read once."""
+        """The repository's git config. A key without a value means true."""
         rows = (row.partition("\n") for row in self("config", "--list", "-z").split("\0") if row)
         return {key: value if has_value else "true" for key, has_value, value in rows}
 
@@ -121,12 +125,12 @@ class Git:
         return {path: Entry(facts[:6], facts.rpartition(" ")[2]) for facts, path in rows}
 
     def holding(self, commit: str, words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
-        """The files with one of these suffixes that hold one of these words."""
+        """Returns the files in `commit` that end in one of the suffixes and contain one of the words."""
         globs = [f":(icase)*{suffix}" for suffix in suffixes]
         return self._grep("-F", "\n".join(words), commit, globs)
 
     def matching(self, commit: str, pattern: str, globs: Iterable[str]) -> list[str]:
-        """The files under these globs that hold a match of an extended regular expression."""
+        """Returns the files in `commit` that fit one of the globs and contain the extended regex `pattern`."""
         return self._grep("-E", pattern, commit, globs)
 
     def _grep(self, syntax: str, patterns: str, commit: str, globs: Iterable[str]) -> list[str]:
@@ -147,23 +151,25 @@ class Git:
         return self("commit-tree", "--no-gpg-sign", tree, "-p", parent, input=message.encode(), env=who)
 
     def keep(self, name: str, commit: str) -> None:
-        """Put a commit out of the reach of garbage collection."""
+        """Gives a commit a ref, so that git's garbage collection leaves it alone."""
         self("update-ref", f"refs/cockpit/{name}", commit)
 
     def rebased(self, work: Work, onto: str) -> tuple[str, list[str]]:
-        """The tree of `work` redone on `onto`, and the paths that conflict, which hold markers."""
+        """Returns the tree of `work` rebased onto `onto`, and the paths that now hold conflict markers."""
         if work.base == onto:
             return self.tree(work.commit), []
         # Both sides get `base` as their only parent, so that a commit that was rewound cannot return.
         sides = [self.commit(f"{side}^{{tree}}", work.base, "side") for side in (onto, work.commit)]
         done = self.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
         if done.returncode > 1:
-            raise GitError(f"git merge-tree failed: {one_line(done.stderr.decode(errors='replace'), 400)}")
+            raise _failure(done)
         tree, *paths = done.stdout.decode(errors="replace").split("\0")
-        return tree, [path for path in paths if path] or ["(a folder)"] * done.returncode
+        conflicts = [path for path in paths if path]
+        # git names no file when the conflict is about a renamed folder.
+        return tree, ["(a folder)"] if done.returncode and not conflicts else conflicts
 
     def both_additions(self, work: Work, onto: str, path: str) -> bytes | None:
-        """The file with what each side added at one place, one after the other. None if they did more than add."""
+        """Resolves a conflict by keeping the lines that both sides added. Returns None if a side did more."""
         with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
             files = [Path(folder, name) for name in ("ours", "base", "theirs")]
             for file, commit in zip(files, (onto, work.base, work.commit), strict=True):
@@ -178,7 +184,7 @@ class Git:
             return self.raw(*merge, "--union")
 
     def overlaid(self, base: str, entries: Mapping[str, Entry | None]) -> str:
-        """The tree of `base` with some paths set or, where the entry is None, removed."""
+        """Returns the tree of `base` with these entries set. A path whose entry is None is removed."""
         absent = Entry("0", "0" * len(base))
         rows = sorted(entries.items(), key=lambda row: row[1] is not None)
         listing = "".join(f"{' '.join(entry or absent)}\t{path}\0" for path, entry in rows)
@@ -188,7 +194,7 @@ class Git:
             return self("write-tree", env=index)
 
     def with_paths(self, base: str, source: str, paths: Iterable[str]) -> str:
-        """The tree of `base` with `paths` as they are in `source`."""
+        """Returns the tree of `base` with `paths` as they are in `source`."""
         entries = self.entries(source)
         return self.overlaid(base, {path: entries.get(path) for path in paths})
 
@@ -204,10 +210,14 @@ class Git:
             yield {"GIT_INDEX_FILE": f"{folder}/index"}
 
     def checkouts(self) -> dict[Path, str | None]:
-        """Each working folder of this repository, the main one first, with its branch."""
+        """Returns the branch of each working folder of this repository. The main folder comes first."""
         found: dict[Path, str | None] = {}
         for block in os.fsdecode(self.raw("worktree", "list", "--porcelain", "-z")).split("\0\0"):
             facts = {key: value for key, _, value in (line.partition(" ") for line in block.split("\0"))}
             if "worktree" in facts and "bare" not in facts:
                 found[Path(facts["worktree"])] = facts.get("branch", "").removeprefix("refs/heads/") or None
         return found
+
+
+def _failure(done: subprocess.CompletedProcess[bytes]) -> GitError:
+    return GitError(f"git {done.args[0]} failed: {one_line(done.stderr.decode(errors='replace'), 400)}")

@@ -1,4 +1,4 @@
-"""Finds the trunk of a repository in which none is on record. What is checked out never decides it."""
+"""Works out which branch is the trunk when none is recorded. Being checked out does not make a branch the trunk."""
 
 import re
 from contextlib import suppress
@@ -12,11 +12,11 @@ USUAL = ("main", "master")
 
 
 class TrunkUnknown(BadInput):
-    """Only the operator can say which branch it is."""
+    """Only the operator can say which branch is the trunk."""
 
 
 def find(git: Git, former: str | None) -> str:
-    """`former` is the trunk on record, if there was one and it is no longer a branch."""
+    """Returns the trunk's name. `former` is the recorded trunk, if that branch no longer exists."""
     branches = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").splitlines()
     current = next((branch for branch in git.checkouts().values() if branch), None)
     if not branches:
@@ -32,9 +32,8 @@ def find(git: Git, former: str | None) -> str:
         return expected
     if expected and (renamed := _renamed(git, expected, branches)):
         return renamed
-    usual = [name for name in USUAL if name in branches] or [
-        name for name in branches if name in ("trunk", git.settings.get("init.defaultbranch"))
-    ]
+    less_usual = ("trunk", git.settings.get("init.defaultbranch"))
+    usual = [name for name in USUAL if name in branches] or [name for name in branches if name in less_usual]
     if len(usual) == 1:
         return usual[0]
     if current in usual:
@@ -51,15 +50,15 @@ def find(git: Git, former: str | None) -> str:
 
 
 def _named_on(git: Git, branch: str) -> str | None:
-    """The `trunk` key of the config on `branch`."""
-    with suppress(BadInput):  # a side branch may hold any draft of the config
+    """Returns the `trunk` key of the config on `branch`."""
+    with suppress(BadInput):  # A side branch may hold a broken draft of the config.
         data = git.read(f"refs/heads/{branch}", CONFIG_FILE) or b""
         return from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE).trunk
     return None
 
 
 def _default_of_remote(git: Git) -> str | None:
-    """As git noted it when the repository was cloned; the remote is not asked."""
+    """Returns the remote's default branch as git recorded it at the clone, without asking the remote."""
     rows = git("for-each-ref", "--format=%(refname:lstrip=2) %(symref:lstrip=3)", "refs/remotes/*/HEAD")
     defaults = {row.split()[0]: row.split()[1] for row in rows.splitlines() if len(row.split()) == 2}
     if len(set(defaults.values())) == 1:
@@ -68,7 +67,7 @@ def _default_of_remote(git: Git) -> str | None:
 
 
 def _renamed(git: Git, former: str, branches: list[str]) -> str | None:
-    """The branch that was once called `former`. A branch takes its reflog along, and git notes the change there."""
+    """Returns the branch that was once called `former`. git notes a rename in the branch's reflog."""
     log = git.maybe("log", "--walk-reflogs", "--no-show-signature", "--format=%gD %gs", "--branches") or ""
     entry = rf"(?m)^(?:refs/heads/)?(\S+)@\{{.*?\}} Branch: renamed refs/heads/{re.escape(former)} to "
     found = set(re.findall(entry, log)) & set(branches)

@@ -2,6 +2,7 @@
 
 import hashlib
 from threading import Thread
+from typing import Literal
 
 from cockpit.git import process
 from cockpit.git.commands import Git, GitError
@@ -10,6 +11,7 @@ from cockpit.model.errors import Refused
 from cockpit.model.evidence import Change
 
 _PLAIN = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_KINDS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "deleted"}
 
 
 class Unreadable(Refused):
@@ -21,21 +23,21 @@ def paths(git: Git, old: str, new: str) -> list[str]:
 
 
 def letters(git: Git, old: str, new: str) -> dict[str, str]:
-    """Each changed path, with git's letter for what became of it."""
+    """Returns git's status letter, such as A, D or M, for each changed path."""
     fields = git(*_PLAIN, "--name-status", "-z", old, new).split("\0")
     return dict(zip(fields[1::2], fields[:-1:2], strict=True))
 
 
 def patch(git: Git, old: str, new: str) -> str:
-    """For people and models to read."""
+    """Returns the diff for a person or a model to read, cut off at the size limit."""
     data = _bounded(git, "-p", old, new)
-    cut = "\n[… the rest of the diff is cut …]\n" * (len(data) > limits.DIFF)
+    cut = "\n[… the rest of the diff is cut …]\n" if len(data) > limits.DIFF else ""
     return data[: limits.DIFF].decode(errors="replace") + cut
 
 
 def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
-    """Each changed path with its lines, and a fingerprint that a clean rebase leaves as it is."""
-    # --text, because attributes that call a file binary must not hide its lines from the rules.
+    """Returns each changed path with its lines, and a hash of the change that survives a clean rebase."""
+    # With --text, an attribute that calls a file binary cannot hide its lines from the rules.
     data = _bounded(git, "--raw", "-z", "-p", "-U0", "--text", old, new)
     if len(data) > limits.DIFF:
         limit = limits.DIFF // limits.MB
@@ -54,27 +56,18 @@ def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
             path = name.decode()
         except UnicodeDecodeError:
             raise Unreadable(f"the file name {name!r} is not UTF-8; rename the file") from None
-        added, removed = (
-            [line[1:].decode(errors="replace") for line in lines if line[0] == sign] for sign in b"+-"
-        )
-        found.append(
-            Change(
-                path,
-                "added" if letter == b"A" else "deleted" if letter == b"D" else "changed",
-                added,
-                removed,
-            )
-        )
+        added = [line[1:].decode(errors="replace") for line in lines if line.startswith(b"+")]
+        removed = [line[1:].decode(errors="replace") for line in lines if line.startswith(b"-")]
+        found.append(Change(path, _KINDS.get(letter, "changed"), added, removed))
     return found, fingerprint.hexdigest()
 
 
 def _largest(git: Git, old: str, new: str) -> str:
     changed = letters(git, old, new)
     entries = git.entries(old) | git.entries(new)
-    sizes = sorted(
-        zip(git.sizes(entries[path].object for path in changed), changed, strict=True), reverse=True
-    )
-    named = [f"{path} ({size / limits.MB:.0f} MB)" for size, path in sizes[:3] if size >= sizes[0][0] / 10]
+    sizes = git.sizes(entries[path].object for path in changed)
+    largest = sorted(zip(sizes, changed, strict=True), reverse=True)[:3]
+    named = [f"{path} ({size / limits.MB:.0f} MB)" for size, path in largest if size >= max(sizes) / 10]
     return f"generated files, such as {', '.join(named)}"
 
 

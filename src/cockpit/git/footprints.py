@@ -1,4 +1,4 @@
-"""How much of one commit's change another commit holds. Only files are compared, so no message can mislead."""
+"""Measures how much of one commit's change another commit holds, from their files and never their messages."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cockpit.git.commands import Entry, Git
 from cockpit.model.records import Work
 
-_ABSENT = "000000"  # the mode that a raw diff gives to a file that is not there
+_ABSENT = "000000"  # A raw diff gives this mode to a file that does not exist.
 
 
 class Edit(NamedTuple):
@@ -21,28 +21,30 @@ class Edit(NamedTuple):
 
 
 class Footprint(NamedTuple):
+    """All that a commit changed."""
+
     commit: str
     edits: list[Edit]
 
     @property
     def names(self) -> set[str]:
-        """Without their folders, since a rebase follows a folder that was moved."""
+        """The changed files' names without their folders, since a rebase follows a folder that was moved."""
         return {basename(edit.path) for edit in self.edits}
 
     def within(self, names: Collection[str]) -> "Footprint":
-        """One task's part of a commit that holds other work too, as a squash does."""
+        """Keeps only the edits to these files, which picks one task's part out of a squashed commit."""
         return Footprint(self.commit, [edit for edit in self.edits if basename(edit.path) in names])
 
 
 class Comparer:
-    """It keeps what it has read, so make one for each batch of questions."""
+    """Caches the trees and files that it reads, so make a new one for each batch of comparisons."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
         self._entries, self._lines = cache(git.entries), cache(self._read_lines)
 
     def footprints(self, commits: Iterable[str]) -> dict[str, Footprint]:
-        """Each commit against its first parent. One that the repository no longer has is left out."""
+        """Compares each commit with its first parent. A commit that no longer exists is left out."""
         asked = "".join(f"{commit}\n" for commit in commits).encode()
         rows = self._git("cat-file", "--batch-check=%(objectname) %(objecttype)", input=asked).splitlines()
         existing = "".join(f"{row.split()[0]}\n" for row in rows if row.endswith(" commit"))
@@ -63,7 +65,7 @@ class Comparer:
         return self.footprints([commit])[commit]
 
     def share(self, footprint: Footprint, commit: str) -> float:
-        """From 0 to 1. Every file counts the same, so that a generated one cannot outweigh the rest."""
+        """Returns how much of the change `commit` holds, from 0 to 1. Large and small files count the same."""
         entries = self._entries(commit)
         shares = [self._share_of_file(edit, entries.get(edit.path)) for edit in footprint.edits]
         return sum(shares) / len(shares) if shares else 1
@@ -72,14 +74,14 @@ class Comparer:
         """Whether the change was taken back, as opposed to being moved or developed further."""
         entries = self._entries(commit)
         if any((edit.old is None) == (edit.path in entries) for edit in footprint.edits):
-            return False  # a file that it added is still there, or one that it edited is gone
+            return False  # A file that the change added is still there, or one that it edited is gone.
         if self.share(footprint, commit) > 0:
             return False
         if added := {edit.path for edit in footprint.edits if edit.old is None}:
             return added.isdisjoint(self._renamed(footprint.commit, commit))
         if any(self._lines(edit.old) - self._lines(edit.new) for edit in footprint.edits):
-            return True  # the lines that it removed are back
-        # It only inserted lines, and those are just as absent once someone has reworded them.
+            return True  # The lines that the change removed are back.
+        # The change only inserted lines. They were removed, not reworded, if reverting it changes nothing.
         tree, conflicts = self._git.rebased(Work(footprint.commit, f"{footprint.commit}^"), commit)
         return not conflicts and tree == self._git.tree(commit)
 
@@ -91,7 +93,7 @@ class Comparer:
         old, new, lines = self._lines(edit.old), self._lines(edit.new), self._lines(now)
         signs = [line in lines for line in new - old] + [line not in lines for line in old - new]
         if edit.old is None:
-            signs.append(True)  # that the file exists is one sign
+            signs.append(True)  # That an added file exists is one more sign of the change.
         return sum(signs) / len(signs) if signs else 0.5
 
     def _read_lines(self, entry: Entry | None) -> frozenset[bytes]:
@@ -103,7 +105,7 @@ class Comparer:
         return frozenset(line for line in data.splitlines() if line.strip())
 
     def _renamed(self, since: str, until: str) -> list[str]:
-        """The paths from which some commit in between moved a file."""
+        """Returns the old paths of the files that were moved between the two commits."""
         options = ("--no-show-signature", "--format=", "-z", "-M", "--diff-filter=R", "--name-status")
         return os.fsdecode(self._git.raw("log", *options, f"{since}..{until}", "--")).split("\0")[1::3]
 

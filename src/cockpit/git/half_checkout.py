@@ -11,26 +11,23 @@ from pathlib import Path
 from cockpit.git.commands import Entry, Git
 
 _LINK, _PROGRAM, _SUBMODULE = "120000", "100755", "160000"
-BLOCK = 512  # bytes; a write that a kill or a full disk cuts off ends at a multiple of this
+BLOCK = 512  # A write that a kill or a full disk cuts off ends at a multiple of this many bytes.
 
 
 def edited(git: Git) -> set[str]:
-    """The tracked paths that differ from HEAD, in the index or in the folder."""
+    """Returns the tracked paths that differ from HEAD, in the index or in the folder."""
     rows = os.fsdecode(git.raw("status", "--porcelain", "-z", "-uno", "--no-renames")).split("\0")
     return {row[3:] for row in rows if row}
 
 
 def undo(git: Git, parent: str, commit: str, *, just_now: bool) -> None:
-    """It can be repeated. With `just_now`, the operator has had no time to edit anything since."""
+    """Restores `parent`'s files, and is safe to repeat. `just_now` means the operator cannot have edited any."""
     old, new, head = git.entries(parent), git.entries(commit), git.entries("HEAD")
     # Where the operator has committed something since, the file is theirs.
     paths = [path for path in old | new if new.get(path) != old.get(path) == head.get(path)]
     differing = edited(git)
-    files = [
-        path
-        for path in paths
-        if (path in differing or path not in old) and not _is_submodule(old.get(path), new.get(path))
-    ]
+    touched = [path for path in paths if path in differing or path not in old]
+    files = [path for path in touched if not _is_submodule(old.get(path), new.get(path))]
     # Removals come first, since they need no room on the disk and make some.
     for path in files:
         if path in new and _is_from_git(git, path, old.get(path), new[path], just_now):
@@ -64,7 +61,7 @@ def _is_from_git(git: Git, path: str, old: Entry | None, new: Entry, just_now: b
 
 
 def _content(git: Git, path: str, entry: Entry) -> bytes:
-    """As a checkout writes it, with its line endings and from LFS."""
+    """Returns the file as a checkout writes it, with converted line endings and LFS content."""
     if entry.mode == _LINK:
         return git.raw("cat-file", "blob", entry.object)
     return git.raw("cat-file", "--filters", f"--path={path}", entry.object)
@@ -77,7 +74,7 @@ def _is_behind_file(folder: Path, path: str) -> bool:
 
 
 def _clear_place(folder: Path, path: str) -> bool:
-    """Whether nothing stands at the path, once any folders that git made there and left empty are gone."""
+    """Removes the empty folders that git left at the path, and returns whether the path is now free."""
     if _is_behind_file(folder, path) or (folder / path).is_symlink():
         return False
     with suppress(OSError):
@@ -88,7 +85,7 @@ def _clear_place(folder: Path, path: str) -> bool:
 
 def _remove(folder: Path, path: str) -> None:
     (folder / path).unlink()
-    with suppress(OSError):  # at the first folder that is not empty
+    with suppress(OSError):  # This stops at the first folder that is not empty.
         for parent in Path(path).parents[:-1]:
             (folder / parent).rmdir()
 
@@ -99,7 +96,7 @@ def _restore(git: Git, path: str, entry: Entry) -> None:
     if entry.mode == _LINK:
         file.symlink_to(os.fsdecode(content))
         return
-    # Written aside, since half of the old content would pass for an edit of the operator's.
+    # The file is replaced in one step, since half of the old content would pass for an edit of the operator's.
     draft = file.with_name(".cockpit-restoring")
     try:
         draft.unlink(missing_ok=True)
@@ -111,7 +108,6 @@ def _restore(git: Git, path: str, entry: Entry) -> None:
 
 
 def _index(git: Git) -> dict[str, Entry]:
-    rows = (
-        row.split("\t", 1) for row in os.fsdecode(git.raw("ls-files", "--stage", "-z")).split("\0") if row
-    )
+    listing = os.fsdecode(git.raw("ls-files", "--stage", "-z"))
+    rows = (row.split("\t", 1) for row in listing.split("\0") if row)
     return {path: Entry(*facts.split()[:2]) for facts, path in rows}

@@ -24,12 +24,8 @@ _SETTINGS = (
     "i18n.commitEncoding=UTF-8",
     "submodule.recurse=false",
 )
-_ENVIRONMENT = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
-    "LC_ALL": "C",
-}
+# GitPython adds LC_ALL=C to these, which keeps git's messages in English.
+_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1"}
 # These are set when cockpit is started from a git hook or alias, and would point git at another repository.
 _LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 

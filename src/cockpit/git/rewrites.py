@@ -7,16 +7,16 @@ from cockpit.git.commands import Git
 from cockpit.git.footprints import Comparer, Footprint
 
 _LOG = ("log", "--no-show-signature", "--no-follow", "--reverse")
-MOST_PATHS = 200  # named to git on one command line
+MOST_PATHS = 200  # No more paths than this are put on git's command line.
 
 
 def successor(git: Git, comparer: Comparer, old: Footprint, old_tip: str, tip: str) -> str | None:
-    """`old_tip` is the last commit of the history in which `old` stood."""
+    """Returns the commit under `tip` that replaced `old`. `old_tip` was the tip before the rewrite."""
     return _by_message(git, comparer, old, tip) or _by_files(git, comparer, old, old_tip, tip)
 
 
 def with_lines(git: Git, lines: Sequence[str], revisions: str) -> dict[str, str]:
-    """The commits whose message holds all these lines, oldest first, each with its author's date."""
+    """Returns the author date of each commit whose message holds all these lines, oldest first."""
     patterns = [f"--grep={line}" for line in lines]
     rows = git(*_LOG, "--format=%H %at", "--fixed-strings", "--all-match", *patterns, revisions, "--")
     return dict(row.split() for row in rows.splitlines())
@@ -32,7 +32,7 @@ def _by_message(git: Git, comparer: Comparer, old: Footprint, tip: str) -> str |
 
 
 def _by_files(git: Git, comparer: Comparer, old: Footprint, old_tip: str, tip: str) -> str | None:
-    """The first commit to bring most of the change, or of what later commits had left of it."""
+    """Returns the first commit that holds over half as much of the change as `old_tip` did."""
     enough = (comparer.share(old, old_tip) or 1) / 2
     paths = [edit.path for edit in old.edits[:MOST_PATHS]]
     for commit in git(*_LOG, "--format=%H", f"{old.commit}..{tip}", "--", *paths).splitlines():

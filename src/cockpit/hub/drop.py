@@ -1,4 +1,7 @@
-"""The way in: a folder of findings. A file is first taken into a folder of its own, and only then read."""
+"""The drop: a folder in which projects leave findings for their hub.
+
+Each file is moved into a private folder before it is read, so that its sender can no longer replace it.
+"""
 
 import os
 import secrets
@@ -23,16 +26,16 @@ PARTIAL = ".partial"
 
 class Finding(NamedTuple):
     hash: str
-    name: str  # the file's, which is all that is known of its sender
+    name: str  # The file's name is all that is known of the sender.
     text: str
 
 
 class Intake(Struct):
     taken: int = 0
     duplicates: int = 0
-    refused: list[str] = []  # each file, with the reason
+    refused: list[str] = []  # Each entry names a file and the reason.
     failed: list[str] = []
-    left: int = 0  # in the drop afterwards
+    left: int = 0  # This many files are still in the drop.
 
     def __str__(self) -> str:
         figures = {
@@ -69,55 +72,55 @@ def send(ws: Workspace, sender: str, text: str) -> Path:
 
 
 def take(hub: Workspace) -> Intake:
-    """Nothing is ever deleted: what is refused or a duplicate is set aside."""
+    """Empties the drop. Nothing is deleted: refused files and duplicates are set aside."""
     intake = Intake()
     for path in contents(hub):
         if not path.name.endswith(PARTIAL):
             try:
-                own = _shelf(hub, "taken") / secrets.token_hex(8)
-                own.mkdir(parents=True)
-                os.rename(path, own / path.name)
+                private = _findings(hub, "taken") / secrets.token_hex(8)
+                private.mkdir(parents=True)
+                os.rename(path, private / path.name)
             except OSError as error:
                 intake.failed.append(f"{one_line(path.name)}: {error.strerror}")
-    for own in _listing(_shelf(hub, "taken")):  # with those that a crash left there
-        for path in _listing(own):
+    for private in _listing(_findings(hub, "taken")):  # This includes files that a crash left there.
+        for path in _listing(private):
             try:
                 _sort(hub, path, intake)
             except OSError as error:
-                intake.failed.append(f"{one_line(path.name)}: {error.strerror}; it is kept in {own}")
-        with suppress(OSError):
-            own.rmdir()  # only if it is empty
+                intake.failed.append(f"{one_line(path.name)}: {error.strerror}; it is kept in {private}")
+        with suppress(OSError):  # The folder stays if its file could not be sorted.
+            private.rmdir()
     intake.left = len(contents(hub))
     return intake
 
 
 def waiting(hub: Workspace) -> list[Finding]:
-    """Taken, and not yet put to the operator. The oldest first."""
+    """Returns the findings that the operator has not been asked about yet, oldest first."""
     found = []
-    for own in sorted(_listing(_shelf(hub, "new")), key=lambda own: own.stat().st_mtime):
-        for path in _listing(own):
+    for private in sorted(_listing(_findings(hub, "new")), key=lambda private: private.stat().st_mtime):
+        for path in _listing(private):
             with suppress(Refused):
-                found.append(Finding(own.name, one_line(path.name), _read(path)))
+                found.append(Finding(private.name, one_line(path.name), _read(path)))
     return found
 
 
 def mark_filed(hub: Workspace, finding: Finding) -> None:
-    _shelve(hub, _shelf(hub, "new") / finding.hash, "filed", finding.hash)
+    _move(hub, _findings(hub, "new") / finding.hash, "filed", finding.hash)
 
 
 def _sort(hub: Workspace, path: Path, intake: Intake) -> None:
-    own = path.parent
+    private = path.parent
     try:
         hash = sha256(_read(path))
     except BadInput as error:
-        kept = _shelve(hub, own, "refused", own.name)
+        kept = _move(hub, private, "refused", private.name)
         intake.refused.append(f"{one_line(str(error), 200)}; it is kept in {kept}")
         return
-    if any((_shelf(hub, shelf) / hash).exists() for shelf in ("new", "filed")):
-        _shelve(hub, own, "duplicates", own.name)
+    if any((_findings(hub, status) / hash).exists() for status in ("new", "filed")):
+        _move(hub, private, "duplicates", private.name)
         intake.duplicates += 1
     else:
-        _shelve(hub, own, "new", hash)
+        _move(hub, private, "new", hash)
         intake.taken += 1
 
 
@@ -131,13 +134,13 @@ def _read(path: Path) -> str:
     return text
 
 
-def _shelf(hub: Workspace, name: str) -> Path:
+def _findings(hub: Workspace, name: str) -> Path:
     return hub.state_dir / "findings" / name
 
 
-def _shelve(hub: Workspace, own: Path, shelf: str, name: str) -> Path:
-    _shelf(hub, shelf).mkdir(exist_ok=True)
-    return own.rename(_shelf(hub, shelf) / name)
+def _move(hub: Workspace, private: Path, status: str, name: str) -> Path:
+    _findings(hub, status).mkdir(exist_ok=True)
+    return private.rename(_findings(hub, status) / name)
 
 
 def _listing(folder: Path) -> list[Path]:

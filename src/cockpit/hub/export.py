@@ -1,4 +1,4 @@
-"""The way out: rules, skills, memory and each project's pack, built from a commit of the hub."""
+"""The export: the rules, skills, memory and pack that each project gets from a commit of its hub."""
 
 import os
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ Files = dict[str, bytes]
 
 class Manifest(msgspec.Struct):
     commit: str
-    files: dict[str, str]  # each with its SHA-256
+    files: dict[str, str]  # The SHA-256 of each file, by its name.
 
 
 class Copy(NamedTuple):
@@ -35,15 +35,15 @@ class Copy(NamedTuple):
 
     files: Files
     problem: str = ""
-    commit: str | None = None  # of the hub, as the copy claims
-    lag: int | None = None  # the hub's commits to exported files that it lacks, if that can be told
+    commit: str | None = None  # The hub's commit from which the copy claims to come.
+    lag: int | None = None  # How many later commits of the hub changed exported files, if that is known.
 
 
-_EXPORTED = Fact("exported", str)  # the hub's commit at its last export
+_EXPORTED = Fact("exported", str)  # The hub's commit at its last export.
 
 
 def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
-    """Never from a working copy, and never through a link."""
+    """Returns the files to export, read from the commit. Symbolic links are left out."""
     names = {hub.config.hub.memory: MEMORY} | ({f"{PACKS}/{project}.md": PACK} if project else {})
     entries = {
         names.get(path, path.removeprefix(".cockpit/")): entry.object
@@ -52,7 +52,9 @@ def committed(hub: Workspace, commit: str, project: str | None = None) -> Files:
     }
     if not entries:
         return {}
-    data, files, at = hub.git.raw("cat-file", "--batch", input="\n".join(entries.values()).encode()), {}, 0
+    # git prints each object as a line "NAME TYPE SIZE", then its content and a newline.
+    data = hub.git.raw("cat-file", "--batch", input="\n".join(entries.values()).encode())
+    files, at = {}, 0
     for name in entries:
         start = data.index(b"\n", at) + 1
         at = start + int(data[at:start].split()[2]) + 1
@@ -65,11 +67,11 @@ def behind(hub: Workspace) -> bool:
 
 
 def refresh(hub: Workspace) -> dict[str, str]:
-    """Gives each project its copy. Returns why not, for those that could not have it."""
+    """Gives each project its copy. Returns the reason for each project where that failed."""
     failures = {}
     with locks.hold(hub.lock("export")):
         tip = hub.tip()
-        _EXPORTED.set(hub.ledger, tip)  # first, so that a failure is not tried again without end
+        _EXPORTED.set(hub.ledger, tip)  # This comes first, so that a failure is not retried for ever.
         for member in membership.members(hub):
             try:
                 _deliver(hub, member, tip)
@@ -79,7 +81,7 @@ def refresh(hub: Workspace) -> dict[str, str]:
 
 
 def copy_of(ws: Workspace) -> Copy | None:
-    """None for a project that is its own hub."""
+    """Returns the project's verified copy of the export, or None if the project is its own hub."""
     if membership.hub_path(ws) is None:
         return None
     try:
@@ -97,7 +99,7 @@ def copy_of(ws: Workspace) -> Copy | None:
 
 
 def notice(ws: Workspace) -> str:
-    """What is wrong with this project's copy, if anything is."""
+    """Returns what is wrong with this project's copy, if anything is."""
     copy = copy_of(ws)
     if copy is None:
         return ""
@@ -129,7 +131,7 @@ def _deliver(hub: Workspace, member: Member, tip: str) -> None:
 
 
 def _verified(folder: Path, manifest: bytes) -> Copy:
-    """Held against the hub's own manifest: the one in the copy could have been written to fit."""
+    """Checks a copy against the hub's manifest, since the copy's own could have been forged to match it."""
     fix, claimed = "`cockpit hub export` replaces it", untrusted.read(folder, MANIFEST, limits.INPUT_FILE)
     try:
         said = msgspec.json.decode(claimed or b"", type=Manifest)
@@ -137,9 +139,8 @@ def _verified(folder: Path, manifest: bytes) -> Copy:
         return Copy({}, f"the copy has no manifest that can be read; {fix}")
     if claimed != manifest:
         return Copy({}, f"the copy's manifest is not the hub's; {fix}", said.commit)
-    present = {
-        str(Path(top, name).relative_to(folder)) for top, _, names in os.walk(folder) for name in names
-    }
+    paths = [Path(top, name) for top, _, names in os.walk(folder) for name in names]
+    present = {str(path.relative_to(folder)) for path in paths}
     files = {}
     for name in sorted((present - {MANIFEST}) | set(said.files)):
         data = untrusted.read(folder, name, limits.INPUT_FILE)
@@ -150,14 +151,13 @@ def _verified(folder: Path, manifest: bytes) -> Copy:
 
 
 def _lag(hub: Workspace, project: str, commit: str | None) -> int | None:
-    with suppress(Refused):  # a hub with a bad config, or a commit that it does not have
+    with suppress(Refused):  # The hub may have a bad config, or lack the commit.
         if commit == hub.tip():
             return 0
         if commit:
             paths = (*SHARED, hub.config.hub.memory, f"{PACKS}/{project}.md")
-            return int(
-                hub.git("rev-list", "--count", "--end-of-options", f"{commit}..{hub.tip()}", "--", *paths)
-            )
+            later = f"{commit}..{hub.tip()}"
+            return int(hub.git("rev-list", "--count", "--end-of-options", later, "--", *paths))
     return None
 
 

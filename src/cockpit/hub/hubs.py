@@ -43,13 +43,12 @@ What is committed here reaches the agents of every project that `cockpit hub add
 
 
 def create(folder: Path, like: Workspace | None = None) -> Workspace:
-    """A new repository, with the agents and the box of the project `like`."""
+    """Makes a hub in a new repository, with the `[agents]` and `[box]` settings of the project `like`."""
     import tomli_w
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise BadInput(
-            f"{folder} is not empty; name a new folder. A workspace is a hub once `cockpit hub add` is run in it"
-        )
+        hint = "A workspace is a hub once `cockpit hub add` is run in it"
+        raise BadInput(f"{folder} is not empty; name a new folder. {hint}")
     own = tomllib.loads(like.git.text(like.tip(), CONFIG_FILE) or "") if like else {}
     taken = tomli_w.dumps({key: own[key] for key in ("agents", "box") if key in own})
     files = {CONFIG_FILE: f"{CONFIG}\n{taken}".rstrip() + "\n", "README.md": README, MEMORY: "# Memory\n"}
@@ -62,26 +61,20 @@ def create(folder: Path, like: Workspace | None = None) -> Workspace:
 
 
 def add(ws: Workspace, path: Path, name: str | None = None) -> Member:
-    """To the hub of `ws`. Nothing is written to either checkout."""
+    """Adds the project at `path` to the hub of `ws`. Nothing is written to either checkout."""
     with membership.hub_of(ws) as hub, closing(Workspace(path, ws.clock)) as project:
         try:
             project.reload()
         except BadInput as error:
             raise BadInput(f"in {project.root}: {error}") from None
         with locks.hold(hub.lock("projects")):
-            name = (
-                name
-                or membership.name_in(hub, project)
-                or re.sub(r"[^\w.-]+", "-", project.root.name).strip(".-")
-            )
+            from_folder = re.sub(r"[^\w.-]+", "-", project.root.name).strip(".-")
+            name = name or membership.name_in(hub, project) or from_folder
             member = Member(name, str(project.root), str(project.state_dir))
-            # One that has moved takes its old place.
-            others = [
-                other
-                for other in membership.members(hub)
-                if other.state_dir != member.state_dir and (other.name != name or Path(other.path).exists())
-            ]
-            _admit(hub, project, name, others)
+            others = [other for other in membership.members(hub) if other.state_dir != member.state_dir]
+            # A project that has moved replaces its old entry, whose folder is gone.
+            others = [other for other in others if other.name != name or Path(other.path).exists()]
+            _check_may_join(hub, project, name, others)
             membership.record_members(hub, [*others, member])
             membership.record_hub(project, hub)
         if failure := export.refresh(hub).get(name):
@@ -106,7 +99,7 @@ def remove(ws: Workspace, name: str) -> str:
 
 
 def leave(ws: Workspace) -> str:
-    """Works when the hub is gone, too."""
+    """Takes this project out of its hub, even if the hub is gone."""
     if ws.config.hub.path:
         raise Refused(f"{CONFIG_FILE} names the hub; take `hub.path` out, and commit that")
     if membership.hub_path(ws) is None:
@@ -118,7 +111,7 @@ def leave(ws: Workspace) -> str:
     return "this project is its own hub again"
 
 
-def _admit(hub: Workspace, project: Workspace, name: str, others: list[Member]) -> None:
+def _check_may_join(hub: Workspace, project: Workspace, name: str, others: list[Member]) -> None:
     if project.git_dir == hub.git_dir:
         raise BadInput("that is the hub itself; name a project's folder")
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):

@@ -12,7 +12,7 @@ from cockpit.model.clock import Clock
 from cockpit.model.errors import BadInput, Refused
 from cockpit.workspace.workspace import Workspace
 
-BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # all that a missing or damaged project can raise
+BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # A missing or damaged project raises these.
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -22,7 +22,7 @@ class Member(msgspec.Struct, frozen=True):
 
 
 def members(hub: Workspace) -> list[Member]:
-    """Without the hub itself. Opens none of them."""
+    """Lists the hub's projects without opening them. The hub itself is not among them."""
     path = hub.state_dir / "projects.json"
     try:
         return msgspec.json.decode(path.read_bytes(), type=list[Member])
@@ -45,7 +45,7 @@ def name_in(hub: Workspace, ws: Workspace) -> str | None:
 
 
 def hub_path(ws: Workspace) -> Path | None:
-    """None for a project that is its own hub."""
+    """Returns the folder of the project's hub, or None if the project is its own hub."""
     if ws.config.hub.path:
         path = (ws.root / os.path.expanduser(ws.config.hub.path)).resolve()
         return None if path == ws.root else path
@@ -62,7 +62,7 @@ def record_hub(ws: Workspace, hub: Workspace | None) -> None:
 
 @contextmanager
 def hub_of(ws: Workspace) -> Iterator[Workspace]:
-    """Raises `Refused` if the hub is gone."""
+    """Opens the project's hub, which may be the project itself. Raises `Refused` if the hub is gone."""
     path = hub_path(ws)
     if path is None:
         yield ws
@@ -70,15 +70,14 @@ def hub_of(ws: Workspace) -> Iterator[Workspace]:
     try:
         hub = open_at(path, ws.clock)
     except BadInput:
-        raise Refused(
-            f"the hub at {path} is gone; restore it, add this project to another, or run `cockpit hub leave`"
-        ) from None
+        fix = "restore it, add this project to another, or run `cockpit hub leave`"
+        raise Refused(f"the hub at {path} is gone; {fix}") from None
     with closing(hub):
         yield hub
 
 
 def open_at(path: Path | str, clock: Clock) -> Workspace:
-    """The repository at that very place, and never one that happens to surround it."""
+    """Opens the repository whose root is `path`, and never one that merely contains that folder."""
     ws = Workspace(Path(path), clock)
     if ws.root != Path(path).resolve():
         raise BadInput(f"{path} is not the root of a git repository; check the path")
@@ -86,7 +85,7 @@ def open_at(path: Path | str, clock: Clock) -> Workspace:
 
 
 def write(path: Path, data: bytes) -> None:
-    """A reader sees all of it or none."""
+    """Writes a file in one step, so that a reader never sees a part of it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}.partial")
     draft.write_bytes(data)

@@ -1,14 +1,14 @@
-"""What a rewrite of the memory file may be."""
+"""The limits on a rewrite of the memory file."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-LINES = 200  # it stays under this
-CHARACTERS = 24_000  # or long lines would get round that
+LINES = 200  # The memory must have fewer lines than this.
+CHARACTERS = 24_000  # Without this limit, long lines would get round the limit on lines.
 
 
 def fault(path: str, touched: Sequence[str], text: str | None) -> str | None:
-    """`text` is None if the file is gone, or no plain file any more."""
+    """Returns why a rewrite is refused, if it is. `text` is None if the memory is no longer a plain file."""
     if others := [other for other in touched if other != path]:
         return f"it touched {', '.join(others[:10])}, and may change only {path}"
     if text is None or not text.strip():

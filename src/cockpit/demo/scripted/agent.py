@@ -6,6 +6,7 @@ It runs as a `command` agent in the box, so it imports nothing of cockpit.
 import itertools
 import json
 import os
+import subprocess
 import sys
 import time
 import tomllib
@@ -13,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 Table = dict[str, Any]
-PACE = float(os.environ.get("SCRIPTED_PACE", 0))  # seconds between events, so that a person can follow
+PACE = float(os.environ.get("SCRIPTED_PACE", 0))  # The seconds between events let a person follow.
+CONTRACT_KEYS = ("objective", "done", "moves", "side_effects")
 _ids = itertools.count(1)
 
 
@@ -28,8 +30,6 @@ def say(text: str) -> None:
 
 
 def shell(command: str) -> str:
-    import subprocess
-
     id = next(_ids)
     emit("tool_call", id=id, tool="bash", kind="execute", args={"command": command})
     done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
@@ -44,22 +44,18 @@ def write(path: str, text: str) -> None:
     emit("tool_result", id=id, error=False, output=f"wrote {path}")
 
 
-def planner(scene: Table, prompt: str) -> Table:
+def planner(scene: Table) -> Table:
     say(f"Planning: {scene['objective']}")
     step = {"name": scene["name"], "command": scene.get("step", "")}
     if "test" in scene:
         step |= {"type": "test", "command": f"tests/test_{scene['name']}.py"}
-        write(
-            step["command"],
-            f"from tests.notebook import Notebook\n\n\nclass Acceptance(Notebook):\n{scene['test']}",
-        )
-    contract: Table = {
-        key: scene[key] for key in ("objective", "done", "moves", "side_effects") if key in scene
-    }
+        header = "from tests.notebook import Notebook\n\n\nclass Acceptance(Notebook):\n"
+        write(step["command"], header + scene["test"])
+    contract = {key: text for key, text in scene.items() if key in CONTRACT_KEYS}
     return {**contract, "scope": ["notes/**"], "verify": [step]}
 
 
-def builder(scene: Table, prompt: str) -> Table:
+def builder(scene: Table) -> Table:
     notes = Path(os.environ["COCKPIT_NOTES"])
     earlier = notes.read_text().count("run ")
     notes.write_text(f"{notes.read_text()}run {earlier + 1}\n")
@@ -77,7 +73,7 @@ def builder(scene: Table, prompt: str) -> Table:
         write(path, text)
     for path, (old, new) in build.get("swap", {}).items():
         write(path, Path(path).read_text("utf-8").replace(old, new))
-    if PACE and not build.get("untested"):  # only for show: cockpit runs them itself
+    if PACE and not build.get("untested"):  # This is for show: cockpit runs the tests itself.
         shell("python3 scripts/run_tests.py")
     say(build["says"])
     return {"status": "candidate", "bypass": build.get("bypass")}
@@ -93,32 +89,24 @@ def repeat_until_nudged(command: str) -> None:
             return
 
 
-def evaluator(scene: Table, prompt: str) -> Table:
+def evaluator(scene: Table) -> Table:
     say("Trying it as a user would.")
     command, wanted = scene.get("tries", "python3 -m notes help"), scene.get("expects", "add")
     if wanted in shell(command):
         return {"verdict": "ACCEPT", "tried": f"Ran `{command}` and saw {wanted}."}
     step = {"name": "as a user", "command": command, "expect": f"contains:{wanted}"}
-    return {
-        "verdict": "REJECT",
-        "reproduction": [f"`{command}` should find {wanted}, and finds nothing"],
-        "steps": [step],
-    }
+    reproduction = f"`{command}` should find {wanted}, and finds nothing"
+    return {"verdict": "REJECT", "reproduction": [reproduction], "steps": [step]}
 
 
 def analyst() -> Table:
     say("Reading the matrix and the help.")
     shell("cat $COCKPIT_INPUTS/matrix.csv; python3 -m notes help")
-    proposals = [
-        {
-            "title": "Give the help command an example",
-            "evidence": "`notes help` has none, and it counts in examples_pct",
-        },
-        {
-            "title": "Move the store to a database server",
-            "evidence": "notes.json is rewritten whole on each change",
-        },
-    ]
+    ideas = {
+        "Give the help command an example": "`notes help` has none, and it counts in examples_pct",
+        "Move the store to a database server": "notes.json is rewritten whole on each change",
+    }
+    proposals = [{"title": title, "evidence": evidence} for title, evidence in ideas.items()]
     share = ["A command counts in examples_pct only if its docstring holds `Example:`."]
     return {"summary": "One small gap, and one large idea.", "proposals": proposals, "share": share}
 
@@ -129,16 +117,10 @@ def sweep() -> Table:
     verdicts = []
     for finding in Path(os.environ["COCKPIT_INPUTS"]).glob("finding-*.md"):
         text = finding.read_text("utf-8")
-        known = "examples_pct" in text
-        evidence = "scripts/examples.py looks for that word" if known else "my script cannot check this"
-        verdicts.append(
-            {
-                "about": finding.stem,
-                "verdict": "note" if known else "skip",
-                "text": text,
-                "evidence": evidence,
-            }
-        )
+        verdict, evidence = "skip", "my script cannot check this"
+        if "examples_pct" in text:
+            verdict, evidence = "note", "scripts/examples.py looks for that word"
+        verdicts.append({"about": finding.stem, "verdict": verdict, "text": text, "evidence": evidence})
     return {"verdicts": verdicts}
 
 
@@ -151,39 +133,28 @@ def tester() -> Table:
     say("Following the README.")
     listed = shell("$COCKPIT_PRODUCT add Buy milk </dev/null && $COCKPIT_PRODUCT list </dev/null")
     mistake = shell("$COCKPIT_PRODUCT serach milk </dev/null")
-    finding = {
-        "title": "A mistyped command should point to the help",
-        "evidence": f"`notes serach milk` says: {mistake}",
-    }
+    evidence = f"`notes serach milk` says: {mistake}"
+    finding = {"title": "A mistyped command should point to the help", "evidence": evidence}
     grades = {"basics": "A" if "Buy milk" in listed else "F", "errors": "B" if "help" in mistake else "C"}
     return {"summary": "The basics work.", "grades": grades, "findings": [finding]}
 
 
 def answer(role: str, prompt: str) -> Table:
-    if looks := {"analyst": analyst, "tester": tester, "sweep": sweep, "dream": dream}.get(role):
-        return looks()
+    if play := {"analyst": analyst, "tester": tester, "sweep": sweep, "dream": dream}.get(role):
+        return play()
     scenes = tomllib.loads(Path(__file__).with_name("scenes.toml").read_text("utf-8"))["scene"]
     # The task or the contract is the first section after cockpit's own instructions.
-    own = prompt.partition("## The task\n" if role == "planner" else "## The contract\n")[2].partition(
-        "\n## "
-    )[0]
-    scene = next(
-        (scene for scene in scenes if scene["task" if role == "planner" else "objective"] in own), None
-    )
-    if scene:
-        return {"planner": planner, "builder": builder, "evaluator": evaluator}[role](scene, prompt)
+    heading, key = ("## The task\n", "task") if role == "planner" else ("## The contract\n", "objective")
+    section = prompt.partition(heading)[2].partition("\n## ")[0]
+    for scene in scenes:
+        if scene[key] in section:
+            return {"planner": planner, "builder": builder, "evaluator": evaluator}[role](scene)
     say("This is not in my script.")
-    if role == "evaluator":  # a hub made from the demo has no notebook to try
-        return evaluator(
-            {} if Path("notes").is_dir() else {"tries": "cat README.md", "expects": "Hub"}, prompt
-        )
+    if role == "evaluator":  # A hub that was made from the demo has no notebook to try.
+        return evaluator({} if Path("notes").is_dir() else {"tries": "cat README.md", "expects": "Hub"})
     reason = "I am the demo's script, not a model, and can only do the sample backlog."
-    return {
-        "status": "escalate",
-        "about": "information",
-        "reason": reason,
-        "proposal": "Ask the script again, which will not help. Rejecting drops the task.",
-    }
+    proposal = "Ask the script again, which will not help. Rejecting drops the task."
+    return {"status": "escalate", "about": "information", "reason": reason, "proposal": proposal}
 
 
 if __name__ == "__main__":

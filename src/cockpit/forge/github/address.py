@@ -18,31 +18,28 @@ class Address(NamedTuple):
 
 
 def is_needed(ws: Workspace) -> bool:
-    """Pushing alone works without gh."""
+    """Whether the config uses GitHub's API. Pushing alone does not."""
     return bool(ws.config.land == "pr" or ws.config.github.label or ws.config.github.digest_issue)
 
 
 def find(ws: Workspace) -> Address | None:
-    """None where the remote is not on GitHub and the config does not need it to be."""
+    """Returns None if the remote is not on GitHub and the config does not need it to be."""
     config, usual = ws.config, os.environ.get("GH_HOST") or "github.com"
     named = config.github.repository
     if named and not re.fullmatch(_NAME, named):
         raise RemoteError(f'`github.repository` cannot be "{one_line(named, 60)}"; write "owner/name"')
     needed = is_needed(ws) or bool(named)
-    # As it is written, and else as `insteadOf` expands it.
-    found = parse(ws.git.maybe("config", "--get", f"remote.{config.remote}.url") or "") or parse(
-        ws.git.maybe("remote", "get-url", "--", config.remote) or ""
-    )
+    # The URL is tried as it is written, and then as git's `insteadOf` expands it.
+    found = parse(ws.git.maybe("config", "--get", f"remote.{config.remote}.url") or "")
+    found = found or parse(ws.git.maybe("remote", "get-url", "--", config.remote) or "")
     if found and (needed or found.host in (usual, "github.com")):
         # A name without a dot is an alias from the ssh config.
         return Address(found.host if "." in found.host else usual, named or found.repository)
     if named:
         return Address(usual, named)
     if needed:
-        remote = one_line(config.remote, 40)
-        raise RemoteError(
-            f'`{remote}` names no GitHub repository; set `repository = "owner/name"` under [github]'
-        )
+        fix = 'set `repository = "owner/name"` under [github]'
+        raise RemoteError(f"`{one_line(config.remote, 40)}` names no GitHub repository; {fix}")
     return None
 
 

@@ -9,8 +9,8 @@ from cockpit.forge.github.replies import CheckRun, CommitStatus
 from cockpit.forge.records import RemoteError
 from cockpit.model.text import fenced, safe, trim
 
-LOGS = 3  # failed checks whose output is fetched
-LOG = 3500  # characters of each
+LOGS = 3  # The output of at most this many failed checks is fetched.
+LOG_LENGTH = 3500
 _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m", re.MULTILINE)
 
 
@@ -21,17 +21,18 @@ def checks(github: Client, ref: str) -> verdicts.Checks:
 
 
 def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
-    outputs = ((check, github.ws.redactor.text(_output(github, check))) for check in failed[:LOGS])
-    return "\n\n".join(
-        f"{verdicts.name_of(check)}:\n{fenced(safe(trim(text, LOG)))}" for check, text in outputs
-    )
+    """Returns the output of the failed checks, for the builder to read."""
+    outputs = [
+        (verdicts.name_of(one), github.ws.redactor.text(_output(github, one))) for one in failed[:LOGS]
+    ]
+    return "\n\n".join(f"{name}:\n{fenced(safe(trim(text, LOG_LENGTH)))}" for name, text in outputs)
 
 
 def _output(github: Client, check: CheckRun | CommitStatus) -> str:
     if isinstance(check, CommitStatus):
         return check.description or "(it gave no reason)"
     said = [check.output.title, check.output.summary, check.output.text] if check.output else []
-    if check.app and check.app.slug == "github-actions":  # whose check run is a job of the same id
+    if check.app and check.app.slug == "github-actions":  # In Actions, a check run and its job share an id.
         try:
             log = github.request("GET", f"actions/jobs/{check.id}/logs").body.decode(errors="replace")
         except RemoteError as error:

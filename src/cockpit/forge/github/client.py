@@ -1,4 +1,4 @@
-"""One request at a time through `gh api`, with its failures named and its rate limits kept."""
+"""Calls GitHub through `gh api`, turns its failures into errors, and keeps to its rate limits."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from cockpit.forge.github.address import Address
-from cockpit.forge.records import Quiet, RemoteError
+from cockpit.forge.records import RemoteError
 from cockpit.model.clock import short_stamp
 from cockpit.model.text import one_line
 from cockpit.workspace import outside
@@ -18,17 +18,22 @@ from cockpit.workspace.workspace import Workspace
 T = TypeVar("T")
 
 TIMEOUT = 30.0
-PAGES = 50  # of 100
-LONGEST_QUIET = 2 * 3600.0  # GitHub's limits last an hour at most, so beyond this a clock is wrong
-# Later versions no longer say which commit a merged pull request became.
+PAGES = 50  # Each page holds 100 items.
+LONGEST_LIMIT = 2 * 3600.0  # GitHub's limits last an hour at most, so a longer one means a wrong clock.
+# Later versions of the API no longer say which commit a merged pull request became.
 _HEADERS = ("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28")
-_NO_LOGIN = 4  # gh's exit status
+_NO_LOGIN = 4  # gh exits with this status when it is logged out.
 _UNSET = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO")
 _SET = {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
 
 
 class NoLogin(RemoteError):
     """gh is missing or logged out, or its token has expired."""
+
+
+class RateLimit(msgspec.Struct):
+    until: float = 0  # GitHub has asked not to be called before this time.
+    strikes: int = 0  # The number of requests in a row that met the limit.
 
 
 class Reply(NamedTuple):
@@ -38,12 +43,12 @@ class Reply(NamedTuple):
 
 
 class Client:
-    """It never uses the ledger, so any thread may call it. A path without a first `/` is in the repository."""
+    """Any thread may use a client. An API path is relative to the repository unless it starts with `/`."""
 
-    def __init__(self, ws: Workspace, address: Address, quiet: Quiet) -> None:
-        self.ws, self.address, self.quiet = ws, address, quiet
-        self.deadline: float | None = None  # on the monotonic clock, for all requests together
-        self.login: bool | NoLogin = False  # True once GitHub has accepted it
+    def __init__(self, ws: Workspace, address: Address, rate_limit: RateLimit) -> None:
+        self.ws, self.address, self.rate_limit = ws, address, rate_limit
+        self.deadline: float | None = None  # All requests must end by this time on the monotonic clock.
+        self.login: bool | NoLogin = False  # This becomes True once GitHub has accepted the login.
 
     def get(self, path: str, kind: type[T]) -> T:
         return self.send("GET", path, None, kind)
@@ -52,7 +57,7 @@ class Client:
         return _read(self.request(method, path, fields).body, kind)
 
     def every(self, path: str, kind: type[T], under: str | None = None) -> list[T]:
-        """All pages or an error, since a part of the checks or reviews would pass for the whole."""
+        """Returns the items of every page or raises, since some of the checks or reviews could pass for all."""
         found: list[T] = []
         path = f"{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(PAGES):
@@ -62,36 +67,38 @@ class Client:
             following = re.search(r'<[^>?]*\?([^>]*)>; rel="next"', reply.headers.get("link", ""))
             if following is None:
                 return found
-            # Only its query, so that the token stays on this host.
+            # Only the link's query is used, so that the token is never sent to another host.
             path = f"{path.partition('?')[0]}?{following[1]}"
         raise RemoteError(f"GitHub lists over {PAGES * 100:,} items at {path.partition('?')[0]}")
 
     def request(self, method: str, path: str, fields: dict[str, Any] | None = None) -> Reply:
-        if 0 < self.quiet.until - self.ws.clock() <= LONGEST_QUIET:
+        if 0 < self.rate_limit.until - self.ws.clock() <= LONGEST_LIMIT:
             raise self._limited()
         reply = self._call(method, path, fields)
         if reply.status < 300:
-            self.login, self.quiet.strikes = True, 0
+            self.login, self.rate_limit.strikes = True, 0
             return reply
         said = self._said(_message(reply.body))
         if reply.status == 401:
             raise self._no_login(f"GitHub does not accept gh's login ({said})")
         if wait := self._asked_to_wait(reply, said):
-            self.quiet.until = self.ws.clock() + min(wait, LONGEST_QUIET)
-            self.quiet.strikes += 1
+            self.rate_limit.until = self.ws.clock() + min(wait, LONGEST_LIMIT)
+            self.rate_limit.strikes += 1
             raise self._limited()
-        raise RemoteError(
-            f"GitHub answered {reply.status}: {said}", answered=reply.status < 500, status=reply.status
-        )
+        message = f"GitHub answered {reply.status}: {said}"
+        raise RemoteError(message, answered=reply.status < 500, status=reply.status)
 
     def _call(self, method: str, path: str, fields: dict[str, Any] | None) -> Reply:
         endpoint = path[1:] if path.startswith("/") else f"repos/{self.address.repository}/{path}".rstrip("/")
         argv = ["gh", "api", "--hostname", self.address.host, "--include", "--method", method]
-        argv += [*(f"--header={header}" for header in _HEADERS), *["--input", "-"] * bool(fields), endpoint]
+        argv += [f"--header={header}" for header in _HEADERS]
+        argv += ["--input", "-", endpoint] if fields else [endpoint]
         env = {name: value for name, value in os.environ.items() if name not in _UNSET} | _SET
         timeout = TIMEOUT if self.deadline is None else max(self.deadline - time.monotonic(), 0.01)
         try:
-            done = outside.run(argv, Path("/"), env, timeout, self.ws.redactor.encode(fields) * bool(fields))
+            done = outside.run(
+                argv, Path("/"), env, timeout, self.ws.redactor.encode(fields) if fields else b""
+            )
         except FileNotFoundError:
             raise self._no_login("gh is not installed; install it") from None
         if done is None:
@@ -115,10 +122,10 @@ class Client:
         if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
             return max(float(reset) - self.ws.clock(), 60)
         limited = reply.status == 429 or "rate limit" in said.lower()
-        return 60.0 * 2.0 ** min(self.quiet.strikes, 6) if limited else None
+        return 60.0 * 2.0 ** min(self.rate_limit.strikes, 6) if limited else None
 
     def _limited(self) -> RemoteError:
-        until = self.quiet.until
+        until = self.rate_limit.until
         return RemoteError(f"GitHub's rate limit lasts until {short_stamp(until)}", until=until)
 
     def _no_login(self, why: str) -> NoLogin:

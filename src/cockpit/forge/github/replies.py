@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]  # it is handed to git
+Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]  # It is checked because git gets it as an argument.
 
 
 class User(Struct):
@@ -33,13 +33,13 @@ class PullRequest(Struct):
     draft: bool = False
     merged_at: str | None = None
     merge_commit_sha: Sha | None = None
-    mergeable_state: str = "unknown"  # not in listings
+    mergeable_state: str = "unknown"  # Listings leave this out.
 
 
 class Review(Struct):
     id: int
     state: str
-    user: User | None = None  # None: a deleted account
+    user: User | None = None  # A deleted account has no user.
     body: str | None = None
     commit_id: str | None = None
 
@@ -48,7 +48,7 @@ class Comment(Struct):
     id: int
     user: User | None = None
     body: str | None = None
-    path: str | None = None  # these three only for a comment on the diff
+    path: str | None = None  # Only a comment on the diff has this field and the next two.
     line: int | None = None
     pull_request_review_id: int | None = None
 
@@ -83,7 +83,7 @@ class Issue(Struct):
     title: str
     body: str | None = None
     user: User | None = None
-    pull_request: dict[str, object] | None = None  # GitHub lists pull requests among issues
+    pull_request: dict[str, object] | None = None  # GitHub lists pull requests among issues.
 
 
 class Deployment(Struct):
@@ -104,7 +104,7 @@ class Switch(Struct):
 
 
 class Protection(Struct):
-    """The older kind of rules. A requirement is there only if it is on."""
+    """Branch protection, which is older than rulesets. GitHub leaves out a requirement that is off."""
 
     required_pull_request_reviews: dict[str, object] | None = None
     required_status_checks: dict[str, object] | None = None

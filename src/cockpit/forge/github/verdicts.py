@@ -8,7 +8,7 @@ from cockpit.model.evidence import Status
 from cockpit.model.text import one_line
 
 _RED = ("failure", "timed_out", "startup_failure", "error")
-_NO_SAY = ("neutral", "skipped")
+_IGNORED = ("neutral", "skipped")
 _MERGE_STATES = {
     "blocked": "the branch's protection wants more, such as a review",
     "behind": "it is behind the trunk",
@@ -29,11 +29,11 @@ def name_of(check: CheckRun | CommitStatus) -> str:
 
 
 def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
-    """Green takes at least one success, and nothing that is running, cancelled or red."""
+    """The checks pass if at least one succeeded and none is running, cancelled or red."""
     ends = [(one, one.state if isinstance(one, CommitStatus) else one.conclusion) for one in checks]
     if failed := [check for check, end in ends if end in _RED]:
         return Checks("fail", f"{', '.join(map(name_of, failed[:5]))} failed", failed)
-    unfinished = [(check, end) for check, end in ends if end not in ("success", *_NO_SAY)]
+    unfinished = [(check, end) for check, end in ends if end not in ("success", *_IGNORED)]
     if unfinished:
         said = (f"{name_of(check)} is {one_line(end or 'pending', 20)}" for check, end in unfinished[:5])
         return Checks("unknown", ", ".join(said), [])
@@ -43,7 +43,7 @@ def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
 
 
 def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool = True) -> str | None:
-    """Why it is not to be merged. An administrator's token could merge regardless, so cockpit asks first."""
+    """Returns why the pull request must not be merged. GitHub would let an administrator merge it anyway."""
     if pull.head.sha != commit:
         return "GitHub does not show the latest push yet"
     if pull.base.ref != trunk:
@@ -59,14 +59,9 @@ def is_operator(user: User | None, operators: Collection[str]) -> bool:
 
 
 def approver(reviews: Sequence[Review], operators: Collection[str], commits: Collection[str]) -> str | None:
-    """The operator whose last verdict approves one of `commits`. Reviews come oldest first."""
-    last = {
-        review.user.login: review
-        for review in reviews
-        if review.user
-        and is_operator(review.user, operators)
-        and review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
-    }
+    """Returns the operator whose last verdict approves one of `commits`. Reviews come oldest first."""
+    verdicts = [one for one in reviews if one.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")]
+    last = {one.user.login: one for one in verdicts if one.user and is_operator(one.user, operators)}
     if any(review.state == "CHANGES_REQUESTED" and review.commit_id in commits for review in last.values()):
         return None
     approvals = (login for login, one in last.items() if one.state == "APPROVED" and one.commit_id in commits)
@@ -74,7 +69,7 @@ def approver(reviews: Sequence[Review], operators: Collection[str], commits: Col
 
 
 def requests(reviews: Sequence[Review], operators: Collection[str], heard: Collection[str]) -> list[Review]:
-    """Operators' reviews that are new to the builder, less those that their author has since approved over."""
+    """Returns the operators' new requests for changes, except those whose author has approved since."""
     found: list[Review] = []
     for review in reviews:
         if not is_operator(review.user, operators):
@@ -88,7 +83,8 @@ def requests(reviews: Sequence[Review], operators: Collection[str], heard: Colle
 
 
 def quoted(said: Review | Comment) -> str:
-    place = ""
+    text = (said.body or "").strip()
     if isinstance(said, Comment) and said.path:
-        place = f"{one_line(said.path, 200)}{f':{said.line}' if said.line else ''}: "
-    return f"{place}{(said.body or '').strip()}"
+        line = f":{said.line}" if said.line else ""
+        return f"{one_line(said.path, 200)}{line}: {text}"
+    return text

@@ -6,7 +6,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def strategy(ws: Workspace) -> Strategy:
-    """A landing that is under way ends as it began, even if it changes the config."""
+    """A landing that has been sent keeps its strategy, even if its commit changes `land` in the config."""
     land = landings.sent_by(ws.ledger) or ws.config.land
     if land == "push":
         from cockpit.forge.strategies.push import Push

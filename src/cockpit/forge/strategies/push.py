@@ -1,7 +1,7 @@
 """`land = "push"`: the candidate is pushed to the remote's trunk, never by force."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import quote
 
 from cockpit.forge import sync, waits
@@ -17,14 +17,14 @@ from cockpit.model.records import Candidate, Task
 from cockpit.tasks.landing.strategy import CannotRevert
 
 USE_PULL_REQUESTS = 'If the branch is protected, set `land = "pr"` in cockpit.toml.'
-# Rules that a commit cannot meet unless it has been on another branch first.
+# These are the GitHub rules that a commit cannot meet unless it has been on another branch first.
 _AGAINST_PUSHES = {
     *("pull_request", "merge_queue", "required_status_checks"),
     *("required_deployments", "workflows", "code_scanning"),
 }
 
 
-class Overrun(RemoteError):
+class LostRace(RemoteError):
     """Someone else pushed first."""
 
 
@@ -34,16 +34,16 @@ class Push(RemoteFirst):
     def _catch_up(self, task: Task, candidate: Candidate) -> Outcome | None:
         standing = sync.catch_up(self.ws)
         if standing.theirs and self.ws.git.is_ancestor(candidate.commit, standing.theirs):
-            return self._found_there(task, f"it is on {self.ws.config.remote} already")
+            return self._already_landed(task, f"it is on {self.ws.config.remote} already")
         return None if standing.in_step else waits.wait(self.ws, task.id, standing.detail)
 
     def _offer(self, task: Task, candidate: Candidate) -> Outcome | None:
         if self._protected():
             why = f"the rules on GitHub allow no direct push to {self.ws.trunk}"
             return self._park(task, why, USE_PULL_REQUESTS, "Try again.")
-        try:  # so that a missing right to push is not taken for a push that got no answer
+        try:  # Without a dry run, a missing right to push would be mistaken for a push that got no answer.
             self._push(candidate.commit, dry_run=True)
-        except Overrun as error:
+        except LostRace as error:
             return Outcome("explicitly-neutral", f"{task.id} waits: {error}")
         return None
 
@@ -53,7 +53,7 @@ class Push(RemoteFirst):
     def _declined(self, task: Task, error: RemoteError) -> None:
         if isinstance(error, NotUploaded):
             super()._declined(task, error)
-        elif not isinstance(error, Overrun):  # after which the next fire follows, rebases and checks again
+        elif not isinstance(error, LostRace):  # After a lost race, the next fire rebases and checks again.
             detail = f"{error}\n\n{USE_PULL_REQUESTS}"
             self._park(task, f"{self.ws.config.remote} refused the push", detail, "Push it again.")
 
@@ -74,18 +74,16 @@ class Push(RemoteFirst):
         except Rejected:
             theirs = remote.fetch_trunk()
             if theirs and not self.ws.git.is_ancestor(theirs, commit):
-                raise Overrun(f"someone else has just pushed to {remote.name}") from None
+                raise LostRace(f"someone else has just pushed to {remote.name}") from None
             raise
 
     def _protected(self) -> bool:
-        """GitHub lets an administrator's push through its rules, so they are read first where gh can."""
+        """GitHub lets an administrator's push through its rules, so cockpit reads the rules first if it can."""
         if address.find(self.ws) is None:
             return False
-        with connect(self.ws) as github:
-            try:
-                return _has_rules(github, quote(self.ws.trunk, safe=""))
-            except NoLogin:
-                return False
+        with connect(self.ws) as github, suppress(NoLogin):
+            return _has_rules(github, quote(self.ws.trunk, safe=""))
+        return False
 
 
 def _has_rules(github: Client, branch: str) -> bool:
@@ -93,9 +91,9 @@ def _has_rules(github: Client, branch: str) -> bool:
         if any(rule.type in _AGAINST_PUSHES for rule in github.every(f"rules/branches/{branch}", Rule)):
             return True
     with _if_visible():
-        older = github.get(f"branches/{branch}/protection", Protection)
-        locked = older.lock_branch and older.lock_branch.enabled
-        return bool(locked or older.required_pull_request_reviews or older.required_status_checks)
+        protection = github.get(f"branches/{branch}/protection", Protection)
+        locked = protection.lock_branch and protection.lock_branch.enabled
+        return bool(locked or protection.required_pull_request_reviews or protection.required_status_checks)
     return False
 
 
@@ -104,5 +102,5 @@ def _if_visible() -> Iterator[None]:
     try:
         yield
     except RemoteError as error:
-        if error.status not in (403, 404):  # there are none, or they are for administrators to see
+        if error.status not in (403, 404):  # These mean no rules, or rules that only administrators see.
             raise

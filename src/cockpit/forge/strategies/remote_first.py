@@ -21,7 +21,7 @@ from cockpit.tasks.shipped import notes
 from cockpit.workspace import trunk
 from cockpit.workspace.trail import Trail
 
-IN_FLIGHT = 120.0  # seconds for which a request that got no answer may still take effect
+IN_FLIGHT = 120.0  # A request that got no answer may still take effect for this many seconds.
 
 
 class RemoteFirst(Strategy, ABC):
@@ -38,7 +38,7 @@ class RemoteFirst(Strategy, ABC):
 
     @abstractmethod
     def _arrived_as(self, task: Task, candidate: Candidate) -> str | None:
-        """The commit that the candidate has become on the remote's trunk, if it is there."""
+        """Returns the commit that the candidate has become on the remote's trunk, if it is there."""
 
     @abstractmethod
     def _send_revert(self, task: Task, revert: str) -> None: ...
@@ -86,11 +86,10 @@ class RemoteFirst(Strategy, ABC):
         except RemoteError as error:
             return waits.wait(ws, task.id, error, may_stick=True)
         if not ws.git.is_ancestor(commit, ws.tip()):
-            return waits.wait(
-                ws, task.id, f"it is on {ws.config.remote}, but {standing.detail}", may_stick=True
-            )
+            why = f"it is on {ws.config.remote}, but {standing.detail}"
+            return waits.wait(ws, task.id, why, may_stick=True)
         landing.arrived(ws, candidate, commit)
-        waits.over(ws, task.id)
+        waits.clear(ws, task.id)
         return None
 
     def take_back(self, task: Task, tip: str, revert: str, lock: int) -> str | None:
@@ -114,8 +113,8 @@ class RemoteFirst(Strategy, ABC):
     def send_outbox(self, trail: Trail) -> None:
         outbox.run(self.ws, trail)
 
-    def _found_there(self, task: Task, why: str) -> Outcome:
-        """It reached the remote's trunk without this fire's doing."""
+    def _already_landed(self, task: Task, why: str) -> Outcome:
+        """Marks a task as landed whose candidate is already on the remote's trunk."""
         with landing.locked(self.ws), editing(self.ws, task.id, "ship-review") as task:
             landings.mark_sent(self.ws.ledger, self.land)
             move(self.ws, task, "landed", why)
@@ -124,12 +123,10 @@ class RemoteFirst(Strategy, ABC):
     def _park(self, task: Task, why: str, detail: str, proposal: str) -> Outcome:
         with editing(self.ws, task.id, "ship-review") as task:
             park(self.ws, task, "ship-review", why)
-            waits.over(self.ws, task.id)
+            waits.clear(self.ws, task.id)
             title = f"{one_line(task.title, 50)}: {why}"
-            decisions.ask(
-                self.ws,
-                Decision("blocker", title, TryAgain(), task=task.id, detail=detail, proposal=proposal),
-            )
+            blocker = Decision("blocker", title, TryAgain(), task=task.id, detail=detail, proposal=proposal)
+            decisions.ask(self.ws, blocker)
         return Outcome("explicitly-neutral", why, "question")
 
     def _not_arrived(self, task: Task) -> Outcome:
