@@ -3,7 +3,7 @@
 import re
 import secrets
 
-from cockpit.forge.github.client import Client
+from cockpit.forge.connection import connect
 from cockpit.forge.github.replies import Comment
 from cockpit.ledger.facts import Fact
 from cockpit.model.inert import inert
@@ -27,18 +27,19 @@ def due(ws: Workspace) -> str | None:
     return page if page and _POSTED.get(ws.ledger) != _version(ws, page) else None
 
 
-def post(github: Client, page: str) -> None:
-    ws, issue = github.ws, github.ws.config.github.digest_issue
+def post(ws: Workspace, page: str) -> None:
+    issue = ws.config.github.digest_issue
     # The mark is saved first, so that the comment is found after a crash. It is random, so nobody can forge it.
     mark = _MARK.get(ws.ledger) or f"<!-- cockpit digest {secrets.token_hex(8)} -->"
     _MARK.set(ws.ledger, mark)
     text = publishable(ws, _NEEDLESS_ESCAPE.sub("", page))
     fields = {"body": f"{mark}\n{trim(inert(text), LENGTH)}"}
-    comments = github.every(f"issues/{issue}/comments", Comment)
-    if ours := next((comment for comment in comments if (comment.body or "").startswith(mark)), None):
-        github.request("PATCH", f"issues/comments/{ours.id}", fields)
-    else:
-        github.request("POST", f"issues/{issue}/comments", fields)
+    with connect(ws) as github:
+        comments = github.every(f"issues/{issue}/comments", Comment)
+        if ours := next((comment for comment in comments if (comment.body or "").startswith(mark)), None):
+            github.request("PATCH", f"issues/comments/{ours.id}", fields)
+        else:
+            github.request("POST", f"issues/{issue}/comments", fields)
     _POSTED.set(ws.ledger, _version(ws, page))
 
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from cockpit.forge.github.client import Client
+from cockpit.forge.connection import connect
 from cockpit.forge.github.replies import Issue
 from cockpit.forge.records import RemoteError
 from cockpit.ledger.facts import Fact
@@ -30,10 +30,11 @@ def reading_is_due(ws: Workspace) -> bool:
     return bool(ws.config.github.label) and not 0 <= ws.clock() - (_READ_AT.get(ws.ledger) or 0) < EVERY
 
 
-def take_in(github: Client, trail: Trail) -> None:
+def take_in(ws: Workspace, trail: Trail) -> None:
     """Makes a task of each new issue. Its text is copied once, so a stranger's later edit changes nothing."""
-    ws, label = github.ws, quote(github.ws.config.github.label or "", safe="")
-    listed = github.every(f"issues?state=open&labels={label}&sort=created&direction=asc", Issue)
+    label = quote(ws.config.github.label or "", safe="")
+    with connect(ws) as github:
+        listed = github.every(f"issues?state=open&labels={label}&sort=created&direction=asc", Issue)
     wanted = {f"issue:{issue.number}": issue for issue in listed if issue.pull_request is None}
     with ws.ledger.transaction():
         for key, issue in wanted.items():
@@ -55,14 +56,14 @@ def finished(ws: Workspace) -> list[Task]:
     return [task for key, task in shipped.items() if not ws.ledger.tasks.count(key=key, state=OPEN)]
 
 
-def close(shipped: Task, github: Client, trail: Trail) -> None:
+def close(ws: Workspace, shipped: Task, trail: Trail) -> None:
     """Closes the shipped task's issue, unless another part of the same task was dropped."""
-    ws, number = github.ws, number_of(shipped)
-    family = ws.ledger.tasks.where(key=shipped.key)
+    number, family = number_of(shipped), ws.ledger.tasks.where(key=shipped.key)
     split = {task.part_of for task in family}
     if all(task.state == "shipped" or task.id in split for task in family):
         try:
-            github.request("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"})
+            with connect(ws) as github:
+                github.request("PATCH", f"issues/{number}", {"state": "closed", "state_reason": "completed"})
             trail.note("issue", f"closed #{number}")
         except RemoteError as error:
             if error.status not in GONE:

@@ -5,7 +5,6 @@ from functools import partial
 
 from cockpit.forge import digest_comment, issues, pulls, waits
 from cockpit.forge.connection import connect
-from cockpit.forge.github.client import Client
 from cockpit.forge.records import Pull
 from cockpit.forge.remote import Rejected, Remote
 from cockpit.git.commands import identity
@@ -30,15 +29,13 @@ def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
         items["send the receipts"] = partial(_send_receipts, ws)
     for pull in pulls.recorded(ws):
         if _is_over(ws, pull):
-            items[f"clear away {pull.branch}"] = partial(_on_github, ws, partial(_close, pull))
+            items[f"clear away {pull.branch}"] = partial(_close, ws, pull)
     for task in issues.finished(ws):
-        items[f"close issue {issues.number_of(task)}"] = partial(_on_github, ws, partial(issues.close, task))
+        items[f"close issue {issues.number_of(task)}"] = partial(issues.close, ws, task)
     if issues.reading_is_due(ws):
-        items["read the issues"] = partial(_on_github, ws, issues.take_in)
+        items["read the issues"] = partial(issues.take_in, ws)
     if page := digest_comment.due(ws):
-        items["post the digest"] = partial(
-            _on_github, ws, lambda github, _: digest_comment.post(github, page)
-        )
+        items["post the digest"] = lambda _: digest_comment.post(ws, page)
     failed = _FAILED.get(ws.ledger) or {}
     return {name: send for name, send in items.items() if not 0 <= ws.clock() - failed.get(name, 0) < RETRY}
 
@@ -61,18 +58,14 @@ def run(ws: Workspace, trail: Trail) -> None:
     _forget_old_waits(ws)
 
 
-def _on_github(ws: Workspace, send: Callable[[Client, Trail], None], trail: Trail) -> None:
-    with connect(ws) as github:
-        send(github, trail)
-
-
 def _is_over(ws: Workspace, pull: Pull) -> bool:
     task = ws.ledger.tasks.get(pull.task)
     return pull.done or (task.state != "landed" if pull.reverts else not task.open)
 
 
-def _close(pull: Pull, github: Client, trail: Trail) -> None:
-    pulls.close(github, pull)
+def _close(ws: Workspace, pull: Pull, trail: Trail) -> None:
+    with connect(ws) as github:
+        pulls.close(github, pull)
     if pull.number:
         trail.note(LOG_TOPIC, f"pull request #{pull.number} of {pull.task} is closed")
 

@@ -14,7 +14,7 @@ _URL = re.compile(rf"(?:[a-z+]+://)?(?:[^/]*@)?(\w[\w.-]*)(?::\d+/|:/?|/)({_NAME
 
 class Address(NamedTuple):
     host: str
-    repository: str  # owner/name
+    repository: str  # This has the form "owner/name".
 
 
 def is_needed(ws: Workspace) -> bool:

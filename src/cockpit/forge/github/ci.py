@@ -22,10 +22,11 @@ def checks(github: Client, ref: str) -> verdicts.Checks:
 
 def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
     """Returns the output of the failed checks, for the builder to read."""
-    outputs = [
-        (verdicts.name_of(one), github.ws.redactor.text(_output(github, one))) for one in failed[:LOGS]
-    ]
-    return "\n\n".join(f"{name}:\n{fenced(safe(trim(text, LOG_LENGTH)))}" for name, text in outputs)
+    parts = []
+    for check in failed[:LOGS]:
+        output = github.ws.redactor.text(_output(github, check))
+        parts.append(f"{verdicts.name_of(check)}:\n{fenced(safe(trim(output, LOG_LENGTH)))}")
+    return "\n\n".join(parts)
 
 
 def _output(github: Client, check: CheckRun | CommitStatus) -> str:

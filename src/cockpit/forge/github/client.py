@@ -95,10 +95,9 @@ class Client:
         argv += ["--input", "-", endpoint] if fields else [endpoint]
         env = {name: value for name, value in os.environ.items() if name not in _UNSET} | _SET
         timeout = TIMEOUT if self.deadline is None else max(self.deadline - time.monotonic(), 0.01)
+        request_body = self.ws.redactor.encode(fields) if fields else b""
         try:
-            done = outside.run(
-                argv, Path("/"), env, timeout, self.ws.redactor.encode(fields) if fields else b""
-            )
+            done = outside.run(argv, Path("/"), env, timeout, request_body)
         except FileNotFoundError:
             raise self._no_login("gh is not installed; install it") from None
         if done is None:
