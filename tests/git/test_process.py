@@ -2,6 +2,8 @@
 
 import gc
 import os
+import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +60,23 @@ def test_git_finishes_although_its_handle_is_dropped(git):
     os.close(reading)
     assert psutil.Process(pid).wait(30) == 0
     assert git("cat-file", "--batch-all-objects", "--batch").endswith("\nkept")
+
+
+def test_git_finishes_although_cockpit_and_its_process_group_are_killed(git):
+    ours, gits = socket.socketpair()
+    fd = gits.fileno()
+    script = shell(f"python -c \"import os; os.write({fd}, b'+'); os.read({fd}, 1)\"; touch finished")
+    code = f"import pathlib, cockpit.git.commands as c; c.Git(pathlib.Path()).call(*{script}, keep=[{fd}])"
+    argv = [sys.executable, "-c", code]
+    with gits:
+        cockpit = subprocess.Popen(argv, cwd=git.folder, pass_fds=[fd], start_new_session=True)
+    with ours:
+        assert ours.recv(1) == b"+"
+        os.killpg(cockpit.pid, signal.SIGKILL)
+        cockpit.wait()
+        ours.shutdown(socket.SHUT_WR)  # This lets git go on.
+        ours.recv(1)  # This returns once git and its helper have ended.
+    assert (git.folder / "finished").exists()
 
 
 def test_git_has_a_session_of_its_own_and_inherits_locks(git, tmp_path):
