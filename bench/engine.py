@@ -35,7 +35,7 @@ def cpu(argv):
 
 
 def compare(name, target, measure, reference, rounds=15):
-    """In turns, so that a change in the machine's load falls on both alike."""
+    """Measures the two in turns, so that a change in the machine's load falls on both alike."""
     pairs = [(measure(), reference()) for _ in range(rounds)]
     ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
     report(name, target, ours / theirs, f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms")
@@ -148,11 +148,28 @@ def memory(folder):
     )
 
 
+def idle(folder, seconds=60):
+    project = Project(folder / "idle")
+    cpu(command(project, "run", "--until-idle"))
+    supervisor = psutil.Popen(command(project, "run"), stdout=subprocess.DEVNULL)
+    try:
+        wait_for(project.ws.supervised)
+        time.sleep(5)  # Its start-up is not idling.
+        before = sum(supervisor.cpu_times()[:2])
+        time.sleep(seconds)
+        used = sum(supervisor.cpu_times()[:2]) - before
+    finally:
+        supervisor.terminate()
+        supervisor.wait()
+    detail = f"{used * 1000:.0f} ms in {seconds} s"
+    report("the idle supervisor, to 0.1% of a core", 1, used / seconds / 0.001, detail)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.clear()
         os.environ.update(HOME=f"{scratch}/home", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         Path(scratch, "home").mkdir()
-        for measurement in (start_up, shipping, large_repository, memory):
+        for measurement in (start_up, shipping, large_repository, memory, idle):
             if measurement.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 measurement(Path(scratch))

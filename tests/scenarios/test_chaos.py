@@ -73,8 +73,8 @@ def test_no_order_of_events_lands_an_unapproved_commit_or_strands_a_task(make_pr
             project.add("Paint it red")
             project.add("Paint it green")
             project.settle()
-            project.approve("plan", *["--ship"] * ship)
-            for _ in range(2 * built):
+            project.approve("plan", *(["--ship"] if ship else []))
+            for _ in range(2 if built else 0):
                 project.fire("implementer")
 
         @rule(

@@ -3,10 +3,13 @@
 import itertools
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from cockpit.model.clock import DAY
+from cockpit.operator.actions import backlog
 from cockpit.supervisor import timetable
 from cockpit.supervisor.supervising import Supervisor
 from cockpit.workspace.workspace import Workspace
@@ -176,3 +179,37 @@ def test_start_lifts_no_stop_or_pause_and_says_so(project):
     finally:
         project.cli("stop", "--quit")
         wait_for(lambda: not project.processes(), "the supervisor to end")
+
+
+def test_following_a_loop_prints_each_of_its_fires_to_the_end(project):
+    project.fire("reviewer")
+    follower = project.spawn("logs", "-f", "reviewer")
+    try:
+        for _ in range(2):
+            assert any(line.startswith("» verdict") for line in iter(follower.stdout.readline, ""))
+            project.fire("reviewer")
+    finally:
+        follower.kill()
+
+
+def test_an_idle_supervisor_is_woken_by_a_new_task_and_by_a_commit(project, monkeypatch):
+    monkeypatch.setattr(Supervisor, "_longest_wait", lambda self: 600)
+    project.run("run", "--until-idle")
+    supervisor = Supervisor(project.ws.for_another_thread(), lambda news: None)
+
+    def operator():
+        with closing(project.ws.for_another_thread()) as ws:
+            try:
+                wait_for(ws.supervised)
+                project.commit({"new.txt": "by hand"})
+                wait_for(lambda: ws.ledger.matrix.last().commit == ws.tip() and not ws.ledger.fires.running())
+                backlog.add(ws, "Add the feature")
+                wait_for(lambda: ws.ledger.tasks.count(state="plan-review"))
+            finally:
+                supervisor.interrupt()
+
+    with ThreadPoolExecutor() as pool, closing(supervisor.ws):
+        done = pool.submit(operator)
+        supervisor.run(until_idle=False)
+    done.result()
+    assert project.state() == "plan-review"

@@ -113,9 +113,8 @@ def kill_at_random(project, seed, kills):
         if done == kills or time.monotonic() < moment:
             continue
         fires = _killable_fires(project)
-        victims = chance.choice([fires[:1], fires[-1:], fires, [*fires, supervisor], [supervisor]]) or [
-            supervisor
-        ]
+        choices = [fires[:1], fires[-1:], fires, [*fires, supervisor], [supervisor]]
+        victims = chance.choice(choices) or [supervisor]
         children = [child for victim in victims if victim is not supervisor for child in _children(victim)]
         for victim in victims:
             with contextlib.suppress(psutil.Error):
@@ -136,12 +135,13 @@ def kill_at_random(project, seed, kills):
 
 
 def _killable_fires(project):
-    """A third crash in a row goes to the operator by design, so such a fire is spared."""
+    """Spares every fire once a task has crashed twice, since a third crash goes to the operator by design."""
     worn = any(task.tally.retries.get("crash", 0) >= 2 for task in project.ws.ledger.tasks.where())
     found = []
     for process in [] if worn else project.processes():
         with contextlib.suppress(psutil.Error):
-            found += [process] * ("--supervised" in process.cmdline())
+            if "--supervised" in process.cmdline():
+                found.append(process)
     return found
 
 

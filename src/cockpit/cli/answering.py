@@ -99,9 +99,8 @@ def gate(task: str | None, as_json: bool) -> None:
     tasks = [ws.ledger.tasks.get(task)] if task else [one for one in backlog.open_tasks(ws) if one.candidate]
     lines = {one.id: line(ws, one, choosing.strategy(ws)) for one in tasks}
     if as_json:
-        output.print_json(
-            [{"task": id, "open": is_open, "line": text} for id, (is_open, text) in lines.items()]
-        )
+        gates = [{"task": id, "open": is_open, "line": text} for id, (is_open, text) in lines.items()]
+        output.print_json(gates)
     else:
         output.table(("",), [(text,) for _, text in lines.values()], "No candidate waits at the gate.")
     sys.exit(not all(is_open for is_open, _ in lines.values()))

@@ -35,7 +35,6 @@ def prove(layer: str | None, as_json: bool) -> None:
         if not as_json:
             output.say(f"{SYMBOLS[result.status]} {name}: {result.detail}")
     if as_json:
-        output.print_json(
-            [{"layer": one.name, "status": one.status, "detail": one.detail} for one in results]
-        )
+        proofs = [{"layer": one.name, "status": one.status, "detail": one.detail} for one in results]
+        output.print_json(proofs)
     sys.exit(any(result.status != "pass" for result in results))

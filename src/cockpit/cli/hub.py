@@ -3,14 +3,18 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
 from cockpit.cli import decision_json, output
-from cockpit.cli.root import json_option, root, workspace
+from cockpit.cli.root import PATH, json_option, root, workspace
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import count
+
+if TYPE_CHECKING:
+    from cockpit.operator.views.projects import Project
 
 
 @root.command()
@@ -48,7 +52,7 @@ def hub() -> None:
 
 
 @hub.command()
-@click.argument("folder", type=click.Path(path_type=Path), metavar="DIR")
+@click.argument("folder", type=PATH, metavar="DIR")
 def init(folder: Path) -> None:
     """Make a hub in a new folder. Run in a project, it takes over that project's agents."""
     import shlex
@@ -64,7 +68,7 @@ def init(folder: Path) -> None:
 
 
 @hub.command()
-@click.argument("folders", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="DIR...")
+@click.argument("folders", nargs=-1, required=True, type=PATH, metavar="DIR...")
 @click.option("--name", help="Its name in the hub; by default its folder's.")
 def add(folders: tuple[Path, ...], name: str | None) -> None:
     """Add projects to this hub, and print their names."""
@@ -102,31 +106,23 @@ def projects(as_json: bool) -> None:
 
     found = [load(member) for member in listed(workspace())]
     if as_json:
-        output.print_json(
-            [
-                msgspec.to_builtins(one)
-                | {"state": one.state, "decisions": list(map(decision_json.of, one.decisions))}
-                for one in found
-            ]
-        )
+        output.print_json([_project_json(one) for one in found])
         return
-    rows = [
-        (one.name, one.state, "?", "?", "?", "?")
-        if one.today is None
-        else (
-            one.name,
-            one.state,
-            f"L{one.level}",
-            one.today.money,
-            len(one.decisions),
-            "; ".join(one.movement),
-        )
-        for one in found
-    ]
-    output.table(("project", "loops", "level", "today", "inbox", "last 7 days"), rows)
+    output.table(("project", "loops", "level", "today", "inbox", "last 7 days"), map(_project_row, found))
     for one in found:
         if one.problem or one.export:
             output.say(f"! {one.name}: {one.problem or one.export}")
+
+
+def _project_json(project: "Project") -> object:
+    decisions = [decision_json.of(decision) for decision in project.decisions]
+    return msgspec.to_builtins(project) | {"state": project.state, "decisions": decisions}
+
+
+def _project_row(one: "Project") -> tuple[object, ...]:
+    if one.today is None:
+        return one.name, one.state, "?", "?", "?", "?"
+    return one.name, one.state, f"L{one.level}", one.today.money, len(one.decisions), "; ".join(one.movement)
 
 
 @hub.command()
@@ -148,7 +144,7 @@ def export() -> None:
 
 @hub.command()
 @click.argument("text", nargs=-1)
-@click.option("--file", type=click.Path(path_type=Path), help="A text file, in place of TEXT.")
+@click.option("--file", type=PATH, help="A text file, in place of TEXT.")
 def send(text: tuple[str, ...], file: Path | None) -> None:
     """Leave a finding in the hub's drop, for the next sweep."""
     from cockpit.config.reading import read_file

@@ -1,11 +1,11 @@
-"""Reports."""
+"""The commands that only report: `status`, `fires`, `logs`, `matrix`, `spend` and `thrash`."""
 
 from pathlib import Path
 
 import click
 
 from cockpit.cli import output
-from cockpit.cli.root import json_option, root, workspace
+from cockpit.cli.root import PATH, json_option, root, workspace
 from cockpit.ledger.tables import ALL, Columns
 from cockpit.model.clock import short_stamp, stamp
 from cockpit.model.errors import BadInput
@@ -25,25 +25,16 @@ def status(as_json: bool) -> None:
         output.print_json(now)
         return
     supervisor = "the loops are running" if now.supervisor else "no supervisor (`cockpit run` starts one)"
-    output.say(
-        f"trunk {now.trunk}; autonomy L{now.level}; {supervisor}; {count(now.decisions, 'decision')} in the inbox\n"
-    )
-    rows = [
-        (
-            loop.name,
-            loop.state,
-            loop.task,
-            loop.next_fire and short_stamp(max(loop.next_fire, ws.clock())),
-            loop.detail,
-        )
-        for loop in now.loops
-    ]
+    inbox = count(now.decisions, "decision")
+    output.say(f"trunk {now.trunk}; autonomy L{now.level}; {supervisor}; {inbox} in the inbox\n")
+    rows = []
+    for loop in now.loops:
+        next_fire = loop.next_fire and short_stamp(max(loop.next_fire, ws.clock()))
+        rows.append((loop.name, loop.state, loop.task, next_fire, loop.detail))
     output.table(("loop", "state", "task", "next", "detail"), rows)
     output.say("")
-    output.table(
-        ("probe", "status", "detail"),
-        [(p.name, f"{SYMBOLS[p.status]} {p.status}", p.detail) for p in now.probes],
-    )
+    probes = [(probe.name, f"{SYMBOLS[probe.status]} {probe.status}", probe.detail) for probe in now.probes]
+    output.table(("probe", "status", "detail"), probes)
     for notice in now.notices:
         output.say(f"! {notice}")
 
@@ -69,24 +60,13 @@ def fires(id: str | None, loop: str | None, task: str | None, last: int | None, 
     if as_json:
         output.print_json(ws.ledger.fires.get(id) if id else found)
         return
-    rows = [
-        (
-            f.id,
-            short_stamp(f.at),
-            f.loop,
-            f.task,
-            f.verdict or "running",
-            f.stop,
-            dollars(f.spent.cost, f.spent.estimated),
-            f.reason or f.doing,
-        )
-        for f in found
-    ]
-    output.table(
-        ("id", "started", "loop", "task", "verdict", "stop", "cost", "reason"),
-        rows,
-        "No fires yet; `cockpit run` starts the loops.",
-    )
+    rows = []
+    for fire in found:
+        verdict, reason = fire.verdict or "running", fire.reason or fire.doing
+        cost = dollars(fire.spent.cost, fire.spent.estimated)
+        rows.append((fire.id, short_stamp(fire.at), fire.loop, fire.task, verdict, fire.stop, cost, reason))
+    header = ("id", "started", "loop", "task", "verdict", "stop", "cost", "reason")
+    output.table(header, rows, "No fires yet; `cockpit run` starts the loops.")
 
 
 @root.command()
@@ -119,34 +99,20 @@ def matrix(as_csv: bool, as_json: bool) -> None:
     rows = workspace().ledger.matrix.where()
     names = state.columns(rows)
     if as_json:
-        output.print_json(
-            [
-                {
-                    "at": stamp(row.at),
-                    "commit": row.commit,
-                    "cells": dict.fromkeys(names) | row.cells,
-                    "why": row.why,
-                }
-                for row in rows
-            ]
-        )
+        snapshots = []
+        for row in rows:
+            cells = dict.fromkeys(names) | row.cells
+            snapshots.append({"at": stamp(row.at), "commit": row.commit, "cells": cells, "why": row.why})
+        output.print_json(snapshots)
     elif as_csv:
         output.say(state.as_csv(rows).rstrip("\n"))
     else:
-        cells = [
-            (
-                short_stamp(row.at),
-                row.commit[:10],
-                *(shown(row.cells[name]) if name in row.cells else "" for name in names),
-                row.why,
-            )
-            for row in rows
-        ]
-        output.table(
-            ("at", "commit", *names, "why"),
-            cells,
-            "Nothing is measured yet; `cockpit fire implementer` adds a row.",
-        )
+        lines = []
+        for row in rows:
+            values = [shown(row.cells[name]) if name in row.cells else "" for name in names]
+            lines.append((short_stamp(row.at), row.commit[:10], *values, row.why))
+        empty = "Nothing is measured yet; `cockpit fire implementer` adds a row."
+        output.table(("at", "commit", *names, "why"), lines, empty)
 
 
 @root.command()
@@ -163,33 +129,23 @@ def spend(days: int, as_json: bool) -> None:
         output.print_json(found)
         return
     ceiling = f" of {dollars(found.daily_cost)}" if found.daily_cost else ""
-    output.say(
-        f"Today: {found.today.money}{ceiling}, {found.today.tokens:,} of {found.daily_tokens:,.0f} tokens"
-    )
-    output.say(
-        f"Last {count(days, 'day')}: {found.total.money} for {count(found.convergent_changes, 'convergent change')}"
-    )
+    today, changes = found.today, count(found.convergent_changes, "convergent change")
+    output.say(f"Today: {today.money}{ceiling}, {today.tokens:,} of {found.daily_tokens:,.0f} tokens")
+    output.say(f"Last {count(days, 'day')}: {found.total.money} for {changes}")
     if found.convergent_changes:
         output.say(f"Per convergent change: {dollars(found.cost_per_change, found.total.estimated)}")
     if found.moved_nothing is not None:
         output.say(f"Moved nothing: {found.moved_nothing:.0%} of the spend")
     latest = dict(list(found.by_fire.items())[-20:])
-    for title, totals in (
-        ("day", found.by_day),
-        ("loop", found.by_loop),
-        ("model", found.by_model),
-        ("fire", latest),
-    ):
-        if totals:
+    tables = {"day": found.by_day, "loop": found.by_loop, "model": found.by_model, "fire": latest}
+    for title, totals in tables.items():
+        if rows := [(name, total.runs, f"{total.tokens:,}", total.money) for name, total in totals.items()]:
             output.say("")
-            output.table(
-                (title, "runs", "tokens", "cost"),
-                [(name, t.runs, f"{t.tokens:,}", t.money) for name, t in totals.items()],
-            )
+            output.table((title, "runs", "tokens", "cost"), rows)
 
 
 @root.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @json_option
 def thrash(files: tuple[Path, ...], as_json: bool) -> None:
     """Replay event files through the thrash detector."""
@@ -202,7 +158,5 @@ def thrash(files: tuple[Path, ...], as_json: bool) -> None:
     if as_json:
         output.print_json([{"file": file, "alarms": raised} for file, raised in found])
     else:
-        rows = [
-            (file, alarm.step, alarm.signal, alarm.evidence) for file, raised in found for alarm in raised
-        ]
+        rows = [(file, one.step, one.signal, one.evidence) for file, raised in found for one in raised]
         output.table(("file", "step", "signal", "evidence"), rows, "No alarms.")

@@ -10,13 +10,12 @@ from cockpit.cli import output
 from cockpit.model.errors import BadInput
 from cockpit.workspace.workspace import Workspace
 
+PATH = click.Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-@click.option(
-    "-C", "folder", type=click.Path(path_type=Path), default=".", metavar="DIR", help="Work in DIR."
-)
+@click.option("-C", "folder", type=PATH, default=".", metavar="DIR", help="Work in DIR.")
 @click.version_option(package_name="loop-cockpit", message="cockpit %(version)s")
 @click.pass_context
 def root(context: click.Context, folder: Path) -> None:
@@ -36,12 +35,12 @@ def open_screen(folder: Path) -> None:
 
 
 def repository() -> Workspace:
-    """For the few commands that must work whatever the state of the config."""
+    """Returns the workspace with its config unread, for commands that must work even if that is broken."""
     return _opened(click.get_current_context().find_root().obj)
 
 
 def workspace(*, running: bool = False) -> Workspace:
-    """With its config read. While loops run, the last good config serves their operator too."""
+    """Returns the workspace with its config read. While the loops run, a bad one gives way to the last good."""
     ws = repository()
     ws.running = running or ws.supervised()
     ws.reload()
@@ -49,14 +48,14 @@ def workspace(*, running: bool = False) -> Workspace:
 
 
 def _opened(folder: Path) -> Workspace:
-    """When the command ends, it says so if the ledger had to be restored, by itself or by a fire."""
+    """Opens the workspace, and arranges to say at the command's end if the ledger had to be restored."""
     ws, context = Workspace(folder), click.get_current_context()
 
     @context.call_on_close
     def tell() -> None:
         with suppress(OSError):
             output.remark(f"cockpit: {ws.notice_file.read_text('utf-8')}")
-            if context.info_name not in ("run", "fire"):  # whose output may have no reader
+            if context.info_name not in ("run", "fire"):  # Nobody may be reading the output of these two.
                 ws.notice_file.unlink()
 
     return ws

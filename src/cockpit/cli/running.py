@@ -11,11 +11,11 @@ from cockpit.model.errors import BadInput
 from cockpit.model.records import Fire
 from cockpit.workspace.workspace import Workspace
 
-STILL_OPEN = 3
+STILL_OPEN = 3  # the exit status of `run --until-idle` while a task or a decision is open
 
 
 def report(news: Fire | str) -> None:
-    with suppress(OSError):  # a lost terminal stops nothing
+    with suppress(OSError):  # Losing the terminal must not stop the work.
         if isinstance(news, str):
             output.remark(f"cockpit: {news}")
             return
@@ -54,9 +54,8 @@ def _say_what_is_open(ws: Workspace) -> bool:
     if paused := controls.paused(ws):
         output.remark(f"cockpit is {paused}; `cockpit resume` goes on")
     for task in queue.tasks:
-        output.remark(
-            f"{task.id} is {task.state}; waiting: {queue.waits_for(task) or 'the next fire of its loop'}"
-        )
+        waits_for = queue.waits_for(task) or "the next fire of its loop"
+        output.remark(f"{task.id} is {task.state}; waiting: {waits_for}")
     for decision in inbox:
         if decision.task is None:
             output.remark(f"{decision.id} waits for your answer: {decision.title}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from cockpit.cli import output
-from cockpit.cli.root import json_option, open_screen, repository, root
+from cockpit.cli.root import PATH, json_option, open_screen, repository, root
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.default_branch import TrunkUnknown
 from cockpit.model.evidence import SYMBOLS
@@ -41,9 +41,8 @@ def init(yes: bool, trunk: str | None) -> None:
     setup.write(ws, draft.trunk, draft.text(accepted))
     if yes or click.confirm(f"Commit {CONFIG_FILE} to {draft.trunk}?", default=True, err=True):
         setup.commit(ws)
-        output.say(
-            f"\nCommitted {CONFIG_FILE}. Next: `cockpit doctor` tries it, and `cockpit` opens the screen."
-        )
+        next_steps = "`cockpit doctor` tries it, and `cockpit` opens the screen"
+        output.say(f"\nCommitted {CONFIG_FILE}. Next: {next_steps}.")
     else:
         output.say(f"\nWrote {CONFIG_FILE}. It is in force once you commit it to {draft.trunk}.")
 
@@ -67,7 +66,7 @@ def doctor(as_json: bool) -> None:
 
 
 @root.command()
-@click.argument("folder", required=False, type=click.Path(path_type=Path), metavar="[DIR]")
+@click.argument("folder", required=False, type=PATH, metavar="[DIR]")
 @click.option("--headless", is_flag=True, help="Answer the decisions and print the story, without a screen.")
 def demo(folder: Path | None, headless: bool) -> None:
     """Run a sample workspace with a scripted agent. It needs no key and no network."""

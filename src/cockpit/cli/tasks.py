@@ -31,10 +31,11 @@ def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], mi
         raise BadInput("give either the task's TEXT or --contract FILE")
     if milestone and contract:
         raise BadInput("a milestone is given as TEXT; leave out --contract or --milestone")
-    ws, adding = workspace(), backlog.add_milestone if milestone else backlog.add
-    output.say(
-        (backlog.add_contract(ws, contract, after) if contract else adding(ws, " ".join(text), after)).id
-    )
+    ws = workspace()
+    if contract:
+        output.say(backlog.add_contract(ws, contract, after).id)
+    else:
+        output.say((backlog.add_milestone if milestone else backlog.add)(ws, " ".join(text), after).id)
 
 
 @task.command("import")
@@ -46,7 +47,7 @@ def import_(file: Path) -> None:
     added, known = backlog.import_checklist(workspace(), file)
     for one in added:
         output.say(one.id)
-    output.remark(f"{len(added)} added" + f", {known} there already" * bool(known))
+    output.remark(f"{len(added)} added, {known} there already" if known else f"{len(added)} added")
 
 
 @task.command("list")
@@ -58,23 +59,16 @@ def list_(only_open: bool, as_json: bool) -> None:
 
     ws = workspace()
     queue = Queue(ws)
-    rows = [
-        {
-            "id": one.id,
-            "title": one.title,
-            "state": one.state,
-            "after": one.after,
-            "waiting": queue.waits_for(one),
-        }
-        for one in (queue.tasks if only_open else ws.ledger.tasks.where())
-    ]
+    rows = []
+    for one in queue.tasks if only_open else ws.ledger.tasks.where():
+        row = {"id": one.id, "title": one.title, "state": one.state, "after": one.after}
+        rows.append({**row, "waiting": queue.waits_for(one)})
     if as_json:
         output.print_json(rows)
     else:
         cells = [(row["id"], row["state"], row["title"], row["waiting"]) for row in rows]
-        output.table(
-            ("id", "state", "title", "waiting"), cells, "No tasks; `cockpit task add TEXT` adds one."
-        )
+        empty = "No tasks; `cockpit task add TEXT` adds one."
+        output.table(("id", "state", "title", "waiting"), cells, empty)
 
 
 @task.command()
@@ -95,9 +89,8 @@ def show(id: str, as_json: bool) -> None:
         return
     plan = ws.ledger.plans.get(found.plan) if found.plan else None
     candidate = ws.ledger.candidates.get(found.candidate) if found.candidate else None
-    output.print_json(
-        msgspec.to_builtins(found) | {"plan": plan, "candidate": candidate, "waiting": queue.waits_for(found)}
-    )
+    details = {"plan": plan, "candidate": candidate, "waiting": queue.waits_for(found)}
+    output.print_json(msgspec.to_builtins(found) | details)
 
 
 @task.command()

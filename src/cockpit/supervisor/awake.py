@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-SYSTEMD = "/run/systemd/system"  # there only if systemd runs the machine
+SYSTEMD = "/run/systemd/system"  # This folder exists only if systemd runs the machine.
 
 
 @contextmanager
 def kept_awake(why: str) -> Iterator[None]:
-    """The helper holds on for as long as `cat` reads a pipe from this process, so it ends even after a kill."""
+    """The helper lasts only while `cat` reads a pipe from this process, so it ends even if this one is killed."""
     helper = _start(why)
     try:
         yield

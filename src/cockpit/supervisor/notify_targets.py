@@ -16,11 +16,11 @@ from cockpit.model.text import one_line
 from cockpit.workspace import outside
 
 TIMEOUT = 15.0
-Send = Callable[[str, str], None]  # takes a title and a body, and raises `Refused` if they did not go
+Send = Callable[[str, str], None]  # It takes a title and a body, and raises `Refused` if sending fails.
 
 _URL = re.compile(r"([a-zA-Z][\w+-]{0,30})://(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
-# Long, or with letters and digits mixed. Plain words and host names must stay readable in logs and diffs.
+# A token is long, or mixes letters and digits. Plain words and host names must stay readable in logs.
 _TOKEN = re.compile(r"[\w%=+-]{20,}|(?=.*\d)(?=.*[A-Za-z])[\w%=+-]{10,}")
 _SHOW = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
@@ -44,7 +44,7 @@ def hide_secrets(entries: list[str], redactor: Redactor) -> None:
 
 
 def prepare(entry: str) -> Send:
-    """Sends nothing. Raises `Refused`, with the fix, if it could not."""
+    """Returns the function that sends to this entry. Raises `Refused`, with the fix, if the entry is unusable."""
     target = _expanded(entry)
     if not target and _VARIABLE.fullmatch(entry):
         raise Refused(f"{entry} is not set; set it where the loops run")
@@ -74,7 +74,7 @@ def _desktop() -> Send:
     def send(title: str, body: str) -> None:
         if mac:
             argv = [program, *(word for line in _SHOW for word in ("-e", line)), "--", title, body]
-        else:  # it reads the body as markup, with backslash escapes
+        else:  # notify-send reads the body as markup, with backslash escapes.
             plain = html.escape(body, quote=False).replace("\\", "\\\\")
             argv = [program, "--app-name=cockpit", "--", title, plain]
         done = outside.run(argv, Path("/"), os.environ, TIMEOUT)

@@ -26,11 +26,11 @@ RETRY, LATEST_RETRY = 60.0, 3600.0
 
 
 class Told(Struct):
-    """How far one target has been brought."""
+    """What one target has been sent so far."""
 
-    decision: int = 0  # the number of the newest one that it was sent
-    digest: str = ""  # a hash of the page
-    problem: str = ""  # why it has not had the rest
+    decision: int = 0  # the number of the newest decision that was sent
+    digest: str = ""  # a hash of the latest digest that was sent
+    problem: str = ""  # why the latest attempt to send failed
     failures: int = 0
     not_before: float = 0
 
@@ -39,7 +39,7 @@ _TOLD = Fact("told", Told)
 
 
 def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
-    """Whatever goes wrong ends up in `complain`, and is tried again by a later fire."""
+    """Never raises for a target: the failure goes to `complain`, and a later fire tries again."""
     with locks.hold(ws.lock("notify")):
         for entry in dict.fromkeys(ws.config.notify):
             if 0 < _told(ws, entry).not_before - ws.clock() <= LATEST_RETRY:
@@ -54,18 +54,15 @@ def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
 
 
 def problem(ws: Workspace, entry: str) -> str:
-    """Why a message has not reached this target, if one is waiting to."""
+    """Returns why a waiting message has not reached this target, or an empty string."""
     told = _told(ws, entry)
-    return (
-        told.problem and f"{told.problem} (the first fire after {short_stamp(told.not_before)} tries again)"
-    )
+    retry = f"the first fire after {short_stamp(told.not_before)} tries again"
+    return f"{told.problem} ({retry})" if told.problem else ""
 
 
 def notices(ws: Workspace) -> list[str]:
-    entries = dict.fromkeys(ws.config.notify)
-    return [
-        f"notify {notify_targets.name_of(entry)}: {why}" for entry in entries if (why := problem(ws, entry))
-    ]
+    problems = {entry: problem(ws, entry) for entry in ws.config.notify}
+    return [f"notify {notify_targets.name_of(entry)}: {why}" for entry, why in problems.items() if why]
 
 
 def _tell(ws: Workspace, entry: str) -> None:
@@ -76,7 +73,7 @@ def _tell(ws: Workspace, entry: str) -> None:
     for title, body, after in news:
         notify_targets.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
         _fact(entry).set(ws.ledger, after)
-    if before.problem and not news:  # what it missed has been answered meanwhile
+    if before.problem and not news:  # The decisions that it missed have been answered meanwhile.
         _fact(entry).set(ws.ledger, told)
 
 
@@ -92,19 +89,21 @@ def _told(ws: Workspace, entry: str) -> Told:
 
 
 def _fact(entry: str) -> Fact[Told]:
-    """By a hash, since the entry may be a URL that is a secret."""
+    """The key is a hash of the entry, because the entry may be a secret URL."""
     return _TOLD.of(sha256(entry)[:16])
 
 
 def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
-    """Each message, with how far the target is once it has gone."""
+    """Returns each message's title and body, with what to record once it has been sent."""
     news, project, waiting = [], ws.root.name, decisions.waiting(ws)
     new = [decision for decision in waiting if int(decision.id[1:]) > told.decision]
     if new and not _more_to_come(ws, new):
         told = replace(told, decision=int(new[-1].id[1:]))
         lines = [f"{decision.id} {decision.kind}: {decision.title}" for decision in new[:LISTED]]
-        lines += [f"and {len(new) - LISTED} more"] * (len(new) > LISTED)
-        lines += [f"{len(waiting)} in the inbox in all"] * (len(waiting) > len(new))
+        if len(new) > LISTED:
+            lines.append(f"and {len(new) - LISTED} more")
+        if len(waiting) > len(new):
+            lines.append(f"{len(waiting)} in the inbox in all")
         news.append((f"cockpit, {project}: {count(len(new), 'new decision')}", "\n".join(lines), told))
     page = AS_TEXT.get(ws.ledger)
     if page and sha256(page) != told.digest:
@@ -113,7 +112,7 @@ def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
 
 
 def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
-    """A checklist is planned one task a fire, and its plans are one batch."""
+    """Whether more plans will follow soon. A checklist takes a fire for each plan, but deserves one message."""
     if any(decision.kind != "plan" for decision in new) or ws.clock() - new[0].at > GATHER:
         return False
     running = ws.supervised() and ws.config.loop("implementer").enabled

@@ -1,4 +1,4 @@
-"""What may go: old logs, and leftovers of finished work. Unshipped work, receipts and the matrix never do."""
+"""Removes old logs and leftovers of finished work. Unshipped work, receipts and the matrix always stay."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,9 +15,7 @@ from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 NEWEST = 20  # the logs of this many fires always stay
-LOGS = 100  # and of older ones that ran an agent, up to this many,
-LOG_BYTES = 1024 * MB  # this size
-LOG_AGE = 30 * DAY  # and this age
+LOGS, LOG_BYTES, LOG_AGE = 100, 1024 * MB, 30 * DAY  # limits on the older logs of fires that ran an agent
 EVERY = 20  # fires between automatic clean-ups
 
 
@@ -57,13 +55,8 @@ def _logs(ws: Workspace, thorough: bool) -> Iterator[Leftover]:
         if fire and fire.ended is None:
             continue
         recent = fire and not thorough and ws.clock() - fire.at < LOG_AGE
-        if (
-            fire
-            and fire.agent
-            and (recent or fire.task in unfinished)
-            and kept < LOGS
-            and total + size < LOG_BYTES
-        ):
+        is_wanted = fire and fire.agent and (recent or fire.task in unfinished)
+        if is_wanted and kept < LOGS and total + size < LOG_BYTES:
             kept, total = kept + 1, total + size
         else:
             yield Leftover("log", folder.name, size, partial(untrusted.remove, folder))
@@ -80,7 +73,7 @@ def _refs(ws: Workspace) -> Iterator[Leftover]:
 
 def _delete_refs(ws: Workspace, number: int, refs: list[str]) -> None:
     trunk_watch.catch_up_if_free(ws)
-    if _is_shipped(ws, number):  # it may have been reverted while `clean` waited for an answer
+    if _is_shipped(ws, number):  # The task may have been reverted while `clean` waited for an answer.
         ws.git.call("update-ref", "--stdin", input="".join(f"delete {ref}\n" for ref in refs).encode())
 
 
@@ -89,9 +82,8 @@ def _is_shipped(ws: Workspace, number: int) -> bool:
 
 
 def _baselines(ws: Workspace) -> Iterator[Leftover]:
-    candidates = [
-        ws.ledger.candidates.get(task.candidate) for task in backlog.open_tasks(ws) if task.candidate
-    ]
+    tasks = backlog.open_tasks(ws)
+    candidates = [ws.ledger.candidates.get(task.candidate) for task in tasks if task.candidate]
     needed = {ws.tip(), *(commit for one in candidates for commit in (one.commit, one.parent))}
     for commit, size, fact in baselines.stored(ws):
         if commit not in needed:
@@ -99,9 +91,8 @@ def _baselines(ws: Workspace) -> Iterator[Leftover]:
 
 
 def _size(folder: Path) -> int:
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     try:
-        return sum(
-            Path(parent, name).lstat().st_size for parent, _, names in os.walk(folder) for name in names
-        )
-    except FileNotFoundError:  # someone else is removing it
+        return sum(file.lstat().st_size for file in files)
+    except FileNotFoundError:  # Another process is removing the folder.
         return 0

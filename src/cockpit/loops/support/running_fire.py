@@ -21,7 +21,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
-TRAIL = 200  # lines kept on the record; the log has them all
+TRAIL = 200  # lines of the audit trail that the record keeps; the log keeps them all
 WATCH_AFTER = 1.0  # seconds; for a shorter fire, loading watchfiles costs more than reading the ledger
 
 

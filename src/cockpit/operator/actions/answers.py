@@ -21,13 +21,11 @@ def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: 
     with _closing(ws, id, hash, "approved", said) as handler:
         decision = handler.decision
         if ship and decision.kind not in ("plan", "ship"):
-            raise BadInput(
-                f"--ship goes with a plan, and {decision.id} is a {decision.kind} decision; leave it out"
-            )
+            mistake = f"--ship goes with a plan, and {decision.id} is a {decision.kind} decision"
+            raise BadInput(f"{mistake}; leave it out")
         if unknown := set(excepted) - {row.id for row in decision.rows}:
-            raise BadInput(
-                f"{decision.id} has no row {one_line(min(unknown))}; see `cockpit inbox {decision.id}`"
-            )
+            row = one_line(min(unknown))
+            raise BadInput(f"{decision.id} has no row {row}; see `cockpit inbox {decision.id}`")
         return handler.approve(Yes(ship, excepted))
 
 
@@ -59,15 +57,14 @@ def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:
 def _closing(
     ws: Workspace, id: str, hash: str | None, status: decisions.Closing, said: str
 ) -> Iterator[Handler]:
-    """The decision is closed and its effect carried out, or else neither."""
+    """Closes the decision in the same transaction in which the caller carries out its effect."""
     with landing.locked(ws), ws.ledger.transaction():
         decision = ws.ledger.decisions.get(id)
         if decision.status != "open":
             raise Refused(f"{decision.id} is already {decision.status}; `cockpit inbox` shows what waits")
         if hash is not None and hash.strip() != decision.hash:
-            raise Refused(
-                f"that is not the hash of {decision.id} as it stands; read it again with `cockpit inbox {decision.id}`"
-            )
+            fix = f"read it again with `cockpit inbox {decision.id}`"
+            raise Refused(f"that is not the hash of {decision.id} as it stands; {fix}")
         decision.status, decision.answer, decision.closed = status, said, ws.clock()
         ws.ledger.decisions.save(decision)
         handler = effects.handler(ws, decision)

@@ -36,7 +36,7 @@ def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:
 
 
 def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
-    """The new tasks, and how many open items were there already."""
+    """Returns the new tasks, and how many of the open items had been imported before."""
     items = checklist.items(read_file(path))
     if not items:
         raise BadInput(f"{path}: holds no checklist; write each task on a line that starts with `- [ ]`")
@@ -56,8 +56,8 @@ def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
 def drop(ws: Workspace, id: str) -> str:
     with landing.locked(ws), editing(ws, id) as task:
         if task.state in ("landed", "shipped", "dropped"):
-            way_back = "" if task.state == "dropped" else "; to take it back, revert its commit"
-            raise Refused(f"{task.id} is already {task.state}{way_back}")
+            hint = "" if task.state == "dropped" else "; to take it back, revert its commit"
+            raise Refused(f"{task.id} is already {task.state}{hint}")
         backlog.drop(ws, task, "by the operator")
     return f"{task.id} is dropped"
 
@@ -67,15 +67,13 @@ def strike(ws: Workspace, id: str, step: str) -> str:
     with editing(ws, id) as task:
         labels = [one.label for one in task.ratchet]
         if step not in labels:
-            choice = (
-                f"it has {', '.join(labels)}"
-                if labels
-                else "a contract's own steps change with `cockpit task edit`"
-            )
+            choice = "a contract's own steps change with `cockpit task edit`"
+            if labels:
+                choice = f"it has {', '.join(labels)}"
             raise BadInput(f"no rejection added a step `{one_line(step)}` to {task.id}; {choice}")
         task.strike(step)
-        freed = assessment.reconsider_without(ws, task, step)
-    return f"{task.id} is no longer held to {step}" + ", and returns to review" * freed
+        further = ", and returns to review" if assessment.reconsider_without(ws, task, step) else ""
+    return f"{task.id} is no longer held to {step}{further}"
 
 
 def place(ws: Workspace, id: str, before: str | None) -> None:
@@ -112,11 +110,10 @@ def editable(ws: Workspace, id: str) -> Editable:
 
 
 def draft(ws: Workspace, id: str, shown: Editable) -> Path:
-    """Where an edit is kept. It is named for what it started from, so that it never lies over a newer plan."""
+    """Returns the file for an unsaved edit. Its name hashes the original, so a newer plan gets another file."""
     folder = ws.state_dir / "drafts"
     folder.mkdir(exist_ok=True)
-    digest = sha256(shown.text)[:6]
-    return folder / f"{ws.ledger.tasks.get(id).id}-{digest}{shown.suffix}"
+    return folder / f"{ws.ledger.tasks.get(id).id}-{sha256(shown.text)[:6]}{shown.suffix}"
 
 
 def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
@@ -140,6 +137,5 @@ def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
         stops.afresh(task.tally)
         if task.state != "queued":
             move(ws, task, "queued", "edited by the operator")
-    return f"{task.id} will be " + (
-        "checked against the trunk and put to you again" if contract else "planned"
-    )
+    next_step = "checked against the trunk and put to you again" if contract else "planned"
+    return f"{task.id} will be {next_step}"

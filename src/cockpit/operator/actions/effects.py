@@ -35,15 +35,17 @@ Meaning = Yes | Literal["no", "words"]
 
 
 class Handler:
-    """This one is for a parked task: approving lets it go on, rejecting drops it, and words go to its next run."""
+    """The default, for a parked task: approving resumes it, rejecting drops it, and words go to its next run."""
 
-    yes_words = "try( it)? again|retry"  # besides the usual ones
+    yes_words = "try( it)? again|retry"  # a pattern for words that mean yes here, besides the usual ones
     can_be_rejected = True
     lets_spending_go_on = False
+    drops = True  # whether rejecting the decision drops its task
+    otherwise = ""  # what rejecting does if it does not drop the task
 
     def __init__(self, ws: Workspace, decision: Decision) -> None:
         self.ws, self.decision = ws, decision
-        self.effect: Any = decision.effect  # each subclass declares which type it is
+        self.effect: Any = decision.effect  # Each subclass declares the type of its effect.
 
     @cached_property
     def task(self) -> Task:
@@ -51,10 +53,10 @@ class Handler:
         return self.ws.ledger.tasks.get(self.decision.task)
 
     def if_rejected(self) -> str:
-        return DROPPED
+        return DROPPED if self.rejection_drops() else self.otherwise
 
     def rejection_drops(self) -> bool:
-        return True
+        return self.drops
 
     def approve(self, yes: Yes) -> str:
         return self._resume("approved")
@@ -73,12 +75,10 @@ class Handler:
             return "no"
         if questions.is_assent(text, self.yes_words) or questions.is_no_answer(text):
             return Yes()
-        if (self.lets_spending_go_on and questions.is_refusal(text)) or (
-            drops and questions.opens_with_no(text)
-        ):
-            raise BadInput(
-                f"any answer lets the work go on; to refuse, use `cockpit reject {self.decision.id} --why TEXT`"
-            )
+        refuses_spending = self.lets_spending_go_on and questions.is_refusal(text)
+        if refuses_spending or (drops and questions.opens_with_no(text)):
+            command = f"cockpit reject {self.decision.id} --why TEXT"
+            raise BadInput(f"any answer lets the work go on; to refuse, use `{command}`")
         return "words"
 
     def _tell(self, text: str) -> None:
@@ -103,13 +103,13 @@ class _Question(Handler):
         return super().approve(yes)
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
-        if self.effect.from_agent:  # to which "yes" and "no" are answers like any other
+        if self.effect.from_agent:  # The agent gets "yes" or "no" as it would any other answer.
             return Yes() if questions.is_no_answer(text) else "words"
         return super().meaning(text, has_hash=has_hash)
 
 
 class _ReadFirst(Handler):
-    """It is approved only by the hash of what was read, and takes no words but a reason to reject it."""
+    """A decision that needs its hash to be approved, and takes no words except a reason to reject it."""
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
         if questions.is_dissent(text, drops=self.rejection_drops()):
@@ -123,11 +123,10 @@ class _ReadFirst(Handler):
 
 
 class _Plan(_ReadFirst):
-    def rejection_drops(self) -> bool:
-        return self.task.contract is not None  # no agent rewrites the operator's own contract
+    otherwise = "It is planned again with your reason."
 
-    def if_rejected(self) -> str:
-        return DROPPED if self.rejection_drops() else "It is planned again with your reason."
+    def rejection_drops(self) -> bool:
+        return self.task.contract is not None  # No agent rewrites the operator's own contract.
 
     def approve(self, yes: Yes) -> str:
         plans.approve(self.ws, self.task, self._approval(), ship=yes.ship)
@@ -143,11 +142,10 @@ class _Plan(_ReadFirst):
 
 
 class _AboutACandidate(_ReadFirst):
-    def rejection_drops(self) -> bool:
-        return self.task.origin == "prepared"  # which no builder mends
+    otherwise = "It is built again with your reason."
 
-    def if_rejected(self) -> str:
-        return DROPPED if self.rejection_drops() else "It is built again with your reason."
+    def rejection_drops(self) -> bool:
+        return self.task.origin == "prepared"  # No builder works on a commit that came ready-made.
 
     def _rebuild(self, why: str, feedback: str) -> str:
         if self.rejection_drops():
@@ -193,9 +191,8 @@ class _Rows(Handler):
         if excepted is None:
             raise BadInput('answer a table with "go" or "go except 2, 5"')
         if self.decision.changed and not has_hash:
-            raise Refused(
-                f"{self.decision.id} has changed since it was first shown; read it again, and answer with --hash"
-            )
+            fix = "read it again, and answer with --hash"
+            raise Refused(f"{self.decision.id} has changed since it was first shown; {fix}")
         return Yes(excepted=excepted)
 
 
@@ -207,10 +204,7 @@ class _Milestone(_Rows, _Plan):
 
 class _Drop(Handler):
     effect: effects.DropTask
-    yes_words = questions.DROP
-
-    def rejection_drops(self) -> bool:
-        return False
+    drops, yes_words = False, questions.DROP
 
     def if_rejected(self) -> str:
         if self._a_run_could_help():
@@ -227,25 +221,24 @@ class _Drop(Handler):
         if self._a_run_could_help():
             return self._resume(f"rejected: {why}")
         self.ws.ledger.moves.add(Move(task.id, task.state, one_line(f"kept by the operator: {why}", 300)))
-        way_on = f"change it with `cockpit task edit {task.id}`"
+        advice = f"change it with `cockpit task edit {task.id}`"
         if task.origin == "prepared":
-            way_on = "submit a mended branch, or overrule a check with `cockpit bypass`"
-        return f"{task.id} is kept, and stays parked; to go on, {way_on}"
+            advice = "submit a mended branch, or overrule a check with `cockpit bypass`"
+        return f"{task.id} is kept, and stays parked; to go on, {advice}"
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
-        """Words keep the task. For a commit that no builder mends, they ask for another review."""
-        if questions.opens_with_yes(text):  # no run follows, so further words can only be a reason
+        """Other words than yes keep the task. For a ready-made commit, they ask for another review."""
+        if questions.opens_with_yes(text):  # No run follows a yes, so further words can only be a reason.
             if questions.has_reservation(text):
                 raise BadInput(f"answer {self.decision.id} with yes to drop the task, or with no to keep it")
             return Yes()
         usual = super().meaning(text, has_hash=has_hash)
-        wants_a_review = (
-            self.task.origin == "prepared" and self.task.resume and not questions.is_refusal(text)
-        )
+        can_be_reviewed = self.task.origin == "prepared" and self.task.resume
+        wants_a_review = can_be_reviewed and not questions.is_refusal(text)
         return "no" if usual == "words" and not wants_a_review else usual
 
     def _a_run_could_help(self) -> bool:
-        """If no agent would hear the operator, going on could only bring the same question back."""
+        """Whether an agent would read the operator's words. If not, resuming would repeat the question."""
         task = self.task
         if task.resume is None or task.origin == "prepared" or task.edited:
             return False
@@ -253,12 +246,10 @@ class _Drop(Handler):
 
 
 class _BuildersRequest(Handler):
-    """Only a yes grants it. A no, or any other words, go to the builder."""
+    """Only a yes grants the builder's request. A no, or any other words, go to the builder."""
 
+    drops = False
     refusal: str
-
-    def rejection_drops(self) -> bool:
-        return False
 
     def if_rejected(self) -> str:
         return f"{self.refusal.capitalize()}, and the builder gets your reason."
@@ -308,10 +299,8 @@ class _Raise(Handler):
         try:
             amount = self._figure(text)
         except ValueError:
-            example = f"{self.effect.amount:g}"
-            raise BadInput(
-                f"to set the size of the raise, answer with the figure alone, such as {example}"
-            ) from None
+            fix = f"answer with the figure alone, such as {self.effect.amount:g}"
+            raise BadInput(f"to set the size of the raise, {fix}") from None
         if not 0 < amount < math.inf:
             raise BadInput("a raise must be above zero; to refuse it, use `cockpit reject`")
         self.decision.effect = replace(self.effect, amount=amount)
@@ -353,25 +342,19 @@ class _Runs(_Raise):
 
 
 class _ForTheWorkspace(Handler):
-    """It holds up no one task, and rejecting it leaves things as they are."""
+    """A decision that belongs to no task. Rejecting it leaves things as they are."""
 
-    stays: str
-
-    def rejection_drops(self) -> bool:
-        return False
-
-    def if_rejected(self) -> str:
-        return self.stays
+    drops = False
 
     def reject(self, why: str) -> str:
         if not self.can_be_rejected:
-            raise Refused(f"{self.decision.id}: {self.stays}")
-        return self.stays
+            raise Refused(f"{self.decision.id}: {self.otherwise}")
+        return self.otherwise
 
 
 class _Proposals(_Rows, _ForTheWorkspace):
     effect: effects.ApplyRows
-    stays = "Nothing is applied."
+    otherwise = "Nothing is applied."
 
     def approve(self, yes: Yes) -> str:
         proposals.apply(self.ws, self.decision, self.effect.sender, yes.excepted)
@@ -381,7 +364,7 @@ class _Proposals(_Rows, _ForTheWorkspace):
 
 class _Ceiling(_Raise, _ForTheWorkspace):
     effect: effects.RaiseCeiling
-    stays = "The ceiling stays, and work goes on tomorrow."
+    otherwise = "The ceiling stays, and work goes on tomorrow."
 
     def _raise(self, amount: float, how: str) -> str:
         spending.raise_today(self.ws, self.effect.ceiling, amount)
@@ -390,7 +373,7 @@ class _Ceiling(_Raise, _ForTheWorkspace):
 
 class _Stall(_ForTheWorkspace):
     effect: effects.LiftStall
-    stays, lets_spending_go_on = "The pause stays until `cockpit resume` lifts it.", True
+    otherwise, lets_spending_go_on = "The pause stays until `cockpit resume` lifts it.", True
 
     def approve(self, yes: Yes) -> str:
         stalls.lift(self.ws, self.effect.stall)
@@ -412,11 +395,11 @@ class _Blocker(_ForTheWorkspace):
 class _Folder(_Blocker):
     """Recovery removes the folder once it finds this decision approved."""
 
-    stays = "The folder stays, with its edits."
+    otherwise = "The folder stays, with its edits."
 
 
 class _Note(_Blocker):
-    stays = "It only tells you something, so there is nothing to reject; approve it to put it aside."
+    otherwise = "It only tells you something, so there is nothing to reject; approve it to put it aside."
     can_be_rejected = False
 
 

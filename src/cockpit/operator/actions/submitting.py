@@ -1,4 +1,4 @@
-"""The operator's own branch, on its way to the gate."""
+"""Sends the operator's own branch to the gate."""
 
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git import diffs
@@ -23,11 +23,9 @@ def submit(ws: Workspace, branch: str) -> Task:
     ref = ws.git.maybe("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", branch) or ""
     ref = ref if ref.startswith("refs/") else ""
     if ref == f"refs/heads/{ws.trunk}":
-        raise Refused(
-            f"`{ws.trunk}` is the trunk; if work should land elsewhere, "
-            f'commit `trunk = "NAME"` to the {CONFIG_FILE} on `{ws.trunk}`'
-        )
-    if _is_an_agents(ws, Work(base, head)):
+        fix = f'commit `trunk = "NAME"` to the {CONFIG_FILE} on `{ws.trunk}`'
+        raise Refused(f"`{ws.trunk}` is the trunk; if work should land elsewhere, {fix}")
+    if _is_agents_work(ws, Work(base, head)):
         raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
     log = ws.git("log", "--reverse", "--no-show-signature", "-z", "--format=%B", f"{base}..{head}")
     messages = [message.strip() for message in log.split("\0")[:-1]]
@@ -45,8 +43,8 @@ def submit(ws: Workspace, branch: str) -> Task:
     return task
 
 
-def _is_an_agents(ws: Workspace, work: Work) -> bool:
-    """A rebase or a cherry-pick makes it no less so."""
+def _is_agents_work(ws: Workspace, work: Work) -> bool:
+    """Whether an agent made this change, even if it has since been rebased or cherry-picked."""
     if ws.ledger.candidates.count(commit=work.commit):
         return True
     if ws.git("for-each-ref", "--points-at", work.commit, "refs/cockpit/"):

@@ -25,18 +25,14 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
     ws.reload()
     if ws.config_differs():
         parse_config((ws.root / CONFIG_FILE).read_bytes())
-        yield Result(
-            "config", "unknown", f"your copy of {CONFIG_FILE} is not in force; commit it to {ws.trunk}"
-        )
+        detail = f"your copy of {CONFIG_FILE} is not in force; commit it to {ws.trunk}"
+        yield Result("config", "unknown", detail)
     else:
         yield Result("config", "pass", f"read from {ws.trunk}")
     yield from doctor_outside.examine(ws, trail)
     trail.doing("the box")
-    box = (
-        prove(ws)
-        if ws.config.box.enabled
-        else Result("box", "unknown", "turned off: agents can reach all that you can")
-    )
+    turned_off = Result("box", "unknown", "turned off: agents can reach all that you can")
+    box = prove(ws) if ws.config.box.enabled else turned_off
     yield box
     if box.status == "fail":
         return
@@ -44,11 +40,8 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
         yield from _agents(ws, trail)
         yield from _trunk(ws, trail)
     except Unavailable as error:
-        yield Result(
-            "setup",
-            "fail",
-            f"{error}\nCorrect it in {CONFIG_FILE}; [box] opens paths and variables that it needs.",
-        )
+        fix = f"Correct it in {CONFIG_FILE}; [box] opens paths and variables that it needs."
+        yield Result("setup", "fail", f"{error}\n{fix}")
     except Refused as error:
         yield Result("worktree", "fail", str(error))
 
@@ -60,9 +53,8 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
             found = login.check(agent, tree.policy, tree.tmp, tree.inputs)
         limits = "\n".join(registry.abilities(agent).sentences())
-        yield Result(
-            f"agent {name}", found.status, ws.redactor.text(f"{agent.kind}: {found.detail}\n{limits}")
-        )
+        detail = ws.redactor.text(f"{agent.kind}: {found.detail}\n{limits}")
+        yield Result(f"agent {name}", found.status, detail)
 
 
 def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
@@ -95,47 +87,40 @@ def _protected_tests(ws: Workspace, tip: str) -> Result:
 
 
 def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
-    """Those that no check or metric has just started, and that a step or the tester would be the first to need."""
+    """Starts each service that no check or metric uses, since the baseline has not tried those."""
     users: list[Check | Metric] = [*ws.config.checks.values(), *ws.config.metrics.values()]
     tried = {name for user in users for name in user.services}
-    if not ws.config.services.keys() - tried:
+    untried = [name for name in ws.config.services if name not in tried]
+    if not untried:
         return
     with worktree.ready(ws, ws.tip(), "checks", trail) as tree:
-        for name in ws.config.services:
-            if name not in tried:
-                trail.doing(f"the service {name}")
-                try:
-                    with services.running(tree, [name]):
-                        result = Result(f"service {name}", "pass", "it comes up")
-                except Unavailable as error:
-                    result = Result(
-                        f"service {name}", "fail", f"{error}\nCorrect or remove [services.{name}]."
-                    )
-                yield result
+        for name in untried:
+            trail.doing(f"the service {name}")
+            try:
+                with services.running(tree, [name]):
+                    result = Result(f"service {name}", "pass", "it comes up")
+            except Unavailable as error:
+                result = Result(f"service {name}", "fail", f"{error}\nCorrect or remove [services.{name}].")
+            yield result
 
 
 def _check(name: str, result: Result, junit: bool) -> Result:
     title, tests = f"check {name}", list((result.tests or {}).values())
+    failure = trim(result.detail, 1500)
     if result.status == "unknown":
-        return Result(title, "fail", trim(result.detail, 1500))
+        return Result(title, "fail", failure)
     if result.status == "pass" and junit and result.tests is None:
         return Result(title, "unknown", "it passed but wrote no JUnit report; correct `junit`")
     if result.status == "pass":
-        return Result(
-            title, "pass", f"{count(len(tests), 'test')} in " * bool(tests) + duration(result.seconds)
-        )
+        counted = f"{count(len(tests), 'test')} in " if tests else ""
+        return Result(title, "pass", counted + duration(result.seconds))
     if result.partial and "fail" in tests:
-        failure = trim(result.detail, 1500)
-        return Result(
-            title, "fail", f"{failure}\nA failure ends the suite early, so later tests go unseen; mend it."
-        )
+        fix = "A failure ends the suite early, so later tests go unseen; mend it."
+        return Result(title, "fail", f"{failure}\n{fix}")
     if "fail" in tests:
-        return Result(
-            title,
-            "unknown",
-            f"{tests.count('fail')} of {count(len(tests), 'test')} fail already; only new failures will block",
-        )
-    return Result(title, "fail", _with_fix(trim(result.detail, 1500), result.exit_status))
+        share = f"{tests.count('fail')} of {count(len(tests), 'test')}"
+        return Result(title, "unknown", f"{share} fail already; only new failures will block")
+    return Result(title, "fail", _with_fix(failure, result.exit_status))
 
 
 def _metric(name: str, reading: Reading) -> Result:
@@ -148,17 +133,15 @@ def _metric(name: str, reading: Reading) -> Result:
 
 
 def _probe(answer: commands.Answer) -> Result:
-    """One that is red, or gets no answer, may be doing its job."""
+    """A probe fails here only if it cannot be run. One that is red or gets no answer may be doing its job."""
     probe = answer.probe
-    if answer.exit_status in (126, 127):  # the shell could not run it
+    if answer.exit_status in (126, 127):  # The shell could not run the command.
         return Result(f"probe {probe.name}", "fail", _with_fix(probe.detail, answer.exit_status))
     return Result(f"probe {probe.name}", "pass" if probe.status == "pass" else "unknown", probe.detail)
 
 
 def _with_fix(failure: str, exit_status: int | None) -> str:
-    fix = (
-        "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
-        if exit_status == 127
-        else "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
-    )
+    fix = "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
+    if exit_status == 127:
+        fix = "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
     return f"{failure}\n{fix}"

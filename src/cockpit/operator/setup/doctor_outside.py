@@ -50,10 +50,8 @@ def _remote(ws: Workspace) -> Result:
         standing = sync.compare(ws, remote, remote.fetch_trunk())
         remote.push(ws.tip(), f"refs/heads/cockpit/doctor-{ws.tip()[:10]}", dry_run=True)
     except RemoteError as error:
-        hint = "\nSee that `git fetch` and `git push` work without asking you anything." * (
-            not error.answered
-        )
-        return Result("remote", "fail", f"{error}{hint}")
+        hint = "See that `git fetch` and `git push` work without asking you anything."
+        return Result("remote", "fail", str(error) if error.answered else f"{error}\n{hint}")
     return Result("remote", "fail" if standing.lasting else "pass", standing.detail)
 
 
@@ -64,7 +62,7 @@ def _github(ws: Workspace) -> Iterator[Result]:
                 result = _access(github)
             yield result
     except RemoteError as error:
-        hint = "; check `github.repository`, and that this login can see it" * (error.status == 404)
+        hint = "; check `github.repository`, and that this login can see it" if error.status == 404 else ""
         yield Result("github", "fail" if address.is_needed(ws) else "unknown", f"{error}{hint}")
 
 
@@ -76,7 +74,7 @@ def _access(github: Client) -> Result:
     except RemoteError as error:
         if error.status != 403:
             raise
-        user = User("an app")  # whose token has no user
+        user = User("an app")  # An app's token belongs to no user.
     if config.land == "pr" and not may_write:
         return Result("github", "fail", f"{user.login} cannot write to {name}; give that login write access")
     remarks = [f"{name}, as {user.login}"]

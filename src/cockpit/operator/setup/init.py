@@ -46,13 +46,11 @@ class Draft:
         head = {"trunk": self.trunk, **({"setup": self.project.setup} if self.project.setup else {})}
         agent = {key: value for key, value in msgspec.to_builtins(self.agent or Agent()).items() if value}
         budget, server = {"cost": Budget().cost}, self.project.server
+        checks = [{"checks": {name: check}} for name, check in self.project.checks.items()]
         parts = [
             f"# cockpit reads this file from the commit at the tip of the trunk.\n{tomli_w.dumps(head)}",
             tomli_w.dumps({"agents": {"default": agent}}),
-            *(
-                tomli_w.dumps({"checks": {name: check}}, multiline_strings=True)
-                for name, check in self.project.checks.items()
-            ),
+            *(tomli_w.dumps(check, multiline_strings=True) for check in checks),
             *([tomli_w.dumps({"services": {"web": {"start": server}}})] if server else []),
             *(_offer(offer, offer.name in accepted) for offer in self.project.offers),
             f"{tomli_w.dumps({'budget': budget}).rstrip()}  # US dollars a fire\n# daily_cost = {DEFAULT_DAILY_COST}\n",
@@ -80,7 +78,7 @@ def write(ws: Workspace, trunk: str, text: str) -> None:
 
 
 def commit(ws: Workspace) -> None:
-    """On the trunk, whichever branch is checked out. Whatever else is staged stays staged."""
+    """Commits the config on the trunk, whichever branch is checked out. Other staged files stay staged."""
     has_identity = ws.git.maybe("config", "user.email") and ws.git.maybe("config", "user.name")
     author = {} if has_identity else identity("init")
     if ws.git.checkouts().get(ws.root) == ws.trunk:
@@ -93,13 +91,10 @@ def commit(ws: Workspace) -> None:
         obstacle = advance(ws, tip, ws.git.commit(tree, tip, SUBJECT, author), lock)
     if obstacle:
         raise Refused(f"{CONFIG_FILE} is written, but {obstacle}; then commit it on {ws.trunk}")
-    written.unlink()  # left untracked here, it would keep git from switching to the trunk
+    written.unlink()  # An untracked copy here would keep git from switching to the trunk.
 
 
 def _offer(offer: Offer, accepted: bool) -> str:
     table = tomli_w.dumps(offer.config)
-    return (
-        table
-        if accepted
-        else "".join(f"# {line}\n" for line in [f"Optional: {offer.what}", *table.splitlines()])
-    )
+    lines = [f"Optional: {offer.what}", *table.splitlines()]
+    return table if accepted else "".join(f"# {line}\n" for line in lines)

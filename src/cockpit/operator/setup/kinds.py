@@ -3,7 +3,7 @@
 import re
 
 from cockpit.operator.setup import node, python
-from cockpit.operator.setup.projects import Files, Offer, Project, Table, runner
+from cockpit.operator.setup.projects import Files, Offer, Project, runner
 
 
 def recognise(files: Files) -> Project:
@@ -15,9 +15,8 @@ def recognise(files: Files) -> Project:
         what = "an agent that uses the server as a user would, at most every 4 hours"
         project.offers.append(Offer("product", "tester", what, {"service": "web"}))
     if "bench" in _targets(files):
-        project.metric(
-            "benchmark", "the number on the last line of `make bench`", "make -s bench", "lower", "5%"
-        )
+        what = "the number on the last line of `make bench`"
+        project.metric("benchmark", what, "make -s bench", "lower", "5%")
     if files.has_folder(".github/workflows"):
         linter = {"command": "actionlint", "security": True}
         project.offers.append(Offer("checks", "workflows", "lint the workflows (needs actionlint)", linter))
@@ -33,21 +32,18 @@ def _go(files: Files) -> Project | None:
         "Test*|Example*|Fuzz*|^*": 'go test -v ./... -run "$1"',
         "*": 'go test -v "./$1"',
     }
-    checks: dict[str, Table] = {
-        "tests": {"command": "go test ./...", "runner": runner(one)},
-        "vet": {"command": "go vet ./..."},
-    }
-    project = Project("Go", "go mod download", checks)
-    project.coverage(
-        "go test -coverprofile=$TMPDIR/cover ./... >&2 && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'"
-    )
+    project = Project("Go", "go mod download")
+    project.checks["tests"] = {"command": "go test ./...", "runner": runner(one)}
+    project.checks["vet"] = {"command": "go vet ./..."}
+    measure = "go test -coverprofile=$TMPDIR/cover ./... >&2"
+    project.coverage(measure + " && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'")
     return project
 
 
 def _rust(files: Files) -> Project | None:
     if not files.has("Cargo.toml"):
         return None
-    # Without the flag, a workspace whose root is a package tests only that one.
+    # Without --workspace, Cargo tests only the root package if there is one.
     test = "cargo test --workspace"
     one = {"*.rs": f'{test} --test "$(basename "${{1%/main.rs}}" .rs)"', "*": f'{test} "$1"'}
     fetch = "cargo fetch --locked" if files.has("Cargo.lock") else "cargo fetch"
@@ -65,10 +61,10 @@ def _make(files: Files) -> Project | None:
         return None
     targets = _targets(files)
     tests = next((target for target in ("test", "tests", "check") if target in targets), None)
-    checks: dict[str, Table] = (
-        {"tests": {"command": f"make {tests}"}} if tests else {"build": {"command": "make"}}
-    )
-    return Project("Make", None, checks | ({"lint": {"command": "make lint"}} if "lint" in targets else {}))
+    checks = {"tests": f"make {tests}"} if tests else {"build": "make"}
+    if "lint" in targets:
+        checks["lint"] = "make lint"
+    return Project("Make", None, {name: {"command": command} for name, command in checks.items()})
 
 
 def _targets(files: Files) -> list[str]:

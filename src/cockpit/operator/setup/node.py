@@ -49,9 +49,8 @@ def _installer(files: Files) -> tuple[str, str | None]:
         return "yarn", "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable"
     if files.has("yarn.lock"):
         return "yarn", "yarn install --frozen-lockfile"
-    if not any(
-        value for key, value in files.table(_META).items() if re.search("ependencies|workspaces", key)
-    ):
+    needs = [value for key, value in files.table(_META).items() if re.search("ependencies|workspaces", key)]
+    if not any(needs):
         return "npm", None
     install = "ci" if files.has("package-lock.json", "npm-shrinkwrap.json") else "install --no-package-lock"
     return "npm", f"npm {install} --prefer-offline --no-audit --no-fund"
@@ -64,7 +63,7 @@ def _bun_test(files: Files) -> Table:
 
 
 def _runner(files: Files, script: str, tool: str) -> str:
-    """A test script often lints first, or names all the tests, so one file goes to the runner itself."""
+    """Returns the command that runs one test file. The test script often lints first or names every test."""
     scripts = files.table(_META, "scripts")
     script = _ANOTHER_SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), script)
     for command in re.split(r"&&|\|\||[;|]", script):
@@ -78,20 +77,18 @@ def _runner(files: Files, script: str, tool: str) -> str:
 
 
 def _for_one_file(files: Files, words: list[str], tool: str) -> list[str]:
-    """The runner with its options, less the tests that it was given and any bar for coverage."""
+    """Returns the runner with its options, but without its list of tests and without --coverage."""
     node = "yarn node" if tool == "yarn" else "node"
     if words[0] in ("tape", "uvu"):
         return [node]
     program = node if words[0] == "node" else f"{_EXECUTE[tool]} {words[0]}"
-    if words[0] == "mocha":  # which adds the files of its own config to any that it is given
+    if words[0] == "mocha":  # Mocha would add the files in its own config to the one that it is given.
         return [program, *words[1:], "--ignore '**' --ignore './**' --file"]
     kept = [program]
     for before, word in pairwise(words):
         path = word.strip("'\"").removeprefix("./").rstrip("/")
         names_tests = "*" in path or files.has_folder(path) or matches(TESTS, path)
-        is_option = word[0] == "-" or (
-            re.fullmatch("-[^=]*", before) and before not in ("--test", "--coverage")
-        )
-        if word != "--coverage" and (is_option or not names_tests):
+        is_value = re.fullmatch("-[^=]*", before) and before not in ("--test", "--coverage")
+        if word != "--coverage" and (word[0] == "-" or is_value or not names_tests):
             kept.append(word)
     return kept

@@ -1,4 +1,4 @@
-"""What `init` looks at in a project, and what it proposes."""
+"""What `init` reads of a project, and what it proposes."""
 
 import json
 import tomllib
@@ -35,7 +35,7 @@ class Files:
 
 @dataclass(frozen=True)
 class Offer:
-    """Something that fits, but that the operator has to want."""
+    """A part of the config that suits the project, and is added only if the operator accepts it."""
 
     table: Literal["metrics", "checks", "product"]
     name: str
@@ -57,15 +57,14 @@ class Project:
 
     def metric(self, name: str, what: str, command: str, better: str, tolerance: float | str = 0) -> None:
         """`command` has to fail or print nothing when its tool did not run: a zero would be believed."""
-        self.offers.append(
-            Offer("metrics", name, what, {"command": command, "better": better, "tolerance": tolerance})
-        )
+        settings = {"command": command, "better": better, "tolerance": tolerance}
+        self.offers.append(Offer("metrics", name, what, settings))
 
     def coverage(self, command: str) -> None:
         self.metric("coverage", "test coverage, in per cent", command, "higher", 1)
 
 
 def runner(cases: dict[str, str]) -> str:
-    """For a tool that takes no file's path: a shell pattern for the step's file or id, and what runs it."""
+    """Builds a runner for a tool that takes no path. `cases` maps a pattern for a test's file or id to a command."""
     lines = "".join(f"  {pattern}) {command};;\n" for pattern, command in cases.items())
     return f"run() {{ case $1 in\n{lines}esac; }}; run"

@@ -53,7 +53,7 @@ def _pytest(command: str, tested: bool) -> Table:
 
 
 def _environment(files: Files) -> tuple[Project, str]:
-    """The project with its setup, and the command that installs one more package."""
+    """Returns the project with its setup, and the command that installs one more package."""
     extras = _for_tests(files.table(_META, "project", "optional-dependencies"))
     groups = files.table(_META, "dependency-groups")
     if files.has("uv.lock"):
@@ -65,14 +65,13 @@ def _environment(files: Files) -> tuple[Project, str]:
         # Otherwise each worktree would leave an environment behind in the cache.
         words = ["poetry config --local virtualenvs.in-project true && poetry install"]
         words += [f"--extras {name}" for name in extras]
-        words += [
-            f"--with {name}" for name in _for_tests(groups | files.table(_META, "tool", "poetry", "group"))
-        ]
+        groups |= files.table(_META, "tool", "poetry", "group")
+        words += [f"--with {name}" for name in _for_tests(groups)]
         return Project("Python (Poetry)", f"{' '.join(words)} && {_PIP} pytest"), _PIP
     wanted = [f"-r {path}" for path in sorted(files.paths) if _REQUIREMENTS.fullmatch(path)]
     wanted += [shlex.quote(item) for name in _for_tests(groups) for item in _members(groups, name)]
     if not (wanted or extras or _needs_installing(files)) and _has_pytest():
-        return Project("Python (pip)"), f"{_VENV} && {_PIP} pytest"  # each worktree is ready at once
+        return Project("Python (pip)"), f"{_VENV} && {_PIP} pytest"  # The project needs no setup.
     if files.has("setup.py") or {"project", "build-system"} & files.table(_META).keys():
         wanted.insert(0, f"-e '.[{','.join(extras)}]'" if extras else "-e .")
     return Project("Python (pip)", " ".join([_VENV, "&&", _PIP, *wanted, "pytest"])), _PIP
@@ -84,9 +83,8 @@ def _offer_metrics(project: Project, files: Files, install: str, suite: str | No
         # With the tests' own lines counted, any new test would raise the figure.
         source = "src" if files.has_folder("src") else "."
         measure = f"coverage run --source={source} --omit='tests/*,test*.py,*_test.py' {suite}"
-        project.coverage(
-            f"{install} coverage && {python} -m {measure} >&2; {python} -m coverage report --format=total"
-        )
+        report = f"{python} -m coverage report --format=total"
+        project.coverage(f"{install} coverage && {python} -m {measure} >&2; {report}")
     if "mypy" in files.table(_META, "tool") or files.has("mypy.ini"):
         where = "" if "files" in files.table(_META, "tool", "mypy") else " ."
         count = "awk '/^Success/ {print 0} /^Found .*checked/ {print $2}'"
@@ -96,7 +94,8 @@ def _offer_metrics(project: Project, files: Files, install: str, suite: str | No
 
 def _for_tests(names: Table) -> list[str]:
     """Of a project's extras or groups, those that its tests need."""
-    return [name for name in ("test", "tests", "testing") if name in names] or ["dev"] * ("dev" in names)
+    named_for_tests: list[str] = [name for name in ("test", "tests", "testing") if name in names]
+    return named_for_tests or (["dev"] if "dev" in names else [])
 
 
 def _members(groups: Table, name: str) -> list[str]:
@@ -114,10 +113,9 @@ def _has(files: Files, *patterns: str) -> bool:
 
 
 def _dependencies(files: Files) -> str:
-    """The text of every file that names them."""
-    return "\n".join(
-        map(files.read, [_META, "setup.py", "setup.cfg", *filter(_REQUIREMENTS.fullmatch, files.paths)])
-    )
+    """Returns the text of every file that can name the project's dependencies."""
+    paths = [_META, "setup.py", "setup.cfg", *filter(_REQUIREMENTS.fullmatch, files.paths)]
+    return "\n".join(map(files.read, paths))
 
 
 def _needs_installing(files: Files) -> bool:
@@ -130,7 +128,6 @@ def _has_pytest() -> bool:
     """-I keeps the repository's own files off the import path."""
     python = shutil.which("python3")
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
-    return (
-        python is not None
-        and subprocess.run([python, "-I", "-c", probe], cwd="/", capture_output=True).returncode == 0
-    )
+    if python is None:
+        return False
+    return subprocess.run([python, "-I", "-c", probe], cwd="/", capture_output=True).returncode == 0

@@ -7,7 +7,7 @@ from cockpit.operator.setup.projects import Files
 from cockpit.rules.paths import TESTS, matches
 
 PORT = "$COCKPIT_PORT_WEB"
-MODULES = 60  # read at most, the shallowest first
+MODULES = 60  # how many modules are searched for the app, the shallowest first
 _NOT_THE_PRODUCT = (*TESTS, "conftest.py", "example*", "doc/", "docs/", "demo*", "scripts/", "bench*")
 _ROUTES = "route|get|post|add_url_rule|register_blueprint|include_router"
 _APP = re.compile(r"(?m)^(\w+)\s*(?::\s*\w+\s*)?=\s*(?:\w+\.)?(Flask|FastAPI)\(")
@@ -46,10 +46,9 @@ def of_python(files: Files, python: str, dependencies: str) -> str | None:
 
 
 def _django(files: Files, python: str) -> str | None:
-    """Only on SQLite: any other database may be the operator's own, which an agent's migration must not reach."""
-    settings = "".join(
-        files.read(path) for path in files.paths if "settings" in path and path.endswith(".py")
-    )
+    """Proposes a server only for SQLite. Any other database may be real, and a migration must not reach it."""
+    paths = [path for path in files.paths if "settings" in path and path.endswith(".py")]
+    settings = "".join(map(files.read, paths))
     backends = set(re.findall(r"db\.backends\.(\w+)", settings))
     if backends != {"sqlite3"} or re.search(r"(?i)database_url|\.db(_url)?\(", settings):
         return None
@@ -58,10 +57,10 @@ def _django(files: Files, python: str) -> str | None:
 
 
 def _importable(files: Files, path: str, text: str) -> tuple[str, list[str]]:
-    """The folder to import it from, and the parts of its name there."""
+    """Returns the folder from which to import the module, and the parts of its dotted name."""
     *folders, file = path.removesuffix(".py").split("/")
     module = [] if file == "__init__" else [file]
-    if folders and re.search(r"(?m)^from \.", text):  # a package, with or without an __init__.py
+    if folders and re.search(r"(?m)^from \.", text):  # A relative import makes its folder a package.
         module.insert(0, folders.pop())
     while folders and files.has("/".join([*folders, "__init__.py"])):
         module.insert(0, folders.pop())

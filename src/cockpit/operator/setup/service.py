@@ -17,7 +17,7 @@ Manager = Literal["systemd", "launchd"]
 
 SAVING = 300  # seconds that running fires get to save their work
 RESTART = 30
-# Where things are, and nothing else: a variable that could hold a secret belongs in the environment file.
+# The service file carries only these variables. One that could hold a secret goes in the environment file.
 _CARRIED = (
     *("PATH", "LANG", "XDG_STATE_HOME", "XDG_CONFIG_HOME"),
     *("GH_CONFIG_DIR", "GH_HOST", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
@@ -43,7 +43,7 @@ def draft(ws: Workspace, manager: Manager | None = None) -> Service:
 
 
 def write(ws: Workspace, service: Service) -> None:
-    ws.state_dir.mkdir(mode=0o700, exist_ok=True)  # launchd will not make the folder of its log
+    ws.state_dir.mkdir(mode=0o700, exist_ok=True)  # launchd does not make the folder of its log.
     service.path.parent.mkdir(parents=True, exist_ok=True)
     service.path.write_text(service.text, "utf-8")
 
@@ -84,11 +84,8 @@ def _systemd(ws: Workspace, command: list[str], env: dict[str, str]) -> Service:
         "[Install]",
         "WantedBy=default.target",
     ]
-    start = [
-        "systemctl --user daemon-reload",
-        f"systemctl --user enable --now {name}",
-        "loginctl enable-linger",
-    ]
+    enable = f"systemctl --user enable --now {name}"
+    start = ["systemctl --user daemon-reload", enable, "loginctl enable-linger"]
     path = _config_home() / "systemd" / "user" / name
     return Service(path, "\n".join(lines) + "\n", start, [f"systemctl --user stop {name}"])
 
@@ -110,8 +107,6 @@ def _launchd(ws: Workspace, command: list[str], env: dict[str, str]) -> Service:
         "StandardErrorPath": log,
     }
     path, domain = Path.home() / "Library" / "LaunchAgents" / f"{label}.plist", f"gui/{os.getuid()}"
-    start, stop = (
-        f"launchctl bootstrap {domain} {shlex.quote(str(path))}",
-        f"launchctl bootout {domain}/{label}",
-    )
+    start = f"launchctl bootstrap {domain} {shlex.quote(str(path))}"
+    stop = f"launchctl bootout {domain}/{label}"
     return Service(path, plistlib.dumps(agent).decode(), [start], [stop])

@@ -20,7 +20,7 @@ def sections(now: Standing) -> list[Section]:
         f"Coverage: {now.coverage:.0%} ({proven} of {count(len(now.layers), 'layer')} proven)",
         f"Escalation rate: {rate} ({count(now.stops, 'stop')} in the last {count(now.tasks, 'task')})",
     ]
-    more = [f"and {len(now.stray) - SHOWN} more"] * (len(now.stray) > SHOWN)
+    more = [f"and {len(now.stray) - SHOWN} more"] if len(now.stray) > SHOWN else []
     parts = [
         Section("Level", "\n".join(figures)),
         Section("Layers", "\n".join(map(_layer, now.layers)), "receipt"),

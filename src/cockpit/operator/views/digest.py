@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
-    """The hub's page, which covers this project; its own if the hub cannot give one."""
+    """Returns the hub's digest, which covers this project, or the project's own if the hub cannot be read."""
     found = None
     with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws and membership.name_in(hub, ws):

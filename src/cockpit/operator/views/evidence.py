@@ -31,7 +31,7 @@ def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
         else:
             paths = levels.unproven(ws, task) if decision.kind == "ship" else []
             sections.append(Section("It changes a check, or source outside every layer", "\n".join(paths)))
-            sections += _standing(ws, task)
+            sections += _latest_work(ws, task)
     return [section for section in sections if section.text.strip()]
 
 
@@ -42,16 +42,14 @@ def of_task(ws: Workspace, task: Task) -> list[Section]:
     if waits := Queue(ws).waits_for(task):
         facts.append(f"waiting: {waits}")
     moves = ws.ledger.moves.where(task=task.id, last=100)
+    has_next_run = task.state in ("queued", "planning", "ready", "building", "parked")
     sections = [
         Section("Task", task.text),
         Section("State", "\n".join(facts)),
-        Section(
-            "For the next run",
-            task.feedback if task.state in ("queued", "planning", "ready", "building", "parked") else "",
-        ),
+        Section("For the next run", task.feedback if has_next_run else ""),
         Section("Steps from rejections", "\n".join(f"{step.label}: {step.command}" for step in task.ratchet)),
         Section("History", "\n".join(f"{short_stamp(move.at)}  {move.state}: {move.why}" for move in moves)),
-        *_standing(ws, task),
+        *_latest_work(ws, task),
     ]
     return [section for section in sections if section.text.strip()]
 
@@ -60,14 +58,13 @@ def of_fire(fire: Fire) -> list[Section]:
     facts = [
         f"{fire.id}: {fire.loop} {fire.stage} {fire.task or ''}".rstrip(),
         f"started {short_stamp(fire.at)}",
+        f"{fire.verdict}: {fire.reason}" if fire.verdict else f"running: {fire.doing}",
     ]
-    facts.append(f"{fire.verdict}: {fire.reason}" if fire.verdict else f"running: {fire.doing}")
-    facts += [f"stopped as {fire.stop}"] * bool(fire.stop)
+    if fire.stop:
+        facts.append(f"stopped as {fire.stop}")
     if fire.agent:
-        facts += [
-            f"model: {fire.model or 'the agent’s own'}, for {fire.model_why}",
-            f"spent: {spent_line(fire)}",
-        ]
+        facts.append(f"model: {fire.model or 'the agent’s own'}, for {fire.model_why}")
+        facts.append(f"spent: {spent_line(fire)}")
     signals = "\n".join(f"{signal}: {evidence}" for signal, evidence in fire.signals.items())
     sections = [
         Section("Fire", "\n".join(facts)),
@@ -79,9 +76,11 @@ def of_fire(fire: Fire) -> list[Section]:
 
 def spent_line(fire: Fire) -> str:
     spent = fire.spent
-    money = dollars(spent.cost, spent.estimated) + (
-        " API-equivalent" if fire.subscription else " cost" * (spent.cost is None)
-    )
+    money = dollars(spent.cost, spent.estimated)
+    if fire.subscription:
+        money += " API-equivalent"
+    elif spent.cost is None:
+        money += " cost"
     used = (count(spent.turns, "turn"), count(spent.tokens, "token"), duration(spent.seconds))
     return ", ".join((*used, count(spent.side_effects, "side effect"), money))
 
@@ -101,17 +100,15 @@ def row_text(row: Row) -> str:
     return f"{does[proposal.kind]}\n{proposal.evidence}".strip()
 
 
-def _standing(ws: Workspace, task: Task) -> list[Section]:
-    if task.plan is None:
-        return (
-            [Section("Contract", describe.contract_toml(task.contract, task.contract.files), "toml")]
-            if task.contract
-            else []
-        )
-    plan = ws.ledger.plans.get(task.plan)
-    return (
-        _candidate(ws, plan, ws.ledger.candidates.get(task.candidate)) if task.candidate else _plan(ws, plan)
-    )
+def _latest_work(ws: Workspace, task: Task) -> list[Section]:
+    """Returns the sections for the task's candidate, or else its plan, or else its ready contract."""
+    if task.plan and task.candidate:
+        return _candidate(ws, ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate))
+    if task.plan:
+        return _plan(ws, ws.ledger.plans.get(task.plan))
+    if task.contract:
+        return [Section("Contract", describe.contract_toml(task.contract, task.contract.files), "toml")]
+    return []
 
 
 def _plan(ws: Workspace, plan: Plan) -> list[Section]:
@@ -124,12 +121,9 @@ def _plan(ws: Workspace, plan: Plan) -> list[Section]:
 
 
 def _candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> list[Section]:
+    receipt = describe.receipt_text(candidate, plan, candidate.landed_with or candidate.approval)
     return [
-        Section(
-            "Receipt",
-            describe.receipt_text(candidate, plan, candidate.landed_with or candidate.approval),
-            "receipt",
-        ),
+        Section("Receipt", receipt, "receipt"),
         Section("Contract", describe.contract_toml(plan.contract), "toml"),
         Section("Diff", _diff(ws, candidate.parent, candidate.commit), "diff"),
     ]

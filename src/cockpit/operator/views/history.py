@@ -12,7 +12,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def fires(ws: Workspace, words: str, *, idle: bool, last: int) -> list[Fire]:
-    """Newest first."""
+    """Returns the fires that match the words, newest first."""
     return ws.ledger.fires.search(words.lower().split()[:20], idle=idle, last=last)[::-1]
 
 
@@ -22,10 +22,10 @@ class Standing(NamedTuple):
 
 
 def tasks(ws: Workspace, *, closed: int) -> list[Standing]:
-    """The open ones in their order, then the newest of those that are over."""
+    """Returns the open tasks in the backlog's order, then the newest of those that have ended."""
     queue = Queue(ws)
     over = ws.ledger.tasks.where(state=ENDED, last=closed)
-    ids = {task.id for task in over}  # one may have ended between the two reads
+    ids = {task.id for task in over}  # A task may have ended between the two reads.
     found = [Standing(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
     return found + [Standing(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]
 
@@ -46,7 +46,7 @@ class Movement(NamedTuple):
     snapshots: list[Snapshot]
     trends: list[trends.Trend]
     spend: spend.Spend
-    unknown_runs: int  # whose cost is in no snapshot's sum
+    unknown_runs: int  # runs whose cost is unknown, and so is in no snapshot's sum
 
 
 def movement(ws: Workspace, last: int = 500) -> Movement:
@@ -55,9 +55,8 @@ def movement(ws: Workspace, last: int = 500) -> Movement:
     moments, totals = [at for at, _ in costs], [0.0, *accumulate(cost or 0 for _, cost in costs)]
     snapshots, previous = [], dict[str, float]()
     for row in rows:
-        values = {
-            name: value for name, cell in row.cells.items() if (value := trends.number(cell)) is not None
-        }
+        numbers = {name: trends.number(cell) for name, cell in row.cells.items()}
+        values = {name: value for name, value in numbers.items() if value is not None}
         moved: dict[str, str] = {
             name: trends.moved(ws.config, name, previous.get(name, value), value)
             for name, value in values.items()

@@ -9,7 +9,7 @@ from cockpit.model.records import Fire
 
 
 class Load(NamedTuple):
-    cores: float | None  # unknown until the second look
+    cores: float | None  # unknown until the second measurement
     memory: int
 
 
@@ -18,7 +18,7 @@ class Loads:
         self._before: dict[str, tuple[float, float]] = {}
 
     def measure(self, fires: Sequence[Fire]) -> dict[str, Load]:
-        """By fire; CPU is the average since the previous call."""
+        """Returns the load of each fire by its id. CPU is the average since the previous call."""
         found, before, self._before = {}, self._before, {}
         for fire in fires:
             if used := _used(fire.pid):
@@ -40,6 +40,6 @@ def _used(pid: int) -> tuple[float, int] | None:
     seconds, memory = 0.0, 0
     for process in family:
         with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])  # with children that have ended
+            seconds += sum(process.cpu_times()[:4])  # These four include children that have ended.
             memory += process.memory_info().rss
     return seconds, memory

@@ -10,7 +10,7 @@ import msgspec
 from cockpit.model import limits
 
 CHUNK = 256 * 1024
-LONGEST = 256 * 1024  # what is read of one line
+LONGEST = 256 * 1024  # the most bytes that are read of one line
 
 
 class LogFile:
@@ -18,14 +18,14 @@ class LogFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.end = 0  # of the last whole line
+        self.end = 0  # the offset just past the last whole line
         self._size = 0
         # Finding the ends of a very long line is the one slow step, so it is done once.
         self.after = lru_cache(1024)(self._after)
         self.start_of = lru_cache(1024)(self._start_of)
 
     def grow(self) -> int:
-        """Look at the file again. Returns by how many bytes `end` has moved."""
+        """Checks the file's size again. Returns by how many bytes `end` has moved."""
         try:
             size = self.path.stat().st_size
         except OSError:
@@ -41,12 +41,12 @@ class LogFile:
         return self.end - before
 
     def line(self, start: int) -> tuple[bytes, int]:
-        """The line, and how many of its bytes were left out."""
+        """Returns the line, and how many of its bytes were left out."""
         length = self.after(start) - start - 1
         return self._read(start, min(length, LONGEST)), max(0, length - LONGEST)
 
     def matches(self, text: str, start: int, *, backward: bool, wanted: Callable[[], bool]) -> Iterator[int]:
-        """Lines that may hold `text`, as it is or as JSON writes it: from `start` on, or else before it."""
+        """Yields the lines that may hold `text`, plain or escaped as JSON, going from `start` in either direction."""
         needles = {form.encode(errors="replace").lower() for form in (text, _as_json(text))}
         overlap, end, last = max(map(len, needles)) - 1, self.end, None
         lows = range(start - CHUNK, -CHUNK, -CHUNK) if backward else range(start, end, CHUNK)
@@ -80,7 +80,7 @@ class LogFile:
         return self._newline_before(offset, floor) or floor
 
     def _newline_before(self, offset: int, floor: int) -> int | None:
-        """The offset just past it."""
+        """Returns the offset just past the last newline between `floor` and `offset`."""
         step, floor = 4096, max(floor, offset - limits.EVENT_LINE)
         while offset > floor:
             low = max(floor, offset - step)
@@ -91,13 +91,10 @@ class LogFile:
 
     def _read(self, offset: int, length: int) -> bytes:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY)
+            with self.path.open("rb", buffering=0) as file:
+                return os.pread(file.fileno(), length, offset)
         except OSError:
             return b""
-        try:
-            return os.pread(descriptor, length, offset)
-        finally:
-            os.close(descriptor)
 
 
 def _as_json(text: str) -> str:

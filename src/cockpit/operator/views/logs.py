@@ -42,20 +42,17 @@ def entry(event: Event) -> Entry:
         more = [line for key, value in rest.items() for line in safe(f"{key}: {value}").split("\n")]
         return Entry("call", f"  ▸ {one_line(event.tool, 40)} {one_line(main, 300)}".rstrip(), more)
     if isinstance(event, ToolResult):
-        return _folded(
-            "error" if event.error else "result", "    ✗ " if event.error else "    ✓ ", event.output
-        )
+        lead = "    ✗ " if event.error else "    ✓ "
+        return _folded("error" if event.error else "result", lead, event.output)
     if isinstance(event, Usage):
         tokens = event.input_tokens + event.cache_write_tokens + event.output_tokens
-        return Entry(
-            "usage", f"  · {count(tokens, 'token')}" + (f", {dollars(event.cost)}" if event.cost else ""), []
-        )
+        cost = f", {dollars(event.cost)}" if event.cost else ""
+        return Entry("usage", f"  · {count(tokens, 'token')}{cost}", [])
     if isinstance(event, Turn):
         return _folded("turn", "● ", event.text)
     if isinstance(event, Note):
-        return _folded(
-            "alert" if event.topic in _ALERTS else "note", f"» {one_line(event.topic, 20)}: ", event.text
-        )
+        lead = f"» {one_line(event.topic, 20)}: "
+        return _folded("alert" if event.topic in _ALERTS else "note", lead, event.text)
     return Entry("output", "  " + safe(event.text).replace("\n", " ").expandtabs(4), [])
 
 
@@ -117,24 +114,24 @@ def rendered(line: bytes) -> Entry:
 
 
 def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
-    """As `rendered`, for a line of which only the start may have been read."""
+    """Renders a line of which only the start may have been read. Such a line is shown as raw text."""
     if not raw and not left_out:
         return rendered(line)
     cut = len(line[_EXCERPT:]) + left_out if left_out else 0
     text = safe(line[: _EXCERPT if cut else None].decode(errors="replace"))
-    return Entry("output", f"[a long line, with {cut:,} bytes left out] " * bool(cut) + text, [])
+    return Entry("output", f"[a long line, with {cut:,} bytes left out] {text}" if cut else text, [])
 
 
 def search(
     file: LogFile, text: str, start: int, backward: bool, raw: bool, wanted: Callable[[], bool]
 ) -> int | None:
-    """The nearest line that holds `text`, going round the end. Gives up once it is no longer `wanted`."""
+    """Returns the nearest line that holds `text`, wrapping round. Gives up once it is no longer `wanted`."""
     origins = (start, file.end if backward else 0)
     for item in chain(*(file.matches(text, at, backward=backward, wanted=wanted) for at in origins)):
         line, left_out = file.line(item)
         if raw or left_out:
             return item
-        shown = rendered(line)  # the file also holds the names of fields, which nobody is looking for
+        shown = rendered(line)  # A match in the name of a JSON field must not count.
         if any(text.lower() in part.lower() for part in (shown.line, *shown.more)):
             return item
     return None

@@ -18,8 +18,8 @@ from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
 WEEK = 7
-ROWS = 40  # of the matrix: more than a sparkline can show
-BACKLOG = 30  # tasks: more than the screen can show
+ROWS = 40  # rows of the matrix that are read, which is more than a sparkline can show
+BACKLOG = 30  # tasks that are read, which is more than the screen can show
 
 
 class Absence(Struct):
@@ -37,14 +37,14 @@ class Glance(Struct):
     held: list[str]  # the loops that are paused, though one may still be finishing a fire
     inbox: list[Decision]
     tasks: dict[str, int]  # how many are in each state
-    backlog: list[Task]  # the first of the open ones
-    held_up: list[str]  # why a loop with tasks stands still; empty at the first glance
+    backlog: list[Task]  # the first open tasks
+    held_up: list[str]  # why a loop with tasks stands still; empty in the first overview
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
-    week: list[DaySpend]  # ending with today; empty at the first glance
+    week: list[DaySpend]  # ending with today; empty in the first overview
     trends: list[trends.Trend]
-    row: MatrixRow | None  # the latest
+    row: MatrixRow | None  # the latest row of the matrix
 
     @property
     def running(self) -> list[Fire]:
@@ -62,9 +62,10 @@ twin = Workspace.for_another_thread
 
 
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
-    """The days that are over are added up once: not for the first glance, which has to be quick."""
+    """Without `earlier`, it leaves out the slow parts, since the screen's first frame waits for it."""
     config, state = ws.config, status(ws)
-    now, inbox = ws.clock(), decisions.waiting(ws)  # read after the status, so that a loop due now is due
+    # The clock is read after the status, or a loop that is due now would seem due in the future.
+    now, inbox = ws.clock(), decisions.waiting(ws)
     today, rows = spend.total(ws.ledger.fires.runs_today()), ws.ledger.matrix.where(last=ROWS)
     week = []
     if earlier:
@@ -96,8 +97,8 @@ def next_caps(ws: Workspace, loop: str) -> Caps:
 
 
 def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
-    """A wait for an answer or for another task is no news: the inbox and that task show it."""
-    from cockpit.tasks.queue import LOOP_OF, Queue  # slow to load, and the first glance does without
+    """Yields why each idle loop cannot take its tasks. Waits for an answer or a task are shown elsewhere."""
+    from cockpit.tasks.queue import LOOP_OF, Queue  # It is slow to load, and the first frame needs none.
 
     queue, asked = Queue(ws), {decision.task for decision in inbox}
     unshipped = {task.id for task in queue.tasks}
@@ -109,7 +110,7 @@ def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[st
 
 
 def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
-    """A fire with nothing to do would push the last real one off the screen."""
+    """Returns the loop's latest fire, unless that had nothing to do and a recent one had work."""
     fire = ws.ledger.fires.get(latest)
     if fire.ended is None or fire.stage or fire.verdict != "explicitly-neutral":
         return fire
@@ -122,10 +123,10 @@ def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
 
 
 def absence(ws: Workspace) -> Absence | None:
-    """None on a first visit, and when nothing shipped and nothing was spent."""
+    """Returns what happened since the screen was last open, or None if nothing did or it never was."""
     try:
         left = float((ws.state_dir / "seen").read_text("utf-8"))
-        day_of(left - DAY)  # which refuses a moment that is no date
+        day_of(left - DAY)  # This raises if the stored number is no valid date.
     except (OSError, ValueError, OverflowError):
         return None
     shipped = ws.ledger.tasks.shipped_since(left)
@@ -136,6 +137,6 @@ def absence(ws: Workspace) -> Absence | None:
 
 
 def mark_seen(ws: Workspace) -> None:
-    """A file, since a write to the ledger would wake the supervisor."""
+    """Records that the screen is open. It uses a file, since a write to the ledger makes the supervisor work."""
     with suppress(OSError):
         (ws.state_dir / "seen").write_text(str(ws.clock()), "utf-8")

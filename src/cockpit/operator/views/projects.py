@@ -1,4 +1,4 @@
-"""Every project of a hub at a glance. `listed` is quick, and `load` reads one project in any thread."""
+"""A summary of each project of a hub. `listed` is quick, and `load` reads one project in any thread."""
 
 from contextlib import closing, suppress
 
@@ -25,7 +25,7 @@ class Project(Struct):
 
     name: str
     path: str
-    problem: str = ""  # why it is unknown; nothing below is filled in then
+    problem: str = ""  # why the project cannot be read, in which case the fields below stay empty
     level: int | None = None
     supervisor: bool = False
     paused: str | None = None
@@ -44,7 +44,7 @@ class Project(Struct):
 
 
 def listed(ws: Workspace) -> list[Member]:
-    """The hub first, then its projects. None of them is opened, so twenty cost what one does."""
+    """Returns the hub and then its projects. It opens none of them, so it is quick however many there are."""
     with suppress(Refused), membership.hub_of(ws) as hub:
         found = [membership.as_member(hub), *membership.members(hub)]
         return found if hub is ws or membership.name_in(hub, ws) else [*found, membership.as_member(ws)]
@@ -53,7 +53,7 @@ def listed(ws: Workspace) -> list[Member]:
 
 
 def enter(member: Member, clock: Clock = system_clock) -> Workspace:
-    """A workspace for the calling thread, which closes it. Raises `Refused` if the project is broken."""
+    """Opens the project's workspace, which the caller closes. Raises `Refused` if the project is broken."""
     ws = membership.open_at(member.path, clock)
     ws.running = ws.supervised()
     try:
@@ -74,7 +74,7 @@ def load(member: Member, clock: Clock = system_clock) -> Project:
 
 
 def read(member: Member, ws: Workspace) -> Project:
-    """Raises one of `BROKEN` if it cannot be read."""
+    """Raises one of `BROKEN` if the project cannot be read."""
     return Project(
         member.name,
         member.path,

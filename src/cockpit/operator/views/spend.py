@@ -1,7 +1,7 @@
 """What was spent, on what, and how much of it moved the product."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ from cockpit.workspace.workspace import Workspace
 
 __all__ = ["Spend", "Total", "report", "total"]
 
+_WASTEFUL_STOPS = ("check-failed", "rejected", "thrash", "wrong-contract")
+
 
 class Spend(Struct):
     days: int
@@ -23,7 +25,7 @@ class Spend(Struct):
     daily_tokens: float
     convergent_changes: int
     cost_per_change: float | None  # all spend, over the convergent changes that shipped
-    moved_nothing: float | None  # the share, from 0 to 1; work still under way is not in it
+    moved_nothing: float | None  # the share of the spend that led to no change, from 0 to 1
     by_day: dict[str, Total]
     by_loop: dict[str, Total]
     by_model: dict[str, Total]
@@ -37,10 +39,7 @@ def report(ws: Workspace, days: int = 30) -> Spend:
     whole = total(fires)
 
     def by(key: Callable[[Fire], str]) -> dict[str, Total]:
-        groups = defaultdict(list)
-        for fire in fires:
-            groups[key(fire)].append(fire)
-        return {name: total(group) for name, group in groups.items()}
+        return {name: total(group) for name, group in _grouped(fires, key).items()}
 
     return Spend(
         days=days,
@@ -58,20 +57,24 @@ def report(ws: Workspace, days: int = 30) -> Spend:
     )
 
 
+def _grouped(fires: Iterable[Fire], key: Callable[[Fire], str]) -> dict[str, list[Fire]]:
+    groups = defaultdict(list)
+    for fire in fires:
+        groups[key(fire)].append(fire)
+    return groups
+
+
 def _share(part: Total, whole: Total) -> float | None:
-    """Of the money or, where that is unknown, of the tokens."""
+    """Returns the part's share of the money or, where that is unknown, of the tokens."""
     if whole.cost:
         return (part.cost or 0) / whole.cost
     return part.tokens / whole.tokens if whole.tokens else None
 
 
 def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
-    """How many convergent changes shipped, and the runs that led to none: refused, dropped or reverted."""
+    """Returns how many convergent changes shipped, and the runs whose work was refused, dropped or reverted."""
     trunk_watch.catch_up_if_free(ws)
-    by_task = defaultdict(list)
-    for fire in fires:
-        if fire.task:
-            by_task[fire.task].append(fire)
+    by_task = _grouped((fire for fire in fires if fire.task), lambda fire: str(fire.task))
     moved, wasted = 0, []
     for id, runs in by_task.items():
         task = ws.ledger.tasks.get(id)
@@ -85,9 +88,7 @@ def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
         builds = [fire for fire in runs if fire.stage == "build"]
         since = runs[runs.index(builds[-1]) :] if builds else []
         undone = any(fire.stop == "rejected" for fire in since) or (task.reverted and task.state == "parked")
-        # A later build took the place of all but the last.
-        rejected = [fire for fire in (builds if undone else builds[:-1]) if fire.stop is None]
-        wasted += rejected + [
-            fire for fire in runs if fire.stop in ("check-failed", "rejected", "thrash", "wrong-contract")
-        ]
+        # Each build but the last was replaced by a later one.
+        wasted += [fire for fire in (builds if undone else builds[:-1]) if fire.stop is None]
+        wasted += [fire for fire in runs if fire.stop in _WASTEFUL_STOPS]
     return moved, wasted

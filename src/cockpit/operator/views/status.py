@@ -1,5 +1,6 @@
-"""The state of the workspace at a glance."""
+"""What `cockpit status` shows: the loops, the probes and the notices."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
@@ -8,7 +9,6 @@ from msgspec import Struct
 from cockpit.hub import membership
 from cockpit.ledger import locks
 from cockpit.model.evidence import PROBES, Probe
-from cockpit.model.records import Fire
 from cockpit.rules import schedule
 from cockpit.tasks import backlog, controls, probing
 from cockpit.tasks.autonomy import levels
@@ -23,7 +23,7 @@ class LoopStatus(Struct):
     detail: str = ""  # what it is doing, or why it is not
     task: str | None = None
     fire: str | None = None  # the running one, or else the latest
-    next_fire: float | None = None  # by its cadence; work wakes it sooner
+    next_fire: float | None = None  # when its cadence calls for a fire; work starts one sooner
 
 
 class Status(Struct):
@@ -36,7 +36,7 @@ class Status(Struct):
     loops: list[LoopStatus]
     probes: list[Probe]
     notices: list[str]
-    level: int = 0  # of autonomy, in force
+    level: int = 0  # the level of autonomy in force
 
 
 def status(ws: Workspace) -> Status:
@@ -45,21 +45,7 @@ def status(ws: Workspace) -> Status:
     probes = probing.LATEST_PROBES.get(ws.ledger) or [
         Probe(name, "unknown", "no loop has fired yet") for name in dict.fromkeys([*PROBES, *config.probes])
     ]
-    level, export = levels.level(ws), _export_notice(ws)
-    notices = {
-        f"{ws.config_problem} (the last good config stays in force)": ws.config_problem,
-        f"cockpit.toml differs from the one on {ws.trunk}, which is in force; commit it": ws.config_differs(),
-        f"{paused}; `cockpit resume` goes on": paused,
-        "the box is off: agents can reach all that you can": not config.box.enabled,
-        "the product itself is not measured; add a metric under [metrics]": (
-            not config.metrics and not membership.members(ws)
-        ),
-        f"L{level} is in force, below your ceiling of L{config.autonomy}; `cockpit autonomy` says why": (
-            config.autonomy > max(level, 1)
-        ),
-        export: export,
-        trunk.CUT_OFF: trunk.unfinished(ws) and not locks.is_held(ws.lock("landing")),
-    }
+    level = levels.level(ws)
     return Status(
         trunk=ws.trunk,
         state_dir=str(ws.state_dir),
@@ -69,12 +55,7 @@ def status(ws: Workspace) -> Status:
         decisions=ws.ledger.decisions.count(status="open"),
         loops=loops(ws),
         probes=probes,
-        notices=[
-            *(text for text, applies in notices.items() if applies),
-            *_restore_notices(ws),
-            *_revert_notices(ws),
-            *_notify_notices(ws),
-        ],
+        notices=list(filter(None, _notices(ws, paused, level))),
         level=level,
     )
 
@@ -84,39 +65,42 @@ def loops(ws: Workspace) -> list[LoopStatus]:
     return [_loop(ws, name, paused) for name in ws.config.loop_names]
 
 
-def _revert_notices(ws: Workspace) -> list[str]:
-    """No decision is asked about a revert, so this is how the operator hears that it holds work up."""
-    if not ws.ledger.tasks.count(state="reverted"):
-        return []
-    waits = {task.id: backlog.waits_for_reverted(ws, task) for task in backlog.open_tasks(ws)}
-    return [f"{id} waits: {why}" for id, why in waits.items() if why]
+def _notices(ws: Workspace, paused: str | None, level: int) -> Iterator[str]:
+    config = ws.config
+    if ws.config_problem:
+        yield f"{ws.config_problem} (the last good config stays in force)"
+    if ws.config_differs():
+        yield f"cockpit.toml differs from the one on {ws.trunk}, which is in force; commit it"
+    if paused:
+        yield f"{paused}; `cockpit resume` goes on"
+    if not config.box.enabled:
+        yield "the box is off: agents can reach all that you can"
+    if not config.metrics and not membership.members(ws):
+        yield "the product itself is not measured; add a metric under [metrics]"
+    if config.autonomy > max(level, 1):
+        yield f"L{level} is in force, below your ceiling of L{config.autonomy}; `cockpit autonomy` says why"
+    if membership.hub_path(ws):
+        from cockpit.hub import export
 
-
-def _restore_notices(ws: Workspace) -> list[str]:
+        yield export.notice(ws)
+    if trunk.unfinished(ws) and not locks.is_held(ws.lock("landing")):
+        yield trunk.CUT_OFF
     with suppress(OSError):
-        return [ws.notice_file.read_text("utf-8")]
-    return []
+        yield ws.notice_file.read_text("utf-8")
+    # No decision is asked about a revert, so this is how the operator hears that it holds work up.
+    if ws.ledger.tasks.count(state="reverted"):
+        for task in backlog.open_tasks(ws):
+            if why := backlog.waits_for_reverted(ws, task):
+                yield f"{task.id} waits: {why}"
+    if config.notify:
+        from cockpit.supervisor import notifying
 
-
-def _export_notice(ws: Workspace) -> str:
-    if membership.hub_path(ws) is None:
-        return ""
-    from cockpit.hub import export
-
-    return export.notice(ws)
-
-
-def _notify_notices(ws: Workspace) -> list[str]:
-    if not ws.config.notify:
-        return []
-    from cockpit.supervisor import notifying
-
-    return notifying.notices(ws)
+        yield from notifying.notices(ws)
 
 
 def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:
     settings, state = ws.config.loop(name), ws.ledger.loop(name)
-    last: Fire | None = ws.ledger.fires.last(loop=name)
+    last = ws.ledger.fires.last(loop=name)
     fire = last.id if last else None
     if last and locks.is_alive(ws.state_dir, last):
         return LoopStatus(name, "running", last.doing, last.task, fire)
@@ -124,7 +108,7 @@ def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:
         return LoopStatus(name, "off", lack, None, fire)
     if paused or state.paused:
         return LoopStatus(name, "stopped" if paused == "stopped" else "paused", "", None, fire)
-    detail = (
-        "has not fired yet" if last is None else last.reason or "its process died; the next fire recovers"
-    )
+    detail = "has not fired yet"
+    if last:
+        detail = last.reason or "its process died; the next fire recovers"
     return LoopStatus(name, "idle", detail, None, fire, schedule.next_fire(settings, state, ws.clock()))

@@ -16,7 +16,7 @@ _EVENT = re.compile(rb'\s*\{\s*"type"\s*:\s*"(turn|tool_call|tool_result)"')
 
 
 def alarms(path: Path) -> list[Alarm]:
-    """Lines of plain output are passed over, as in a run. A damaged event is not, since it changes the answer."""
+    """Skips lines of plain output, as a run does. Refuses a damaged event, which could change the alarms."""
     detector, found, events, others = Detector(), [], 0, 0
     with path.open("rb") as file:
         for number, line in enumerate(iter(partial(file.readline, limits.EVENT_LINE), b""), 1):

@@ -33,7 +33,7 @@ def moved(config: Config, name: str, before: float, after: float) -> metrics.Dir
 
 
 def of(config: Config, rows: Sequence[MatrixRow]) -> list[Trend]:
-    """The workspace's own metrics come first."""
+    """Returns a trend for each column, with the metrics from the config first."""
     found = []
     for name in sorted(matrix.columns(rows), key=lambda name: name not in config.metrics):
         cells = [row.cells[name] for row in rows if name in row.cells]
