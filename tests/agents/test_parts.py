@@ -11,6 +11,7 @@ import pytest
 from cockpit.agents import big_json, effects, printed, registry
 from cockpit.agents.home import private_home
 from cockpit.agents.journal import Journal
+from cockpit.box.local import LocalBox
 from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Turn
 from cockpit.model.redaction import Redactor
@@ -140,7 +141,7 @@ def test_the_manual_says_what_the_adapters_declare():
 def test_a_refreshed_login_travels_both_ways_and_nothing_else_does(tmp_path):
     original, redactor = tmp_path / "auth.json", Redactor()
     original.write_text('{"token": "first-token"}')
-    with private_home(tmp_path, redactor) as home:
+    with private_home(LocalBox(tmp_path), tmp_path, redactor) as home:
         home.share_login("state/auth.json", original)
         copy = home.path / "state/auth.json"
         original.write_text('{"token": "second-token"}')
@@ -158,7 +159,7 @@ def test_a_refreshed_login_travels_both_ways_and_nothing_else_does(tmp_path):
 
 def test_a_login_is_not_written_through_a_link(tmp_path):
     put(tmp_path, {"auth.json": '{"token": "first-token"}', "elsewhere/keep": ""})
-    with private_home(tmp_path, Redactor()) as home:
+    with private_home(LocalBox(tmp_path), tmp_path, Redactor()) as home:
         home.share_login("state/auth.json", tmp_path / "auth.json")
         (home.path / "state").rename(home.path / "moved")
         (home.path / "state").symlink_to(tmp_path / "elsewhere")

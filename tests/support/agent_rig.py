@@ -70,7 +70,7 @@ class Rig:
         model, limits = registry.model_name(agent, "small"), Caps(**ROOMY | caps)
         return Brief(
             agent, "builder", "task-1", prompt, model, "medium", limits,
-            tree.policy, tree.tmp, tree.inputs, self.ws.redactor,
+            tree.box, tree.policy, tree.tmp, tree.inputs, self.ws.redactor,
         )  # fmt: skip
 
     def run(self, config: dict, prompt: str = "Do the task.", **caps) -> Ending:
@@ -78,7 +78,7 @@ class Rig:
 
     def check_login(self, config: dict):
         agent = msgspec.convert(config, Agent)
-        return login.check(agent, self.tree.policy, self.tree.tmp, self.tree.inputs)
+        return login.check(agent, self.tree.policy, self.tree.tmp, self.tree.inputs, self.tree.box)
 
 
 def put(folder: Path, files: dict[str, str]) -> None:

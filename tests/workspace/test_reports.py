@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cockpit.box.local import LocalBox
 from cockpit.workspace.measuring import junit
 
 NODE = """<testsuites>
@@ -47,4 +48,4 @@ COLOUR = '<testsuite><testcase classname="a" name="x"><failure message="&#27;[1m
 )
 def test_each_test_is_told_apart_and_only_one_that_ran_passes(tmp_path, report, tests):
     (tmp_path / "report.xml").write_text(report)
-    assert junit.read(SimpleNamespace(path=tmp_path), "report.xml") == tests
+    assert junit.read(SimpleNamespace(path=tmp_path, box=LocalBox(tmp_path)), "report.xml") == tests

@@ -12,7 +12,7 @@ from cockpit.agents.abilities import Abilities
 from cockpit.agents.brief import Brief
 from cockpit.agents.home import Home
 from cockpit.agents.overseer import Overseer
-from cockpit.box.process import Process
+from cockpit.box.protocol import Process
 from cockpit.config.schema import Agent
 from cockpit.model.evidence import Status
 from cockpit.model.spend import Shape

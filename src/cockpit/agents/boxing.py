@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cockpit.agents.adapter import Adapter
+from cockpit.agents.brief import RESULT_FILE
 from cockpit.agents.home import Home
 from cockpit.box import toolchains
 from cockpit.box.policy import Policy
@@ -28,7 +29,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     told = {
         "COCKPIT_RUN": brief.name,
         "COCKPIT_ROLE": brief.role,
-        "COCKPIT_RESULT": str(brief.result_file),
+        "COCKPIT_RESULT": str(brief.tmp / RESULT_FILE),
         "COCKPIT_NUDGES": str(brief.nudges_file),
         "COCKPIT_NOTES": str(brief.tmp / "notes.md"),
         "COCKPIT_INPUTS": str(brief.inputs),

@@ -2,31 +2,36 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from cockpit.box.policy import Policy
+from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
+from cockpit.model import limits
 from cockpit.model.events import Event
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps, Spent, Stop, Window
 
+RESULT_FILE = "result.json"
 
-class Observer(Protocol):
-    """The fire's side of a run."""
 
-    def log(self, event: Event) -> None: ...
+class Observer:
+    """How a run reports to its fire and hears from it. This base class ignores all and allows all."""
+
+    def log(self, event: Event) -> None:
+        """Write an event to the fire's log."""
 
     def progress(self, state: "Progress") -> None:
         """Called whenever `state` changes, so that a crash loses no recorded spend."""
 
     def refusal(self, path: str) -> str | None:
-        """Why the agent may not edit `path`, given from the worktree's root; None if it may."""
+        """Returns why the agent may not edit `path`, given from the worktree's root, or None if it may."""
 
     def nudges(self) -> list[str]:
-        """New words from the operator. Polled, like `halted`, about five times a second."""
+        """Returns the operator's new messages. It is called, like `halted`, about five times a second."""
+        return []
 
     def halted(self) -> str | None:
-        """Why the run must end now, if it must."""
+        """Returns why the run must end now, or None if it may go on."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,15 @@ class Brief:
     model: str | None  # None: the agent's own default
     effort: str | None
     caps: Caps
+    box: Box
     policy: Policy  # starts in the worktree; the adapter adds the agent's program, login and state
     tmp: Path  # writable in the box, outside the worktree; holds the result and the notes
     inputs: Path  # read-only in the box
     redactor: Redactor
 
-    @property
-    def result_file(self) -> Path:
-        return self.tmp / "result.json"
+    def read_result(self) -> bytes | None:
+        """Raises `BadInput` if the agent's result is too large."""
+        return self.box.get(self.tmp, RESULT_FILE, limits.RESULT)
 
     @property
     def nudges_file(self) -> Path:

@@ -10,8 +10,6 @@ from cockpit.agents import printed
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.adapter import Adapter, last_line
 from cockpit.agents.overseer import POLL
-from cockpit.box import untrusted
-from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
 
@@ -39,13 +37,13 @@ class Command(Adapter):
     grace = 0
 
     _result: bytes | None = None
-    _busy_at = _looked_at = 0.0
+    _busy_at = _result_read_at = 0.0
     _flaws = 0
 
     def begin(self) -> None:
         self.overseer.spent.cost = None
         self.process.send(self.brief.prompt.encode(errors="replace"))
-        self.process.close_input()
+        self.process.send(None)
 
     def read(self, lines: bytes) -> None:
         self._busy_at = time.monotonic()
@@ -72,11 +70,11 @@ class Command(Adapter):
 
     def tick(self) -> None:
         if messages := self.overseer.messages():
-            with self.brief.nudges_file.open("a", encoding="utf-8", errors="replace") as file:
-                file.writelines(" ".join(message.split()) + "\n" for message in messages)
+            lines = "".join(" ".join(message.split()) + "\n" for message in messages)
+            self.brief.box.put(self.brief.nudges_file, lines.encode(errors="replace"), append=True)
         now = time.monotonic()
-        if now - self._looked_at >= POLL:
-            self._looked_at = now
+        if now - self._result_read_at >= POLL:
+            self._result_read_at = now
             if (result := self._read_result()) != self._result:
                 self._result, self._busy_at = result, now
         stop = self.overseer.stop
@@ -104,7 +102,7 @@ class Command(Adapter):
 
     def _read_result(self) -> bytes | None:
         try:
-            return untrusted.read(self.brief.tmp, self.brief.result_file.name, limits.RESULT)
+            return self.brief.read_result()
         except BadInput:
             return None
 

@@ -1,8 +1,8 @@
 """Gemini CLI's quirks under ACP."""
 
 import json
+from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
@@ -11,6 +11,7 @@ from cockpit.agents.acp import Acp
 from cockpit.agents.adapter import Launch
 from cockpit.agents.home import Home, picked, read_json
 from cockpit.config.schema import Agent
+from cockpit.model import limits
 from cockpit.model.events import Usage
 
 _SETTINGS = {
@@ -67,7 +68,7 @@ class Gemini(Acp):
 
     def launch(self, home: Home) -> Launch:
         brief, self._home = self.brief, home
-        self._read_up_to: dict[Path, int] = {}
+        self._read_up_to: Counter[str] = Counter()
         self._replies: dict[str, Usage] = {}
         theirs = self.folder(brief.agent, "GEMINI_CLI_HOME", "") / ".gemini"
         for name in _LOGINS:
@@ -97,10 +98,13 @@ class Gemini(Acp):
 
     def recorded(self) -> list[Usage]:
         """The protocol gives a request's size with its cache reads; the transcript tells them apart."""
-        for path in self._home.path.glob(".gemini/tmp/*/chats/*.jsonl"):
-            data = self._home.tail(path, self._read_up_to.get(path, 0))
-            lines, newline, _ = data.rpartition(b"\n")
-            self._read_up_to[path] = self._read_up_to.get(path, 0) + len(lines + newline)
+        for name in self.brief.box.find(self._home.path, ".gemini/tmp/*/chats/*.jsonl"):
+            with self.brief.box.open(self._home.path, name) as file:
+                if file is None:
+                    continue
+                file.seek(self._read_up_to[name])
+                lines, newline, _ = file.read(limits.EVENT_LINE).rpartition(b"\n")
+            self._read_up_to[name] += len(lines + newline)
             for line in lines.split(b"\n"):
                 with suppress(ValueError, RecursionError):
                     reply = msgspec.json.decode(line, type=_Reply)

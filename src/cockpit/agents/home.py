@@ -6,37 +6,36 @@ writes go when the run ends, and the operator's are never in view.
 
 import json
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cockpit.box import untrusted
+from cockpit.box.protocol import Box
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.redaction import Redactor
 
 
 class Home:
-    def __init__(self, path: Path, redactor: Redactor) -> None:
-        self.path, self._redactor = path, redactor
+    def __init__(self, box: Box, path: Path, redactor: Redactor) -> None:
+        self._box, self.path, self._redactor = box, path, redactor
         self.fixed: list[Path] = []  # read-only in the box
         self.hidden: list[Path] = []  # the operator's own state, which may be outside the home folder
         self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file, and what both last held
 
     def write(self, name: str, text: str, *, fixed: bool = True) -> Path:
-        path = self.path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
-        self.fixed += [path] * fixed
-        return path
+        self._box.put(self.path / name, text.encode(), mode=0o600)
+        if fixed:
+            self.fixed.append(self.path / name)
+        return self.path / name
 
     def share_login(self, name: str, original: Path) -> None:
         self.hidden.append(original.parent.resolve())
         if data := _read(original):
-            self.write(name, "", fixed=False).chmod(0o600)
-            (self.path / name).write_bytes(data)
+            self._box.put(self.path / name, data, mode=0o600)
             self._logins[name] = original.resolve(), data
             self.learn(_object(data))
 
@@ -44,29 +43,17 @@ class Home:
         """Carry a refreshed token either way: a refresh voids the token that other sessions hold."""
         for name, (original, agreed) in self._logins.items():
             with suppress(OSError, BadInput):  # tried again at the next poll
-                theirs, ours = _read(original), untrusted.read(self.path, name, limits.INPUT_FILE)
+                theirs, ours = _read(original), self._box.get(self.path, name, limits.INPUT_FILE)
                 if theirs != agreed and _object(theirs):
-                    self._hand_in(name, theirs)
+                    self._box.put(self.path / name, theirs, mode=0o600)
                     agreed = theirs
                 elif ours and ours != agreed and theirs and _is_refresh(_object(agreed), _object(ours)):
-                    _replace(original, ours, original.parent)
+                    _replace(original, ours)
                     agreed = ours
                 else:
                     continue
                 self._logins[name] = original, agreed
                 self.learn(_object(agreed))
-
-    def holds(self, path: Path) -> bool:
-        """Whether it is a plain file in this folder, and not a link or a pipe that the agent put there."""
-        return os.path.realpath(path) == str(path) and path.is_file()
-
-    def tail(self, path: Path, start: int) -> bytes:
-        if not self.holds(path):
-            return b""
-        with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            file.seek(start)
-            return file.read(limits.EVENT_LINE)
-        return b""
 
     def learn(self, value: object, name: str = "") -> None:
         """Teach the redactor the secrets in a login or a config."""
@@ -76,23 +63,16 @@ class Home:
         elif isinstance(value, str) and not name.startswith("env_"):  # that names a variable
             self._redactor.learn({name: value})
 
-    def _hand_in(self, name: str, data: bytes) -> None:
-        # The agent may have put a link in a folder's place, to have cockpit write through it.
-        folder = os.open((self.path / name).parent, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-        try:
-            _replace(Path(Path(name).name), data, self.path.parent, folder)
-        finally:
-            os.close(folder)
-
 
 @contextmanager
-def private_home(parent: Path, redactor: Redactor) -> Iterator[Home]:
-    home = Home(Path(tempfile.mkdtemp(prefix="agent-", dir=parent)).resolve(), redactor)
+def private_home(box: Box, parent: Path, redactor: Redactor) -> Iterator[Home]:
+    home = Home(box, parent / f"agent-{secrets.token_hex(4)}", redactor)
+    home.write(".keep", "", fixed=False)  # This makes the folder, even for an agent that needs no settings.
     try:
         yield home
     finally:
         home.sync()
-        untrusted.remove(home.path)
+        box.remove(parent, home.path.name, recursive=True)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -125,11 +105,11 @@ def _is_refresh(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return bool(new) and old.keys() <= new.keys() and not any(isinstance(item, dict) for item in added)
 
 
-def _replace(target: Path, data: bytes, drafts: Path, folder: int | None = None) -> None:
-    descriptor, draft = tempfile.mkstemp(prefix=".login-", dir=drafts)
+def _replace(target: Path, data: bytes) -> None:
+    descriptor, draft = tempfile.mkstemp(prefix=".login-", dir=target.parent)
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
-        os.replace(draft, target, dst_dir_fd=folder)
+        os.replace(draft, target)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from cockpit.agents import boxing, registry
-from cockpit.agents.brief import Brief, Progress
+from cockpit.agents.brief import Brief, Observer
 from cockpit.agents.overseer import Overseer
 from cockpit.agents.run import drive
+from cockpit.box.local import LocalBox
 from cockpit.box.policy import Policy
+from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable
-from cockpit.model.events import Event
 from cockpit.model.evidence import Result
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps
@@ -17,10 +18,12 @@ from cockpit.model.spend import Caps
 _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
 
 
-def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path) -> Result:
-    model = registry.model_name(agent, "small")
-    brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, policy, tmp, inputs, Redactor())
-    overseer = Overseer(brief, _Nobody())
+def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box | None = None) -> Result:
+    model, box = registry.model_name(agent, "small"), box or LocalBox(tmp.parent)
+    brief = Brief(
+        agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, box, policy, tmp, inputs, Redactor()
+    )
+    overseer = Overseer(brief, Observer())
     adapter = registry.adapter(agent)(brief, overseer, login_only=True)
     name = adapter.command(agent)[0]
     if agent.kind == "command" and boxing.find_program(adapter):  # starting it would be running it
@@ -39,20 +42,3 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path) -> Result:
         "unknown": "starts in the box, but only a model request would show whether it has a login",
     }
     return Result("login", adapter.login, f"`{name}` {details[adapter.login]}")
-
-
-class _Nobody:
-    def log(self, event: Event) -> None:
-        pass
-
-    def progress(self, state: Progress) -> None:
-        pass
-
-    def refusal(self, path: str) -> str | None:
-        return None
-
-    def nudges(self) -> list[str]:
-        return []
-
-    def halted(self) -> str | None:
-        return None

@@ -105,7 +105,8 @@ class Opencode(Acp):
     def recorded(self) -> list[Usage]:
         """The protocol gives a cost only at the end, and no status for a failure; its database has both."""
         path = self._home.path / _DATABASE
-        if not self._home.holds(path):
+        # SQLite needs the live file, so this one read goes around the box. A link or a pipe is not opened.
+        if path.is_symlink() or not path.is_file():
             return self._usage
         with (
             suppress(sqlite3.Error, ValueError, RecursionError),

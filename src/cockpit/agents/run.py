@@ -1,22 +1,21 @@
 """One agent process, from launch to its end."""
 
-import contextlib
 import time
+from contextlib import closing
 
 from cockpit.agents import boxing, meter, registry
 from cockpit.agents.adapter import Adapter
-from cockpit.agents.brief import Brief, Ending, Observer
+from cockpit.agents.brief import RESULT_FILE, Brief, Ending, Observer
 from cockpit.agents.home import Home, private_home
 from cockpit.agents.overseer import POLL, Overseer
-from cockpit.box.process import Process
+from cockpit.box.output import LineBuffer
 
 
 def run(brief: Brief, observer: Observer) -> Ending:
     """Raises `Unavailable` only if the box cannot be made."""
     overseer = Overseer(brief, observer)
     adapter = registry.adapter(brief.agent)(brief, overseer)
-    with contextlib.suppress(OSError):
-        brief.result_file.unlink()  # an earlier run's
+    brief.box.remove(brief.tmp, RESULT_FILE)  # An earlier run's result must not pass for this one's.
     drive(adapter)
     if not adapter.finished:
         overseer.fail("unknown", "the agent's last message could not be understood; see its log")
@@ -33,10 +32,9 @@ def drive(adapter: Adapter) -> None:
         return
     if not overseer.admit_request():
         return
-    brief.inputs.mkdir(parents=True, exist_ok=True)
-    brief.nudges_file.write_bytes(b"")
-    with private_home(brief.tmp.parent, brief.redactor) as home:
-        with Process(*boxing.boxed(adapter, program, home)) as adapter.process:
+    brief.box.put(brief.nudges_file, b"")
+    with private_home(brief.box, brief.tmp.parent, brief.redactor) as home:
+        with closing(brief.box.start(*boxing.boxed(adapter, program, home))) as adapter.process:
             if adapter.abilities.cost == "estimated" and not adapter.login_only:
                 meter.load_prices(brief.model)
             adapter.begin()
@@ -46,11 +44,23 @@ def drive(adapter: Adapter) -> None:
 
 def _follow(adapter: Adapter, home: Home) -> None:
     process, overseer = adapter.process, adapter.overseer
+    buffers = {"out": LineBuffer(), "err": LineBuffer()}
+
+    def read_output() -> None:
+        arrived = process.read(POLL)
+        home.sync()  # A new token must be known to the redactor before output that quotes it is logged.
+        for stream, data in arrived:
+            if (lines := buffers[stream].add(data)) is not None:
+                (adapter.read if stream == "out" else adapter.read_errors)(lines)
+        if not overseer.runs_on:  # Otherwise it is killed first, and its spend is recorded afterwards.
+            overseer.tick()
+            adapter.tick()
+
     while not (adapter.over or overseer.stop):
         if process.status is not None:
             adapter.exited(process.status)
             return
-        _step(adapter, home)
+        read_output()
     deadline = time.monotonic() + adapter.grace
     if not adapter.over:
         adapter.interrupt()
@@ -59,15 +69,5 @@ def _follow(adapter: Adapter, home: Home) -> None:
         if overseer.runs_on and not adapter.finished:
             return
         if adapter.over:
-            process.close_input()
-        _step(adapter, home)
-
-
-def _step(adapter: Adapter, home: Home) -> None:
-    arrived = adapter.process.blocks(POLL)
-    home.sync()  # first, so that a new token is known before anything that quotes it is logged
-    for stream, lines in arrived:
-        (adapter.read if stream == "out" else adapter.read_errors)(lines)
-    if not adapter.overseer.runs_on:  # recording the spend can wait until it is dead
-        adapter.overseer.tick()
-        adapter.tick()
+            process.send(None)
+        read_output()

@@ -1,6 +1,5 @@
 """Reading and removing files that code in a box has had its hands on."""
 
-import hashlib
 import os
 import shutil
 import stat
@@ -35,14 +34,13 @@ def _without_waiting(path: str, flags: int) -> int:
 
 def read(folder: Path, name: str, limit: int) -> bytes | None:
     with opened(folder, name) as file:
-        if file and os.fstat(file.fileno()).st_size > limit:
-            raise BadInput(f"{name} is over the limit of {limit / limits.MB:g} MB; make it smaller")
-        return file.read(limit) if file else None
+        return read_whole(file, name, limit) if file else None
 
 
-def file_hash(folder: Path, name: str) -> str | None:
-    with opened(folder, name) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() if file else None
+def read_whole(file: BufferedReader, name: str, limit: int) -> bytes:
+    if os.fstat(file.fileno()).st_size > limit:
+        raise BadInput(f"{name} is over the limit of {limit / limits.MB:g} MB; make it smaller")
+    return file.read(limit)
 
 
 def remove(folder: Path) -> None:

@@ -70,7 +70,7 @@ def _dream(fire: RunningFire, tip: str, path: str, lessons: list[str]) -> tuple[
     """The run, and the tree that it left."""
     sections = {"The memory file": path, "New lessons": "\n".join(f"- {lesson}" for lesson in lessons)}
     with worktree.checkout(fire.ws, tip, "planner", fire) as tree:
-        (tree.path / ".cockpit").mkdir(exist_ok=True)
+        tree.run(["mkdir", "-p", ".cockpit"], snapshot.TIMEOUT)
         prompt = prompting.compose(fire, tree, "dream", sections)
         snapshot.begin(tree)
         snapshot.saved(tree)  # a dream that is cut short is dreamt again, not resumed

@@ -74,8 +74,8 @@ def _judge(fire: RunningFire) -> Outcome:
     fire.record.stage = "sweep"
     with worktree.checkout(ws, ws.tip(), "planner", fire) as tree:
         prompt = prompting.compose(fire, tree, "sweep", _sections(ws, items))
-        texts = {f"{id}.md": item.text.encode() for id, item in items.items()}
-        export.unpack(texts, tree.inputs)
+        for id, item in items.items():
+            tree.box.put(tree.inputs / f"{id}.md", item.text.encode())
         swept = run_read_only(fire, tree, "sweep", "sweep", prompt)
     if not swept.counts:
         jobs.put_off(fire)

@@ -29,10 +29,9 @@ def run(fire: RunningFire) -> Outcome:
     if reason := ws.config.lacks(fire.loop) or (None if fire.requested else looks.why_not(ws, fire.loop)):
         return Outcome("explicitly-neutral", reason)
     looks.begin(fire, tip)
-    with worktree.checkout(ws, tip, "checks", fire) as source, worktree.claimed(ws, "tester", fire) as room:
-        source.set_up()
-        used = _use_product(fire, source, room, tip)
-    report = looks.report(fire, used, tip)
+    with worktree.ready(ws, tip, "checks", fire) as source, worktree.empty(ws, "tester", fire) as tree:
+        tested = _use_product(fire, source, tree, tip)
+    report = looks.report(fire, tested, tip)
     if isinstance(report, Outcome):
         return report
     if grades := _grades(ws, report.grades):
@@ -47,22 +46,22 @@ def run(fire: RunningFire) -> Outcome:
     )
 
 
-def _use_product(fire: RunningFire, source: Worktree, room: Worktree, tip: str) -> Run:
+def _use_product(fire: RunningFire, source: Worktree, tree: Worktree, tip: str) -> Run:
     ws, product = fire.ws, fire.ws.config.product
-    docs = _copy_docs(ws, tip, room)
-    ways, env = [], {}
+    docs = _copy_docs(ws, tip, tree)
+    usage, env = [], {}
     with ExitStack() as stack:
         ports = stack.enter_context(services.running(source, filter(None, [product.service])))
         if product.service:
             env["COCKPIT_PRODUCT_URL"] = f"http://localhost:{ports[port_variable(product.service)]}"
-            ways.append(f"The product's server is running at {env['COCKPIT_PRODUCT_URL']}.")
+            usage.append(f"The product's server is running at {env['COCKPIT_PRODUCT_URL']}.")
         if product.command:
-            program = stack.enter_context(relay.serving(source, product.command, ports, room))
+            program = stack.enter_context(relay.serving(source, product.command, ports, tree))
             env["COCKPIT_PRODUCT"] = str(program)
-            ways.append(
+            usage.append(
                 f"Run the product as `{program} ARGUMENTS`, "
                 f"where the docs say `{how_measured.shell(product.command)}`. "
-                f"It reads files in {room.path} if you give their full path, and standard input if you redirect it."
+                f"It reads files in {tree.path} if you give their full path, and standard input if you redirect it."
             )
         areas = product.areas or [
             name.removeprefix("grade:")
@@ -70,20 +69,19 @@ def _use_product(fire: RunningFire, source: Worktree, room: Worktree, tip: str) 
             if name.startswith("grade:")
         ]
         sections = {
-            "The product": "\n\n".join(ways),
+            "The product": "\n\n".join(usage),
             "The user docs, in your folder": "\n".join(f"- {path}" for path in docs[:50])
             or "There are none.",
             "The areas to grade": ", ".join(areas),
             **looks.known(ws),
         }
-        prompt = prompting.compose(fire, room, "tester", sections)
+        prompt = prompting.compose(fire, tree, "tester", sections)
         return run_agent(
-            fire, room, "tester", "test", prompt, policy=room.without_source().with_env(ports | env)
+            fire, tree, "tester", "test", prompt, policy=tree.without_source().with_env(ports | env)
         )
 
 
-def _copy_docs(ws: Workspace, tip: str, room: Worktree) -> list[str]:
-    room.path.mkdir()
+def _copy_docs(ws: Workspace, tip: str, tree: Worktree) -> list[str]:
     entries = ws.git.entries(tip)
     docs = [
         path
@@ -91,8 +89,7 @@ def _copy_docs(ws: Workspace, tip: str, room: Worktree) -> list[str]:
         if entry.mode.startswith("100") and matches(ws.config.product.docs, path)
     ]
     for path in docs:
-        (room.path / path).parent.mkdir(parents=True, exist_ok=True)
-        (room.path / path).write_bytes(ws.git.read(tip, path) or b"")
+        tree.box.put(tree.path / path, ws.git.read(tip, path) or b"")
     return docs
 
 

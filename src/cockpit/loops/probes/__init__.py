@@ -1,22 +1,19 @@
 """The questions with which every fire begins. They run side by side, and none can fail the fire.
 
-A built-in probe is a module here that `PROBES` names. It has `probe(ws)`. GitHub's answer, from
-`forge/probes.py`, counts where there is one. A command of the same name under [probes] takes the place of both.
+A command under [probes] comes first, then GitHub's answer from `forge/probes.py`, then `built_in.py`.
 """
 
-from importlib import import_module
-
-from cockpit.loops.probes import commands
+from cockpit.loops.probes import built_in, commands
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.evidence import PROBES, Probe
 
 
 def run_all(fire: RunningFire) -> list[Probe]:
     ws, given = fire.ws, fire.ws.config.probes
-    built_in = {name: import_module(f"{__name__}.{name}") for name in PROBES if name not in given}
+    others = [name for name in PROBES if name not in given]
     with commands.started(ws, fire) as answers:
-        found = {probe.name: probe for probe in _remote(fire, list(built_in))}
-        found |= {name: module.probe(ws) for name, module in built_in.items() if name not in found}
+        found = {probe.name: probe for probe in _remote(fire, others)}
+        found |= {name: getattr(built_in, name)(ws) for name in others if name not in found}
         found |= {name: answer.probe for name, answer in answers().items()}
     return [found[name] for name in dict.fromkeys([*PROBES, *given])]
 

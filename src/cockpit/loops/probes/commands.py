@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from cockpit.box import process
 from cockpit.box.policy import Policy
-from cockpit.config.schema import ProbeCommand
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Probe
 from cockpit.model.text import one_line
@@ -15,6 +15,7 @@ from cockpit.tasks import probing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT, REMOTE_TIMEOUT = 10.0, 30.0
 
@@ -26,48 +27,45 @@ class Answer(NamedTuple):
 
 @contextmanager
 def started(ws: Workspace, trail: Trail) -> Iterator[Callable[[], dict[str, Answer]]]:
-    """Yields what waits for their answers."""
-    probes = ws.config.probes
-    if not probes:
+    """Starts the commands side by side, and yields a function that waits for their answers."""
+    if not ws.config.probes:
         yield dict
         return
     trail.doing("probes")
-    with worktree.checkout(ws, ws.tip(), "checks", trail) as tree, ThreadPoolExecutor(len(probes)) as pool:
+    tip, names = ws.tip(), list(ws.config.probes)
+    with worktree.checkout(ws, tip, "checks", trail) as tree, ThreadPoolExecutor(len(names)) as pool:
 
-        def start(names: list[str]) -> Iterator[Answer]:
-            policy = tree.policy
-            return pool.map(lambda name: _run(ws, policy, name, probes[name]), names)
+        def start(tree: Worktree, names: list[str]) -> Iterator[Answer]:
+            return pool.map(partial(_run, tree, tree.policy), names)
 
         def answers() -> dict[str, Answer]:
             found = {answer.probe.name: answer for answer in running}
-            # Every fire probes, so `setup` is paid for only when a probe may have lacked it.
+            # Every fire runs the probes, so `setup` is run only when a probe may have failed for lack of it.
             red = [name for name, one in found.items() if one.exit_status]
             if red and ws.config.setup:
                 try:
-                    tree.set_up()
+                    with worktree.ready(ws, tip, "checks", trail) as ready:
+                        found |= {answer.probe.name: answer for answer in start(ready, red)}
                 except Refused as error:
-                    return found | {
-                        name: Answer(Probe(name, "unknown", one_line(str(error), 400))) for name in red
-                    }
-                found |= {answer.probe.name: answer for answer in start(red)}
+                    found |= {name: Answer(Probe(name, "unknown", one_line(str(error), 400))) for name in red}
             return found
 
-        running = start(list(probes))
+        running = start(tree, names)
         yield answers
 
 
-def _run(ws: Workspace, policy: Policy, name: str, probe: ProbeCommand) -> Answer:
+def _run(tree: Worktree, policy: Policy, name: str) -> Answer:
+    ws, probe = tree.ws, tree.ws.config.probes[name]
     timeout = probe.timeout or (REMOTE_TIMEOUT if probe.remote else TIMEOUT)
     try:
-        ran = process.run(policy, process.as_argv(probe.command), timeout)
+        ran = tree.box.run(policy, process.as_argv(probe.command), timeout)
     except Refused as error:
         return Answer(Probe(name, "unknown", str(error)))
     said = one_line(ws.redactor.text(ran.output)[-400:], 400)
     if ran.status != 0:
-        no_answer = ran.status in (None, 126, 127) or name == "deploy_lag"  # it hung, or could not be run
-        return Answer(
-            Probe(name, "unknown" if no_answer else "fail", f"{ran.ending} {said}".rstrip()), ran.status
-        )
+        no_answer = ran.status in (None, 126, 127) or name == "deploy_lag"  # 126, 127: it cannot be run
+        detail = f"{ran.ending} {said}".rstrip()
+        return Answer(Probe(name, "unknown" if no_answer else "fail", detail), ran.status)
     if name == "deploy_lag":
         return Answer(probing.deploy_lag(ws, ran.stdout.strip().rpartition("\n")[2]))
     return Answer(Probe(name, "pass", said))

@@ -18,7 +18,7 @@ from cockpit.tasks import decisions, work
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import snapshot, trunk_history, unseen, worktree
+from cockpit.workspace.worktrees import snapshot, unseen, worktree
 
 
 def edit(
@@ -37,24 +37,23 @@ def edit(
     start, remarks = _restored(ws, saved, base, protection)
     # A plan's own `setup` is for the changed project, and need not work before the first edit.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
-    with worktree.checkout(own, start, "planner" if planning else "agents", fire) as tree:
-        if plan and held_out.any_hidden(ws):
-            trunk_history.confine(tree, start)
-        try:
-            tree.set_up()
-        except worktree.SetupFailed as error:
-            if start == base:
-                raise
-            remarks.append(
-                f"With those edits the project's setup fails; mend that first.\n{fenced(str(error))}"
-            )
+    with worktree.ready(
+        own,
+        start,
+        "planner" if planning else "agents",
+        fire,
+        only_trunk_history=bool(plan and held_out.any_hidden(ws)),
+        setup_may_fail=start != base,  # The saved edits may be what breaks it, and the agent can mend those.
+    ) as tree:
+        if tree.setup_failure:
+            failure = fenced(str(tree.setup_failure))
+            remarks.append(f"With those edits the project's setup fails; mend that first.\n{failure}")
         unseen.begin(tree, start)
         if saved and (
             ignored := work.put_back_ignored(tree, task.id, "draft" if planning else "work", saved)
         ):
-            remarks.append(
-                f"git ignores these files of an earlier run, so they cannot land: {some(ignored, 20)}"
-            )
+            names = some(ignored, 20)
+            remarks.append(f"git ignores these files of an earlier run, so they cannot land: {names}")
         said = {"What the operator has said": "\n".join(f"- {answer}" for answer in task.answers)}
         earlier = {
             "Why the last attempt did not go through": task.feedback,
@@ -62,9 +61,7 @@ def edit(
         }
         notes = {} if planning else {"Your progress notes so far": task.notes and fenced(task.notes)}
         prompt = prompting.compose(fire, tree, role, {**sections, **said, **earlier, **notes})
-        (tree.tmp / work.NOTES_FILE).parent.mkdir(exist_ok=True)
-        if not (tree.tmp / work.NOTES_FILE).is_symlink():
-            (tree.tmp / work.NOTES_FILE).write_text("" if planning else task.notes, "utf-8")
+        tree.box.put(tree.tmp / work.NOTES_FILE, b"" if planning else task.notes.encode())
 
         def refusal(path: str) -> str | None:
             return protection.refusal(path, exists=bool(ws.git.entries(base, path)))

@@ -69,7 +69,7 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
             "The diff": fenced(trim(patch, DIFF), "diff"),
         }
         prompt = prompting.compose(fire, tree, "evaluator", sections)
-        (tree.inputs / "change.diff").write_text(patch, "utf-8")
+        tree.box.put(tree.inputs / "change.diff", patch.encode())
         return run_agent(fire, tree, "evaluator", activity, prompt)
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from importlib.resources import files
 
+from cockpit.agents.brief import RESULT_FILE
 from cockpit.config.reading import decode
 from cockpit.loops.support import how_measured, shared_context
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.loops.support.runs import RESULT_FILE
 from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.text import fenced, trim
 from cockpit.tasks import lessons, matrix
@@ -34,9 +34,8 @@ def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str,
     text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
     places = {"result": tree.tmp / RESULT_FILE, "notes": tree.tmp / NOTES_FILE, "inputs": tree.inputs}
     directives = "\n".join(f"- From the {message.sender}: {message.text}" for message in fire.directives)
-    tree.inputs.mkdir(exist_ok=True)
-    (tree.inputs / "directives.md").write_text(directives, "utf-8")
-    (tree.inputs / "matrix.csv").write_text(matrix.as_csv(matrix.recent(ws)), "utf-8")
+    tree.box.put(tree.inputs / "directives.md", directives.encode())
+    tree.box.put(tree.inputs / "matrix.csv", matrix.as_csv(matrix.recent(ws)).encode())
 
     every = {**sections, "Directives": directives}
     if role in ON_THE_CODE:

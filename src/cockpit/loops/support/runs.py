@@ -9,14 +9,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from cockpit.agents import registry
-from cockpit.agents.brief import Brief, Progress
-from cockpit.box import untrusted
+from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.box.policy import Policy
 from cockpit.config.reading import salvage
 from cockpit.config.schema import Activity
 from cockpit.hub import account
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.model import limits
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
@@ -28,7 +26,6 @@ from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.worktree import Worktree
 
 T = TypeVar("T")
-RESULT_FILE = "result.json"
 
 
 class Held(Refused):
@@ -86,26 +83,13 @@ def run_agent(
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
     wanted, caps, raised = _admit(fire, name, side_effects)
     prompt += _about_the_run(caps)
-    ws.log_path(record.id).with_name("prompt.md").write_text(
-        ws.redactor.text(prompt), "utf-8", errors="replace"
-    )
+    prompt_log = ws.log_path(record.id).with_name("prompt.md")
+    prompt_log.write_text(ws.redactor.text(prompt), "utf-8", errors="replace")
     fire.note("run", f"{role} on {record.model or agent.kind}, effort {choice.effort}, for {choice.why}")
     fire.doing(role)
     title = f"cockpit {record.id} {role} {record.task or ''}".rstrip()
-    policy = policy or tree.policy
-    brief = Brief(
-        agent,
-        role,
-        title,
-        prompt,
-        record.model,
-        choice.effort,
-        caps,
-        policy,
-        tree.tmp,
-        tree.inputs,
-        ws.redactor,
-    )
+    place = tree.box, policy or tree.policy, tree.tmp, tree.inputs
+    brief = Brief(agent, role, title, prompt, record.model, choice.effort, caps, *place, ws.redactor)
     ending = run(brief, _Observer(fire, refusal))
     _record(fire, ending.progress)
     stop = ending.stop
@@ -117,7 +101,7 @@ def run_agent(
         spending.note_rate_limit(ws, name, stop.resets)
     fire.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
     by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
-    ran = Run(stop, *_result(tree), ending.progress.last_words, by_ceiling)
+    ran = Run(stop, *_result(brief), ending.progress.last_words, by_ceiling)
     if raised:
         _use_up_raise(ws, raised, ran)
     return ran
@@ -189,18 +173,18 @@ def _record(fire: RunningFire, progress: Progress) -> None:
     fire.save()
 
 
-def _result(tree: Worktree) -> tuple[dict[str, Any] | None, str]:
+def _result(brief: Brief) -> tuple[dict[str, Any] | None, str]:
     try:
-        data = untrusted.read(tree.tmp, RESULT_FILE, limits.RESULT)
+        data = brief.read_result()
         if not data or not data.strip():
             return None, "it wrote no result"
-        text = tree.ws.redactor.text(data.decode("utf-8-sig", errors="replace"))
+        text = brief.redactor.text(data.decode("utf-8-sig", errors="replace"))
         return msgspec.json.decode(text, type=dict[str, Any]), ""
     except (msgspec.DecodeError, RecursionError, BadInput) as error:
         return None, f"its result cannot be read: {error}"
 
 
-class _Observer:
+class _Observer(Observer):
     def __init__(self, fire: RunningFire, refusal: Callable[[str], str | None]) -> None:
         self._fire, self._refusal = fire, refusal
 

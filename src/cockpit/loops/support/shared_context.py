@@ -1,7 +1,5 @@
 """Rules, skills, context and memory for a run: the hub's verified export, and the project's own."""
 
-from pathlib import Path
-
 from cockpit.hub import export, memory
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.text import fenced, trim
@@ -13,17 +11,20 @@ SKILLS = 40
 
 
 def sections(fire: RunningFire, tree: Worktree, tip: str) -> dict[str, str]:
-    found = _sections(export.committed(fire.ws, tip), tree.inputs / "project", "This project's")
+    found = _sections(tree, export.committed(fire.ws, tip), "project", "This project's")
     copy = export.copy_of(fire.ws)
     if copy is None:
         return found
     if copy.problem:
         fire.note("export", export.notice(fire.ws))
-    return _sections(copy.files, tree.inputs / "hub", "The hub's") | found
+    return _sections(tree, copy.files, "hub", "The hub's") | found
 
 
-def _sections(files: export.Files, folder: Path, whose: str) -> dict[str, str]:
-    export.unpack(files, folder)
+def _sections(tree: Worktree, files: export.Files, folder_name: str, whose: str) -> dict[str, str]:
+    """Puts `files` among the run's inputs, and returns what the prompt says of them."""
+    folder = tree.inputs / folder_name
+    for name, data in files.items():
+        tree.box.put(folder / name, data)
 
     def quoted(names: list[str], limit: int) -> str:
         text = "\n\n".join(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from cockpit.box import untrusted
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import TestStatus
@@ -22,9 +21,7 @@ _NOT_XML = re.compile(
 
 def clear(tree: Worktree, name: str) -> None:
     """A report that was committed, or left by an earlier run, must not pass for this one's."""
-    path = tree.path / name
-    if path.parent.resolve().is_relative_to(tree.path) and (path.is_symlink() or path.is_file()):
-        path.unlink()
+    tree.box.remove(tree.path, name)
 
 
 class Unreadable(Exception):
@@ -53,7 +50,7 @@ def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
 
 def _parsed(tree: Worktree, name: str) -> Element | None:
     try:
-        data = untrusted.read(tree.path, name, limits.REPORT)
+        data = tree.box.get(tree.path, name, limits.REPORT)
         if not data:
             return None
         root = ElementTree.fromstring(_NOT_XML.sub(b"", data))

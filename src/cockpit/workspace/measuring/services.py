@@ -3,11 +3,13 @@
 import socket
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from string import Template
 from threading import Event, Thread
 
-from cockpit.box.process import Ends, Process, as_argv
+from cockpit.box.output import BoundedOutput
+from cockpit.box.process import as_argv
+from cockpit.box.protocol import Process
 from cockpit.config.schema import Config, Service, port_variable
 from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
@@ -42,8 +44,8 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
     service = tree.ws.config.services.get(name)
     if service is None:
         raise Unavailable(f"the service `{name}` is not defined; add [services.{name}]")
-    output, over = Ends(), Event()
-    with Process(tree.policy.with_env(ports), as_argv(service.start)) as process:
+    output, over = BoundedOutput(), Event()
+    with closing(tree.box.start(tree.policy.with_env(ports), as_argv(service.start))) as process:
         reader = Thread(target=_drain, args=(process, output, over), daemon=True)
         reader.start()
         try:
@@ -51,11 +53,8 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
             while not _ready(tree, service, int(ports[port_variable(name)]), ports):
                 tree.trail.pulse()
                 if process.status is not None or time.monotonic() > deadline:
-                    how = (
-                        "ended at once"
-                        if process.status is not None
-                        else f"was not ready in {duration(service.timeout)}"
-                    )
+                    late = f"was not ready in {duration(service.timeout)}"
+                    how = late if process.status is None else "ended at once"
                     raise Unavailable(f"the service `{name}` {how}\n{trim(output.text().strip(), 2000)}")
                 time.sleep(0.05)
             yield
@@ -64,10 +63,10 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
             reader.join()
 
 
-def _drain(process: Process, output: Ends, over: Event) -> None:
+def _drain(process: Process, output: BoundedOutput, over: Event) -> None:
     """A server whose output nobody reads would block once the pipe is full."""
     while not over.is_set() and process.status is None:
-        for _, data in process.chunks(0.05):
+        for _, data in process.read(0.05):
             output.add(data)
 
 

@@ -6,8 +6,8 @@ from string import Template
 
 from msgspec.structs import replace
 
-from cockpit.box import untrusted
-from cockpit.box.process import Ran, as_argv
+from cockpit.box.output import Ran
+from cockpit.box.process import as_argv
 from cockpit.config.schema import Check, as_text
 from cockpit.model import limits
 from cockpit.model.contract import Step
@@ -131,7 +131,7 @@ def _stopped_midway(tree: Worktree, step: Step, tests: dict[str, TestStatus] | N
 
 def _source(tree: Worktree, step: Step) -> str:
     """The text of the file that a step ends with, if it ends with one."""
-    with untrusted.opened(tree.path, step.command.split()[-1].partition("::")[0]) as file:
+    with tree.box.open(tree.path, step.command.split()[-1].partition("::")[0]) as file:
         return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 
 

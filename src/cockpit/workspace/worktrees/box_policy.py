@@ -30,11 +30,11 @@ _VARIABLES = re.compile(
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 
 
-def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Policy:
-    """`folder` is the box's own; `worktree` is the checkout inside it."""
+def standard(ws: Workspace, folder: Path, cache: Cache) -> Policy:
+    """Returns the policy for the worktree in `folder`, and makes the folders that the policy names."""
     config, home = ws.config, Path.home().resolve()
-    cache_dir = ws.work_dir / "cache" / cache
-    for needed in (cache_dir, folder / "tmp"):
+    worktree, cache_dir = folder / folder.name, ws.work_dir / "cache" / cache
+    for needed in (cache_dir, folder / "tmp", folder / "inputs"):
         needed.mkdir(parents=True, exist_ok=True)
     checkouts = ws.checkouts
     certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
@@ -57,7 +57,7 @@ def standard(ws: Workspace, folder: Path, cache: Cache, worktree: Path) -> Polic
     read, write = _opened(ws, config.box.read), _opened(ws, config.box.write)
     policy = (
         policy.allowing("hide", _sockets_in_view(policy, [*read, *write]))
-        .allowing("read", read)
+        .allowing("read", [*read, folder / "inputs"])
         .allowing("write", [*write, cache_dir, folder / "tmp", worktree])
     )
     return replace(policy, links=_editable_links(policy, checkouts, worktree))

@@ -48,14 +48,12 @@ def _faults(ws: Workspace) -> list[str]:
     }
     try:
         canary.write_text(word, "utf-8")
-        with worktree.claimed(ws, "agents") as tree:
-            tree.path.mkdir()
+        with worktree.empty(ws, "agents") as tree:
             paths = [canary, ws.git_dir / "config", tree.path / name, *forbidden.values()]
             ran = tree.run(["/bin/sh", "-c", _ATTEMPTS, "sh", *map(str, paths)], 60)
-            if ran.status != 0 or not (tree.path / name).exists():
-                raise Unavailable(
-                    f"a shell in the box cannot write its own worktree ({ran.ending}); check [box]"
-                )
+            if ran.status != 0 or not tree.box.find(tree.path, name):
+                fault = f"a shell in the box cannot write its own worktree ({ran.ending})"
+                raise Unavailable(f"{fault}; check [box]")
         faults = [
             f"a box can write {place}: take it out of `write` under [box]"
             for place, path in forbidden.items()

@@ -69,20 +69,15 @@ class CleanCheckouts:
             if not (state and spoilt(state)):
                 return tree
         self.discard()
-        tree = self._tree = self._stack.enter_context(
-            worktree.checkout(self.ws, self.commit, "checks", self._trail)
-        )
-        tree.set_up()
+        tree = self._stack.enter_context(worktree.ready(self.ws, self.commit, "checks", self._trail))
         if self.ws.config.setup or self.ws.config.copy:
             self._after_setup = self._ask(tree, _STATE) or _NOTHING
-        tree.inputs.mkdir(exist_ok=True)
-        (tree.inputs / "set-up").touch()
+        tree.box.put(tree.inputs / "set-up", b"")  # Later writes are found by being newer than this file.
+        self._tree = tree
         return tree
 
     def _ask(self, tree: Worktree, script: str, *arguments: str) -> State:
-        reports = [
-            f":(exclude,literal){check.junit}" for check in self.ws.config.checks.values() if check.junit
-        ]
+        reports = [f":(exclude,literal){path}" for path in tree.reports]
         ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT)
         return [line.split() for line in ran.stdout.splitlines()]
 

@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Event, Thread
+from threading import Thread
 
-from cockpit.box import untrusted
-from cockpit.box.policy import Policy
-from cockpit.box.process import Ran, as_argv, run
+from cockpit.box.output import Ran
+from cockpit.box.process import as_argv
 from cockpit.config.schema import Command
 from cockpit.model import limits
 from cockpit.model.errors import Refused
+from cockpit.workspace.watch import Watch
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 120
@@ -22,7 +22,7 @@ _PROGRAM = """#!/bin/sh
 call=$(mktemp -d {calls}/call.XXXXXXXX) || exit 125
 for word in "$@"; do printf '%s\\0' "$word"; done >"$call/words"
 if [ -f /dev/stdin ] || [ -p /dev/stdin ]; then cat; fi >"$call/input"
-: >"$call/ready"
+: >"$call.ready"
 answer={answers}/$(basename "$call")
 until [ -e "$answer.status" ]; do sleep 0.05; done
 cat "$answer.out"; cat "$answer.err" >&2
@@ -31,44 +31,43 @@ exit "$(cat "$answer.status")"
 
 
 @contextmanager
-def serving(source: Worktree, command: Command, env: dict[str, str], room: Worktree) -> Iterator[Path]:
-    """Yields a program for `room`'s box that runs `command` in `source`'s."""
-    answers, program = room.inputs / "answers", room.inputs / "product"
-    answers.mkdir(parents=True)
-    room.tmp.mkdir(exist_ok=True)
-    program.write_text(_PROGRAM.format(calls=shlex.quote(str(room.tmp)), answers=shlex.quote(str(answers))))
-    program.chmod(0o755)
-    policy, over = source.policy.allowing("write", [room.path]).with_env(env), Event()
+def serving(source: Worktree, command: Command, env: dict[str, str], caller: Worktree) -> Iterator[Path]:
+    """Yields a program for the box of `caller` that runs `command` in the box of `source`."""
+    answers, program = caller.inputs / "answers", caller.inputs / "product"
+    script = _PROGRAM.format(calls=shlex.quote(str(caller.tmp)), answers=shlex.quote(str(answers)))
+    caller.box.put(program, os.fsencode(script), mode=0o755)
+    policy = source.policy.allowing("write", [caller.path]).with_env(env)
+    watch = Watch(caller.tmp, live=True)
+
+    def pulse() -> None:
+        if watch.closed:
+            raise Refused("the caller has gone")
+
+    def answer(call: str) -> None:
+        ran = Ran(None, "", "", "", 0)
+        with suppress(Refused, OSError):
+            words = caller.box.get(caller.tmp, f"{call}/words", limits.RESULT) or b""
+            stdin = caller.box.get(caller.tmp, f"{call}/input", limits.RESULT) or b""
+            argv = as_argv(command, *map(os.fsdecode, words.split(b"\0")[:-1]))
+            ran = source.box.run(policy, argv, TIMEOUT, pulse, stdin)
+        status = 124 if ran.status is None else ran.status
+        # The status goes last, because the caller reads the output as soon as it sees the status.
+        for suffix, text in (("out", ran.stdout), ("err", ran.stderr), ("status", str(status))):
+            caller.box.put(answers / f"{call}.{suffix}", text.encode())
 
     def serve() -> None:
-        while not over.wait(0.05):
-            for ready in room.tmp.glob("call.*/ready"):
-                answer = answers / ready.parent.name
-                if not Path(f"{answer}.status").exists():
-                    _answer(policy, command, room.tmp, answer, over)
+        answered = set()
+        while not watch.closed:
+            for name in caller.box.find(caller.tmp, "call.????????.ready"):
+                if name not in answered and not watch.closed:
+                    answered.add(name)
+                    answer(Path(name).stem)
+            watch.wait()
 
     server = Thread(target=serve, daemon=True)
     server.start()
     try:
         yield program
     finally:
-        over.set()
+        watch.close()
         server.join()
-
-
-def _answer(policy: Policy, command: Command, calls: Path, answer: Path, over: Event) -> None:
-    def pulse() -> None:
-        if over.is_set():
-            raise Refused("the caller has gone")
-
-    ran = Ran(None, "", "", "", 0)
-    with suppress(Refused, OSError):
-        words, given = (
-            untrusted.read(calls, f"{answer.name}/{name}", limits.RESULT) or b""
-            for name in ("words", "input")
-        )
-        ran = run(policy, as_argv(command, *map(os.fsdecode, words.split(b"\0")[:-1])), TIMEOUT, pulse, given)
-    Path(f"{answer}.out").write_text(ran.stdout, "utf-8")
-    Path(f"{answer}.err").write_text(ran.stderr, "utf-8")
-    Path(f"{answer}.draft").write_text(str(124 if ran.status is None else ran.status))
-    Path(f"{answer}.draft").replace(f"{answer}.status")

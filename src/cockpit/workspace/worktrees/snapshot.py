@@ -4,12 +4,10 @@ import os
 import re
 import secrets
 import shutil
-import subprocess
 from pathlib import Path
 
 import msgspec
 
-from cockpit.box import process, untrusted
 from cockpit.git import commands as gits
 from cockpit.git.commands import GitError
 from cockpit.model import limits
@@ -45,8 +43,7 @@ def begin(tree: Worktree) -> None:
     """Call after `setup` and before the agent: what is there by now is not the agent's work."""
     kinds = (["--others", "--exclude-standard"], ["--modified"])
     found = (listed(tree, *kind) if tree.ws.config.setup else [] for kind in kinds)
-    made, changed = ({path: untrusted.file_hash(tree.path, path) for path in paths} for paths in found)
-    tree.inputs.mkdir(exist_ok=True)
+    made, changed = ({path: tree.box.file_hash(tree.path, path) for path in paths} for paths in found)
     by_setup = tree.copied, made, changed
     (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))
     (tree.folder / UNSAVED).touch()
@@ -56,20 +53,18 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
     """A file that setup made or changed, such as a lock file, counts only if the agent changed it further."""
     copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
     made, untouched = (
-        [path for path, was in files.items() if untrusted.file_hash(tree.path, path) == was]
+        [path for path, was in files.items() if tree.box.file_hash(tree.path, path) == was]
         for files in by_setup
     )
-    reports = [check.junit for check in tree.ws.config.checks.values() if check.junit]
     specs = [":(glob)**/*.egg-info/**", ":(glob)**/__pycache__/**"]
-    specs += [f":(literal){path}" for path in (*reports, *copied, *untouched)]
-    (out / "as-it-was").write_bytes(os.fsencode("\0".join(specs)))
-    (out / "made").write_bytes(os.fsencode("".join(f"{path}\0" for path in made)))
+    specs += [f":(literal){path}" for path in (*tree.reports, *copied, *untouched)]
+    tree.box.put(out / "as-it-was", os.fsencode("\0".join(specs)))
+    tree.box.put(out / "made", os.fsencode("".join(f"{path}\0" for path in made)))
 
 
 def take(tree: Worktree) -> str:
     """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
-    out.mkdir()
     _write_left_out(tree, out)
     own = tree.folder / git_view.OWN_GIT
     record, objects = (own, own / "objects") if own.exists() else (tree.record, tree.ws.git_dir / "objects")
@@ -77,13 +72,14 @@ def take(tree: Worktree) -> str:
     # The record is named outright, so that it does not matter what became of the `.git` pointer.
     place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
     policy = tree.policy.allowing("write", [out]).with_env(place)
-    ran = process.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
-    name = (untrusted.read(out, "tree", 100) or b"").decode(errors="replace").strip()
+    ran = tree.box.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
+    name = (tree.box.get(out, "tree", 100) or b"").decode(errors="replace").strip()
     if ran.status != 0 or not re.fullmatch("[0-9a-f]{40,64}", name):
-        raise Refused(
-            f"the edits could not be saved ({one_line(ran.output, 300)}); they are kept in {tree.path}"
-        )
-    with (out / "pack").open("rb") as pack:
+        said = one_line(ran.output, 300)
+        raise Refused(f"the edits could not be saved ({said}); they are kept in {tree.path}")
+    with tree.box.open(out, "pack") as pack:
+        if pack is None:
+            raise Refused(f"the edits could not be saved (no pack was written); they are kept in {tree.path}")
         argv = gits.command("unpack-objects", "-q", "--strict")
         done = subprocess.run(
             argv,
@@ -96,7 +92,7 @@ def take(tree: Worktree) -> str:
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 300)
         raise GitError(f"git refused the edits ({said}); they are kept in {tree.path}")
-    _take_lfs_objects(out, tree.ws.git_dir)
+    _take_lfs_objects(tree, out)
     return name
 
 
@@ -107,14 +103,18 @@ def saved(tree: Worktree) -> None:
 def listed(tree: Worktree, *options: str) -> list[str]:
     """Through a file, since an environment that is not ignored has more names than a command's output keeps."""
     tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
-    listing = untrusted.read(tree.tmp, "listed", LISTING) or b""
+    listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 
 
-def _take_lfs_objects(out: Path, git_dir: Path) -> None:
-    for path in out.glob("lfs/objects/*/*/*"):
-        name = str(path.relative_to(out))
-        target = git_dir / "lfs" / "objects" / path.name[:2] / path.name[2:4] / path.name
-        if not target.exists() and untrusted.file_hash(out, name) == path.name:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target.with_suffix(".partial")).replace(target)
+def _take_lfs_objects(tree: Worktree, out: Path) -> None:
+    """An object is named by the hash of its content, so one whose content differs is left out."""
+    for name in tree.box.find(out, "lfs/objects/*/*/*"):
+        claimed = Path(name).name
+        target = tree.ws.git_dir / "lfs" / "objects" / claimed[:2] / claimed[2:4] / claimed
+        with tree.box.open(out, name) as source:
+            if source and not target.exists() and tree.box.file_hash(out, name) == claimed:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.with_suffix(".partial").open("wb") as draft:
+                    shutil.copyfileobj(source, draft)
+                target.with_suffix(".partial").replace(target)

@@ -10,36 +10,34 @@ from pathlib import Path
 from cockpit.ledger import locks
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import git_view
-from cockpit.workspace.worktrees.worktree import Worktree
 
 REUSED_FOR = 500  # commits; after that the trunk is packed anew
 
 
-def confine(tree: Worktree, start: str) -> None:
-    """Call before anything runs in `tree`, which is a checkout of `start`."""
-    ws, own, tip = tree.ws, tree.folder / git_view.OWN_GIT, tree.ws.tip()
+def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
+    """Call before anything runs in `checkout`, which is at `start`. `record` is git's folder for it."""
+    own, tip = checkout.parent / git_view.OWN_GIT, ws.tip()
     packed = _packed_trunk(ws, tip)
-    tags = ws.git(
-        "for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags"
-    ).splitlines()
+    listing = ws.git("for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags")
+    tags = listing.splitlines()
     draft = own.with_suffix(".partial")
     for folder in ("objects/info", "refs", "info"):
         (draft / folder).mkdir(parents=True)
     _pack(ws, draft / "objects", [start, tip, *(tag.split()[0] for tag in tags), f"^{packed.name}"])
     files = {
         "HEAD": start,
-        "config": git_view.settings(ws.git, tree.folder, without="extensions.refstorage"),
+        "config": git_view.settings(ws.git, checkout.parent, without="extensions.refstorage"),
         "packed-refs": "\n".join([f"{tip} refs/heads/{ws.trunk}", *tags]),
         "objects/info/alternates": str(packed),
     }
     for name, text in files.items():
         (draft / name).write_text(f"{text}\n", "utf-8")
-    shutil.copy2(tree.record / "index", draft / "index")
+    shutil.copy2(record / "index", draft / "index")
     for name in ("shallow", "info/exclude", "info/attributes"):
         if (ws.git_dir / name).is_file():
             shutil.copyfile(ws.git_dir / name, draft / name)
     draft.rename(own)
-    (tree.path / ".git").write_text(f"gitdir: {own}\n", "utf-8")
+    (checkout / ".git").write_text(f"gitdir: {own}\n", "utf-8")
 
 
 def _packed_trunk(ws: Workspace, tip: str) -> Path:

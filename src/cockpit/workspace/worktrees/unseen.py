@@ -1,13 +1,10 @@
 """Finds what an agent wrote where git does not look: in ignored places, and inside submodules."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 import msgspec
 
-from cockpit.box import untrusted
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import LeftOut
@@ -30,10 +27,10 @@ class _Before(msgspec.Struct):
 def begin(tree: Worktree, commit: str) -> None:
     """Call after `setup` and before the agent."""
     ws, submodules = tree.ws, []
-    if (tree.path / ".gitmodules").exists():
+    if tree.box.find(tree.path, ".gitmodules"):
         submodules = [path for path, entry in ws.git.entries(commit).items() if entry.mode == "160000"]
     ignored = _ignored(tree) if ws.config.setup or ws.config.copy else []
-    before = _Before(ignored, submodules, _digests(tree, submodules))
+    before = _Before(ignored, submodules, _hashes(tree, submodules))
     (tree.folder / _BEFORE).write_bytes(msgspec.json.encode(before))
 
 
@@ -42,17 +39,16 @@ def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
     if not (tree.folder / _BEFORE).exists():
         return {}
     before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
-    supplied = [*before.ignored, *tree.copied, *(check.junit for check in tree.ws.config.checks.values())]
+    supplied = [*before.ignored, *tree.copied, *tree.reports]
     new = [entry for entry in _ignored(tree) if entry not in supplied]
     ignored = (path for entry in new for path in _files(tree, entry) if path not in supplied)
     # Source goes first, so that a flood of other files cannot crowd it out.
     ignored_paths = sorted(islice(ignored, 50 * MOST), key=lambda path: not is_source(path))
-    old, now = before.inside_them, _digests(tree, before.submodules)
+    old, now = before.inside_them, _hashes(tree, before.submodules)
     edited = [path for path in old if now.get(path) != old[path]]
     edited += [path for path in now if path not in old and is_source(path)]
-    found = [LeftOut(path, "submodule") for path in edited] + [
-        LeftOut(path, "ignored") for path in ignored_paths
-    ]
+    found = [LeftOut(path, "submodule") for path in edited]
+    found += [LeftOut(path, "ignored") for path in ignored_paths]
     return {one: _content(tree, one.path) for one in found[:MOST]}
 
 
@@ -71,21 +67,18 @@ def _files(tree: Worktree, entry: str, submodule: str = "") -> Iterator[str]:
         if entry.isprintable():
             yield entry
         return
-    with suppress(OSError), os.scandir(tree.path / entry) as children:
-        for child in sorted(children, key=lambda child: child.name):
-            ending = "/" if child.is_dir(follow_symlinks=False) else ""
-            yield from _files(tree, entry + child.name + ending, submodule)
+    for child in tree.box.find(tree.path / entry, "*"):
+        yield from _files(tree, entry + child, submodule)
 
 
-def _digests(tree: Worktree, submodules: list[str]) -> dict[str, str | None]:
-    """By content, since saving the work resets the times of files."""
-    folders = [f"{path}/" for path in submodules if (tree.path / path).resolve() == tree.path / path]
-    paths = [path for folder in folders for path in _files(tree, folder, folder)]
-    return {path: untrusted.file_hash(tree.path, path) for path in paths}
+def _hashes(tree: Worktree, submodules: list[str]) -> dict[str, str | None]:
+    """Files in submodules are compared by content, because a snapshot resets their times."""
+    paths = [path for folder in submodules for path in _files(tree, f"{folder}/", f"{folder}/")]
+    return {path: tree.box.file_hash(tree.path, path) for path in paths}
 
 
 def _content(tree: Worktree, path: str) -> bytes | None:
     try:
-        return untrusted.read(tree.path, path, LARGEST)
+        return tree.box.get(tree.path, path, LARGEST)
     except BadInput:
         return None

@@ -4,21 +4,23 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from cockpit.box import process, untrusted
+from cockpit.box.local import LocalBox
+from cockpit.box.output import Ran
 from cockpit.box.policy import Policy
-from cockpit.box.process import Ran
+from cockpit.box.protocol import Box
 from cockpit.git.commands import Git
 from cockpit.ledger import locks
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import trim
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees import git_view, trunk_history
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
 SETUP_TIMEOUT = 30 * 60
@@ -28,11 +30,16 @@ _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c"
 
 
 class Worktree:
-    """`folder` holds the checkout (`path`), the box's own files (`tmp`) and what the box may only read."""
+    """`folder` holds the checkout (`path`), scratch files (`tmp`) and what the box may only read (`inputs`).
+
+    Once the worktree is made, those three are reached only through `box`.
+    """
 
     def __init__(self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT) -> None:
         self.ws, self.folder, self.trail = ws, folder, trail
         self.cache: Cache = cache
+        self.box: Box = LocalBox(folder)
+        self.setup_failure: SetupFailed | None = None
         self.path = folder / folder.name  # git names a worktree's record after its folder
         self.copied: list[str] = []  # from the operator's checkout
         self.tmp = folder / "tmp"
@@ -41,32 +48,28 @@ class Worktree:
 
     @cached_property
     def policy(self) -> Policy:
-        self.inputs.mkdir(exist_ok=True)
-        policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
+        policy = standard(self.ws, self.folder, self.cache)
         policy = git_view.read_only(self.ws, policy, self.folder).allowing("read", [self.path / ".git"])
         return policy.with_env({"CI": "true"}) if self.cache == "checks" else policy
 
+    @property
+    def reports(self) -> list[str]:
+        """The paths of the JUnit reports that the checks write."""
+        return [check.junit for check in self.ws.config.checks.values() if check.junit]
+
     def run(self, argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Ran:
-        ran = process.run(self.policy.with_env(env or {}), argv, timeout, self.trail.pulse)
+        ran = self.box.run(self.policy.with_env(env or {}), argv, timeout, self.trail.pulse)
         redact = self.ws.redactor.text
         return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
 
-    def set_up(self) -> None:
-        if self.ws.config.setup is None:
-            return
-        self.trail.doing("setup")
-        ran = self.run(process.as_argv(self.ws.config.setup), SETUP_TIMEOUT)
-        if ran.status != 0:
-            raise SetupFailed(f"`setup` failed ({ran.ending}):\n{trim(ran.output.strip())}")
-
     def without_source(self) -> Policy:
         """A box that sees neither a checkout nor the repository's history."""
-        policy = standard(self.ws, self.folder, self.cache, self.path).allowing("read", [self.inputs])
+        policy = standard(self.ws, self.folder, self.cache)
         return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
 
     def has_files(self) -> bool:
         """False once someone has removed the checkout, or emptied it with `rm -r *`."""
-        return any(self.path.glob("[!.]*"))
+        return bool(self.box.find(self.path, "[!.]*"))
 
     def restore_record(self, base: str) -> None:
         """Write git's record of the worktree again if it is lost, since a snapshot needs it."""
@@ -125,34 +128,56 @@ class SetupFailed(Unavailable):
 
 
 @contextmanager
-def claimed(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    """An empty folder that recovery leaves alone for as long as this process is using it."""
+def empty(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+    """A worktree with no files. Its lock keeps recovery from removing it while this process uses it."""
     tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
-    with locks.hold(ws.lock("worktrees")):
-        tree.folder.mkdir()
-        (tree.folder / OWNER).write_bytes(bytes(tree.record))
-        claim = locks.hold(tree.folder / "lock")
-        claim.__enter__()
-    try:
-        yield tree
-    finally:
-        if not (tree.folder / UNSAVED).exists():
-            tree.remove()
-        claim.__exit__(None, None, None)
+    with ExitStack() as stack:
+        with locks.hold(ws.lock("worktrees")):
+            tree.folder.mkdir()
+            (tree.folder / OWNER).write_bytes(bytes(tree.record))
+            stack.enter_context(locks.hold(tree.folder / "lock"))
+        try:
+            tree.path.mkdir()
+            yield tree
+        finally:
+            if not (tree.folder / UNSAVED).exists():
+                tree.remove()
 
 
 @contextmanager
 def checkout(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    with claimed(ws, cache, trail) as tree:
+    """A worktree with the files of `commit`, for work that does not need the project's `setup`."""
+    with empty(ws, cache, trail) as tree:
         tree._fill(commit)
         yield tree
 
 
 @contextmanager
-def ready(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    """A checkout of `commit` that is set up to run its code. Raises `SetupFailed`."""
+def ready(
+    ws: Workspace,
+    commit: str,
+    cache: Cache,
+    trail: Trail = SILENT,
+    *,
+    only_trunk_history: bool = False,
+    setup_may_fail: bool = False,
+) -> Iterator[Worktree]:
+    """A checkout of `commit` that is set up to run its code. Nothing else runs the project's `setup`.
+
+    Raises `SetupFailed`, or with `setup_may_fail` leaves that error in the worktree's `setup_failure`.
+    """
     with checkout(ws, commit, cache, trail) as tree:
-        tree.set_up()
+        if only_trunk_history:
+            trunk_history.confine(ws, tree.path, tree.record, commit)
+        if ws.config.setup is not None:
+            trail.doing("setup")
+            ran = tree.run(process.as_argv(ws.config.setup), SETUP_TIMEOUT)
+            if ran.status != 0:
+                tree.setup_failure = SetupFailed(
+                    f"`setup` failed ({ran.ending}):\n{trim(ran.output.strip())}"
+                )
+        if tree.setup_failure and not setup_may_fail:
+            raise tree.setup_failure
         yield tree
 
 

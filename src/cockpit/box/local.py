@@ -1,0 +1,146 @@
+"""The box on this machine: bubblewrap on Linux, Seatbelt on macOS, or no sandbox where that is turned off."""
+
+import glob
+import os
+import secrets
+import select
+import signal
+import subprocess
+import sys
+import time
+from contextlib import AbstractContextManager, ExitStack, suppress
+from io import BufferedReader
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+from cockpit.box import bubblewrap, seatbelt, untrusted
+from cockpit.box.policy import Policy
+from cockpit.box.protocol import Box, Process, Stream
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import one_line
+
+# The shell prints a line to show that the box has started, then waits for a line from cockpit. bubblewrap
+# does not notice a parent that dies in its first milliseconds, but such a parent never sends that line.
+_HANDSHAKE = ["/bin/sh", "-c", 'echo; read -r _ || exit; exec "$@"', "box"]
+
+
+class LocalBox(Box):
+    def __init__(self, root: Path) -> None:
+        """`root` holds the box's folders. Programs in the box cannot write to `root` itself."""
+        self._root = root
+
+    def start(self, policy: Policy, argv: list[str]) -> Process:
+        return _LocalProcess(policy, argv)
+
+    def put(self, path: Path, data: bytes, *, mode: int = 0o644, append: bool = False) -> None:
+        with ExitStack() as stack:
+            # The folders are opened one by one, so that a program cannot swap in a link halfway.
+            folder = os.open(self._root, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            for name in path.parent.relative_to(self._root).parts:
+                with suppress(FileExistsError):
+                    os.mkdir(name, dir_fd=folder)
+                folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
+                stack.callback(os.close, folder)
+            draft = self._root / f".draft-{secrets.token_hex(4)}"
+            stack.callback(draft.unlink, missing_ok=True)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
+            with open(os.open(path.name if append else draft, flags, mode, dir_fd=folder), "wb") as file:
+                file.write(data)
+            if not append:
+                os.replace(draft, path.name, dst_dir_fd=folder)
+
+    def open(self, folder: Path, name: str) -> AbstractContextManager[BufferedReader | None]:
+        return untrusted.opened(folder, name)
+
+    def find(self, folder: Path, pattern: str) -> list[str]:
+        if os.path.realpath(folder) != str(folder):  # A link could lead out of the box.
+            return []
+        names = sorted(glob.glob(pattern, root_dir=folder, include_hidden=True))
+        return [f"{name}/" if _is_folder(folder / name) else name for name in names]
+
+    def remove(self, folder: Path, name: str, *, recursive: bool = False) -> None:
+        path = folder / name
+        if not path.parent.resolve().is_relative_to(folder.resolve()):
+            return
+        if path.is_symlink() or path.is_file():
+            path.unlink()
+        elif recursive:
+            untrusted.remove(path)
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+class _LocalProcess:
+    def __init__(self, policy: Policy, argv: list[str]) -> None:
+        argv = [*_HANDSHAKE, *argv]
+        if policy.enabled and sys.platform == "linux":
+            argv, self._end_signal = bubblewrap.wrap(policy, argv), signal.SIGKILL
+        else:
+            watchdog = [sys.executable, "-I", str(Path(__file__).with_name("watchdog.py")), str(os.getpid())]
+            argv = watchdog + (seatbelt.wrap(policy, argv) if policy.enabled else argv)
+            self._end_signal = signal.SIGTERM  # The watchdog has to live on to end the program's children.
+        self._child = subprocess.Popen(
+            argv,
+            cwd=policy.folder,
+            env=policy.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        )
+        out, err = self._child.stdout, self._child.stderr
+        assert out and err
+        self._pipes = out, err
+        self._open: dict[int, Stream] = {out.fileno(): "out", err.fileno(): "err"}
+        self._unsent: SimpleQueue[bytes | None] = SimpleQueue()
+        Thread(target=self._write_input, daemon=True).start()
+        if not out.read(1):
+            said = one_line(err.read().decode(errors="replace"), 300)
+            self.close()
+            fix = bubblewrap.fix() if sys.platform == "linux" else seatbelt.FIX
+            raise Unavailable(f"the box did not start ({said}); {fix}")
+        self.send(b"\n")
+
+    @property
+    def status(self) -> int | None:
+        return None if self._open else self._child.poll()
+
+    def send(self, data: bytes | None) -> None:
+        self._unsent.put(data)
+
+    def read(self, timeout: float) -> list[tuple[Stream, bytes]]:
+        if not self._open:
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(timeout)
+            return []
+        ended = self._child.poll() is not None
+        ready, _, _ = select.select(list(self._open), [], [], timeout)
+        arrived = [(pipe, os.read(pipe, 1 << 16)) for pipe in ready]
+        if ended and not ready:  # A stray child may hold the pipes open after the program itself has gone.
+            arrived = [(pipe, b"") for pipe in self._open]
+        return [(self._open[pipe] if data else self._open.pop(pipe), data) for pipe, data in arrived]
+
+    def close(self) -> None:
+        self._child.send_signal(self._end_signal)
+        self._child.wait()
+        # The pipes close when the last process in the box has died. Until then its files may still change.
+        deadline = time.monotonic() + 5
+        while self._open and time.monotonic() < deadline:
+            self.read(1)
+        self._open.clear()
+        self.send(None)
+        for pipe in self._pipes:
+            pipe.close()
+
+    def _write_input(self) -> None:
+        assert self._child.stdin
+        with suppress(OSError), self._child.stdin as pipe:
+            while (data := self._unsent.get()) is not None:
+                unsent = memoryview(data)
+                while unsent:
+                    unsent = unsent[pipe.write(unsent) :]

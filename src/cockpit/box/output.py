@@ -1,0 +1,60 @@
+"""A program's output, kept within bounded memory."""
+
+from typing import NamedTuple
+
+from cockpit.model import limits
+
+
+class Ran(NamedTuple):
+    status: int | None  # None if the program ran out of time
+    output: str  # both streams, in the order of their arrival
+    stdout: str
+    stderr: str
+    seconds: float
+
+    @property
+    def ending(self) -> str:
+        if self.status is None:
+            return f"timed out after {self.seconds:.0f} s"
+        return f"exit status {self.status}"
+
+
+class BoundedOutput:
+    """Keeps the start and the end of any amount of output."""
+
+    def __init__(self) -> None:
+        self._kept, self._cut = bytearray(), 0
+
+    def add(self, data: bytes) -> None:
+        self._kept += data
+        if (over := len(self._kept) - limits.OUTPUT) > 0:
+            del self._kept[limits.OUTPUT // 2 : limits.OUTPUT // 2 + over]
+            self._cut += over
+
+    def text(self) -> str:
+        half = limits.OUTPUT // 2
+        mark = f"\n[… {self._cut:,} bytes cut …]\n".encode() if self._cut else b""
+        return (self._kept[:half] + mark + self._kept[half:]).decode(errors="replace")
+
+
+class LineBuffer:
+    """Holds back the unfinished line of one stream, and cuts a line that is over the limit."""
+
+    def __init__(self) -> None:
+        self._partial = bytearray()
+
+    def add(self, data: bytes) -> bytes | None:
+        """Returns the lines that are now whole, as one block. Empty `data` ends the stream and its last line."""
+        if not data and self._partial:
+            data = b"\n"
+        first, newline, rest = data.partition(b"\n")
+        if len(self._partial) <= limits.EVENT_LINE:
+            self._partial += first
+        if not newline:
+            return None
+        if len(self._partial) > limits.EVENT_LINE:
+            self._partial[1 << 16 :] = b" [the rest of this line is cut]"
+        whole, newline, rest = rest.rpartition(b"\n")
+        lines = b"".join((self._partial, newline, whole))
+        self._partial[:] = rest
+        return lines

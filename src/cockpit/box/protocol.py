@@ -1,0 +1,82 @@
+"""All that the rest of cockpit may ask of a box. Paths are given as programs in the box see them."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from hashlib import file_digest
+from io import BufferedReader
+from pathlib import Path
+from typing import Literal, Protocol
+
+from cockpit.box import untrusted
+from cockpit.box.output import BoundedOutput, Ran
+from cockpit.box.policy import Policy
+
+Stream = Literal["out", "err"]
+
+
+class Process(Protocol):
+    """A program that a box has started."""
+
+    @property
+    def status(self) -> int | None:
+        """The exit status, once the program has ended and all its output has been read."""
+
+    def send(self, data: bytes | None) -> None:
+        """Write to the program's input without blocking. None closes that input."""
+
+    def read(self, timeout: float) -> list[tuple[Stream, bytes]]:
+        """Returns the output that arrives within `timeout`. An empty chunk marks the end of its stream."""
+
+    def close(self) -> None:
+        """End the program and all that it started, and wait until they are gone."""
+
+
+class Box(Protocol):
+    """The sandbox of one worktree. An implementation supplies the first five methods and inherits the rest."""
+
+    def start(self, policy: Policy, argv: list[str]) -> Process:
+        """Call it from a thread that outlives the process. Raises `Unavailable` if no box can be made."""
+
+    def put(self, path: Path, data: bytes, *, mode: int = 0o644, append: bool = False) -> None:
+        """Replace a file in one step, making its folders. Raises `OSError` if one of those is a link."""
+
+    def open(self, folder: Path, name: str) -> AbstractContextManager[BufferedReader | None]:
+        """Yields None unless `name` leads to a plain file inside `folder`."""
+
+    def find(self, folder: Path, pattern: str) -> list[str]:
+        """Returns the sorted names that match a glob. A folder's name ends with a slash; a link's does not."""
+
+    def remove(self, folder: Path, name: str, *, recursive: bool = False) -> None:
+        """Remove a file inside `folder`, or with `recursive` a folder, if it is there."""
+
+    def get(self, folder: Path, name: str, limit: int) -> bytes | None:
+        """Returns the bytes of the file that `open` finds. Raises `BadInput` if there are more than `limit`."""
+        with self.open(folder, name) as file:
+            return untrusted.read_whole(file, name, limit) if file else None
+
+    def file_hash(self, folder: Path, name: str) -> str | None:
+        with self.open(folder, name) as file:
+            return file_digest(file, "sha256").hexdigest() if file else None
+
+    def run(
+        self,
+        policy: Policy,
+        argv: list[str],
+        timeout: float,
+        pulse: Callable[[], None] = lambda: None,
+        stdin: bytes = b"",
+    ) -> Ran:
+        """Run a program to its end. `pulse` is called several times a second and may raise to cut it short."""
+        started = time.monotonic()
+        both, each = BoundedOutput(), {"out": BoundedOutput(), "err": BoundedOutput()}
+        with closing(self.start(policy, argv)) as process:
+            process.send(stdin)
+            process.send(None)
+            while process.status is None and time.monotonic() - started < timeout:
+                pulse()
+                for stream, data in process.read(min(0.2, timeout)):
+                    both.add(data)
+                    each[stream].add(data)
+            status = process.status
+        return Ran(status, both.text(), each["out"].text(), each["err"].text(), time.monotonic() - started)
