@@ -185,7 +185,8 @@ def test_the_clock_running_out_during_the_grace_takes_nothing_back(rig, monkeypa
     now, polls = time.monotonic, []
 
     def halted():  # an hour passes once the result has been seen
-        polls.extend([0] * (rig.tree.tmp / "written").exists())
+        if (rig.tree.tmp / "written").exists():
+            polls.append(0)
         if len(polls) == 3:
             monkeypatch.setattr(time, "monotonic", lambda: now() + 3600)
 

@@ -136,7 +136,7 @@ def test_nudges_reach_the_model_and_a_long_line_does_no_harm(rig, agent, can):
         if watcher.notes("nudge"):  # in an earlier poll
             (tree.tmp / "taken").touch()
             return []
-        return ["Mind the OPERATOR."] * (tree.tmp / "running").exists()
+        return ["Mind the OPERATOR."] if (tree.tmp / "running").exists() else []
 
     def script(request):
         for words in ("Mind the OPERATOR", "You seem to be stuck"):

@@ -57,7 +57,7 @@ def test_the_profile_grants_what_the_policy_grants(folder):
         Path("/Users/someone/notes"): "",
     }
     found = {
-        path: "r" * allows(profile, "file-read-data", path) + "w" * allows(profile, "file-write-data", path)
+        path: "".join(kind[0] for kind in ("read", "write") if allows(profile, f"file-{kind}-data", path))
         for path in expected
     }
     assert found == expected

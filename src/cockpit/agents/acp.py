@@ -39,12 +39,12 @@ class Acp(RpcAdapter):
         ),
     )
     joins_prompts: ClassVar[bool] = False  # a second prompt joins the running turn and does not cancel it
-    refusal_ends_turn: ClassVar[bool] = False  # once the other calls are over, and with its usage recorded
+    refusal_ends_turn: ClassVar[bool] = False  # a denied call ends the turn, once the other calls are over
     usage_ends_reply: ClassVar[bool] = False  # one `usage_update` follows each reply, before its calls
     session_needs_login: ClassVar[bool] = False
 
     def recorded(self) -> list[Usage]:
-        """Each request's usage so far, from the agent's own files, where the protocol says too little."""
+        """Returns each request's usage so far, from the agent's own files, where the protocol says too little."""
         return []
 
     def diagnose(self, error: Message) -> Shape:
@@ -53,12 +53,12 @@ class Acp(RpcAdapter):
     def begin(self) -> None:
         super().begin()
         self._session = ""
-        self._prompts = 0  # that have no answer yet
+        self._prompts = 0  # prompts that have no answer yet
         self._calls: dict[str, Call] = {}
         self._text = ""
         self._replying = self._turn_logged = False
         self._unsent: list[str] = []
-        self._turn_refused = False  # it is about to end by itself
+        self._turn_refused = False  # a call was denied, so the turn is about to end by itself
         self._spoke_last = False  # the latest reply made no call
         self._records = 0
         self.context_sizes: list[int] = []
@@ -71,17 +71,17 @@ class Acp(RpcAdapter):
         if not self._prompts or self.over:
             return
         if self._read_records() and not (self._calls or self._replying):
-            if self.usage_ends_reply:  # its calls are paid for, and may be yet to come
+            if self.usage_ends_reply:  # The reply is paid for, so its tool calls may still run.
                 self.overseer.stop_if_overdrawn()
             else:
                 self.overseer.admit_request()
         if self._calls and self.joins_prompts:
-            self._deliver()
+            self._send_nudges()
 
     def interrupt(self) -> None:
         if not self._prompts:
             self.over = True
-        elif not self._is_ending():  # a cancel loses the request's usage
+        elif not self._is_ending():  # Cancelling would lose the request's usage.
             self._cancel()
 
     def settle(self) -> None:
@@ -132,7 +132,7 @@ class Acp(RpcAdapter):
         options = {option["kind"]: option["optionId"] for option in params["options"]}
         choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
         if self.overseer.stop:
-            self.interrupt()  # before the answer, so that no request follows it
+            self.interrupt()  # Cancel before answering, so that no request follows the answer.
         if choice is None or (self.overseer.stop and not self._is_ending()):
             return {"outcome": {"outcome": "cancelled"}}
         return {"outcome": {"outcome": "selected", "optionId": choice}}
@@ -160,30 +160,32 @@ class Acp(RpcAdapter):
             self.overseer.progress.model = wanted
             method = "session/set_config_option" if option else "session/set_model"
             choice = {"configId": option["id"], "value": wanted} if option else {"modelId": wanted}
-            self.ask(method, {"sessionId": self._session, **choice}, self._start)
+            self.ask(method, {"sessionId": self._session, **choice}, self._set_effort)
         else:
-            self._start(answer)
+            self._set_effort(answer)
 
-    def _start(self, answer: Message) -> None:
+    def _set_effort(self, answer: Message) -> None:
         effort = _option(answer, "thought_level")
-        if self.brief.effort and self.brief.effort in [
-            each.get("value") for each in effort.get("options", [])
-        ]:
+        offered = [each.get("value") for each in effort.get("options", [])]
+        if self.brief.effort and self.brief.effort in offered:
             choice = {"sessionId": self._session, "configId": effort["id"], "value": self.brief.effort}
-            self.ask(
-                "session/set_config_option", choice, lambda _: self._start({}), lambda _: self._start({})
-            )
-        elif self.overseer.admit_request():
+            self.ask("session/set_config_option", choice, self._first_prompt, self._first_prompt)
+        else:
+            self._first_prompt(answer)
+
+    def _first_prompt(self, _: Message) -> None:
+        if self.overseer.admit_request():
             self._prompt(self.brief.prompt)
 
     def _prompt(self, text: str) -> None:
         self._prompts += 1
-        text = f"Task: {text}" if text.lstrip().startswith(("/", "$")) else text  # or it would be a command
+        if text.lstrip().startswith(("/", "$")):  # The agent would take such a prompt for a command.
+            text = f"Task: {text}"
         prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
         self.ask("session/prompt", prompt, self._answered, self._failed)
 
-    def _deliver(self) -> None:
-        """Only where another request is sure to follow: during its last reply, a message would buy one."""
+    def _send_nudges(self) -> None:
+        """Send waiting nudges. Call it only if another request is sure to follow, or it would cause one."""
         messages = self.overseer.messages()
         if not messages or self.overseer.stop or self.over:
             return
@@ -198,7 +200,7 @@ class Acp(RpcAdapter):
     def _answered(self, answer: Message) -> None:
         self._prompts -= 1
         self._log_turn()
-        self._spoke_last &= not self._turn_refused  # words after a refused call are no last reply
+        self._spoke_last &= not self._turn_refused  # Words after a denied call are not a last reply.
         self._replying = self._turn_refused = False
         reason = answer.get("stopReason")
         if self._prompts:
@@ -232,8 +234,8 @@ class Acp(RpcAdapter):
         """ACP does not mark requests. Whatever comes after the last call's result is a new reply."""
         if not self._replying:
             self._replying, self._turn_logged, self._text = True, False, ""
-            if self._spoke_last:  # it makes calls that are too malformed to be reported
-                self._deliver()
+            if self._spoke_last:  # The last reply made calls too malformed for the agent to report.
+                self._send_nudges()
             self._spoke_last = True
 
     def _log_turn(self) -> None:
@@ -265,7 +267,7 @@ class Acp(RpcAdapter):
         # The last update may replace the title and the content, so the call is logged as it stood before.
         call = self._calls.get(update["toolCallId"]) or self._call(update)
         self._log_call(call)
-        # One that always asks reports a call that it rejected or cancelled itself as failed.
+        # If the agent always asks first, a failed call that it did not ask about never ran.
         never_ran = update["status"] == "failed" and self.abilities.side_effects == "before"
         if not (call.asked or never_ran):
             self.overseer.ran_unasked(call.event())
@@ -276,7 +278,7 @@ class Acp(RpcAdapter):
             self._replying = False
             self._read_records()
             if self.overseer.admit_request():
-                self._deliver()
+                self._send_nudges()
 
     def _usage_update(self, update: Message) -> None:
         cost = update.get("cost") or {}

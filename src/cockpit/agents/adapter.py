@@ -19,7 +19,7 @@ from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
 
 Message = dict[str, Any]
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # a shape that is new to us
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # raised by odd messages
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
@@ -43,11 +43,11 @@ class Adapter:
 
     def __init__(self, brief: Brief, overseer: Overseer, *, login_only: bool = False) -> None:
         self.brief, self.overseer = brief, overseer
-        self.login_only = login_only  # find out `login`, and send no prompt
+        self.login_only = login_only  # only set `login`, and send no prompt
         self.login: Status = "unknown"
         self.over = False  # the protocol has nothing more to say
-        self.finished = False  # by itself, which no later stop takes back
-        self.complaint = ""  # the end of its stderr
+        self.finished = False  # the agent ended its work itself, which no later stop undoes
+        self.last_error = ""  # the last line of its stderr
 
     @classmethod
     def command(cls, agent: Agent) -> list[str]:
@@ -64,7 +64,7 @@ class Adapter:
 
     @classmethod
     def folder(cls, agent: Agent, variable: str, default: str) -> Path:
-        """Where the operator's own sessions keep their state."""
+        """Returns the folder in which the operator's own sessions of this agent keep their state."""
         moved = agent.env.get(variable) or os.environ.get(variable)
         return Path(moved).expanduser() if moved else Path.home() / default
 
@@ -79,7 +79,7 @@ class Adapter:
         raise NotImplementedError
 
     def receive(self, message: Message) -> bool:
-        """Handle one message. False if it is unknown."""
+        """Handle one message. Returns False if it is of an unknown kind."""
         raise NotImplementedError
 
     def tick(self) -> None:
@@ -93,9 +93,9 @@ class Adapter:
         """The process has gone: account for whatever it left unreported."""
 
     def exited(self, status: int) -> None:
-        """It ended without being asked to."""
+        """Called when the program has ended without being asked to."""
         shape: Shape = "setup" if status in (126, 127) else "crash"
-        said = f": {self.complaint}" if self.complaint else ""
+        said = f": {self.last_error}" if self.last_error else ""
         self.overseer.fail(shape, f"the agent ended early, with exit status {status}{said}")
 
     def read(self, lines: bytes) -> None:
@@ -111,7 +111,7 @@ class Adapter:
         journal = self.overseer.journal
         journal.output(lines)
         if last := last_line(lines):
-            self.complaint = one_line(journal.clean(last), 300)
+            self.last_error = one_line(journal.clean(last), 300)
 
     def send(self, message: Message) -> None:
         self.process.send(json.dumps(message).encode() + b"\n")

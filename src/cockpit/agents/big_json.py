@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 _PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[,\[{]')
-_HALF = re.compile(rb"\\u[dD][89a-fA-F]")
-_LONE_HALF = re.compile(
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+_LONE_SURROGATE = re.compile(
     rb"(?<!\\)((?:\\\\)*+)(?:\\ud[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..)\\ud[c-f]..)", re.IGNORECASE
 )
 _NOT_FINITE = re.compile(rb"\b(?:NaN|(Infinity))(?=\s*[,}\]])")
@@ -31,9 +31,9 @@ def has_more(data: bytes, parts: int) -> bool:
 
 
 def mended(data: bytes) -> bytes:
-    """Without what JavaScript and Python print but JSON forbids: half a character, NaN, Infinity."""
-    if _HALF.search(data):
-        data = _LONE_HALF.sub(rb"\1?", data, count=_MENDS)
+    """Replace what JavaScript and Python print but JSON forbids: lone surrogates, NaN and Infinity."""
+    if _SURROGATE.search(data):
+        data = _LONE_SURROGATE.sub(rb"\1?", data, count=_MENDS)
     if b"NaN" in data or b"Infinity" in data:
         data = _NOT_FINITE.sub(lambda found: b"1e999" if found[1] else b"null", data, count=_MENDS)
     return data
@@ -41,7 +41,7 @@ def mended(data: bytes) -> bytes:
 
 def _whole(data: bytes) -> Any:
     value = json.loads(data.decode(errors="replace"))
-    if _HALF.search(data):
+    if _SURROGATE.search(data):
         return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
     return value
 
@@ -62,7 +62,7 @@ class _Name:
 
 
 def _first_fields(data: bytes) -> dict[str, msgspec.Raw]:
-    """All later names decode to one key, so that their values replace each other."""
+    """Returns an object's first fields. All later names decode to one key, so they take no memory."""
     seen, later = count(), _Name("")
     fields = msgspec.json.decode(
         data,

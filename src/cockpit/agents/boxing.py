@@ -26,7 +26,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     brief.redactor.learn(variables)
     launch = adapter.launch(home)
     arguments = adapter.command(brief.agent)[1:]
-    told = {
+    run_variables = {
         "COCKPIT_RUN": brief.name,
         "COCKPIT_ROLE": brief.role,
         "COCKPIT_RESULT": str(brief.tmp / RESULT_FILE),
@@ -40,7 +40,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     needed = [
         path
         for path in _needs(adapter, program, arguments)
-        # What is in view may be writable, and what is hidden by name, such as the checkout, stays so.
+        # A path in view keeps its access, and a path that a rule hides, such as the checkout, stays hidden.
         if not _in_view(policy, path) and path not in policy.rules
     ]
     links = {
@@ -48,18 +48,15 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
         for link, target in policy.links.items()
         if not any(path.is_relative_to(link) for path in needed)
     }
-    policy = (
-        replace(policy, links=links)
-        .allowing("read", [*needed, brief.inputs, *home.fixed])
-        .allowing("write", [home.path, brief.tmp, *launch.write])
-        .with_env(variables | launch.env | told)
-    )
+    policy = replace(policy, links=links).with_env(variables | launch.env | run_variables)
+    policy = policy.allowing("read", [*needed, brief.inputs, *home.read_only])
+    policy = policy.allowing("write", [home.path, brief.tmp, *launch.write])
     return policy, [program, *arguments, *launch.arguments]
 
 
 def _needs(adapter: Adapter, program: str, arguments: list[str]) -> list[Path]:
     if Path(program).is_relative_to(adapter.brief.policy.folder):
-        programs = []  # the candidate's own file must not choose what the box shows
+        programs = []  # A file in the worktree must not choose what the box shows.
     else:
         programs = [program, *toolchains.interpreter(Path(program), _search_path(adapter))]
     found = [path for name in programs for path in toolchains.for_program(name, Path.home().resolve())]

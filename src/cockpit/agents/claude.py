@@ -30,8 +30,8 @@ class Claude(ClaudeProgram):
         self._resets: float | None = None
         self._streamed = self._counted = Usage()
         self._output = 0
-        self._has_call = False  # the latest reply
-        self._hooked = False  # it can say that it took the hooks and then never call them
+        self._has_call = False  # whether the latest reply made a tool call
+        self._hooked = False  # whether a hook was called, which its accepting them does not ensure
         hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
         hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
         self._ask({"subtype": "initialize", "hooks": hooks}, self._initialized)
@@ -51,7 +51,7 @@ class Claude(ClaudeProgram):
                 answered = False
                 try:
                     answered = self._control(asked, request)
-                finally:  # with no reply it would wait for the hook's timeout; an error blocks the call
+                finally:  # With no reply the agent would wait for the hook's timeout.
                     if not answered:
                         refusal = {"subtype": "error", "request_id": asked, "error": "not supported"}
                         self.send({"type": "control_response", "response": refusal})
@@ -70,7 +70,7 @@ class Claude(ClaudeProgram):
             case {"type": "result"}:
                 self._result(message)
             case {"type": "system", "subtype": "status", "status": "requesting" | "compacting"}:
-                self._leaving()
+                self._unheld_request()
             case {"type": "system", "subtype": "status" | "init" | "session_title_changed"}:
                 pass
             case {"type": "control_cancel_request" | "keep_alive" | "tool_progress"}:
@@ -93,11 +93,7 @@ class Claude(ClaudeProgram):
             self.fail("setup", _NO_HOOKS)
         elif self.login_only:
             account = answer.get("account") or {}
-            sources = {
-                account.get("apiKeySource"),
-                account.get("tokenSource"),
-                account.get("subscriptionType"),
-            }
+            sources = {account.get(name) for name in ("apiKeySource", "tokenSource", "subscriptionType")}
             if sources - {None, "none"}:
                 self.login = "pass"
             elif account.get("apiProvider", "firstParty") == "firstParty":
@@ -123,7 +119,7 @@ class Claude(ClaudeProgram):
                 self._answer(asked, {"hookSpecificOutput": verdict})
             case {"callback_id": "PostToolBatch"}:
                 self._ask({"subtype": "get_usage"}, partial(self._release, asked))
-            case {"subtype": "can_use_tool", "input": arguments} if self._hooked:  # the hook has allowed it
+            case {"subtype": "can_use_tool", "input": arguments} if self._hooked:  # The hook allowed it.
                 self._answer(asked, {"behavior": "allow", "updatedInput": arguments})
             case {"subtype": "can_use_tool"}:
                 self.fail("setup", _NO_HOOKS)
@@ -133,7 +129,7 @@ class Claude(ClaudeProgram):
         return True
 
     def _release(self, asked: str, usage: Message | None) -> None:
-        """The next model request waits for this answer."""
+        """Answer the hook that holds the next model request: let that request go, or stop the agent."""
         self._usage(usage)
         self._count(self._streamed)
         if not self.overseer.admit_request():
@@ -152,19 +148,19 @@ class Claude(ClaudeProgram):
                 self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
                 self._output = output
                 reason = (event.get("delta") or {}).get("stop_reason")
-                if reason == "max_tokens" and not self._has_call:  # it is sure to ask for the rest
-                    self._leaving()
+                if reason == "max_tokens" and not self._has_call:  # The agent will ask for the rest.
+                    self._unheld_request()
             case {"type": "message_stop"}:
                 self._log_turn()
-                self._ask({"subtype": "get_usage"}, self._usage)  # a tool may now run for a long time
+                self._ask({"subtype": "get_usage"}, self._usage)  # Counted now, as a tool may run long.
 
-    def _leaving(self) -> None:
+    def _unheld_request(self) -> None:
         """No hook holds the retry of an empty reply, the rest of a cut-off one, or a compaction."""
         self._log_turn()
         self.overseer.request_is_leaving(meter.since(self._streamed, self._counted))
 
     def _start(self, reply: Message) -> None:
-        self._leaving()  # catches a request that nothing announced
+        self._unheld_request()  # This catches a request that was not announced.
         self._has_call = False
         self._reply_id, self._text, used = reply["id"], [], reply["usage"]
         self._output = used.get("output_tokens") or 0
@@ -178,7 +174,7 @@ class Claude(ClaudeProgram):
         self._streamed = meter.plus(self._streamed, usage)
 
     def _reply(self, reply: Message) -> None:
-        if reply["id"] != self._reply_id:  # it fell back to a request that does not stream
+        if reply["id"] != self._reply_id:  # The agent fell back to a request that does not stream.
             self._start(reply)
         for block in reply["content"]:
             if block["type"] == "tool_use":
@@ -205,13 +201,11 @@ class Claude(ClaudeProgram):
     def _tool_result(self, block: Message) -> None:
         if block["type"] == "tool_result":
             content = block.get("content") or ""
-            text = (
-                content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
-            )
-            self._calls.discard(block["tool_use_id"])
-            self.overseer.see(
-                ToolResult(id=block["tool_use_id"], error=bool(block.get("is_error")), output=text)
-            )
+            if not isinstance(content, str):
+                content = "\n".join(part.get("text", "") for part in content)
+            key = block["tool_use_id"]
+            self._calls.discard(key)
+            self.overseer.see(ToolResult(id=key, error=bool(block.get("is_error")), output=content))
 
     def _usage(self, answer: Message | None) -> None:
         self._totals(((answer or {}).get("session") or {}).get("model_usage") or {})
@@ -231,7 +225,7 @@ class Claude(ClaudeProgram):
         self._count(total)
 
     def _count(self, total: Usage) -> None:
-        """Claude Code's own totals come first. The stream's make up for whatever those miss."""
+        """Count what `total` adds. Claude Code's own totals are given first, then those from the stream."""
         if usage := meter.since(total, self._counted):
             self.overseer.see(usage)
             self._counted = meter.plus(self._counted, usage)
@@ -253,7 +247,7 @@ class Claude(ClaudeProgram):
         self._log_turn()
         self._totals(result.get("modelUsage") or {})
         reason = result.get("terminal_reason")
-        if self.overseer.runs_on:
+        if self.overseer.must_kill:
             return
         if result["subtype"] == "success" and not result.get("is_error") and reason in ("completed", None):
             self.finished = True

@@ -9,7 +9,7 @@ from cockpit.agents.adapter import Adapter, Launch
 from cockpit.agents.home import Home, picked, read_json
 from cockpit.config.schema import Agent
 
-# No sub-agents and no web tools: both spend where the gates cannot see.
+# No sub-agents and no web tools: both spend tokens in requests that the hooks do not hold.
 KINDS = {
     "Bash": "execute",
     "Read": "read",
@@ -65,25 +65,22 @@ class ClaudeProgram(Adapter):
         variables = cls.variables(agent)
         if any(variables.get(name) for name in _KEYS):
             return False
-        login, account = map(read_json, cls._state(agent))
-        in_keychain = (
-            sys.platform == "darwin" and "oauthAccount" in account and "primaryApiKey" not in account
-        )
+        login, account = map(read_json, cls._login_and_account(agent))
+        has_account = "oauthAccount" in account and "primaryApiKey" not in account
+        in_keychain = sys.platform == "darwin" and has_account
         return bool(variables.get("CLAUDE_CODE_OAUTH_TOKEN") or login.get("claudeAiOauth") or in_keychain)
 
     @classmethod
-    def _state(cls, agent: Agent) -> tuple[Path, Path]:
-        return (
-            cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json",
-            cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json",
-        )
+    def _login_and_account(cls, agent: Agent) -> tuple[Path, Path]:
+        login = cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json"
+        return login, cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
     def launch(self, home: Home) -> Launch:
-        brief, (login, account_file) = self.brief, self._state(self.brief.agent)
+        brief, (login, account_file) = self.brief, self._login_and_account(self.brief.agent)
         home.share_login(login.name, login)
         account = picked(read_json(account_file), "oauthAccount", "primaryApiKey", "userID")
         home.learn(picked(account, "primaryApiKey"))
-        home.write(".claude.json", json.dumps(account), fixed=False)
+        home.write(".claude.json", json.dumps(account), read_only=False)
         before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
         own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
         own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
@@ -91,7 +88,8 @@ class ClaudeProgram(Adapter):
         if sys.platform == "darwin":  # the login's name in the keychain derives from the usual folder
             usual = login.parent == Path.home() / ".claude"
             own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "" if usual else str(login.parent)
-            keychain = [Path.home() / "Library" / "Keychains"] * self.on_subscription(brief.agent)
+            if self.on_subscription(brief.agent):
+                keychain = [Path.home() / "Library" / "Keychains"]
         chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
         arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
         defaults = {name: brief.agent.env.get(name, value) for name, value in _ENV.items()}

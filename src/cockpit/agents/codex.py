@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from typing import Any
 
 from cockpit.agents import meter
@@ -82,10 +83,10 @@ class Codex(RpcAdapter):
         home.share_login("auth.json", theirs / "auth.json")
         settings: dict[str, Any] = {}
         try:
-            settings = picked(tomllib.loads((theirs / "config.toml").read_text("utf-8")), *_KEPT)
+            with suppress(FileNotFoundError):
+                settings = picked(tomllib.loads((theirs / "config.toml").read_text("utf-8")), *_KEPT)
         except (OSError, ValueError) as error:
-            if not isinstance(error, FileNotFoundError):
-                self.overseer.journal.note("run", f"{theirs / 'config.toml'} is left out: {error}")
+            self.overseer.journal.note("run", f"{theirs / 'config.toml'} is left out: {error}")
         home.learn(settings)
         variables = self.variables(agent)
         key = next((name for name in _KEYS if variables.get(name)), None)
@@ -113,7 +114,7 @@ class Codex(RpcAdapter):
 
     def tick(self) -> None:
         super().tick()
-        if self._acted:  # during its last reply, a message would buy another request
+        if self._acted:  # A message sent during the agent's last reply would cause another request.
             self._steer()
 
     def interrupt(self) -> None:
@@ -137,7 +138,7 @@ class Codex(RpcAdapter):
             case "turn/completed":
                 self._ended(params["turn"])
             case "error":
-                if _shape(params["error"]) == "auth":  # it would try five times more
+                if _shape(params["error"]) == "auth":  # Codex would retry five more times.
                     self.fail("auth", params["error"]["message"])
                 return False
             case _:
@@ -146,23 +147,19 @@ class Codex(RpcAdapter):
 
     def must_wait(self, method: str, params: Message) -> bool:
         running = self._gated & self._calls.keys()
-        return (
-            method in _APPROVALS
-            and bool(running)
-            and self.overseer.is_one_too_many(self._calls[params["itemId"]])
-        )
+        if method not in _APPROVALS or not running:
+            return False
+        return self.overseer.is_one_too_many(self._calls[params["itemId"]])
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method not in _APPROVALS:
             return None
         key = params["itemId"]
-        call = self._calls.get(key) or ToolCall(
-            id=key, tool="shell", kind="execute", args=picked(params, "command")
-        )
+        unannounced = ToolCall(id=key, tool="shell", kind="execute", args=picked(params, "command"))
         self._gated.add(key)
-        reason = self.overseer.permit(call)
+        reason = self.overseer.permit(self._calls.get(key, unannounced))
         if reason and not self.overseer.stop:
-            self._steer(f"That call was denied: {reason}")  # a refusal cannot carry its reason
+            self._steer(f"That call was denied: {reason}")  # A refusal cannot carry its reason.
         return {"decision": "cancel" if self.overseer.stop else "decline" if reason else "accept"}
 
     def _steer(self, *more: str) -> None:
@@ -204,7 +201,7 @@ class Codex(RpcAdapter):
     def _reply(self, text: str = "") -> None:
         if not self._replied:
             self._replied = True
-            self.overseer.admit_request()  # words and a call to no known tool look like a last reply
+            self.overseer.admit_request()  # A reply that calls an unknown tool is not the last.
             self.overseer.see(Turn(text=text))
         self.overseer.said(text)
 
@@ -213,15 +210,13 @@ class Codex(RpcAdapter):
             call = ToolCall(id=item["id"], tool="shell", kind="execute", args={"command": item["command"]})
         elif item["type"] == "fileChange":
             changes = item["changes"]
-            paths = [
-                path for each in changes for path in (each["path"], each["kind"].get("move_path")) if path
-            ]
+            named = [path for each in changes for path in (each["path"], each["kind"].get("move_path"))]
+            paths = [path for path in named if path]
             args = {"paths": paths, "changes": changes}
             call = ToolCall(id=item["id"], tool="apply_patch", kind="edit", args=args, path=paths[0])
         elif item["type"] in ("mcpToolCall", "dynamicToolCall", "webSearch", "imageView"):
-            call = ToolCall(
-                id=item["id"], tool=item["type"], args=picked(item, "tool", "arguments", "query", "path")
-            )
+            args = picked(item, "tool", "arguments", "query", "path")
+            call = ToolCall(id=item["id"], tool=item["type"], args=args)
         else:
             return
         self._reply()
@@ -237,11 +232,8 @@ class Codex(RpcAdapter):
             self._gated.discard(item["id"])
             status = item.get("status") or "completed"
             output = item.get("aggregatedOutput") or ("declined" if status == "declined" else "")
-            self.overseer.see(
-                ToolResult(
-                    id=call.id, error=status != "completed", output=output, exit_code=item.get("exitCode")
-                )
-            )
+            failed, code = status != "completed", item.get("exitCode")
+            self.overseer.see(ToolResult(id=call.id, error=failed, output=output, exit_code=code))
             self._steer()
         else:
             return item["type"] in ("userMessage", "reasoning")
@@ -256,7 +248,7 @@ class Codex(RpcAdapter):
             cache_write_tokens=written,
             model=self.overseer.progress.model,
         )
-        if usage := meter.since(so_far, self._counted):  # a total is repeated after an error
+        if usage := meter.since(so_far, self._counted):  # Codex repeats a total after an error.
             goes_on = self._acted or not self._replied
             self._reply()
             self._counted, self._replied, self._acted = so_far, False, False

@@ -13,7 +13,7 @@ from cockpit.agents.overseer import POLL
 from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
 
-LINGER = 10.0  # seconds of silence after a result
+LINGER = 10.0  # seconds of silence after a result, at which the program counts as finished
 _FLAWS_NOTED = 20
 _MAYBE_EVENT = re.compile(rb'^[ \t]*\{.*"(?:turn|tool_call|tool_result|usage)".*', re.MULTILINE)
 
@@ -58,7 +58,7 @@ class Command(Adapter):
                 self._note_flaw(flaw)
             if event is None:
                 continue
-            self.overseer.see(msgspec.structs.replace(event, at=0))  # the log keeps its own time
+            self.overseer.see(msgspec.structs.replace(event, at=0))  # The log adds the time itself.
             if isinstance(event, ToolCall):
                 self.overseer.ran_unasked(event)
             self.overseer.stop_if_overdrawn()
@@ -78,7 +78,7 @@ class Command(Adapter):
             if (result := self._read_result()) != self._result:
                 self._result, self._busy_at = result, now
         stop = self.overseer.stop
-        # The clock running out while cockpit waits for it to leave takes nothing back.
+        # A program that has written its result has finished, even if its time runs out while it lingers.
         patience = LINGER if not stop else 1 if stop.budget == "seconds" else float("inf")
         if self._result and now - self._busy_at >= patience:
             self.finished = self.over = _is_json(self._result)
@@ -87,7 +87,7 @@ class Command(Adapter):
         if status == 0:
             self.finished = True
         else:
-            said = self.complaint or self.overseer.progress.last_words
+            said = self.last_error or self.overseer.progress.last_words
             self.fail("crash", f"the agent ended with exit status {status}{': ' if said else ''}{said}")
 
     def _note_flaw(self, flaw: str) -> None:

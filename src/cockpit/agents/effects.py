@@ -32,7 +32,7 @@ def edited(call: ToolCall) -> list[str]:
 
 
 def only_reads(command: object) -> bool:
-    """Plainly so: one known reader, with no redirect, chain or substitution."""
+    """Whether a command is one program that is known only to read, with no redirect, chain or substitution."""
     if isinstance(command, list):
         command = shlex.join(map(str, command))
     if not isinstance(command, str) or len(command) > 4000 or re.search(r"[`\n]|\$\(", command.strip()):

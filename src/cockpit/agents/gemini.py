@@ -109,7 +109,7 @@ class Gemini(Acp):
                 with suppress(ValueError, RecursionError):
                     reply = msgspec.json.decode(line, type=_Reply)
                     self._replies.setdefault(reply.id, reply.usage())
-        # A transcript that has gone quiet must not make requests free.
+        # Requests that the transcript lacks are counted by their size, so that none is free.
         unrecorded = self.context_sizes[len(self._replies) : None if self.over else -1]
         return [*self._replies.values(), *(Usage(input_tokens=size) for size in unrecorded)]
 

@@ -22,14 +22,14 @@ from cockpit.model.redaction import Redactor
 class Home:
     def __init__(self, box: Box, path: Path, redactor: Redactor) -> None:
         self._box, self.path, self._redactor = box, path, redactor
-        self.fixed: list[Path] = []  # read-only in the box
+        self.read_only: list[Path] = []
         self.hidden: list[Path] = []  # the operator's own state, which may be outside the home folder
         self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file, and what both last held
 
-    def write(self, name: str, text: str, *, fixed: bool = True) -> Path:
+    def write(self, name: str, text: str, *, read_only: bool = True) -> Path:
         self._box.put(self.path / name, text.encode(), mode=0o600)
-        if fixed:
-            self.fixed.append(self.path / name)
+        if read_only:
+            self.read_only.append(self.path / name)
         return self.path / name
 
     def share_login(self, name: str, original: Path) -> None:
@@ -40,9 +40,9 @@ class Home:
             self.learn(_object(data))
 
     def sync(self) -> None:
-        """Carry a refreshed token either way: a refresh voids the token that other sessions hold."""
+        """Copy a refreshed token to or from the operator's file, since a refresh voids the earlier token."""
         for name, (original, agreed) in self._logins.items():
-            with suppress(OSError, BadInput):  # tried again at the next poll
+            with suppress(OSError, BadInput):  # The next call tries again.
                 theirs, ours = _read(original), self._box.get(self.path, name, limits.INPUT_FILE)
                 if theirs != agreed and _object(theirs):
                     self._box.put(self.path / name, theirs, mode=0o600)
@@ -60,14 +60,16 @@ class Home:
         if isinstance(value, dict):
             for key, item in value.items():
                 self.learn(item, f"{key}_token" if key in ("access", "refresh") else key)
-        elif isinstance(value, str) and not name.startswith("env_"):  # that names a variable
+        elif isinstance(value, str) and not name.startswith("env_"):  # `env_key` names a variable.
             self._redactor.learn({name: value})
 
 
 @contextmanager
 def private_home(box: Box, parent: Path, redactor: Redactor) -> Iterator[Home]:
     home = Home(box, parent / f"agent-{secrets.token_hex(4)}", redactor)
-    home.write(".keep", "", fixed=False)  # This makes the folder, even for an agent that needs no settings.
+    home.write(
+        ".keep", "", read_only=False
+    )  # This makes the folder, even for an agent that needs no settings.
     try:
         yield home
     finally:
@@ -76,7 +78,7 @@ def private_home(box: Box, parent: Path, redactor: Redactor) -> Iterator[Home]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """One of the operator's files; empty if it is missing or holds no JSON object."""
+    """Read one of the operator's files. Returns an empty dict if it is missing or holds no JSON object."""
     return _object(_read(path))
 
 
@@ -100,7 +102,7 @@ def _object(data: bytes) -> dict[str, Any]:
 
 
 def _is_refresh(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """Not a logout, a half-written file or another account's entry."""
+    """Returns False for a logout, a half-written file, or a file with an entry for another account."""
     added = [new[name] for name in new.keys() - old.keys()]
     return bool(new) and old.keys() <= new.keys() and not any(isinstance(item, dict) for item in added)
 

@@ -26,7 +26,7 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box | None
     overseer = Overseer(brief, Observer())
     adapter = registry.adapter(agent)(brief, overseer, login_only=True)
     name = adapter.command(agent)[0]
-    if agent.kind == "command" and boxing.find_program(adapter):  # starting it would be running it
+    if agent.kind == "command" and boxing.find_program(adapter):  # Starting it would start its work.
         return Result("login", "unknown", f"`{name}` is there; a command agent has no login to check")
     try:
         drive(adapter)

@@ -70,12 +70,12 @@ def price(usage: Usage, model: str | None) -> float | None:
 
 
 def load_prices(model: str | None) -> None:
-    """The first look-up takes long enough for a fast agent to send several requests unwatched."""
+    """Call before the prompt: loading takes long enough for a fast agent to send several requests."""
     price(Usage(input_tokens=1), model or "unknown")
 
 
 def since(total: Usage, before: Usage) -> Usage | None:
-    """What a running total has grown by, if anything."""
+    """Returns what a running total has grown by, or None if it has not."""
     counts = {name: max(getattr(total, name) - getattr(before, name), 0) for name in COUNTS}
     cost = round((total.cost or 0) - (before.cost or 0), 10)
     return replace(total, cost=cost if cost > 0 else None, **counts) if any(counts.values()) else None

@@ -24,14 +24,10 @@ _SETTINGS = {
     "formatter": False,
     "agent": {"title": {"disable": True}},
 }
-# It asks about nothing unless told to. The box decides which folders can be reached.
-_PERMISSIONS = {
-    "*": "ask",
-    **dict.fromkeys(
-        ("read", "glob", "grep", "list", "todowrite", "external_directory", "doom_loop"), "allow"
-    ),
-    **dict.fromkeys(("task", "question", "skill"), "deny"),
-}
+# opencode asks about nothing unless told to. The box decides which folders can be reached.
+_ALLOWED = ("read", "glob", "grep", "list", "todowrite", "external_directory", "doom_loop")
+_DENIED = ("task", "question", "skill")
+_PERMISSIONS = {"*": "ask", **dict.fromkeys(_ALLOWED, "allow"), **dict.fromkeys(_DENIED, "deny")}
 _DATABASE = "sessions.db"
 _REPLIES = """
     SELECT data FROM message
@@ -81,7 +77,7 @@ class Opencode(Acp):
         home.learn(settings)
         home.write("config/opencode/opencode.json", json.dumps(settings | _SETTINGS))
         home.write("config/opencode/.gitignore", "")
-        home.fixed.append(home.path / "config/opencode")  # else it installs its plugin kit there on every run
+        home.read_only.append(home.path / "config/opencode")  # Or it installs its plugin kit there each run.
         env = {
             "XDG_DATA_HOME": str(home.path),
             "XDG_CONFIG_HOME": str(home.path / "config"),
@@ -94,7 +90,7 @@ class Opencode(Acp):
         return Launch([] if "acp" in agent.command else ["acp"], env)
 
     def asked(self, method: str, params: Message) -> Message | None:
-        # It has written the file itself, and asks although the client never offered to.
+        # opencode has written the file itself, and asks although the client never offered to.
         return {} if method == "fs/write_text_file" else super().asked(method, params)
 
     def settle(self) -> None:
@@ -113,7 +109,7 @@ class Opencode(Acp):
             closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
         ):
             database.execute("PRAGMA trusted_schema = OFF")
-            database.set_progress_handler(lambda: True, 10_000_000)  # the agent can write this file
+            database.set_progress_handler(lambda: True, 10_000_000)  # It ends a query that the agent rigged.
             for (data,) in database.execute(_REPLIES, [self._rows]).fetchall():
                 self._rows += 1
                 self._note(msgspec.json.decode(data, type=_Reply))

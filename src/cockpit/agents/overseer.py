@@ -28,7 +28,7 @@ class Overseer:
         self.progress = Progress()
         self.spent = self.progress.spent
         self.stop: Stop | None = None  # the first reason to end the run
-        self.runs_on = False  # it goes on requesting past a budget, so it gets no time to wind up
+        self.must_kill = False  # the agent sends requests past a budget, so it is killed at once
         self._turns_at_stop = 0
         self._meter = Meter(self.spent)
         self._detector = thrash.Detector()
@@ -49,14 +49,14 @@ class Overseer:
         if isinstance(event, Turn):
             self._replies += 1
             self.said(event.text)
-            self.spent.cost = self.spent.cost or None  # a reply is never free
+            self.spent.cost = self.spent.cost or None  # After a reply, a cost of 0 means unknown.
         self.spent.turns = max(self._replies, self._requests)
         if not self.stop:
             self._watch(event)
         elif self.stop.budget:
             # Where usage follows a reply, wait for it: a request that was paid for must be counted.
             replies = self._replies - bool(self._requests)
-            self.runs_on |= max(replies, self._requests) > self._turns_at_stop
+            self.must_kill |= max(replies, self._requests) > self._turns_at_stop
 
     def said(self, text: str) -> None:
         if text.strip():
@@ -91,24 +91,19 @@ class Overseer:
         return not self.stop
 
     def request_is_leaving(self, uncounted: Usage | None) -> None:
-        """Nothing can hold it, so only a kill is quick enough. There is no time to price `uncounted`."""
+        """Have the agent killed if a request that cannot be held does not fit. `uncounted` is only estimated."""
         spent = self.spent
         if uncounted:
             tokens = counted(uncounted)
             cost = spent.largest_cost * max(1, tokens / (spent.largest_tokens or 1))
-            spent = replace(
-                spent,
-                tokens=spent.tokens + tokens,
-                cost=(spent.cost or 0) + cost,
-                largest_tokens=max(spent.largest_tokens, tokens),
-                largest_cost=cost,
-            )
+            spent = replace(spent, tokens=spent.tokens + tokens, cost=(spent.cost or 0) + cost)
+            spent.largest_tokens, spent.largest_cost = max(spent.largest_tokens, tokens), cost
         if name := budget.no_room(spent, self.brief.caps):
             self.run_out(name)
-        self.runs_on |= bool(self.stop and self.stop.budget)
+        self.must_kill |= bool(self.stop and self.stop.budget)
 
     def charge_unreported_reply(self) -> None:
-        """For an agent that reports a request after its calls, and so never if it is stopped during them."""
+        """Some agents report a request only after its tool calls, and so never if stopped during those."""
         if self._last_usage and self._replies > self._requests:
             self.journal.note("run", "the last request was not reported; it counts as much as the one before")
             self.spent.estimated = True
@@ -123,7 +118,7 @@ class Overseer:
             self.stop, self._turns_at_stop = budget.stop(name, self.spent, self.brief.caps), self.spent.turns
 
     def final_stop(self) -> Stop | None:
-        """A budget's reason gives what was spent in the end, which can be more than when it ran out."""
+        """Returns the stop with the final spend in its reason, which can be more than when the budget ran out."""
         if self.stop and self.stop.budget and self.stop.budget != "seconds":
             return budget.stop(self.stop.budget, self.spent, self.brief.caps)
         return self.stop
@@ -132,7 +127,7 @@ class Overseer:
         self.stop = self.stop or Stop(shape, one_line(self.journal.clean(detail), 600), resets=resets)
 
     def messages(self) -> list[str]:
-        """Takes what the agent has yet to be told."""
+        """Returns the nudges and warnings that the agent has yet to be told, and forgets them."""
         if self.stop:
             return []
         if not self._warned and (warning := budget.warning(self.spent, self.brief.caps)):
@@ -150,11 +145,8 @@ class Overseer:
         if now - self._polled_at >= POLL * 0.9:
             self._poll()
         spend_moved = replace(self.spent, seconds=self._reported.spent.seconds) != self._reported.spent
-        if (
-            spend_moved
-            or self.progress.nudges != self._reported.nudges
-            or now - self._reported_at >= _REPORT_EVERY
-        ):
+        was_nudged = self.progress.nudges != self._reported.nudges
+        if spend_moved or was_nudged or now - self._reported_at >= _REPORT_EVERY:
             self.report()
 
     def report(self) -> None:
@@ -190,7 +182,7 @@ class Overseer:
     def _refusal(self, call: ToolCall) -> str | None:
         root = self.brief.policy.folder.resolve()
         for name in effects.edited(call):
-            # By its name and by where its links lead.
+            # A path is checked both as it is named and with its links resolved.
             for path in dict.fromkeys((Path(os.path.normpath(root / name)), self._real(name))):
                 inside = path.is_relative_to(root) and not self._is_scratch(name)
                 if inside and (reason := self._observer.refusal(path.relative_to(root).as_posix())):

@@ -5,18 +5,18 @@ import math
 import re
 import zlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from cockpit.agents import big_json
 from cockpit.agents.meter import ABSURD, COUNTS
-from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
+from cockpit.model.events import AgentEvent
 
 _SMALL = 1 << 16  # bytes that are harmless however they nest
 _PARTS = 20_000  # of one call's arguments
 _TYPE = re.compile(rb'"type"\s*:\s*"(turn|tool_call|tool_result|usage)"')
-_TELLING = ("command", "cmd", "path", "file_path", "filePath", "notebook_path")
+_ALWAYS_KEPT = ("command", "cmd", "path", "file_path", "filePath", "notebook_path")
 
 
 class Decoded(NamedTuple):
@@ -25,7 +25,7 @@ class Decoded(NamedTuple):
 
 
 def decode(line: bytes) -> Decoded:
-    """A null is an absent field, and a field that cannot be read costs only itself."""
+    """A null is an absent field, and a field that cannot be read is left out of the event."""
     if len(line) <= _SMALL:
         try:
             return Decoded(_STRICT.decode(line))
@@ -57,7 +57,7 @@ def _splitter(*names: str) -> msgspec.json.Decoder[Any]:
 
 
 def _split(data: bytes, splitter: msgspec.json.Decoder[Any]) -> dict[str, bytes] | None:
-    """The known fields of an object, still as JSON. The rest is skipped without being built."""
+    """Returns the known fields of an object, still as JSON. The rest is skipped without being built."""
     try:
         fields = msgspec.structs.asdict(splitter.decode(data))
     except (ValueError, RecursionError):
@@ -91,7 +91,7 @@ def _flag(data: bytes) -> bool:
 
 def _arguments(data: bytes) -> dict[str, Any]:
     if data.startswith(b'"{') and _split(inner := _text(data).encode(), _ARGUMENTS) is not None:
-        data = inner  # as the OpenAI API gives them
+        data = inner  # The OpenAI API gives the arguments as JSON inside a string.
     if big_json.has_more(data, _PARTS):
         kept = _split(data, _ARGUMENTS) or {}
         # The checksum keeps two such calls from looking like one that is repeated.
@@ -102,14 +102,9 @@ def _arguments(data: bytes) -> dict[str, Any]:
 
 
 _STRICT: msgspec.json.Decoder[AgentEvent] = msgspec.json.Decoder(AgentEvent)
-_EVENTS: dict[str, type[AgentEvent]] = {
-    "turn": Turn,
-    "tool_call": ToolCall,
-    "tool_result": ToolResult,
-    "usage": Usage,
-}
+_EVENTS: dict[str, type[AgentEvent]] = {kind.__struct_config__.tag: kind for kind in get_args(AgentEvent)}
 _FIELDS = _splitter("type", *(name for event in _EVENTS.values() for name in event.__struct_fields__))
-_ARGUMENTS = _splitter(*_TELLING)
+_ARGUMENTS = _splitter(*_ALWAYS_KEPT)
 _READERS: dict[str, Callable[[bytes], Any]] = {
     **dict.fromkeys((*COUNTS, "text_chars", "exit_code"), _whole),
     "cost": _number,

@@ -62,11 +62,11 @@ class RpcAdapter(Adapter):
         raise NotImplementedError
 
     def notified(self, method: str, params: Message) -> bool:
-        """False if it is unknown."""
+        """Handle a notification. Returns False if its method is unknown."""
         raise NotImplementedError
 
     def asked(self, method: str, params: Message) -> Message | None:
-        """None if it is unknown."""
+        """Returns the answer to a request, or None if its method is unknown."""
         raise NotImplementedError
 
     def refused(self, error: Message) -> None:

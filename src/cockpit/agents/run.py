@@ -52,7 +52,7 @@ def _follow(adapter: Adapter, home: Home) -> None:
         for stream, data in arrived:
             if (lines := buffers[stream].add(data)) is not None:
                 (adapter.read if stream == "out" else adapter.read_errors)(lines)
-        if not overseer.runs_on:  # Otherwise it is killed first, and its spend is recorded afterwards.
+        if not overseer.must_kill:  # Otherwise it is killed first, and its spend is recorded afterwards.
             overseer.tick()
             adapter.tick()
 
@@ -64,9 +64,9 @@ def _follow(adapter: Adapter, home: Home) -> None:
     deadline = time.monotonic() + adapter.grace
     if not adapter.over:
         adapter.interrupt()
-    # Its last words carry the last of its spend, and it may be saving a refreshed token.
+    # The agent gets a moment to end: its last output reports its spend, and it may be saving a token.
     while process.status is None and time.monotonic() < deadline:
-        if overseer.runs_on and not adapter.finished:
+        if overseer.must_kill and not adapter.finished:
             return
         if adapter.over:
             process.send(None)

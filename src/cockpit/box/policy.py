@@ -30,7 +30,7 @@ class Policy:
         return next((self.rules[place] for place in (path, *path.parents) if place in self.rules), "read")
 
     def ordered(self) -> list[tuple[Path, Access]]:
-        """The rules that change something, outermost first."""
+        """Returns the rules that change something, with those for outer paths first."""
         kept = []
         for path, access in sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0])):
             if path.exists() and not (access == "read" and self.access(path.parent) == "read"):

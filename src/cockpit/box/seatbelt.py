@@ -36,7 +36,7 @@ def profile(policy: Policy) -> str:
     rules = sorted(real.items(), key=lambda rule: (len(rule[0].parts), rule[0]))
     lines = [_START, *(line for path, access in rules for line in _rule(_quoted(path), access))]
     shown = [path for path, access in rules if access in ("read", "write")]
-    # Finding a path means looking at each folder above it, though not into it.
+    # To reach a path, a program needs the metadata of each folder above it, though not its contents.
     above = sorted({folder for path in shown for folder in path.parents})
     lines += [f"(allow file-read-metadata (literal {_quoted(folder)}))" for folder in above]
     # A rule follows the name, so moving a folder would take what is in it out of the rule's reach.
@@ -56,7 +56,7 @@ def _rule(path: str, access: Access) -> list[str]:
 
 
 def _real(path: Path) -> Path:
-    """As the kernel names it (/tmp is /private/tmp). A link keeps its name: its target has its own rule."""
+    """Returns the kernel's name for a path (/tmp is /private/tmp), but leaves a final link unresolved."""
     return path.parent.resolve() / path.name
 
 

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-# Under the home folder. Named one by one, since their neighbours hold credentials.
+# Toolchains under the home folder are named one by one, since the folders beside them hold credentials.
 _HOMES = (
     *(".pyenv", ".rustup", ".nvm", ".volta", ".bun", ".deno", ".asdf", ".rbenv", ".sdkman", ".fnm"),
     *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pnpm", ".cache/node/corepack"),
 )
-# And where a variable says that one is.
+# Each of these variables names a toolchain's folder.
 VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR")
 
 
@@ -25,30 +25,30 @@ def usual(home: Path, checkouts: list[Path]) -> list[Path]:
     # Of the operator's checkout, only installed dependencies are shown.
     return [
         path
-        for path in _and_targets(found)
+        for path in _with_link_targets(found)
         if _is_environment(path) or not any(path.is_relative_to(checkout) for checkout in checkouts)
     ]
 
 
 def for_program(name: str, home: Path) -> list[Path]:
-    """What running `name` needs: each link on the way to it, and what it is installed in."""
+    """Returns the paths that running `name` needs: each link that leads to it, and its installation."""
     program = shutil.which(name) if os.path.isabs(name) or "/" not in name else None
     found: list[Path] = []
-    for path in _chain(Path(program)) if program else ():
+    for path in _link_chain(Path(program)) if program else ():
         packages = [folder for folder in path.parents if folder.name == "node_modules"]
         found += packages[-1:] or [root for root in _installation(path.parent, home) if root != path.parent]
         found.append(path)
-    return _and_targets(found)
+    return _with_link_targets(found)
 
 
 def for_script(script: Path) -> list[Path]:
-    """The file alone, since its neighbours may be anything, unless it is part of an installed package."""
+    """Returns only the script, since the files beside it may be private, or else its installed package."""
     packages = [folder for folder in script.resolve().parents if folder.name == "node_modules"]
-    return _and_targets([script, *packages[-1:]])
+    return _with_link_targets([script, *packages[-1:]])
 
 
 def interpreter(program: Path, path: str) -> list[str]:
-    """The program that a script's first line names, if there is one."""
+    """Returns the program that a script's `#!` line names, as a list of one or none."""
     try:
         with program.open("rb") as file:
             line = os.fsdecode(file.readline(256))
@@ -75,31 +75,27 @@ def search_path() -> list[Path]:
 
 
 def _installation(folder: Path, home: Path) -> list[Path]:
-    """A folder of programs, or the prefix above it where its libraries live too."""
+    """Returns `folder`, which holds programs, or the prefix above it if their libraries live there."""
     prefix = folder.parent
     if prefix in (home, home / ".local", *home.parents) or folder.name not in ("bin", ".bin", "shims"):
         return [folder]
     if (prefix / "pyvenv.cfg").exists():
-        return [
-            prefix,
-            *(path.parent.parent for path in _chain(folder / "python") if path.parent.parent != home),
-        ]
-    is_prefix = _is_environment(prefix) or any(
-        (prefix / name).is_dir() for name in ("lib", "versions", "pkg")
-    )
-    return [prefix if is_prefix else folder]
+        pythons = [path.parent.parent for path in _link_chain(folder / "python")]
+        return [prefix, *(python for python in pythons if python != home)]
+    has_libraries = any((prefix / name).is_dir() for name in ("lib", "versions", "pkg"))
+    return [prefix if has_libraries or _is_environment(prefix) else folder]
 
 
 def _is_environment(path: Path) -> bool:
     return path.name == "node_modules" or (path / "pyvenv.cfg").exists()
 
 
-def _chain(path: Path) -> Iterator[Path]:
+def _link_chain(path: Path) -> Iterator[Path]:
     yield path
     while path.is_symlink() and path.exists():
         path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
         yield path
 
 
-def _and_targets(paths: list[Path]) -> list[Path]:
+def _with_link_targets(paths: list[Path]) -> list[Path]:
     return list(dict.fromkeys(form for path in paths if path.exists() for form in (path, path.resolve())))

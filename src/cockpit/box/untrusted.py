@@ -1,4 +1,4 @@
-"""Reading and removing files that code in a box has had its hands on."""
+"""Reading and removing files that code in a box could have written or replaced."""
 
 import os
 import shutil
@@ -13,15 +13,15 @@ from pathlib import Path
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 
-MANY = 50  # folders, from which removing them side by side pays
+MANY = 50  # With more folders than this, removing them in parallel is faster.
 
 
 @contextmanager
 def opened(folder: Path, name: str) -> Iterator[BufferedReader | None]:
-    """A plain file inside `folder`. A link could lead to the operator's secrets, and a pipe would hang."""
+    """Yields only a plain file inside `folder`: a link could lead to secrets, and a pipe would hang."""
     file = None
     with ExitStack() as stack:
-        with suppress(OSError, RuntimeError):  # the latter for a loop of links
+        with suppress(OSError, RuntimeError):  # A loop of links raises RuntimeError.
             path = (folder / name).resolve()
             if path.is_relative_to(folder.resolve()):
                 file = stack.enter_context(open(path, "rb", opener=_without_waiting))
@@ -44,11 +44,11 @@ def read_whole(file: BufferedReader, name: str, limit: int) -> bytes:
 
 
 def remove(folder: Path) -> None:
-    """Even where folders were made read-only, as Go's module cache is."""
+    """Remove a folder, even if parts of it are read-only, as Go's module cache is."""
     parts = [] if folder.is_symlink() else [folder]
     for _ in range(3):
         parts = [inner for part in parts for inner in _folders_in(part)]
-    if len(parts) > MANY:  # a large checkout, or node_modules
+    if len(parts) > MANY:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             pool.map(partial(shutil.rmtree, ignore_errors=True), parts)
     shutil.rmtree(folder, ignore_errors=True)

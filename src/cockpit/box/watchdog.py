@@ -19,7 +19,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 def main(parent: int, argv: list[str]) -> int:
     if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # orphans become ours, not init's
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # Orphans become this process's children.
     over = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: over.set())
     child, me = subprocess.Popen(argv), psutil.Process()

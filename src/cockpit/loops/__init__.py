@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class Loop(Protocol):
     def has_work(self, ws: Workspace, name: str) -> bool:
-        """Whether it should fire at once. Cheap: the supervisor asks at every change of the ledger."""
+        """Whether the loop should fire now. Keep it cheap: the supervisor asks whenever the ledger changes."""
 
     def run(self, fire: "RunningFire") -> "Outcome": ...
 

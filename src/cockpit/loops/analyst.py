@@ -27,12 +27,16 @@ def run(fire: RunningFire) -> Outcome:
     looks.begin(fire, tip)
     after_stall = fire.loop == "analyst" and stalls.needs_explaining(ws)
     tasks = "\n".join(f"- {task.id} ({task.state}): {task.title}" for task in backlog.open_tasks(ws)[:100])
-    sections = {"The backlog": tasks or "Empty.", "Recent failures": _failures(ws), **looks.known(ws)}
+    sections = {
+        "The backlog": tasks or "Empty.",
+        "Recent failures": _failures(ws),
+        **looks.already_proposed(ws),
+    }
     with worktree.ready(ws, tip, "planner", fire) as tree:
         prompt = prompting.compose(fire, tree, "analyst", sections)
         looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
     report = looks.report(fire, looked, tip)
-    if after_stall and all(directive.read for directive in fire.directives):  # else it is tried again
+    if after_stall and all(directive.read for directive in fire.directives):  # Else it is tried again.
         stalls.mark_explained(ws)
     if isinstance(report, Outcome):
         return report
@@ -41,14 +45,13 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _failures(ws: Workspace) -> str:
-    """Grouped, so that one which keeps recurring stands out."""
+    """Returns the recent failures, grouped so that one which keeps recurring stands out."""
     fires = [fire for fire in ws.ledger.fires.runs(last=HISTORY) if fire.stop]
     kinds = Counter((fire.stop, fingerprint(fire.reason)) for fire in fires)
     latest = {(fire.stop, fingerprint(fire.reason)): fire for fire in fires}
     lines = []
     for kind, times in kinds.most_common(FAILURES):
         fire = latest[kind]
-        lines.append(
-            f"- {count(times, 'time')}, last in {fire.task or fire.loop}, {fire.stop}: {one_line(fire.reason, 300)}"
-        )
+        reason = one_line(fire.reason, 300)
+        lines.append(f"- {count(times, 'time')}, last in {fire.task or fire.loop}, {fire.stop}: {reason}")
     return "\n".join(lines)

@@ -23,7 +23,7 @@ def has_work(ws: Workspace, name: str) -> bool:
 def run(fire: RunningFire) -> Outcome:
     ws, tip = fire.ws, fire.ws.tip()
     jobs.begin(fire)
-    results, dangling = _call_the_roster(fire, tip), _dangling(ws, tip)
+    results, dangling = _run_roster(fire, tip), _dangling_rules(ws, tip)
     for result in results:
         fire.note("roster", f"{result.name}: {result.status}")
     bad = [result for result in results if result.status != "pass"]
@@ -31,11 +31,12 @@ def run(fire: RunningFire) -> Outcome:
     tally = Counter(result.status for result in results)
     said = [", ".join(f"{number} {status}" for status, number in tally.items()) or "there are no checks"]
     said += [f"{result.name}: {result.status}" for result in bad]
-    said += [f"{count(len(dangling), 'rule')} citing a check that does not exist"] * bool(dangling)
+    if dangling:
+        said.append(f"{count(len(dangling), 'rule')} citing a check that does not exist")
     return Outcome("unknown" if tally["unknown"] else "explicitly-neutral", "; ".join(said))
 
 
-def _call_the_roster(fire: RunningFire, tip: str) -> list[Result]:
+def _run_roster(fire: RunningFire, tip: str) -> list[Result]:
     ws, declared = fire.ws, fire.ws.config.hub.roster
     names = declared or list(ws.config.checks)
     if not names:
@@ -48,10 +49,10 @@ def _call_the_roster(fire: RunningFire, tip: str) -> list[Result]:
     return roster.call(names, ran, "it is on the roster, but not under [checks]")
 
 
-def _dangling(ws: Workspace, tip: str) -> list[str]:
+def _dangling_rules(ws: Workspace, tip: str) -> list[str]:
     doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
     known = set(ws.config.checks)
-    for member in membership.members(ws):  # a hub's rules speak of its projects' checks
+    for member in membership.members(ws):  # A hub's rules may cite its projects' checks.
         with suppress(Refused, OSError), closing(membership.open_at(member.path, ws.clock)) as project:
             known |= set(project.config.checks)
     paths = [path for path in ws.git.entries(tip) if matches(doctrine, path) and path.isprintable()]

@@ -25,7 +25,7 @@ class Dreamt(Struct):
     """What the last dream has dealt with."""
 
     texts: list[str] = []  # hashes of the memory as it found it and as it left it
-    lesson: int = 0
+    lesson: int = 0  # the number of the newest lesson that it was given
 
 
 _DREAMT = Fact("dreamt", Dreamt)
@@ -67,19 +67,15 @@ def _offer(fire: RunningFire, tip: str, tree: str, change: str) -> str:
 
 
 def _dream(fire: RunningFire, tip: str, path: str, lessons: list[str]) -> tuple[Run, str]:
-    """The run, and the tree that it left."""
+    """Returns the agent's run, and the git tree of the files that it left."""
+
+    def refusal(edited: str) -> str | None:
+        return None if edited == path else f"only {path} may change"
+
     sections = {"The memory file": path, "New lessons": "\n".join(f"- {lesson}" for lesson in lessons)}
     with worktree.checkout(fire.ws, tip, "planner", fire) as tree:
         tree.run(["mkdir", "-p", ".cockpit"], snapshot.TIMEOUT)
         prompt = prompting.compose(fire, tree, "dream", sections)
         snapshot.begin(tree)
-        snapshot.saved(tree)  # a dream that is cut short is dreamt again, not resumed
-        dreamed = run_agent(
-            fire,
-            tree,
-            "dream",
-            "dream",
-            prompt,
-            refusal=lambda other: None if other == path else f"only {path} may change",
-        )
-        return dreamed, snapshot.take(tree)
+        snapshot.saved(tree)  # A dream that is cut short starts over, so its edits need no rescue.
+        return run_agent(fire, tree, "dream", "dream", prompt, refusal=refusal), snapshot.take(tree)

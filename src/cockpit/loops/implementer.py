@@ -19,12 +19,10 @@ def run(fire: RunningFire) -> Outcome:
     trouble = _observe(fire, tip)
     queue = Queue(ws)
     choice = queue.most_urgent(fire.loop)
+    if choice is None and trouble:
+        return Outcome("unknown", str(trouble), "setup")
     if choice is None:
-        return (
-            Outcome("unknown", str(trouble), "setup")
-            if trouble
-            else Outcome("explicitly-neutral", queue.why_idle(fire.loop))
-        )
+        return Outcome("explicitly-neutral", queue.why_idle(fire.loop))
     plans = choice.task.state in ("queued", "planning")
     task = fire.take(choice, "plan", "planning") if plans else fire.take(choice, "build", "building")
     if trouble:
@@ -40,10 +38,9 @@ def _observe(fire: RunningFire, tip: str) -> Unavailable | None:
     if not why and not working:
         return None
     known = baselines.cached(ws, tip)
+    is_stale = known and ws.clock() - known.at > matrix.STALE
     try:
-        baseline = baselines.of(
-            ws, tip, fire, afresh=bool(known and ws.clock() - known.at > matrix.STALE and why)
-        )
+        baseline = baselines.of(ws, tip, fire, afresh=bool(is_stale and why))
     except Unavailable as error:
         if why:
             matrix.add_row(ws, tip, None, why)
@@ -54,9 +51,7 @@ def _observe(fire: RunningFire, tip: str) -> Unavailable | None:
             matrix.add_row(ws, tip, baseline, why)
         if ws.tip() == tip:
             repairs.after_baseline(ws, tip, baseline, fire)
-    unknown = next((result for result in baseline.checks.values() if result.status == "unknown"), None)
-    return (
-        Unavailable(f"the check {unknown.name} cannot run on the trunk: {unknown.detail}")
-        if unknown
-        else None
-    )
+    for result in baseline.checks.values():
+        if result.status == "unknown":
+            return Unavailable(f"the check {result.name} cannot run on the trunk: {result.detail}")
+    return None

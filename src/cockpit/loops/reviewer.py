@@ -36,7 +36,7 @@ def _take_a_task(fire: RunningFire) -> Outcome:
     if urgent is None:
         return Outcome("explicitly-neutral", queue.why_idle(fire.loop))
     if urgent.task.state == "landed":
-        return _settle(fire, fire.take(urgent, "land", "landed"))
+        return _ship_or_revert(fire, fire.take(urgent, "land", "landed"))
     if urgent.task.state == "review":
         task = fire.take(urgent, "review", "review")
         return assessment.assess(ws, task.id, fire) or evaluating.evaluate(fire, ws.ledger.tasks.get(task.id))
@@ -45,8 +45,8 @@ def _take_a_task(fire: RunningFire) -> Outcome:
 
 def _land(fire: RunningFire, task: Task) -> Outcome:
     ws, strategy = fire.ws, choosing.strategy(fire.ws)
-    if turned := strategy.catch_up(task) or assessment.assess(ws, task.id, fire):
-        return turned
+    if outcome := strategy.catch_up(task) or assessment.assess(ws, task.id, fire):
+        return outcome
     if ws.ledger.tasks.get(task.id).state == "review":
         return Outcome("explicitly-neutral", "the rebase changed its lines, so it is reviewed again")
     fire.pulse()
@@ -55,10 +55,10 @@ def _land(fire: RunningFire, task: Task) -> Outcome:
     fire.pulse()
     if obstacle := landing.land(ws, task.id, strategy):
         return Outcome("explicitly-neutral", f"{task.id} waits: {obstacle}")
-    return _settle(fire, ws.ledger.tasks.get(task.id))
+    return _ship_or_revert(fire, ws.ledger.tasks.get(task.id))
 
 
-def _settle(fire: RunningFire, task: Task) -> Outcome:
+def _ship_or_revert(fire: RunningFire, task: Task) -> Outcome:
     """A landed task ships if `after_ship` passes, and is reverted if not."""
     ws = fire.ws
     if unconfirmed := choosing.strategy(ws).confirm(task):
@@ -72,11 +72,8 @@ def _settle(fire: RunningFire, task: Task) -> Outcome:
     with ws.ledger.candidates.edit(candidate.id) as candidate:
         candidate.after_ship_failure = failure
     obstacle = landing.revert(ws, task.id, choosing.strategy(ws))
-    return Outcome(
-        "regressive",
-        f"{failure}; " + (f"the revert waits: {obstacle}" if obstacle else "reverted"),
-        "check-failed",
-    )
+    revert = f"the revert waits: {obstacle}" if obstacle else "reverted"
+    return Outcome("regressive", f"{failure}; {revert}", "check-failed")
 
 
 def _after_ship(fire: RunningFire, commit: str) -> str:
@@ -92,6 +89,6 @@ def _after_ship(fire: RunningFire, commit: str) -> str:
                 fire.note("after_ship", f"step {number}: {ran.ending}")
                 if ran.status != 0:
                     return f"after_ship step {number} failed ({ran.ending})\n{fenced(trim(ran.output))}"
-    except Unavailable as error:  # unknown never counts as green
+    except Unavailable as error:  # A command that could not run has not passed.
         return f"after_ship could not run: {error}"
     return ""

@@ -31,7 +31,7 @@ def has_work(ws: Workspace, name: str) -> bool:
 def run(fire: RunningFire) -> Outcome:
     ws = fire.ws
     failed = [f"the export for {name} failed: {why}" for name, why in export.refresh(ws).items()]
-    exported = ["the export is refreshed"] * (bool(membership.members(ws)) and not failed)
+    exported = ["the export is refreshed"] if membership.members(ws) and not failed else []
     if not _is_weekly(fire):
         reason = "; ".join(failed or exported) or "not due"
         return Outcome("unknown" if failed else "explicitly-neutral", reason)
@@ -48,7 +48,7 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _is_weekly(fire: RunningFire) -> bool:
-    """Or else it was woken only to refresh the export."""
+    """Whether this fire is the full weekly sweep, and not one that only refreshes the export."""
     ws, state = fire.ws, fire.ws.ledger.loop(fire.loop)
     due = schedule.after(ws.config.loop(fire.loop), state.looked or state.since or 0) <= ws.clock()
     return fire.requested or due or jobs.owed(ws, fire.loop)
@@ -85,7 +85,7 @@ def _judge(fire: RunningFire) -> Outcome:
     except BadInput as error:
         return Outcome("unknown", f"no valid verdicts: {error}")
     added = _propose(fire, items, {ruling.about: ruling for ruling in rulings})
-    left = f", {len(every) - added} left for the next sweep" * (added < len(every))
+    left = f", {len(every) - added} left for the next sweep" if added < len(every) else ""
     return Outcome("explicitly-neutral" if added else "unknown", f"{count(added, 'verdict')} proposed{left}")
 
 

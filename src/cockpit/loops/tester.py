@@ -36,14 +36,10 @@ def run(fire: RunningFire) -> Outcome:
         return report
     if grades := _grades(ws, report.grades):
         matrix.add_row(ws, tip, baselines.cached(ws, tip), "the tester's grades", grades)
-    findings = [
-        Proposal(finding.title, finding.evidence) for finding in (*report.findings, *report.proposals)
-    ]
+    findings = [Proposal(one.title, one.evidence) for one in (*report.findings, *report.proposals)]
     added = proposals.propose(ws, fire.loop, findings)
-    return Outcome(
-        "explicitly-neutral",
-        f"{count(len(grades), 'grade')}, {count(added, 'new finding')}. {report.summary}",
-    )
+    counts = f"{count(len(grades), 'grade')}, {count(added, 'new finding')}"
+    return Outcome("explicitly-neutral", f"{counts}. {report.summary}")
 
 
 def _use_product(fire: RunningFire, source: Worktree, tree: Worktree, tip: str) -> Run:
@@ -63,38 +59,30 @@ def _use_product(fire: RunningFire, source: Worktree, tree: Worktree, tip: str) 
                 f"where the docs say `{how_measured.shell(product.command)}`. "
                 f"It reads files in {tree.path} if you give their full path, and standard input if you redirect it."
             )
-        areas = product.areas or [
-            name.removeprefix("grade:")
-            for name in matrix.columns(matrix.recent(ws))
-            if name.startswith("grade:")
-        ]
+        graded = [name for name in matrix.columns(matrix.recent(ws)) if name.startswith("grade:")]
+        areas = product.areas or [name.removeprefix("grade:") for name in graded]
         sections = {
             "The product": "\n\n".join(usage),
             "The user docs, in your folder": "\n".join(f"- {path}" for path in docs[:50])
             or "There are none.",
             "The areas to grade": ", ".join(areas),
-            **looks.known(ws),
+            **looks.already_proposed(ws),
         }
         prompt = prompting.compose(fire, tree, "tester", sections)
-        return run_agent(
-            fire, tree, "tester", "test", prompt, policy=tree.without_source().with_env(ports | env)
-        )
+        policy = tree.without_source().with_env(ports | env)
+        return run_agent(fire, tree, "tester", "test", prompt, policy=policy)
 
 
 def _copy_docs(ws: Workspace, tip: str, tree: Worktree) -> list[str]:
-    entries = ws.git.entries(tip)
-    docs = [
-        path
-        for path, entry in entries.items()
-        if entry.mode.startswith("100") and matches(ws.config.product.docs, path)
-    ]
+    files = [path for path, entry in ws.git.entries(tip).items() if entry.mode.startswith("100")]
+    docs = [path for path in files if matches(ws.config.product.docs, path)]
     for path in docs:
         tree.box.put(tree.path / path, ws.git.read(tip, path) or b"")
     return docs
 
 
 def _grades(ws: Workspace, given: dict[str, str]) -> dict[str, str]:
-    """Under names of their own, so that a grade can never stand in for a measured metric."""
+    """Returns the valid grades, named `grade:AREA` so that none can stand in for a measured metric."""
     named = {
         re.sub(r"\W+", "-", area.strip().lower())[:40]: grade.strip().upper() for area, grade in given.items()
     }

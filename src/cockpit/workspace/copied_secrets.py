@@ -18,7 +18,7 @@ from cockpit.rules import file_secrets, settings
 from cockpit.workspace.repository import Repository
 
 # Each of these limits is for one entry of `copy`, so that a huge folder does not crowd out a `.env`.
-ENTRIES = 2000  # names looked at
+ENTRIES = 2000  # names listed
 FILES = 200  # files read
 BYTES = 1 * MB
 SECRETS = 500
@@ -35,7 +35,7 @@ class Public(msgspec.Struct):
 
 
 def find(ws: Repository, patterns: list[str]) -> dict[str, str]:
-    """Each secret, with the name that stands in for it."""
+    """Returns each secret, with the name that replaces it in logs."""
     found: dict[str, str] = {}
     for pattern in patterns:
         found |= dict(islice(_secrets(ws.root, pattern), SECRETS))
@@ -46,7 +46,7 @@ def find(ws: Repository, patterns: list[str]) -> dict[str, str]:
 def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
     room, seen = BYTES, set()
     for path, in_folder in sorted(_files(root, pattern), key=lambda file: _order(root, *file))[:FILES]:
-        with suppress(OSError):  # what cockpit cannot read, it cannot copy either
+        with suppress(OSError):  # A file that cannot be read cannot be copied either.
             if (size := path.stat().st_size) > (min(room, IN_FOLDER) if in_folder else room):
                 continue
             room -= size
@@ -58,9 +58,9 @@ def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
 
 
 def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
-    """Those that the pattern names, then those in the folders that it names, level by level."""
+    """Yields the files that the pattern names, then those in its folders, each with whether it is in one."""
     waiting: deque[tuple[Path, bool]] = deque()
-    with suppress(ValueError, IndexError):  # a bad pattern is reported when a worktree is filled
+    with suppress(ValueError, IndexError):  # A bad pattern is reported when a worktree is filled.
         waiting.extend((path, False) for path in islice(root.glob(pattern.rstrip("/")), ENTRIES))
     room = ENTRIES - len(waiting)
     while waiting:
@@ -79,22 +79,19 @@ def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
 
 def _order(root: Path, path: Path, in_folder: bool) -> tuple[bool, bool]:
     """The files that are most likely to hold a secret go first."""
-    sounds_secret = file_secrets.is_secret_name(str(path.relative_to(root))) or path.suffix in (
-        ".pem",
-        ".key",
-    )
-    return not (settings.is_dotenv(path.name) or sounds_secret), in_folder
+    sounds_secret = file_secrets.is_secret_name(str(path.relative_to(root)))
+    return not (settings.is_dotenv(path.name) or sounds_secret or path.suffix in (".pem", ".key")), in_folder
 
 
 def _text(data: bytes) -> str:
-    """Empty for a file that is not text."""
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes it
+    """Returns an empty string for a file that is not text."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell writes UTF-16.
     text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
     return "" if "\0" in text else text
 
 
 def _on_trunk(ws: Repository, values: list[str]) -> list[str]:
-    """A value that a committed file has, as `.env.example` may, is no secret. Each commit is searched once."""
+    """Returns the values that a committed file such as `.env.example` holds too, and so are no secrets."""
     record = ws.state_dir / "public-values.json"
     try:
         tip = ws.tip()

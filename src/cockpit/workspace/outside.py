@@ -11,7 +11,7 @@ from pathlib import Path
 def run(
     argv: list[str], folder: Path, env: Mapping[str, str], timeout: float, input: bytes = b""
 ) -> subprocess.CompletedProcess[bytes] | None:
-    """None if it ran out of time. In a session of its own it has no terminal to ask on."""
+    """Returns None if the program ran out of time. Its own session leaves it no terminal to prompt on."""
     pipe = subprocess.PIPE
     with subprocess.Popen(
         argv, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
@@ -25,7 +25,7 @@ def run(
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
-    """With its helpers, such as ssh. git gets a moment to remove its lock files."""
+    """End the program and its children, such as ssh, after a moment for git to remove its lock files."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)

@@ -31,12 +31,12 @@ class Repository:
         self.git = Git(self.root)
         self.state_dir = self.git_dir / "cockpit"
         self.stop_file = self.state_dir / "STOP"
-        self.notice_file = self.state_dir / "notice"  # what became of a damaged ledger, until it is told
+        self.notice_file = self.state_dir / "notice"  # tells the operator of a restored ledger
         self.clock, self.redactor = clock, Redactor()
 
     @cached_property
     def work_dir(self) -> Path:
-        """Worktrees and caches, outside the checkout so that its tools never see them."""
+        """The folder of worktrees and caches. It is outside the checkout, so that its tools never see them."""
         name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
         plain = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name[:24])
         return user_state_dir() / f"{plain}-{sha256(bytes(self.git_dir))[:8]}"
@@ -64,7 +64,7 @@ class Repository:
         return default_branch.find(self.git, branch)
 
     def record_trunk(self, branch: str) -> None:
-        """So that checking out another branch does not change where work lands."""
+        """Remember the trunk's name, so that checking out another branch does not change where work lands."""
         self.trunk, recorded = branch, self.state_dir / "trunk"
         if not recorded.exists() or recorded.read_text("utf-8") != branch:
             self.state_dir.mkdir(mode=0o700, exist_ok=True)
@@ -79,7 +79,7 @@ class Repository:
         return tip
 
     def head_of(self, branch: str) -> str | None:
-        """Asked many times a fire. A loose ref is the last word where there is one, and saves starting git."""
+        """A fire asks this often, so a loose ref, which overrides a packed one, is read without starting git."""
         with suppress(OSError):
             loose = (self.git_dir / "refs" / "heads" / branch).read_bytes().strip()
             if loose.isalnum() and len(loose) in (40, 64):

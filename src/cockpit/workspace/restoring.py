@@ -33,7 +33,7 @@ class Landing(NamedTuple):
 
 
 def mend(ws: Repository, path: Path) -> None:
-    """Does nothing if the ledger at `path` is sound, as it is when another process has been first."""
+    """Does nothing if the ledger at `path` is sound, as it is once another process has restored it."""
     with locks.hold(ws.lock("restore")):
         damage, backup = files.damage(path), files.Backup(path)
         if damage is None:
@@ -64,7 +64,7 @@ def _outcome(backup: files.Backup, restored: bool) -> str:
 
 
 def _draft(ws: Repository, backup: files.Backup, restorable: bool) -> Path:
-    """It is made whole under another name, so that no process and no crash sees half of it."""
+    """Build the new ledger under another name, so that no process, and no crash, finds half of it."""
     draft = ws.state_dir / "restoring.db"
     files.remove(draft)
     if restorable:
@@ -80,7 +80,7 @@ def _draft(ws: Repository, backup: files.Backup, restorable: bool) -> Path:
 
 
 def _ids_in_use(ws: Repository) -> dict[str, int]:
-    """The highest id of each table that a ref, a commit or a log's folder bears."""
+    """Returns each table's highest id that appears in a ref, a commit or the name of a log's folder."""
     names = [
         ws.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/cockpit/"),
         *(landing.task for landing in _landings(ws, "--branches", "--remotes")),
@@ -93,22 +93,12 @@ def _ids_in_use(ws: Repository) -> dict[str, int]:
 
 
 def _landings(ws: Repository, *revisions: str) -> list[Landing]:
-    """Oldest first."""
-    trailers = (
-        f"%(trailers:key=Cockpit-{key},valueonly,separator=%x20)" for key in ("Task", "Plan", "Reverts")
-    )
-    log = ws.git.maybe(
-        *(
-            "log",
-            "--reverse",
-            "--topo-order",
-            "--no-show-signature",
-            "-z",
-            "--basic-regexp",
-            "--grep=^Cockpit-",
-        ),
-        *(f"--format={'%x01'.join(['%H', '%ct', *trailers])}", *revisions, "--"),
-    )
+    """Returns the landings in the history of `revisions`, oldest first."""
+    keys = ("Task", "Plan", "Reverts")
+    trailers = [f"%(trailers:key=Cockpit-{key},valueonly,separator=%x20)" for key in keys]
+    fields = "%x01".join(["%H", "%ct", *trailers])
+    options = ("--reverse", "--topo-order", "--no-show-signature", "-z", "--basic-regexp", "--grep=^Cockpit-")
+    log = ws.git.maybe("log", *options, f"--format={fields}", *revisions, "--")
     rows = (row.split("\x01") for row in (log or "").split("\0"))
     return [
         Landing(commit, float(at), task or reverted, plan, bool(reverted))
@@ -119,13 +109,13 @@ def _landings(ws: Repository, *revisions: str) -> list[Landing]:
 def _catch_up(ws: Repository, ledger: Ledger) -> None:
     """The trunk knows what landed after the backup was made, and none of that may be built or landed again."""
     latest: dict[str, Landing] = {}
-    with suppress(BadInput):  # with no trunk, nothing can land either
-        # What shipped and was then reset away is on such a ref, and the next fire finds it reverted.
+    with suppress(BadInput):  # With no trunk there are no landings to find.
+        # The `shipped` refs hold work that was reset off the trunk. The next fire marks that as reverted.
         found = _landings(ws, ws.tip(), "--glob=refs/cockpit/t*/shipped")
         latest = {landing.task: landing for landing in found}
     for task in ledger.tasks.where():
         landing = latest.get(task.id)
-        if landing and task.open and _is_news(ledger, task, landing):
+        if landing and task.open and _is_unrecorded(ledger, task, landing):
             if landing.reverts:
                 _park(ledger, task, landing)
             else:
@@ -133,18 +123,16 @@ def _catch_up(ws: Repository, ledger: Ledger) -> None:
             ledger.tasks.save(task)
 
 
-def _is_news(ledger: Ledger, task: Task, landing: Landing) -> bool:
+def _is_unrecorded(ledger: Ledger, task: Task, landing: Landing) -> bool:
     hashes = [plan.hash for plan in ledger.plans.where(task=task.id)]
     if landing.at < int(task.at) and landing.plan_hash not in hashes:
-        return False  # it is of a task that had this id in an earlier ledger
+        return False  # The landing belongs to a task that had this id in an earlier ledger.
     candidates = ledger.candidates.where(task=task.id)
     if landing.reverts:
         return all(candidate.revert != landing.commit for candidate in candidates)
     # A landing that the backup has on record is finished in the usual way, `after_ship` included.
-    return (
-        not any(one.commit == landing.commit and one.landed_with for one in candidates)
-        and task.state != "landed"
-    )
+    is_recorded = any(one.commit == landing.commit and one.landed_with for one in candidates)
+    return not is_recorded and task.state != "landed"
 
 
 def _ship(ws: Repository, ledger: Ledger, task: Task, landing: Landing) -> None:
@@ -153,21 +141,20 @@ def _ship(ws: Repository, ledger: Ledger, task: Task, landing: Landing) -> None:
     plan = ledger.plans.get(task.plan) if task.plan else None
     if plan is None or plan.hash != landing.plan_hash:
         revision, contract = plan.revision + 1 if plan else 1, task.contract or Contract(task.title, [])
-        plan = ledger.plans.add(
-            Plan(task.id, revision, contract, Work(parent, parent), [], [], landing.plan_hash)
-        )
+        no_tests = Work(parent, parent)
+        plan = ledger.plans.add(Plan(task.id, revision, contract, no_tests, [], [], landing.plan_hash))
     if task.candidate is None or ledger.candidates.get(task.candidate).commit != commit:
         paths = diffs.paths(ws.git, parent, commit)
         candidate = Candidate(task.id, plan.id, "implementer", commit, parent, "", paths)
         task.candidate = ledger.candidates.add(candidate).id
     task.plan, task.ended, task.work, task.unchecked = plan.id, landing.at, None, False
-    _put(ledger, task, "shipped", commit[:10])
+    _set_state(ledger, task, "shipped", commit[:10])
 
 
 def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
     why = f"it landed and was reverted by {landing.commit[:10]}"
     task.reverted, task.candidate, task.unchecked, task.feedback = True, None, False, why
-    _put(ledger, task, "parked", why)
+    _set_state(ledger, task, "parked", why)
     decision = Decision("blocker", f"{task.title}: {why}", TryAgain(), sha256(landing.commit)[:12], task.id)
     if task.origin == "prepared":
         decision.effect, decision.proposal = DropTask(), "Drop it."
@@ -176,8 +163,8 @@ def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
     ledger.decisions.add(decision)
 
 
-def _put(ledger: Ledger, task: Task, state: State, why: str) -> None:
-    """This records where the task got to, by moves that are lost, so the table of moves does not apply."""
+def _set_state(ledger: Ledger, task: Task, state: State, why: str) -> None:
+    """The moves that led the task to `state` are lost, so the table of legal moves is not consulted."""
     for decision in ledger.decisions.where(status="open", task=task.id):
         decision.status, decision.closed = "withdrawn", ledger.clock()
         ledger.decisions.save(decision)

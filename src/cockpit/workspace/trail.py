@@ -2,7 +2,7 @@
 
 
 class Trail:
-    """This one is silent; a fire's own writes to its log and its record."""
+    """This base class is silent. `RunningFire` writes to the fire's log and record."""
 
     def note(self, topic: str, text: str) -> None:
         """Add a line to the audit trail."""
@@ -11,7 +11,7 @@ class Trail:
         """Say what is under way."""
 
     def first_time(self, what: str) -> bool:
-        """False once the same fire has asked before."""
+        """Returns False if the same fire has asked about `what` before."""
         return True
 
     def pulse(self) -> None:

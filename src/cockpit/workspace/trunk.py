@@ -13,7 +13,7 @@ from cockpit.git import diffs, half_checkout
 from cockpit.git.commands import Git, identity
 from cockpit.ledger.facts import Fact
 from cockpit.model.errors import Refused
-from cockpit.model.text import one_line
+from cockpit.model.text import one_line, some
 from cockpit.workspace.workspace import Workspace
 
 CUT_OFF = (
@@ -21,7 +21,13 @@ CUT_OFF = (
     "since cockpit takes it back at the next fire for which the disk has room"
 )
 SLACK = 2.0  # seconds by which the dates of files and processes can be off
-_GENTLY = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
+_ONLY_FAST_FORWARD = (
+    "--ff-only",
+    "--no-overwrite-ignore",
+    "--no-autostash",
+    "--no-verify-signatures",
+    "--no-squash",
+)
 _BUSY = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
@@ -37,7 +43,7 @@ class GitRefused(Refused):
 
 
 class Advance(Struct):
-    """Recorded until the trunk has moved or nothing is left of the attempt. git itself takes nothing back."""
+    """An attempt to move the trunk. It is recorded until it succeeds or is undone, since git undoes nothing."""
 
     parent: str
     commit: str
@@ -49,8 +55,8 @@ _ADVANCE = Fact("advance", Advance)
 
 
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
-    """What landing would have to disturb, with the way to clear it."""
-    if unfinished(ws):  # what lies in the checkout may be git's doing, and the next fire clears that away
+    """Returns what of the operator's a landing would disturb, and how to clear it, or None."""
+    if unfinished(ws):  # Edits in the checkout may be from that attempt, which the next fire undoes.
         return None
     return _obstacle(ws, _checkout(ws), parent, commit)
 
@@ -65,15 +71,15 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
     git = Git(folder)
     touched, edited = diffs.letters(git, parent, commit), half_checkout.edited(git)
     if clash := [path for path in touched if path in edited]:
-        return f"you have uncommitted edits to {_some(clash)}; commit or stash them"
+        return f"you have uncommitted edits to {some(clash, 3)}; commit or stash them"
     added = [path for path, letter in touched.items() if letter == "A"]
-    if clash := [path for path in added if _in_the_way(folder, path, touched)]:
-        return f"it would overwrite your untracked or ignored {_some(clash)}; move that aside"
+    if clash := [path for path in added if _would_overwrite(folder, path, touched)]:
+        return f"it would overwrite your untracked or ignored {some(clash, 3)}; move that aside"
     return None
 
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
-    """None once the trunk is at `commit`. git holds `lock` too, so it finishes even if cockpit is killed."""
+    """Returns None, or why the trunk did not move. git holds `lock` too, in case cockpit is killed."""
     if trouble := mend(ws):
         raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
     folder = _checkout(ws)
@@ -84,11 +90,10 @@ def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     env = identity("reviewer") | {"GIT_REFLOG_ACTION": "cockpit"}
     _ADVANCE.set(ws.ledger, Advance(parent, commit, str(folder) if folder else None, time.time()))
     if folder is None:
-        done = ws.git.call(
-            "update-ref", "-m", "cockpit", f"refs/heads/{ws.trunk}", commit, parent, env=env, keep=[lock]
-        )
+        ref = f"refs/heads/{ws.trunk}"
+        done = ws.git.call("update-ref", "-m", "cockpit", ref, commit, parent, env=env, keep=[lock])
     else:
-        done = Git(folder).call("merge", "--quiet", *_GENTLY, commit, env=env, keep=[lock])
+        done = Git(folder).call("merge", "--quiet", *_ONLY_FAST_FORWARD, commit, env=env, keep=[lock])
     if done.returncode == 0:
         _ADVANCE.forget(ws.ledger)
         return None
@@ -106,7 +111,7 @@ def unfinished(ws: Workspace) -> Advance | None:
 def mend(ws: Workspace, status: int | None = None) -> str | None:
     """Undo an advance that was cut off, and return what prevents that for now. Hold the landing lock.
 
-    `status` is git's, if this process has just seen it end.
+    `status` is git's exit status, if this process has just seen it end.
     """
     attempt = unfinished(ws)
     if attempt is None:
@@ -129,7 +134,7 @@ def _checkout_of(ws: Workspace, attempt: Advance) -> Path | None:
     if attempt.folder is None:
         return None
     folder = Path(attempt.folder)
-    # Otherwise the repository has been moved or copied since.
+    # The recorded folder is no longer a checkout if the repository has been moved or copied since.
     return folder if folder in ws.git.checkouts() and folder.exists() else _checkout(ws)
 
 
@@ -139,9 +144,8 @@ def _clear_locks(ws: Workspace, attempt: Advance, folder: Path | None) -> None:
     for path in (*paths, ws.git_dir / f"refs/heads/{ws.trunk}.lock"):
         with suppress(FileNotFoundError):
             written = path.stat().st_mtime
-            if written > attempt.began - SLACK and not _git_at_work(
-                folder or ws.root, attempt.began, written
-            ):
+            is_recent = written > attempt.began - SLACK
+            if is_recent and not _git_at_work(folder or ws.root, attempt.began, written):
                 path.unlink()
 
 
@@ -173,9 +177,8 @@ def _own_dir(ws: Workspace, folder: Path) -> Path:
 
 
 def _checkout(ws: Workspace) -> Path | None:
-    return next(
-        (path for path, branch in ws.git.checkouts().items() if branch == ws.trunk and path.exists()), None
-    )
+    folders = [path for path, branch in ws.git.checkouts().items() if branch == ws.trunk and path.exists()]
+    return folders[0] if folders else None
 
 
 def _being_rebased(ws: Workspace) -> bool:
@@ -184,12 +187,8 @@ def _being_rebased(ws: Workspace) -> bool:
     return any(name.read_text("utf-8").strip() == f"refs/heads/{ws.trunk}" for name in names)
 
 
-def _in_the_way(folder: Path, path: str, touched: Collection[str]) -> bool:
+def _would_overwrite(folder: Path, path: str, touched: Collection[str]) -> bool:
     if os.path.lexists(folder / path):
         return not any(other.startswith(f"{path}/") for other in touched)
     parents = [parent for parent in Path(path).parents if str(parent) not in touched]
     return any((folder / parent).is_symlink() or (folder / parent).is_file() for parent in parents[:-1])
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if len(paths) > 3 else "")

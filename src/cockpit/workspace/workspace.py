@@ -19,7 +19,7 @@ class NotSetUp(BadInput):
     """The trunk has no config."""
 
 
-_LAST_GOOD_CONFIG = Fact("config-object", str)  # its blob in git
+_LAST_GOOD_CONFIG = Fact("config-object", str)  # the name of its blob in git
 
 
 class Workspace(Repository):
@@ -82,14 +82,15 @@ class Workspace(Repository):
             config, self.config_problem = parse_config(data), str(error)
         if self._loaded != (data, config):
             self._loaded = data, config
-        self.redactor.learn({name: os.environ.get(name, "") for name in _passed(config)})
+        self.redactor.learn({name: os.environ.get(name, "") for name in _passed_variables(config)})
         for agent in config.agents.values():
             self.redactor.learn(agent.env)
         self._hide_copied(config)
         return config
 
     def _hide_copied(self, config: Config) -> None:
-        patterns = list(dict.fromkeys([*self.config.copy, *config.copy]))  # `under` brings further ones
+        """Have the redactor hide the secrets in the files that this or the current config copies."""
+        patterns = list(dict.fromkeys([*self.config.copy, *config.copy]))
 
         def secrets() -> dict[str, str]:
             from cockpit.workspace import copied_secrets
@@ -112,8 +113,7 @@ class Workspace(Repository):
         """Mark the config in force as the one to fall back on."""
         if self._loaded and self._loaded is not self._remembered:
             self._remembered = self._loaded
-            name = self.git("hash-object", "-w", "--stdin", input=self._loaded[0])
-            _LAST_GOOD_CONFIG.set(self.ledger, name)
+            _LAST_GOOD_CONFIG.set(self.ledger, self.git.store(self._loaded[0]))
 
     def config_differs(self) -> bool:
         """Whether the working copy holds edits that are not in force."""
@@ -124,7 +124,7 @@ class Workspace(Repository):
 
     def _read_config(self) -> tuple[bytes, Config]:
         if self.head_of(self.trunk) is None:
-            del self.trunk  # it was renamed or deleted while this process ran, so it is looked for again
+            del self.trunk  # The branch was renamed or deleted, so the next use finds the trunk again.
         data = self._committed_config(self.trunk)
         config = self._parse(data)
         trunk = config.trunk or self.trunk
@@ -156,27 +156,20 @@ class Workspace(Repository):
         return data
 
 
-def _passed(config: Config) -> list[str]:
+def _passed_variables(config: Config) -> list[str]:
     """The variables whose values can reach a box, or the forge's client."""
     usual = [name for name in os.environ if name.endswith(("_API_KEY", "_TOKEN", "_SECRET_ACCESS_KEY"))]
-    return [
-        *usual,
-        *config.box.pass_env,
-        *(name for agent in config.agents.values() for name in agent.pass_env),
-    ]
+    for_agents = [name for agent in config.agents.values() for name in agent.pass_env]
+    return [*usual, *config.box.pass_env, *for_agents]
 
 
 def parse_config(data: bytes) -> Config:
     config = from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE)
-    globs = {
-        "protected": config.protected,
-        "doctrine": config.doctrine or [],
-        "product.docs": config.product.docs,
-    }
+    globs = {"protected": config.protected, "doctrine": config.doctrine or []}
+    globs["product.docs"] = config.product.docs
     globs |= {f"layers.{name}.paths": layer.paths for name, layer in config.layers.items()}
     for key, patterns in globs.items():
         if (glob := bad_glob(patterns)) is not None:
-            raise BadInput(
-                f"{CONFIG_FILE}: `{key}` holds `{glob}`, which is no valid glob; write it as in .gitignore"
-            )
+            fault = f"`{key}` holds `{glob}`, which is no valid glob"
+            raise BadInput(f"{CONFIG_FILE}: {fault}; write it as in .gitignore")
     return config

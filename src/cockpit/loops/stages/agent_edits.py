@@ -20,6 +20,8 @@ from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import snapshot, unseen, worktree
 
+_DEFAULT_PROPOSAL = "Take the simplest course that meets the task, and go on."
+
 
 def edit(
     fire: RunningFire,
@@ -87,22 +89,15 @@ def put_question(ws: Workspace, task: Task, question: Build) -> str:
             task.feedback = f"You asked:\n{fenced(asked)}\n{objection}\n\n{task.feedback}"
             return f"its question went back to it: {asked}"
         park(ws, task, RESUMES[task.state], f"question: {asked}")
-        decision = Decision(
-            "question",
-            f"{one_line(task.title, 50)}: {asked}",
-            TakeProposal(from_agent=True),
-            task=task.id,
-            detail=asked,
-        )
-        decision.proposal = (
-            question.proposal.strip() or "Take the simplest course that meets the task, and go on."
-        )
+        title = f"{one_line(task.title, 50)}: {asked}"
+        decision = Decision("question", title, TakeProposal(from_agent=True), task=task.id, detail=asked)
+        decision.proposal = question.proposal.strip() or _DEFAULT_PROPOSAL
         decisions.ask(ws, decision)
     return f"it asks: {asked}"
 
 
 def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protection) -> tuple[str, list[str]]:
-    """A commit with the saved edits redone on `base`, less those that are not allowed, and what to say of it."""
+    """Returns a commit with the allowed part of the saved edits redone on `base`, and remarks for the agent."""
     if saved is None:
         return base, []
     tree, conflicts = ws.git.rebased(saved, base)
@@ -113,9 +108,8 @@ def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protecti
     remarks = [f"The worktree holds the edits of an earlier run; `git diff {base[:12]}` shows them."]
     if refused := [path for path in changed if protection.refusal(path, path in existing)]:
         tree = ws.git.with_paths(ws.git.commit(tree, base, "Saved work"), base, refused)
-        remarks.append(
-            f"Its edits to these files were not allowed, and are undone: {', '.join(refused[:20])}"
-        )
+        names = ", ".join(refused[:20])
+        remarks.append(f"Its edits to these files were not allowed, and are undone: {names}")
     if conflicts := [path for path in conflicts if path not in refused]:
         remarks.append(f"The trunk has moved. Resolve the conflict markers in: {', '.join(conflicts)}")
     return ws.git.commit(tree, base, "Saved work", "implementer"), remarks

@@ -27,7 +27,7 @@ _HELD_OUT = (
 _RECONFIGURED = (
     f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
 )
-READINGS = 3  # of the real state, after a stop that nobody can name
+READINGS = 3  # how often the work is measured after a stop whose cause is unknown
 
 
 def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
@@ -63,38 +63,34 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
     try:
         _make_candidate(ws, task, plan, tree, tip, said, work.left_out)
     except diffs.Unreadable as error:
-        return fire.after_stop(
-            Stop("check-failed", str(error)), Outcome("drifting-neutral", str(error), "check-failed")
-        )
+        stop = Stop("check-failed", str(error))
+        return fire.after_stop(stop, Outcome("drifting-neutral", stop.detail, stop.shape))
     if run.stop and not _finished_anyway(fire, task, plan, run.stop):
         return run.end_fire(fire)
     return _check(fire, task, plan)
 
 
 def _tests_stand_alone(task: Task, plan: Plan) -> bool:
-    """The plan's tests pass as they are, so they are worth landing though the builder has nothing to add."""
+    """Whether the plan's tests already pass, and so can land although the builder has nothing to add."""
     is_green = all(step.status == "pass" for step in plan.steps)
     return bool(plan.test_paths and plan.contract.neutral and is_green and task.candidate is None)
 
 
 def _as_rejected(ws: Workspace, task: Task, tree: str) -> bool:
-    """The same files may not be put to one evaluator after another, unless the operator has had a say since."""
+    """Whether an evaluator has rejected these very files, and the operator has had no say since."""
     earlier = ws.ledger.candidates.get(task.candidate) if task.candidate and task.tally.attempts else None
     rejected = earlier and earlier.review and earlier.review.verdict == "REJECT"
     return bool(earlier and rejected and ws.git.tree(earlier.commit) == tree)
 
 
 def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, changed: bool) -> Outcome | None:
+    """Returns the fire's outcome if the builder's run gives no candidate, or None if it gives one."""
     ws, reason = fire.ws, said.reason.strip() or "it gave no reason"
     if said.contest and (step := next((step for step in task.ratchet if step.label == said.contest), None)):
         with editing(ws, task.id, "building") as task:
             park(ws, task, "ready", f"the builder contests {step.label}")
-            decision = Decision(
-                "question",
-                f"{one_line(task.title, 50)}: strike the step {step.label}?",
-                StrikeStep(step.label),
-                task=task.id,
-            )
+            title = f"{one_line(task.title, 50)}: strike the step {step.label}?"
+            decision = Decision("question", title, StrikeStep(step.label), task=task.id)
             decision.detail = f"The evaluator's step:\n{fenced(step.command)}\nThe builder says: {reason}"
             decision.proposal = "Strike the step."
             decisions.ask(ws, decision)
@@ -110,18 +106,14 @@ def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, cha
     if changed:
         return None
     if run.result is None and "?" in run.last_words.strip().rpartition("\n")[2]:
-        return Outcome(
-            "drifting-neutral",
-            agent_edits.put_question(ws, task, Build("escalate", run.last_words)),
-            "question",
-        )
+        question = Build("escalate", run.last_words)
+        return Outcome("drifting-neutral", agent_edits.put_question(ws, task, question), "question")
     evidence = f"the builder changed no file\nIts last words: {one_line(run.last_words, 1000)}"
     with editing(ws, task.id, "building") as task:
         task.unanswered = (task.unanswered or task.feedback) if task.candidate else ""
-    stop = Stop(
-        "check-failed",
-        f"{evidence}\n\nThis still stands:\n{task.unanswered}" if task.unanswered else evidence,
-    )
+    if task.unanswered:
+        evidence += f"\n\nThis still stands:\n{task.unanswered}"
+    stop = Stop("check-failed", evidence)
     return fire.after_stop(stop, Outcome("drifting-neutral", "the builder changed no file", stop.shape))
 
 

@@ -23,7 +23,7 @@ from cockpit.workspace.measuring import steps
 from cockpit.workspace.worktrees import worktree
 
 DIFF = 60_000  # characters in the prompt; the whole diff is in a file
-STEPS = 5  # taken from one rejection
+STEPS = 5  # the most that one rejection may add
 CONCERNS = 10
 
 
@@ -53,19 +53,16 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
     patch = ws.redactor.text(diffs.patch(ws.git, candidate.parent, candidate.commit))
     activity = models.review_activity(diffs.changes(ws.git, candidate.parent, candidate.commit)[0])
     earlier = [one.review for one in ws.ledger.candidates.where(task=task.id) if one.plan == plan.id]
-    rejections = [
-        line for review in earlier if review and review.verdict == "REJECT" for line in review.reproduction
-    ]
-    shown = candidate.receipt.shown if candidate.receipt else []
+    rejections = [review for review in earlier if review and review.verdict == "REJECT"]
+    reasons = "\n".join(f"- {line}" for review in rejections for line in review.reproduction)
+    shown = some(candidate.receipt.shown if candidate.receipt else [])
     own = own_config.of_candidate(ws, plan, candidate)
     with worktree.ready(own, candidate.commit, "evaluator", fire) as tree:
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
-            "What earlier candidates were rejected for": trim("\n".join(f"- {line}" for line in rejections)),
-            "Held-out tests that the builder was shown after a failure, and may have fitted the code to": some(
-                shown
-            ),
+            "What earlier candidates were rejected for": trim(reasons),
+            "Held-out tests that the builder was shown after a failure, and may have fitted the code to": shown,
             "The diff": fenced(trim(patch, DIFF), "diff"),
         }
         prompt = prompting.compose(fire, tree, "evaluator", sections)
@@ -74,22 +71,21 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
 
 
 def _review(fire: RunningFire, run: Run) -> Review:
-    """Prose is never executed: whatever in `steps` is no step is left out."""
+    """Returns the evaluator's review. An entry of `steps` that is no valid step is left out, and never run."""
     review = run.read(fire, Review)
     del review.steps[STEPS:]
-    review.concerns = [
-        trim(" ".join(concern.split()), 2000) for concern in review.concerns if concern.strip()
-    ][:CONCERNS]
+    concerns = [" ".join(concern.split()) for concern in review.concerns if concern.strip()]
+    review.concerns = [trim(concern, 2000) for concern in concerns[:CONCERNS]]
     if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
         if not review.steps:
             raise BadInput("it rejected without a way to reproduce")
-        # Only the red ones are kept as steps, and there may be none.
+        # Only red steps are kept, and there may be none, so the builder gets them all as text too.
         review.reproduction = [f"{step.command} {step.expect}".rstrip() for step in review.steps]
     return review
 
 
 def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, review: Review) -> Outcome:
-    # Kept first: a stop while its steps run must not win the candidate another evaluator.
+    # The rejection is stored first, so that a stop while its steps run wins the candidate no new evaluator.
     with fire.ws.ledger.candidates.edit(candidate.id) as kept:
         kept.rejection = review
     red = _red_steps(fire, task, plan, candidate, review.steps)
@@ -99,7 +95,7 @@ def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, rev
 def _red_steps(
     fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]
 ) -> list[Step]:
-    """Only a step that really is red on the refused candidate joins the ratchet."""
+    """Returns the evaluator's new steps that really fail on the candidate. Later ones must pass these."""
     held = [*plan.contract.verify, *task.ratchet]
     new = [step for step in offered if not any(replace(step, name=other.name) == other for other in held)]
     if not new:

@@ -10,20 +10,19 @@ from cockpit.rules.paths import TESTS, matches
 from cockpit.tasks import baselines, known_tests
 from cockpit.workspace.worktrees.worktree import Worktree
 
-OLD_FAILURES = 5  # named
-OTHER_TESTS = 15  # named, of the files that the usual globs do not cover
+OLD_FAILURES = 5  # the most failing tests of the trunk that a prompt names
+OTHER_TESTS = 15  # the most test files outside the usual globs that a prompt names
 
 
-def told(tree: Worktree) -> str:
+def describe(tree: Worktree) -> str:
     ws, config = tree.ws, tree.ws.config
     baseline, last = baselines.cached(ws, ws.tip()), ws.ledger.matrix.last()
     lines = [f"Setup, which has been run for you: `{shell(config.setup)}`"] if config.setup else []
     for name, check in config.checks.items():
         lines.append(_check(name, check, baseline.checks.get(name) if baseline else None))
     if tests := config.checks.get("tests"):
-        lines.append(
-            f"A step of type `test` is the last argument of `{shell(tests.runner or tests.command)}`"
-        )
+        runner = shell(tests.runner or tests.command)
+        lines.append(f"A step of type `test` is the last argument of `{runner}`")
     else:
         lines.append("No check is called `tests`, so no step can be of type `test`")
     for name, metric in config.metrics.items():
@@ -57,6 +56,6 @@ def _check(name: str, check: Check, on_trunk: Result | None) -> str:
     if on_trunk is None or on_trunk.status != "fail":
         return line
     if old := [test for test, status in (on_trunk.tests or {}).items() if status == "fail"]:
-        named = one_line(", ".join(old[:OLD_FAILURES]), 400) + ", …" * (len(old) > OLD_FAILURES)
+        named = one_line(", ".join(old[:OLD_FAILURES]), 400) + (", …" if len(old) > OLD_FAILURES else "")
         return f"{line}. The trunk already has {count(len(old), 'failure')}, which will not block: {named}"
     return f"{line}. It is red on the trunk"

@@ -1,4 +1,4 @@
-"""What the slow jobs share. They leave a candidate, a report, or the reason for their failure."""
+"""What the jobs share: the daily checks, the weekly sweep and the monthly dream."""
 
 from cockpit.digest import contents
 from cockpit.ledger.facts import Fact
@@ -19,7 +19,7 @@ def has_work(ws: Workspace, name: str) -> bool:
 
 
 def put_off(fire: RunningFire) -> str | None:
-    """Why no run can start now. The job then fires again as soon as one can."""
+    """Returns why no run can start now, if so. The job then fires again as soon as one can."""
     if hold := spending.hold(fire.ws, fire.loop):
         _OWED.of(fire.loop).set(fire.ws.ledger, True)
     return hold
@@ -31,7 +31,7 @@ def begin(fire: RunningFire) -> None:
 
 
 def report(fire: RunningFire, troubles: list[str]) -> None:
-    """For the audit trail and the digest."""
+    """Record what went wrong in a job, for the audit trail and the digest."""
     for trouble in troubles:
         fire.note(fire.loop, trouble)
     contents.TROUBLES.of(fire.loop).set(fire.ws.ledger, troubles)

@@ -16,19 +16,20 @@ from cockpit.workspace.workspace import Workspace
 KNOWN = 60  # titles shown, so that they are not proposed again
 SHARED = 5  # findings for the hub, from one run
 RETRIES = 2
-_UNHEARD = ("auth", "setup", "rate-limit", "transient", "interrupted")
+_NOT_THE_AGENTS_FAULT = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """Idle backoff must not make it miss its cadence once the trunk has moved."""
+    """A loop that idles fires less often, but must not miss its cadence once the trunk has moved."""
     return ws.ledger.loop(name).idle > 0 and not ws.config.loop(name).cron and why_not(ws, name) is None
 
 
 def why_not(ws: Workspace, name: str) -> str | None:
-    """Why a model is not called now, unless the operator asks."""
+    """Returns why the loop does not look now unless the operator asks, or None if it does."""
     state, loop = ws.ledger.loop(name), ws.config.loop(name)
     waiting = ws.ledger.messages.unread("directive", name)
-    # An agent's waits for the next look, or two loops could keep each other running. A stall's is the reviewer's.
+    # A directive from the operator, or the reviewer's about a stall, calls for a look. One from another agent
+    # does not, or two loops could keep each other running.
     directed = any(message.sender in ("operator", "reviewer") for message in waiting)
     if state.looked_at == ws.tip() and not directed:
         return "the trunk has not moved since its last look"
@@ -38,7 +39,7 @@ def why_not(ws: Workspace, name: str) -> str | None:
 
 
 def begin(fire: RunningFire, tip: str) -> None:
-    """Recorded before the run, so that a look that fails waits for its cadence."""
+    """Record the look before its run, so that one that fails is not retried before its cadence."""
     fire.record.stage = "look"
     fire.note("choice", f"look at {tip[:10]}, " + ("as requested" if fire.requested else "on its cadence"))
     with fire.ws.ledger.edit_loop(fire.loop) as state:
@@ -46,10 +47,10 @@ def begin(fire: RunningFire, tip: str) -> None:
 
 
 def _end(fire: RunningFire, run: Run, tip: str) -> None:
-    """A look that was kept from finishing is made again, but not paid for without end."""
+    """A look that was kept from finishing is made again, but at most `RETRIES` times after a crash."""
     shape = run.stop.shape if run.stop and not run.counts else None
     with fire.ws.ledger.edit_loop(fire.loop) as state:
-        if shape in _UNHEARD:
+        if shape in _NOT_THE_AGENTS_FAULT:
             return
         if (shape in ("crash", "context") or (shape and run.by_ceiling)) and state.cut_off < RETRIES:
             state.cut_off += 1
@@ -58,17 +59,13 @@ def _end(fire: RunningFire, run: Run, tip: str) -> None:
             fire.mark_read(fire.directives)
 
 
-def known(ws: Workspace) -> dict[str, str]:
-    titles = dict.fromkeys(proposals.already_proposed(ws))
-    return {
-        "Already proposed or done; do not repeat these": "\n".join(
-            f"- {title}" for title in list(titles)[-KNOWN:]
-        )
-    }
+def already_proposed(ws: Workspace) -> dict[str, str]:
+    titles = list(dict.fromkeys(proposals.already_proposed(ws)))[-KNOWN:]
+    return {"Already proposed or done; do not repeat these": "\n".join(f"- {title}" for title in titles)}
 
 
 def report(fire: RunningFire, run: Run, tip: str) -> Report | Outcome:
-    """Without one, how the fire ends. Passes its directives and its findings for the hub on."""
+    """Returns the agent's report, with its directives and findings sent, or the fire's outcome if it has none."""
     _end(fire, run, tip)
     if not run.counts:
         return run.end_fire(fire)

@@ -30,7 +30,7 @@ def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str,
     def committed(path: str) -> str | None:
         return _text(ws, tip, path) if path in own and own[path].mode != "120000" else None
 
-    text = _own_loop(fire, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
+    text = _custom_loop_prompt(fire, tip) or committed(f"{OVERRIDES}/{role}.md") or _built_in(role)
     text += "\n\n" + (committed(f"{OVERRIDES}/{role}.extra.md") or "")
     places = {"result": tree.tmp / RESULT_FILE, "notes": tree.tmp / NOTES_FILE, "inputs": tree.inputs}
     directives = "\n".join(f"- From the {message.sender}: {message.text}" for message in fire.directives)
@@ -39,15 +39,13 @@ def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str,
 
     every = {**sections, "Directives": directives}
     if role in ON_THE_CODE:
-        every["How cockpit measures this project"] = how_measured.told(tree)
+        every["How cockpit measures this project"] = how_measured.describe(tree)
         every["Lessons from earlier work"] = "\n".join(f"- {lesson}" for lesson in lessons.recent(ws))
-    if role != "tester":  # who gets only what a user would
+    if role != "tester":  # The tester gets only what a user would.
         guide = next(filter(None, map(committed, GUIDES)), "")
         every["The repository's own guide for agents"] = guide and fenced(trim(guide, GUIDE), "markdown")
         every |= shared_context.sections(fire, tree, tip)
-    body = "".join(
-        f"\n\n## {title}\n\n{content.strip()}" for title, content in every.items() if content.strip()
-    )
+    body = "".join(f"\n\n## {title}\n\n{part.strip()}" for title, part in every.items() if part.strip())
     return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"
 
 
@@ -63,13 +61,12 @@ def _built_in(role: str) -> str:
     return (files("cockpit.loops") / "prompts" / f"{role}.md").read_text("utf-8")
 
 
-def _own_loop(fire: RunningFire, tip: str) -> str | None:
+def _custom_loop_prompt(fire: RunningFire, tip: str) -> str | None:
     path = fire.ws.config.loop(fire.loop).prompt
     if path is None or fire.loop in ("implementer", "reviewer"):
         return None
     text = _text(fire.ws, tip, path)
     if text is None:
-        raise Unavailable(
-            f"`loops.{fire.loop}.prompt` names {path}, which is not on {fire.ws.trunk}; commit it"
-        )
+        key = f"loops.{fire.loop}.prompt"
+        raise Unavailable(f"`{key}` names {path}, which is not on {fire.ws.trunk}; commit it")
     return f"{text}\n\n{_built_in('report')}"

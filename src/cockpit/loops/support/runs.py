@@ -42,7 +42,7 @@ class Run:
 
     @property
     def counts(self) -> bool:
-        """A result that was written before the budget ran out is as good as any."""
+        """Whether the run's result can be used. One written before a budget ran out is as good as any."""
         return self.stop is None or (self.stop.shape == "budget" and self.result is not None)
 
     def read(self, fire: RunningFire, kind: type[T]) -> T:
@@ -93,10 +93,10 @@ def run_agent(
     ending = run(brief, _Observer(fire, refusal))
     _record(fire, ending.progress)
     stop = ending.stop
-    if not stop:  # else they are for the run that takes over
+    if not stop:  # After a stop, the directives stay unread for the next run.
         fire.mark_read(fire.directives)
     if ending.progress.spent.tokens and not ending.progress.window:
-        spending.note_window(ws, name, None)  # it has gone from a subscription to a key
+        spending.note_window(ws, name, None)  # The agent is not on a subscription, or no longer.
     if stop and stop.shape == "rate-limit":
         spending.note_rate_limit(ws, name, stop.resets)
     fire.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
@@ -108,7 +108,7 @@ def run_agent(
 
 
 def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
-    """For an agent that may only propose."""
+    """Run an agent that may only propose, so that its checkout is read-only."""
     policy = tree.policy.allowing("read", [tree.path])
     why = "the checkout is read-only; propose the change in your result"
     return run_agent(fire, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
@@ -117,7 +117,7 @@ def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activi
 def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
     """Reserve from the day's ceilings and charge the task a run, before anything is spent.
 
-    Returns the caps wanted, those granted, and the task whose raise is in them.
+    Returns the caps wanted, those granted, and the id of the task if its budget raise was granted.
     """
     ws, record = fire.ws, fire.record
     with account.admitting(ws), ws.ledger.transaction():
@@ -140,7 +140,7 @@ def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Cap
 
 
 def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
-    """A raise outlasts a run that something else cut off, or the operator would be asked for it again."""
+    """Spend a budget raise, unless something else cut the run off: the operator is not asked twice."""
     with ws.ledger.tasks.edit(task_id) as task:
         if run.stop is None or run.counts or run.stop.shape == "thrash":
             task.raised = {}
@@ -149,7 +149,7 @@ def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
 
 
 def _about_the_run(caps: Caps) -> str:
-    """The end of every prompt. An agent's own system prompt assumes a person and a writable repository."""
+    """Returns the end of every prompt. An agent's own system prompt assumes a person and a writable repository."""
     text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
     return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
 

@@ -27,19 +27,15 @@ def _sections(tree: Worktree, files: export.Files, folder_name: str, whose: str)
         tree.box.put(folder / name, data)
 
     def quoted(names: list[str], limit: int) -> str:
-        text = "\n\n".join(
-            files[name].decode("utf-8-sig", "replace").strip() for name in names if name in files
-        )
-        whole = f"\nThis is cut short; all of it is in {folder}." * (len(text) > limit)
+        texts = [files[name].decode("utf-8-sig", "replace").strip() for name in names if name in files]
+        text = "\n\n".join(texts)
+        whole = f"\nThis is cut short; all of it is in {folder}." if len(text) > limit else ""
         return text and fenced(trim(text, limit), "markdown") + whole
 
     rules = [name for name in files if name.startswith("rules/")]
     # A skill is a file, or a folder with a SKILL.md.
-    skills = [
-        name
-        for name in files
-        if name.startswith("skills/") and (name.count("/") == 1 or name.endswith("/SKILL.md"))
-    ]
+    in_skills = [name for name in files if name.startswith("skills/")]
+    skills = [name for name in in_skills if name.count("/") == 1 or name.endswith("/SKILL.md")]
     return {
         f"{whose} rules": quoted(rules, RULES),
         f"{whose} notes on this project": quoted([export.PACK], CONTEXT),

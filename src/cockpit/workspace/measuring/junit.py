@@ -11,7 +11,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.evidence import TestStatus
 from cockpit.workspace.worktrees.worktree import Worktree
 
-DEEPEST = 10  # suites in a test's name
+DEEPEST = 10  # the most suites that go into a test's id
 _ANY_SUITE = ("pytest", "nosetests", "Mocha Tests", "Root Suite", "undefined", "(empty)")
 # Runners copy a failing test's colour codes into the report, though XML allows no such character.
 _NOT_XML = re.compile(
@@ -29,14 +29,14 @@ class Unreadable(Exception):
 
 
 def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
-    """None if no report was written."""
+    """Returns the status of each test, or None if no report was written."""
     root = _parsed(tree, name)
     if root is None:
         return None
     found = defaultdict(list)
     for suites, case in _cases(root):
         test = _name(suites, case).replace(f"{tree.path}/", "")
-        # Runners list files in any order, so tests of one name are ordered by the company that they keep.
+        # Runners list files in any order, so tests of one name are ordered by their suite's first test.
         first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
         found[test].append((first_beside_it, _status(case)))
     if not found and root.get("tests", "0") != "0":
@@ -64,7 +64,7 @@ def _parsed(tree: Worktree, name: str) -> Element | None:
 
 
 def _cases(root: Element) -> Iterator[tuple[list[Element], Element]]:
-    """Each test, with the suites nearest to it."""
+    """Yields each test with the innermost suites around it."""
     waiting: list[tuple[list[Element], Element]] = [([], root)]
     while waiting:
         suites, element = waiting.pop()
@@ -76,7 +76,7 @@ def _cases(root: Element) -> Iterator[tuple[list[Element], Element]]:
 
 
 def _name(suites: list[Element], case: Element) -> str:
-    """Its file, class, suites and own name, less the suites that say nothing more."""
+    """Returns a test's id: its file, class, suites and name, without the suites that only repeat those."""
     files = [element.get("file") or element.get("filepath") for element in (case, *reversed(suites))]
     file, classname = next(filter(None, files), ""), case.get("classname", "")
     around = [
@@ -84,7 +84,7 @@ def _name(suites: list[Element], case: Element) -> str:
         for name in (suite.get("name", "") for suite in suites)
         if name not in _ANY_SUITE and name != file and not (classname != "test" and _overlap(name, classname))
     ]
-    # A suite that is named for its file comes first, where a file is looked for.
+    # A suite that is named for its file comes first, since the rules expect a test's file there.
     paths, others = [name for name in around if "/" in name], [name for name in around if "/" not in name]
     return "::".join(filter(None, (file, *paths, classname, *others, case.get("name"))))
 

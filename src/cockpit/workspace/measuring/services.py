@@ -18,10 +18,10 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 
 def needed(step: Step, config: Config) -> list[str]:
-    """Those that a step names, and those whose port it uses."""
+    """Returns the services that a step names, and those whose port it uses."""
     by_port = {port_variable(name): name for name in config.services}
     used = Template(step.command).get_identifiers()
-    if step.type == "http":  # a command may set a variable itself; a URL cannot
+    if step.type == "http":  # A command may set such a variable itself, but a URL cannot.
         for variable in used:
             if variable.startswith(port_variable("")) and variable not in by_port:
                 raise Unavailable(f"it uses `${variable}`, which is the port of none of [services]")

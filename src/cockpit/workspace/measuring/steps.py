@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from string import Template
 
 from msgspec.structs import replace
@@ -47,7 +48,7 @@ def run_twice_if_red(
     baseline: Measurement,
     trail: Trail,
 ) -> list[Result]:
-    """Each is held against its result `before` the change. One that passes only the second time is flaky."""
+    """Judge each step against its result `before` the change. One that passes only at a second try is flaky."""
     suite = baseline.checks.get("tests")
     on_trunk = (suite.tests if suite else None) or {}
 
@@ -60,7 +61,7 @@ def run_twice_if_red(
     first = judged() if steps else []
     if all(result.status != "fail" for result in first):
         return first
-    # All of them again, since a step may need what an earlier one has made.
+    # All the steps run again, since a step may need what an earlier one has made.
     return [
         replace(again, flaky=True) if (result.status, again.status) == ("fail", "pass") else result
         for result, again in zip(first, judged(), strict=True)
@@ -68,7 +69,7 @@ def run_twice_if_red(
 
 
 def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
-    """The runner of the whole suite ends with a report or a summary, so it does so for one file too."""
+    """If the whole suite ends with a report or a summary, a run of one test file has to end with one too."""
     on_trunk = baseline.checks.get("tests")
     if step.type != "test" or on_trunk is None or on_trunk.summary is None:
         return False
@@ -86,8 +87,7 @@ def _run(tree: Worktree, step: Step, timeout: float) -> Result:
         if step.type == "http":
             return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
         ran = tree.run(as_argv(step.command), timeout, ports)
-    fault = _fault(step, ran) or (suites.UNFINISHED if _stopped_midway(tree, step, None, ran) else None)
-    result = _result(step, fault, ran.output)
+    result = _result(step, _fault(step, ran) or _unfinished(tree, step, None, ran), ran.output)
     result.summary = None if step.expect.startswith("exit:") else runners.summary(None, ran.output)
     return result
 
@@ -97,11 +97,9 @@ def _fault(step: Step, ran: Ran) -> str | None:
 
 
 def _result(step: Step, fault: str | None, output: str) -> Result:
-    return (
-        Result(step.label, "fail", f"{fault}\n{trim(output.strip())}")
-        if fault
-        else Result(step.label, "pass")
-    )
+    if fault:
+        return Result(step.label, "fail", f"{fault}\n{trim(output.strip())}")
+    return Result(step.label, "pass")
 
 
 def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
@@ -114,23 +112,21 @@ def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Resul
     except junit.Unreadable as error:
         return _result(step, _fault(step, ran) or str(error), ran.output)
     fault = _fault(step, ran) or (None if runners.ran_a_test(tests, ran.output) else "no test ran")
-    result = _result(
-        step, fault or (suites.UNFINISHED if _stopped_midway(tree, step, tests, ran) else None), ran.output
-    )
+    result = _result(step, fault or _unfinished(tree, step, tests, ran), ran.output)
     result.tests, result.summary = tests, runners.summary(tests, ran.output)
     return result
 
 
-def _stopped_midway(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None, ran: Ran) -> bool:
-    """For a step that ends with the one test file that it runs."""
-    if "--test-" in step.command.replace("--test-reporter", ""):  # it chooses among the file's tests
-        return False
+def _unfinished(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None, ran: Ran) -> str | None:
+    """Returns a fault if the step's last word is a test file, and not all the tests in that file ran."""
+    if "--test-" in step.command.replace("--test-reporter", ""):  # Such options select only some tests.
+        return None
     source = _source(tree, step)
-    return bool(source) and runners.stopped_midway(source, tests, ran.output)
+    return suites.UNFINISHED if source and runners.stopped_midway(source, tests, ran.output) else None
 
 
 def _source(tree: Worktree, step: Step) -> str:
-    """The text of the file that a step ends with, if it ends with one."""
+    """Returns the text of the file that the step's last word names, or an empty string."""
     with tree.box.open(tree.path, step.command.split()[-1].partition("::")[0]) as file:
         return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 
@@ -142,18 +138,14 @@ def _fetch(step: Step, url: str, timeout: float) -> tuple[str | None, str]:
     deadline, body = time.monotonic() + timeout, b""
     try:
         parts = urlsplit(url)
-        connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(
-            parts.netloc, timeout=timeout
-        )
-        try:
+        connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        with closing(connect(parts.netloc, timeout=timeout)) as connection:
             connection.request("GET", (parts.path or "/") + (f"?{parts.query}" if parts.query else ""))
             response = connection.getresponse()
             while len(body) < limits.OUTPUT and (data := response.read1(1 << 16)):
                 body += data
                 if time.monotonic() > deadline:
                     raise TimeoutError("timed out")
-        finally:
-            connection.close()
     except (OSError, HTTPException, ValueError) as error:
         return f"no answer: {error}", ""
     text = body.decode(errors="replace")

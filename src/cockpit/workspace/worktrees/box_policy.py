@@ -17,11 +17,12 @@ from cockpit.config.schema import Command, Config
 from cockpit.workspace.repository import user_state_dir
 from cockpit.workspace.workspace import Workspace
 
-# Each has a cache of its own, so that an agent cannot plant a tool that will judge it.
+# Each kind of work has a package cache of its own, so that an agent cannot plant a tool that will judge it.
 # Held-out tests could pass through a cache, so builders share theirs with no agent that can read those.
 Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
+_PRIVATE_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
 _VARIABLES = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|(?i:(https?|no|all)_proxy)"
     r"|PYENV_(ROOT|VERSION)|RUSTUP_\w+|NVM_DIR|JAVA_HOME|GOROOT|GOPROXY|GOFLAGS|CONDA_PREFIX|ASDF_\w+"
@@ -38,13 +39,13 @@ def standard(ws: Workspace, folder: Path, cache: Cache) -> Policy:
         needed.mkdir(parents=True, exist_ok=True)
     checkouts = ws.checkouts
     certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
-    named = [
-        os.environ.get(name) for name in ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
-    ]
-    private = [*_PRIVATE, str(home), *_account_home(), *filter(None, named)]
+    named = [os.environ[name] for name in _PRIVATE_VARIABLES if os.environ.get(name)]
+    private = [*_PRIVATE, str(home), *named]
+    with suppress(KeyError):  # A container's user may have no account.
+        private.append(pwd.getpwuid(os.getuid()).pw_dir)
     programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
     env = _environment(config, home, cache_dir, folder / "tmp") | certificates
-    if (worktree / "pnpm-lock.yaml").exists():  # npm would warn of this key at every call
+    if (worktree / "pnpm-lock.yaml").exists():  # In other projects npm would warn of this unknown key.
         env["npm_config_store_dir"] = str(cache_dir / "pnpm")
     policy = (
         Policy(worktree, env, enabled=config.box.enabled)
@@ -55,11 +56,9 @@ def standard(ws: Workspace, folder: Path, cache: Cache) -> Policy:
         .allowing("hide", [*checkouts, user_state_dir(), ws.state_dir])
     )
     read, write = _opened(ws, config.box.read), _opened(ws, config.box.write)
-    policy = (
-        policy.allowing("hide", _sockets_in_view(policy, [*read, *write]))
-        .allowing("read", [*read, folder / "inputs"])
-        .allowing("write", [*write, cache_dir, folder / "tmp", worktree])
-    )
+    policy = policy.allowing("hide", _sockets_in_view(policy, [*read, *write]))
+    policy = policy.allowing("read", [*read, folder / "inputs"])
+    policy = policy.allowing("write", [*write, cache_dir, folder / "tmp", worktree])
     return replace(policy, links=_editable_links(policy, checkouts, worktree))
 
 
@@ -85,22 +84,15 @@ def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[st
 
 def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
     """A read-only mount does not stop a connection, and some daemons listen outside /run."""
-    if not policy.enabled or sys.platform != "linux":  # Seatbelt refuses them all
+    if not policy.enabled or sys.platform != "linux":  # Seatbelt refuses all Unix sockets.
         return []
     found = []
     for name in set(re.findall(rb"(?m)^(?:\S+ +){7}(/.*)", Path("/proc/net/unix").read_bytes())):
         path = Path(os.path.realpath(os.fsdecode(name)))
-        with suppress(PermissionError):  # then the box cannot reach it either
+        with suppress(PermissionError):  # The box cannot reach such a socket either.
             if policy.access(path) == "read" and path.is_socket():
                 found.append(path)
     return [path for path in found if not any(map(path.is_relative_to, opened))]
-
-
-def _account_home() -> list[str]:
-    try:
-        return [pwd.getpwuid(os.getuid()).pw_dir]
-    except KeyError:  # a container's user may have no account
-        return []
 
 
 def _opened(ws: Workspace, paths: list[str]) -> list[Path]:

@@ -11,11 +11,11 @@ from cockpit.workspace.worktrees import worktree
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 600
-# Two lines: what has become of the commit's own files, and which others git would add.
+# Prints two checksums: one of the edits to tracked files, and one of the names of new files.
 _STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
 # git reads every file of a new checkout to answer, so it is asked only once something has been written.
 _STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
-_NOTHING = [["4294967295", "0"]] * 2  # the checksum of no output
+_UNCHANGED = [["4294967295", "0"]] * 2  # the checksum of no output
 
 # Makes the files those of another tree. The worktree's own index is read-only, so a copy follows the changes.
 _SWAP = """set -e
@@ -27,24 +27,24 @@ State = list[list[str]]
 
 
 class CleanCheckouts:
-    """Checkouts of one commit, set up. A new one is made only once a command has spoilt the last."""
+    """Gives ready worktrees of one commit. A new one is made only once a command has changed the last."""
 
     def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
         self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack
         self._tree: Worktree | None = None
-        self._after_setup = _NOTHING
+        self._after_setup = _UNCHANGED
 
     def unedited(self) -> Worktree:
-        """It may hold new files, such as an earlier check's build."""
-        return self._unless(lambda state: state[0] != self._after_setup[0])
+        """Returns a worktree whose tracked files are unchanged. It may hold an earlier check's build."""
+        return self._reuse_unless(lambda state: state[0] != self._after_setup[0])
 
     def fresh(self) -> Worktree:
-        """It may hold ignored files, such as a compiler's cache."""
-        return self._unless(lambda state: state != self._after_setup)
+        """Returns a worktree with no edited or new file, except ignored ones such as a compiler's cache."""
+        return self._reuse_unless(lambda state: state != self._after_setup)
 
     def untouched(self) -> Worktree:
-        """Nothing has been written since the setup."""
-        return self._unless(lambda state: True)
+        """Returns a worktree in which nothing has been written since the setup."""
+        return self._reuse_unless(lambda state: True)
 
     def discard(self) -> None:
         self._stack.close()
@@ -52,7 +52,7 @@ class CleanCheckouts:
 
     @contextmanager
     def swapped(self, other: str) -> Iterator[Worktree]:
-        """With the files of the tree or commit `other` for a while. It saves a setup, which is not run again."""
+        """Yields the worktree with the files of the tree or commit `other`, without running `setup` again."""
         tree = self.unedited()
         self._swap(tree, other)
         yield tree
@@ -63,20 +63,20 @@ class CleanCheckouts:
         if ran.status != 0:
             raise Unavailable(f"the worktree's files could not be changed: {one_line(ran.output, 300)}")
 
-    def _unless(self, spoilt: Callable[[State], bool]) -> Worktree:
+    def _reuse_unless(self, is_changed: Callable[[State], bool]) -> Worktree:
         if tree := self._tree:
-            state = self._ask(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
-            if not (state and spoilt(state)):
+            state = self._state(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
+            if not (state and is_changed(state)):
                 return tree
         self.discard()
         tree = self._stack.enter_context(worktree.ready(self.ws, self.commit, "checks", self._trail))
         if self.ws.config.setup or self.ws.config.copy:
-            self._after_setup = self._ask(tree, _STATE) or _NOTHING
+            self._after_setup = self._state(tree, _STATE) or _UNCHANGED
         tree.box.put(tree.inputs / "set-up", b"")  # Later writes are found by being newer than this file.
         self._tree = tree
         return tree
 
-    def _ask(self, tree: Worktree, script: str, *arguments: str) -> State:
+    def _state(self, tree: Worktree, script: str, *arguments: str) -> State:
         reports = [f":(exclude,literal){path}" for path in tree.reports]
         ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT)
         return [line.split() for line in ran.stdout.splitlines()]

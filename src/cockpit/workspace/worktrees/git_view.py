@@ -16,7 +16,7 @@ _SHOWN = (
     r"^(core\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)"
     r"|extensions\.(objectformat|refstorage)|filter\.lfs\..*)$"
 )
-_LITTER = (
+_TOOL_OUTPUT = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage"),
     *(".venv/", "*.egg-info/", "node_modules/", ".DS_Store"),
 )
@@ -25,7 +25,7 @@ _LITTER = (
 def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
     config, ignored, own = folder / "git-config", folder / "git-ignore", folder / OWN_GIT
     if not config.exists():
-        ignored.write_text("\n".join([*_LITTER, _operators_ignores(ws.git)]), "utf-8")
+        ignored.write_text("\n".join([*_TOOL_OUTPUT, _operators_ignores(ws.git)]), "utf-8")
         config.write_text(settings(ws.git, folder), "utf-8")
     policy = policy.allowing("read", [ignored]).with_env(
         {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": str(ignored)}
@@ -66,7 +66,7 @@ def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None
 
 
 def settings(git: Git, folder: Path, without: str = "") -> str:
-    """The text of the config that the box of `folder` is shown."""
+    """Returns the git config that the box of the worktree in `folder` is shown."""
     shown = {key: value for key, value in git.settings.items() if re.match(_SHOWN, key) and key != without}
     # LFS keeps its scratch files in the git folder, which a box cannot write.
     shown["lfs.storage"] = f"{folder}/tmp/lfs"

@@ -19,9 +19,9 @@ from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
 TIMEOUT = 600
 LISTING = 1024 * limits.MB
 
-# `find` opens what the agent locked, and turns a nested repository into plain files.
-# git tells time in seconds, and would read every file from the second of the checkout. `find` tells it
-# exactly, so it gives what was written since another date, and the index gets one that spares the rest.
+# `find` makes unreadable files readable, and turns a nested repository into plain files.
+# git compares times in whole seconds, so it would read every file made in the second of the checkout. `find`
+# compares exactly and backdates the files written since. With the index dated far ahead, git reads only those.
 # $1: a folder to write in; $2: the repository's objects; $3: the worktree's index.
 _SCRIPT = """set -e
 mkdir "$1/objects"
@@ -63,7 +63,7 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
 
 
 def take(tree: Worktree) -> str:
-    """The worktree's files as a tree in the repository. Until `saved`, the folder is never removed."""
+    """Store the worktree's files in the repository, and return their tree. Call `saved` once that is kept."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     _write_left_out(tree, out)
     own = tree.folder / git_view.OWN_GIT
@@ -97,11 +97,12 @@ def take(tree: Worktree) -> str:
 
 
 def saved(tree: Worktree) -> None:
+    """Allow the worktree to be removed, which `begin` forbids."""
     (tree.folder / UNSAVED).unlink(missing_ok=True)
 
 
 def listed(tree: Worktree, *options: str) -> list[str]:
-    """Through a file, since an environment that is not ignored has more names than a command's output keeps."""
+    """Returns what `git ls-files` lists. It goes through a file, since a command's output is cut when long."""
     tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]

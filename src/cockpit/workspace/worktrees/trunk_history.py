@@ -41,7 +41,7 @@ def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
 
 
 def _packed_trunk(ws: Workspace, tip: str) -> Path:
-    """A folder, named for a commit of the trunk, with that commit's history. Builders share it."""
+    """Returns a folder, shared by builders, with the history of the trunk's commit that it is named for."""
     stores = ws.work_dir / "cache" / "history"
     with locks.hold(ws.lock("history")):
         stores.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def _packed_trunk(ws: Workspace, tip: str) -> Path:
 
 
 def _pack(ws: Workspace, objects: Path, revisions: list[str]) -> None:
-    """git would first write the pack inside the repository, which may be on another disk."""
+    """`objects` is made git's object folder, or git would draft the pack in the repository, on its disk."""
     (objects / "pack").mkdir(parents=True)
     env = {
         "GIT_OBJECT_DIRECTORY": str(objects),

@@ -1,4 +1,4 @@
-"""Finds what an agent wrote where git does not look: in ignored places, and inside submodules."""
+"""Finds what an agent wrote where git does not see it: in ignored places, and inside submodules."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -35,7 +35,7 @@ def begin(tree: Worktree, commit: str) -> None:
 
 
 def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
-    """Each with its content, unless it was deleted or is too large to keep."""
+    """Returns each such file with its content, which is None if it was deleted or is too large to keep."""
     if not (tree.folder / _BEFORE).exists():
         return {}
     before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
@@ -60,7 +60,7 @@ def _ignored(tree: Worktree) -> list[str]:
 
 
 def _files(tree: Worktree, entry: str, submodule: str = "") -> Iterator[str]:
-    """The files at or under `entry`, with no link followed, and none from the folders that tools write."""
+    """Yields the files at or under `entry`. It follows no link, and skips the folders that tools write."""
     if matches(OUTPUT, entry.removeprefix(submodule)):
         return
     if not entry.endswith("/"):

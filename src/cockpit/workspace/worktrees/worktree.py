@@ -26,7 +26,14 @@ from cockpit.workspace.worktrees.box_policy import Cache, standard
 SETUP_TIMEOUT = 30 * 60
 OWNER = "owner"  # a file that holds the path of the worktree's record in its repository
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
-_WHOLE = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
+_FULL_CHECKOUT = (
+    "-c",
+    "core.sparseCheckout=false",
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "checkout.workers=0",
+)
 
 
 class Worktree:
@@ -41,7 +48,7 @@ class Worktree:
         self.box: Box = LocalBox(folder)
         self.setup_failure: SetupFailed | None = None
         self.path = folder / folder.name  # git names a worktree's record after its folder
-        self.copied: list[str] = []  # from the operator's checkout
+        self.copied: list[str] = []  # the paths that `copy` took from the operator's checkout
         self.tmp = folder / "tmp"
         self.inputs = folder / "inputs"
         self.record = ws.git_dir / "worktrees" / folder.name
@@ -63,12 +70,12 @@ class Worktree:
         return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
 
     def without_source(self) -> Policy:
-        """A box that sees neither a checkout nor the repository's history."""
+        """Returns a policy that shows neither a checkout nor the repository's history."""
         policy = standard(self.ws, self.folder, self.cache)
         return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
 
     def has_files(self) -> bool:
-        """False once someone has removed the checkout, or emptied it with `rm -r *`."""
+        """Returns False once someone has removed the checkout, or emptied it with `rm -r *`."""
         return bool(self.box.find(self.path, "[!.]*"))
 
     def restore_record(self, base: str) -> None:
@@ -79,28 +86,27 @@ class Worktree:
                 (self.record / "commondir").write_text("../..\n", "utf-8")
                 (self.record / "HEAD").write_text(f"{base}\n", "utf-8")
                 index = {"GIT_INDEX_FILE": str(self.record / "index")}
-                self.ws.git(*_WHOLE, "read-tree", base, env=index)
+                self.ws.git(*_FULL_CHECKOUT, "read-tree", base, env=index)
             # After a move this still names the old folder, for which `git worktree prune` would remove it.
             (self.record / "gitdir").write_bytes(bytes(self.path / ".git") + b"\n")
 
     def remove(self) -> None:
         untrusted.remove(self.folder)
         with locks.hold(self.ws.lock("worktrees")):
-            # Moved first, so that a kill cannot leave git half a record.
-            bin = self.ws.state_dir / "removed-worktree"
-            shutil.rmtree(bin, ignore_errors=True)
+            # The record is moved before it is deleted, so that a kill cannot leave git half of one.
+            trash = self.ws.state_dir / "removed-worktree"
+            shutil.rmtree(trash, ignore_errors=True)
             with suppress(FileNotFoundError):
-                self.record.rename(bin)
-            shutil.rmtree(bin, ignore_errors=True)
+                self.record.rename(trash)
+            shutil.rmtree(trash, ignore_errors=True)
 
     def _fill(self, commit: str) -> None:
         git_view.require_supported(self.ws, commit)
-        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on another's half-written record
-            self.ws.git.raw(
-                "worktree", "add", "--detach", "--no-checkout", str(self.path), commit, keep=[lock]
-            )
-        # Nothing untrusted has run here yet, so git still may.
-        Git(self.path)(*_WHOLE, "read-tree", "--reset", "-u", commit)
+        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on another's half-written record.
+            add = ("worktree", "add", "--detach", "--no-checkout", str(self.path), commit)
+            self.ws.git.raw(*add, keep=[lock])
+        # Nothing untrusted has run here yet, so git may still run here outside the box.
+        Git(self.path)(*_FULL_CHECKOUT, "read-tree", "--reset", "-u", commit)
         if (self.path / ".gitmodules").is_file():
             git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
         for pattern in self.ws.config.copy:
@@ -111,7 +117,7 @@ class Worktree:
         # A candidate may hold a link at or above the target, to have cockpit write through it.
         if target.is_symlink() or not target.resolve().is_relative_to(self.path):
             return
-        if target.is_dir() and source.is_dir():  # partly tracked
+        if target.is_dir() and source.is_dir():  # Part of the folder is tracked.
             for child in source.iterdir():
                 self._copy(child, target / child.name)
         elif not target.exists():
@@ -124,7 +130,7 @@ class Worktree:
 
 
 class SetupFailed(Unavailable):
-    pass
+    """The project's `setup` command failed or ran out of time."""
 
 
 @contextmanager
@@ -199,7 +205,7 @@ def in_use_from_before_move(ws: Workspace, name: str) -> bool:
 
 
 def abandoned(ws: Workspace) -> list[Worktree]:
-    """Worktrees, whole or half made, whose process has died."""
+    """Returns the worktrees, whole or half made, whose process has died."""
     with locks.hold(ws.lock("worktrees")):
         folders = [*trees_dir(ws).iterdir(), *(ws.git_dir / "worktrees").glob("cockpit-" + "[0-9a-f]" * 8)]
         found = []
@@ -211,7 +217,7 @@ def abandoned(ws: Workspace) -> list[Worktree]:
 
 
 def _left_behind(ws: Workspace, name: str) -> Path | None:
-    """The worktree's folder, if it is still filed under the path that the repository used to have."""
+    """Returns the worktree's folder if that is still filed under the repository's former path."""
     if (trees_dir(ws) / name).exists():
         return None
     folders = ws.work_dir.parent.glob(f"*/trees/{name}")
@@ -229,5 +235,5 @@ def _first_record(folder: Path) -> bytes:
 def _in_use(folder: Path) -> bool:
     try:
         return locks.is_held(folder / "lock")
-    except OSError:  # the folder is gone, or going
+    except OSError:  # The folder is gone, or is being removed.
         return False
