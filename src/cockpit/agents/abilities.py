@@ -33,11 +33,11 @@ class Abilities:
     side_effects: When
     cost: Literal["reported", "estimated", "optional"]
     nudge: Literal["next", "soon", "restart", "file"]
-    denies: bool  # it can be denied an edit to a protected path
-    names_failures: bool  # a rate limit and a bad login can be told from a crash
-    window: bool  # it reports a subscription's usage window
-    hides_key: bool  # its shell commands do not get the API key
-    ignores_repository: bool  # it ignores the worktree's agent settings, hooks and MCP servers
+    denies: bool = False  # it can be denied an edit to a protected path
+    names_failures: bool = False  # a rate limit and a bad login can be told from a crash
+    window: bool = False  # it reports a subscription's usage window
+    hides_key: bool = False  # its shell commands do not get the API key
+    ignores_repository: bool = False  # it ignores the worktree's agent settings, hooks and MCP servers
     caveats: tuple[str, ...] = ()
 
     def facts(self) -> dict[str, str]:

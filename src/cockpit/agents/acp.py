@@ -27,11 +27,6 @@ class Acp(RpcAdapter):
         side_effects="after",
         cost="optional",
         nudge="restart",
-        denies=False,
-        names_failures=False,
-        window=False,
-        hides_key=False,
-        ignores_repository=False,
         caveats=(
             "A call is denied beforehand only if the agent asks permission for it.",
             "Tokens and cost count when the agent reports them, which may be only at the end.",

@@ -37,17 +37,11 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
         "COCKPIT_EFFORT": brief.effort or "",
     }
     policy = brief.policy.allowing("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
-    needed = [
-        path
-        for path in _needs(adapter, program, arguments)
-        # A path in view keeps its access, and a path that a rule hides, such as the checkout, stays hidden.
-        if not _in_view(policy, path) and path not in policy.rules
-    ]
-    links = {
-        link: target
-        for link, target in policy.links.items()
-        if not any(path.is_relative_to(link) for path in needed)
-    }
+    needed = _needs(adapter, program, arguments)
+    # A path in view keeps its access, and a path that a rule hides, such as the checkout, stays hidden.
+    needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
+    mounted = {place for path in needed for place in (path, *path.parents)}
+    links = {link: target for link, target in policy.links.items() if link not in mounted}
     policy = replace(policy, links=links).with_env(variables | launch.env | run_variables)
     policy = policy.allowing("read", [*needed, brief.inputs, *home.read_only])
     policy = policy.allowing("write", [home.path, brief.tmp, *launch.write])

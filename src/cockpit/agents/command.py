@@ -27,11 +27,6 @@ class Command(Adapter):
         side_effects="after",
         cost="optional",
         nudge="file",
-        denies=False,
-        names_failures=False,
-        window=False,
-        hides_key=False,
-        ignores_repository=False,
         caveats=("Only time is enforced on a program that prints no events.",),
     )
     grace = 0

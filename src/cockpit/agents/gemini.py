@@ -39,7 +39,6 @@ class Gemini(Acp):
         nudge="restart",
         denies=True,
         names_failures=True,
-        window=False,
         hides_key=True,
         ignores_repository=True,
         caveats=(

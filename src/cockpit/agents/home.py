@@ -67,9 +67,7 @@ class Home:
 @contextmanager
 def private_home(box: Box, parent: Path, redactor: Redactor) -> Iterator[Home]:
     home = Home(box, parent / f"agent-{secrets.token_hex(4)}", redactor)
-    home.write(
-        ".keep", "", read_only=False
-    )  # This makes the folder, even for an agent that needs no settings.
+    box.put(home.path / ".keep", b"")  # This makes the folder, even for an agent that needs no settings.
     try:
         yield home
     finally:

@@ -19,10 +19,9 @@ _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
 
 
 def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box | None = None) -> Result:
-    model, box = registry.model_name(agent, "small"), box or LocalBox(tmp.parent)
-    brief = Brief(
-        agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, box, policy, tmp, inputs, Redactor()
-    )
+    model = registry.model_name(agent, "small")
+    place = box or LocalBox(tmp.parent), policy, tmp, inputs
+    brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, *place, Redactor())
     overseer = Overseer(brief, Observer())
     adapter = registry.adapter(agent)(brief, overseer, login_only=True)
     name = adapter.command(agent)[0]

@@ -49,8 +49,6 @@ class Opencode(Acp):
         nudge="soon",
         denies=True,
         names_failures=True,
-        window=False,
-        hides_key=False,
         ignores_repository=True,
         caveats=(
             "A request's usage is known only once the next one has left.",

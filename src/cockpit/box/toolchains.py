@@ -23,11 +23,8 @@ def usual(home: Path, checkouts: list[Path]) -> list[Path]:
         if folder.is_dir() and folder not in (home, *home.parents):
             found += _installation(folder, home)
     # Of the operator's checkout, only installed dependencies are shown.
-    return [
-        path
-        for path in _with_link_targets(found)
-        if _is_environment(path) or not any(path.is_relative_to(checkout) for checkout in checkouts)
-    ]
+    found = _with_link_targets(found)
+    return [path for path in found if _is_environment(path) or not any(map(path.is_relative_to, checkouts))]
 
 
 def for_program(name: str, home: Path) -> list[Path]:

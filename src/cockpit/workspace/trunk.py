@@ -21,13 +21,7 @@ CUT_OFF = (
     "since cockpit takes it back at the next fire for which the disk has room"
 )
 SLACK = 2.0  # seconds by which the dates of files and processes can be off
-_ONLY_FAST_FORWARD = (
-    "--ff-only",
-    "--no-overwrite-ignore",
-    "--no-autostash",
-    "--no-verify-signatures",
-    "--no-squash",
-)
+_MERGE = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
 _BUSY = {
     "rebase-merge": "a rebase",
     "rebase-apply": "a rebase",
@@ -93,7 +87,7 @@ def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
         ref = f"refs/heads/{ws.trunk}"
         done = ws.git.call("update-ref", "-m", "cockpit", ref, commit, parent, env=env, keep=[lock])
     else:
-        done = Git(folder).call("merge", "--quiet", *_ONLY_FAST_FORWARD, commit, env=env, keep=[lock])
+        done = Git(folder).call("merge", "--quiet", *_MERGE, commit, env=env, keep=[lock])
     if done.returncode == 0:
         _ADVANCE.forget(ws.ledger)
         return None

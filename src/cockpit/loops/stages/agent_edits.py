@@ -51,9 +51,8 @@ def edit(
             failure = fenced(str(tree.setup_failure))
             remarks.append(f"With those edits the project's setup fails; mend that first.\n{failure}")
         unseen.begin(tree, start)
-        if saved and (
-            ignored := work.put_back_ignored(tree, task.id, "draft" if planning else "work", saved)
-        ):
+        ref_name = "draft" if planning else "work"
+        if saved and (ignored := work.put_back_ignored(tree, task.id, ref_name, saved)):
             names = some(ignored, 20)
             remarks.append(f"git ignores these files of an earlier run, so they cannot land: {names}")
         said = {"What the operator has said": "\n".join(f"- {answer}" for answer in task.answers)}

@@ -79,18 +79,17 @@ def _name(suites: list[Element], case: Element) -> str:
     """Returns a test's id: its file, class, suites and name, without the suites that only repeat those."""
     files = [element.get("file") or element.get("filepath") for element in (case, *reversed(suites))]
     file, classname = next(filter(None, files), ""), case.get("classname", "")
-    around = [
-        name
-        for name in (suite.get("name", "") for suite in suites)
-        if name not in _ANY_SUITE and name != file and not (classname != "test" and _overlap(name, classname))
-    ]
+    names = [suite.get("name", "") for suite in suites]
+    around = [name for name in names if name not in (*_ANY_SUITE, file) and not _repeats(name, classname)]
     # A suite that is named for its file comes first, since the rules expect a test's file there.
     paths, others = [name for name in around if "/" in name], [name for name in around if "/" not in name]
     return "::".join(filter(None, (file, *paths, classname, *others, case.get("name"))))
 
 
-def _overlap(suite: str, classname: str) -> bool:
-    return bool(classname) and (classname.startswith(suite) or suite.startswith(f"{classname}-"))
+def _repeats(suite: str, classname: str) -> bool:
+    return classname not in ("", "test") and (
+        classname.startswith(suite) or suite.startswith(f"{classname}-")
+    )
 
 
 def _status(case: Element) -> TestStatus:

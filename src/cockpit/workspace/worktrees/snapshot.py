@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 
-from cockpit.git import commands as gits
 from cockpit.git.commands import GitError
 from cockpit.model import limits
 from cockpit.model.errors import Refused
@@ -74,21 +73,11 @@ def take(tree: Worktree) -> str:
     policy = tree.policy.allowing("write", [out]).with_env(place)
     ran = tree.box.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
     name = (tree.box.get(out, "tree", 100) or b"").decode(errors="replace").strip()
-    if ran.status != 0 or not re.fullmatch("[0-9a-f]{40,64}", name):
-        said = one_line(ran.output, 300)
-        raise Refused(f"the edits could not be saved ({said}); they are kept in {tree.path}")
     with tree.box.open(out, "pack") as pack:
-        if pack is None:
-            raise Refused(f"the edits could not be saved (no pack was written); they are kept in {tree.path}")
-        argv = gits.command("unpack-objects", "-q", "--strict")
-        done = subprocess.run(
-            argv,
-            cwd=tree.ws.root,
-            env=gits.environment(),
-            stdin=pack,
-            capture_output=True,
-            start_new_session=True,
-        )
+        if ran.status != 0 or pack is None or not re.fullmatch("[0-9a-f]{40,64}", name):
+            said = one_line(ran.output, 300)
+            raise Refused(f"the edits could not be saved ({said}); they are kept in {tree.path}")
+        done = tree.ws.git.call("unpack-objects", "-q", "--strict", input=pack)
     if done.returncode:
         said = one_line(done.stderr.decode(errors="replace"), 300)
         raise GitError(f"git refused the edits ({said}); they are kept in {tree.path}")

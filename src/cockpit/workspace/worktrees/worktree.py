@@ -26,14 +26,7 @@ from cockpit.workspace.worktrees.box_policy import Cache, standard
 SETUP_TIMEOUT = 30 * 60
 OWNER = "owner"  # a file that holds the path of the worktree's record in its repository
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
-_FULL_CHECKOUT = (
-    "-c",
-    "core.sparseCheckout=false",
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "checkout.workers=0",
-)
+_ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
 
 class Worktree:
@@ -86,7 +79,7 @@ class Worktree:
                 (self.record / "commondir").write_text("../..\n", "utf-8")
                 (self.record / "HEAD").write_text(f"{base}\n", "utf-8")
                 index = {"GIT_INDEX_FILE": str(self.record / "index")}
-                self.ws.git(*_FULL_CHECKOUT, "read-tree", base, env=index)
+                self.ws.git(*_ALL_FILES, "read-tree", base, env=index)
             # After a move this still names the old folder, for which `git worktree prune` would remove it.
             (self.record / "gitdir").write_bytes(bytes(self.path / ".git") + b"\n")
 
@@ -106,7 +99,7 @@ class Worktree:
             add = ("worktree", "add", "--detach", "--no-checkout", str(self.path), commit)
             self.ws.git.raw(*add, keep=[lock])
         # Nothing untrusted has run here yet, so git may still run here outside the box.
-        Git(self.path)(*_FULL_CHECKOUT, "read-tree", "--reset", "-u", commit)
+        Git(self.path)(*_ALL_FILES, "read-tree", "--reset", "-u", commit)
         if (self.path / ".gitmodules").is_file():
             git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
         for pattern in self.ws.config.copy:
@@ -179,9 +172,8 @@ def ready(
             trail.doing("setup")
             ran = tree.run(process.as_argv(ws.config.setup), SETUP_TIMEOUT)
             if ran.status != 0:
-                tree.setup_failure = SetupFailed(
-                    f"`setup` failed ({ran.ending}):\n{trim(ran.output.strip())}"
-                )
+                output = trim(ran.output.strip())
+                tree.setup_failure = SetupFailed(f"`setup` failed ({ran.ending}):\n{output}")
         if tree.setup_failure and not setup_may_fail:
             raise tree.setup_failure
         yield tree
