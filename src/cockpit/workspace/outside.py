@@ -1,11 +1,10 @@
 """The operator's own programs that talk to other machines. They run outside the box, and cannot prompt."""
 
-import os
-import signal
 import subprocess
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
+
+from cockpit.git.process import end
 
 
 def run(
@@ -19,15 +18,6 @@ def run(
         try:
             out, err = child.communicate(input, timeout)
         except subprocess.TimeoutExpired:
-            _end(child)
+            end(child)
             return None
     return subprocess.CompletedProcess(argv, child.returncode, out, err)
-
-
-def _end(child: subprocess.Popen[bytes]) -> None:
-    """End the program and its children, such as ssh, after a moment for git to remove its lock files."""
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, number)
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(1)
