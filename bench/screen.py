@@ -254,7 +254,7 @@ def idle(ws):
         supervisor.terminate()
         supervisor.wait()
     detail = f"screen {screen:.2f}% and supervisor {loops:.2f}% over {IDLE_SECONDS} s"
-    return report("idle, share of a core", screen + loops, 1, detail, "%")
+    return report("idle, share of a core", screen + loops, 0.3, detail, "%")
 
 
 def projects(ws):

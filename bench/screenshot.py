@@ -31,7 +31,7 @@ def play_operator(ws):
 async def picture(ws):
     app, deadline = Cockpit(ws), time.monotonic() + PATIENCE
     async with app.run_test(size=SIZE) as pilot:
-        while not (app.news and any(fire.nudges for fire in app.glance.running)):
+        while not (app.news and any(fire.nudges for fire in app.summary.running)):
             if time.monotonic() > deadline:
                 raise SystemExit("the demo never came to its thrashing build")
             play_operator(ws)

@@ -6,7 +6,8 @@ import pytest
 from ui.stage import Stage
 
 from cockpit.hub import membership
-from cockpit.ui import chrome, feed, tray
+from cockpit.ui import feed, header_footer, projects_feed
+from cockpit.ui.pages import inbox_cursor
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -20,9 +21,11 @@ def pytest_pyfunc_call(pyfuncitem):
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     """Tests press keys faster than anyone reads. Those about that very thing set their own wait."""
-    monkeypatch.setattr(tray, "SETTLE", 0)
-    monkeypatch.setattr(feed, "TICK", 0.02)
-    monkeypatch.setattr(chrome, "READING_SPEED", 1e-6)  # a message stays, however slow the machine is
+    monkeypatch.setattr(inbox_cursor, "SETTLE", 0)
+    monkeypatch.setattr(feed, "PAUSE", 0.02)
+    monkeypatch.setattr(feed, "LOCK_CHECK", 0.1)
+    monkeypatch.setattr(projects_feed, "RECHECK", 0.4)
+    monkeypatch.setattr(header_footer, "READING_SPEED", 1e-6)  # a message stays, however slow the machine is
 
 
 @pytest.fixture

@@ -25,6 +25,10 @@ class Driver:
     def message(self):
         return self.app.footer.message
 
+    @property
+    def busy(self):
+        return any(queue.pending for queue in (self.app.acting, *self.app.reading.values()))
+
     async def send(self, *keys):
         """All at once, as if typed ahead. Returns when the app has taken them, whatever its workers do."""
         for key in keys:
@@ -50,13 +54,13 @@ class Driver:
     async def settle(self):
         """Until the workers have answered, and the answers are painted."""
         while not self.app._exit:
-            await self.until(lambda: not self.app.busy, "the workers")
+            await self.until(lambda: not self.busy, "the workers")
             await self.send()
             await self.pilot.pause(0)
             painted = asyncio.Event()
             self.app.screen.call_after_refresh(painted.set)
             await self.until(lambda painted=painted: painted.is_set() or self.app._exit, "a paint")
-            if not self.app.busy:
+            if not self.busy:
                 return
 
     async def until(self, condition, what="the condition", timeout=60):
@@ -64,7 +68,7 @@ class Driver:
         while not condition():
             assert self.app._exception is None, self.app._exception
             assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text}"
-            await asyncio.sleep(pause := min(2 * pause, 0.05))  # most waits are short, and a look is dear
+            await asyncio.sleep(pause := min(2 * pause, 0.05))  # most waits are short, and a check is dear
 
     async def sees(self, *texts, without=()):
         def shown():
@@ -82,7 +86,7 @@ async def opened(source, size=LARGE):
     app = Cockpit(ws, "overview" if configured else "setup")
     async with app.run_test(size=size) as pilot:
         driver = Driver(app, pilot)
-        await driver.until(lambda: not configured or (app.news and app.glance.week), "all the news")
+        await driver.until(lambda: not configured or (app.news and app.summary.week), "all the news")
         await driver.settle()
         yield driver
     ws.close()

@@ -228,6 +228,6 @@ def several(patch, stage, shop, blog, archive):
 
     patch.setattr(contents.membership, "open_at", unless_gone)
     patch.setattr(projects.status, "loops", lambda ws: loops.get(ws.root.name, idle))
-    patch.setattr(projects.autonomy, "level", lambda ws: 1)
+    patch.setattr(projects.levels, "level", lambda ws: 1)
     patch.setattr(page, "sections", lambda found, how: [(name, text.format(how)) for name, text in DIGEST])
     patch.setattr(export, "notice", lambda ws: "")

@@ -65,11 +65,7 @@ class Stage:
         return self.ledger.tasks.add(Task(title, title, state, rank=rank, **fields))
 
     def ask(self, title, kind="question", **fields):
-        effect = (
-            EFFECTS[kind]
-            if fields.get("task") or kind in ("table", "bypass")
-            else effects.LiftStall("builds")
-        )
+        effect = EFFECTS[kind] if fields.get("task") or kind == "table" else effects.LiftStall("builds")
         return decisions.ask(
             self.ws, Decision(kind, title, **{"proposal": "Go on.", "effect": effect, **fields})
         )

@@ -14,13 +14,13 @@ from cockpit.operator.actions import answers
 from cockpit.operator.views import evidence
 from cockpit.tasks import decisions
 from cockpit.tasks.landing import landing
-from cockpit.ui import tray
+from cockpit.ui.pages import inbox_cursor
 from support.project import BUILD, result, write
 
 
 @pytest.fixture
 def slow_reader(monkeypatch):
-    monkeypatch.setattr(tray, "SETTLE", 3600)
+    monkeypatch.setattr(inbox_cursor, "SETTLE", 3600)
 
 
 def editor(monkeypatch, tmp_path, shell):
@@ -236,7 +236,7 @@ async def test_a_new_decision_takes_neither_the_cursor_nor_what_is_being_typed(s
         await ui.press("2", "r")
         await ui.type("not ")
         stage.ask("Second")
-        await ui.until(lambda: len(ui.app.glance.inbox) == 2)
+        await ui.until(lambda: len(ui.app.summary.inbox) == 2)
         await ui.answer("now")
     assert [(one.status, one.answer) for one in stage.ledger.decisions.where()] == [
         ("rejected", "not now"),

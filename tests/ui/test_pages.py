@@ -30,7 +30,7 @@ from cockpit.tasks import backlog
 from cockpit.tasks.budget import spending
 from cockpit.tasks.controls import is_leaving
 from cockpit.ui import feed
-from cockpit.ui.pages import TABS
+from cockpit.ui.actions import TABS
 from cockpit.workspace.workspace import Workspace
 from support.project import wait_for
 

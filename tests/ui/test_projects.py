@@ -8,8 +8,8 @@ from ui.stage import CONFIG, Stage
 
 from cockpit.hub import membership
 from cockpit.operator.views import projects
-from cockpit.ui import tray
 from cockpit.ui.bell import BATCH, Bell
+from cockpit.ui.pages import inbox_cursor
 
 
 async def test_one_inbox_answers_for_every_project(stage, hub, monkeypatch):
@@ -21,10 +21,10 @@ async def test_one_inbox_answers_for_every_project(stage, hub, monkeypatch):
         blog.ask("From the blog", detail="The blog's reason")
         await ui.sees("blog: From the blog")
         await ui.press("a", "G", "a")  # no evidence is on screen, so nothing takes an answer
-        monkeypatch.setattr(tray, "SETTLE", 600)
+        monkeypatch.setattr(inbox_cursor, "SETTLE", 600)
         await ui.press("i", "a")
         await ui.sees("blog d1 question", "The blog's reason", "only just come up")
-        monkeypatch.setattr(tray, "SETTLE", 0)
+        monkeypatch.setattr(inbox_cursor, "SETTLE", 0)
         await ui.press("a")
         assert (shop.statuses(), blog.statuses()) == (["open"], ["approved"])
         await ui.sees("The shop's reason", without=["From the blog"])

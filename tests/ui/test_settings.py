@@ -6,7 +6,7 @@ import pytest
 from ui.driver import opened
 
 from cockpit.model.errors import BadInput
-from cockpit.ui import actions, keymap, pages, theming
+from cockpit.ui import actions, keymap, theming
 
 MANUAL = Path(__file__).parents[2] / "docs" / "screen.md"
 
@@ -25,13 +25,13 @@ def test_the_manual_has_the_table_of_actions():
 async def test_every_action_is_offered_somewhere_and_no_key_is_lost_to_another(stage):
     offered, shadowed = set(), set()
     async with opened(stage) as ui:
-        for name in (*pages.TABS, "setup"):
+        for name in (*actions.TABS, "setup"):
             ui.app.call_later(ui.app.show, name)
             await ui.settle()
-            for pane in ui.app.page.stops:
+            for pane in ui.app.page.tab_stops:
                 ui.app.page.activate(pane)
                 owners = {}
-                for offer in ui.app.offers():
+                for offer in ui.app.actions_here():
                     assert offer._method("do"), offer.action
                     offered.add(offer.action.name)
                     for key in offer.action.keys.split():
@@ -92,7 +92,7 @@ async def test_a_theme_of_ones_own_is_previewed_and_remembered(stage):
     own_file("themes/mine.toml", (theming.BUILT_IN / "dark.toml").read_text().replace("#14161f", "#123456"))
     async with opened(stage) as ui:
         await ui.press("T", *"mine")
-        assert ui.app.palette.name == "mine"
+        assert ui.app.scheme.name == "mine"
         await ui.press("escape")
         assert "#123456" not in ui.app.export_screenshot()
         await ui.press("T")
@@ -110,7 +110,7 @@ def luminance(color):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in theming.BUILT_IN.glob("*.toml")))
 def test_all_text_can_be_read_on_every_background(name):
-    colors, least = theming.Palette(name).file.colors, 7 if name == "high-contrast" else 4.5
+    colors, least = theming.ColorScheme(name).file.colors, 7 if name == "high-contrast" else 4.5
     for text in ("text", "muted", "accent", "info", "good", "warn", "bad"):
         for ground in ("background", "surface", "cursor", "added", "removed"):
             dark, light = sorted(luminance(getattr(colors, role)) for role in (text, ground))

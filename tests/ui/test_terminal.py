@@ -20,7 +20,7 @@ from ui.test_text import HOSTILE, SHOWN
 from cockpit.demo import sample
 from cockpit.model.events import Turn
 from cockpit.operator.actions import backlog, controls
-from cockpit.ui.tray import SETTLE
+from cockpit.ui.pages.inbox_cursor import SETTLE
 from cockpit.workspace.workspace import Workspace
 from support.project import COCKPIT, OPERATOR, wait_for
 

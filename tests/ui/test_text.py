@@ -20,7 +20,8 @@ from cockpit.model.results import Proposal
 from cockpit.operator.views import overview
 from cockpit.operator.views.evidence import Section
 from cockpit.tasks import probing
-from cockpit.ui import documents, feed, keyboard, lines
+from cockpit.ui import feed, keyboard
+from cockpit.ui.drawing import documents, lines
 from support.project import PLAN, write
 
 HOSTILE = "[/bold] list[int] a\rb \x1b]52;c;cHduZWQ=\x07 \x1b]0;pwned\x07 \x9b2J \u202e"

@@ -7,10 +7,10 @@ from cockpit.workspace.workspace import NotSetUp, Workspace
 
 
 def run(ws: Workspace) -> None:
-    gc.disable()  # starting up makes no garbage, and looking for some delays the first frame
+    gc.disable()  # Starting up makes no garbage, and a collection would delay the first frame.
     try:
-        with ThreadPoolExecutor(1) as beside:  # git runs while Textual is imported
-            configured = beside.submit(read_config, ws)
+        with ThreadPoolExecutor(1) as pool:  # git reads the config while Textual is being imported.
+            configured = pool.submit(read_config, ws)
             from cockpit.ui.app import Cockpit
         app = Cockpit(ws, "overview" if configured.result() else "setup")
         app.run()
@@ -21,12 +21,12 @@ def run(ws: Workspace) -> None:
 
 
 def read_config(ws: Workspace) -> bool:
-    """False if there is none yet. While loops run, the last good config serves their operator too."""
+    """Returns False if there is no config yet. While loops run, the last good one stands in for a bad one."""
     ws.running = ws.supervised()
     try:
         ws.reload()
     except NotSetUp:
         return False
     finally:
-        ws.close()  # a connection belongs to the thread that opened it
+        ws.close()  # A connection to the ledger belongs to the thread that opened it.
     return True

@@ -1,4 +1,4 @@
-"""When to ring. Loops in the background have no terminal, so the screen rings for them."""
+"""When to ring the bell. Loops in the background have no terminal, so the screen rings for them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,25 +6,22 @@ from pathlib import Path
 from cockpit.model.records import Decision
 from cockpit.workspace.workspace import Workspace
 
-BATCH = 600.0  # seconds within which a plan joins the plans that still wait
+BATCH = 600.0  # seconds after a plan that still waits in which a further plan does not ring
 
 
 class Bell:
     def __init__(self) -> None:
-        self._heard: dict[Path, int] = {}  # each workspace's newest decision
+        self._heard: dict[Path, int] = {}  # the number of each workspace's newest decision
 
     def is_due(self, ws: Workspace, waiting: Sequence[Decision]) -> bool:
-        """Never for what was waiting at the first look."""
+        """Returns whether a decision has arrived since the last call. The first call never rings."""
         heard = self._heard.get(ws.root)
         self._heard[ws.root] = max([heard or 0, *map(_number, waiting)])
         if heard is None or "bell" not in ws.config.notify:
             return False
         plans = [one.at for one in waiting if one.kind == "plan" and _number(one) <= heard]
-        return any(
-            not (one.kind == "plan" and plans and one.at - max(plans) <= BATCH)
-            for one in waiting
-            if _number(one) > heard
-        )
+        new = [one for one in waiting if _number(one) > heard]
+        return any(one.kind != "plan" or not plans or one.at - max(plans) > BATCH for one in new)
 
 
 def _number(decision: Decision) -> int:

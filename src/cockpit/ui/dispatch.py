@@ -1,4 +1,4 @@
-"""Finds the actions that apply where the operator is, and who does each."""
+"""Finds the actions that apply where the operator is, and the object that performs each."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -14,13 +14,13 @@ class Actor(Protocol):
     def scopes(self) -> tuple[str, ...]: ...
 
 
-class Offer(NamedTuple):
+class BoundAction(NamedTuple):
     action: Action
     actor: Actor
 
     def _method(self, prefix: str) -> Callable[[], object] | None:
         name = self.action.name
-        if name.startswith("show_"):  # one pair of methods serves every screen
+        if name.startswith("show_"):  # `do_show` and `cannot_show` serve every page.
             method = getattr(self.actor, f"{prefix}_show", None)
             return method and partial(method, name.removeprefix("show_"))
         return getattr(self.actor, f"{prefix}_{name}", None)
@@ -31,7 +31,6 @@ class Offer(NamedTuple):
 
     @property
     def hint(self) -> str:
-        """`hint_NAME` can fit the footer's word to the moment."""
         own = self._method("hint")
         return str(own()) if own else self.action.hint
 
@@ -41,13 +40,13 @@ class Offer(NamedTuple):
         return method()
 
 
-def offers(actors: Iterable[Actor]) -> list[Offer]:
-    """In the table's order, which is also the order in which they claim a key."""
+def bind(actors: Iterable[Actor]) -> list[BoundAction]:
+    """Returns the actors' actions in the table's order. Where two share a key, the earlier one gets it."""
     owners = {scope: actor for actor in reversed(list(actors)) for scope in actor.scopes}
-    return [Offer(action, owners[action.scope]) for action in ACTIONS if action.scope in owners]
+    return [BoundAction(action, owners[action.scope]) for action in ACTIONS if action.scope in owners]
 
 
 def key_name(event: events.Key) -> str:
-    """A character stands for itself."""
+    """Returns the character for a printable key, and otherwise Textual's name, such as "ctrl+p"."""
     plain = event.is_printable and event.character != " " and not event.key.startswith(("alt+", "ctrl+"))
     return (event.character or "") if plain else event.key

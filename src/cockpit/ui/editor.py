@@ -6,16 +6,14 @@ import signal
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from textual.app import SuspendNotSupported
 
 from cockpit.config.reading import read_file
 from cockpit.operator.actions import backlog
+from cockpit.ui.base_app import BaseApp
 from cockpit.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from cockpit.ui.app import Cockpit
 
 
 class Draft(NamedTuple):
@@ -23,9 +21,9 @@ class Draft(NamedTuple):
     shown: backlog.Editable
 
 
-def edit_task(app: "Cockpit", ws: Workspace, task: str, done: Callable[[], None]) -> None:
+def edit_task(app: BaseApp, ws: Workspace, task: str, done: Callable[[], None]) -> None:
     def edit(draft: Draft) -> None:
-        if app.dialog:  # the operator has gone on to something else
+        if app.screen.is_modal:  # The operator has opened a dialog in the meantime.
             app.say("")
             return
         kept = f"your text is kept in {draft.path}, and {app.key('edit')} opens it again"
@@ -60,13 +58,13 @@ def _draft(ws: Workspace, task: str) -> Draft:
     return Draft(path, shown)
 
 
-def _run_editor(app: "Cockpit", path: Path) -> int:
+def _run_editor(app: BaseApp, path: Path) -> int:
     command = f"{os.environ.get('VISUAL') or os.environ.get('EDITOR') or 'vi'} {shlex.quote(str(path))}"
-    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the editor
+    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the editor.
     try:
         with app.suspend():
             return subprocess.run(command, shell=True).returncode
-    except SuspendNotSupported:  # there is no terminal to hand over
+    except SuspendNotSupported:  # There is no terminal to hand over.
         return subprocess.run(command, shell=True).returncode
     finally:
         signal.signal(signal.SIGINT, usual)

@@ -1,4 +1,4 @@
-"""Watches one workspace from a thread, and hands the screen a new glance when there is news."""
+"""Reads one workspace from a thread, and hands the screen its news whenever it has changed."""
 
 import threading
 import time
@@ -9,96 +9,106 @@ from typing import NamedTuple
 from cockpit.operator.views import overview
 from cockpit.operator.views.load import Load, Loads
 from cockpit.operator.views.overview import Absence, Glance
+from cockpit.ui.watcher import Listener, Watcher
 from cockpit.ui.workers import EXPECTED, Post, crash
+from cockpit.workspace.watch import state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
-TICK = 0.25  # seconds between looks at the ledger's version; twice that while nothing runs
-BUSY = 1.0  # between glances while a fire runs, for its clock and its load
-QUIET = 15.0  # and otherwise, for countdowns and a config that someone has committed
+BUSY = 1.0  # seconds between reads while a fire runs, for its clock and its CPU load
+QUIET = 15.0  # seconds between reads otherwise, for the countdowns
+LOCK_CHECK = 3.0  # seconds between checks of the supervisor's lock, because its death changes no file
+PAUSE = 0.25  # seconds after a read in which further changes only pile up
 
 
 class News(NamedTuple):
     ws: Workspace  # with the config now in force
-    glance: Glance
-    loads: dict[str, Load]
+    summary: Glance
+    loads: dict[str, Load]  # by fire
     absence: Absence | None
 
 
-def signs(ws: Workspace) -> object:
-    """They differ when there is news, and are cheap enough to poll."""
-    return ws.ledger.version(), ws.stop_file.exists(), ws.supervised(), _trunk_written(ws)
-
-
-def _trunk_written(ws: Workspace) -> int | None:
-    """git writes this file whenever the trunk moves. Asking for the tip could start a process each time."""
-    try:
-        return (ws.git_dir / "refs" / "heads" / ws.trunk).stat().st_mtime_ns
-    except OSError:
-        return None
+def version(ws: Workspace) -> object:
+    """Returns a value that differs once there is news. It is far cheaper than reading the news."""
+    return state_version(ws), ws.supervised()
 
 
 class Feed:
     def __init__(
-        self, ws: Workspace, post: Post, receive: Callable[[News], None], failed: Callable[[str], None]
+        self,
+        ws: Workspace,
+        watcher: Watcher,
+        post: Post,
+        receive: Callable[[News], None],
+        failed: Callable[[str], None],
     ) -> None:
-        self._ws, self._post, self._receive, self._failed = ws, post, receive, failed
-        self._wake, self._closed = threading.Event(), False
-        self._loads = Loads()
+        self._ws, self._watcher, self._post, self._receive, self._failed = ws, watcher, post, receive, failed
+        self._woken, self._forced, self._closed = threading.Event(), threading.Event(), False
+        self._loads, self._loads_at = Loads(), -BUSY
+        self._seen_at = time.monotonic()
+        self._config_commit: str | None = ""
         self.news: News | None = None
-        self._configured, self._measured = time.monotonic(), -BUSY
-        self.first = threading.Event()  # set once there is news, or a reason why not
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._thread.start()
+        self.first_read = threading.Event()  # It is set even if that read fails.
+        threading.Thread(target=self._run, daemon=True).start()
 
-    def poke(self) -> None:
-        self._wake.set()
+    def refresh(self) -> None:
+        """Reads the news now, whether or not anything has changed."""
+        self._forced.set()
+        self._woken.set()
 
     def close(self) -> None:
         self._closed = True
-        self._wake.set()
+        self.refresh()
         if self.news:
             overview.mark_seen(self._ws)
 
-    def _watch(self) -> None:
+    def _run(self) -> None:
         seen, due, problem = None, 0.0, ""
-        with closing(overview.twin(self._ws)) as ws:
+        with closing(self._ws.for_another_thread()) as ws:
             while not self._closed:
+                self._woken.clear()
                 try:
-                    poked, now = self._wake.is_set(), signs(ws)
-                    self._wake.clear()
-                    if poked or now != seen or time.monotonic() >= due:
+                    current = version(ws)
+                    if self._forced.is_set() or current != seen or time.monotonic() >= due:
+                        self._forced.clear()
                         self.news = self._read(ws)
-                        seen, problem = now, ""
-                        wait = BUSY if self.news.glance.running or not self.news.glance.week else QUIET
-                        due = time.monotonic() + wait
+                        seen, problem = current, ""
+                        is_busy = self.news.summary.running or not self.news.summary.week
+                        due = time.monotonic() + (BUSY if is_busy else QUIET)
                         self._post(self._deliver, self.news)
+                        self.first_read.set()
+                        # The paths are named after each read, because a new config can name another trunk.
+                        self._watcher.listen(self, Listener(state_paths(ws), self._woken.set))
+                        self._forced.wait(PAUSE)
                 except EXPECTED as error:
+                    due = time.monotonic() + BUSY
                     if str(error) != problem:
                         problem = str(error)
                         self._post(self._failed, problem)
                 except Exception as error:
                     self._closed = True
                     self._post(crash, error)
-                self.first.set()
-                self._wake.wait(
-                    BUSY if problem else TICK if self.news and self.news.glance.running else 2 * TICK
-                )
+                self.first_read.set()
+                self._woken.wait(min(due - time.monotonic(), LOCK_CHECK))
+        self._watcher.listen(self, None)
 
     def _deliver(self, news: News) -> None:
         if not self._closed and news is self.news:
             self._receive(news)
 
     def _read(self, ws: Workspace) -> News:
-        """The first frame waits for the first news, so sums over days come with the second."""
+        """The first frame waits for the first read, so all that is slow is left to the second."""
         earlier, now = self.news, time.monotonic()
         if earlier is None:
-            return News(overview.twin(ws), overview.glance(ws), {}, None)
-        absence = earlier.absence if earlier.glance.week else overview.absence(ws)
-        if now - self._configured >= QUIET:
-            self._configured, ws.running = now, True  # a bad commit must not close the screen
-            overview.mark_seen(ws)  # here too, since a lost terminal gives no warning
+            return News(ws.for_another_thread(), overview.glance(ws), {}, None)
+        absence = earlier.absence if earlier.summary.week else overview.absence(ws)
+        if now - self._seen_at >= QUIET:
+            self._seen_at = now
+            overview.mark_seen(ws)  # A lost terminal ends the screen before `close` can do this.
+        if (tip := ws.head_of(ws.trunk)) != self._config_commit:
+            self._config_commit = tip
+            ws.running = True  # A bad commit leaves the last good config in force.
             ws.reload()
-        seen, loads = overview.glance(ws, earlier.glance), earlier.loads
-        if now - self._measured >= BUSY:
-            self._measured, loads = now, self._loads.measure(seen.running)
-        return News(overview.twin(ws), seen, loads, absence)
+        summary, loads = overview.glance(ws, earlier.summary), earlier.loads
+        if now - self._loads_at >= BUSY:
+            self._loads_at, loads = now, self._loads.measure(summary.running)
+        return News(ws.for_another_thread(), summary, loads, absence)

@@ -4,44 +4,52 @@ import codecs
 import os
 import select
 import signal
+import time
 from contextlib import suppress
 
-from textual._xterm_parser import XTermParser  # no public hook lies between the bytes and the parser
+from textual._xterm_parser import XTermParser  # Textual has no public hook between bytes and parser.
 from textual.drivers.linux_driver import LinuxDriver
 
-START, END = "\x1b[200~", "\x1b[201~"  # around a paste
+START, END = "\x1b[200~", "\x1b[201~"  # The terminal sends these markers around a paste.
 
 
 class Decoder:
+    """Decodes the terminal's bytes, and turns each escape inside a paste into a harmless symbol."""
+
     def __init__(self) -> None:
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._pasting = False
-        self._begun = ""  # what has come of the next marker
+        self._begun = ""  # the part of the next marker that has arrived
 
     def decode(self, data: bytes) -> str:
         return "".join(map(self._take, self._utf8.decode(data)))
 
     def _take(self, letter: str) -> str:
         marker, seen = END if self._pasting else START, self._begun + letter
-        self._begun = seen if marker.startswith(seen) else letter * (letter == "\x1b")
+        if marker.startswith(seen):
+            self._begun = seen
+        else:
+            self._begun = letter if letter == "\x1b" else ""
         if seen == marker:
             self._pasting, self._begun = not self._pasting, ""
             return letter if self._pasting else END
         if not self._pasting:
-            return letter  # at once, since a lone escape is a key
+            return letter  # Nothing is held back, because a lone escape is a key.
         return seen.removesuffix(self._begun).replace("\x1b", "␛")
 
 
 class Driver(LinuxDriver):
     def run_input_thread(self) -> None:
-        parser, decoder = XTermParser(), Decoder()
+        parser, decoder, last_input = XTermParser(), Decoder(), 0.0
         while not self.exit_event.is_set():
             text = ""
-            if select.select([self.fileno], [], [], 0.1)[0]:
-                data = b""
+            # Only soon after input does the parser need frequent ticks, to recognise a lone escape.
+            timeout = 0.1 if time.monotonic() - last_input < 2 else 1.0
+            if select.select([self.fileno], [], [], timeout)[0]:
+                data, last_input = b"", time.monotonic()
                 with suppress(OSError):
                     data = os.read(self.fileno, 4096)
-                if not data:  # the terminal is gone, and under `su` no signal says so
+                if not data:  # The terminal is gone, and under `su` no signal says so.
                     os.kill(os.getpid(), signal.SIGHUP)
                     return
                 text = decoder.decode(data)

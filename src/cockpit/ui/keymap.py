@@ -1,4 +1,4 @@
-"""Which keys do what: the table's, with the user's `keys.toml` over them."""
+"""Which keys do what: the defaults from `actions.py`, overridden by the user's `keys.toml`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ _EVERYWHERE = ("moving", "panes", "anywhere")
 
 class Keymap:
     def __init__(self, own: Mapping[str, list[str]] | None = None) -> None:
-        """A key that the user has given away no longer does what it did in the same places."""
+        """A key that the user has assigned in `own` loses its default action wherever the two would clash."""
         own, scopes = own or {}, {action.name: action.scope for action in ACTIONS}
         self.keys: dict[str, list[str]] = {}
         for action in ACTIONS:
@@ -24,7 +24,7 @@ class Keymap:
             self.keys[action.name] = own.get(action.name, [k for k in action.keys.split() if k not in taken])
 
     def label(self, name: str) -> str:
-        """The key to name in a hint. An action without one is still in the palette."""
+        """Returns the key to name in a hint, or how to find the action in the palette if it has no key."""
         keys = self.keys[name]
         return _SHORT.get(keys[0], keys[0]) if keys else f":{name.replace('_', ' ')}"
 

@@ -1,6 +1,5 @@
 """Themes are TOML files: ours beside this module, the user's own in their config folder."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -41,8 +40,8 @@ class ThemeFile(Struct):
     dark: bool = True
 
 
-class Palette:
-    """Turns roles such as "good bold" into a style."""
+class ColorScheme:
+    """A loaded theme. It turns roles such as "good bold" into a style."""
 
     def __init__(self, name: str, path: Path | None = None) -> None:
         path = path or available().get(name)
@@ -51,10 +50,6 @@ class Palette:
         self.name, self.file = name, from_toml(read_file(path), ThemeFile, str(path))
         self._colors: dict[str, str] = msgspec.structs.asdict(self.file.colors)
         self._styles: dict[str, Style] = {}
-
-    @classmethod
-    def fallback(cls) -> "Palette":
-        return cls(DEFAULT, BUILT_IN / f"{DEFAULT}.toml")
 
     def style(self, roles: str) -> Style:
         if roles not in self._styles:
@@ -75,7 +70,7 @@ class Palette:
     def for_textual(self) -> Theme:
         colors = self.file.colors
         return Theme(
-            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",  # so that an edited file counts as new
+            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",  # An edited file gets a new name.
             primary=colors.accent,
             foreground=colors.text,
             background=colors.background,
@@ -93,10 +88,16 @@ def available() -> dict[str, Path]:
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
 
 
-def chosen() -> str:
-    with suppress(OSError, ValueError):
-        return (user_state_dir() / "theme").read_text("utf-8").strip()
-    return DEFAULT
+def chosen() -> ColorScheme:
+    try:
+        name = (user_state_dir() / "theme").read_text("utf-8").strip()
+    except (OSError, ValueError):
+        name = DEFAULT
+    return ColorScheme(name)
+
+
+def default() -> ColorScheme:
+    return ColorScheme(DEFAULT, BUILT_IN / f"{DEFAULT}.toml")
 
 
 def remember(name: str) -> None:

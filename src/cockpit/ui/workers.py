@@ -8,7 +8,6 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from cockpit.model.errors import Refused
-from cockpit.operator.views.overview import twin
 from cockpit.workspace.workspace import Workspace
 
 Post = Callable[..., object]  # calls a function, with arguments, on the screen's thread
@@ -22,7 +21,7 @@ class Job(NamedTuple):
     failed: Callable[[str], object]
 
 
-class Lane:
+class JobQueue:
     """Runs jobs one at a time, on a thread that lives only while there are any."""
 
     def __init__(self, post: Post) -> None:
@@ -30,10 +29,10 @@ class Lane:
         self._jobs: deque[Job] = deque()
         self._lock = threading.Lock()
         self._working = False
-        self.pending = 0  # jobs whose answer the screen has not had yet
+        self.pending = 0  # jobs whose result has not reached the screen yet
 
     def add(self, job: Job, *, replace: bool = False) -> None:
-        """With `replace`, jobs that have not started are dropped: only the newest question matters."""
+        """With `replace`, jobs that have not started are dropped, because only the newest result matters."""
         with self._lock:
             if replace:
                 self.pending -= len(self._jobs)
@@ -52,7 +51,7 @@ class Lane:
     def _work(self) -> None:
         while job := self._next():
             try:
-                with closing(twin(job.ws)) as ws:
+                with closing(job.ws.for_another_thread()) as ws:
                     result = job.work(ws)
                 self._post(self._deliver, job.done, result)
             except EXPECTED as error:
@@ -66,5 +65,5 @@ class Lane:
 
 
 def crash(error: Exception) -> None:
-    """A fault of ours is reported like any other, not lost with its thread."""
+    """Raises a worker's unexpected error on the screen's thread, so that Textual reports it."""
     raise error

@@ -12,6 +12,6 @@ class Autonomy(Report):
 
 
 def level_sections(ws: Workspace) -> list[Section]:
-    """What the next level needs comes before the layers, which can fill a screen."""
+    """Puts what the next level needs before the layers, which can fill a screen."""
     level, *rest = autonomy.sections(autonomy.standing(ws))
     return [level, *sorted(rest, key=lambda section: not section.title.endswith("needs"))]

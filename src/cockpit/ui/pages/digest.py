@@ -11,9 +11,8 @@ class Digest(Report):
 
     def reveal(self, subject: str) -> None:
         key = self.cockpit.key
-        self._how = (
-            f"To answer them with their evidence, press {key('show_projects')}, then {key('all_decisions')}."
-        )
+        keys = f"{key('show_projects')}, then {key('all_decisions')}"
+        self._how = f"To answer them with their evidence, press {keys}."
         super().reveal(subject)
 
     def sections(self, ws: Workspace) -> list[Section]:

@@ -10,11 +10,11 @@ from textual.timer import Timer
 from cockpit.model.evidence import Result
 from cockpit.model.text import count
 from cockpit.operator.setup.doctor import examine
-from cockpit.ui import figures, lines
-from cockpit.ui.lines import Line
+from cockpit.ui.drawing import formats, lines
+from cockpit.ui.drawing.lines import Line, Paragraph, prose
 from cockpit.ui.pages.page import Page, Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
@@ -23,7 +23,7 @@ CLEAN_UP = 5.0  # seconds that closing the screen waits for a check to be ended 
 
 
 class _GivenUp(Exception):
-    pass
+    """Is raised inside a running check, to end it when the page closes."""
 
 
 class _Progress(Trail):
@@ -90,12 +90,12 @@ class Doctor(Page):
 
     def _add(self, result: Result) -> None:
         self._results.append(result)
-        summary, details = [], []  # apart, so that no finding pushes another out of view
+        summary, details = [], []  # Details come last, so that they push no finding out of view.
         for one in self._results:
             first, *rest = lines.paragraphs(one.detail or one.status, "muted" if one.status == "pass" else "")
-            summary.append(Paragraph([figures.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
+            summary.append(Paragraph([formats.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
             if rest:
-                details += [Paragraph([]), Paragraph([(one.name, "accent bold")], heading=True)]
+                details += [lines.BLANK, lines.heading(one.name)]
                 details += map(Paragraph, rest)
         self.findings.show(summary + details, keep_place=True)
         self.cockpit.redraw()
@@ -108,28 +108,23 @@ class Doctor(Page):
         self._progress = None
 
     def _state(self, width: int) -> list[Line]:
-        key, glance = self.cockpit.key, self.cockpit.glance
-        failed, unknown = (
-            sum(one.status == status for one in self._results) for status in ("fail", "unknown")
-        )
+        key, summary = self.cockpit.key, self.cockpit.summary
+        statuses = [one.status for one in self._results]
+        failed, unknown = statuses.count("fail"), statuses.count("unknown")
         if self._progress:
             waited = time.monotonic() - self._since
             spinner = (f"{SPINNER[int(waited * 5) % len(SPINNER)]} ", "accent")
-            head = [
-                spinner,
-                ("Trying ", ""),
-                *figures.progress(self._doing),
-                (f"  {figures.age(waited)}", "muted"),
-            ]
+            doing = formats.progress(self._doing)
+            head = [spinner, ("Trying ", ""), *doing, (f"  {formats.age(waited)}", "muted")]
         elif failed:
             head = [(f"✗ {count(failed, 'thing')} to fix. Press {key('doctor')} to try again.", "bad bold")]
         elif unknown:
             head = [(f"? Nothing failed; {count(unknown, 'finding')} to read.", "warn bold")]
         else:
             head = [("✓ All that a fire needs is there.", "good bold")]
-        if not glance.open_tasks:
+        if not summary.open_tasks:
             step = f"Press {key('add_task')} to add a task."
-        elif glance.status.supervisor:
+        elif summary.status.supervisor:
             step = f"Press {key('show_overview')} to watch the loops."
         else:
             step = f"Press {key('start')} to start the loops."

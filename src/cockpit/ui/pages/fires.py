@@ -9,12 +9,13 @@ from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars
 from cockpit.operator.views import evidence, history
 from cockpit.operator.views.status import LoopStatus
-from cockpit.ui import documents, figures, lines
-from cockpit.ui.lines import Line, cell
+from cockpit.ui.dialogs import asking
+from cockpit.ui.drawing import documents, formats, lines
+from cockpit.ui.drawing.lines import WIDE, Line, cell, prose
+from cockpit.ui.log_pane import LogPane
 from cockpit.ui.pages.loop_page import LoopPage
-from cockpit.ui.pages.page import WIDE, Places
-from cockpit.ui.panes.log import LogPane
-from cockpit.ui.panes.reader import Reader, prose
+from cockpit.ui.pages.page import Places
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
 BATCH = 200  # fires read at a time
@@ -24,34 +25,25 @@ class Fires(LoopPage):
     scopes = ("fires", "loop", "panes")
 
     def __init__(self) -> None:
-        self.list = Rows[Fire](
-            "Fires",
-            lambda fire: fire.id,
-            self._row,
-            empty=self._empty,
-            moved=self._moved,
-            heading=self._heading,
-        )
-        self.log_pane, self.trail = LogPane(), Reader("Record")
+        self.list = Rows("Fires", self._row, empty=self._empty, moved=self._moved, heading=self._heading)
+        self.log_pane, self.record = LogPane(), Reader("Record")
         self._words, self._idle, self._limit = "", False, BATCH
-        self._read: tuple[str, bool] | None = None  # the filter behind what is shown
+        self._read: tuple[str, bool] | None = None  # the filter with which the shown fires were read
         self._shown: Fire | None = None
-        super().__init__([self.list, self.log_pane, self.trail])
+        super().__init__([self.list, self.log_pane, self.record])
 
     @property
     def loop(self) -> LoopStatus | None:
-        fire = self.list.current
-        return next(
-            (loop for loop in self.cockpit.glance.status.loops if fire and loop.name == fire.loop), None
-        )
+        fire, loops = self.list.current, self.cockpit.summary.status.loops
+        return next((loop for loop in loops if fire and loop.name == fire.loop), None)
 
     def place(self, area: Region) -> Places:
         top, below = area.split_horizontal(max(5, min(len(self.list.items) + 3, int(area.height * 0.42))))
-        self.log_pane.foot = self.onward("the audit trail", area)
+        self.log_pane.foot = self.tab_hint("the audit trail", area)
         if area.width < WIDE:
-            return {self.list: top, self.trail if self.active is self.trail else self.log_pane: below}
+            return {self.list: top, self.record if self.active is self.record else self.log_pane: below}
         left, right = below.split_vertical(int(area.width * 0.58))
-        return {self.list: top, self.log_pane: left, self.trail: right}
+        return {self.list: top, self.log_pane: left, self.record: right}
 
     def update(self) -> None:
         work = partial(history.fires, words=self._words, idle=self._idle, last=self._limit)
@@ -66,12 +58,11 @@ class Fires(LoopPage):
         if asked != self._read:
             self.list.index, self._read = 0, asked
         total = count(len(fires), "fire") if len(fires) < self._limit else f"the last {len(fires):,}"
-        words = [
-            (f"/{asked[0]}  " * bool(asked[0]), "warn"),
-            (total + ", with idle ones" * asked[1], "muted"),
-        ]
-        self.list.note = words
-        if self.cockpit.page is self:
+        words, with_idle = asked
+        if with_idle:
+            total += ", with idle ones"
+        self.list.note = [(f"/{words}  " if words else "", "warn"), (total, "muted")]
+        if self.display:
             self._show_fire()
 
     def _moved(self) -> None:
@@ -79,20 +70,19 @@ class Fires(LoopPage):
             self._limit *= 2
             self.update()
         self._show_fire()
-        self.cockpit.redraw()
 
     def _live(self) -> bool:
         fire = self.list.current
-        return bool(fire and any(fire.id == other.id for other in self.cockpit.glance.running))
+        return bool(fire and any(fire.id == other.id for other in self.cockpit.summary.running))
 
     def _show_fire(self) -> None:
         fire = self.list.current
         self.log_pane.show(fire, self._live(), "No fire is selected.")
         if fire is None:
-            self.trail.show(prose("No fire is selected.", "muted"))
+            self.record.show(prose("No fire is selected.", "muted"))
         elif fire != self._shown:
             same = bool(self._shown and self._shown.id == fire.id)
-            self.trail.show(documents.of(evidence.of_fire(fire)), keep_place=same)
+            self.record.show(documents.of(evidence.of_fire(fire)), keep_place=same)
         self._shown = fire
 
     def _empty(self) -> str:
@@ -101,13 +91,14 @@ class Fires(LoopPage):
             return "Reading…"
         if self._words:
             return f"No fire matches “{self._words}”. Press {key('back')} to see them all."
-        if self.cockpit.glance.fires and not self._idle:
+        if self.cockpit.summary.fires and not self._idle:
             return f"No fire has had work yet. Press {key('idle_fires')} to see the idle ones."
-        start = f" Press {key('start')} to start the loops." * (not self.cockpit.glance.status.supervisor)
-        return f"No fires yet.{start}"
+        if self.cockpit.summary.status.supervisor:
+            return "No fires yet."
+        return f"No fires yet. Press {key('start')} to start the loops."
 
     def _cells(self, width: int, *texts: lines.Span) -> Line:
-        sizes = (len(self.list.items[0].id), 11 * (width >= 100), 11, 10, 12, 7)
+        sizes = (len(self.list.items[0].id), 11 if width >= 100 else 0, 11, 10, 12, 7)
         fixed = [cell(text, size, role) for (text, role), size in zip(texts, sizes, strict=False) if size]
         return [*(span for one in fixed for span in one), *texts[len(sizes) :]]
 
@@ -122,7 +113,7 @@ class Fires(LoopPage):
             (short_stamp(fire.at), "muted"),
             (fire.loop, ""),
             (f"{fire.stage} {fire.task or ''}", "accent"),
-            figures.VERDICTS[fire.verdict],
+            formats.VERDICTS[fire.verdict],
             (dollars(fire.spent.cost, fire.spent.estimated) if fire.agent else "", ""),
             (f"{fire.stop}: " if fire.stop else "", "warn"),
             (fire.reason or fire.doing, "muted"),
@@ -137,7 +128,7 @@ class Fires(LoopPage):
 
     async def do_filter(self) -> None:
         about = "A loop, task, stage, verdict or any words, such as: t3 build !convergent"
-        await self.cockpit.seek("Filter the fires", self._filter, self._words, about)
+        await asking.search_words(self.cockpit, "Filter the fires", self._filter, self._words, about)
 
     def do_idle_fires(self) -> None:
         self._idle = not self._idle

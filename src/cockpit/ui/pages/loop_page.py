@@ -4,9 +4,11 @@ from functools import partial
 
 from cockpit.operator.actions import controls
 from cockpit.operator.views.status import LoopStatus
-from cockpit.ui import figures
+from cockpit.ui.dialogs.asking import text_to_act_on
+from cockpit.ui.dialogs.dialog import confirm
+from cockpit.ui.drawing import formats
+from cockpit.ui.log_pane import LogPane
 from cockpit.ui.pages.page import Page
-from cockpit.ui.panes.log import LogPane
 
 
 class LoopPage(Page):
@@ -18,7 +20,7 @@ class LoopPage(Page):
         raise NotImplementedError
 
     def leave(self) -> None:
-        self.log_pane.rest()
+        self.log_pane.stop_watching()
 
     def step_back(self) -> bool:
         return self.log_pane.clear_search()
@@ -35,43 +37,39 @@ class LoopPage(Page):
 
     async def do_nudge(self) -> None:
         assert self.loop
-        name, running = self.loop.name, self.loop.state == "running"
-        about = (
-            "The running agent gets it at once." if running else "It is not firing, so its next run gets it."
-        )
-        await self.cockpit.write(f"Nudge the {name}", about, lambda ws, text: controls.nudge(ws, name, text))
+        name = self.loop.name
+        title, about = f"Nudge the {name}", "It is not firing, so its next run gets it."
+        if self.loop.state == "running":
+            about = "The running agent gets it at once."
+        await text_to_act_on(self.cockpit, title, about, lambda ws, text: controls.nudge(ws, name, text))
 
     def cannot_halt(self) -> str | None:
         loop = self.loop
         return f"the {loop.name} is not firing" if loop and loop.state != "running" else self.cannot_nudge()
 
     async def do_halt(self) -> None:
-        from cockpit.ui.dialogs import confirm
-
         assert self.loop
         name = self.loop.name
         about = f"Its work is saved, and the {name} stays paused until you resume it."
-        title = f"Stop {figures.fire_name(self.cockpit.glance.fires[name])}?"
+        title = f"Stop {formats.fire_name(self.cockpit.summary.fires[name])}?"
         stop = partial(self.cockpit.act, "stopping", partial(controls.halt, loop=name))
         await confirm(self.cockpit, title, about, "stop it", stop)
 
     def cannot_pause(self) -> str | None:
-        loop = self.loop
-        return (
-            f"the {loop.name} is off: {loop.detail}" if loop and loop.state == "off" else self.cannot_nudge()
-        )
+        if self.loop and self.loop.state == "off":
+            return f"the {self.loop.name} is off: {self.loop.detail}"
+        return self.cannot_nudge()
 
-    def _held(self) -> bool:
-        return bool(self.loop and self.loop.name in self.cockpit.glance.held)
+    def _is_paused(self) -> bool:
+        return bool(self.loop and self.loop.name in self.cockpit.summary.held)
 
     def hint_pause(self) -> str:
-        return "resume" if self._held() else "pause"
+        return "resume" if self._is_paused() else "pause"
 
     def do_pause(self) -> None:
         assert self.loop
-        self.cockpit.act(
-            "working", partial(controls.resume if self._held() else controls.pause, loop=self.loop.name)
-        )
+        toggle = controls.resume if self._is_paused() else controls.pause
+        self.cockpit.act("working", partial(toggle, loop=self.loop.name))
 
     def cannot_fire(self) -> str | None:
         loop = self.loop

@@ -1,6 +1,7 @@
 """Every metric at every snapshot of the trunk, and what its movement cost."""
 
 from itertools import chain
+from operator import attrgetter
 
 from textual.geometry import Region
 
@@ -11,25 +12,22 @@ from cockpit.operator.views.history import Movement, Snapshot
 from cockpit.operator.views.spend import Spend, Total
 from cockpit.operator.views.trends import Trend
 from cockpit.rules.metrics import shown
-from cockpit.ui import figures, instruments, lines, plots
-from cockpit.ui.lines import Line, cell
-from cockpit.ui.pages.page import WIDE, Page, Places, stack
+from cockpit.ui.drawing import formats, lines, overview_rows, plots
+from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, cell, prose
+from cockpit.ui.pages.page import Page, Places, stack
 from cockpit.ui.panes.pane import Pane
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
 NOTHING = "Nothing is measured yet."
+_name, _row_id = attrgetter("name"), attrgetter("row.id")
 
 
 class Matrix(Page):
     def __init__(self) -> None:
-        self.metrics = Rows[Trend](
-            "Metrics", lambda one: one.name, self._metric, empty=self._empty, moved=self._moved
-        )
-        self.table = Rows[Snapshot](
-            "Snapshots", lambda one: one.row.id, self._row, empty=self._empty, heading=self._heading
-        )
-        self.table.quiet = True
+        self.metrics = Rows("Metrics", self._metric, key=_name, empty=self._empty, moved=self._name_plots)
+        self.table = Rows("Snapshots", self._row, key=_row_id, empty=self._empty, heading=self._heading)
+        self.table.hides_cursor = True
         self.spend = Reader("Spend")
         self.by_row = Pane("Trend", lambda width, height: self._plot(width, height, by_spend=False))
         self.by_spend = Pane("Against spend", lambda width, height: self._plot(width, height, by_spend=True))
@@ -43,20 +41,17 @@ class Matrix(Page):
         left, right = area.split_vertical(max(32, int(area.width * 0.34)))
         beside = stack(left, (self.metrics, listed), (self.spend, None))
         top, below = right.split_horizontal(area.height // 2)
-        self.by_row.foot = self.onward("the plot against spend", area)
+        self.by_row.foot = self.tab_hint("the plot against spend", area)
         if area.width < WIDE:
-            return {
-                **beside,
-                self.by_spend if self.active is self.by_spend else self.by_row: top,
-                self.table: below,
-            }
+            plot = self.by_spend if self.active is self.by_spend else self.by_row
+            return {**beside, plot: top, self.table: below}
         one, other = top.split_vertical(top.width // 2)
         return {**beside, self.by_row: one, self.by_spend: other, self.table: below}
 
     def update(self) -> None:
-        glance = self.cockpit.glance
+        summary = self.cockpit.summary
         # Adding up a month is slow, so it is not done for every token of a running fire.
-        asked = (glance.row, glance.tasks, [(fire.id, fire.ended) for fire in glance.fires.values()])
+        asked = (summary.row, summary.tasks, [(fire.id, fire.ended) for fire in summary.fires.values()])
         if asked != self._asked:
             self._asked = asked
             self.cockpit.read("matrix", history.movement, self._arrived)
@@ -71,15 +66,10 @@ class Matrix(Page):
         self.reveal(self._wanted_metric)
         self._wanted_metric = ""
         self.table.show(found.snapshots[::-1])
-        self.by_spend.foot = f"leaves out {count(found.unknown_runs, 'run')} of unknown cost" * bool(
-            found.unknown_runs
-        )
+        unknown = found.unknown_runs
+        self.by_spend.foot = f"leaves out {count(unknown, 'run')} of unknown cost" if unknown else ""
         self.spend.note = [(f"last {count(found.spend.days, 'day')}", "muted")]
         self.spend.show(_spend(found.spend), keep_place=True)
-
-    def _moved(self) -> None:
-        self._name_plots()
-        self.cockpit.redraw()
 
     def _name_plots(self) -> None:
         if trend := self.metrics.current:
@@ -90,7 +80,7 @@ class Matrix(Page):
         return f"{NOTHING} The first fire adds a row." if self._found else "Reading…"
 
     def _metric(self, trend: Trend, width: int) -> Line:
-        return instruments.trend_row(trend, max(len(other.name) for other in self.metrics.items), width)
+        return overview_rows.trend_row(trend, max(len(other.name) for other in self.metrics.items), width)
 
     def _plot(self, width: int, height: int, *, by_spend: bool) -> list[Line]:
         trend = self.metrics.current
@@ -107,30 +97,28 @@ class Matrix(Page):
         return drawn if len(drawn) > 1 else lines.wrapped(drawn, width)
 
     def _columns(self, width: int) -> list[tuple[str, int]]:
-        """As many whole columns as fit, among them the selected metric's."""
+        """Returns the name and width of as many columns as fit, among them the selected metric's."""
         columns = [(trend.name, min(max(len(trend.name), 9), 20)) for trend in self.metrics.items]
         room, first = width - lines.width_of(self._lead(width, "", "", "")), 0
-        while (
-            first < self.metrics.index
-            and sum(n + 1 for _, n in columns[first : self.metrics.index + 1]) > room
-        ):
+        selected = self.metrics.index
+        while first < selected and sum(size + 1 for _, size in columns[first : selected + 1]) > room:
             first += 1
         return [(name, size) for name, size in columns[first:] if (room := room - size - 1) >= -1]
 
     def _lead(self, width: int, row: str, when: str, commit: str) -> Line:
         number = cell(row, max(3, len(self.table.items[0].row.id)), "muted")
-        return number + (cell(when, 11, "muted") + cell(commit, 7, "info")) * (width >= 70)
+        return [*number, *cell(when, 11, "muted"), *cell(commit, 7, "info")] if width >= 70 else number
 
     def _heading(self, width: int) -> Line:
         chosen = self.metrics.current and self.metrics.current.name
-        names = [cell(name, size, "bold" * (name == chosen)) for name, size in self._columns(width)]
+        names = [cell(name, size, "bold" if name == chosen else "") for name, size in self._columns(width)]
         return self._ending([*self._lead(width, "row", "when", "commit"), *chain(*names)], "why", width)
 
     def _row(self, one: Snapshot, width: int) -> Line:
         line = self._lead(width, one.row.id, short_stamp(one.row.at), one.row.commit[:7])
         for name, size in self._columns(width):
             value, moved = one.row.cells.get(name, ""), one.moved.get(name, "same")
-            mark, role = figures.MOVES[moved] if moved != "same" else ("", "warn" * (value is None))
+            mark, role = formats.MOVES[moved] if moved != "same" else ("", "warn" if value is None else "")
             line += cell(f"{shown(value)} {mark}".strip(), size, role)
         return self._ending(line, one.row.why, width)
 
@@ -143,27 +131,21 @@ def _spend(spend: Spend) -> list[Paragraph]:
         return prose("No agent has run yet.", "muted")
     facts = [(spend.total.money, "in all"), (str(spend.convergent_changes), "convergent changes")]
     if spend.convergent_changes:
-        each = figures.known_cost(spend.cost_per_change, spend.total.unknown_runs, spend.total.estimated)
+        each = formats.known_cost(spend.cost_per_change, spend.total.unknown_runs, spend.total.estimated)
         facts.append((each, "a change"))
     if spend.moved_nothing is not None:
         facts.append((f"{spend.moved_nothing:.0%}", "moved nothing"))
     paragraphs = [Paragraph([(f"{figure:>7} ", "bold"), (words, "muted")], 8) for figure, words in facts]
     days = {day[5:]: total for day, total in sorted(spend.by_day.items(), reverse=True)}
     for title, totals in (("By loop", spend.by_loop), ("By model", spend.by_model), ("By day", days)):
-        paragraphs += [Paragraph([]), Paragraph([(title, "accent bold")], heading=True), *_shares(totals)]
+        paragraphs += [lines.BLANK, lines.heading(title), *_shares(totals)]
     return paragraphs
 
 
 def _shares(totals: dict[str, Total]) -> list[Paragraph]:
     most = max(total.cost or 0 for total in totals.values()) or 1
-    return [
-        Paragraph(
-            [
-                *figures.bar((total.cost or 0) / most, 6, "accent"),
-                (f" {figures.spent(total):>7} ", ""),
-                (name, "muted"),
-            ],
-            15,
-        )
-        for name, total in totals.items()
-    ]
+    paragraphs = []
+    for name, total in totals.items():
+        bar = formats.bar((total.cost or 0) / most, 6, "accent")
+        paragraphs.append(Paragraph([*bar, (f" {formats.spent(total):>7} ", ""), (name, "muted")], 15))
+    return paragraphs

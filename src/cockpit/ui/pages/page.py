@@ -1,24 +1,23 @@
 """What every screen has: panes side by side, one of them active."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
 from textual.widget import Widget
 
+from cockpit.ui.base_app import BaseApp
+from cockpit.ui.drawing.lines import WIDE
 from cockpit.ui.panes.pane import Pane
 
-if TYPE_CHECKING:
-    from cockpit.ui.app import Cockpit
-
-WIDE = 110  # columns from which a list and its detail stand side by side
 Places = dict[Pane, Region]
 
 
 def stack(area: Region, *parts: tuple[Pane, int | None]) -> Places:
-    """From top to bottom. A pane with no height given takes what is left; one of height 0 is not shown."""
+    """Places panes from top to bottom. A height of None takes what is left, and 0 hides the pane."""
     places, y, rest = {}, area.y, area.height - sum(height or 0 for _, height in parts)
     for pane, wanted in parts:
         height = min(max(rest, 3) if wanted is None else wanted, area.bottom - y)
@@ -35,6 +34,8 @@ def list_and_detail(area: Region, items: int, share: float = 0.4) -> tuple[Regio
 
 
 class _Tiles(Layout):
+    """Has Textual put each pane where the page's `place` says."""
+
     name = "tiles"
 
     def arrange(
@@ -46,14 +47,14 @@ class _Tiles(Layout):
 
 class Page(Widget):
     scopes: tuple[str, ...] = ("panes",)
-    leading: tuple[str, ...] = ()  # the actions whose hints come first in the footer
-    needs_news = True  # it is drawn from the workspace's ledger
+    first_hints: tuple[str, ...] = ()  # the actions whose hints come first in the footer
+    needs_news = True  # The page shows nothing until the ledger has been read.
+    cockpit = getters.app(BaseApp)
 
-    def __init__(self, stops: Sequence[Pane], others: Sequence[Pane] = ()) -> None:
-        """`stops` are the panes that tab goes through."""
+    def __init__(self, tab_stops: Sequence[Pane], others: Sequence[Pane] = ()) -> None:
         super().__init__()
-        self.stops, self.panes = list(stops), [*stops, *others]
-        self.active, self.zoomed = stops[0], False
+        self.tab_stops, self.panes = list(tab_stops), [*tab_stops, *others]
+        self.active, self.zoomed = tab_stops[0], False
         self.active.active = True
         self._tiles, self._places = _Tiles(), Places()
 
@@ -61,33 +62,29 @@ class Page(Widget):
         raise NotImplementedError
 
     def update(self) -> None:
-        """It has come into view, or there is news while it is."""
+        """Is called when the page comes into view, and for all news while it is in view."""
 
     def leave(self) -> None:
-        """It has gone out of view."""
+        """Is called when the page goes out of view."""
 
     def reveal(self, subject: str) -> None:
-        """Another screen has sent the operator here, to look at this."""
+        """Brings into view the task, decision or metric for which another page has sent the operator here."""
 
     def reachable(self, pane: Pane) -> bool:
-        """Whether tab stops there now."""
+        """Returns whether the tab key stops at that pane now."""
         return True
 
-    def elsewhere(self) -> str | None:
-        """The project under the cursor, if it is not the one that the screen is in."""
+    def other_project(self) -> str | None:
+        """Returns the project under the cursor, if it is not the one that the screen is in."""
         return None
 
     def step_back(self) -> bool:
-        """Undo a search, a filter or marks. False if there was none."""
+        """Undoes a search, a filter or marks. Returns False if there was none."""
         return False
 
-    def onward(self, what: str, area: Region) -> str:
-        """For the foot of a pane that shares its place with the next one on a narrow screen."""
-        return f"{self.cockpit.key('next_pane')} goes on to {what}" * (area.width < WIDE)
-
-    @property
-    def cockpit(self) -> "Cockpit":
-        return cast("Cockpit", self.app)
+    def tab_hint(self, what: str, area: Region) -> str:
+        """Says how to reach a pane that a narrow screen hides behind another."""
+        return f"{self.cockpit.key('next_pane')} goes on to {what}" if area.width < WIDE else ""
 
     @property
     def layout(self) -> Layout:
@@ -98,8 +95,8 @@ class Page(Widget):
 
     def tiles(self, area: Region) -> Places:
         self._places = self._wanted(area)
-        if self._places and self.active not in self._places:  # a resize has left no room for it
-            self.activate(self.stops[0])
+        if self._places and self.active not in self._places:  # A resize has left no room for it.
+            self.activate(self.tab_stops[0])
             self._places = self._wanted(area)
             self.call_after_refresh(self.cockpit.redraw)
         return self._places
@@ -111,7 +108,7 @@ class Page(Widget):
 
     def redraw(self) -> None:
         if self.outer_size and self._wanted(self.outer_size.region) != self._places:
-            self.active.refresh(layout=True)  # only a child's request makes Textual arrange them anew
+            self.active.refresh(layout=True)  # Textual arranges the panes anew only if one of them asks.
         for pane in self._wanted(self.outer_size.region):
             pane.redraw()
 
@@ -119,16 +116,16 @@ class Page(Widget):
         self.active.active, pane.active, self.active = False, True, pane
 
     def on_pane_clicked(self, message: Pane.Clicked) -> None:
-        if message.pane in self.stops:
+        if message.pane in self.tab_stops:
             self.activate(message.pane)
         self.cockpit.redraw()
 
     def _cycle(self, by: int) -> None:
-        stops = [pane for pane in self.stops if pane is self.active or self.reachable(pane)]
+        stops = [pane for pane in self.tab_stops if pane is self.active or self.reachable(pane)]
         self.activate(stops[(stops.index(self.active) + by) % len(stops)])
 
     def cannot_next_pane(self) -> str | None:
-        return None if len(self.stops) > 1 else "this screen has only one pane"
+        return None if len(self.tab_stops) > 1 else "this screen has only one pane"
 
     cannot_previous_pane = cannot_next_pane
 
@@ -139,9 +136,8 @@ class Page(Widget):
         self._cycle(-1)
 
     def cannot_open(self) -> str | None:
-        return (
-            None if self.active is self.stops[0] and len(self.stops) > 1 else "there is nothing to open here"
-        )
+        has_detail = self.active is self.tab_stops[0] and len(self.tab_stops) > 1
+        return None if has_detail else "there is nothing to open here"
 
     def do_open(self) -> object:
         self._cycle(1)
@@ -151,13 +147,13 @@ class Page(Widget):
         self.zoomed = not self.zoomed
 
     def hint_back(self) -> str:
-        return "back" if self.zoomed or self.active is not self.stops[0] else ""
+        return "back" if self.zoomed or self.active is not self.tab_stops[0] else ""
 
     async def do_back(self) -> None:
         if self.step_back():
             return
-        if self.zoomed or self.active is not self.stops[0]:
+        if self.zoomed or self.active is not self.tab_stops[0]:
             self.zoomed = False
-            self.activate(self.stops[0])
+            self.activate(self.tab_stops[0])
         elif self.cockpit.news:
             await self.cockpit.show("overview")

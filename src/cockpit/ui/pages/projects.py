@@ -3,16 +3,16 @@
 from textual.geometry import Region
 
 from cockpit.hub.membership import Member
-from cockpit.ui import board, documents, lines
-from cockpit.ui.fleet import Fleet, Seen
-from cockpit.ui.lines import Line
+from cockpit.ui.drawing import documents, lines, project_rows
+from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, prose
 from cockpit.ui.pages.autonomy import level_sections
 from cockpit.ui.pages.inbox import Inbox
-from cockpit.ui.pages.page import WIDE, Places, list_and_detail, stack
+from cockpit.ui.pages.inbox_cursor import Waiting
+from cockpit.ui.pages.page import Places, list_and_detail, stack
 from cockpit.ui.panes.pane import FRAME, Pane
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
-from cockpit.ui.tray import Waiting
+from cockpit.ui.projects_feed import ProjectsFeed, Reading
 
 ROOMY = 30  # rows from which the projects stay in view beside a decision
 
@@ -20,149 +20,150 @@ ROOMY = 30  # rows from which the projects stay in view beside a decision
 class Projects(Inbox):
     def __init__(self) -> None:
         super().__init__()
-        self.board = Rows[Member](
+        self.projects = Rows[Member](
             "Projects",
-            lambda member: member,
             self._project_row,
+            key=lambda member: member,
             empty=lambda: "Reading the list…",
             moved=self._refresh,
-            heading=lambda width: board.heading(self._names, width),
+            heading=lambda width: project_rows.heading(self._name_width, width),
         )
         self.about = Reader("Project")
         self.advice = Pane("More projects", lambda width, height: self._advice(width))
-        self.fleet = Fleet(lambda call: self.cockpit.call_later(call), self._news)
-        self._described: Seen | None = None
+        self.feed = ProjectsFeed(lambda call: self.cockpit.call_later(call), self._news)
+        self._described: Reading | None = None
         self._levels: dict[Member, list[Paragraph]] = {}
-        self._due = False
-        self.list.title, self.list.quiet = "Inbox of all projects", True
-        self.stops = [self.board, self.about, *self.stops]
-        self.panes = [*self.stops, self.advice]
-        self.list.active, self.board.active, self.active = False, True, self.board
+        self._refresh_is_due = False
+        self.list.title, self.list.hides_cursor = "Inbox of all projects", True
+        self.tab_stops = [self.projects, self.about, *self.tab_stops]
+        self.panes = [*self.tab_stops, self.advice]
+        self.list.active, self.projects.active, self.active = False, True, self.projects
         self.scopes = ("projects", "panes")
 
     @property
     def _answering(self) -> bool:
-        return self.active not in (self.board, self.about)
+        return self.active not in (self.projects, self.about)
 
     @property
     def in_view(self) -> bool:
         return super().in_view and self._answering
 
     @property
-    def _seen(self) -> Seen | None:
-        return self.fleet.seen.get(self.board.current) if self.board.current else None
+    def _reading(self) -> Reading | None:
+        return self.feed.readings.get(self.projects.current) if self.projects.current else None
 
     @property
-    def _names(self) -> int:
-        return max(7, min(max(len(member.name) for member in self.board.items), self.board.room.width // 4))
+    def _name_width(self) -> int:
+        longest = max(len(member.name) for member in self.projects.items)
+        return max(7, min(longest, self.projects.room.width // 4))
 
     def waiting(self) -> list[Waiting]:
         found = [
-            Waiting(seen.ws, decision, member.name)
-            for member in self.fleet.members
-            if (seen := self.fleet.seen.get(member)) and seen.ws
-            for decision in seen.project.decisions
+            Waiting(reading.ws, decision, member.name)
+            for member in self.feed.members
+            if (reading := self.feed.readings.get(member)) and reading.ws
+            for decision in reading.project.decisions
         ]
         return sorted(found, key=lambda entry: entry.decision.at)
 
     def place(self, area: Region) -> Places:
-        lone, listed = len(self.board.items) == 1, max(len(self.board.items), 1) + 1 + FRAME.height
+        lone, listed = len(self.projects.items) == 1, max(len(self.projects.items), 1) + 1 + FRAME.height
         if self._answering:
-            top, rest = area.split_horizontal(min(listed, area.height // 4) * (area.height >= ROOMY))
-            return {**stack(top, (self.board, top.height)), **super().place(rest)}
+            top, rest = area.split_horizontal(min(listed, area.height // 4) if area.height >= ROOMY else 0)
+            return {**stack(top, (self.projects, top.height)), **super().place(rest)}
         height = min(listed, area.height * 3 // 5 if area.height >= ROOMY else area.height // 2)
-        advice = (len(self._advice(area.width - FRAME.width)) + FRAME.height) * lone
+        advice = len(self._advice(area.width - FRAME.width)) + FRAME.height if lone else 0
         top, rest = area.split_horizontal(height + advice)
         listing, detail = list_and_detail(rest, len(self.list.items), 0.36)
         if area.width >= WIDE:
             detail, listing = rest.split_vertical(area.width * 11 // 20)
         else:
             detail, listing = rest.split_horizontal(rest.height - listing.height)
-        return {
-            **stack(top, (self.board, height), (self.advice, advice)),
-            self.about: detail,
-            self.list: listing,
-        }
+        above = stack(top, (self.projects, height), (self.advice, advice))
+        return {**above, self.about: detail, self.list: listing}
 
     def _advice(self, width: int) -> list[Line]:
-        return lines.wrapped(lines.paragraphs(board.LONE, "muted"), width)
+        return lines.wrapped(lines.paragraphs(project_rows.LONE, "muted"), width)
 
     def _project_row(self, member: Member, width: int) -> Line:
-        seen = self.fleet.seen.get(member)
-        return board.row(member.name, seen and seen.project, self._is_here(member), self._names, width)
+        reading = self.feed.readings.get(member)
+        project = reading.project if reading else None
+        return project_rows.row(member.name, project, self._is_here(member), self._name_width, width)
 
     def _is_here(self, member: Member) -> bool:
         return member.state_dir == str(self.cockpit.ws.state_dir)
 
     def update(self) -> None:
-        fleet, first = self.fleet, not self.board.items
-        fleet.watch(self.cockpit.ws)
-        self.board.show(fleet.members)
+        feed, first = self.feed, not self.projects.items
+        feed.start_list(self.cockpit.ws)
+        self.projects.show(feed.members)
         if first:
-            self.board.select(next(filter(self._is_here, fleet.members), None))
-        read = [seen.project for seen in fleet.seen.values()]
-        self.board.note = board.sums(read, len(fleet.members)) if fleet.members else []
-        if not self._answering:  # no decision is on screen, so the cursor waits at the oldest
-            self.tray.choose(None, sought=False)
+            self.projects.select(next(filter(self._is_here, feed.members), None))
+        read = [reading.project for reading in feed.readings.values()]
+        self.projects.note = project_rows.sums(read, len(feed.members)) if feed.members else []
+        if not self._answering:  # No decision is on screen, so the cursor waits at the oldest.
+            self.cursor.choose(None, by_hand=False)
         super().update()
         self._describe()
-        self.call_after_refresh(fleet.follow, self.cockpit.ws)  # the names are painted first
+        # The names are painted before the threads that read the projects compete for the CPU.
+        self.call_after_refresh(feed.start_projects, self.cockpit.watcher, self.cockpit.ws.clock)
 
     def leave(self) -> None:
-        self.fleet.rest()
+        self.feed.stop()
         super().leave()
 
     def on_unmount(self) -> None:
-        self.fleet.rest()
+        self.feed.stop()
 
     def _news(self) -> None:
-        """Twenty projects that report together cost one repaint."""
-        if not self._due:
-            self._due = True
+        """Schedules one refresh, however many projects report at the same time."""
+        if not self._refresh_is_due:
+            self._refresh_is_due = True
             self.cockpit.call_later(self._refresh)
 
     def _refresh(self) -> None:
-        self._due = False
-        if self.cockpit.page is self:
-            self.cockpit.hear(
-                *((seen.ws, seen.project.decisions) for seen in self.fleet.seen.values() if seen.ws)
-            )
+        self._refresh_is_due = False
+        if self.display:
+            readings = self.feed.readings.values()
+            self.cockpit.ring_for(*((one.ws, one.project.decisions) for one in readings if one.ws))
             self.update()
             self.cockpit.redraw()
 
     def _describe(self) -> None:
-        member, seen, earlier = self.board.current, self._seen, self._described
-        self._described, self.about.title = seen, member.name if member else "Project"
-        if member is None or seen is None:
+        member, reading, earlier = self.projects.current, self._reading, self._described
+        self._described, self.about.title = reading, member.name if member else "Project"
+        if member is None or reading is None:
             self.about.show(prose("Reading…", "muted"))
             return
-        if seen is earlier:
+        if reading is earlier:
             return
 
         def show(keep_place: bool) -> None:
-            more = [*self._levels.get(member, []), *board.activity(seen.project)] if seen.ws else []
-            self.about.show([*board.trouble(seen.project), *more], keep_place=keep_place)
+            text = project_rows.trouble(reading.project)
+            if reading.ws:
+                text += [*self._levels.get(member, []), *project_rows.activity(reading.project)]
+            self.about.show(text, keep_place=keep_place)
 
         def arrived(level: list[Paragraph]) -> None:
-            self._levels[member] = [*level, Paragraph([])]
-            if self._described is seen:
+            self._levels[member] = [*level, lines.BLANK]
+            if self._described is reading:
                 show(True)
 
         show(bool(earlier and earlier.project.path == member.path))
-        if seen.ws:
+        if reading.ws:
             self.cockpit.read(
                 "level",
                 lambda ws: documents.of(level_sections(ws)),
                 arrived,
                 failed=lambda why: arrived(prose(f"? Its level cannot be read: {why}", "warn")),
-                ws=seen.ws,
+                ws=reading.ws,
             )
 
     def activate(self, pane: Pane) -> None:
         was = self._answering
         super().activate(pane)
         self.scopes = Inbox.scopes if self._answering else ("projects", "panes")
-        self.list.quiet = not self._answering
+        self.list.hides_cursor = not self._answering
         if was != self._answering:
             Inbox.leave(self)
             self._show()
@@ -170,31 +171,28 @@ class Projects(Inbox):
     def _nothing(self) -> str:
         return "Plans, finished work and questions from every project come here."
 
-    def elsewhere(self) -> str | None:
-        member, entry = self.board.current, self.tray.current
+    def other_project(self) -> str | None:
+        member, entry = self.projects.current, self.cursor.current
         if self._answering:
             return entry.project if entry and entry.ws.root != self.cockpit.ws.root else None
         return member.name if member and not self._is_here(member) else None
 
     def cannot_all_decisions(self) -> str | None:
-        return None if self.tray.entries else "nothing waits for you"
+        return None if self.cursor.entries else "nothing waits for you"
 
     def do_all_decisions(self) -> None:
-        name = self.board.current and self.board.current.name
-        if own := next((entry for entry in self.tray.entries if entry.project == name), None):
-            self.tray.choose(own, sought=False)
+        name = self.projects.current and self.projects.current.name
+        if own := next((entry for entry in self.cursor.entries if entry.project == name), None):
+            self.cursor.choose(own, by_hand=False)
         self.activate(self.list)
 
     def cannot_open(self) -> str | None:
         if self._answering:
             return super().cannot_open()
-        if self._seen is None:
+        if self._reading is None:
             return "it has not been read yet"
-        return (
-            None
-            if self._seen.ws
-            else f"{self._seen.project.name} cannot be read: {self._seen.project.problem}"
-        )
+        project = self._reading.project
+        return None if self._reading.ws else f"{project.name} cannot be read: {project.problem}"
 
     def hint_open(self) -> str:
         return super().hint_open() if self._answering else "go in"
@@ -203,14 +201,14 @@ class Projects(Inbox):
         if self._answering:
             await super().do_open()
             return
-        assert self.board.current and self._seen and self._seen.ws
-        if self._is_here(self.board.current):
+        assert self.projects.current and self._reading and self._reading.ws
+        if self._is_here(self.projects.current):
             await self.cockpit.show("overview")
-        elif self._seen.ws.git_dir.is_dir():
-            await self.cockpit.switch(self._seen.ws)
+        elif self._reading.ws.git_dir.is_dir():
+            await self.cockpit.switch(self._reading.ws)
 
     async def do_back(self) -> None:
-        if self.active in (self.table, self.evidence) and not self.tray.marks:
+        if self.active in (self.table, self.evidence) and not self.cursor.marks:
             self.zoomed = False
             self.activate(self.list)
         else:

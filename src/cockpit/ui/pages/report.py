@@ -5,9 +5,11 @@ import time
 from textual.geometry import Region
 
 from cockpit.operator.views.evidence import Section
-from cockpit.ui import documents, feed
+from cockpit.ui import feed
+from cockpit.ui.drawing import documents
+from cockpit.ui.drawing.lines import Paragraph, prose
 from cockpit.ui.pages.page import Page, Places
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.workspace.workspace import Workspace
 
 
@@ -18,7 +20,7 @@ class Report(Page):
         super().__init__([self.reader])
 
     def sections(self, ws: Workspace) -> list[Section]:
-        """Runs on a worker."""
+        """Returns the page's text. It runs on a worker thread."""
         raise NotImplementedError
 
     def place(self, area: Region) -> Places:
@@ -33,7 +35,7 @@ class Report(Page):
         def show(paragraphs: list[Paragraph]) -> None:
             self.reader.show(paragraphs, keep_place=True)
 
-        if self.cockpit.glance.running and time.monotonic() < self._due:  # news comes every second then
+        if self.cockpit.summary.running and time.monotonic() < self._due:  # A fire brings news every second.
             return
         self._due = time.monotonic() + feed.QUIET
         self.cockpit.read(

@@ -6,11 +6,11 @@ from cockpit.config.schema import CONFIG_FILE
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
 from cockpit.operator.views.evidence import Section
-from cockpit.ui import documents, lines
-from cockpit.ui.lines import Line
-from cockpit.ui.pages.page import WIDE, Page, Places, stack
+from cockpit.ui.drawing import documents, lines
+from cockpit.ui.drawing.lines import WIDE, Line, prose
+from cockpit.ui.pages.page import Page, Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
-from cockpit.ui.panes.reader import Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
@@ -21,9 +21,7 @@ class Setup(Page):
 
     def __init__(self) -> None:
         self.found = Pane("Set up cockpit", lambda width, height: self._found(width))
-        self.offers = Rows[Offer](
-            "Measure the product", lambda offer: offer.name, self._row, empty=self._no_offers
-        )
+        self.offers = Rows("Measure the product", self._row, key=lambda one: one.name, empty=self._no_offers)
         self.file = Reader(CONFIG_FILE)
         self._draft: init.Draft | None = None
         self._taken: set[str] = set()
@@ -61,20 +59,17 @@ class Setup(Page):
             self.file.show(prose("Not drafted yet.", "muted"))
 
     def _found(self, width: int) -> list[Line]:
+        if self._problem:
+            return lines.wrap([(f"✗ {self._problem}", "bad")], width)
         if self._draft is None:
-            words = (
-                (f"✗ {self._problem}", "bad") if self._problem else ("Looking at the repository…", "muted")
-            )
-            return lines.wrap([words], width)
+            return lines.wrap([("Looking at the repository…", "muted")], width)
         rows: list[Line] = []
         for fact in self._draft.summary():
             name, _, value = fact.partition(": ")
-            role = "warn" * value.startswith("none found")
+            role = "warn" if value.startswith("none found") else ""
             rows += lines.wrap([(f"{name:<12} ", "muted"), (value, role)], width, 13)
-        step = (
-            f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, and to try its "
-            "setup and checks. No model is called."
-        )
+        step = f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, "
+        step += "and to try its setup and checks. No model is called."
         return [*lines.wrap([("▸ ", "accent bold"), (step, "bold")], width, 2), [], *rows]
 
     def _no_offers(self) -> str:

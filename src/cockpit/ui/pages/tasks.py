@@ -9,12 +9,13 @@ from cockpit.model.text import one_line
 from cockpit.operator.actions import backlog
 from cockpit.operator.views import evidence, history
 from cockpit.operator.views.history import Standing
-from cockpit.ui import adding, documents, figures, lines
-from cockpit.ui.dialogs import confirm
-from cockpit.ui.lines import Line
+from cockpit.ui.dialogs import adding
+from cockpit.ui.dialogs.dialog import confirm
+from cockpit.ui.drawing import documents, formats, lines
+from cockpit.ui.drawing.lines import Line, Paragraph, prose
 from cockpit.ui.pages.page import Places, list_and_detail
 from cockpit.ui.pages.task_page import TaskPage
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
@@ -23,16 +24,16 @@ BATCH = 100  # finished tasks read at a time
 
 class Tasks(TaskPage):
     scopes = ("tasks", "task", "panes")
-    leading = ("add_task", "add_after", "decide", "edit", "drop")
+    first_hints = ("add_task", "add_after", "decide", "edit", "drop")
 
     def __init__(self) -> None:
-        self.list = Rows[Standing](
-            "Tasks", lambda one: one.task.id, self._row, empty=self._empty, moved=self._moved
+        self.list = Rows(
+            "Tasks", self._row, key=lambda one: one.task.id, empty=self._empty, moved=self._moved
         )
         self.detail = Reader("Task")
         self._limit, self._read = BATCH, False
         self._asked: Standing | None = None
-        self._sought = ""
+        self._to_reveal = ""
         super().__init__([self.list, self.detail])
 
     @property
@@ -48,18 +49,18 @@ class Tasks(TaskPage):
         return {self.list: listing, self.detail: detail}
 
     def update(self) -> None:
-        glance = self.cockpit.glance
-        self.list.note = [(f"{glance.open_tasks} open, {glance.tasks.get('shipped', 0)} shipped", "muted")]
+        summary = self.cockpit.summary
+        self.list.note = [(f"{summary.open_tasks} open, {summary.tasks.get('shipped', 0)} shipped", "muted")]
         self.cockpit.read("tasks", partial(history.tasks, closed=self._limit), self._arrived)
 
     def reveal(self, subject: str) -> None:
-        self._sought = subject
+        self._to_reveal = subject
 
     def _arrived(self, tasks: list[Standing]) -> None:
         self._read = True
         self.list.show(tasks)
-        self.list.select(self._sought)
-        self._sought = ""
+        self.list.select(self._to_reveal)
+        self._to_reveal = ""
         self._show_task()
 
     def _moved(self) -> None:
@@ -67,7 +68,6 @@ class Tasks(TaskPage):
             self._limit *= 2
             self.update()
         self._show_task()
-        self.cockpit.redraw()
 
     def _show_task(self) -> None:
         asked, before = self.list.current, self._asked
@@ -82,7 +82,8 @@ class Tasks(TaskPage):
             self.detail.show(prose(task.title, "muted"))
 
         def gather(ws: Workspace) -> tuple[list[Paragraph], list[str]]:
-            return documents.of(evidence.of_task(ws, task)), history.in_the_way(ws, task.id) * task.open
+            obstacles = history.in_the_way(ws, task.id) if task.open else []
+            return documents.of(evidence.of_task(ws, task)), obstacles
 
         def arrived(found: tuple[list[Paragraph], list[str]]) -> None:
             if self._asked is asked:
@@ -98,16 +99,15 @@ class Tasks(TaskPage):
         return f"No tasks yet. Press {key('add_task')} to add one, {key('import_checklist')} to import a checklist."
 
     def _row(self, one: Standing, width: int) -> Line:
-        row = figures.task_row(one.task)
+        row = formats.task_row(one.task)
         if not one.waits_for:
             return row
-        room = max(width - lines.width_of(row) - 2, width // 3)  # a long title must not hide it
+        room = max(width - lines.width_of(row) - 2, width // 3)  # A long title must not hide the wait.
         return lines.spread(row, [(one_line(f"waits: {one.waits_for}", room), "muted")], width)
 
     def _decision(self) -> Decision | None:
-        return next(
-            (one for one in self.cockpit.glance.inbox if self.chosen and one.task == self.chosen.id), None
-        )
+        inbox = self.cockpit.summary.inbox
+        return next((one for one in inbox if self.chosen and one.task == self.chosen.id), None)
 
     def hint_open(self) -> str:
         return "read"
@@ -126,7 +126,7 @@ class Tasks(TaskPage):
 
     async def do_add_after(self) -> None:
         assert self.chosen
-        await adding.task_after(self.cockpit, self.chosen)
+        await adding.ask(self.cockpit, adding.task_after(self.chosen))
 
     def cannot_edit(self) -> str | None:
         task = self.chosen
@@ -141,9 +141,8 @@ class Tasks(TaskPage):
         task = self.chosen
         assert task
         drop = partial(self.cockpit.act, "dropping", lambda ws: backlog.drop(ws, task.id))
-        await confirm(
-            self.cockpit, f"Drop {task.id}?", f"{task.title}\nIts work stays on a ref.", "drop it", drop
-        )
+        about = f"{task.title}\nIts work stays on a ref."
+        await confirm(self.cockpit, f"Drop {task.id}?", about, "drop it", drop)
 
     def cannot_earlier(self) -> str | None:
         return self.cannot_edit() or (None if self.list.index else "it is first already")

@@ -1,34 +1,32 @@
 """A framed rectangle of lines, which repaints only the rows that have changed."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
+from dataclasses import dataclass
 
-from textual import events
+from textual import events, getters
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from cockpit.model.text import one_line
-from cockpit.ui import lines
-from cockpit.ui.lines import Line
-
-if TYPE_CHECKING:
-    from cockpit.ui.app import Cockpit
+from cockpit.ui.base_app import BaseApp
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line
 
 FRAME = Size(4, 2)  # borders, and a cell of padding on either side
-FAR = 10**9  # rows: as far as it goes
+FAR = 10**9  # Moving by this many rows means to the very top or bottom.
 
 
 class Pane(Widget):
     ALLOW_SELECT = False
+    cockpit = getters.app(BaseApp)
     framed = True
     scopes: tuple[str, ...] = ()
 
+    @dataclass
     class Clicked(Message):
-        def __init__(self, pane: "Pane") -> None:
-            super().__init__()
-            self.pane = pane
+        pane: "Pane"
 
     def __init__(self, title: str = "", draw: Callable[[int, int], list[Line]] | None = None) -> None:
         super().__init__()
@@ -37,14 +35,10 @@ class Pane(Widget):
         self.foot = ""  # in the bottom border: what lies out of view
         self.active = False
         self.cursor_row: int | None = None
-        self.extent: tuple[float, float] | None = None  # the share of the whole that is in view
+        self.extent: tuple[float, float] | None = None  # where the view starts and ends, from 0 to 1
         self._draw = draw
         self._rows: list[Line] = []
         self._drawn = Size(0, 0)
-
-    @property
-    def cockpit(self) -> "Cockpit":
-        return cast("Cockpit", self.app)
 
     @property
     def room(self) -> Size:
@@ -54,10 +48,10 @@ class Pane(Widget):
         return self._draw(width, height) if self._draw else []
 
     def move(self, rows: int) -> None:
-        """The cursor, or else the view."""
+        """Moves the cursor by that many rows, or scrolls if the pane has no cursor."""
 
     def point(self, x: int, y: int) -> None:
-        """A click."""
+        """Handles a click at that cell inside the frame."""
 
     def redraw(self) -> None:
         if self._drawn != self.outer_size or not self._rows:
@@ -72,7 +66,7 @@ class Pane(Widget):
         if self._drawn != self.outer_size:
             self._drawn = self.outer_size
             self._rows = self._compose_rows()
-        return lines.strip(self._rows[y] if y < len(self._rows) else [], self.cockpit.palette.style)
+        return lines.strip(self._rows[y] if y < len(self._rows) else [], self.cockpit.scheme.style)
 
     def _compose_rows(self) -> list[Line]:
         width, height = self.room
@@ -133,7 +127,8 @@ class Pane(Widget):
 
     def on_click(self, event: events.Click) -> None:
         self.post_message(self.Clicked(self))
-        self.point(event.x - 2 * self.framed, event.y - self.framed)
+        left, top = (2, 1) if self.framed else (0, 0)
+        self.point(event.x - left, event.y - top)
 
     def on_mouse_scroll_down(self) -> None:
         self.move(2)

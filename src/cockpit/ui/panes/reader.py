@@ -1,23 +1,11 @@
 """A document to scroll through: evidence, a task, an audit trail, the help."""
 
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple
 
-from cockpit.ui import lines
-from cockpit.ui.lines import Line
-from cockpit.ui.panes import flow
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line, Paragraph
+from cockpit.ui.panes import scrolling
 from cockpit.ui.panes.pane import FAR, Pane
-
-
-class Paragraph(NamedTuple):
-    line: Line
-    indent: int = 0  # of the rows after its first
-    fill: str = ""  # the background, out to the edge
-    heading: bool = False
-
-
-def prose(text: str, roles: str = "") -> list[Paragraph]:
-    return [Paragraph(line) for line in lines.paragraphs(text, roles)]
 
 
 class Reader(Pane):
@@ -27,7 +15,7 @@ class Reader(Pane):
         super().__init__(title)
         self.paragraphs: list[Paragraph] = []
         self._headings: list[int] = []
-        self._place: flow.Place = (0, 0)
+        self._place: scrolling.Place = (0, 0)
 
     def show(self, paragraphs: list[Paragraph], *, keep_place: bool = False) -> None:
         self.paragraphs = paragraphs
@@ -47,25 +35,26 @@ class Reader(Pane):
     def before(self, item: int) -> int | None:
         return item - 1 if item else None
 
-    def _go(self, place: flow.Place) -> None:
-        end = flow.last_row(self, len(self.paragraphs) - 1)
-        self._place = min(place, flow.step(self, end, min(0, 1 - self.room.height)))
+    def _go(self, place: scrolling.Place) -> None:
+        end = scrolling.last_row(self, len(self.paragraphs) - 1)
+        self._place = min(place, scrolling.step(self, end, min(0, 1 - self.room.height)))
 
     def move(self, rows: int) -> None:
         if self.paragraphs:
-            self._go((max(rows, 0), 0) if abs(rows) == FAR else flow.step(self, self._place, rows))
+            self._go((max(rows, 0), 0) if abs(rows) == FAR else scrolling.step(self, self._place, rows))
 
     def draw(self, width: int, height: int) -> list[Line]:
         if not self.paragraphs:
             self.extent, self.foot = None, ""
             return []
         self._go(self._place)
-        shown, total = flow.take(self, self._place, height + 1), len(self.paragraphs)
+        shown, total = scrolling.take(self, self._place, height + 1), len(self.paragraphs)
         self.extent = self._place[0] / total, shown[height][0][0] / total if len(shown) > height else 1
         self.foot = self._below(shown[height][0][0]) if len(shown) > height else ""
         return [line for _, line in shown]
 
     def _below(self, item: int) -> str:
+        """Names the headings from that paragraph on, for the bottom border."""
         later = self._headings[bisect_left(self._headings, item) :][:8]
         return "↓ " + (" · ".join(self.paragraphs[n].line[0][0] for n in later) or "more")
 

@@ -1,10 +1,11 @@
 """A list with a cursor that stays on its item while the list changes around it."""
 
 from collections.abc import Callable, Hashable, Sequence
+from operator import attrgetter
 from typing import Generic, TypeVar
 
-from cockpit.ui import lines
-from cockpit.ui.lines import Line
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line
 from cockpit.ui.panes.pane import Pane
 
 T = TypeVar("T")
@@ -12,14 +13,14 @@ T = TypeVar("T")
 
 class Rows(Pane, Generic[T]):
     scopes = ("moving",)
-    quiet = False  # it shows its cursor only while it is active
+    hides_cursor = False  # If set, the cursor shows only while the pane is active.
 
     def __init__(
         self,
         title: str,
-        key: Callable[[T], Hashable],
         row: Callable[[T, int], Line],
         *,
+        key: Callable[[T], Hashable] = attrgetter("id"),
         empty: Callable[[], str] = lambda: "",
         moved: Callable[[], None] = lambda: None,
         heading: Callable[[int], Line] | None = None,
@@ -48,6 +49,7 @@ class Rows(Pane, Generic[T]):
     def move(self, rows: int) -> None:
         self.index = max(0, min(self.index + rows, len(self.items) - 1))
         self._moved()
+        self.cockpit.redraw()
 
     def point(self, x: int, y: int) -> None:
         index = self._first + y - bool(self._heading)
@@ -61,6 +63,7 @@ class Rows(Pane, Generic[T]):
         heading = [lines.tinted(self._heading(width), "muted")] if self._heading else []
         height, total = max(1, height - len(heading)), len(self.items)
         self._first = max(0, min(self._first, self.index, total - height), self.index - height + 1)
-        self.cursor_row = self.index - self._first + len(heading) if self.active or not self.quiet else None
+        shows_cursor = self.active or not self.hides_cursor
+        self.cursor_row = self.index - self._first + len(heading) if shows_cursor else None
         self.extent = self._first / total, min(1, (self._first + height) / total)
         return heading + [self._row(item, width) for item in self.items[self._first : self._first + height]]

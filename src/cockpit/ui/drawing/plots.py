@@ -5,23 +5,23 @@ from functools import lru_cache
 
 from textual_plotext.plot import Plot
 
-from cockpit.ui.lines import Line
+from cockpit.ui.drawing.lines import Line
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _DOTS = re.compile("([\u2801-\u28ff]+)")
-_LARGEST = 1e100  # plotext's arithmetic overflows near the largest floats
+_LARGEST = 1e100  # plotext's arithmetic overflows near the largest floats.
 
 
 @lru_cache(8)
 def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, x_form: str) -> list[Line]:
-    """`x_form` is how a figure on the x axis is written, such as "${:.2f}"."""
+    """`x_form` is the format of the labels on the x axis, such as "${:.2f}"."""
     if len(points) < 2 or width < 24 or height < 4:
         why = "A plot needs two values; each landing adds one." if len(points) < 2 else "No room for a plot."
         return [[(why, "muted")]]
     xs, ys = [x for x, _ in points], [max(-_LARGEST, min(y, _LARGEST)) for _, y in points]
     plot = Plot()
     plot.theme("clear")
-    plot._set_size(width, height)  # `plotsize` would cut it to the size that the terminal had at import
+    plot._set_size(width, height)  # `plotsize` would cut it to the size that the terminal had at import.
     plot.frame(False)
     plot.xaxes(True, False)
     plot.yaxes(True, False)
@@ -32,10 +32,8 @@ def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, 
     up = _ticks(ys, 3 if height >= 7 else 2)
     plot.xticks(list(across.values()), list(across))
     plot.yticks(up, [f"{y:.6g}" for y in up])
-    rows = _COLOURS.sub("", plot.build()).splitlines()
-    return [
-        [(part, "accent" if n % 2 else "muted") for n, part in enumerate(_DOTS.split(row))] for row in rows
-    ]
+    rows = [_DOTS.split(row) for row in _COLOURS.sub("", plot.build()).splitlines()]
+    return [[(part, "accent" if n % 2 else "muted") for n, part in enumerate(row)] for row in rows]
 
 
 def _ticks(values: list[float], most: int) -> list[float]:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from cockpit.model.text import count
 from cockpit.operator.views.projects import Project
-from cockpit.ui import figures, instruments, lines
-from cockpit.ui.lines import Line, Span
-from cockpit.ui.pages.page import WIDE
-from cockpit.ui.panes.reader import Paragraph, prose
+from cockpit.ui.drawing import formats, lines, overview_rows
+from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, Span, prose
 
 LONE = """This project is its own hub. To see several projects here, make a hub and add them:
   cockpit hub init ~/hub
@@ -40,11 +38,9 @@ def row(name: str, project: Project | None, here: bool, names: int, width: int) 
     for (text, role), size in zip(cells, _widths(width), strict=True):
         line += lines.cell(text, size, role)
     moved = "; ".join(project.movement)
-    return [
-        *line,
-        ("! export  " * bool(project.export), "warn"),
-        (moved or "no movement", "muted" * (not moved)),
-    ]
+    if project.export:
+        line.append(("! export  ", "warn"))
+    return [*line, (moved, "") if moved else ("no movement", "muted")]
 
 
 def _state(project: Project) -> Span:
@@ -59,17 +55,15 @@ def _spent(projects: Sequence[Project]) -> str:
     totals = [project.today for project in projects if project.today]
     unknown = sum(total.unknown_runs for total in totals) + len(projects) - len(totals)
     cost = sum(total.cost or 0 for total in totals)
-    return figures.known_cost(cost, unknown, any(total.estimated for total in totals))
+    return formats.known_cost(cost, unknown, any(total.estimated for total in totals))
 
 
 def sums(projects: Sequence[Project], listed: int) -> Line:
     if len(projects) < listed:
         return [(f"{len(projects)} of {listed} read", "muted")]
     unknown = sum(bool(project.problem) for project in projects)
-    return [
-        (f"{unknown} unknown · " * bool(unknown), "warn"),
-        (f"{count(listed, 'project')} · {_spent(projects)} today", "muted"),
-    ]
+    total = (f"{count(listed, 'project')} · {_spent(projects)} today", "muted")
+    return [(f"{unknown} unknown · ", "warn"), total] if unknown else [total]
 
 
 def trouble(project: Project) -> list[Paragraph]:
@@ -81,11 +75,11 @@ def trouble(project: Project) -> list[Paragraph]:
 
 def activity(project: Project) -> list[Paragraph]:
     names = max(len(loop.name) for loop in project.loops)
-    rows = [Paragraph([("Loops", "accent bold")], heading=True)]
+    rows = [lines.heading("Loops")]
     for loop in project.loops:
-        mark, role = instruments.loop_mark(loop)
+        mark, role = overview_rows.loop_mark(loop)
         said = [(f"{loop.task} " if loop.task else "", "accent"), (loop.detail, "muted")]
         line = [(f"{mark} ", role), *lines.cell(loop.name, names), *lines.cell(loop.state, 7, role), *said]
         rows.append(Paragraph(line, names + 11))
-    rows += [Paragraph([]), Paragraph([("This week", "accent bold")], heading=True)]
+    rows += [lines.BLANK, lines.heading("This week")]
     return rows + prose("\n".join(project.movement) or "Nothing shipped, and no metric moved.")

@@ -1,4 +1,4 @@
-"""What the overview's panes say, as lines made from a glance."""
+"""What the overview's panes say, as lines made from a summary."""
 
 import math
 from collections.abc import Sequence
@@ -13,9 +13,9 @@ from cockpit.operator.views.status import LoopStatus
 from cockpit.operator.views.trends import Trend
 from cockpit.rules.budget import WARN_AT
 from cockpit.rules.metrics import shown
-from cockpit.ui import figures, lines
-from cockpit.ui.figures import age, minutes, short
-from cockpit.ui.lines import Line, Span
+from cockpit.ui.drawing import formats, lines
+from cockpit.ui.drawing.formats import age, minutes, short
+from cockpit.ui.drawing.lines import Line, Span
 
 _STATES = {"running": ("●", "good"), "idle": ("○", "muted"), "off": ("–", "muted")}
 
@@ -24,23 +24,25 @@ def loop_mark(loop: LoopStatus) -> Span:
     return _STATES.get(loop.state, ("‖", "warn"))
 
 
-def loop_row(loop: LoopStatus, glance: Glance, load: Load | None, width: int) -> Line:
+def loop_row(loop: LoopStatus, summary: Glance, load: Load | None, width: int) -> Line:
     mark, role = loop_mark(loop)
-    names = min(14, max(len(other.name) for other in glance.status.loops))
+    names = min(14, max(len(other.name) for other in summary.status.loops))
     left = [(f"{mark} ", role), *lines.cell(loop.name, names, "muted" if loop.state == "off" else "bold")]
     roomy = width >= 45
     if loop.state == "running":
-        doing = figures.progress(loop.detail)[0 if roomy else -1 :]
+        doing = formats.progress(loop.detail)[0 if roomy else -1 :]
         left += [(f"{loop.task} " if loop.task else "", "accent"), *doing]
-        right = f"{load_text(load)} {age(glance.now - glance.fires[loop.name].at)}".strip()
+        right = f"{load_text(load)} {age(summary.now - summary.fires[loop.name].at)}".strip()
         if lines.width_of(left) + len(right) >= width:
             right = load_text(load).replace(" cpu", "")
-        return lines.spread(left, [(right, "good")] * roomy, width)
+        return lines.spread(left, [(right, "good")] if roomy else [], width)
+    if roomy:
+        left.append((loop.detail, "muted"))
     if loop.state != "idle":
-        return lines.spread([*left, (loop.detail * roomy, "muted")], [(loop.state, role)], width)
-    wait = (loop.next_fire or 0) - glance.now
-    when = "idle" if not glance.status.supervisor else f"in {minutes(wait)}" if wait > 0 else "due"
-    return lines.spread([*left, (loop.detail * roomy, "muted")], [(when, "muted")], width)
+        return lines.spread(left, [(loop.state, role)], width)
+    wait = (loop.next_fire or 0) - summary.now
+    when = "idle" if not summary.status.supervisor else f"in {minutes(wait)}" if wait > 0 else "due"
+    return lines.spread(left, [(when, "muted")], width)
 
 
 def load_text(load: Load | None) -> str:
@@ -50,28 +52,21 @@ def load_text(load: Load | None) -> str:
 
 
 def decision_row(decision: Decision, now: float, width: int, where: str = "") -> Line:
-    kind = lines.cell(decision.kind, 8 if width >= 40 else max(5, len(decision.kind)), _kind_role(decision))
+    role = f"{formats.KIND_ROLES.get(decision.kind, 'warn')} bold"
+    kind = lines.cell(decision.kind, 8 if width >= 40 else max(5, len(decision.kind)), role)
     right = [(f"{decision.task or ''} {minutes(now - decision.at):>3}".lstrip(), "muted")]
-    return lines.spread([*kind, (where, "info"), (decision.title, "")], right * (width >= 50), width)
-
-
-def _kind_role(decision: Decision) -> str:
-    return f"{figures.KIND_ROLES.get(decision.kind, 'warn')} bold"
+    return lines.spread([*kind, (where, "info"), (decision.title, "")], right if width >= 50 else [], width)
 
 
 def trend_row(trend: Trend, names: int, width: int) -> Line:
-    mark, role = figures.MOVES[trend.moved] if trend.latest is not None else ("?", "warn")
+    mark, role = formats.MOVES[trend.moved] if trend.latest is not None else ("?", "warn")
     start = trend.values[0] if trend.values else None
-    was = (
-        f"{shown(start)} → "
-        if width >= 45 and isinstance(trend.latest, float) and start != trend.latest
-        else ""
-    )
-    right = [(was, "muted"), (shown(trend.latest), "bold"), (f" {mark}", role)]
+    right = [(shown(trend.latest), "bold"), (f" {mark}", role)]
+    if width >= 45 and isinstance(trend.latest, float) and start != trend.latest:
+        right.insert(0, (f"{shown(start)} → ", "muted"))
     names = min(names, width // 2 - 2)
-    spark = figures.sparkline(
-        trend.values, width - names - 2 - max(lines.width_of(right), 14 * (width >= 45))
-    )
+    right_width = max(lines.width_of(right), 14 if width >= 45 else 0)
+    spark = formats.sparkline(trend.values, width - names - 2 - right_width)
     return lines.spread([*lines.cell(trend.name, names), (spark, role)], right, width)
 
 
@@ -81,13 +76,14 @@ def _label(word: str, width: int) -> Line:
 
 def _gauge(label: str, used: float | None, cap: float, words: str, width: int) -> Line:
     share = (used or 0) / cap if cap else float(bool(used))
-    words += "!" * (share >= 1)
+    if share >= 1:
+        words += "!"
     room = max(len(words), 11 if width >= 32 else 9)
     name = _label(label, width)
     length = width - lines.width_of(name) - room - 1
     if length < 3:
         return lines.fit(lines.spread(name, [(words, "warn" if share >= WARN_AT else "")], width), width)
-    return [*name, *figures.bar(share, length), (f" {words:<{room}}", "")]
+    return [*name, *formats.bar(share, length), (f" {words:<{room}}", "")]
 
 
 def _money(amount: float) -> str:
@@ -97,14 +93,11 @@ def _money(amount: float) -> str:
 def _pairs(gauges: Sequence[tuple[str, float | None, float, str]], width: int) -> list[Line]:
     half = (width - 2) // 2
     cells = [_gauge(*gauge, half) for gauge in gauges]
-    return [
-        [*cells[n], ("  ", ""), *(cells[n + 1] if n + 1 < len(cells) else [])]
-        for n in range(0, len(cells), 2)
-    ]
+    return [lines.joined(pair) for pair in zip(cells[::2], [*cells[1::2], []], strict=False)]
 
 
 def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line]:
-    """The five budgets of one run."""
+    """Returns a gauge for each of a fire's five budgets, and its thrash signals."""
     spent, caps = fire.spent if fire else Spent(), (fire and fire.caps) or caps
     cost = "?" if spent.cost is None else dollars(spent.cost, spent.estimated)
     gauges = [
@@ -124,44 +117,35 @@ def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line
     return whole if len(whole) <= height else rows + evidence
 
 
-def today(glance: Glance, width: int) -> list[Line]:
-    total, cost, tokens = glance.today, glance.ceilings["cost"], glance.ceilings["tokens"]
-    spent = figures.spent(total)
+def today(summary: Glance, width: int) -> list[Line]:
+    total, cost, tokens = summary.today, summary.ceilings["cost"], summary.ceilings["tokens"]
+    spent = formats.spent(total)
     money = spent if math.isinf(cost.ceiling) else f"{spent}/{_money(cost.ceiling)}"
-    rows = _pairs(
-        [
-            ("money", cost.spent, cost.ceiling, money),
-            ("tokens", tokens.spent, tokens.ceiling, f"{short(tokens.spent)}/{short(tokens.ceiling)}"),
-        ],
-        width,
-    )
-    remarks = ["dollars are API-equivalent"] * total.api_equivalent
-    remarks += [f"{count(total.unknown_runs, 'run')} of unknown cost"] * bool(total.unknown_runs)
-    return rows + [[("; ".join(remarks), "muted")]] * bool(remarks)
+    used = f"{short(tokens.spent)}/{short(tokens.ceiling)}"
+    gauges = [("money", cost.spent, cost.ceiling, money), ("tokens", tokens.spent, tokens.ceiling, used)]
+    rows = _pairs(gauges, width)
+    remarks = ["dollars are API-equivalent"] if total.api_equivalent else []
+    if total.unknown_runs:
+        remarks.append(f"{count(total.unknown_runs, 'run')} of unknown cost")
+    return [*rows, [("; ".join(remarks), "muted")]] if remarks else rows
 
 
-def week(glance: Glance) -> Line:
-    if not glance.week:
+def week(summary: Glance) -> Line:
+    if not summary.week:
         return []
-    costs = [day.cost for day in glance.week]
-    unknown, estimated = (
-        sum(day.unknown_runs for day in glance.week),
-        any(day.estimated for day in glance.week),
-    )
-    total = figures.known_cost(sum(costs), unknown, estimated)
-    return [
-        ("week ", "muted"),
-        (figures.sparkline(costs, len(costs), floor=0), "accent"),
-        (f" {total}", "muted"),
-    ]
+    costs = [day.cost for day in summary.week]
+    unknown = sum(day.unknown_runs for day in summary.week)
+    total = formats.known_cost(sum(costs), unknown, any(day.estimated for day in summary.week))
+    spark = formats.sparkline(costs, len(costs), floor=0)
+    return [("week ", "muted"), (spark, "accent"), (f" {total}", "muted")]
 
 
 def probes(found: Sequence[Probe], width: int, height: int) -> list[Line]:
-    """With their details if there is room, and else side by side, the worst first."""
+    """Lists the probes with their details if there is room, and otherwise side by side, the worst first."""
 
     def named(probe: Probe, width: int) -> Line:
         role = "muted" if probe.status == "not set up" else ""
-        return [figures.symbol(probe.status), (" ", ""), *lines.fit([(probe.name, role)], width)]
+        return [formats.symbol(probe.status), (" ", ""), *lines.fit([(probe.name, role)], width)]
 
     if height < len(found):
         order = ["fail", "unknown", "pass", "not set up"]
@@ -175,10 +159,10 @@ def probes(found: Sequence[Probe], width: int, height: int) -> list[Line]:
 
 def since(absence: Absence, waiting: int) -> Line:
     waits = f"{count(waiting, 'decision')} waiting" if waiting else "nothing waiting"
-    titles = f": {'; '.join(absence.shipped[:20])}" * bool(absence.shipped)
+    titles = f": {'; '.join(absence.shipped[:20])}" if absence.shipped else ""
     return [
         (f"Since you left {age(absence.seconds)} ago: ", "info bold"),
         (f"{absence.spent.money} spent, {waits}, ", ""),
-        (f"{len(absence.shipped) or 'nothing'} shipped", "good" * bool(absence.shipped)),
+        (f"{len(absence.shipped) or 'nothing'} shipped", "good" if absence.shipped else ""),
         (titles, "muted"),
     ]

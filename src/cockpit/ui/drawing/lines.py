@@ -1,9 +1,11 @@
-"""Styled lines, and the one way from any text to the terminal.
+"""Styled lines, through which all text reaches the terminal.
 
-A line is a list of (text, roles). Text is never parsed as markup, and `clean` runs on all of it.
+A line is a list of (text, roles), where roles such as "good bold" name the theme's colours.
+Text is never parsed as markup, and `clean` runs on all of it.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -14,10 +16,37 @@ from cockpit.model.text import safe
 
 Span = tuple[str, str]
 Line = list[Span]
+WIDE = 110  # columns from which a list and its detail stand side by side
+
+
+class Paragraph(NamedTuple):
+    line: Line
+    indent: int = 0  # of the rows after its first
+    fill: str = ""  # a background role that reaches to the right edge
+    heading: bool = False
+
+
+BLANK = Paragraph([])
+
+
+def prose(text: str, roles: str = "") -> list[Paragraph]:
+    return [Paragraph(line) for line in paragraphs(text, roles)]
+
+
+def heading(title: str) -> Paragraph:
+    return Paragraph([(title, "accent bold")], heading=True)
+
+
+def hints(*keys_and_words: tuple[str, str]) -> Line:
+    return joined([[(key, "accent bold"), (f" {word}", "muted")] for key, word in keys_and_words])
+
+
+def joined(items: Iterable[Line]) -> Line:
+    return [span for item in items for span in (("  ", ""), *item)][1:]
 
 
 def clean(text: str) -> str:
-    """For one row of the screen."""
+    """Makes the text safe to show, and keeps it on one row."""
     return text if text.isprintable() else safe(text).replace("\t", "    ").replace("\n", " ")
 
 
@@ -42,7 +71,7 @@ def tinted(line: Line, roles: str) -> Line:
 
 
 def fit(line: Line, width: int, fill: str = "") -> Line:
-    """Exactly `width` cells: padded, or cut with an ellipsis."""
+    """Pads the line, or cuts it with an ellipsis, to exactly `width` cells."""
     fitted: Line = []
     room = max(width, 0)
     for index, (text, roles) in enumerate(line):
@@ -56,17 +85,17 @@ def fit(line: Line, width: int, fill: str = "") -> Line:
 
 
 def cell(text: str, width: int, roles: str = "") -> Line:
-    """A table's cell, with the gap after it."""
+    """Returns a table's cell, with the gap after it."""
     return [*fit([(text, roles)], width), (" ", "")]
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """`right` keeps its place at the edge, and `left` gives way."""
+    """Puts `right` at the right edge, and cuts `left` if both do not fit."""
     return [*fit(left, width - width_of(right) - 1), (" ", ""), *right] if right else left
 
 
 def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
-    """Breaks after a space where it can, and loses no character."""
+    """Breaks the line after a space where it can, and loses no character."""
     line = [(clean(text), roles) for text, roles in line]
     text, width = "".join(text for text, _ in line), max(width, 4)
     if cell_len(text) <= width:
@@ -74,13 +103,14 @@ def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
     rows: list[Line] = []
     start, indent = 0, min(indent, width // 2)
     while start < len(text):
-        room = width - indent * bool(rows)
+        margin = indent if rows else 0
+        room = width - margin
         end = min(start + room, len(text))
         while (over := cell_len(text[start:end]) - room) > 0:
             end -= (over + 1) // 2
         if end < len(text):
             end = text.rfind(" ", start + room // 2, end) + 1 or end
-        rows.append([(" " * indent * bool(rows), ""), *_slice(line, start, end)])
+        rows.append([(" " * margin, ""), *_slice(line, start, end)])
         start = end
     return rows
 
@@ -90,7 +120,7 @@ def wrapped(lines: Iterable[Line], width: int, indent: int = 0) -> list[Line]:
 
 
 def flowed(items: Sequence[Line], width: int) -> list[Line]:
-    """Side by side, as many to a row as fit."""
+    """Puts the items side by side, as many to a row as fit."""
     rows: list[Line] = []
     for item in items:
         if rows and width_of(rows[-1]) + 2 + width_of(item) <= width:
@@ -101,7 +131,7 @@ def flowed(items: Sequence[Line], width: int) -> list[Line]:
 
 
 def marked(line: Line, needle: str) -> Line:
-    """With every occurrence of `needle` picked out."""
+    """Highlights every occurrence of `needle` in the line."""
     result: Line = []
     for text, roles in line:
         while needle and (at := text.lower().find(needle.lower())) >= 0:

@@ -1,25 +1,25 @@
-"""The actions that work on every screen. Their dialogs are imported on use, for a quick first frame."""
+"""The actions that work on every screen. Slow modules are imported on use, for a quick first frame."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import partial, partialmethod
 
 from cockpit.model.text import count
 from cockpit.operator.actions import controls
 from cockpit.tasks.autonomy.ladder import TOP
-from cockpit.ui.pages import TABS
+from cockpit.ui.actions import TABS
+from cockpit.ui.base_app import BaseApp
+from cockpit.ui.dialogs import menus
+from cockpit.ui.dialogs.dialog import Choice, Question, confirm
 from cockpit.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from cockpit.ui.app import Cockpit
 
-
-class Anywhere:
+class GlobalActions:
     scopes = ("anywhere",)
 
-    def __init__(self, app: "Cockpit") -> None:
-        self.app = app
+    def __init__(self, app: BaseApp, other_project: Callable[[], str | None]) -> None:
+        self.app, self._other_project = app, other_project
         self._leaving = False
-        self._origin = "overview"  # where a report goes back to
+        self._origin = "overview"  # the page to which a report goes back
 
     def _unready(self) -> str | None:
         if self.app.news:
@@ -28,7 +28,7 @@ class Anywhere:
 
     def _not_here(self) -> str | None:
         """A key must not act on one project while the cursor is on another."""
-        other = self.app.page.elsewhere()
+        other = self._other_project()
         return self._unready() or (other and f"go into {other} first")
 
     cannot_next_screen = cannot_previous_screen = cannot_digest = _unready
@@ -49,10 +49,10 @@ class Anywhere:
         await self._report("digest")
 
     def hint_autonomy(self) -> str:
-        return "level" * (self.app.page_name == "overview")
+        return "level" if self.app.page_name == "overview" else ""
 
     def hint_digest(self) -> str:
-        return "digest" * (self.app.page_name in ("overview", "projects"))
+        return "digest" if self.app.page_name in ("overview", "projects") else ""
 
     async def do_show(self, name: str) -> None:
         await self.app.show(name)
@@ -70,51 +70,37 @@ class Anywhere:
     async def do_doctor(self) -> None:
         await self.app.show("doctor", "again")
 
-    async def do_add_task(self) -> None:
-        from cockpit.ui import adding
+    async def _add(self, kind: str) -> None:
+        from cockpit.ui.dialogs import adding
 
-        await adding.task(self.app)
+        await adding.ask(self.app, adding.FORMS[kind])
 
-    async def do_import_checklist(self) -> None:
-        from cockpit.ui import adding
-
-        await adding.checklist(self.app)
+    do_add_task = partialmethod(_add, "task")
+    do_add_milestone = partialmethod(_add, "milestone")
+    do_add_contract = partialmethod(_add, "contract")
+    do_import_checklist = partialmethod(_add, "checklist")
+    do_submit = partialmethod(_add, "branch")
 
     def hint_import_checklist(self) -> str:
-        return "import" * (self.app.page_name == "tasks")
-
-    async def do_add_contract(self) -> None:
-        from cockpit.ui import adding
-
-        await adding.contract(self.app)
+        return "import" if self.app.page_name == "tasks" else ""
 
     def cannot_add_milestone(self) -> str | None:
         if reason := self._not_here():
             return reason
         below = f"a milestone needs L{TOP}; {self.app.key('autonomy')} shows the way there"
-        return below if self.app.glance.status.level < TOP else None
-
-    async def do_add_milestone(self) -> None:
-        from cockpit.ui import adding
-
-        await adding.milestone(self.app)
-
-    async def do_submit(self) -> None:
-        from cockpit.ui import adding
-
-        await adding.branch(self.app)
+        return below if self.app.summary.status.level < TOP else None
 
     def cannot_start(self) -> str | None:
         if reason := self._not_here():
             return reason
-        status = self.app.glance.status
+        status = self.app.summary.status
         return "the loops are already running" if status.supervisor and not status.paused else None
 
     def hint_start(self) -> str:
-        return "resume all" if self.app.news and self.app.glance.status.paused else "start the loops"
+        return "resume all" if self.app.news and self.app.summary.status.paused else "start the loops"
 
     async def do_start(self) -> None:
-        status = self.app.glance.status
+        status = self.app.summary.status
 
         def start(ws: Workspace) -> str:
             lifted = controls.resume(ws) if status.paused else ""
@@ -126,63 +112,50 @@ class Anywhere:
 
     def cannot_pause_all(self) -> str | None:
         resume = f"the loops are paused already; {self.app.key('start')} resumes them"
-        return self._not_here() or (resume if self.app.glance.status.paused else None)
+        return self._not_here() or (resume if self.app.summary.status.paused else None)
 
     def do_pause_all(self) -> None:
         self.app.act("pausing", controls.pause)
 
     def _working(self) -> bool:
-        """The lock is asked, since the news may be older than a supervisor that has just started."""
-        return bool(self.app.news and (self.app.ws.supervised() or self.app.glance.running))
+        """Checks the supervisor's lock itself, because the news may predate a supervisor that just started."""
+        return bool(self.app.news and (self.app.ws.supervised() or self.app.summary.running))
 
     def cannot_dismiss(self) -> str | None:
         return self._not_here() if self._working() else "the loops are not running"
 
     async def do_dismiss(self) -> None:
-        from cockpit.ui.dialogs import confirm
-
         end = partial(self.app.act, "ending the loops", controls.dismiss)
         await confirm(self.app, "End the loops?", "Running fires save their work and end.", "end them", end)
 
     async def do_quit(self) -> None:
-        from cockpit.ui.dialogs import Choice, Question
-
         app = self.app
         if app.acting.pending and not self._leaving:
             self._leaving = True
-            app.act(
-                "finishing what you asked for; quit again to give it up", lambda ws: "", done=self.do_quit
-            )
+            waiting = "finishing what you asked for; quit again to give it up"
+            app.act(waiting, lambda ws: "", done=self.do_quit)
             return
         self._leaving = False
         if not self._working():
             app.exit()
             return
-        firing = ", ".join(f"the {fire.loop}" for fire in app.glance.running)
-        now = (
-            f"{count(len(app.glance.running), 'fire')} under way: {firing}."
-            if firing
-            else "No fire is under way."
-        )
+        now = "No fire is under way."
+        if running := app.summary.running:
+            loops = ", ".join(f"the {fire.loop}" for fire in running)
+            now = f"{count(len(running), 'fire')} under way: {loops}."
         end = partial(app.act, "ending the loops", controls.dismiss, done=app.exit)
         choices = [
             Choice(("y", "enter", "q", "ctrl+c", "ctrl+q"), "leave them running", app.exit),
             Choice(("n",), "end them, with work saved", end),
         ]
         about = f"{now} Left running, the loops go on within their budgets, and `cockpit` attaches again."
-        await Question("Leave the loops running?", about, choices).open(app)
+        await app.push_screen(Question("Leave the loops running?", about, choices))
 
     async def do_help(self) -> None:
-        from cockpit.ui import menus
-
         await menus.help(self.app)
 
     async def do_palette(self) -> None:
-        from cockpit.ui import menus
-
         await menus.palette(self.app)
 
     async def do_theme(self) -> None:
-        from cockpit.ui import menus
-
         await menus.themes(self.app)

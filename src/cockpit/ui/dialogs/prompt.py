@@ -7,9 +7,9 @@ from textual.containers import Vertical
 from textual.widgets import TextArea
 
 from cockpit.model.text import safe
-from cockpit.ui import lines
-from cockpit.ui.dialogs import CANCEL, WIDTH, Dialog, hints
-from cockpit.ui.lines import Line
+from cockpit.ui.dialogs.dialog import CANCEL, WIDTH, Dialog
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line
 from cockpit.ui.panes.pane import FRAME, Pane
 
 
@@ -29,15 +29,15 @@ class Prompt(Dialog):
         text: str,
         then: Callable[[str], object],
         *,
-        blank: bool = False,
+        allow_blank: bool = False,
         one_line: bool = False,
-        left: Callable[[str], None] = lambda text: None,
+        cancelled: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """`blank` allows an empty answer. `left` gets the text if the operator backs out."""
+        """`then` gets the text on Enter, and `cancelled` gets it if the operator backs out."""
         super().__init__()
         self._heading = [[(title, "accent bold")], *(lines.paragraphs(about, "muted") if about else [])]
-        self._then, self._blank, self._left = then, blank, left
-        self._one_line = one_line
+        self._then, self._cancelled = then, cancelled
+        self._allow_blank, self._one_line = allow_blank, one_line
         self.field = TextArea(safe(text), highlight_cursor_line=False)
         self.field.cursor_blink = False
 
@@ -47,31 +47,28 @@ class Prompt(Dialog):
         with Vertical():
             yield _Label(lines.wrapped(self._heading, width)[:8])
             yield self.field
-            yield _Label([hints(("enter", "done"), *more, ("esc", "cancel"))])
+            yield _Label([lines.hints(("enter", "done"), *more, ("esc", "cancel"))])
 
     def on_mount(self) -> None:
         self.set_focus(self.field)
-        if self._blank:  # a search or a filter is more often replaced than added to
+        if self._allow_blank:  # This is a search or a filter, which is more often replaced than added to.
             self.field.select_all()
         else:
             self.field.move_cursor(self.field.document.end)
 
     async def press(self, key: str) -> None:
-        """Keys are applied here and now, so that Enter cannot overtake them."""
+        """Applies the key to the field at once. In the field's own queue, Enter could overtake it."""
         field, text = self.field, self.field.text
         if key in CANCEL or key == "ctrl+q":
-            await self.close(lambda: self._left(text))
+            await self.close(lambda: self._cancelled(text))
         elif key == "enter":
-            if text.strip() or self._blank:
+            if text.strip() or self._allow_blank:
                 await self.close(lambda: self._then(text.strip()))
         elif typed := key if len(key) == 1 else {"space": " ", "ctrl+j": "\n", "shift+enter": "\n"}.get(key):
-            field.replace(safe(typed), *field.selection, maintain_selection_offset=False)
+            self.paste(typed)
         elif (bound := self.active_bindings.get(key)) and bound.node is field:
             await self.app.run_action(bound.binding.action, bound.node)
 
     def paste(self, text: str) -> None:
-        self.field.replace(
-            safe(text.replace("\r\n", "\n").replace("\r", "\n")),
-            *self.field.selection,
-            maintain_selection_offset=False,
-        )
+        text = safe(text.replace("\r\n", "\n").replace("\r", "\n"))
+        self.field.replace(text, *self.field.selection, maintain_selection_offset=False)

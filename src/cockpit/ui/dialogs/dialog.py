@@ -1,38 +1,28 @@
-"""Boxes over the page. Only a key of the operator's opens one; news never does."""
+"""The kinds of dialog that need no text field: a text to read, a question and a menu."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
-from cockpit.ui import lines
-from cockpit.ui.lines import Line
+from cockpit.ui.base_app import BaseApp
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line, Paragraph, hints, prose
 from cockpit.ui.panes.pane import FRAME, Pane
-from cockpit.ui.panes.reader import Paragraph, Reader, prose
+from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
-
-if TYPE_CHECKING:
-    from cockpit.ui.app import Cockpit
 
 WIDTH = 76  # as in the stylesheet
 CANCEL = ("escape", "ctrl+c")
 
 
-def hints(*pairs: tuple[str, str]) -> Line:
-    return lines.flowed([[(key, "accent bold"), (f" {word}", "muted")] for key, word in pairs], 1000)[0]
-
-
 class Dialog(ModalScreen[None]):
-    cockpit: "Cockpit"
-
-    async def open(self, app: "Cockpit") -> None:
-        self.cockpit, app.dialog = app, self
-        await app.push_screen(self)
+    cockpit = getters.app(BaseApp)
 
     async def close(self, then: Callable[[], object] = lambda: None) -> None:
-        if self.cockpit.dialog is self:
-            self.cockpit.dialog = None
+        if self.cockpit.screen is self:
             await self.cockpit.pop_screen()
             await self.cockpit.finish(then())
 
@@ -40,9 +30,9 @@ class Dialog(ModalScreen[None]):
         raise NotImplementedError
 
     def paste(self, text: str) -> None:
-        """Pasted text is never taken for keys."""
+        """Ignores the text, so that a paste is never taken for keys."""
 
-    def steer(self, pane: Pane, key: str) -> None:
+    def move_by_key(self, pane: Pane, key: str) -> None:
         for name in ("down", "up", "page_down", "page_up", "top", "bottom"):
             if key in self.cockpit.keymap.keys[name]:
                 getattr(pane, f"do_{name}")()
@@ -55,7 +45,7 @@ class Choice(NamedTuple):
     then: Callable[[], object]
 
 
-class Sheet(Dialog):
+class TextDialog(Dialog):
     """Text to read, which may be longer than the screen."""
 
     def __init__(self, title: str, paragraphs: list[Paragraph], closers: Sequence[str] = ()) -> None:
@@ -74,15 +64,15 @@ class Sheet(Dialog):
         if key in self._closers:
             await self.close()
         else:
-            self.steer(self.reader, key)
+            self.move_by_key(self.reader, key)
 
 
-class Question(Sheet):
+class Question(TextDialog):
     def __init__(self, title: str, about: str, choices: Sequence[Choice]) -> None:
         keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
-        super().__init__(title, [*prose(about), Paragraph([]), Paragraph(keys)])
+        super().__init__(title, [*prose(about), lines.BLANK, Paragraph(keys)])
         self._choices = choices
-        self.reader.note = keys if about.count("\n") > 8 else []  # the last line may be out of view
+        self.reader.note = keys if about.count("\n") > 8 else []  # A long text hides the last line.
 
     async def press(self, key: str) -> None:
         if choice := next((choice for choice in self._choices if key in choice.keys), None):
@@ -91,8 +81,8 @@ class Question(Sheet):
             await super().press("escape" if key == "n" else key)
 
 
-async def confirm(app: "Cockpit", title: str, about: str, word: str, then: Callable[[], object]) -> None:
-    await Question(title, about, [Choice(("y",), word, then)]).open(app)
+async def confirm(app: BaseApp, title: str, about: str, word: str, then: Callable[[], object]) -> None:
+    await app.push_screen(Question(title, about, [Choice(("y",), word, then)]))
 
 
 class Item(NamedTuple):
@@ -104,23 +94,23 @@ class Item(NamedTuple):
 
 
 class Menu(Dialog):
-    """Typing narrows the list."""
+    """A list to choose from. Typing narrows it."""
 
     def __init__(
         self,
         title: str,
         items: Sequence[Item],
         *,
-        preview: Callable[[str | None], None] = lambda label: None,
+        preview: Callable[[str], None] = lambda label: None,
         at: str = "",
     ) -> None:
-        """`preview` gets the label under the cursor, and None if the menu is left without a choice."""
+        """`preview` gets the label under the cursor, and "" if the menu is left without a choice."""
         super().__init__()
         self._items, self._preview, self._typed = items, preview, ""
         self.rows = Rows[Item](
             title,
-            lambda item: item.label,
             self._row,
+            key=lambda item: item.label,
             empty=lambda: f"Nothing matches “{self._typed}”.",
             heading=lambda width: [(f"› {self._typed}▏" if self._typed else "› type to narrow", "")],
         )
@@ -141,24 +131,22 @@ class Menu(Dialog):
 
     async def press(self, key: str) -> None:
         if key in CANCEL:
-            await self.close(lambda: self._preview(None))
+            await self.close(lambda: self._preview(""))
         elif key == "enter" and self.rows.current:
             await self.close(self.rows.current.then)
         else:
-            if len(key) == 1 or key in ("space", "backspace"):
-                self._narrow(
-                    self._typed[:-1] if key == "backspace" else self._typed + key.replace("space", " ")
-                )
+            if key == "backspace":
+                self._narrow(self._typed[:-1])
+            elif len(key) == 1 or key == "space":
+                self._narrow(self._typed + key.replace("space", " "))
             else:
-                self.steer(self.rows, key)
+                self.move_by_key(self.rows, key)
             if self.rows.current:
                 self._preview(self.rows.current.label)
 
     def _narrow(self, typed: str) -> None:
         self._typed, words = typed, typed.lower().split()
-        found = [
-            one for one in self._items if all(word in f"{one.label} {one.also}".lower() for word in words)
-        ]
+        found = [one for one in self._items if all(w in f"{one.label} {one.also}".lower() for w in words)]
         self.rows.show(sorted(found, key=lambda one: one.also != typed.lower()))
         self.rows.index = 0
         self.rows.redraw()

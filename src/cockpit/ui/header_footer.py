@@ -1,24 +1,21 @@
 """The header, and the footer with its hints and messages."""
 
+from collections.abc import Callable, Sequence
+
 from textual.timer import Timer
 
 from cockpit.model.text import one_line
-from cockpit.ui import figures, lines
-from cockpit.ui.lines import Line, Span
-from cockpit.ui.pages import TABS
-from cockpit.ui.panes.pane import FAR, Pane
+from cockpit.ui.actions import TABS
+from cockpit.ui.drawing import formats, lines
+from cockpit.ui.drawing.lines import Line, Span
+from cockpit.ui.panes.pane import Pane
 
 READING_SPEED = 15  # characters a second, for how long a message stays
-# As the room runs out, the least important facts go first, then the other screens' names, from the last.
-# Each is: the gap between tabs, how many have a name, the last rank of fact, and whether facts are brief.
-_SQUEEZES = [
-    *(
-        (gap, len(TABS), rank, brief)
-        for brief in (False, True)
-        for gap, rank in ((2, 4), (1, 4), (2, 3), (1, 3))
-    ),
-    *((1, names, 2, True) for names in range(len(TABS), -1, -1)),
-]
+# The header uses the first of these layouts that fits. Each is: the gap between tabs, how many tabs have
+# a name, the highest rank of fact that is shown, and whether facts are cut at their colon.
+_GAPS_AND_RANKS = ((2, 4), (1, 4), (2, 3), (1, 3))
+_LAYOUTS = [(gap, len(TABS), rank, brief) for brief in (False, True) for gap, rank in _GAPS_AND_RANKS]
+_LAYOUTS += [(1, names, 2, True) for names in range(len(TABS), -1, -1)]
 
 
 class Header(Pane):
@@ -26,7 +23,7 @@ class Header(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self._edges: list[int] = []
+        self._edges: list[int] = []  # the column at which each tab ends
 
     def draw(self, width: int, height: int) -> list[Line]:
         app = self.cockpit
@@ -34,12 +31,11 @@ class Header(Pane):
             left = [(" cockpit ", "accent bold"), (app.ws.root.name, "")]
             return [lines.fit(lines.tinted(left, "surface"), width, "surface")]
         facts = self._facts()
-        for gap, names, rank, brief in _SQUEEZES:
+        for gap, names, rank, brief in _LAYOUTS:
             tabs = self._tabs(gap, names)
-            shown = [
-                (text.partition(":")[0] if brief else text, role) for n, (text, role) in facts if n <= rank
-            ]
-            right = [*lines.flowed([[span] for span in shown], FAR)[0], (" ", "")]
+            kept = [fact for fact_rank, fact in facts if fact_rank <= rank]
+            shown = [[(text.partition(":")[0] if brief else text, role)] for text, role in kept]
+            right = [*lines.joined(shown), (" ", "")]
             if lines.width_of(tabs) + lines.width_of(right) < width:
                 break
         line = lines.spread(tabs, right, width)
@@ -48,14 +44,13 @@ class Header(Pane):
     def _tabs(self, gap: int, names: int) -> Line:
         app, tabs, self._edges = self.cockpit, [(" ", "")], []
         for number, name in enumerate(TABS):
-            here, waiting = name == app.page_name, len(app.glance.inbox) if name == "inbox" else 0
-            word = f" {name.title()}" * (number < names or here)
-            tab = [
-                (app.key(f"show_{name}"), "muted"),
-                (word, ""),
-                (f" ({waiting})" * bool(waiting), "warn bold"),
-            ]
-            if here:  # it takes the spaces on both sides, so that no tab moves
+            here = name == app.page_name
+            tab = [(app.key(f"show_{name}"), "muted")]
+            if number < names or here:
+                tab.append((f" {name.title()}", ""))
+            if name == "inbox" and app.summary.inbox:
+                tab.append((f" ({len(app.summary.inbox)})", "warn bold"))
+            if here:  # The highlight covers the spaces on both sides, so that no tab moves.
                 tabs[-1:] = [(f" {lines.plain(tab)} ", "accent bold reverse"), *[(" ", "")] * (gap - 1)]
             else:
                 tabs += [*tab, *[(" ", "")] * gap]
@@ -63,21 +58,22 @@ class Header(Pane):
         return tabs
 
     def _facts(self) -> list[tuple[int, Span]]:
-        """Each with its rank."""
+        """Returns what the header says on its right. Facts of a higher rank are the first to be left out."""
         app = self.cockpit
-        glance, status, today = app.glance, app.glance.status, app.glance.today
-        if glance.running:
-            state = (f"● {len(glance.running)} firing", "good")
+        summary, status, today = app.summary, app.summary.status, app.summary.today
+        if summary.running:
+            state = (f"● {len(summary.running)} firing", "good")
         elif status.paused:
             state = ("‖ paused", "warn")
         else:
             state = ("● watching", "good") if status.supervisor else ("○ loops off", "warn")
         place = one_line(f"{app.ws.root.name} on {status.trunk}", 32)
+        remark = ": API-equivalent" if today.api_equivalent else ""
         facts = [
-            (2, (glance.banner, "info")),
+            (2, (summary.banner, "info")),
             (1, ("" if status.box else "box off", "bad bold")),
-            (1 if app.travelled else 4, (place, "bold" if app.travelled else "muted")),
-            (3, (f"{figures.spent(today)} today" + ": API-equivalent" * today.api_equivalent, "")),
+            (1 if app.switched_project else 4, (place, "bold" if app.switched_project else "muted")),
+            (3, (f"{formats.spent(today)} today{remark}", "")),
             (0, state),
         ]
         return [(rank, span) for rank, span in facts if span[0]]
@@ -92,8 +88,9 @@ class Footer(Pane):
 
     framed = False
 
-    def __init__(self) -> None:
+    def __init__(self, first_hints: Callable[[], Sequence[str]]) -> None:
         super().__init__()
+        self._first_hints = first_hints
         self.message, self._role = "", ""
         self._timer: Timer | None = None
 
@@ -101,7 +98,7 @@ class Footer(Pane):
         if self._timer:
             self._timer.stop()
         self.message, self._role, self._timer = text[:2000], role, None
-        # A failure stays until the next key, and a wait until it ends.
+        # A failure stays until the next key, and a muted message, which reports work under way, until replaced.
         if text and role not in ("bad", "muted"):
             self._timer = self.set_timer(4 + len(text) / READING_SPEED, lambda: self.say(""))
         self.styles.height = 1 + len(self._message(self.app.size.width))
@@ -117,16 +114,15 @@ class Footer(Pane):
     def draw(self, width: int, height: int) -> list[Line]:
         app = self.cockpit
         hints = {
-            offer.action.name: [(app.key(offer.action.name), "accent bold"), (f" {offer.hint}", "muted")]
-            for offer in app.offers()
-            if offer.hint and not offer.why_not()
+            bound.action.name: lines.hints((app.key(bound.action.name), bound.hint))
+            for bound in app.actions_here()
+            if bound.hint and not bound.why_not()
         }
         right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
-        # What gets the work going comes first, wherever the operator is.
-        first = ["back", "start" if app.news and app.glance.open_tasks else "add_task", *app.page.leading]
+        # The action that gets work going comes early on every page, and those for panes come last.
+        first = ["back", "start" if app.news and app.summary.open_tasks else "add_task", *self._first_hints()]
         order = sorted(hints, key=lambda name: ([*first, name].index(name), name in ("next_pane", "zoom")))
-        left = next(
-            iter(lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)), []
-        )
+        rows = lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)
+        left = rows[0] if rows else []
         row = lines.tinted(lines.spread([(" ", ""), *left], right, width), "surface")
         return [*self._message(width)[: height - 1], row]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Protocol
 
-from cockpit.ui.lines import Line
+from cockpit.ui.drawing.lines import Line
 
 Place = tuple[int, int]  # an item, and a row within it
 
@@ -32,7 +32,7 @@ def take(source: Source, start: Place, count: int) -> list[tuple[Place, Line]]:
 
 
 def step(source: Source, start: Place, rows: int) -> Place:
-    """Stops at either end."""
+    """Returns the place that many rows further down, or up if negative. It stops at either end."""
     if rows >= 0:
         return take(source, start, rows + 1)[-1][0]
     item, row = start[0], start[1] + rows

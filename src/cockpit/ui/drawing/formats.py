@@ -1,4 +1,4 @@
-"""Small pictures made of characters. Each says by its shape what it says by its colour."""
+"""Marks, bars, sparklines and short forms of numbers. Shape always repeats what colour says."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from cockpit.model.records import Fire, Task
 from cockpit.model.text import dollars, duration
 from cockpit.rules.budget import WARN_AT
 from cockpit.rules.totals import Total
-from cockpit.ui.lines import Line, Span, cell
+from cockpit.ui.drawing.lines import Line, Span, cell
 
 STATUS_ROLES = {"pass": "good", "fail": "bad", "unknown": "warn", "not set up": "muted"}
 MOVES: dict[str, Span] = {"better": ("✓", "good"), "worse": ("✗", "bad"), "same": ("=", "muted")}
@@ -21,7 +21,7 @@ VERDICTS: dict[str | None, Span] = {
     None: ("● running", "accent"),
 }
 KIND_ROLES = {"plan": "accent", "ship": "good", "table": "info", "blocker": "bad", "stall": "bad"}
-_BLOCKS = "▁▂▃▄▅▆▇"  # the full block would run into the row above
+_BLOCKS = "▁▂▃▄▅▆▇"  # The full block would run into the row above.
 _STATES: dict[str, Span] = {
     **dict.fromkeys(("queued", "ready"), ("○", "")),
     **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
@@ -44,18 +44,18 @@ def symbol(status: str) -> Span:
 
 def bar(share: float, width: int, role: str = "") -> Line:
     role = role or ("bad" if share >= 1 else "warn" if share >= WARN_AT else "good")
-    filled = min(width, max(round(share * width), share > 0))
+    filled = min(width, max(round(share * width), 1 if share > 0 else 0))
     return [("━" * filled, role), ("┄" * (width - filled), "border")]
 
 
 def sparkline(values: Sequence[float], width: int, floor: float | None = None) -> str:
-    """The whole series, thinned to `width`."""
+    """Draws the whole series, skipping values if there are more than `width`."""
     if not values or width < 2:
         return ""
     if len(values) > width:
         values = [values[round(n * (len(values) - 1) / (width - 1))] for n in range(width)]
     low, high = min(values) if floor is None else floor, max(values)
-    span = high / 2 - low / 2  # halved, since the largest floats overflow
+    span = high / 2 - low / 2  # Halving keeps the largest floats from overflowing.
     return "".join(_BLOCKS[round((value / 2 - low / 2) / span * 6) if span else 0] for value in values)
 
 
@@ -67,8 +67,10 @@ def short(number: float) -> str:
 
 
 def known_cost(cost: float | None, unknown_runs: int, estimated: bool) -> str:
-    """A sum that leaves out runs of unknown cost says so, and is never zero."""
-    return "?" if unknown_runs and not cost else dollars(cost, estimated) + "+" * bool(unknown_runs)
+    """Formats a sum of costs. If it leaves out runs of unknown cost, it ends in "+" or is only "?"."""
+    if not unknown_runs:
+        return dollars(cost, estimated)
+    return f"{dollars(cost, estimated)}+" if cost else "?"
 
 
 def spent(total: Total) -> str:
@@ -80,12 +82,12 @@ def age(seconds: float) -> str:
 
 
 def minutes(seconds: float) -> str:
-    """For what is not repainted every second."""
+    """Rounds to whole minutes, for durations that are not repainted every second."""
     return duration(60 * max(1, round(seconds / 60)))
 
 
 def progress(doing: str) -> Line:
-    """What is under way, with a bar if it is "2 of 5"."""
+    """Shows what is under way, after a bar if the text holds a count such as "2 of 5"."""
     counted = re.search(r"\b(\d{1,4}) of ([1-9]\d{0,3})\b", doing)
     share = [*bar((int(counted[1]) - 0.5) / int(counted[2]), 5, "accent"), (" ", "")] if counted else []
     return [*share, (doing or "starting", "")]

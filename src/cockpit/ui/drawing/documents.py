@@ -1,4 +1,4 @@
-"""Evidence as paragraphs: contracts, receipts and diffs in colour. Slow, so it runs on a worker."""
+"""Evidence as paragraphs: contracts, receipts and diffs in colour. It is slow, so call it on a worker."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,8 +10,8 @@ from pygments.util import ClassNotFound  # type: ignore[import-untyped]
 
 from cockpit.model.text import safe
 from cockpit.operator.views.evidence import Section
-from cockpit.ui.lines import Line
-from cockpit.ui.panes.reader import Paragraph
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Line, Paragraph
 
 LONGEST = 2000  # characters to a paragraph; a longer line goes on in the next, so that none is slow to wrap
 COLOURED = 100_000  # characters of one section that get syntax colours
@@ -38,7 +38,7 @@ def of(sections: Iterable[Section]) -> list[Paragraph]:
     for section in sections:
         rows = safe(section.text).rstrip().split("\n") if section.text else []
         draw = {"diff": _diff, "toml": _toml, "receipt": _receipt}.get(section.form, _text)
-        paragraphs += [Paragraph([(section.title, "accent bold")], heading=True), *draw(rows), Paragraph([])]
+        paragraphs += [lines.heading(section.title), *draw(rows), lines.BLANK]
     return [piece for paragraph in paragraphs[:-1] for piece in _pieces(paragraph)]
 
 
@@ -58,8 +58,10 @@ def _text(rows: Sequence[str]) -> list[Paragraph]:
 def _toml(rows: Sequence[str]) -> list[Paragraph]:
     paragraphs = []
     for row in rows:
-        key = re.match(r"[\w-]+ = ", row)
-        line = [(key[0], "muted"), (row[key.end() :], "")] if key else [(row, "info" * row.startswith("["))]
+        if key := re.match(r"[\w-]+ = ", row):
+            line = [(key[0], "muted"), (row[key.end() :], "")]
+        else:
+            line = [(row, "info" if row.startswith("[") else "")]
         paragraphs.append(Paragraph(line, 2))
     return paragraphs
 
@@ -91,7 +93,7 @@ def _diff(rows: Sequence[str]) -> list[Paragraph]:
         facts = [row for row in rows[start + 1 : first] if not row.startswith(("index ", "--- ", "+++ "))]
         allowance -= sum(map(len, hunks))
         summary.append(Paragraph([(path, ""), *counts], 2))
-        bodies += [Paragraph([]), Paragraph([(path, "bold"), *counts], heading=True)]
+        bodies += [lines.BLANK, Paragraph([(path, "bold"), *counts], heading=True)]
         bodies += [Paragraph([(fact.removesuffix(" mode 100644"), "muted")]) for fact in facts]
         bodies += _hunks(hunks, _lexer(path) if allowance >= 0 else None)
     return summary + bodies if len(starts) > 1 else bodies[1:]
@@ -107,10 +109,8 @@ def _hunks(rows: Sequence[str], lexer: Lexer | None) -> Iterator[Paragraph]:
                 yield Paragraph([(row, "info")])
         elif sign in ("+", "-", " "):
             role, fill = {"+": ("good", "added"), "-": ("bad", "removed")}.get(sign, ("", ""))
-            number = f"{old if sign == '-' else new:>4} "
-            yield Paragraph(
-                [(number, "muted"), (f"{sign} ", f"{role} bold"), *_code(row[1:], lexer)], 7, fill
-            )
+            margin = [(f"{old if sign == '-' else new:>4} ", "muted"), (f"{sign} ", f"{role} bold")]
+            yield Paragraph([*margin, *_code(row[1:], lexer)], 7, fill)
             old, new = old + (sign != "+"), new + (sign != "-")
         else:
             yield Paragraph([(row, "muted")])
@@ -124,12 +124,10 @@ def _lexer(path: str) -> Lexer | None:
 
 
 def _code(text: str, lexer: Lexer | None) -> Line:
-    """A line at a time, since a hunk can begin inside a string."""
+    """Colours one line of code by itself, because a hunk can begin inside a string."""
     if lexer is None or len(text) > 500:
         return [(text, "")]
-    line = [
-        (piece, next((role for kind, role in _TOKENS if token in kind), ""))
-        for token, piece in lexer.get_tokens(text)
-    ]
-    # Colour is a courtesy; what the operator judges must be the very text.
+    tokens = lexer.get_tokens(text)
+    line = [(piece, next((role for kind, role in _TOKENS if token in kind), "")) for token, piece in tokens]
+    # If the lexer has altered the text, it is shown without colour: the operator must judge the real text.
     return line if "".join(piece for piece, _ in line) == text else [(text, "")]

@@ -1,0 +1,145 @@
+"""The part of the app that panes, dialogs and pages call. `app.py` puts them together on top of it."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from textual.app import App
+
+from cockpit.model.errors import BadInput
+from cockpit.model.records import Decision
+from cockpit.operator.views.overview import Glance
+from cockpit.ui import keyboard, keymap, theming
+from cockpit.ui.bell import Bell
+from cockpit.ui.dispatch import BoundAction
+from cockpit.ui.feed import Feed, News
+from cockpit.ui.watcher import Watcher
+from cockpit.ui.workers import Job, JobQueue
+from cockpit.workspace.workspace import Workspace
+
+T = TypeVar("T")
+
+
+class BaseApp(App[None]):
+    def __init__(self, ws: Workspace, first_page: str) -> None:
+        super().__init__(driver_class=keyboard.Driver)
+        self.ws = ws  # This thread uses only its paths and config; workers open the ledger.
+        self.page_name = first_page
+        self.switched_project = False
+        self.news: News | None = None
+        self.feed: Feed | None = None
+        self.watcher = Watcher()
+        self.drafts: dict[str, str] = {}  # what the operator typed and cockpit has not accepted yet
+        self.acting = JobQueue(self.call_later)
+        self.reading: dict[str, JobQueue] = {}  # by topic
+        self._bell = Bell()
+        self.setting_problems: list[str] = []
+        self.keymap = self._setting(lambda: keymap.load(theming.config_dir() / "keys.toml"), keymap.Keymap)
+        self.scheme = self._setting(theming.chosen, theming.default)
+        # Assigning `self.theme` would have every stylesheet parsed a second time before the first frame.
+        self.register_theme(theme := self.scheme.for_textual())
+        self.set_reactive(App.theme, theme.name)
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def _setting(self, load: Callable[[], T], default: Callable[[], T]) -> T:
+        try:
+            return load()
+        except BadInput as error:
+            self.setting_problems.append(str(error))
+            return default()
+
+    @abstractmethod
+    def redraw(self) -> None:
+        """Repaints whatever has changed in the header, the page and the footer."""
+
+    @abstractmethod
+    def say(self, text: str, role: str = "good") -> None:
+        """Shows a message above the footer. An empty text clears it."""
+
+    @abstractmethod
+    async def show(self, name: str, subject: str | None = None) -> None:
+        """Goes to the page of that name, and has it reveal `subject`."""
+
+    @abstractmethod
+    async def switch(self, ws: Workspace, page: str = "overview") -> None:
+        """Goes to another workspace, whose config has been read."""
+
+    @abstractmethod
+    def actions_here(self) -> list[BoundAction]:
+        """Returns the actions that apply on the current page and pane."""
+
+    @property
+    def summary(self) -> Glance:
+        assert self.news
+        return self.news.summary
+
+    def key(self, action: str) -> str:
+        return self.keymap.label(action)
+
+    def fail(self, text: str) -> None:
+        self.say(text, "bad")
+
+    def ring_for(self, *inboxes: tuple[Workspace, Sequence[Decision]]) -> None:
+        due = [self._bell.is_due(ws, waiting) for ws, waiting in inboxes]  # The bell must see every inbox.
+        if any(due):
+            self.bell()
+
+    def use_scheme(self, scheme: theming.ColorScheme) -> None:
+        self.scheme, theme = scheme, scheme.for_textual()
+        self.register_theme(theme)
+        self.theme = theme.name
+        for screen in self.screen_stack:
+            screen.query("Pane").refresh()
+
+    async def perform(self, action: BoundAction) -> None:
+        if not self.acting.pending:
+            self.say("")
+        if reason := action.why_not():
+            self.say(reason, "warn")
+        else:
+            await self.finish(action.do())
+
+    async def finish(self, result: object) -> None:
+        """Awaits a handler's result if the handler is async, then repaints, so that no handler has to."""
+        if inspect.isawaitable(result):
+            await result
+        self.redraw()
+
+    def read(
+        self,
+        topic: str,
+        work: Callable[[Workspace], T],
+        done: Callable[[T], object],
+        *,
+        failed: Callable[[str], object] | None = None,
+        ws: Workspace | None = None,
+    ) -> None:
+        """Runs `work` on a worker thread. A newer read of the same topic replaces one that still waits."""
+        queues = self.reading
+
+        def unless_switched(receiver: Callable[[Any], object]) -> Callable[[Any], object]:
+            return lambda value: self.finish(receiver(value)) if queues is self.reading else None
+
+        job = Job(ws or self.ws, work, unless_switched(done), unless_switched(failed or self.fail))
+        queues.setdefault(topic, JobQueue(self.call_later)).add(job, replace=True)
+
+    def act(
+        self,
+        doing: str,
+        work: Callable[[Workspace], str],
+        *,
+        done: Callable[[], object] = lambda: None,
+        failed: Callable[[str], object] | None = None,
+        ws: Workspace | None = None,
+    ) -> None:
+        """Runs one of the operator's actions after those asked for earlier, and shows the text it returns."""
+
+        async def report(said: str) -> None:
+            self.say(said)
+            if self.feed:
+                self.feed.refresh()
+            await self.finish(done())
+
+        self.say(doing, "muted")
+        self.acting.add(Job(ws or self.ws, work, report, lambda why: self.finish((failed or self.fail)(why))))

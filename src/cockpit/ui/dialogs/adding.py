@@ -1,0 +1,80 @@
+"""The prompts that put work on the backlog. Each calls the same action as its command."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.model.records import Task
+from cockpit.model.text import count
+from cockpit.operator.actions import backlog, submitting
+from cockpit.ui.base_app import BaseApp
+from cockpit.ui.dialogs import asking
+from cockpit.workspace.workspace import Workspace
+
+OUTCOME = "Say what should be true when it is done."
+PATH = "Give its path, in full or from the top of the repository."
+
+
+class Form(NamedTuple):
+    title: str
+    about: str
+    add: Callable[[Workspace, str], str]  # It gets the typed text, and returns the message to show.
+    one_line: bool = False
+
+
+async def ask(app: BaseApp, form: Form) -> None:
+    start = "" if app.summary.status.supervisor else f"; press {app.key('start')} to start the loops"
+    await asking.text_to_act_on(
+        app, form.title, form.about, lambda ws, text: form.add(ws, text) + start, one_line=form.one_line
+    )
+
+
+def task_after(earlier: Task) -> Form:
+    return Form(
+        f"New task after {earlier.id}: {earlier.title}",
+        f"{OUTCOME} It is planned once {earlier.id} has shipped.",
+        lambda ws, text: f"{backlog.add(ws, text, [earlier.id]).id} is added, after {earlier.id}",
+    )
+
+
+def _import_checklist(ws: Workspace, path: str) -> str:
+    added, known = backlog.import_checklist(ws, _file(ws, path))
+    return f"{count(len(added), 'task')} added" + (f", {known} there already" if known else "")
+
+
+def _file(ws: Workspace, path: str) -> Path:
+    return ws.root / os.path.expanduser(path)  # `Path.expanduser` would raise on an unknown ~name.
+
+
+FORMS = {
+    "task": Form(
+        "New task",
+        f"{OUTCOME} It is planned before anything is built.",
+        lambda ws, text: f"{backlog.add(ws, text).id} is added",
+    ),
+    "milestone": Form(
+        "New milestone",
+        f"{OUTCOME} It is split into ordered tasks, which you approve once.",
+        lambda ws, text: f"{backlog.add_milestone(ws, text).id} is added",
+    ),
+    "contract": Form(
+        "Add a ready contract",
+        f"A TOML file with an objective and its [[verify]] steps. It needs no planning. {PATH}",
+        lambda ws, path: f"{backlog.add_contract(ws, _file(ws, path)).id} is added",
+        one_line=True,
+    ),
+    "checklist": Form(
+        "Import a checklist",
+        f"A Markdown file. Each line that starts with `- [ ]` becomes a task, once. {PATH}",
+        _import_checklist,
+        one_line=True,
+    ),
+    "branch": Form(
+        "Submit a branch",
+        "Give the name of a branch of your own. It goes through the checks and the reviewer, "
+        "and lands as one commit.",
+        lambda ws, name: f"{name} is submitted as {submitting.submit(ws, name).id}",
+        one_line=True,
+    ),
+}

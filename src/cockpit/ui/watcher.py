@@ -1,0 +1,58 @@
+"""The screen's one file watcher. The feeds and the log share it, since each watcher costs CPU while idle."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.model.clock import DAY
+from cockpit.workspace.watch import Watch
+
+
+class Listener(NamedTuple):
+    paths: Sequence[Path]
+    wake: Callable[[], object]  # It is called on the watcher's thread, and often for nothing.
+    live: bool = False  # It needs to be woken faster, at a higher cost in CPU.
+
+
+class Watcher:
+    """Wakes all listeners when any of their paths may have changed. Any thread may call its methods."""
+
+    def __init__(self) -> None:
+        self._listeners: dict[object, Listener] = {}
+        self._lock = threading.Lock()
+        self._watch: Watch | None = None
+
+    def start(self) -> None:
+        with self._lock:
+            self._watch = Watch(*self._paths(), live=self._is_live())
+        threading.Thread(target=self._run, args=[self._watch], daemon=True).start()
+
+    def close(self) -> None:
+        if self._watch:
+            self._watch.close()
+
+    def listen(self, owner: object, listener: Listener | None) -> None:
+        """Replaces the owner's earlier listener. None removes it."""
+        with self._lock:
+            self._listeners.pop(owner, None)
+            if listener:
+                self._listeners[owner] = listener
+            if self._watch:
+                self._watch.follow(*self._paths(), live=self._is_live())
+
+    def _paths(self) -> list[Path]:
+        return [path for listener in self._listeners.values() for path in listener.paths]
+
+    def _is_live(self) -> bool:
+        return any(listener.live for listener in self._listeners.values())
+
+    def _run(self, watch: Watch) -> None:
+        # `wait_until` also calls back a few times after each change, which catches a ledger commit that
+        # becomes readable only after its file was written.
+        while not watch.closed:
+            watch.wait_until(self._wake_all, DAY)
+
+    def _wake_all(self) -> None:
+        for listener in list(self._listeners.values()):
+            listener.wake()
