@@ -1,4 +1,5 @@
 import gc
+import sys
 
 
 def start() -> None:
@@ -9,8 +10,11 @@ def start() -> None:
     try:
         main()
     finally:
-        gc.freeze()  # nor is a last collection of any use
+        gc.freeze()  # A collection at exit would only cost time.
 
 
 if __name__ == "__main__":
+    # `python -m` puts the current folder first, where a project's own `git` package would hide GitPython.
+    if not sys.flags.safe_path:
+        del sys.path[0]
     start()

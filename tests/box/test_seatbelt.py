@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.box import process, seatbelt
+from cockpit.box import seatbelt
+from cockpit.box.local import LocalBox
 from cockpit.box.policy import Policy
 from cockpit.model.errors import Unavailable
 from cockpit.workspace.worktrees import git_view
@@ -83,10 +84,10 @@ def test_on_macos_nothing_starts_without_the_profile(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     monkeypatch.setattr(seatbelt, "PROGRAM", str(tmp_path / "sandbox-exec"))
     with pytest.raises(Unavailable, match="no box"):
-        process.run(policy, ["true"], 30)
+        LocalBox(policy.folder).run(policy, ["true"], 30)
     (tmp_path / "sandbox-exec").write_text('#!/bin/sh\nprintf %s "$2" > profile; shift 2; exec "$@"\n')
     (tmp_path / "sandbox-exec").chmod(0o755)
-    assert process.run(policy, ["/bin/echo", "inside"], 30).stdout == "inside\n"
+    assert LocalBox(policy.folder).run(policy, ["/bin/echo", "inside"], 30).stdout == "inside\n"
     assert (tmp_path / "profile").read_text() == seatbelt.profile(policy)
 
 

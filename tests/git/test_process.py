@@ -134,3 +134,6 @@ def test_a_package_called_git_in_the_repository_is_not_imported(make_project):
     project = make_project(files={"git/__init__.py": "raise SystemExit('the wrong git')\n"})
     done = status(project)
     assert (done.returncode, done.stderr) == (0, "")
+    as_module = [sys.executable, "-m", "cockpit", "status"]
+    done = subprocess.run(as_module, cwd=project.root, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -1,8 +1,5 @@
 """Commands, as a box runs them."""
 
-from cockpit.box.local import LocalBox
-from cockpit.box.output import Ran
-from cockpit.box.policy import Policy
 from cockpit.config.schema import Command
 
 
@@ -11,8 +8,3 @@ def as_argv(command: Command, *arguments: str) -> list[str]:
     if isinstance(command, list):
         return [*command, *arguments]
     return ["/bin/sh", "-c", f'{command.rstrip()} "$@"' if arguments else command, "sh", *arguments]
-
-
-def run(policy: Policy, argv: list[str], timeout: float) -> Ran:
-    """Run a program on this machine, in a box that belongs to no worktree."""
-    return LocalBox(policy.folder).run(policy, argv, timeout)

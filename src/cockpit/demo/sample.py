@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tomli_w
 
-from cockpit.box import process
+from cockpit.box.local import LocalBox
 from cockpit.box.policy import Policy
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.commands import Git, identity
@@ -51,6 +51,6 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
 def _box_works(folder: Path) -> bool:
     """The demo runs only cockpit's own code, so it may go without a box where none can be made."""
     try:
-        return process.run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
+        return LocalBox(folder).run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
     except Unavailable:
         return False

@@ -36,15 +36,6 @@ class Entry(NamedTuple):
     object: str
 
 
-def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in process._LOCATORS}
-    return {**inherited, **process._ENVIRONMENT, "LC_ALL": "C", **(extra or {})}
-
-
-def command(*args: str) -> list[str]:
-    return ["git", *(word for setting in process._SETTINGS for word in ("-c", setting)), *args]
-
-
 def identity(name: str) -> dict[str, str]:
     """Returns the variables that make a loop, and never the operator, a commit's author and committer."""
     who = {"NAME": f"cockpit {name}", "EMAIL": f"{name}@cockpit.invalid"}
