@@ -3,6 +3,7 @@
 import itertools
 import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -193,17 +194,28 @@ def test_following_a_loop_prints_each_of_its_fires_to_the_end(project):
 
 
 def test_an_idle_supervisor_is_woken_by_a_new_task_and_by_a_commit(project, monkeypatch):
-    monkeypatch.setattr(Supervisor, "_longest_wait", lambda self: 600)
+    idle = threading.Event()
+
+    def without_a_timer(self):
+        if not self._children:
+            idle.set()
+        return 600
+
+    def when_idle(change):
+        assert idle.wait(60)
+        idle.clear()
+        change()
+
+    monkeypatch.setattr(Supervisor, "_longest_wait", without_a_timer)
     project.run("run", "--until-idle")
     supervisor = Supervisor(project.ws.for_another_thread(), lambda news: None)
 
     def operator():
         with closing(project.ws.for_another_thread()) as ws:
             try:
-                wait_for(ws.supervised)
-                project.commit({"new.txt": "by hand"})
+                when_idle(lambda: project.commit({"new.txt": "by hand"}))
                 wait_for(lambda: ws.ledger.matrix.last().commit == ws.tip() and not ws.ledger.fires.running())
-                backlog.add(ws, "Add the feature")
+                when_idle(lambda: backlog.add(ws, "Add the feature"))
                 wait_for(lambda: ws.ledger.tasks.count(state="plan-review"))
             finally:
                 supervisor.interrupt()
