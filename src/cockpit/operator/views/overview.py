@@ -58,9 +58,6 @@ class Glance(Struct):
 BANNER = Fact("banner", str)  # shown at the top of the screen, as the demo does
 
 
-twin = Workspace.for_another_thread
-
-
 def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
     """Without `earlier`, it leaves out the slow parts, since the screen's first frame waits for it."""
     config, state = ws.config, status(ws)
