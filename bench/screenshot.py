@@ -51,7 +51,7 @@ def main():
         try:
             svg = asyncio.run(picture(ws))
         finally:
-            controls.dismiss(ws)
+            controls.end_supervisor(ws)
             while ws.supervised():
                 time.sleep(0.1)
     # No font is fetched, and spaces are kept in every viewer.

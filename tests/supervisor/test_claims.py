@@ -81,8 +81,8 @@ def test_a_watching_fire_leaves_a_quiet_ledger_alone_and_still_hears_a_nudge_and
 
         wait_for(reads_nothing)
         ws.ledger.messages.add(Message("nudge", "Go left", fire.record.id))
-        wait_for(lambda: fire.messages("nudge", fire.record.id))
-        fire.mark_read(fire.messages("nudge", fire.record.id))
-        assert fire.messages("nudge", fire.record.id) == []
+        wait_for(lambda: fire.nudges())
+        fire.mark_read(fire.nudges())
+        assert fire.nudges() == []
         ws.stop_file.touch()
         wait_for(lambda: fire.halted() == "stopped by the STOP file")

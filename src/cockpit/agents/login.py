@@ -6,7 +6,6 @@ from cockpit.agents import boxing, registry
 from cockpit.agents.brief import Brief, Observer
 from cockpit.agents.overseer import Overseer
 from cockpit.agents.run import drive
-from cockpit.box.local import LocalBox
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
@@ -18,9 +17,9 @@ from cockpit.model.spend import Caps
 _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
 
 
-def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box | None = None) -> Result:
+def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Result:
     model = registry.model_name(agent, "small")
-    place = box or LocalBox(tmp.parent), policy, tmp, inputs
+    place = box, policy, tmp, inputs
     brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, *place, Redactor())
     overseer = Overseer(brief, Observer())
     adapter = registry.adapter(agent)(brief, overseer, login_only=True)

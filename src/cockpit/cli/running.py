@@ -108,7 +108,7 @@ def stop(loop: str | None, leave: bool) -> None:
     if loop:
         output.say(controls.halt(workspace(), loop))
     else:
-        output.say((controls.dismiss if leave else controls.stop)(repository()))
+        output.say((controls.end_supervisor if leave else controls.stop)(repository()))
 
 
 @root.command()

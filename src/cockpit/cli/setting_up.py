@@ -35,7 +35,7 @@ def init(yes: bool, trunk: str | None) -> None:
         if yes:
             raise
         draft = setup.draft(ws, click.prompt("On which branch should work land?", err=True))
-    output.say("\n".join(draft.summary()))
+    output.say("\n".join(f"{found.name}: {found.value}" for found in draft.summary()))
     offers = [] if yes else draft.project.offers
     accepted = [offer.name for offer in offers if click.confirm(f"Add {offer.name}: {offer.what}?", err=True)]
     setup.write(ws, draft.trunk, draft.text(accepted))

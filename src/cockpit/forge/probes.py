@@ -47,10 +47,10 @@ def run(ws: Workspace, names: list[str], timeout: float) -> list[Probe]:
     except RemoteError as error:
         return [*found, Probe("trunk_sync", "unknown", str(error))]
     with landing.locked(ws) as lock:
-        standing = sync.follow(ws, remote, theirs, lock)
+        comparison = sync.follow(ws, remote, theirs, lock)
     if ws.tip() != tip:  # The trunk has moved, so GitHub's answers are about the wrong commit.
         found = _from_github(ws, ws.tip(), questions, deadline)
-    return [*found, Probe("trunk_sync", "pass" if standing.in_step else "fail", standing.detail)]
+    return [*found, Probe("trunk_sync", "pass" if comparison.in_step else "fail", comparison.detail)]
 
 
 def _from_github(ws: Workspace, tip: str, questions: list[str], deadline: float) -> list[Probe]:

@@ -9,7 +9,7 @@ from textual.app import App
 
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Decision
-from cockpit.operator.views.overview import Glance
+from cockpit.operator.views.overview import Summary
 from cockpit.ui import keyboard, keymap, theming
 from cockpit.ui.bell import Bell
 from cockpit.ui.dispatch import BoundAction
@@ -70,7 +70,7 @@ class BaseApp(App[None]):
         """Returns the actions that apply on the current page and pane."""
 
     @property
-    def summary(self) -> Glance:
+    def summary(self) -> Summary:
         assert self.news
         return self.news.summary
 

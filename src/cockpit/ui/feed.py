@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from cockpit.operator.views import overview
 from cockpit.operator.views.load import Load, Loads
-from cockpit.operator.views.overview import Absence, Glance
+from cockpit.operator.views.overview import Absence, Summary
 from cockpit.ui.watcher import Listener, Watcher
 from cockpit.ui.workers import EXPECTED, Post, crash
 from cockpit.workspace.watch import state_paths, state_version
@@ -22,7 +22,7 @@ PAUSE = 0.25  # seconds after a read in which further changes only pile up
 
 class News(NamedTuple):
     ws: Workspace  # with the config now in force
-    summary: Glance
+    summary: Summary
     loads: dict[str, Load]  # by fire
     absence: Absence | None
 
@@ -99,7 +99,7 @@ class Feed:
         """The first frame waits for the first read, so all that is slow is left to the second."""
         earlier, now = self.news, time.monotonic()
         if earlier is None:
-            return News(ws.for_another_thread(), overview.glance(ws), {}, None)
+            return News(ws.for_another_thread(), overview.summary(ws), {}, None)
         absence = earlier.absence if earlier.summary.week else overview.absence(ws)
         if now - self._seen_at >= QUIET:
             self._seen_at = now
@@ -108,7 +108,7 @@ class Feed:
             self._config_commit = tip
             ws.running = True  # A bad commit leaves the last good config in force.
             ws.reload()
-        summary, loads = overview.glance(ws, earlier.summary), earlier.loads
+        summary, loads = overview.summary(ws, earlier.summary), earlier.loads
         if now - self._loads_at >= BUSY:
             self._loads_at, loads = now, self._loads.measure(summary.running)
         return News(ws.for_another_thread(), summary, loads, absence)

@@ -125,7 +125,7 @@ class GlobalActions:
         return self._not_here() if self._working() else "the loops are not running"
 
     async def do_dismiss(self) -> None:
-        end = partial(self.app.act, "ending the loops", controls.dismiss)
+        end = partial(self.app.act, "ending the loops", controls.end_supervisor)
         await confirm(self.app, "End the loops?", "Running fires save their work and end.", "end them", end)
 
     async def do_quit(self) -> None:
@@ -143,7 +143,7 @@ class GlobalActions:
         if running := app.summary.running:
             loops = ", ".join(f"the {fire.loop}" for fire in running)
             now = f"{count(len(running), 'fire')} under way: {loops}."
-        end = partial(app.act, "ending the loops", controls.dismiss, done=app.exit)
+        end = partial(app.act, "ending the loops", controls.end_supervisor, done=app.exit)
         choices = [
             Choice(("y", "enter", "q", "ctrl+c", "ctrl+q"), "leave them running", app.exit),
             Choice(("n",), "end them, with work saved", end),

@@ -57,9 +57,9 @@ class ByPullRequest(RemoteFirst):
                     return self._pushed_to(task, pull)
                 if sent_back := reviews.act_on(github, task, pull):
                     return sent_back
-            self._live, standing = live, sync.catch_up(ws)
-            if not standing.in_step:
-                return waits.wait(ws, task.id, standing.detail)
+            self._live, comparison = live, sync.catch_up(ws)
+            if not comparison.in_step:
+                return waits.wait(ws, task.id, comparison.detail)
             if pull and live and pull.shown == candidate.commit and gate.of(ws, task).approval is None:
                 # Rebasing waits for the approval, since it would change the commit under review and rerun CI.
                 checks = ci.checks(github, candidate.commit)

@@ -32,10 +32,10 @@ class Push(RemoteFirst):
     land = "push"
 
     def _catch_up(self, task: Task, candidate: Candidate) -> Outcome | None:
-        standing = sync.catch_up(self.ws)
-        if standing.theirs and self.ws.git.is_ancestor(candidate.commit, standing.theirs):
+        comparison = sync.catch_up(self.ws)
+        if comparison.theirs and self.ws.git.is_ancestor(candidate.commit, comparison.theirs):
             return self._already_landed(task, f"it is on {self.ws.config.remote} already")
-        return None if standing.in_step else waits.wait(self.ws, task.id, standing.detail)
+        return None if comparison.in_step else waits.wait(self.ws, task.id, comparison.detail)
 
     def _offer(self, task: Task, candidate: Candidate) -> Outcome | None:
         if self._protected():

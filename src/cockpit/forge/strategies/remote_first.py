@@ -82,11 +82,11 @@ class RemoteFirst(Strategy, ABC):
             commit = self._arrived_as(task, candidate)
             if commit is None:
                 return self._not_arrived(task)
-            standing = sync.catch_up(ws)
+            comparison = sync.catch_up(ws)
         except RemoteError as error:
             return waits.wait(ws, task.id, error, may_stick=True)
         if not ws.git.is_ancestor(commit, ws.tip()):
-            why = f"it is on {ws.config.remote}, but {standing.detail}"
+            why = f"it is on {ws.config.remote}, but {comparison.detail}"
             return waits.wait(ws, task.id, why, may_stick=True)
         landing.arrived(ws, candidate, commit)
         waits.clear(ws, task.id)
@@ -97,13 +97,13 @@ class RemoteFirst(Strategy, ABC):
         try:
             self._send_revert(task, revert)
             remote = Remote(ws)
-            standing = sync.follow(ws, remote, remote.fetch_trunk(), lock)
+            comparison = sync.follow(ws, remote, remote.fetch_trunk(), lock)
         except RemoteError as error:
             waits.wait(ws, task.id, error, may_stick=True)
             return str(error)
-        if not standing.in_step:
-            waits.wait(ws, task.id, standing.detail)
-            return standing.detail
+        if not comparison.in_step:
+            waits.wait(ws, task.id, comparison.detail)
+            return comparison.detail
         notes.mark_unsent(ws)
         return None
 

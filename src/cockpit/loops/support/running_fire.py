@@ -77,17 +77,15 @@ class RunningFire(Trail):
         self._read_if_changed()
         return self._signalled() or self._halted
 
-    def messages(self, kind: str, to: str) -> list[Message]:
-        """Returns the unread ones. Nudges come from memory, since a run asks several times a second."""
-        if kind != "nudge":
-            return self.ws.ledger.messages.unread(kind, to)
+    def nudges(self) -> list[Message]:
+        """Returns the unread nudges. They come from memory, since a run asks several times a second."""
         self._read_if_changed()
         return [nudge for nudge in self._nudges if not nudge.read]
 
     @cached_property
     def directives(self) -> list[Message]:
         """The operator's directives that go into the prompt of this fire's run."""
-        return self.messages("directive", self.loop)
+        return self.ws.ledger.messages.unread("directive", self.loop)
 
     def mark_read(self, messages: list[Message]) -> None:
         for message in messages:
@@ -145,7 +143,7 @@ class RunningFire(Trail):
     def _reason_to_halt(self) -> str | None:
         if self.ws.stop_file.exists():
             return "stopped by the STOP file"
-        if self.messages("halt", self.record.id):
+        if self.ws.ledger.messages.unread("halt", self.record.id):
             return "stopped by the operator"
         if self.record.task:
             state = self.ws.ledger.tasks.get(self.record.task).state

@@ -201,7 +201,7 @@ class _Observer(Observer):
         return self._refusal(path)
 
     def nudges(self) -> list[str]:
-        messages = self._fire.messages("nudge", self._fire.record.id)
+        messages = self._fire.nudges()
         self._fire.mark_read(messages)
         return [message.text for message in messages]
 

@@ -47,7 +47,7 @@ def _launch(ws: Workspace) -> None:
         raise Refused(f"the loops have not started: {trim(said().strip(), 300) or f'see {log}'}")
 
 
-def dismiss(ws: Workspace) -> str:
+def end_supervisor(ws: Workspace) -> str:
     """Ends the running fires, with their work saved, and then the supervisor."""
     with ws.ledger.transaction():
         set_leaving(ws, True)

@@ -51,7 +51,7 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
         agent = ws.config.agents[name]
         trail.doing(f"the agent {name}")
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
-            found = login.check(agent, tree.policy, tree.tmp, tree.inputs)
+            found = login.check(agent, tree.policy, tree.tmp, tree.inputs, tree.box)
         limits = "\n".join(registry.abilities(agent).sentences())
         detail = ws.redactor.text(f"{agent.kind}: {found.detail}\n{limits}")
         yield Result(f"agent {name}", found.status, detail)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 import tomli_w
@@ -22,23 +23,32 @@ from cockpit.workspace.workspace import Workspace, parse_config
 SUBJECT = "Add the cockpit config"
 
 
+class Detected(NamedTuple):
+    name: str
+    value: str
+    missing: bool = False
+
+
 @dataclass(frozen=True)
 class Draft:
     trunk: str
     project: Project
     agent: Agent | None
 
-    def summary(self) -> list[str]:
+    def summary(self) -> list[Detected]:
         agent = self.agent and " ".join(self.agent.command or [self.agent.kind])
-        checks = [f"check {name}: {check['command']}" for name, check in self.project.checks.items()]
+        project = self.project
+        checks = [Detected(f"check {name}", str(check["command"])) for name, check in project.checks.items()]
+        no_checks = Detected("checks", f"none found; add them under [checks] in {CONFIG_FILE}", missing=True)
+        no_agent = "none found; install Claude Code, Codex, Gemini CLI or opencode"
         return [
-            f"project: {self.project.kind}",
-            f"trunk: {self.trunk}",
-            f"agent: {agent or 'none found; install Claude Code, Codex, Gemini CLI or opencode'}",
-            f"setup: {self.project.setup or 'none needed'}",
-            *(checks or [f"checks: none found; add them under [checks] in {CONFIG_FILE}"]),
-            *([f"server: {self.project.server}"] if self.project.server else []),
-            f"budget: ${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day",
+            Detected("project", project.kind),
+            Detected("trunk", self.trunk),
+            Detected("agent", agent or no_agent, missing=not agent),
+            Detected("setup", project.setup or "none needed"),
+            *(checks or [no_checks]),
+            *([Detected("server", project.server)] if project.server else []),
+            Detected("budget", f"${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day"),
         ]
 
     def text(self, accepted: Collection[str] = ()) -> str:

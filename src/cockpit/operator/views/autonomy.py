@@ -11,7 +11,8 @@ __all__ = ["Standing", "sections", "standing"]
 SHOWN = 10
 
 
-def sections(now: Standing) -> list[Section]:
+def sections(now: Standing, *, needs_first: bool = False) -> list[Section]:
+    """With `needs_first`, what the next level needs comes before the layers, which can fill a screen."""
     proven = sum(layer.proven for layer in now.layers)
     rate = "unknown" if now.escalation_rate is None else f"{now.escalation_rate:.2f}"
     figures = [
@@ -21,12 +22,11 @@ def sections(now: Standing) -> list[Section]:
         f"Escalation rate: {rate} ({count(now.stops, 'stop')} in the last {count(now.tasks, 'task')})",
     ]
     more = [f"and {len(now.stray) - SHOWN} more"] if len(now.stray) > SHOWN else []
-    parts = [
-        Section("Level", "\n".join(figures)),
-        Section("Layers", "\n".join(map(_layer, now.layers)), "receipt"),
-        Section("Source outside every layer", "\n".join([*now.stray[:SHOWN], *more])),
-        Section(f"L{now.next_level} needs", "\n".join(f"- {need}" for need in now.needs)),
-    ]
+    level = Section("Level", "\n".join(figures))
+    layers = Section("Layers", "\n".join(map(_layer, now.layers)), "receipt")
+    stray = Section("Source outside every layer", "\n".join([*now.stray[:SHOWN], *more]))
+    needs = Section(f"L{now.next_level} needs", "\n".join(f"- {need}" for need in now.needs))
+    parts = [level, needs, layers, stray] if needs_first else [level, layers, stray, needs]
     return [part for part in parts if part.text]
 
 

@@ -16,21 +16,21 @@ def fires(ws: Workspace, words: str, *, idle: bool, last: int) -> list[Fire]:
     return ws.ledger.fires.search(words.lower().split()[:20], idle=idle, last=last)[::-1]
 
 
-class Standing(NamedTuple):
+class ListedTask(NamedTuple):
     task: Task
     waits_for: str
 
 
-def tasks(ws: Workspace, *, closed: int) -> list[Standing]:
+def tasks(ws: Workspace, *, closed: int) -> list[ListedTask]:
     """Returns the open tasks in the backlog's order, then the newest of those that have ended."""
     queue = Queue(ws)
     over = ws.ledger.tasks.where(state=ENDED, last=closed)
     ids = {task.id for task in over}  # A task may have ended between the two reads.
-    found = [Standing(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
-    return found + [Standing(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]
+    found = [ListedTask(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
+    return found + [ListedTask(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]
 
 
-def in_the_way(ws: Workspace, task: str | None) -> list[str]:
+def bypassable_checks(ws: Workspace, task: str | None) -> list[str]:
     """What could be bypassed on the task's latest candidate."""
     candidate = ws.ledger.candidates.last(task=task) if task else None
     return bypassable(candidate) if candidate else []

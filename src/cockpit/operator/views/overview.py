@@ -30,7 +30,7 @@ class Absence(Struct):
     spent: spend.Total
 
 
-class Glance(Struct):
+class Summary(Struct):
     now: float
     status: Status
     banner: str
@@ -58,7 +58,7 @@ class Glance(Struct):
 BANNER = Fact("banner", str)  # shown at the top of the screen, as the demo does
 
 
-def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
+def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
     """Without `earlier`, it leaves out the slow parts, since the screen's first frame waits for it."""
     config, state = ws.config, status(ws)
     # The clock is read after the status, or a loop that is due now would seem due in the future.
@@ -70,7 +70,7 @@ def glance(ws: Workspace, earlier: Glance | None = None) -> Glance:
         past = earlier.week[:-1] if same_day else _past_days(ws, now)
         week = [*past, DaySpend(today.cost or 0, today.unknown_runs, today.estimated)]
     fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
-    return Glance(
+    return Summary(
         now=now,
         status=state,
         banner=BANNER.get(ws.ledger) or "",

@@ -8,7 +8,7 @@ from cockpit.model.records import Decision, Fire
 from cockpit.model.spend import Caps, Spent
 from cockpit.model.text import count, dollars
 from cockpit.operator.views.load import Load
-from cockpit.operator.views.overview import Absence, Glance
+from cockpit.operator.views.overview import Absence, Summary
 from cockpit.operator.views.status import LoopStatus
 from cockpit.operator.views.trends import Trend
 from cockpit.rules.budget import WARN_AT
@@ -24,7 +24,7 @@ def loop_mark(loop: LoopStatus) -> Span:
     return _STATES.get(loop.state, ("‖", "warn"))
 
 
-def loop_row(loop: LoopStatus, summary: Glance, load: Load | None, width: int) -> Line:
+def loop_row(loop: LoopStatus, summary: Summary, load: Load | None, width: int) -> Line:
     mark, role = loop_mark(loop)
     names = min(14, max(len(other.name) for other in summary.status.loops))
     left = [(f"{mark} ", role), *lines.cell(loop.name, names, "muted" if loop.state == "off" else "bold")]
@@ -117,7 +117,7 @@ def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line
     return whole if len(whole) <= height else rows + evidence
 
 
-def today(summary: Glance, width: int) -> list[Line]:
+def today(summary: Summary, width: int) -> list[Line]:
     total, cost, tokens = summary.today, summary.ceilings["cost"], summary.ceilings["tokens"]
     spent = formats.spent(total)
     money = spent if math.isinf(cost.ceiling) else f"{spent}/{_money(cost.ceiling)}"
@@ -130,7 +130,7 @@ def today(summary: Glance, width: int) -> list[Line]:
     return [*rows, [("; ".join(remarks), "muted")]] if remarks else rows
 
 
-def week(summary: Glance) -> Line:
+def week(summary: Summary) -> Line:
     if not summary.week:
         return []
     costs = [day.cost for day in summary.week]

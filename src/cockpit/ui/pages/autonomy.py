@@ -12,6 +12,4 @@ class Autonomy(Report):
 
 
 def level_sections(ws: Workspace) -> list[Section]:
-    """Puts what the next level needs before the layers, which can fill a screen."""
-    level, *rest = autonomy.sections(autonomy.standing(ws))
-    return [level, *sorted(rest, key=lambda section: not section.title.endswith("needs"))]
+    return autonomy.sections(autonomy.standing(ws), needs_first=True)

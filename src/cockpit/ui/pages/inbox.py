@@ -305,4 +305,4 @@ def _gather(entry: Waiting, ws: Workspace) -> _Gathered:
     shown = documents.of(evidence.of_decision(ws, decision))
     handler = effects.handler(ws, decision)
     rejection = _Rejection(handler.if_rejected(), handler.can_be_rejected)
-    return _Gathered(shown, history.in_the_way(ws, decision.task), rejection)
+    return _Gathered(shown, history.bypassable_checks(ws, decision.task), rejection)

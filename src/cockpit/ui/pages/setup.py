@@ -64,9 +64,8 @@ class Setup(Page):
         if self._draft is None:
             return lines.wrap([("Looking at the repository…", "muted")], width)
         rows: list[Line] = []
-        for fact in self._draft.summary():
-            name, _, value = fact.partition(": ")
-            role = "warn" if value.startswith("none found") else ""
+        for name, value, missing in self._draft.summary():
+            role = "warn" if missing else ""
             rows += lines.wrap([(f"{name:<12} ", "muted"), (value, role)], width, 13)
         step = f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, "
         step += "and to try its setup and checks. No model is called."

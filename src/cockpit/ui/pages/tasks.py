@@ -8,7 +8,7 @@ from cockpit.model.records import Decision, Task
 from cockpit.model.text import one_line
 from cockpit.operator.actions import backlog
 from cockpit.operator.views import evidence, history
-from cockpit.operator.views.history import Standing
+from cockpit.operator.views.history import ListedTask
 from cockpit.ui.dialogs import adding
 from cockpit.ui.dialogs.dialog import confirm
 from cockpit.ui.drawing import documents, formats, lines
@@ -32,7 +32,7 @@ class Tasks(TaskPage):
         )
         self.detail = Reader("Task")
         self._limit, self._read = BATCH, False
-        self._asked: Standing | None = None
+        self._asked: ListedTask | None = None
         self._to_reveal = ""
         super().__init__([self.list, self.detail])
 
@@ -56,7 +56,7 @@ class Tasks(TaskPage):
     def reveal(self, subject: str) -> None:
         self._to_reveal = subject
 
-    def _arrived(self, tasks: list[Standing]) -> None:
+    def _arrived(self, tasks: list[ListedTask]) -> None:
         self._read = True
         self.list.show(tasks)
         self.list.select(self._to_reveal)
@@ -82,7 +82,7 @@ class Tasks(TaskPage):
             self.detail.show(prose(task.title, "muted"))
 
         def gather(ws: Workspace) -> tuple[list[Paragraph], list[str]]:
-            obstacles = history.in_the_way(ws, task.id) if task.open else []
+            obstacles = history.bypassable_checks(ws, task.id) if task.open else []
             return documents.of(evidence.of_task(ws, task)), obstacles
 
         def arrived(found: tuple[list[Paragraph], list[str]]) -> None:
@@ -98,7 +98,7 @@ class Tasks(TaskPage):
         key = self.cockpit.key
         return f"No tasks yet. Press {key('add_task')} to add one, {key('import_checklist')} to import a checklist."
 
-    def _row(self, one: Standing, width: int) -> Line:
+    def _row(self, one: ListedTask, width: int) -> Line:
         row = formats.task_row(one.task)
         if not one.waits_for:
             return row

@@ -92,7 +92,8 @@ def saved(tree: Worktree) -> None:
 
 def listed(tree: Worktree, *options: str) -> list[str]:
     """Returns what `git ls-files` lists. It goes through a file, since a command's output is cut when long."""
-    tree.run(["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options], TIMEOUT)
+    argv = ["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options]
+    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` would refuse a halted fire, which must still save.
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 
