@@ -122,7 +122,7 @@ def test_a_rename_answers_only_for_what_it_breaks(old, new, line, refused):
     ],
 )
 def test_a_change_may_not_bring_the_reviewers_program(command, path, refused):
-    assert faults(path, "accept", reviewer_command=command) == ["bootstrap"] * refused
+    assert faults(path, "accept", reviewer_command=command) == (["bootstrap"] if refused else [])
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,8 @@ def test_a_protected_file_refuses_the_candidate_and_is_put_back(make_project, ed
     project.script(builder=[BUILD + edit, "true"])
     project.build("--ship")
     assert path in project.fires("build")[0].reason and path in project.prompts("builder")[1]
-    assert project.state() == "shipped" and project.on_trunk(path) == (
-        before or project.on_trunk("tests/test_feature.sh") * ("feature" in path) or None
-    )
+    acceptance_test = project.on_trunk("tests/test_feature.sh") if "feature" in path else None
+    assert project.state() == "shipped" and project.on_trunk(path) == (before or acceptance_test or None)
 
 
 def test_unlocks_opens_a_test_but_never_cockpits_own_files(project):

@@ -1,4 +1,4 @@
-"""Small pieces of state that are no records. Each is declared once, with its type, and one module writes it."""
+"""Small pieces of state that are not records. Each is declared once, with its type, and one module writes it."""
 
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -14,13 +14,13 @@ class Database(Protocol):
 
 
 class Fact(Generic[T]):
-    """`name` is what it is stored under, so it cannot change without a migration."""
+    """One typed value in the ledger. It is stored under `name`, so changing that takes a migration."""
 
     def __init__(self, name: str, kind: type[T]) -> None:
         self._name, self._kind = name, kind
 
     def of(self, *key: object) -> "Fact[T]":
-        """For a fact that is kept for each of several things, such as each loop."""
+        """Returns the fact for one of several things, such as one loop or one commit."""
         return Fact(":".join([self._name, *map(str, key)]), self._kind)
 
     def get(self, ledger: Database) -> T | None:
@@ -35,7 +35,7 @@ class Fact(Generic[T]):
         ledger.rows("DELETE FROM facts WHERE name = ?", self._name)
 
     def each(self, ledger: Database) -> dict[str, T]:
-        """All that were set through `of`, by their key."""
+        """Returns every value that was set through `of`, by its key."""
         return {key: msgspec.json.decode(body, type=self._kind) for key, body in self._keyed(ledger, "body")}
 
     def sizes(self, ledger: Database) -> dict[str, int]:

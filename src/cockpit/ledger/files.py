@@ -14,8 +14,8 @@ from cockpit.model.limits import MB
 
 PAGE = 4096  # bytes; SQLite's default
 CHECKED_AT_OPEN = 1 * MB  # a larger ledger is read whole only when it is backed up
-COPIED_AT_ONCE = 4 * MB  # a larger ledger waits between backups,
-WAIT = 10 / MB  # for this many seconds a byte, so that copying takes the same share of the time at any size
+COPIED_AT_ONCE = 4 * MB  # a larger ledger waits between backups
+WAIT = 10 / MB  # seconds of that wait for each byte, so that copying takes the same share of time at any size
 
 
 class Damaged(Refused):
@@ -26,13 +26,13 @@ class Damaged(Refused):
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    """As against a full disk, a lock or a wrong statement."""
+    """Whether the error means a corrupt file, and not a full disk, a lock or a wrong statement."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def identity(path: Path) -> int | None:
-    """Differs once the file has been replaced. None if it is missing or empty."""
+    """Returns a number that changes when the file is replaced, or None if the file is missing or empty."""
     try:
         found = path.stat()
     except FileNotFoundError:
@@ -41,7 +41,7 @@ def identity(path: Path) -> int | None:
 
 
 def connect(path: Path, *, thorough: bool = False) -> sqlite3.Connection:
-    """Raises `Damaged`. SQLite alone would take a missing or empty file for a new database."""
+    """Opens the ledger, or raises `Damaged`. SQLite alone would take a missing or empty file for a new database."""
     if identity(path) is None:
         raise Damaged(path, "it is empty" if path.exists() else "it is missing")
     size = path.stat().st_size
@@ -63,7 +63,7 @@ def connect(path: Path, *, thorough: bool = False) -> sqlite3.Connection:
 
 
 def damage(path: Path) -> Damaged | None:
-    """Reads the whole file."""
+    """Reads the whole file, and returns its damage if it has any."""
     try:
         connect(path, thorough=True).close()
     except Damaged as found:
@@ -72,7 +72,7 @@ def damage(path: Path) -> Damaged | None:
 
 
 def set_aside(path: Path, folder: Path) -> None:
-    """With its write-ahead log, which SQLite would otherwise apply to the next file of that name."""
+    """Moves the ledger into `folder` with its write-ahead log, which SQLite would apply to the next ledger."""
     for part in _parts(path):
         folder.mkdir(exist_ok=True)
         part.rename(folder / part.name)
@@ -104,20 +104,20 @@ class Backup:
         self.path = ledger.with_suffix(".backup")
         self._ledger = ledger
         self._ids = ledger.with_suffix(".ids")
-        self._owed = ledger.with_suffix(".changed")  # exists while the copy lacks a change that matters
+        self._due = ledger.with_suffix(".changed")  # exists while the copy lacks a change that matters
 
     def was_kept(self) -> bool:
         return self.path.exists() or self._ids.exists()
 
     def ids(self) -> dict[str, int]:
-        """By table."""
+        """Returns the highest id that was given in each table."""
         try:
             return msgspec.json.decode(self._ids.read_bytes(), type=dict[str, int])
         except (FileNotFoundError, msgspec.DecodeError):
             return {}
 
     def note_ids(self, db: sqlite3.Connection) -> None:
-        """Call in the transaction that gave them, so that no other process writes them meanwhile."""
+        """Saves the highest ids. Call this in the transaction that gave them, which keeps other writers out."""
         draft = self._ids.with_suffix(".ids-draft")
         with suppress(OSError):  # a full disk must not stop what the ledger itself can still take
             draft.write_bytes(msgspec.json.encode(dict(db.execute("SELECT name, seq FROM sqlite_sequence"))))
@@ -125,12 +125,12 @@ class Backup:
 
     def note_change(self) -> None:
         with suppress(OSError):
-            self._owed.touch()
+            self._due.touch()
 
     def make_if_due(self, db: sqlite3.Connection) -> None:
-        """Raises `Damaged`, and leaves the last copy, if the ledger turns out to be so."""
-        with suppress(OSError, sqlite3.OperationalError):  # it stays owed, and the next change tries again
-            if self._owed.exists() and self._has_waited():
+        """Copies the ledger if a backup is due. If the ledger is damaged, keeps the last copy and raises `Damaged`."""
+        with suppress(OSError, sqlite3.OperationalError):  # after a failure, the next change tries again
+            if self._due.exists() and self._has_waited():
                 with locks.attempt(self._ledger.with_suffix(".backup-lock")) as taken:
                     if taken:
                         self._make(db)
@@ -143,7 +143,8 @@ class Backup:
 
     def _make(self, db: sqlite3.Connection) -> None:
         draft = self._ledger.with_suffix(".backup-draft")
-        self._owed.unlink(missing_ok=True)  # first, so that a change made during the copy is owed again
+        # The marker goes first, so that a change made during the copy sets it again.
+        self._due.unlink(missing_ok=True)
         try:
             remove(draft)
             with closing(sqlite3.connect(draft)) as copy:

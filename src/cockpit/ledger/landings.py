@@ -7,7 +7,7 @@ _SENT = Fact("sent", str)
 
 
 def under_way(ledger: Database) -> str | None:
-    """The task whose landing has begun and is not on record as done or undone."""
+    """Returns the id of the task whose landing has begun and is not yet recorded as done or undone."""
     return _TASK.get(ledger)
 
 
@@ -20,7 +20,7 @@ def end(ledger: Database) -> None:
 
 
 def sent_by(ledger: Database) -> str | None:
-    """The value of `land` under which a commit was sent to the remote, until it is known whether it arrived."""
+    """Returns the `land` setting under which a commit was sent to the remote, until its arrival is settled."""
     return _SENT.get(ledger)
 
 

@@ -1,4 +1,4 @@
-"""The ledger's tables, and the way from each stored version to the next."""
+"""The ledger's tables, and the migration from each stored format to the next."""
 
 import sqlite3
 from contextlib import closing
@@ -46,7 +46,7 @@ UPDATE decisions SET body = json_set(json_remove(body, '$.target', '$.subject', 
     END FROM old WHERE old.id = decisions.id
 )))
 """
-# And it told an approval from GitHub only by the words of its note.
+# Format 1 told an approval from GitHub only by the words of its note.
 _APPROVED_ON_GITHUB = """
 UPDATE candidates SET body = json_set(body, '$.{field}.on_github', json('true'))
 WHERE json_extract(body, '$.{field}.note') GLOB 'on GitHub, as *'
@@ -87,7 +87,7 @@ def upgrade(db: sqlite3.Connection, path: Path) -> None:
         return
     db.execute("BEGIN IMMEDIATE")
     with db:
-        version = _version(db, path)  # another process may have been first
+        version = _version(db, path)  # another process may have migrated the ledger meanwhile
         if 0 < version < len(MIGRATIONS):
             backup = path.with_name(f"{path.name}.v{version}.backup")
             with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(backup)) as copy:
@@ -101,8 +101,6 @@ def upgrade(db: sqlite3.Connection, path: Path) -> None:
 def _version(db: sqlite3.Connection, path: Path) -> int:
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > len(MIGRATIONS):
-        raise Refused(
-            f"{path} was written by a newer cockpit (format {version}; this one reads up to "
-            f"{len(MIGRATIONS)}); upgrade cockpit"
-        )
+        formats = f"format {version}; this one reads up to {len(MIGRATIONS)}"
+        raise Refused(f"{path} was written by a newer cockpit ({formats}); upgrade cockpit")
     return version

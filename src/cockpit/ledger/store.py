@@ -10,11 +10,7 @@ from cockpit.ledger import files, locks, schema, tables
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import Clock
 from cockpit.model.errors import Refused
-from cockpit.model.records import (
-    Fire,
-    LoopState,
-    Record,
-)
+from cockpit.model.records import Fire, LoopState, Record
 from cockpit.model.redaction import Redactor
 
 _LOOP = Fact("loop", LoopState)
@@ -22,7 +18,7 @@ _OR_UPDATE = "ON CONFLICT DO UPDATE SET body = excluded.body WHERE body != exclu
 
 
 class Ledger:
-    """One connection, for one thread."""
+    """One connection to the ledger, to be used by one thread."""
 
     def __init__(
         self,
@@ -33,11 +29,11 @@ class Ledger:
         *,
         backed_up: bool = True,
     ) -> None:
-        """`mend` puts a sound file in the place of a missing or damaged one. Without it, that is refused."""
+        """`mend` replaces a missing or damaged file with a sound one. Without `mend`, such a file is refused."""
         self.clock, self.redactor = clock, redactor
         self._path, self._mend = path, mend
         self._backup = files.Backup(path) if backed_up else None
-        self._gave_ids = self._changed = False  # in the transaction that is under way
+        self._gave_ids = self._changed = False  # both describe the transaction that is under way
         self._open()
         self.tasks = tables.Tasks(self)
         self.plans = tables.Plans(self)
@@ -50,7 +46,7 @@ class Ledger:
 
     @property
     def db(self) -> sqlite3.Connection:
-        """A process that outlives a restore must not go on with the file that was set aside."""
+        """The connection, reopened if a restore has replaced the file since it was opened."""
         replaced = not self._db.in_transaction and files.identity(self._path) != self._identity
         if replaced and self._path.parent.exists():
             stale = self._db
@@ -72,18 +68,17 @@ class Ledger:
                 self._mend(path)
                 db = files.connect(path)
             if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-                with locks.hold(path.with_suffix(".lock")):  # this switch does not wait for other writers
+                with locks.hold(path.with_suffix(".lock")):  # SQLite would not wait for other writers here
                     db.execute("PRAGMA journal_mode = WAL")
             schema.upgrade(db, path)
         except sqlite3.DatabaseError as error:
-            raise Refused(
-                f"{path} cannot be opened ({error}); check the disk's space and permissions"
-            ) from None
+            advice = "check the disk's space and permissions"
+            raise Refused(f"{path} cannot be opened ({error}); {advice}") from None
         self._db, self._identity = db, files.identity(path)
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        """Damage deep in a large file shows only when that part is read. It is mended outside any transaction."""
+        """Restores the ledger if a statement meets damage, which in a large file shows only when that part is read."""
         try:
             yield
         except (files.Damaged, sqlite3.DatabaseError) as error:
@@ -95,7 +90,7 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, and alone among writers. An inner one joins the outer."""
+        """Makes the writes inside it atomic, and keeps other writers out. A nested transaction joins the outer."""
         db = self.db
         if db.in_transaction:
             yield
@@ -116,30 +111,24 @@ class Ledger:
         with self._watching():
             return self.db.execute(sql, values).fetchall()
 
-    def _value(self, sql: str, *values: object) -> Any:
-        rows = self.rows(sql, *values)
-        return rows[0][0] if rows else None
-
     def store(self, table: str, number: int | None, record: Record) -> int:
-        """Without a number, it is added. With one, it is written even if a restored ledger lacks that row."""
+        """Adds the record, or writes it as row `number` even if a restored ledger lacks that row."""
         with self.transaction():
-            cursor = self._db.execute(
-                f"INSERT INTO {table} (id, body) VALUES (?, ?) {_OR_UPDATE}",
-                (number, self.encode(record)),
-            )
+            upsert = f"INSERT INTO {table} (id, body) VALUES (?, ?) {_OR_UPDATE}"
+            cursor = self._db.execute(upsert, (number, self.encode(record)))
             self._gave_ids |= number is None
             self._changed |= cursor.rowcount > 0 and _is_worth_a_backup(record)
         return number or cursor.lastrowid or 0
 
     def skip_ids(self, table: str, highest: int) -> None:
         """The table's next id will be above `highest`."""
-        highest = max(highest, self._value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
+        [(given,)] = self.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?", table)
         self.rows("DELETE FROM sqlite_sequence WHERE name = ?", table)
-        self.rows("INSERT INTO sqlite_sequence VALUES (?, ?)", table, highest)
+        self.rows("INSERT INTO sqlite_sequence VALUES (?, ?)", table, max(highest, given))
 
     def version(self) -> tuple[int, int]:
-        """Changes whenever anyone writes."""
-        return self._value("PRAGMA data_version"), self.db.total_changes
+        """Returns a value that changes whenever any process writes to the ledger."""
+        return self.rows("PRAGMA data_version")[0][0], self.db.total_changes
 
     def encode(self, value: object) -> str:
         return self.redactor.encode(value).decode()
@@ -156,7 +145,7 @@ class Ledger:
 
 
 def _is_worth_a_backup(record: Record) -> bool:
-    """An idle fire and the progress of a running one are not, and they are most of what is written."""
+    """Idle fires and the progress of running fires are most of what is written, and need no backup."""
     if isinstance(record, Fire):
         return record.ended is not None and bool(record.task or record.agent)
     return True

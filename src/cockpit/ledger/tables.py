@@ -6,25 +6,17 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, Type
 
 import msgspec
 
+from cockpit.ledger.facts import Database
+from cockpit.model import records
 from cockpit.model.clock import Clock, day_of
 from cockpit.model.errors import BadInput
-from cockpit.model.records import (
-    OPEN,
-    Candidate,
-    Decision,
-    Fire,
-    MatrixRow,
-    Message,
-    Move,
-    Plan,
-    Record,
-    Task,
-)
+from cockpit.model.records import Candidate, Decision, Fire, MatrixRow, Message, Move, Plan, Record, Task
 from cockpit.model.text import one_line
 
 R = TypeVar("R", bound=Record)
 Match = str | tuple[str, ...] | None  # one value, or any of several
 ALL = -1
+_IS_OPEN = f"state IN {records.OPEN}"
 
 
 class Columns(TypedDict, total=False):
@@ -44,10 +36,8 @@ class Columns(TypedDict, total=False):
     read: bool
 
 
-class Store(Protocol):
+class Store(Database, Protocol):
     clock: Clock
-
-    def rows(self, sql: str, *values: object) -> list[Any]: ...
 
     def store(self, table: str, number: int | None, record: Record) -> int: ...
 
@@ -56,7 +46,7 @@ class Store(Protocol):
 
 class Table(Generic[R]):
     name: ClassVar[str]
-    letter: ClassVar[str]  # with which its ids begin
+    letter: ClassVar[str]  # the letter with which the table's ids begin
     kind: type[R]
     listed_by: ClassVar[str] = "fires"  # the command that shows the ids
 
@@ -69,7 +59,7 @@ class Table(Generic[R]):
         return record
 
     def save(self, record: R) -> None:
-        """Only for a record with one writer, or inside the transaction that read it."""
+        """Overwrites the record. That is safe only if it has one writer, or inside the transaction that read it."""
         self._store.store(self.name, int(record.id[1:]), record)
 
     @contextmanager
@@ -86,17 +76,15 @@ class Table(Generic[R]):
     def get(self, id: str | None) -> R:
         if found := self.find(id):
             return found
-        noun = self.kind.__name__.lower()
-        raise BadInput(
-            f"there is no {noun} `{one_line(id or '', 40)}`; `cockpit {self.listed_by}` shows the ids"
-        )
+        noun, given = self.kind.__name__.lower(), one_line(id or "", 40)
+        raise BadInput(f"there is no {noun} `{given}`; `cockpit {self.listed_by}` shows the ids")
 
     def where(self, *, last: int = ALL, after: int = 0, **columns: Unpack[Columns]) -> list[R]:
-        """With `last`, only that many of the newest. With `after`, only those with a higher number."""
+        """Returns the matching records: with `last` only that many of the newest, with `after` only higher ids."""
         return self._select(*_condition(after, columns), last=last)
 
     def last(self, **columns: Unpack[Columns]) -> R | None:
-        return next(iter(self._select(*_condition(0, columns), last=1)), None)
+        return self._newest(*_condition(0, columns))
 
     def count(self, *, after: int = 0, **columns: Unpack[Columns]) -> int:
         condition, *values = _condition(after, columns)
@@ -105,19 +93,22 @@ class Table(Generic[R]):
     def highest_number(self) -> int:
         return int(self._store.rows(f"SELECT coalesce(max(id), 0) FROM {self.name}")[0][0])
 
+    def _newest(self, condition: str, *values: object) -> R | None:
+        return next(iter(self._select(condition, *values, last=1)), None)
+
     def _select(self, condition: str, *values: object, last: int = ALL) -> list[R]:
         query = f"SELECT id, body FROM {self.name} WHERE {condition}"
-        # Sorted here, since an ORDER BY would have SQLite walk the whole table in place of an index.
+        # The rows are sorted in Python, since ORDER BY would make SQLite scan the table and ignore its index.
         rows = self._store.rows(query if last == ALL else f"{query} ORDER BY id DESC LIMIT {last:d}", *values)
-        records = []
+        found = []
         for number, body in sorted(rows):
-            records.append(msgspec.json.decode(body, type=self.kind))
-            records[-1].id = f"{self.letter}{number}"
-        return records
+            found.append(msgspec.json.decode(body, type=self.kind))
+            found[-1].id = f"{self.letter}{number}"
+        return found
 
 
 def _condition(after: int, columns: Columns) -> list[Any]:
-    """The SQL, followed by its values."""
+    """Returns the SQL of a WHERE clause, followed by its values."""
     parts, values = [f"id > {after:d}" if after else "1"], list[object]()
     for column, wanted in columns.items():
         choices = wanted if isinstance(wanted, tuple) else (wanted,)
@@ -126,8 +117,8 @@ def _condition(after: int, columns: Columns) -> list[Any]:
     return [" AND ".join(parts), *values]
 
 
-class Ending(NamedTuple):
-    """Of a task, what the autonomy level depends on."""
+class TaskOutcome(NamedTuple):
+    """The fields of a task on which the autonomy level depends."""
 
     id: str
     state: str
@@ -143,11 +134,11 @@ class Tasks(Table[Task]):
     name, letter, kind, listed_by = "tasks", "t", Task, "task list"
 
     def open_with_key(self, pattern: str) -> list[Task]:
-        """In `pattern`, a star stands for any text."""
-        return self._select(f"state IN {OPEN} AND key GLOB ?", pattern)
+        """Returns the open tasks whose key matches `pattern`, in which a star stands for any text."""
+        return self._select(f"{_IS_OPEN} AND key GLOB ?", pattern)
 
     def first_in_backlog(self, number: int) -> list[Task]:
-        first = f"SELECT id FROM tasks WHERE state IN {OPEN} ORDER BY json_extract(body, '$.rank') LIMIT ?"
+        first = f"SELECT id FROM tasks WHERE {_IS_OPEN} ORDER BY json_extract(body, '$.rank') LIMIT ?"
         return sorted(self._select(f"id IN ({first})", number), key=lambda task: task.rank)
 
     def shipped_since(self, moment: float) -> list[Task]:
@@ -159,12 +150,12 @@ class Tasks(Table[Task]):
     def by_state(self) -> dict[str, int]:
         return dict(self._store.rows("SELECT state, count(*) FROM tasks GROUP BY state"))
 
-    def endings(self) -> list[Ending]:
-        """Of all but prepared commits, without reading each task whole."""
+    def outcomes(self) -> list[TaskOutcome]:
+        """Covers every task but the prepared commits, without decoding each task whole."""
         fields = ("tally.escalations", "reverted", "part_of", "milestone")
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
         query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
-        return [Ending(*row) for row in self._store.rows(query)]
+        return [TaskOutcome(*row) for row in self._store.rows(query)]
 
     def shipped_for_issues(self, but_keys: list[str]) -> list[Task]:
         condition = "origin = 'issue' AND state = 'shipped' AND key NOT IN (SELECT value FROM json_each(?))"
@@ -186,7 +177,7 @@ class Decisions(Table[Decision]):
     name, letter, kind, listed_by = "decisions", "d", Decision, "inbox"
 
     def with_key(self, pattern: str, last: int = ALL) -> list[Decision]:
-        """In `pattern`, a star stands for any text."""
+        """Returns the decisions whose key matches `pattern`, in which a star stands for any text."""
         return self._select("key GLOB ?", pattern, last=last)
 
 
@@ -197,12 +188,12 @@ class DaySpend(NamedTuple):
 
 
 class Fires(Table[Fire]):
-    """A `+` before a column keeps SQLite from choosing its index, where another serves far better."""
+    """In these queries, a `+` before a column keeps SQLite from using its index where another is far better."""
 
     name, letter, kind = "fires", "f", Fire
 
     def running(self) -> list[Fire]:
-        """And those whose process has died, until recovery closes them."""
+        """Returns the fires that have not ended. One whose process has died counts until recovery closes it."""
         return self._select("ended IS NULL")
 
     def runs(self, last: int) -> list[Fire]:
@@ -224,19 +215,18 @@ class Fires(Table[Fire]):
         return self._select("loop = ? AND ended > ?", loop, moment)
 
     def last_with_work(self, loop: str, after: int) -> Fire | None:
-        return next(iter(self._select("loop = ? AND id > ? AND +stage != ''", loop, after, last=1)), None)
+        return self._newest("loop = ? AND id > ? AND +stage != ''", loop, after)
 
     def that_edited_in(self, folder: str) -> Fire | None:
-        return next(iter(self._select("json_extract(body, '$.desk.folder') = ?", folder, last=1)), None)
+        return self._newest("json_extract(body, '$.desk.folder') = ?", folder)
 
     def landed_convergent(self, task_id: str) -> bool:
         return bool(self._select("task = ? AND +stage = 'land' AND verdict = 'convergent'", task_id))
 
     def search(self, words: list[str], *, idle: bool, last: int) -> list[Fire]:
-        """Every word has to match, or with a leading `!` must not. An id matches only itself."""
-        fields = (
-            f"coalesce(json_extract(body, '$.{field}'), '')" for field in ("loop", "stage", "stop", "reason")
-        )
+        """Returns the fires that match every word and no `!word`. An id matches only its task or fire."""
+        names = ("loop", "stage", "stop", "reason")
+        fields = [f"coalesce(json_extract(body, '$.{name}'), '')" for name in names]
         text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')"])
         conditions = ["1" if idle else "(+stage != '' OR verdict IS NOT 'explicitly-neutral')"]
         values: list[object] = []
@@ -267,7 +257,7 @@ class Matrix(Table[MatrixRow]):
     name, letter, kind = "matrix", "r", MatrixRow
 
     def since(self, moment: float) -> list[MatrixRow]:
-        """Beginning with the row that stood at that moment."""
+        """Returns the rows after `moment`, preceded by the one that was the latest at that moment."""
         return [*self._select("at <= ?", moment, last=1), *self._select("at > ?", moment)]
 
 

@@ -10,7 +10,7 @@ DAY = 86400.0
 
 
 def day_of(moment: float) -> str:
-    """The local calendar day, which is what daily ceilings count by."""
+    """Returns the local calendar day, which is what the daily ceilings count by."""
     return datetime.fromtimestamp(moment).date().isoformat()
 
 

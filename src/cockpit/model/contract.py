@@ -24,9 +24,8 @@ class Step(Struct, omit_defaults=True, frozen=True):
         if form in ("exit", "status_code") and not value.strip().isdecimal():
             raise ValueError(f"`expect` needs a whole number after `{form}:`")
         if form == ("exit" if self.type == "http" else "status_code"):
-            raise ValueError(
-                f"`expect` cannot be `{form}:` in a step of type {self.type}; change one of them"
-            )
+            problem = f"`expect` cannot be `{form}:` in a step of type {self.type}"
+            raise ValueError(f"{problem}; change one of them")
         if form == "regex":
             try:
                 re.compile(value)
@@ -56,7 +55,7 @@ class Contract(Struct, omit_defaults=True, frozen=True):
     unlocks: list[str] = []
     dependencies: list[str] = []  # the packages that the change may add
     files: dict[str, str] = {}  # a ready contract's acceptance tests
-    held_out: list[str] = []  # those of the acceptance tests that the builder does not get
+    held_out: list[str] = []  # the acceptance tests that the builder does not get
     moves: str = ""
     neutral: str = ""
     side_effects: Annotated[int, Meta(ge=0)] | None = None

@@ -6,7 +6,7 @@ from cockpit.model.spend import BudgetName
 
 
 class _Effect(Struct, frozen=True, tag=True):
-    """It is stored under its class's name, so a new name takes a migration."""
+    """An effect is stored under its class's name, so renaming a class takes a migration."""
 
 
 class BuildPlan(_Effect, frozen=True):
@@ -23,7 +23,7 @@ class GrantBypass(_Effect, frozen=True):
 
 
 class ApplyRows(_Effect, frozen=True):
-    sender: str  # the loop that proposed them
+    sender: str  # the loop that proposed the rows
 
 
 class SplitMilestone(_Effect, frozen=True):
@@ -31,13 +31,13 @@ class SplitMilestone(_Effect, frozen=True):
 
 
 class TryAgain(_Effect, frozen=True):
-    failed_on: str | None = None  # for a failed setup or login: the trunk's commit at the time
+    failed_on: str | None = None  # the trunk's commit when a setup or a login failed
 
 
 class TakeProposal(_Effect, frozen=True):
     """The answer to a question goes to the task's next run."""
 
-    from_agent: bool = False  # a planner or a builder asked it, and not cockpit
+    from_agent: bool = False  # a planner or a builder asked the question, and not cockpit
 
 
 class DropTask(_Effect, frozen=True):
@@ -54,7 +54,7 @@ class StrikeStep(_Effect, frozen=True):
 
 class RaiseBudget(_Effect, frozen=True):
     budget: BudgetName
-    amount: float  # the new budget, in all
+    amount: float  # the whole new budget, not the increase
 
 
 class AllowRuns(_Effect, frozen=True):
@@ -63,7 +63,7 @@ class AllowRuns(_Effect, frozen=True):
 
 class RaiseCeiling(_Effect, frozen=True):
     ceiling: str  # cost or tokens
-    amount: float  # what is added, for today
+    amount: float  # what is added to the ceiling, for today only
 
 
 class LiftStall(_Effect, frozen=True):
@@ -71,11 +71,11 @@ class LiftStall(_Effect, frozen=True):
 
 
 class RemoveFolder(_Effect, frozen=True):
-    """A worktree whose edits could not be saved."""
+    """Removes a worktree whose edits could not be saved."""
 
 
 class TakeNote(_Effect, frozen=True):
-    """Trouble outside, which cockpit keeps watching whatever the answer."""
+    """Reports a problem outside cockpit, such as on GitHub. cockpit keeps watching it whatever the answer."""
 
 
 Raise = RaiseBudget | AllowRuns | RaiseCeiling

@@ -34,7 +34,7 @@ class ToolResult(_Event, tag="tool_result"):
 
 
 class Usage(_Event, tag="usage"):
-    """One request's use. `input_tokens` leaves out both cache counts."""
+    """The tokens and cost of one model request. `input_tokens` leaves out both cache counts."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -45,13 +45,13 @@ class Usage(_Event, tag="usage"):
 
 
 class Output(_Event, tag="output"):
-    """A line that a process printed and that is no event."""
+    """A line that a process printed and that is not an event of its protocol."""
 
     text: str = ""
 
 
 class Note(_Event, tag="note"):
-    """cockpit's own voice. No agent's output is ever decoded into one."""
+    """A line that cockpit itself logs. An agent's output is never decoded into one, so it cannot be forged."""
 
     topic: str = ""  # probe, choice, run, check, denied, signal, alarm, nudge, verdict ...
     text: str = ""

@@ -30,13 +30,13 @@ class Result(Struct, omit_defaults=True):
     name: str
     status: Status
     detail: str = ""
-    was: Status | None = None  # on the trunk, where that is known
+    was: Status | None = None  # the status on the trunk, where that is known
     seconds: float = 0
-    exit_status: int | None = None  # of a check that failed, unless it ran out of time
+    exit_status: int | None = None  # set for a check that failed without running out of time
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
-    partial: bool = False  # a failure ended it early, so the report leaves tests out
-    summary: Summary | None = None  # from the report, or else from the end of the runner's output
+    partial: bool = False  # a failure ended the run early, so the report leaves tests out
+    summary: Summary | None = None  # counted from the report, or else from the runner's output
 
 
 class Reading(Struct, omit_defaults=True):
@@ -45,7 +45,7 @@ class Reading(Struct, omit_defaults=True):
     value: float | str | None
     detail: str = ""
     seconds: float = 0
-    exit_status: int | None = 0  # None: it ran out of time
+    exit_status: int | None = 0  # None if the metric's command ran out of time
 
 
 class Measurement(Struct):
@@ -78,7 +78,7 @@ class Review(Struct, omit_defaults=True):
     reproduction: list[str] = []
     steps: list[Step] = []
     tried: str = ""
-    concerns: list[str] = []  # worth the operator's look, though no ground to reject
+    concerns: list[str] = []  # worth the operator's attention, though no ground to reject
 
 
 class Bypass(Struct):
@@ -88,11 +88,11 @@ class Bypass(Struct):
 
 
 class Approval(Struct):
-    by: Literal["operator", "advance", "autonomy", "reviewer"]  # advance: the operator, with the plan
+    by: Literal["operator", "advance", "autonomy", "reviewer"]  # "advance" is `--ship`, given with the plan
     hash: str
     at: float
     note: str = ""
-    on_github: bool = False  # it then stands only for as long as GitHub shows it
+    on_github: bool = False  # such an approval stands only for as long as GitHub shows it
 
 
 class LeftOut(Struct, frozen=True):
@@ -125,4 +125,4 @@ class Probe(Struct):
 
 
 class GitHubProbe(Probe):
-    """One that GitHub answered."""
+    """A probe whose result came from GitHub."""

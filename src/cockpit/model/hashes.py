@@ -1,4 +1,4 @@
-"""The name of some content."""
+"""Hashes of content."""
 
 import hashlib
 

@@ -18,7 +18,7 @@ def inert(text: str) -> str:
 
 
 def literal(line: str) -> str:
-    """Markdown that reads as `line` does, with no emphasis and no link either."""
+    """Returns Markdown that displays `line` as plain text, with no emphasis and no link."""
     return inert(_ADDRESS.sub(rf"\g<0>{_UNSEEN}", _MARKUP.sub(r"\\\g<0>", closing_nothing(line))))
 
 

@@ -2,7 +2,7 @@
 
 MB = 1024 * 1024
 
-INPUT_FILE = 1 * MB  # a config, a contract, a checklist, a theme, a file in the drop
+INPUT_FILE = 1 * MB  # a config, a contract, a checklist, a theme, a file in the hub's drop folder
 RESULT = 1 * MB  # an agent's result
 TASK_TEXT = 100_000  # the characters of a task, a reason or a nudge
 EVENT_LINE = 32 * MB  # one line from an agent

@@ -10,20 +10,9 @@ from cockpit.model.evidence import Approval, Bypass, LeftOut, Probe, Receipt, Re
 from cockpit.model.results import Artifact, BypassRequest, Proposal
 from cockpit.model.spend import BudgetName, Caps, Shape, Spent
 
-State = Literal[
-    "queued",
-    "planning",
-    "plan-review",
-    "ready",
-    "building",
-    "review",
-    "ship-review",
-    "landed",
-    "shipped",
-    "reverted",
-    "parked",
-    "dropped",
-]
+_Planning = Literal["queued", "planning", "plan-review"]
+_Approved = Literal["ready", "building", "review", "ship-review", "landed"]
+State = Literal[_Planning, _Approved, "shipped", "reverted", "parked", "dropped"]
 ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
 OPEN: tuple[State, ...] = tuple(state for state in get_args(State) if state not in ENDED)
 # `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or mends.
@@ -41,7 +30,7 @@ class Work(Struct, frozen=True):
 
     base: str
     commit: str
-    left_out: list[LeftOut] = []  # their content is kept on a ref of its own
+    left_out: list[LeftOut] = []  # the content of these files is kept on a ref of its own
 
 
 class Tally(Struct):
@@ -50,13 +39,13 @@ class Tally(Struct):
     runs: int = 0
     extra_runs: int = 0  # granted by the operator
     attempts: int = 0  # failed builds of the current plan
-    failed_builds: int = 0  # of any plan
+    failed_builds: int = 0  # failed builds of all the task's plans
     retries: dict[str, int] = {}
     last_failure: str = ""  # a fingerprint, to recognise the same failure twice
     replans: int = 0
     escalations: int = 0  # stops that needed the operator
     sent_back: bool = False  # a question has already been returned to the agent
-    told_uncollected: bool = False  # the planner has heard once that no check runs its tests
+    told_uncollected: bool = False  # the planner was already told that no check runs its tests
 
 
 class Task(Record):
@@ -64,12 +53,12 @@ class Task(Record):
     text: str
     state: State = "queued"
     origin: Origin = "operator"
-    key: str | None = None  # names the source, so that it yields one task however often it is seen
+    key: str | None = None  # names the task's source, such as an issue, so that it is added only once
     after: list[str] = []
-    rank: float = 0  # lower goes first
+    rank: float = 0  # the task with the lowest rank goes first
     part_of: str | None = None  # the task that was split to make this one
     milestone: bool = False  # it is to be split into tasks, which the operator approves once
-    contract: Contract | None = None  # the operator's own, which replaces the planner's run
+    contract: Contract | None = None  # a ready contract, which replaces the planner's run
     edited: Contract | None = None  # the operator's edit of a plan, which becomes its next revision
     plan: str | None = None
     candidate: str | None = None
@@ -78,19 +67,19 @@ class Task(Record):
     work: Work | None = None  # the builder's edits so far
     notes: str = ""  # the builder's progress notes
     feedback: str = ""  # evidence for the next run
-    unanswered: str = ""  # the feedback on the last candidate, kept while builds change nothing
+    unanswered: str = ""  # the feedback on the last candidate, kept until a build changes it
     answers: list[str] = []  # what the operator has said, for every later run
-    ratchet: list[Step] = []
+    ratchet: list[Step] = []  # steps from rejections, which every later candidate must pass
     reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
     shown: list[str] = []  # the held-out tests that a builder has seen
     tally: Tally = field(default_factory=Tally)
-    raised: dict[BudgetName, float] = {}  # until a run finishes
-    resume: State | None = None  # where a parked task goes on
+    raised: dict[BudgetName, float] = {}  # budgets that the operator raised, until a run finishes
+    resume: State | None = None  # the state to which a parked task returns
     not_before: float = 0
-    delay: str = ""  # why not before
+    delay: str = ""  # why the task waits until `not_before`
     ended: float | None = None
     reverted: bool = False
-    swept: float | None = None  # when the sweep last proposed a verdict on it
+    swept: float | None = None  # when the weekly sweep last proposed a verdict on the task
 
     @property
     def open(self) -> bool:
@@ -110,12 +99,12 @@ class Plan(Record):
     contract: Contract
     tests: Work
     test_paths: list[str]
-    steps: list[Result]  # on the trunk plus the tests
+    steps: list[Result]  # the steps' results on the trunk plus the tests
     hash: str
     approval: Approval | None = None
-    ship: bool = False  # "and ship it if the gate opens"
-    extended: list[str] = []  # the test files that it changes, as against those that it adds
-    uncollected: list[str] = []  # acceptance tests that no check runs, so that their steps stay in force
+    ship: bool = False  # the operator approved with `--ship`
+    extended: list[str] = []  # the existing test files that the plan changes
+    uncollected: list[str] = []  # acceptance tests that no check runs; their steps stay in force
     tests_only: bool = False  # the tests are the whole change, so no builder is needed
 
 
@@ -127,7 +116,7 @@ class Candidate(Record):
     author: str  # a loop's name, or "operator"
     commit: str
     parent: str
-    hash: str  # of the plan and the added and removed lines, so it survives a clean rebase
+    hash: str  # covers the plan and the added and removed lines, so it survives a clean rebase
     paths: list[str]
     artifacts: list[Artifact] = []
     left_out: list[LeftOut] = []
@@ -139,7 +128,7 @@ class Candidate(Record):
     approval: Approval | None = None
     landed_with: Approval | None = None  # the approval that opened the gate
     after_ship_failure: str = ""
-    revert: str | None = None  # the commit that takes it back, recorded before the trunk moves
+    revert: str | None = None  # the commit that reverts this one, recorded before the trunk moves
 
 
 class Row(Struct):
@@ -159,7 +148,7 @@ class Decision(Record):
     detail: str = ""
     proposal: str = ""  # what approving does
     rows: list[Row] = []
-    changed: bool = False  # since it was first asked
+    changed: bool = False  # the decision's content has changed since it was first asked
     status: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
     answer: str = ""
     closed: float | None = None
@@ -178,7 +167,7 @@ class Fire(Record):
     day: str
     task: str | None = None
     stage: str = ""  # plan, build, review, land ...
-    doing: str = ""  # for the screen, while it runs
+    doing: str = ""  # what the fire is doing now, for the screen
     ended: float | None = None
     verdict: Verdict | None = None
     reason: str = ""
@@ -192,7 +181,7 @@ class Fire(Record):
     spent: Spent = field(default_factory=Spent)
     subscription: bool = False  # dollars are API-equivalent
     nudges: int = 0
-    signals: dict[str, str] = {}  # thrash signal: its latest evidence
+    signals: dict[str, str] = {}  # the latest evidence for each thrash signal
     workplace: Workplace | None = field(default=None, name="desk")
 
 
@@ -203,7 +192,7 @@ class MatrixRow(Record):
 
 
 class Message(Record):
-    """A lesson for all later runs, a directive for a loop's next run, or a word to a running one."""
+    """A lesson for all later runs, a directive for a loop's next run, or a nudge or halt for a running fire."""
 
     kind: Literal["lesson", "directive", "nudge", "halt"]
     text: str
@@ -226,6 +215,6 @@ class LoopState(Struct):
     idle: int = 0  # fires in a row with nothing to do
     failures: int = 0  # fires in a row that cockpit itself could not finish
     paused: bool = False
-    looked_at: str | None = None  # the trunk's commit at its last look that came to an end
-    looked: float = 0  # when it last began one
-    cut_off: int = 0  # looks in a row that a crash, the context or the ceiling ended
+    looked_at: str | None = None  # the trunk's commit at the analyst's or tester's last whole look
+    looked: float = 0  # when the loop last began a look
+    cut_off: int = 0  # looks in a row that a crash, a full context or a ceiling ended

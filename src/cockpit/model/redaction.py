@@ -15,7 +15,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{20,}")
 _IN_URL = re.compile(
     r"(?i)://[^/@\s:]*(:([^/@\s]+)@)|[?&;](\w{0,40}(?:password|token|key|secret)=([^&;\s]+))"
 )
-# Blanking these would blank ordinary text too, and make every diff that holds the word look like a leak.
+# Blanking such short or plain values would blank ordinary text too, and make diffs with the word look like leaks.
 _ORDINARY = re.compile(r".{0,7}|[a-z]{0,15}|-----.*-----")
 
 
@@ -24,13 +24,13 @@ def is_ordinary(value: str) -> bool:
 
 
 def secrets_in_url(text: str) -> list[str]:
-    """Each with its marks around it, and alone."""
+    """Returns each password or token in a URL twice: with the punctuation or name around it, and alone."""
     return [form for found in _IN_URL.finditer(text) for form in found.groups() if form]
 
 
 class Redactor:
     def __init__(self) -> None:
-        self._values: dict[str, str] = {}  # a secret: the name that stands in for it
+        self._values: dict[str, str] = {}  # maps each secret to the name that replaces it
         self._source: Callable[[], Mapping[str, str]] | None = None
         self._lock = threading.Lock()
 
@@ -39,10 +39,9 @@ class Redactor:
         for name, value in variables.items():
             for form in secrets_in_url(value):
                 self.add(name, form)
-            is_place = value.startswith(("http://", "https://")) or (
-                value.startswith("/") and os.path.exists(value)
-            )
-            if (_SECRET_NAME.search(name) or _RANDOM.fullmatch(value)) and not is_place:
+            is_url = value.startswith(("http://", "https://"))
+            is_path = value.startswith("/") and os.path.exists(value)
+            if (_SECRET_NAME.search(name) or _RANDOM.fullmatch(value)) and not (is_url or is_path):
                 for part in (value, *value.splitlines()):  # output is logged line by line
                     self.add(name, part.strip())
 
@@ -57,7 +56,7 @@ class Redactor:
                 self._keep({value: name})
 
     def _keep(self, secrets: Mapping[str, str]) -> None:
-        # The longest first, so that one which holds another goes whole.
+        # The longest secret is replaced first, so that one which contains another is blanked whole.
         self._values = dict(sorted({**secrets, **self._values}.items(), key=lambda item: -len(item[0])))
 
     def _known(self) -> dict[str, str]:
@@ -73,15 +72,17 @@ class Redactor:
         return text
 
     def encode(self, record: object) -> bytes:
-        """JSON without any secret."""
+        """Returns `record` as JSON, with every secret replaced."""
         data = msgspec.json.encode(record)
         if any(msgspec.json.encode(value)[1:-1] in data for value in self._known()):
-            return msgspec.json.encode(self._within(msgspec.json.decode(data)))
+            return msgspec.json.encode(map_strings(self.text, msgspec.json.decode(data), keys=True))
         return data
 
-    def _within(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.text(key): self._within(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self._within(item) for item in value]
-        return self.text(value) if isinstance(value, str) else value
+
+def map_strings(change: Callable[[str], str], value: Any, *, keys: bool = False) -> Any:
+    """Applies `change` to every string in a JSON value, and with `keys` to the keys of its objects too."""
+    if isinstance(value, dict):
+        return {change(key) if keys else key: map_strings(change, value[key], keys=keys) for key in value}
+    if isinstance(value, list):
+        return [map_strings(change, item, keys=keys) for item in value]
+    return change(value) if isinstance(value, str) else value

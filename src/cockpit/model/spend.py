@@ -1,4 +1,4 @@
-"""What a run may use, what it used, and the ways in which it can stop."""
+"""What a run may use, what it used, and why it can stop."""
 
 from typing import Literal
 
@@ -9,22 +9,11 @@ from cockpit.model.text import dollars, duration
 BudgetName = Literal["turns", "tokens", "seconds", "cost", "side_effects"]
 BUDGETS: tuple[BudgetName, ...] = ("turns", "tokens", "seconds", "cost", "side_effects")
 
-Shape = Literal[
-    "transient",
-    "rate-limit",
-    "context",
-    "crash",
-    "interrupted",
-    "check-failed",
-    "rejected",
-    "thrash",
-    "wrong-contract",
-    "budget",
-    "auth",
-    "setup",
-    "question",
-    "unknown",
-]
+# The kinds of stop. `rules/stops.py` says what cockpit does after each.
+RunFailed = Literal["transient", "rate-limit", "context", "crash", "interrupted"]
+WorkFailed = Literal["check-failed", "rejected", "thrash", "wrong-contract"]
+NeedsOperator = Literal["budget", "auth", "setup", "question"]
+Shape = Literal[RunFailed, WorkFailed, NeedsOperator, "unknown"]
 
 
 def amount(name: BudgetName, value: float) -> str:
@@ -48,14 +37,14 @@ class Spent(Struct):
     cost: float | None = 0  # None: an agent ran and its cost is unknown
     side_effects: int = 0
     estimated: bool = False  # the cost was priced from tokens, not reported
-    largest_tokens: int = 0  # of any one request
+    largest_tokens: int = 0  # the most that any one request used
     largest_cost: float = 0
 
 
 class Window(Struct, frozen=True):
     """A subscription's usage window, as the agent last reported it."""
 
-    used: float  # 0 to 1
+    used: float  # the share of the window, from 0 to 1
     resets: float
 
 
@@ -64,5 +53,5 @@ class Stop(Struct, frozen=True):
 
     shape: Shape
     detail: str
-    budget: BudgetName | None = None  # which one ran out
+    budget: BudgetName | None = None  # the budget that ran out
     resets: float | None = None  # when a rate limit ends

@@ -11,16 +11,9 @@ from cockpit.config.schema import Check
 from cockpit.model.contract import Contract, Step
 from cockpit.rules.paths import is_source, is_test, matches
 
-_SUPPORT = (
-    "__init__.py",
-    "conftest.py",
-    "fixtures/",
-    "__fixtures__/",
-    "testdata/",
-    "data/",
-    "*helper*",
-    "*util*",
-)
+_SUPPORT_FOLDERS = ("fixtures/", "__fixtures__/", "testdata/", "data/")
+_SUPPORT = (*_SUPPORT_FOLDERS, "__init__.py", "conftest.py", "*helper*", "*util*")
+_CHOOSES_TESTS = re.compile(r"::|(?<!\S)(-[ktg]|--grep|--test-name-pattern|--testNamePattern)\b|\.Test\w*\b")
 
 
 def runs(step: Step, path: str) -> bool:
@@ -28,7 +21,7 @@ def runs(step: Step, path: str) -> bool:
 
 
 def _word_for(step: Step, path: str) -> str | None:
-    """How the step names the file: by its path, from the root or from a package, or as a Python module."""
+    """Returns the word by which the step names the file: its path, the end of its path, or its Python module."""
     parts = path.split("/")
     forms = ["/".join(parts[start:]) for start in range(len(parts))]
     if path.endswith(".py") and "/" in path:
@@ -37,21 +30,19 @@ def _word_for(step: Step, path: str) -> str | None:
 
 
 def _mention(word: str) -> re.Pattern[str]:
-    return re.compile(
-        rf"""(?<![\w./-])(?P<quote>['"]?)(?P<here>\./)?{re.escape(word)}(?![\w/-])(::[^\s'"]+)?(?P=quote)"""
-    )
+    before = r"""(?<![\w./-])(?P<quote>['"]?)(?P<here>\./)?"""
+    after = r"""(?![\w/-])(::[^\s'"]+)?(?P=quote)"""
+    return re.compile(before + re.escape(word) + after)
 
 
 def runs_just(step: Step, path: str, paths: Collection[str]) -> bool:
-    """Whether it runs all the tests of `path`, and none of the plan's other `paths`."""
-    chooses = re.search(
-        r"::|(?<!\S)(-[ktg]|--grep|--test-name-pattern|--testNamePattern)\b|\.Test\w*\b", step.command
-    )
-    return not (chooses or step.expect) and [one for one in paths if runs(step, one)] == [path]
+    """Whether the step runs all the tests of `path`, and none of the plan's other `paths`."""
+    chooses_tests = _CHOOSES_TESTS.search(step.command)
+    return not (chooses_tests or step.expect) and [one for one in paths if runs(step, one)] == [path]
 
 
 def without(step: Step, paths: Collection[str]) -> Step:
-    """The step less its mention of `paths`."""
+    """Returns the step with every mention of `paths` taken out of its command."""
     command = step.command
     for word in filter(None, (_word_for(step, path) for path in paths)):
         command = _mention(word).sub("", command)
@@ -63,7 +54,7 @@ def steps_for(steps: Sequence[Step], paths: Collection[str]) -> list[Step]:
 
 
 def holding_tests(contract: Contract, paths: Sequence[str]) -> list[str]:
-    """Those of a plan's files that a runner should run, as against their helpers and data."""
+    """Returns those of `paths` that a test runner should run, leaving out helpers and data."""
 
     def holds_tests(path: str) -> bool:
         is_program = is_source(path) or path.endswith((".bats", ".t", ".feature"))
@@ -75,22 +66,21 @@ def holding_tests(contract: Contract, paths: Sequence[str]) -> list[str]:
 
 
 def step_for(path: str, contract: Contract, paths: Sequence[str], suite: Check | None) -> Step | None:
-    """A step that runs the test file `path` in the way that the contract runs its others, which are `paths`."""
+    """Returns a step that runs the test file `path` as the contract runs its other test files, `paths`."""
     for step in sorted(contract.verify, key=lambda step: step.type != "test"):
         for other in holding_tests(contract, paths):
             word = _word_for(step, other)
             if word is None or posixpath.splitext(other)[1] != posixpath.splitext(path)[1]:
                 continue
-            # A check that changes folder first takes paths from there.
+            # A command that changes folder first names its files relative to that folder.
             own = path.removeprefix(other.removesuffix(word))
             if step.type == "test":
                 return Step(own, type="test", services=step.services)
             if runs_just(step, other, paths):
                 own = own if other.endswith(word) else path.removesuffix(".py").replace("/", ".")
                 return Step(_with_file(step.command, word, own), services=step.services)
-    has_runner = suite and (
-        suite.runner or suite.junit or any(step.type == "test" for step in contract.verify)
-    )
+    has_test_step = any(step.type == "test" for step in contract.verify)
+    has_runner = suite and (suite.runner or suite.junit or has_test_step)
     return Step(path, type="test") if has_runner else None
 
 

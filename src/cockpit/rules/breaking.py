@@ -1,4 +1,4 @@
-"""Ways to break a file on purpose, to see that a check notices."""
+"""Breaks a file on purpose, to see that a check notices."""
 
 import ast
 import re
@@ -7,7 +7,7 @@ from cockpit.rules.runners import has_skips
 
 SPOILT = """}{ )( ][ "' this file was spoilt on purpose\n"""  # valid in no language
 
-_EQUALITY = ("assertEqual", "assertIs")
+_EQUALS = ("assertEqual", "assertIs")
 _JAVASCRIPT = re.compile(
     r"(?m)^\s*((assert|t|st)\.(is|equals?|strictEqual|deepEqual|deepStrictEqual)"
     r"|expect\(.*\)\.(toBe|toEqual|toStrictEqual|to(\.deep)?\.equal))\("
@@ -15,7 +15,7 @@ _JAVASCRIPT = re.compile(
 
 
 def with_false_assertions(path: str, source: str) -> str | None:
-    """A test file that still loads and runs, and must fail. None if that cannot be made certain.
+    """Returns a version of the test file that still runs and must fail, or None if that is not certain.
 
     Each assertion still calls what it called, so one that has been turned into a no-op stays green.
     """
@@ -45,7 +45,7 @@ def _tests_that_run(body: list[ast.stmt]) -> list[ast.FunctionDef]:
             tests += _tests_that_run(node.body)
         elif isinstance(node, ast.FunctionDef) and node.name.startswith("test") and not _may_not_run(node):
             tests.append(node)
-        elif isinstance(node, ast.Assign | ast.Expr) and _may_not_run(node):  # a mark on all that follows
+        elif isinstance(node, ast.Assign | ast.Expr) and _may_not_run(node):  # it may skip the later tests
             break
     return tests
 
@@ -56,16 +56,14 @@ def _may_not_run(node: ast.AST) -> bool:
 
 
 def _falsify(statement: ast.stmt) -> bool:
-    """A result is compared with a new object, which only a value that equals anything would equal."""
+    """Makes an assertion false, and returns whether the statement was one. No result equals a new `object()`."""
     unequal = ast.parse("object()", mode="eval").body
     match statement:
         case ast.Assert(test=ast.Compare(ops=[ast.Eq()]) as comparison):
             comparison.comparators = [unequal]
         case ast.Assert():
             statement.test = ast.Constant(False)
-        case ast.Expr(value=ast.Call(func=ast.Attribute(attr=name), args=[first, _]) as call) if (
-            name in _EQUALITY
-        ):
+        case ast.Expr(ast.Call(func=ast.Attribute(attr=name), args=[first, _]) as call) if name in _EQUALS:
             call.args = [first, unequal]
         case _:
             return False

@@ -9,12 +9,12 @@ _WORDS = {"turns": "turns", "tokens": "tokens", "seconds": "time", "cost": "mone
 
 
 def exceeded(spent: Spent, caps: Caps) -> BudgetName | None:
-    """The first budget that is overdrawn. Using exactly the allowance is within it."""
+    """Returns the first budget that is overdrawn. Using exactly the allowance is within it."""
     return next((name for name in BUDGETS if _used(spent, name) > getattr(caps, name) + _ROUNDING), None)
 
 
 def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
-    """The first budget that one more request, as large as the largest so far, would overdraw."""
+    """Returns the first budget that one more request, as large as the largest so far, would overdraw."""
     if spent.turns >= caps.turns:
         return "turns"
     if spent.tokens + max(spent.largest_tokens, 1) > caps.tokens:
@@ -25,25 +25,23 @@ def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
 
 
 def warning(spent: Spent, caps: Caps) -> str | None:
-    """What to tell an agent that is near a limit."""
+    """Returns the message for an agent that is near one of its limits, if it is."""
     for name in BUDGETS:
         if 0 < WARN_AT * getattr(caps, name) <= _used(spent, name) + _ROUNDING:
-            return (
-                f"You have used most of this run's budget for {_tally(name, spent, caps)}. "
-                "Finish now, or write down in your notes where you are."
-            )
+            used = f"You have used most of this run's budget for {_used_of_cap(name, spent, caps)}."
+            return f"{used} Finish now, or write down in your notes where you are."
     return None
 
 
 def stop(name: BudgetName, spent: Spent, caps: Caps) -> Stop:
-    return Stop("budget", f"out of budget for {_tally(name, spent, caps)}", budget=name)
+    return Stop("budget", f"out of budget for {_used_of_cap(name, spent, caps)}", budget=name)
 
 
 def _used(spent: Spent, name: BudgetName) -> float:
     return getattr(spent, name) or 0
 
 
-def _tally(name: BudgetName, spent: Spent, caps: Caps) -> str:
+def _used_of_cap(name: BudgetName, spent: Spent, caps: Caps) -> str:
     used, cap = _used(spent, name), getattr(caps, name)
     if name == "cost":
         amounts = f"{dollars(used, spent.estimated)} of {dollars(cap)}"

@@ -20,8 +20,8 @@ class Day(NamedTuple):
 
     ceiling: float
     spent: float
-    reserved: float  # granted to running fires and not yet spent
-    request: float  # the largest so far: nothing can hold a run's first request, so it needs this much room
+    reserved: float  # what running fires were granted and have not yet spent
+    request: float  # the largest request so far; a run needs this much room, as its first cannot be stopped
 
     @property
     def left(self) -> float:
@@ -55,22 +55,18 @@ def ceiling(budget: Budget, name: Daily, subscription: bool) -> float:
 
 
 def day(name: Daily, limit: float, fires: Sequence[Fire]) -> Day:
-    """`fires` are today's that ran an agent."""
+    """Returns how one ceiling stands, given today's `fires` that ran an agent."""
     spent = [getattr(fire.spent, name) or 0 for fire in fires]
-    reserved = [
-        max(0, getattr(fire.caps, name) - used)
-        for fire, used in zip(fires, spent, strict=True)
-        if fire.ended is None and fire.caps
-    ]
+    running = [(fire.caps, used) for fire, used in zip(fires, spent, strict=True) if fire.ended is None]
+    reserved = [max(0, getattr(caps, name) - used) for caps, used in running if caps]
     largest = max((getattr(fire.spent, f"largest_{name}") for fire in fires), default=0)
     return Day(limit, sum(spent), sum(reserved), largest)
 
 
 def grant(wanted: Caps, days: Mapping[Daily, Day]) -> Caps | None:
-    """What a run may have now. None while a ceiling is reached, or until another fire frees its share."""
+    """Returns the caps that a run may have now, or None if a ceiling is reached or reserved by other fires."""
     for name, today in days.items():
         if today.reached or (today.reserved and today.left < getattr(wanted, name)):
             return None
-    return replace(
-        wanted, cost=min(wanted.cost, days["cost"].left), tokens=int(min(wanted.tokens, days["tokens"].left))
-    )
+    cost, tokens = min(wanted.cost, days["cost"].left), min(wanted.tokens, days["tokens"].left)
+    return replace(wanted, cost=cost, tokens=int(tokens))

@@ -7,7 +7,7 @@ from cockpit.model.text import one_line
 
 
 def unmet(step: Step, status: int, output: str) -> str | None:
-    """`status` is the exit status, or for an http step the response's."""
+    """Returns why the step failed, or None. `status` is the exit status, or an http step's response status."""
     form, _, value = step.expect.partition(":")
     if step.type == "http":
         if not (status == int(value) if form == "status_code" else 200 <= status < 300):

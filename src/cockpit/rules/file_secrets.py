@@ -32,26 +32,25 @@ _PLACEHOLDER = (
 )
 _PATH = r"(\.{1,2}|~)/\S*|[\w./-]*\.(pem|key|json|crt|p12|pfx|txt|ya?ml)|(/[a-z_.-]+){2,}"
 _PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)-----END"
-SHORTEST = 6  # characters of a password
+SHORTEST = 6  # a value with fewer characters is not taken for a password
 
 
 def find(path: str, text: str, *, may_be_data: bool) -> Iterator[Setting]:
-    """With `may_be_data`, a value that only looks random is no secret: fixtures are full of hashes and ids."""
+    """Yields the file's secrets. With `may_be_data`, randomness alone makes none: fixtures are full of hashes."""
     file_name = path.rpartition("/")[2]
-    by_looks = not may_be_data or settings.is_dotenv(file_name)
+    by_randomness = not may_be_data or settings.is_dotenv(file_name)
     for block in re.findall(_PRIVATE_KEY, text):
         # Output is logged line by line, and a key in JSON has its line ends escaped.
-        yield from (
-            Setting(file_name, line) for line in re.findall(r"[\w+/=]{16,}", block.replace("\\n", "\n"))
-        )
-    if _is_lone_token(path, text.strip(), by_looks):
+        lines = re.findall(r"[\w+/=]{16,}", block.replace("\\n", "\n"))
+        yield from (Setting(file_name, line) for line in lines)
+    if _is_lone_token(path, text.strip(), by_randomness):
         yield Setting(file_name, text.strip())
     for secret in secrets_in_url(text):
         if not re.fullmatch(_PLACEHOLDER, secret.rpartition("=")[2].strip(":@")):
             yield Setting(file_name, secret)
     for name, value in dict.fromkeys(settings.read(file_name, text)):
         own_name = name.rpartition(".")[2] or file_name
-        for secret in _secrets_in(name, value.strip(), by_looks):
+        for secret in _secrets_in(name, value.strip(), by_randomness):
             yield Setting(own_name, _with_its_name(own_name, secret, text) if is_ordinary(secret) else secret)
 
 
@@ -63,36 +62,35 @@ def is_secret_name(name: str) -> bool:
         return True
     # `API_KEY` and `API_KEY_STAGING` name secrets, where a bare `key` or a `SORT_KEY` names a field.
     own = words[-2:] if words[-2:-1] == ["api"] else _words(name.rpartition(".")[2])
-    return any(
-        word in ("key", "keys") and not re.fullmatch(_KEY_OF_DATA, before) for before, word in pairwise(own)
-    )
+    qualifiers = [before for before, word in pairwise(own) if word in ("key", "keys")]
+    return any(not re.fullmatch(_KEY_OF_DATA, qualifier) for qualifier in qualifiers)
 
 
-def _secrets_in(name: str, value: str, by_looks: bool) -> list[str]:
+def _secrets_in(name: str, value: str, by_randomness: bool) -> list[str]:
     if len(value) < SHORTEST or re.fullmatch(f"{_PLACEHOLDER}|{_PATH}", value) or "-----BEGIN" in value:
         return []
     if "://" in value:
-        opens_a_door = is_secret_name(name) or re.search(r"(?i)hook", f"{name} {value}")
-        return _random_runs(value) if opens_a_door else []
+        grants_access = is_secret_name(name) or re.search(r"(?i)hook", f"{name} {value}")
+        return _random_runs(value) if grants_access else []
     if is_secret_name(name):
         return [*value.splitlines(), *_random_runs(value)]
     describes = any(re.fullmatch(_ABOUT, word) for word in _words(name)[-1:]) or "public" in _words(name)
-    if by_looks and not describes and re.fullmatch(r"[\w.+/=:-]+", value) and _random_runs(value):
+    if by_randomness and not describes and re.fullmatch(r"[\w.+/=:-]+", value) and _random_runs(value):
         return [value]
     return []
 
 
-def _is_lone_token(path: str, text: str, by_looks: bool) -> bool:
+def _is_lone_token(path: str, text: str, by_randomness: bool) -> bool:
     if not re.fullmatch(r"[\w.+/:~-]{8,}=*", text) or "://" in text or re.fullmatch(_PLACEHOLDER, text):
         return False
     if is_secret_name(path.replace(".", "/")):
         return True
     names_a_version = re.search(r"(?i)version|revision|nvmrc|toolchain", path)
-    return by_looks and len(text) >= 16 and bool(re.search(r"\d", text)) and not names_a_version
+    return by_randomness and len(text) >= 16 and bool(re.search(r"\d", text)) and not names_a_version
 
 
 def _with_its_name(name: str, value: str, text: str) -> str:
-    """A short password could be any word, but not where it follows its name as it does in the file."""
+    """Returns the password with the name before it in the file, since a short password alone could be any word."""
     found = re.search(rf"{re.escape(name)}\W{{1,5}}{re.escape(value)}", text)
     return found[0] if found else value
 
@@ -103,5 +101,5 @@ def _random_runs(value: str) -> list[str]:
 
 
 def _words(name: str) -> list[str]:
-    """Of `db.clientSecret2`: db, client, secret."""
+    """Splits a name into words: `db.clientSecret2` gives db, client and secret."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]

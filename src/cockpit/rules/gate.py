@@ -4,31 +4,27 @@ from cockpit.model.evidence import Approval
 from cockpit.model.records import Candidate, Plan
 from cockpit.rules import verdict
 
-NO_APPROVAL = "no standing approval"
-TRUNK_MOVED = "the trunk has moved, so it has to be rebased and checked again"
 SHIPS_UNATTENDED = 2  # the autonomy level from which a ship needs no answer
 
 
 def unmet(candidate: Candidate, plan: Plan, tip: str, approval: Approval | None) -> list[str]:
-    """Empty when the gate is open."""
+    """Returns the conditions that do not hold. The gate is open when there are none."""
     judgement = verdict.of_candidate(candidate, plan.contract)
-    accepted = candidate.review is not None and candidate.review.verdict == "ACCEPT"
     frozen = plan.id == candidate.plan and plan.approval is not None and plan.approval.hash == plan.hash
     conditions = {
         "its plan is not approved": frozen,
         f"{judgement.verdict}: {judgement.reason}": judgement.may_land,
-        "the evaluator has not accepted it": accepted,
-        NO_APPROVAL: approval is not None and approval.hash == candidate.hash,
-        TRUNK_MOVED: candidate.parent == tip,
+        "the evaluator has not accepted it": _is_accepted(candidate),
+        "no standing approval": approval is not None and approval.hash == candidate.hash,
+        "the trunk has moved, so it has to be rebased and checked again": candidate.parent == tip,
     }
     return [failure for failure, holds in conditions.items() if not holds]
 
 
 def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) -> Approval | None:
-    """Always from someone other than the author, whom the ledger names."""
+    """Returns the approval under which the candidate may land. It never comes from the candidate's author."""
     if candidate.author == "operator":
-        accepted = candidate.review is not None and candidate.review.verdict == "ACCEPT"
-        return Approval("reviewer", candidate.hash, now) if accepted else None
+        return Approval("reviewer", candidate.hash, now) if _is_accepted(candidate) else None
     if candidate.approval and candidate.approval.by == "operator":
         return candidate.approval
     if candidate.receipt is None or candidate.receipt.flags:
@@ -36,3 +32,7 @@ def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) 
     if plan.ship:
         return Approval("advance", candidate.hash, now, f"given with revision {plan.revision} of the plan")
     return Approval("autonomy", candidate.hash, now, f"L{level}") if level >= SHIPS_UNATTENDED else None
+
+
+def _is_accepted(candidate: Candidate) -> bool:
+    return candidate.review is not None and candidate.review.verdict == "ACCEPT"

@@ -13,8 +13,8 @@ from cockpit.rules.manifests import PINS
 from cockpit.rules.paths import CI, COCKPIT, DOCTRINE, SNAPSHOTS, STEERING, is_test, matches, named_by
 from cockpit.rules.scripts import Reach
 
-# A `setting` is known to steer a check. A `doubtful` file may, or may be part of the product.
-# `pins` say what is installed.
+# A `setting` is known to steer a check. A `doubtful` file may steer one, or may be part of the product.
+# `pins` are lock files and the like, which say what is installed.
 Kind = Literal["test", "setting", "doubtful", "pins"]
 
 _SETTINGS = (
@@ -28,7 +28,7 @@ _SETTINGS = (
     "node_modules/", ".venv/", "/venv/", "site-packages/", "*.dist-info/", "*.egg-info/", "*.pyc",
 )  # fmt: skip
 _DOTFILES = ("/.*", "/*.config.*", "/*.conf.js", "!/.github/", "!/.env.*")
-# With the standard library, what Python's test runners import before they read any test.
+# Python's test runners import these modules, besides the standard library, before they read any test.
 _RUNNER_MODULES = re.compile(
     r"_?pytest\w*|py|pluggy|iniconfig|packaging|pygments|colorama|exceptiongroup|tomli|typing_extensions"
     r"|coverage|xdist|execnet|nose2?|tox|nox|pip|setuptools|mypy|ruff|flake8|pylint|black"
@@ -42,44 +42,41 @@ _FOR_CHECKS = re.compile(
     rf"(?i)(?<![a-z])({_CHECKING}|ci|qa|scripts?|setup|expected|golden|skip\w*|xfail|mocks?|runner|reporter)(?![a-z])"
 )
 _FOR_TESTS = re.compile(r"(?i)(?<![a-z])(fixtures?|testing|expected|golden|mocks?|assert\w*)(?![a-z])")
+_TOP_MODULE = re.compile(r"(src/|tests?/)?(\w+)(?:\.py|/__init__\.py|/__main__\.py|(?:\.[\w-]+)?\.so)")
 
 
 @dataclass(frozen=True)
 class Harness:
-    """As the trunk has it."""
+    """What the trunk says about which files belong to the harness."""
 
     tracked: Collection[str]
-    reported: Collection[str]  # the tests that only a report names
-    by_checks: Reach  # of the setup, the checks and the metrics
-    by_steps: Reach
-    loaded: Collection[str]  # by the settings of a runner
+    reported: Collection[str]  # the test files that only a report names
+    by_checks: Reach  # the files that the setup, the checks and the metrics reach
+    by_steps: Reach  # the files that the contract's steps reach
+    loaded: Collection[str]  # the plug-ins that a test runner's settings load
     is_tested: Callable[[str], bool]  # whether a test, a step or a service imports or runs the file
     is_imported: Callable[[str], bool]  # whether the trunk imports a module of this name
 
     def kind(self, path: str) -> Kind | None:
-        """None for the product's own files, and for those that other rules look after."""
+        """Returns what part of the harness `path` is, or None for the product and for files with rules of their own."""
         if matches((*COCKPIT, *SNAPSHOTS), path):
             return None
         if matches(PINS, path):
             return "pins"
-        if is_setting(path) and not self._is_module_called_setup(path):
-            return "setting"
-        if self._shadows_a_module(path):
+        if (is_setting(path) and not self._is_module_called_setup(path)) or self._shadows_a_module(path):
             return "setting"
         if is_test(path) or path in self.reported:
             return "test"
         if self._is_script(path):
             return "setting"
-        return (
-            "doubtful"
-            if self._may_steer(path) and not matches((*CI, *DOCTRINE, "*.md", "*.rst"), path)
-            else None
-        )
+        if self._may_steer(path) and not matches((*CI, *DOCTRINE, "*.md", "*.rst"), path):
+            return "doubtful"
+        return None
 
     def _may_steer(self, path: str) -> bool:
         if matches(_DOTFILES, path) or (path in self.tracked and _FOR_TESTS.search(path)):
             return True
-        # A linter's arguments are named too, and they are the product.
+        # A linter's command names product files too, so being named by a check is not enough.
         is_for_checks = bool(_FOR_CHECKS.search(path)) or path in self.by_checks.imported
         return path in self.by_checks.named and is_for_checks and not self.is_tested(path)
 
@@ -88,22 +85,17 @@ class Harness:
         return name == "setup.py" and f"{folder}/__init__.py" in self.tracked
 
     def _is_script(self, path: str) -> bool:
-        """A check runs the product too, so what it runs is its own only if no test is about that file."""
-        if (
-            path in self.by_steps.run
-            and path in self.tracked
-            and re.search(rf"(?<![a-z])({_CHECKING})", path)
-        ):
+        """Whether `path` is a script of the harness. Checks run the product too, but tests use that."""
+        is_run_by_a_step = path in self.by_steps.run and path in self.tracked
+        if is_run_by_a_step and re.search(rf"(?<![a-z])({_CHECKING})", path):
             return True
         if path in self.by_checks.run or path in self.loaded:
             return bool(_FOR_CHECKS.search(path)) or not self.is_tested(path)
         return False
 
     def _shadows_a_module(self, path: str) -> bool:
-        """Python looks in the project first, so a new module at its top can stand in for any other."""
-        top = re.fullmatch(
-            r"(src/|tests?/)?(\w+)(?:\.py|/__init__\.py|/__main__\.py|(?:\.[\w-]+)?\.so)", path
-        )
+        """Whether `path` is a new top-level module that Python would import in place of an installed one."""
+        top = _TOP_MODULE.fullmatch(path)
         if top is None or path in self.tracked or f"{top[1]}__init__.py" in self.tracked:
             return False
         name = top[2]
@@ -115,7 +107,7 @@ class Harness:
 
 
 def uses_of(path: str) -> str:
-    """A pattern, for Python and for `git grep`, for a line that imports or runs `path`. Prose does not match."""
+    """Returns a pattern, for `re` and `git grep`, that matches a line which imports or runs `path`, but no prose."""
     name = posixpath.basename(path)
     stem = posixpath.splitext(name)[0]
     if stem in ("__main__", "__init__", "index"):
@@ -132,7 +124,7 @@ def uses_of(path: str) -> str:
 
 
 def can_load_plug_ins(path: str) -> bool:
-    """For the settings of test runners, near the top of the project."""
+    """Whether `path` is a test runner's settings file near the top of the project."""
     return path.count("/") <= 2 and bool(_LOADING.fullmatch(posixpath.basename(path)))
 
 
@@ -149,9 +141,7 @@ def is_setting(path: str) -> bool:
 
 def declared(contract: Contract, path: str, *, exists: bool) -> bool:
     """Whether the operator could see from the plan that `path` would change. A new file must be named outright."""
-    globs = [*contract.scope, *contract.unlocks]
     if exists:
         return named_by(contract.scope, path) or named_by(contract.unlocks, path)
-    return any(
-        posixpath.basename(glob) == posixpath.basename(path) and matches([glob], path) for glob in globs
-    )
+    globs, name = [*contract.scope, *contract.unlocks], posixpath.basename(path)
+    return any(posixpath.basename(glob) == name and matches([glob], path) for glob in globs)

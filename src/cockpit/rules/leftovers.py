@@ -7,7 +7,7 @@ from cockpit.model.evidence import LeftOut
 from cockpit.rules.paths import is_source, is_test, matches
 
 _DEBRIS = ("nohup.out", "*.swp", "*.swo", ".#*", "*.stackdump", "hs_err_pid*", "npm-debug.log*", "Thumbs.db")
-# A project may keep these as fixtures.
+# These count as debris only outside the tests, or beside their original: a project may keep them as fixtures.
 _SCRATCH = ("*.orig", "*.rej", "*.bak", "*~", "*.log", "*.pid", "*.tmp")
 CORE_DUMPS = ("core", "core.[0-9]*", "*.core")
 # Ignored folders that tools write, and that nobody edits by hand.
@@ -23,7 +23,7 @@ _WORDS = {
 
 
 def is_debris(path: str, scope: Sequence[str], exists: Callable[[str], bool]) -> bool:
-    """By its name. `scope` can vouch for one by naming it outright."""
+    """Whether the file's name marks it as debris. A file that `scope` names outright never is."""
     if path in scope:
         return False
     name = posixpath.basename(path)
@@ -32,12 +32,12 @@ def is_debris(path: str, scope: Sequence[str], exists: Callable[[str], bool]) ->
 
 
 def leads_outside(link: str, target: str) -> bool:
-    """Such a link would dangle, or lead somewhere else, in every other checkout."""
+    """Whether a symbolic link leads out of the repository, so that it would differ in every other checkout."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(link), target)).startswith(("/", "../"))
 
 
 def is_work(left_out: LeftOut, listed: Sequence[str]) -> bool:
-    """Whether the change may be incomplete without it. `listed` is what the builder says that it built."""
+    """Whether the change may be incomplete without this file. `listed` is what the builder says that it built."""
     if left_out.path in listed or left_out.why == "submodule":
         return True
     return left_out.why == "ignored" and is_source(left_out.path)

@@ -12,7 +12,7 @@ from cockpit.rules.paths import matches
 
 Table = dict[str, Any]
 
-# These say only what is installed.
+# These files say only what is installed.
 PINS = (
     "*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.mod",
     "go.sum", "Gemfile", "Pipfile", "*requirements*.txt", "*requirements*.in", "constraints*.txt",
@@ -41,7 +41,7 @@ _NEEDS = {
 }  # fmt: skip
 _PRODUCT = {
     "package.json": (
-        # Its name is left out, since a package can be loaded by its own name in place of an installed one.
+        # `name` counts as harness, since a package can be loaded by its own name in place of an installed one.
         *_ABOUT[1:], "author", "contributors", "bugs", "funding", "private", "engines", "files", "bin", "main",
         "module", "browser", "type", "types", "typings", "exports", "imports", "sideEffects", "publishConfig",
     ),
@@ -53,7 +53,7 @@ _PRODUCT = {
     ),
 }  # fmt: skip
 _REQUIREMENT = r"[A-Za-z0-9][\w.-]*"
-# Manifests that are programs or XML: where each names a package.
+# For manifests that are programs or XML, these patterns find the names of packages.
 _NAMING = {
     "go.mod": r"(?m)^(?:require |replace |\t)(\S+\.\S+) (?!.*// indirect)",
     "environment.yml": r"(?m)^\s*- ([\w.-]+)(?![\w.-]*:)",
@@ -65,37 +65,36 @@ _NAMING = {
 _ELSEWHERE = re.compile(r"://|^(git|github|file|link|npm):|^[\w.-]+/[\w.-]+(#|$)")
 
 
-def has_both(path: str) -> bool:
-    """Whether the two can be told apart in this file."""
+def is_manifest(path: str) -> bool:
+    """Whether this is a manifest whose product keys can be told from its harness keys."""
     return posixpath.basename(path) in _PRODUCT
 
 
-def with_product_of(path: str, trunks: str, candidates: str) -> str:
-    """The trunk's manifest, with what the candidate's says that the product is and needs."""
+def with_product_of(path: str, on_trunk: str, in_candidate: str) -> str:
+    """Returns the trunk's manifest, with the candidate's keys for what the product is and needs."""
     name = posixpath.basename(path)
-    old, new = _parsed(name, trunks), _parsed(name, candidates)
+    old, new = _parsed(path, on_trunk), _parsed(path, in_candidate)
     if not old or not new:
-        return trunks
+        return on_trunk
     mixed = deepcopy(old)
     for key in (*_PRODUCT[name], *_NEEDS[name]):
         _set(mixed, key, _get(new, key))
     if _without_empty_tables(mixed) == _without_empty_tables(new):
-        return candidates
+        return in_candidate
     if mixed == old:
-        return trunks
+        return on_trunk
     import tomli_w
 
     return json.dumps(mixed, indent=2) if name.endswith(".json") else tomli_w.dumps(mixed)
 
 
-def needs_differ(path: str, trunks: str, candidates: str) -> bool:
-    name = posixpath.basename(path)
-    old, new = _parsed(name, trunks), _parsed(name, candidates)
-    return any(_get(old, key) != _get(new, key) for key in _NEEDS.get(name, ()))
+def needs_differ(path: str, on_trunk: str, in_candidate: str) -> bool:
+    old, new = _parsed(path, on_trunk), _parsed(path, in_candidate)
+    return any(_get(old, key) != _get(new, key) for key in _NEEDS.get(posixpath.basename(path), ()))
 
 
 def for_tools(path: str, text: str) -> str:
-    """What a file of settings says to tools, less what a manifest says of the product and its scripts."""
+    """Returns the text of a settings file. Of a manifest, returns only the keys that configure tools."""
     name = posixpath.basename(path)
     if name not in _PRODUCT:
         return text
@@ -106,14 +105,13 @@ def for_tools(path: str, text: str) -> str:
 
 
 def own_name(path: str, text: str) -> str:
-    table = _parsed(posixpath.basename(path), text)
-    return canonical(
-        str(_get(table, "name") or _get(table, "project.name") or _get(table, "package.name") or "")
-    )
+    table = _parsed(path, text)
+    name = _get(table, "name") or _get(table, "project.name") or _get(table, "package.name")
+    return canonical(str(name or ""))
 
 
 def dependencies(path: str, text: str) -> set[str]:
-    """The packages that a file asks for. One that comes from elsewhere than its registry counts as another."""
+    """Returns the packages that a file asks for. A package from outside its registry counts as a different one."""
     name = posixpath.basename(path)
     if name in _NEEDS:
         table = _parsed(name, text)
@@ -134,12 +132,13 @@ def dependencies(path: str, text: str) -> set[str]:
 
 
 def canonical(package: str) -> str:
-    """A package's name as registries compare it, without any version that follows."""
+    """Returns a package's name as registries compare it, without any version that follows."""
     name = package.strip() if "(from " in package else re.split(r"(?<=.)[\s@<>=~!\[;^]", package.strip())[0]
     return name.lower().replace("_", "-")
 
 
 def _requirement(line: str) -> str:
+    """Returns the package that a line of a requirements file names, or "" if it names none."""
     line = line.partition(" #")[0].strip()
     included = re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line)
     if line.startswith(("#", "-c", "--hash", "--constraint")) or (included and _is_known(included[1])):
@@ -151,14 +150,13 @@ def _requirement(line: str) -> str:
 
 
 def _is_known(included: str) -> bool:
-    """A file that is read for its packages anyway, or that lies beside those which are."""
-    return matches(PINS, included) or bool(
-        re.fullmatch(r"(base|common|dev|docs|prod\w*|tests?)\.(txt|in)", included)
-    )
+    """Whether an included requirements file is one whose packages are read anyway."""
+    has_usual_name = re.fullmatch(r"(base|common|dev|docs|prod\w*|tests?)\.(txt|in)", included)
+    return matches(PINS, included) or bool(has_usual_name)
 
 
 def _packages(value: object, key: str) -> Iterator[str]:
-    """From a list of requirements, a table of names and versions, or groups of either."""
+    """Yields the packages in a list of requirements, a table of names and versions, or groups of either."""
     if isinstance(value, list):
         yield from (_requirement(item) for item in value if isinstance(item, str))
     elif isinstance(value, dict):
@@ -178,9 +176,9 @@ def _source(detail: object) -> str:
     return detail if isinstance(detail, str) and _ELSEWHERE.search(detail) else ""
 
 
-def _parsed(name: str, text: str) -> Table:
+def _parsed(path: str, text: str) -> Table:
     try:
-        table = json.loads(text) if name.endswith(".json") else tomllib.loads(text)
+        table = json.loads(text) if path.endswith(".json") else tomllib.loads(text)
     except (ValueError, RecursionError):
         return {}
     return table if isinstance(table, dict) else {}
@@ -193,7 +191,7 @@ def _get(table: Any, key: str) -> Any:
 
 
 def _set(table: Table, key: str, value: object) -> None:
-    """None removes the key."""
+    """Sets the dotted `key` in `table`, or removes it if `value` is None."""
     first, _, rest = key.partition(".")
     if not rest and value is None:
         table.pop(first, None)
@@ -203,8 +201,8 @@ def _set(table: Table, key: str, value: object) -> None:
         _set(table.setdefault(first, {}), rest, value)
 
 
-def _without_empty_tables(table: Table) -> Table:
-    inner = {
-        key: _without_empty_tables(item) if isinstance(item, dict) else item for key, item in table.items()
-    }
+def _without_empty_tables(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    inner = {key: _without_empty_tables(item) for key, item in value.items()}
     return {key: item for key, item in inner.items() if item != {}}

@@ -22,9 +22,8 @@ def read(stdout: str) -> Reading:
     number = line.removesuffix("%").rstrip()
     if _NUMBER.fullmatch(number) and math.isfinite(float(number)):
         return Reading(float(number))
-    return Reading(
-        None, f"printed `{one_line(line)}`, not a number or a grade" if line else "printed nothing"
-    )
+    detail = f"printed `{one_line(line)}`, not a number or a grade" if line else "printed nothing"
+    return Reading(None, detail)
 
 
 def direction(metric: Metric, before: float, after: float) -> Direction:
@@ -57,7 +56,7 @@ def confirmed(first: Movement, again: Callable[[], Movement]) -> Movement:
 
 
 def worst(metrics: Mapping[str, Metric], rows: Sequence[MatrixRow]) -> str | None:
-    """The metric that has fallen furthest from its best in `rows`, or else has gained least."""
+    """Returns the metric that has fallen furthest from its best in `rows`, or else has gained least."""
     scores = {}
     for name, metric in metrics.items():
         sign = 1 if metric.better == "higher" else -1

@@ -3,7 +3,7 @@
 from cockpit.model.records import State
 
 MOVES: dict[State, set[State]] = {
-    # From these four, only a bypass or a prepared commit leads straight to `review`.
+    # From the first four states, only a bypass or a prepared commit leads straight to `review`.
     "queued": {"planning", "review", "parked", "dropped"},
     "planning": {"plan-review", "review", "queued", "parked", "dropped"},
     "plan-review": {"ready", "review", "queued", "dropped"},
@@ -11,16 +11,15 @@ MOVES: dict[State, set[State]] = {
     "building": {"review", "ready", "queued", "parked", "dropped"},
     "review": {"ship-review", "ready", "queued", "parked", "dropped"},
     "ship-review": {"landed", "review", "ready", "queued", "parked", "dropped"},
-    "landed": {"shipped", "parked", "ship-review"},  # back, if it was sent to the remote and never arrived
+    # A task returns to `ship-review` if its commit was sent to the remote and never arrived.
+    "landed": {"shipped", "parked", "ship-review"},
     "parked": {"queued", "ready", "review", "ship-review", "dropped"},
-    "shipped": {"reverted"},  # by the operator, with git
+    "shipped": {"reverted"},  # the operator reverts it with git
     "reverted": {"shipped", "dropped"},
     "dropped": set(),
 }
 
-# No loop has anything more to do for a task in one of these.
-
-# Where a task that stopped in some state takes up again.
+# For each state in which a task can stop, the state in which it resumes.
 RESUMES: dict[State, State] = {
     "queued": "queued",
     "planning": "queued",

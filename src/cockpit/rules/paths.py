@@ -13,7 +13,7 @@ _MORE_TESTS = (
     "*.bats", "*.feature", "*.t", "testutil*", "testdata/", "/testing/", "e2e/", "cypress/", "__test__/",
     "__fixtures__/", "*.tests/", "*_tests/", "*-tests/", "unittests/", "androidtest/", "integrationtest/",
 )  # fmt: skip
-# Here the capital is what tells `ParserTest.java` from `Latest.java`.
+# Here the capital letter is what tells `ParserTest.java` from `Latest.java`.
 _TEST_CLASS = re.compile(
     r"(Tests?|[a-z]IT)\.(java|kt|scala|groovy|cs|fs|php|swift)$|Spec\.(scala|groovy|hs)$"
 )
@@ -34,44 +34,24 @@ STEERING = (
     *("conftest.py", "sitecustomize.py", "usercustomize.py", "*.pth", "/pytest.py", "/pytest/", "/unittest*"),
     *("Makefile", "GNUmakefile", "makefile", "*.mk", "justfile", "noxfile.py", "tox.ini", "pytest.ini"),
     *("pytest.toml", ".pytest.*", "pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "*.lock"),
-    *(
-        "package.json",
-        "package-lock.json",
-        "pnpm-lock.yaml",
-        "pnpm-workspace.yaml",
-        ".npmrc",
-        "tsconfig*.json",
-    ),
+    *("package.json", "package-lock.json", "pnpm-lock.yaml", "pnpm-workspace.yaml"),
+    *(".npmrc", "tsconfig*.json"),
     *("jest.config.*", "vitest.config.*", "vite.config.*", ".mocharc*", "go.mod", "go.sum", "go.work"),
     *("Cargo.toml", "build.rs", ".cargo/", ".coveragerc", "ruff.toml", ".ruff.toml", "mypy.ini", ".flake8"),
     *(".eslintrc*", "eslint.config.*", ".gitattributes"),
 )
 DOCTRINE = (
     *("AGENTS.md", "CLAUDE.md", "GEMINI.md", "CONTRIBUTING.md", ".cursorrules", ".cursor/rules/", ".claude/"),
-    *(
-        ".agents/",
-        "/.cockpit/prompts/",
-        "/.cockpit/rules/",
-        "/.cockpit/skills/",
-        "/docs/rules/",
-        "/docs/process/",
-    ),
+    *(".agents/", "/.cockpit/prompts/", "/.cockpit/rules/", "/.cockpit/skills/"),
+    *("/docs/rules/", "/docs/process/"),
 )
 DOCS = ("*.md", "*.rst", "*.txt", "*.adoc", "/docs/")
-SENSITIVE = (
-    "*auth*",
-    "*crypto*",
-    "*security*",
-    "*password*",
-    "*permission*",
-    "*secret*",
-    "*login*",
-    "!AUTHORS*",
-)
+_SENSITIVE_WORDS = ("auth", "crypto", "security", "password", "permission", "secret", "login")
+SENSITIVE = (*(f"*{word}*" for word in _SENSITIVE_WORDS), "!AUTHORS*")
 
 
 def is_test(path: str) -> bool:
-    """By the conventions of its ecosystem. A project's report may name more."""
+    """Whether `path` is a test by the conventions of its ecosystem. A check's report may name more tests."""
     return matches((*TESTS, *_MORE_TESTS), path.lower()) or bool(_TEST_CLASS.search(path))
 
 
@@ -80,7 +60,7 @@ def is_source(path: str) -> bool:
 
 
 def named_by(globs: Iterable[str], path: str) -> bool:
-    """Whether `globs` open `path` on purpose, and not only through one that opens everything."""
+    """Whether `globs` match `path` on purpose, and not only through a glob that matches everything."""
     return matches([glob for glob in globs if glob.strip("*/.")], path)
 
 
@@ -98,7 +78,7 @@ def _compiled(globs: tuple[str, ...]) -> Callable[[str], bool]:
 def bad_glob(globs: Iterable[str]) -> str | None:
     for glob in globs:
         try:
-            if set(glob) & set("![\\"):  # no other can be wrong, and pathspec is slow to import
+            if set(glob) & set("![\\"):  # only such a glob can be wrong, and pathspec is slow to import
                 matches([glob], "")
         except (ValueError, re.error):
             return glob

@@ -1,4 +1,4 @@
-"""Which choice a fire takes first, whatever the order in the config."""
+"""Which task a fire takes first."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from cockpit.model.contract import Contract
 from cockpit.model.records import Task
+from cockpit.rules import repair_keys
 from cockpit.rules.paths import DOCS, DOCTRINE, matches
 
 
 class Reason(Enum):
-    """The most urgent comes first."""
+    """Why a task is chosen. The most urgent reason comes first."""
 
     UNREACHABLE = "the product cannot be reached"
     DEPLOY_GATE = "the deploy gate is red"
@@ -42,14 +43,13 @@ class Choice(NamedTuple):
 
 def most_urgent(tasks: Sequence[tuple[Task, Contract | None]], worst_metric: str | None) -> Choice | None:
     choices = [Choice(task, _reason(task, contract, worst_metric)) for task, contract in tasks]
-    return min(
-        choices, key=lambda choice: (list(Reason).index(choice.reason), choice.task.rank), default=None
-    )
+    order = list(Reason)
+    return min(choices, key=lambda choice: (order.index(choice.reason), choice.task.rank), default=None)
 
 
 def _reason(task: Task, contract: Contract | None, worst_metric: str | None) -> Reason:
-    if task.origin == "repair" and task.key and task.state != "landed":
-        return REPAIRS[task.key.split(":")[1]]
+    if task.state != "landed" and (what := repair_keys.what_is_red(task)):
+        return REPAIRS[what]
     if task.state in _WAITING:
         return _WAITING[task.state]
     if task.candidate:

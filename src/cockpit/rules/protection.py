@@ -1,5 +1,6 @@
 """Which files an agent may touch."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -16,11 +17,11 @@ class Protection:
     unlocks: Sequence[str] = ()
     scope: Sequence[str] = ()
     frozen: Collection[str] = ()  # the acceptance tests, which nothing unlocks
-    tests_only: bool = False  # for a planner
+    tests_only: bool = False  # a planner may write nothing but tests
     reported: Collection[str] = ()  # files that are tests because a check's report names them
 
     def refusal(self, path: str, exists: bool) -> str | None:
-        """Why `path` may not be added or, if it `exists`, changed, deleted or given another mode."""
+        """Returns why `path` may not be added or, if it `exists`, changed, deleted or given another mode."""
         if self.tests_only and path == CONFIG_FILE:
             return None  # a plan may propose another setup, which the operator then reads
         if matches(COCKPIT, path.lower()):
@@ -41,32 +42,29 @@ class Protection:
         return None
 
     def refusals(self, changes: Sequence[Change]) -> list[str]:
-        """A planner that only adds to a test file is treated as one that adds a file."""
-        found = (
-            self.refusal(change.path, change.kind != "added" and not (self.tests_only and _only_adds(change)))
-            for change in changes
-        )
+        """Returns why each refused change is refused. A planner may add to a test file as it may add a new one."""
+        found = []
+        for change in changes:
+            is_new = change.kind == "added" or (self.tests_only and _only_adds(change))
+            found.append(self.refusal(change.path, exists=not is_new))
         return [refusal for refusal in found if refusal]
 
     def _is_test(self, path: str) -> bool:
         if is_test(path) or path in self.reported:
             return True
         # A new test may stand beside those that the report names.
-        return self.tests_only and "/" in path and any(_folder(path) == _folder(one) for one in self.reported)
-
-
-def _folder(path: str) -> str:
-    return path.rpartition("/")[0]
+        is_beside_one = any(posixpath.dirname(path) == posixpath.dirname(test) for test in self.reported)
+        return self.tests_only and "/" in path and is_beside_one
 
 
 def _only_adds(change: Change) -> bool:
-    """A line may grow, as an import does, but every word of it has to stay."""
+    """Whether the change keeps every word of the lines that it replaces, as a longer import line does."""
     old, new = (Counter(re.findall(r"\w+", "\n".join(lines))) for lines in (change.removed, change.added))
     return bool(change.added) and old <= new
 
 
 def spread(reviewed: Collection[str] | None, paths: Sequence[str]) -> list[str]:
-    """The files that a change has reached since the evaluator's first verdict, tests aside."""
+    """Returns the files, tests aside, that a change has reached since the evaluator's first verdict."""
     if reviewed is None:
         return []
     return [path for path in paths if path not in reviewed and not is_test(path)]

@@ -21,13 +21,13 @@ def objection(question: Build) -> str | None:
 
 
 def is_no_answer(answer: str) -> bool:
-    """An agent that is told to decide has been told nothing, so it gets the proposed answer."""
+    """Whether the answer only says "you decide". The agent then gets its own proposal as the answer."""
     plain = " ".join(re.findall(r"[a-z]+", answer.lower().replace("'", "")))
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")
 
 
 def is_assent(answer: str, also: str) -> bool:
-    """A yes with no condition attached. `also` is a pattern for what says yes to this decision alone."""
+    """Whether the answer is a yes with no condition. `also` matches what means yes for this decision only."""
     return _consists_of(f"{_YES}|{also}", answer)
 
 
@@ -36,7 +36,7 @@ def has_reservation(answer: str) -> bool:
 
 
 def is_dissent(answer: str, *, drops: bool) -> bool:
-    """A no with nothing to pass on. With `drops`, a rejection drops the task, so "drop it" says the same."""
+    """Whether the answer is a bare no. `drops` says that rejecting drops the task, so "drop it" is a no too."""
     return _consists_of(f"{_NO}|{DROP}" if drops else _NO, answer)
 
 
@@ -45,16 +45,13 @@ def opens_with_yes(answer: str) -> bool:
 
 
 def opens_with_no(answer: str) -> bool:
-    """As "no, that is pointless" does, and "no network is needed" does not."""
+    """Matches "no, that is pointless", but not "no network is needed"."""
     return bool(re.match(r"(?i)\W*(no|nope)\s*[,.;:!–—-]", answer))
 
 
 def is_refusal(answer: str) -> bool:
-    return bool(
-        re.match(
-            r"(?i)\W*(no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not|keep it)\b", answer
-        )
-    )
+    refusals = "no|nope|never|stop|enough|deny|denied|reject|cancel|don'?t|do not|keep it"
+    return bool(re.match(rf"(?i)\W*({refusals})\b", answer))
 
 
 def _consists_of(phrases: str, answer: str) -> bool:
@@ -62,6 +59,6 @@ def _consists_of(phrases: str, answer: str) -> bool:
 
 
 def excepted_rows(answer: str) -> list[str] | None:
-    """The rows in "go" or "go except 2, 3.1". None for any other answer."""
+    """Returns the rows that "go" or "go except 2, 3.1" leaves out, or None for any other answer."""
     match = re.fullmatch(r"(?i)go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,.]|and)*))?", answer.strip())
     return re.findall(r"\d+(?:\.\d+)?", match[1] or "") if match else None

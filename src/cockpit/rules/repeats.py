@@ -9,15 +9,12 @@ ALIKE = 0.8
 
 
 def is_repeat(title: str, known: Iterable[str]) -> bool:
-    """The same words, give or take a few that decide nothing. One word swapped for another is a new proposal."""
+    """Whether a known title has the same words, but for a few unimportant extras. A swapped word makes it new."""
     words = _words(title)
     for other in map(_words, known):
         fewer, more = sorted((words, other), key=len)
-        if (
-            fewer <= more
-            and len(fewer) >= ALIKE * len(more)
-            and not any(map(_DECISIVE.fullmatch, more - fewer))
-        ):
+        differs_in_meaning = any(map(_DECISIVE.fullmatch, more - fewer))
+        if fewer <= more and len(fewer) >= ALIKE * len(more) and not differs_in_meaning:
             return True
     return False
 

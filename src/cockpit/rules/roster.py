@@ -1,4 +1,4 @@
-"""The daily roll call of checks."""
+"""Accounts for every check each day, and finds rule documents that cite a check which does not exist."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,7 +9,7 @@ _CITED = re.compile(r"[\[(]check: *`?([\w.:-]+)`?[\])]|`checks\.([\w:-]+)`|\b[Tt
 
 
 def call(roster: Sequence[str], ran: Mapping[str, Result], why_not: str) -> list[Result]:
-    """A check that is missing from the run is unknown, and never left out."""
+    """Returns a result for every check in `roster`. One that did not run is unknown, and never left out."""
     return [ran.get(name) or Result(name, "unknown", why_not) for name in roster]
 
 

@@ -4,9 +4,7 @@ import re
 
 from cockpit.model.evidence import Change, Summary, TestStatus
 
-_SOME_PASSED = re.compile(
-    r"\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS", re.MULTILINE
-)
+_SOME_PASSED = re.compile(r"(?m)\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS")
 _NONE_RAN = re.compile(
     r"(?i)no tests? (ran|found|to run|files?)|\b(ran|running|collected) 0 (tests|items)|\b0 (passing|passed)"
     r"|\b(tests|pass) 0\b|\d+ (skipped|deselected|xfailed)"
@@ -39,7 +37,7 @@ _VARYING = re.compile(
 
 
 def summary(tests: dict[str, TestStatus] | None, output: str) -> Summary | None:
-    """None if there is no report, and the runner never came to its last words or is not known here."""
+    """Counts the tests in the report, or else in the output. Returns None if neither has a summary that we know."""
     if tests is not None:
         statuses = list(tests.values())
         return Summary(statuses.count("pass"), statuses.count("fail"))
@@ -69,10 +67,8 @@ def has_skips(source: str) -> bool:
 
 
 def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str) -> bool:
-    """Node calls a file passed if it exits 0 halfway, so the last test in its `source` is looked for."""
-    if re.search(r"^TAP version", output, re.MULTILINE) and not re.search(
-        r"^\s*1\.\.\d", output, re.MULTILINE
-    ):
+    """Whether a file's tests ended early. Node passes a file that exits 0 halfway, so its last test must show."""
+    if re.search(r"(?m)^TAP version", output) and not re.search(r"(?m)^\s*1\.\.\d", output):
         return True
     titles = re.findall(rf"""(?m)^{_TITLE}(\w[\w ,.()-]*\w)["'`]""", source)
     if not titles or "node:test" not in source:
@@ -86,9 +82,7 @@ def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str
 def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
     if tests is not None:
         return "pass" in tests.values()
-    if unittest := re.search(
-        r"^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output, re.MULTILINE | re.DOTALL
-    ):
+    if unittest := re.search(r"(?ms)^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output):
         return int(unittest[1]) > int(unittest[2] or 0)
     if re.search("^=== RUN ", output, re.MULTILINE):  # Go says `ok` of a package whose tests all skip
         return "--- PASS" in output
@@ -103,44 +97,50 @@ def cut_short(command: str, report: str, output: str) -> bool:
 
 
 def place_of(test: str) -> str:
+    """Returns the file, module or suite with which a test's name begins."""
     return test.rpartition("::")[0] or test
 
 
-def shape(test: str) -> str:
-    """A test's name without what may differ from run to run: a time, an address or a random id."""
+def stable_name(test: str) -> str:
+    """Returns a test's name without what may differ from run to run: a time, an address or a random id."""
     return _VARYING.sub("#", test)
 
 
 def family(test: str) -> str:
-    """What the cases of one parametrised test share."""
+    """Returns the name that all the cases of one parametrised test share."""
     return test.partition("[")[0]
 
 
 def titles_in(source: str) -> list[str]:
-    """Of the tests that JavaScript declares."""
+    """Returns the titles of the tests that JavaScript source declares."""
     return re.findall(rf"""(?<![\w.]){_TITLE}([^"'`\n]{{3,}})""", source)
 
 
 def is_defined_in(test: str, path: str, source: str) -> bool:
-    """A report also names the product's own files, for their doctests or their lint."""
-    name = test.rpartition("::")[2]
-    word = re.escape(re.split(r"[/\[(]", name)[0])
+    """Whether the file defines the test. Being named is not enough: reports name product files for doctests."""
+    name, function = _name_and_function(test)
     if not names_file(test, path):
         return False
     by_path = "/" in place_of(test) and not re.search(r"\.|^(ruff|mypy|flake8|black|pylint|isort)", name)
-    return by_path or bool(re.search(rf"\b(func|def|void|fun) {word}\(", source)) or name in titles_in(source)
+    has_function = re.search(rf"\b(func|def|void|fun) {function}\(", source)
+    return by_path or bool(has_function) or name in titles_in(source)
 
 
 def is_in(test: str, file: Change) -> bool:
-    """Where a report names no file, as Go's and Node's do, the test's own name is looked for in the lines that went."""
-    name = test.rpartition("::")[2]
-    word = re.escape(re.split(r"[/\[(]", name)[0])
-    written = rf"""["'`]{re.escape(name)}["'`]|\b(func|fn|def|void|fun) {word}\("""
+    """Whether the test was in the changed file. Go and Node report no file, so removed lines are searched."""
+    name, function = _name_and_function(test)
+    written = rf"""["'`]{re.escape(name)}["'`]|\b(func|fn|def|void|fun) {function}\("""
     return names_file(test, file.path) or bool(re.search(written, "\n".join(file.removed)))
 
 
+def _name_and_function(test: str) -> tuple[str, str]:
+    """Returns the last part of a test's name, and a pattern for the function that would define it."""
+    name = test.rpartition("::")[2]
+    return name, re.escape(re.split(r"[/\[(]", name)[0])
+
+
 def names_file(test: str, path: str) -> bool:
-    """By its path, or as a module: its stem, after none, some or all of its folders."""
+    """Whether the test's name refers to the file, by its path or as a module with any number of its folders."""
     place = place_of(test)
     if "/" in place:
         shorter, longer = sorted((place.partition("::")[0].removeprefix("./"), path), key=len)
@@ -155,5 +155,5 @@ def names_file(test: str, path: str) -> bool:
 
 
 def is_a_file(test: str) -> bool:
-    """A file that did not load is reported as one red test."""
+    """Whether the name is a file's, which is how a report shows a test file that did not load."""
     return bool(re.search(r"\.\w+$", test))

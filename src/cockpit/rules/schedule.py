@@ -10,7 +10,7 @@ DOUBLINGS = 3  # an idle loop waits up to eight times its cadence
 
 
 def next_fire(loop: Loop, state: LoopState, now: float) -> float:
-    """In the past if it is due. However many ticks were missed, one fire answers them all."""
+    """Returns when the loop is next due, which may be in the past. One fire makes up for all missed ticks."""
     if loop.cron:
         return after(loop, min(state.last or state.since or now, now))
     if state.last is None or state.last > now + 60:  # never fired, or the clock was set back
@@ -20,7 +20,7 @@ def next_fire(loop: Loop, state: LoopState, now: float) -> float:
 
 
 def after(loop: Loop, moment: float) -> float:
-    """The first tick of the plain cadence after `moment`."""
+    """Returns the first tick of the loop's cadence after `moment`, ignoring any slowdown for being idle."""
     if not loop.cron:
         return moment + (loop.every or DAY)
     from cronsim import CronSim
@@ -29,7 +29,7 @@ def after(loop: Loop, moment: float) -> float:
 
 
 def rest_until(state: LoopState, now: float) -> float:
-    """After fires that cockpit itself could not finish, work alone does not wake a loop at once."""
+    """Returns until when new work does not wake a loop whose last fires failed inside cockpit itself."""
     if not state.failures or state.last is None or state.last > now:
         return 0
     return state.last + min(2.0 ** (state.failures - 1) - 1, 600)

@@ -3,12 +3,12 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatch
 from typing import NamedTuple
 
 INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.|run)")
-# Besides an interpreter, these come before a file that is run: a variable of make, or an option that loads it.
+# Besides an interpreter, these words come before a file that is run: make variables and loading options.
 _RUNS = re.compile(
     r"PYTHON3?|PY|NODE|SHELL|exec|include|-include|ts-node|-[mpr]|--(require|import|loader|reporter)"
 )
@@ -21,25 +21,24 @@ _LOADS = re.compile(
     r"""|(?<!\S)(?:-[pr]|--require))\s*(\[[^\]]*\]|(?:\n\s*- .*)+|\S+)"""
 )
 _IMPORTING = (".py", ".js", ".cjs", ".mjs", ".ts")
-LONGEST = 200_000  # characters of one script
-FOLLOWED = 200  # texts read for one set of commands
+LONGEST = 200_000  # the most characters that are read of one script
+FOLLOWED = 200  # the most scripts that are read for one set of commands
 
 
 class Reach(NamedTuple):
     run: set[str]  # the files that the commands run
-    named: set[str]  # and those that they only mention
-    imported: set[str]  # of those, the ones that a script in Python or JavaScript mentions
+    named: set[str]  # the files that they mention, whether they run them or not
+    imported: set[str]  # the files that a script in Python or JavaScript mentions
 
 
-def reach(
-    commands: Iterable[str],
-    tracked: Collection[str],
-    read: Callable[[str], str],
-    is_tool: Callable[[str], bool],
-) -> Reach:
-    """Of a Makefile or a package.json, only the targets and scripts that are called are followed.
+Read = Callable[[str], str]  # gives the text of a tracked file
 
-    So are the imports of a script, if it `is_tool` and not the product.
+
+def reach(commands: list[str], tracked: Collection[str], read: Read, is_tool: Callable[[str], bool]) -> Reach:
+    """Returns the files that the commands run or mention, directly or through other scripts.
+
+    In a Makefile or a package.json, only the targets and scripts that are called are followed. A script's imports
+    are followed only if it `is_tool`, and so is not part of the product.
     """
     found, waiting = Reach(set(), set(), set()), [(command, "") for command in commands]
     followed: set[tuple[str, str]] = set()
@@ -63,23 +62,23 @@ def reach(
 
 
 def loaded_by(settings: str, path: str, tracked: Collection[str]) -> set[str]:
-    """The plug-ins and set-up files that a runner's settings make it load."""
+    """Returns the plug-ins and set-up files that a test runner's settings make it load."""
     values = " ".join(_LOADS.findall(settings)).replace("<rootDir>", ".")
-    # The suffix is that of the language that these settings are for.
+    # `files_meant` takes the folder and the language from a script's name, so one is made up here.
     beside = posixpath.join(posixpath.dirname(path), "any.py" if "pytest" in settings + path else "any.js")
     return {file for word in words(values) for file in _modules(word, beside, tracked, runs=True)}
 
 
 def _modules(word: str, script: str, tracked: Collection[str], runs: bool) -> list[str]:
-    """With `runs`, a package's name means the files that start it."""
+    """Returns the files that `word` can mean. With `runs`, a package's name also means the files that start it."""
     starts = (f"{word.replace('.', '/')}/{name}" for name in ("__main__.py", "__init__.py") if runs)
     return [path for form in (word, *starts) for path in files_meant(form, script, tracked)]
 
 
 def _with_variables(text: str) -> str:
-    """With the plain variables that a Makefile or a shell script sets put in their places."""
+    """Returns a Makefile or a shell script with the plain variables that it sets replaced by their values."""
     values = dict(re.findall(r"""(?m)^(\w+) *[:?]?= *["']?([^"'\n#]{1,200})""", text))
-    for _ in range(2):  # one may be made from another
+    for _ in range(2):  # one variable may be made from another
         text = re.sub(r"\$[({]?(\w+)[)}]?", lambda use: values.get(use[1], use[0]), text[:LONGEST])
     return text
 
@@ -89,7 +88,7 @@ def words(text: str) -> list[str]:
 
 
 def files_meant(word: str, script: str, tracked: Collection[str]) -> Iterator[str]:
-    """The files that a word can mean: a path or a module, from the root or from beside `script`."""
+    """Yields the files that a word can mean, as a path or a module, from the root or from beside `script`."""
     suffix = posixpath.splitext(script)[1] or ".py"
     forms = (word.lstrip("/"), word + suffix, word.strip(".").replace(".", "/") + suffix)
     for folder in {"", posixpath.dirname(script)}:
@@ -99,7 +98,7 @@ def files_meant(word: str, script: str, tracked: Collection[str]) -> Iterator[st
 
 
 def _mentions(text: str) -> Iterator[tuple[str, bool]]:
-    """Each word, and whether it stands where a program does."""
+    """Yields each word of `text`, and whether it stands where a program to be run would."""
     text = re.sub(r"(?m)^\w+ +[:?+]?=.*|^\w+[:?+]=.*", "", text)  # what make only assigns is not run
     for command in re.split(r"\n|&&|\|\||[;|]|\b(?:then|do|if)\b", text):
         runs, first = False, True
@@ -113,24 +112,21 @@ def _mentions(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _matching(word: str, tracked: Collection[str]) -> list[str]:
-    """What a shell pattern inside one folder stands for, such as `checks/*.sh`."""
+    """Returns the files that match a shell pattern inside one folder, such as `checks/*.sh`."""
     pattern = word.removeprefix("./")
     if "*" not in pattern or not re.match(r"\w[\w.-]*/", pattern):
         return []
     return [path for path in tracked if path.startswith(pattern.partition("*")[0]) and fnmatch(path, pattern)]
 
 
-def _called(
-    text: str, script: str, tracked: Collection[str], read: Callable[[str], str]
-) -> Iterator[tuple[str, str]]:
-    """The recipes and package scripts that `text` calls, each with the file that holds it."""
+def _called(text: str, script: str, tracked: Collection[str], read: Read) -> Iterator[tuple[str, str]]:
+    """Yields the make recipes and package scripts that `text` calls, each with the file that holds it."""
     said = {*re.findall(r"[\w./:-]+", text)}
     folders = {"", posixpath.dirname(script), *(word.removeprefix("./").rstrip("/") for word in said)}
 
     def present(*names: str) -> list[str]:
-        return [
-            path for folder in folders for name in names if (path := posixpath.join(folder, name)) in tracked
-        ]
+        paths = (posixpath.join(folder, name) for folder in folders for name in names)
+        return [path for path in paths if path in tracked]
 
     if said & {"make", "MAKE"}:
         for path in present(*_MAKEFILES):
@@ -143,7 +139,7 @@ def _called(
 
 
 def _recipes(makefile: str, wanted: set[str]) -> str:
-    """The rules for `wanted`, or else the first rule, with all that they need and every line outside a rule."""
+    """Returns the rules for `wanted` (or the first rule), their prerequisites, and every line outside a rule."""
     rules: dict[str, str] = {}
     for targets, body in _RULE.findall(makefile):
         for target in targets.split():
@@ -151,9 +147,8 @@ def _recipes(makefile: str, wanted: set[str]) -> str:
     goals = [target for target in rules if not target.startswith(".")]
     chosen = [target for target in goals if target in wanted] or goals[:1]
     for target in chosen:
-        prerequisites = [
-            word for line in rules[target].split("\n") if line[:1] != "\t" for word in line.split()
-        ]
+        headers = [line for line in rules[target].split("\n") if not line.startswith("\t")]
+        prerequisites = " ".join(headers).split()
         chosen += [word for word in dict.fromkeys(prerequisites) if word in rules and word not in chosen]
     settings = re.sub("#.*", "", _RULE.sub("", makefile))
     return "\n".join([settings, *(rules[target] for target in chosen)])
@@ -167,8 +162,5 @@ def _package_scripts(manifest: str, wanted: set[str], patterns: list[str]) -> st
     if wanted & {"install", "ci"}:
         wanted = wanted | {"install", "prepare"}
     names = {when + name for name in wanted for when in ("", "pre", "post")}
-    return "\n".join(
-        str(command)
-        for name, command in scripts.items()
-        if name in names or any(fnmatch(name, pattern) for pattern in patterns)
-    )
+    called = [name for name in scripts if name in names or any(fnmatch(name, glob) for glob in patterns)]
+    return "\n".join(str(scripts[name]) for name in called)

@@ -20,12 +20,12 @@ _PGPASS = r"(?m)^(?:[^:\n]*:){4}(.+)$"
 
 
 class Setting(NamedTuple):
-    name: str  # with those of the tables around it, joined by dots
+    name: str  # begins with the names of the tables around it, joined by dots
     value: str
 
 
 def read(file_name: str, text: str) -> Iterator[Setting]:
-    """A parser gives each value as a program gets it. The lines give it as it is spelt, and survive a slip."""
+    """Yields each setting as a parser reads it, and again as its line spells it, which survives a syntax error."""
     if is_dotenv(file_name):
         yield from _dotenv(text)
     elif file_name in (".netrc", "_netrc"):
@@ -53,7 +53,7 @@ def _dotenv(text: str) -> Iterator[Setting]:
 
 
 def _document(file_name: str, text: str) -> object:
-    """Raises `ValueError` if it is not what its name says."""
+    """Parses TOML, YAML or JSON, going by the file's name. Raises `ValueError` if the text is not that."""
     if file_name.endswith(".toml"):
         return tomllib.loads(text)
     if not file_name.endswith((".yml", ".yaml")):

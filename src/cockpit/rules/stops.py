@@ -1,4 +1,4 @@
-"""Every stop has a named shape, one action and a retry budget."""
+"""What cockpit does after each kind of stop, and how often it tries again."""
 
 import re
 from typing import Literal, NamedTuple
@@ -12,7 +12,7 @@ Action = Literal["retry", "wait", "resume", "remeasure", "rebuild", "replan", "e
 
 class Rule(NamedTuple):
     action: Action
-    retries: int | None = None  # None: bounded by `attempts` or `task_runs`
+    retries: int | None = None  # None if only `attempts` or `task_runs` limits the retries
 
 
 STOPS: dict[Shape, Rule] = {
@@ -33,11 +33,11 @@ STOPS: dict[Shape, Rule] = {
 }
 REPLANS = 1
 BACKOFF = (2.0, 10.0, 45.0)  # seconds before each retry of a transient stop
-RATE_LIMIT_WAIT = 15 * 60.0  # where the agent does not say when the limit ends
+RATE_LIMIT_WAIT = 15 * 60.0  # seconds to wait when the agent does not say when its limit ends
 
 
 def respond(stop: Stop, tally: Tally, attempts: int, *, can_replan: bool, can_remeasure: bool) -> Action:
-    """Choose the action, and charge it to `tally`."""
+    """Returns the action to take after `stop`, and counts it in `tally`."""
     action, retries = STOPS[stop.shape]
     if action == "remeasure" and not can_remeasure:
         return "escalate"
@@ -59,11 +59,11 @@ def respond(stop: Stop, tally: Tally, attempts: int, *, can_replan: bool, can_re
 
 
 def afresh(tally: Tally) -> None:
-    """A new plan, or the operator's word to go on, restores the attempts but never the runs."""
+    """Restores a task's attempts and retries, but never its runs, after a new plan or the operator's answer."""
     tally.attempts, tally.retries, tally.last_failure = 0, {}, ""
 
 
 def fingerprint(evidence: str) -> str:
-    """Equal for two failures that differ only in timings, addresses and scratch folders."""
+    """Returns a hash that is equal for failures that differ only in timings, addresses and scratch folders."""
     noise = r"cockpit-[0-9a-f]{8}|0x[0-9a-f]+|[\d.]+ ?(m?s|seconds)\b|duration_ms:? [\d.]+|/tmp/\S+|:\d{5}\b"
     return sha256(re.sub(noise, "", evidence))[:16]

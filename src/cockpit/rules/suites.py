@@ -9,47 +9,44 @@ from cockpit.model.evidence import Change, Result, TestStatus
 from cockpit.model.text import count, some
 from cockpit.rules import runners
 
+Tests = Mapping[str, TestStatus]
 SHOWN = 20
 UNFINISHED = "it exited 0 before its tests had finished"
 
 
 def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -> Result:
-    """`unlocked` are the changed test files that the contract unlocks; their tests may go."""
+    """Judges a check's run against the trunk's. The tests of the `unlocked` files are allowed to disappear."""
     judged = replace(now, tests=None, was=before.status if before else None)
     if before is None or now.status == "unknown":
         return judged
     if before.tests is None:
-        fault = (
-            _fault_in_summary(now, before, bool(unlocked)) if now.status == before.status == "pass" else None
-        )
+        both_pass = now.status == before.status == "pass"
+        fault = _fault_in_summary(now, before, bool(unlocked)) if both_pass else None
         return replace(judged, status="fail", detail=fault) if fault else judged
     if now.tests is None:
         detail = f"{now.detail}, though it does on the trunk" if now.status == "pass" else now.detail
         return replace(judged, status="fail", was="pass", detail=detail)
-    now = replace(now, tests=_named_as(now.tests, before.tests))
-    assert now.tests is not None
-    failing = [test for test, status in now.tests.items() if status == "fail"]
+    tests = _named_as(now.tests, before.tests)
+    failing = [test for test, status in tests.items() if status == "fail"]
     old = [test for test in failing if before.tests.get(test) == "fail"]
     new = [test for test in failing if before.tests.get(test) != "fail"]
-    lost = _lost(now.tests, before.tests, unlocked)
+    lost = _lost(tests, before.tests, unlocked)
     if new or lost:
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
         listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
         return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
-    if now.partial:  # what did not run could be broken
+    if now.partial:  # the tests that did not run could be broken, so no old failure is excused
         return judged
     if old and len(old) == _failures(before.tests) and now.exit_status != before.exit_status:
-        detail = (
-            f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk\n{now.detail}"
-        )
-        return replace(judged, status="fail", was="pass", detail=detail)
+        detail = f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk"
+        return replace(judged, status="fail", was="pass", detail=f"{detail}\n{now.detail}")
     if old:
         return replace(judged, status="pass", detail=_listed("old failure", old).rstrip())
     return judged
 
 
 def _fault_in_summary(now: Result, before: Result, some_may_go: bool) -> str | None:
-    """Without a report, exit status 0 is held against what the runner itself said at its end."""
+    """Returns why a check that exited 0 without a report is red all the same, going by the runner's summary."""
     if before.summary is None:
         return None
     if now.summary is None:
@@ -57,29 +54,28 @@ def _fault_in_summary(now: Result, before: Result, some_may_go: bool) -> str | N
     if now.summary.failed > before.summary.failed:
         return f"it exited 0, though the runner counts {count(now.summary.failed, 'failure')}"
     if now.summary.passed < before.summary.passed and not some_may_go:
-        return (
-            f"only {count(now.summary.passed, 'test')} passed, where {before.summary.passed} do on the trunk"
-        )
+        passed = count(now.summary.passed, "test")
+        return f"only {passed} passed, where {before.summary.passed} do on the trunk"
     return None
 
 
-def _named_as(tests: dict[str, TestStatus], earlier: Mapping[str, TestStatus]) -> dict[str, TestStatus]:
-    """`tests`, with each one whose name holds a random value under the name that it had `earlier`."""
+def _named_as(tests: dict[str, TestStatus], earlier: Tests) -> dict[str, TestStatus]:
+    """Returns `tests`, with each test whose name holds a random value under the name that it had `earlier`."""
     missing = defaultdict(list)
     for test in reversed(list(earlier)):
         if test not in tests:
-            missing[runners.shape(test)].append(test)
+            missing[runners.stable_name(test)].append(test)
     if not missing:
         return tests
     renamed = {}
     for test, status in tests.items():
-        twins = [] if test in earlier else missing[runners.shape(test)]
-        renamed[twins.pop() if twins else test] = status
+        old_names = [] if test in earlier else missing[runners.stable_name(test)]
+        renamed[old_names.pop() if old_names else test] = status
     return renamed
 
 
 def old_failures(now: Result, before: Result) -> list[str]:
-    """Under the names that they have in `before`."""
+    """Returns the tests that fail in both runs, under the names that they have in `before`."""
     earlier = before.tests or {}
     tests = _named_as(now.tests or {}, earlier)
     return [test for test, status in tests.items() if status == "fail" == earlier.get(test)]
@@ -94,14 +90,9 @@ def has_lost_tests(now: Result, before: Result, unlocked: Sequence[Change]) -> b
     return _failures(tests) <= _failures(before.tests) and bool(gone)
 
 
-def _lost(
-    tests: Mapping[str, TestStatus], earlier: Mapping[str, TestStatus], unlocked: Sequence[Change]
-) -> list[str]:
-    """Those that passed and no longer run. A case of a parametrised test may change its name, but may not go."""
-    cases_before, cases_now = (
-        Counter(runners.family(test) for test, status in results.items() if status != "skip")
-        for results in (earlier, tests)
-    )
+def _lost(tests: Tests, earlier: Tests, unlocked: Sequence[Change]) -> list[str]:
+    """Returns the tests that passed `earlier` and no longer run. A parametrised case may be renamed."""
+    cases_before, cases_now = _cases_run(earlier), _cases_run(tests)
     return [
         test
         for test, status in earlier.items()
@@ -112,8 +103,12 @@ def _lost(
     ]
 
 
+def _cases_run(tests: Tests) -> Counter[str]:
+    return Counter(runners.family(test) for test, status in tests.items() if status != "skip")
+
+
 def confirmed(first: Result, again: Result) -> Result:
-    """The trunk's result, from a second run. A test whose name differs each time cannot be missed, so it is dropped."""
+    """Returns the trunk's second run of a check, less any test whose name differs each time and so cannot be missed."""
     if again.tests is None or first.tests is None:
         return again
     tests = _named_as(again.tests, first.tests)
@@ -121,7 +116,7 @@ def confirmed(first: Result, again: Result) -> Result:
 
 
 def merged(first: Result, again: Result) -> Result:
-    """Two runs of a red check: a test fails only if it failed in both."""
+    """Combines two runs of a red check, so that a test fails only if it failed in both."""
     tests = again.tests
     if first.tests is not None and again.tests is not None:
         passed: dict[str, TestStatus] = {test: "pass" for test, was in first.tests.items() if was == "pass"}
@@ -133,22 +128,18 @@ def merged(first: Result, again: Result) -> Result:
 
 
 def holds_up_builds(result: Result) -> bool:
-    """Red on the trunk, with no report that could tell old failures from new ones."""
+    """Whether a check is red on the trunk with no whole report that could tell old failures from new ones."""
     return result.status == "fail" and (result.partial or not _failures(result.tests))
 
 
-def judge_step(
-    now: Result, before: Result, on_trunk: Mapping[str, TestStatus], *, has_skips: bool = False
-) -> Result:
-    """A step's tests have to pass. To be skipped, left out or cut short is not enough.
+def judge_step(now: Result, before: Result, on_trunk: Tests, *, has_skips: bool = False) -> Result:
+    """Judges a step's run. Its tests have to pass: to be skipped, left out or cut short is not enough.
 
-    With `has_skips`, its file marks some tests as skipped, which could not be seen if it did not load before.
+    `has_skips` says that the test file marks tests as skipped, which `before` cannot show if it did not load.
     """
     if has_skips:
-        unseen: dict[str, TestStatus] = {
-            test: "skip" for test in now.tests or {} if test not in (before.tests or {})
-        }
-        on_trunk = {**unseen, **on_trunk}
+        unseen = [test for test in now.tests or {} if test not in (before.tests or {})]
+        on_trunk = {**dict.fromkeys(unseen, "skip"), **on_trunk}
     judged = replace(now, tests=None, was=before.status)
     fault = _unfinished(now, before) or _lost_from_step(now, before, on_trunk) if now.status == "pass" else ""
     return replace(judged, status="fail", detail=fault) if fault else judged
@@ -168,33 +159,27 @@ def _unfinished(now: Result, before: Result) -> str:
     return ""
 
 
-def _lost_from_step(now: Result, before: Result, on_trunk: Mapping[str, TestStatus]) -> str:
+def _lost_from_step(now: Result, before: Result, on_trunk: Tests) -> str:
     earlier = before.tests or {}
     tests = _named_as(now.tests or {}, earlier)
-    lost = [
-        test
-        for test in tests
-        if tests[test] == "skip" and "skip" not in (earlier.get(test), on_trunk.get(test))
-    ]
+    skipped = [test for test in tests if tests[test] == "skip"]
+    lost = [test for test in skipped if "skip" not in (earlier.get(test), on_trunk.get(test))]
     loaded = {runners.place_of(test) for test in earlier if test in tests}
     cases_before, cases_now = (Counter(map(runners.family, names)) for names in (earlier, tests))
     for test in earlier.keys() - tests.keys():
         family = runners.family(test)
         # A case may be renamed by the change, as when its id is made from a value, but it may not go.
-        went = cases_now[family] < cases_before[family] and (
-            runners.place_of(test) in loaded or cases_now[family]
-        )
+        file_loads = runners.place_of(test) in loaded or cases_now[family]
+        went = file_loads and cases_now[family] < cases_before[family]
         if earlier[test] == "fail" and went and not runners.is_a_file(test):
             lost.append(test)
     return _listed("vanished or skipped test", sorted(lost))
 
 
-def telling(tests: Mapping[str, TestStatus] | None) -> dict[str, TestStatus] | None:
-    """What `judge_step` needs of a report, which may be of a whole suite."""
-    places = {runners.place_of(test) for test, status in (tests or {}).items() if status != "pass"}
-    return {
-        test: status for test, status in (tests or {}).items() if runners.place_of(test) in places
-    } or None
+def needed_for_step(tests: Tests) -> dict[str, TestStatus] | None:
+    """Cuts a report, which may be of a whole suite, down to the files in which some test did not pass."""
+    places = {runners.place_of(test) for test, status in tests.items() if status != "pass"}
+    return {test: status for test, status in tests.items() if runners.place_of(test) in places} or None
 
 
 def _ending(result: Result) -> str:

@@ -11,15 +11,16 @@ from cockpit.model.text import dollars
 class Total(Struct):
     runs: int
     tokens: int
-    cost: float | None  # None: no run's cost is known
-    unknown_runs: int  # whose cost is not in `cost`
+    cost: float | None  # None if no run's cost is known
+    unknown_runs: int  # the runs whose cost is not in `cost`
     estimated: bool
     api_equivalent: bool
 
     @property
     def money(self) -> str:
         partly = f" + {self.unknown_runs} unknown" if self.unknown_runs and self.cost is not None else ""
-        return dollars(self.cost, self.estimated) + partly + " API-equivalent" * self.api_equivalent
+        suffix = " API-equivalent" if self.api_equivalent else ""
+        return dollars(self.cost, self.estimated) + partly + suffix
 
 
 def total(fires: Sequence[Fire]) -> Total:

@@ -31,17 +31,14 @@ def bypassed(candidate: Candidate) -> list[str]:
     return [bypass.check for bypass in candidate.bypasses]
 
 
-def judge(receipt: Receipt, contract: Contract, left_out: Collection[str] = ()) -> Judgement:
-    checks = [result for result in receipt.checks if result.name not in left_out]
-    rules = [result for result in receipt.rules if result.name not in left_out]
-    metrics = [movement for movement in receipt.metrics if movement.name not in left_out]
+def judge(receipt: Receipt, contract: Contract, ignored: Collection[str] = ()) -> Judgement:
+    checks = [result for result in receipt.checks if result.name not in ignored]
+    rules = [result for result in receipt.rules if result.name not in ignored]
+    metrics = [movement for movement in receipt.metrics if movement.name not in ignored]
     results = [*rules, *receipt.steps, *checks]
 
-    worsened = [
-        f"{check.name} went from green to red"
-        for check in checks
-        if (check.was, check.status) == ("pass", "fail")
-    ]
+    broken = [check for check in checks if (check.was, check.status) == ("pass", "fail")]
+    worsened = [f"{check.name} went from green to red" for check in broken]
     if worsened := worsened + [_moved(movement) for movement in metrics if movement.moved == "worse"]:
         return Judgement("regressive", "; ".join(worsened))
     if red := [_said(result, "is red") for result in results if result.status == "fail"]:
@@ -62,8 +59,8 @@ def judge(receipt: Receipt, contract: Contract, left_out: Collection[str] = ()) 
 
 
 def _moved(movement: Movement) -> str:
-    way = "improved" if movement.moved == "better" else "worsened"
-    return f"{movement.name} {way} from {shown(movement.before)} to {shown(movement.after)}"
+    verb = "improved" if movement.moved == "better" else "worsened"
+    return f"{movement.name} {verb} from {shown(movement.before)} to {shown(movement.after)}"
 
 
 def _said(result: Result, state: str) -> str:

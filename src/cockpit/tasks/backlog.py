@@ -1,4 +1,4 @@
-"""Tasks coming and going."""
+"""Adding, dropping and splitting tasks."""
 
 from collections.abc import Sequence
 
@@ -59,7 +59,7 @@ def known(ws: Workspace, key: str) -> bool:
 
 
 def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
-    """A task goes no further while one that it was to follow is off the trunk."""
+    """Returns why the task must wait, if a task that it was to follow has been reverted."""
     for id in task.after:
         if task.state != "landed" and ws.ledger.tasks.count(state="reverted", id=int(id[1:])):
             return f"{id} was reverted; bring it back, or go on without it with `cockpit task drop {id}`"
@@ -67,44 +67,35 @@ def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
 
 
 def drop(ws: Workspace, task: Task, why: str) -> None:
-    """Call inside `editing`. Its work stays under refs/cockpit/, and tasks after it go to the operator."""
-    task.reverted |= task.state == "reverted"  # it goes on counting against the autonomy level
+    """Drops the task, and asks the operator about the tasks after it. Call this inside `editing`."""
+    task.reverted |= task.state == "reverted"  # a dropped revert still counts against the autonomy level
     move(ws, task, "dropped", why)
-    for waiting in _dependents(ws, task):
+    for waiting in dependents(ws, task):
         with editing(ws, waiting.id) as dependent:
             dependent.after.remove(task.id)
             if dependent.state == "queued":
                 park(ws, dependent, "queued", f"{task.id} was dropped")
-                dependent.tally.escalations -= 1  # the operator's own doing, and no stop of this task
+                dependent.tally.escalations -= 1  # the operator caused this stop, so it does not count
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
-                proposal = f"Go on without {task.id}."
-                decisions.ask(
-                    ws,
-                    Decision(
-                        "question",
-                        title,
-                        TakeProposal(),
-                        task=dependent.id,
-                        detail=task.text,
-                        proposal=proposal,
-                    ),
-                )
+                decision = Decision("question", title, TakeProposal(), task=dependent.id, detail=task.text)
+                decision.proposal = f"Go on without {task.id}."
+                decisions.ask(ws, decision)
 
 
 def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
-    """Call inside `editing`. The parts take the task's place, each after the one before."""
+    """Replaces the task with parts, each to follow the one before. Call this inside `editing`."""
     parts: list[Task] = []
     for number, text in enumerate(texts):
         part = add(ws, text, origin=task.origin, after=[parts[-1].id] if parts else task.after, key=task.key)
         part.part_of, part.rank, part.answers = task.id, task.rank + number / 1000, task.answers
         ws.ledger.tasks.save(part)
         parts.append(part)
-    for waiting in _dependents(ws, task):
+    for waiting in dependents(ws, task):
         with editing(ws, waiting.id) as dependent:
             dependent.after = [parts[-1].id if id == task.id else id for id in dependent.after]
     move(ws, task, "dropped", f"split into {', '.join(part.id for part in parts)}")
     return parts
 
 
-def _dependents(ws: Workspace, task: Task) -> list[Task]:
+def dependents(ws: Workspace, task: Task) -> list[Task]:
     return [other for other in open_tasks(ws) if task.id in other.after]

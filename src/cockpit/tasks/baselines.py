@@ -12,12 +12,11 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import clean_checkouts
 
-FORM = 3  # goes up when results are recorded otherwise, so that each commit is measured again
-
+FORM = 3  # raise this when results are recorded differently, so that each commit is measured again
 
 _BASELINE = Fact("baseline", Measurement)
 STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan
-TEST_FILES = Fact("test-files", list[str])  # for each commit: those that only a report names
+TEST_FILES = Fact("test-files", list[str])  # for each commit: the test files that only a report names
 
 
 def cached(ws: Workspace, commit: str) -> Measurement | None:
@@ -29,14 +28,14 @@ def keep(ws: Workspace, commit: str, measurement: Measurement) -> None:
 
 
 def stored(ws: Workspace) -> Iterator[tuple[str, int, Fact[Any]]]:
-    """All that has been measured of each commit: the commit, the bytes that it takes, and the fact."""
+    """Yields each stored measurement as its commit, its size in bytes, and the fact that holds it."""
     for family in (_BASELINE, STEPS_BEFORE, TEST_FILES):
         for key, size in family.sizes(ws.ledger).items():
             yield key.partition(":")[0], size, family.of(key)
 
 
 def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Measurement:
-    """Each fire tries once more what was unknown. Raises `Unavailable` if the box or the setup fails."""
+    """Returns the commit's baseline, retrying what was unknown once per fire. Raises `Unavailable` if setup fails."""
     retry = trail.first_time(f"baseline {commit}")
     while True:
         with locks.attempt(ws.lock("baseline"), patience=0.2) as taken:

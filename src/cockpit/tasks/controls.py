@@ -6,11 +6,11 @@ from cockpit.tasks.budget import stalls
 from cockpit.workspace.workspace import Workspace
 
 _LEAVE = Fact("leave", bool)  # the operator has asked the supervisor to end
-PAUSED = Fact("paused", bool)  # every loop, by the operator
+PAUSED = Fact("paused", bool)  # the operator has paused every loop
 
 
 def paused(ws: Workspace) -> str | None:
-    """Why every loop is paused, if they are."""
+    """Returns why every loop is paused, or None if they are not."""
     if ws.stop_file.exists():
         return "stopped"
     if stalls.stalled(ws, "builds"):

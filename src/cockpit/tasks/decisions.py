@@ -18,7 +18,7 @@ def short_hash(ws: Workspace, *parts: object) -> str:
 
 
 def ask(ws: Workspace, decision: Decision) -> Decision:
-    """With a `key`, it takes the place of the open decision that has the same one."""
+    """Puts the decision in the inbox. If it has a `key`, it replaces the open decision with the same key."""
     decision.title = one_line(decision.title, 160)
     shown = (decision.kind, decision.task, decision.title, decision.detail, decision.proposal, decision.rows)
     decision.hash = decision.hash or short_hash(ws, *shown)
@@ -35,7 +35,7 @@ def ask(ws: Workspace, decision: Decision) -> Decision:
 
 
 def _kept_already(ws: Workspace, decision: Decision) -> Decision | None:
-    """The operator's no to this very proposal to drop a task stands until the task is edited or planned again."""
+    """Returns the operator's rejection of this very proposal to drop a task, unless it was queued again since."""
     if not isinstance(decision.effect, DropTask):
         return None
     last = ws.ledger.decisions.last(task=decision.task)
@@ -54,7 +54,7 @@ def waiting_with(ws: Workspace, key: str) -> Decision | None:
 
 
 def withdraw(ws: Workspace, **which: Unpack[Columns]) -> None:
-    """The open decisions of one `task`, or the one with a `key`."""
+    """Withdraws the open decisions of one `task`, or the one with a `key`."""
     which["status"] = "open"
     if not ws.ledger.decisions.count(**which):
         return

@@ -8,13 +8,14 @@ from cockpit.model.contract import Contract, Step
 from cockpit.model.evidence import SYMBOLS, Approval, Receipt, Result
 from cockpit.model.inert import CLOSING, closing_nothing
 from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.redaction import map_strings
 from cockpit.model.results import Artifact
 from cockpit.model.text import count, fenced, one_line, safe, trim
 from cockpit.rules import leftovers, verdict
 from cockpit.rules.metrics import shown
 from cockpit.rules.review.secrets import masked
 
-LEFT_OUT = 10  # named on a receipt
+LEFT_OUT = 10  # how many left-out files a receipt names
 
 
 def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) -> str:
@@ -32,27 +33,18 @@ def steps_toml(steps: Sequence[Step]) -> str:
 
 
 def commit_message(task: Task, plan: Plan) -> str:
-    """The contract is indented, so that no line of it can pass for a trailer or a comment."""
+    """Indents the contract in the message, so that no line of it can pass for a trailer or a comment."""
     # "Fixes #1" would close that issue. With one letter escaped it does not, and the TOML means the same.
-    contract = CLOSING.sub(
-        lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", _public(contract_toml(plan.contract))
-    )
+    contract = _public(contract_toml(plan.contract))
+    contract = CLOSING.sub(lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", contract)
     body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
     trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
     return f"{closing_nothing(one_line(masked(plan.contract.objective), 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
 
 
 def _public(text: str) -> str:
-    """For what others will read: no secret, and nothing that a terminal would obey."""
+    """Returns text fit for others to read: no secret, and nothing that a terminal would obey."""
     return safe(masked(text))
-
-
-def _masked(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_masked, value))
-    return masked(value) if isinstance(value, str) else value
 
 
 def revert_subject(plan: Plan) -> str:
@@ -64,13 +56,11 @@ def revert_message(task: Task, plan: Plan, commit: str) -> str:
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:
-    # Masked before anything is shortened, since half a token is no longer recognised.
-    candidate = msgspec.convert(_masked(msgspec.to_builtins(candidate)), Candidate)
+    # Secrets are masked before anything is shortened, since half a token is no longer recognised.
+    candidate = msgspec.convert(map_strings(masked, msgspec.to_builtins(candidate)), Candidate)
     judgement, receipt = verdict.of_candidate(candidate, plan.contract), candidate.receipt
-    lines = [
-        f"commit {candidate.commit[:12]} on {candidate.parent[:12]}",
-        f"{judgement.verdict}: {' '.join(judgement.reason.split())}",
-    ]
+    lines = [f"commit {candidate.commit[:12]} on {candidate.parent[:12]}"]
+    lines.append(f"{judgement.verdict}: {' '.join(judgement.reason.split())}")
     if receipt:
         lines += [f"! {one_line(flag, 600)}" for flag in receipt.flags]
         for kind, results in (("step", receipt.steps), ("check", receipt.checks), ("rule", receipt.rules)):
@@ -86,9 +76,8 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
     lines += [_artifact_line(artifact, receipt) for artifact in candidate.artifacts]
     lines += [f"! bypassed {bypass.check}: {bypass.why}" for bypass in candidate.bypasses]
     if review := candidate.rejection or candidate.review:
-        lines.append(
-            f"evaluator: {review.verdict} {one_line(' '.join(review.reproduction) or review.tried, 600)}"
-        )
+        evidence = one_line(" ".join(review.reproduction) or review.tried, 600)
+        lines.append(f"evaluator: {review.verdict} {evidence}")
         lines += [f"! the evaluator's concern: {concern}" for concern in review.concerns]
     if approval:
         lines.append(f"approved by: {approval.by} {approval.note}")
@@ -105,9 +94,8 @@ def _held_out_lines(plan: Plan, receipt: Receipt) -> list[str]:
 
 
 def _artifact_line(artifact: Artifact, receipt: Receipt | None) -> str:
-    passed = (
-        [one.name for one in (*receipt.steps, *receipt.checks) if one.status == "pass"] if receipt else []
-    )
+    results = [*receipt.steps, *receipt.checks] if receipt else []
+    passed = [result.name for result in results if result.status == "pass"]
     if receipt and artifact.path in receipt.absent:
         return f"? {one_line(artifact.path, 200)} is listed by the builder, but is not in the commit"
     if artifact.state == "working" and artifact.step not in passed:
@@ -118,22 +106,17 @@ def _artifact_line(artifact: Artifact, receipt: Receipt | None) -> str:
 def result_line(kind: str, result: Result) -> str:
     was = f" (was {result.was})" if result.was and result.was != result.status else ""
     detail = one_line(result.detail.strip().partition("\n")[0], 200)
-    flaky = ", flaky: red at first, green when rerun" * result.flaky
-    return (
-        f"{SYMBOLS[result.status]} {kind} {one_line(result.name)}: {result.status}{was}{flaky}"
-        + f" – {detail}" * bool(detail)
-    )
+    flaky = ", flaky: red at first, green when rerun" if result.flaky else ""
+    line = f"{SYMBOLS[result.status]} {kind} {one_line(result.name)}: {result.status}{was}{flaky}"
+    return f"{line} – {detail}" if detail else line
 
 
 def failures(candidate: Candidate, plan: Plan) -> str:
-    """Why a candidate cannot go on, with the output that shows it."""
+    """Returns why a candidate cannot go on, with the output that shows it."""
     parts, receipt = [verdict.of_candidate(candidate, plan.contract).reason], candidate.receipt
     results = [*receipt.rules, *receipt.steps, *receipt.checks] if receipt else []
-    failed = [
-        result
-        for result in results
-        if result.status != "pass" and result.name not in verdict.bypassed(candidate)
-    ]
+    bypassed = verdict.bypassed(candidate)
+    failed = [result for result in results if result.status != "pass" and result.name not in bypassed]
     for result in failed:
         parts.append(f"{result.name}:\n{fenced(trim(result.detail, max(600, 9000 // len(failed))))}")
     return "\n\n".join(parts)

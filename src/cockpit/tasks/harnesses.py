@@ -16,19 +16,18 @@ from cockpit.tasks import known_tests
 from cockpit.workspace.workspace import Workspace
 
 _PROSE = (*DOCS, "!*.txt")  # a product often keeps its data in a text file
-SETTINGS = 30  # files that are read for the plug-ins that they load
+SETTINGS = 30  # the most settings files that are read to find plug-ins
 
 
 def of_trunk(ws: Workspace, tip: str, start: str, contract: Contract, added: Iterable[str] = ()) -> Harness:
-    """`start` is the trunk plus the acceptance tests. The trunk's scripts may call files that are only `added`."""
+    """Reads the harness at `start`, the trunk plus the acceptance tests. Its scripts may call the `added` files."""
     config, tracked = ws.config, ws.git.entries(start)
     files, read = {*tracked, *added}, cache(lambda path: ws.git.text(start, path) or "")
     commands = [config.setup, *(metric.command for metric in config.metrics.values())]
     commands += [command for check in config.checks.values() for command in (check.command, check.runner)]
     called = [as_text(command) for command in commands if command]
-    steps = [
-        step.command for step in contract.verify if step.type == "command" and step.command not in called
-    ]
+    steps = [step.command for step in contract.verify if step.type == "command"]
+    steps = [command for command in steps if command not in called]
     starts = [config.product.command, *(service.start for service in config.services.values())]
     using_the_product = "\n".join([*steps, *(as_text(command) for command in starts if command)])
     reported = known_tests.reported(ws, tip)
@@ -57,8 +56,11 @@ def _loaded_by(path: str, settings: str, files: Collection[str]) -> set[str]:
     return scripts.loaded_by(manifests.for_tools(path, settings), path, files)
 
 
-class Changed:
-    """The harness files among `changes`, which are what a builder has made from `start` to `commit`."""
+class HarnessChanges:
+    """Sorts a builder's `changes`, from `start` (the trunk plus the acceptance tests) to `commit`.
+
+    `kinds` holds the changed files of the harness, and `product` holds all the others.
+    """
 
     def __init__(
         self, ws: Workspace, contract: Contract, tip: str, start: str, commit: str, changes: list[Change]
@@ -77,16 +79,13 @@ class Changed:
 
     @cached_property
     def judging(self) -> list[str]:
-        """Those that can change a verdict. A manifest's version or dependencies cannot."""
-        return [
-            path
-            for path, kind in self.kinds.items()
-            if kind != "pins" and not (path in self._manifests and self._manifests[path] == self._new(path))
-        ]
+        """The changed harness files that can alter a verdict. A manifest's version or dependencies cannot."""
+        same_harness = [path for path, text in self._manifests.items() if text == self._new(path)]
+        return [path for path, kind in self.kinds.items() if kind != "pins" and path not in same_harness]
 
     @cached_property
     def part_of_the_change(self) -> list[str]:
-        """Those that go with the product, such as an unlocked test or a Makefile's list of sources."""
+        """The harness files that go with the product, such as an unlocked test or a Makefile's list of sources."""
         return [
             path
             for path in self.judging
@@ -97,39 +96,37 @@ class Changed:
 
     @cached_property
     def needed(self) -> list[str]:
-        """Those without which not even the trunk's tests need pass: the above, or all that a task is about."""
+        """The harness files that keep the candidate's version even when the trunk's harness judges it."""
+        # A task that changes no product code is about the settings that it declares.
         if self._opens_no_product() and all(matches(_PROSE, path) for path in self.product):
             return [*self.part_of_the_change, *filter(self._is_declared_setting, self.judging)]
         return self.part_of_the_change
 
     @cached_property
     def asked_for(self) -> list[str]:
-        """Those that the acceptance tests may need, though the trunk's tests must pass without them."""
+        """The harness files that the acceptance tests may need, though the trunk's tests must pass without them."""
         about = "\n".join([*(step.command for step in self.contract.verify), self._acceptance_tests])
-        return [
-            path
-            for path in self.judging
-            if path not in self.needed
-            and (self.kinds[path] == "doubtful" or (self._is_declared_setting(path) and path in about))
-        ]
+        named = [path for path in self.judging if self._is_declared_setting(path) and path in about]
+        others = [path for path in self.judging if path not in self.needed]
+        return [path for path in others if self.kinds[path] == "doubtful" or path in named]
 
     def _is_declared_setting(self, path: str) -> bool:
         return self.kinds[path] != "test" and self.is_declared(path)
 
     def _is_a_needed_test(self, path: str) -> bool:
-        """One that is unlocked, or a new file that an unlocked or an acceptance test uses."""
+        """Whether `path` is an unlocked test, or a new test file that an unlocked or an acceptance test uses."""
+        if self.kinds[path] != "test":
+            return False
         unlocked = [one for one in self._changes if matches(self.contract.unlocks, one)]
-        if self.kinds[path] != "test" or path in unlocked or self._changes[path].kind != "added":
-            return self.kinds[path] == "test" and path in unlocked
-        users = "\n".join(
-            [self._acceptance_tests, *(line for one in unlocked for line in self._changes[one].added)]
-        )
-        return bool(re.search(harness.uses_of(path), users, re.MULTILINE))
+        if path in unlocked or self._changes[path].kind != "added":
+            return path in unlocked
+        users = [self._acceptance_tests, *(line for one in unlocked for line in self._changes[one].added)]
+        return bool(re.search(harness.uses_of(path), "\n".join(users), re.MULTILINE))
 
     def _only_adds_product(self, path: str) -> bool:
-        """As a Makefile lists a new source file, or as a new package in a folder of its own has a manifest."""
+        """Whether a setting only takes in new product, as a list of sources or a new package's manifest does."""
         moved = [one for one in self.product if self._changes[one].kind != "changed"]
-        if self._changes[path].kind == "added" and manifests.has_both(path) and "/" in path:
+        if self._changes[path].kind == "added" and manifests.is_manifest(path) and "/" in path:
             return not any(one.startswith(f"{posixpath.dirname(path)}/") for one in self._harness.tracked)
         return harness.only_names(self._changes[path], moved) and not _loaded_by(path, self._new(path), moved)
 
@@ -142,46 +139,46 @@ class Changed:
         return [path for path in paths if self._changes[path].kind == "added"]
 
     def as_on_trunk(self, tree: str, paths: Iterable[str]) -> str:
-        """`tree` with the trunk's version of `paths`. A manifest keeps what it says of the product."""
+        """Returns `tree` with the trunk's version of `paths`. A manifest keeps what it says of the product."""
         mixed = {path: self._manifests[path] for path in paths if path in self._manifests}
         others = [path for path in paths if path not in mixed]
         return self.ws.git.with_files(self.ws.git.with_paths(tree, self.start, others), mixed)
 
     def undeclared(self) -> list[str]:
-        """Plain reasons for the operator to look."""
-        steering = [path for path in self.judging if self.kinds[path] == "setting"]
+        """Returns a reason to hold the ship for each kind of change that the plan did not declare."""
+        settings = [path for path in self.judging if self.kinds[path] == "setting"]
         pins = [path for path, kind in self.kinds.items() if kind == "pins"]
-        pins += [
-            path for path in self._manifests if manifests.needs_differ(path, self._old(path), self._new(path))
-        ]
+        pins += filter(self._needs_differ, self._manifests)
         reasons = {
             "it adds a dependency that the plan does not name": self._new_dependencies(),
-            "it changes how the checks run, which the plan does not say": [
-                path for path in steering if not self.is_declared(path)
-            ],
-            "it changes what is installed, which the plan does not say": [
-                path for path in pins if not self.is_declared(path)
-            ],
+            "it changes how the checks run, which the plan does not say": self._not_declared(settings),
+            "it changes what is installed, which the plan does not say": self._not_declared(pins),
         }
         return [f"{reason}: {', '.join(names)}" for reason, names in reasons.items() if names]
 
+    def _needs_differ(self, path: str) -> bool:
+        return manifests.needs_differ(path, self._old(path), self._new(path))
+
+    def _not_declared(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if not self.is_declared(path)]
+
     def _new_dependencies(self) -> list[str]:
-        """Not those that the plan names, that the project has anywhere already, or that are its own packages."""
+        """Returns the added packages, but not those that the plan names or that the project already uses or makes."""
         files = [path for path, kind in self.kinds.items() if kind in ("setting", "pins")]
         new = {name for path in files for name in manifests.dependencies(path, self._new(path))}
         new -= {name for path in files for name in manifests.dependencies(path, self._old(path))}
         new -= set(map(manifests.canonical, self.contract.dependencies))
-        for path in (path for path in self._harness.tracked if new and manifests.has_both(path)):
+        for path in (path for path in self._harness.tracked if new and manifests.is_manifest(path)):
             new -= {manifests.own_name(path, self._old(path)), *manifests.dependencies(path, self._old(path))}
         return sorted(new)
 
     @cached_property
     def _manifests(self) -> dict[str, str]:
-        """Each manifest with the trunk's harness and the candidate's product."""
+        """The text of each changed manifest, with the trunk's harness keys and the candidate's product keys."""
         return {
             path: manifests.with_product_of(path, self._old(path), self._new(path))
             for path in self.kinds
-            if manifests.has_both(path) and path in self._harness.tracked and self._new(path)
+            if manifests.is_manifest(path) and path in self._harness.tracked and self._new(path)
         }
 
     def _opens_no_product(self) -> bool:

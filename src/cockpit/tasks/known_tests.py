@@ -15,11 +15,10 @@ _DECLARES_A_TEST = "(^|[^[:alnum:]_.])(it|test|specify)\\([[:space:]]*[\"'`]"
 
 
 def reported(ws: Workspace, commit: str) -> list[str]:
-    """Leaves out those that are tests by their name. Empty until `commit` has been measured."""
+    """Returns the test files that only a report names. There are none until `commit` has been measured."""
     baseline = baselines.cached(ws, commit)
-    tests = (
-        {test for result in baseline.checks.values() for test in result.tests or ()} if baseline else set()
-    )
+    results = baseline.checks.values() if baseline else ()
+    tests = {test for result in results for test in result.tests or ()}
     if not tests:
         return []
     kept = baselines.TEST_FILES.of(commit, decisions.short_hash(ws, sorted(tests)))
@@ -34,20 +33,19 @@ def reported(ws: Workspace, commit: str) -> list[str]:
 
 
 def every(ws: Workspace, commit: str) -> list[str]:
-    """All the files that are protected as tests."""
+    """Returns all the files that are protected as tests."""
     return [*filter(is_test, ws.git.entries(commit)), *reported(ws, commit)]
 
 
 def files_of(ws: Workspace, commit: str, tests: Iterable[str], paths: Iterable[str]) -> dict[str, str]:
-    """For each test whose name leads to one of `paths`, that path."""
+    """Maps each test to the one of `paths` that defines it, where its name tells that."""
     by_stem, sources, found = defaultdict(list), dict[str, str](), {}
     for path in paths:
         by_stem[posixpath.basename(path).partition(".")[0]].append(path)
     for test in tests:
         stems = re.findall(r"[\w-]+", runners.place_of(test))
-        for path in (
-            path for stem in stems for path in by_stem.get(stem, ()) if runners.names_file(test, path)
-        ):
+        likely = [path for stem in stems for path in by_stem.get(stem, ())]
+        for path in (path for path in likely if runners.names_file(test, path)):
             if path not in sources:
                 sources[path] = ws.git.text(commit, path) or ""
             if runners.is_defined_in(test, path, sources[path]):
@@ -60,8 +58,6 @@ def _by_title(ws: Workspace, commit: str, tests: Collection[str], paths: Collect
     if not any(path.endswith(tuple(glob[1:] for glob in _JAVASCRIPT)) for path in paths):
         return []
     names = "\n".join(tests) + "\n"
-    return [
-        path
-        for path in set(ws.git.matching(commit, _DECLARES_A_TEST, _JAVASCRIPT)) & set(paths)
-        if any(f"{title}\n" in names for title in runners.titles_in(ws.git.text(commit, path) or ""))
-    ]
+    declaring = set(ws.git.matching(commit, _DECLARES_A_TEST, _JAVASCRIPT)) & set(paths)
+    titles = {path: runners.titles_in(ws.git.text(commit, path) or "") for path in declaring}
+    return [path for path in declaring if any(f"{title}\n" in names for title in titles[path])]

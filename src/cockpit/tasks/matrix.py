@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from cockpit.config.schema import BEHAVIOURS
 from cockpit.ledger import landings
@@ -16,18 +16,13 @@ from cockpit.workspace.workspace import Workspace
 STALE = DAY
 RECENT = 20
 
-
 _BEHAVIOURS = Fact(BEHAVIOURS, int)  # how many shipped tasks turned a step from red to green
 
 
 def add_row(
-    ws: Workspace,
-    commit: str,
-    measurement: Measurement | None,
-    why: str,
-    grades: Mapping[str, str] | None = None,
+    ws: Workspace, commit: str, measured: Measurement | None, why: str, grades: dict[str, str] | None = None
 ) -> None:
-    readings = measurement.metrics if measurement else {}
+    readings = measured.metrics if measured else {}
     cells: dict[str, float | str | None] = {BEHAVIOURS: float(_BEHAVIOURS.get(ws.ledger) or 0)}
     cells |= {name: readings[name].value if name in readings else None for name in ws.config.metrics}
     ws.ledger.matrix.add(MatrixRow(commit, {**cells, **(grades or {})}, why))
@@ -38,7 +33,7 @@ def count_behaviour(ws: Workspace) -> None:
 
 
 def row_due(ws: Workspace, tip: str, *, has_work: bool) -> str | None:
-    """Why the trunk needs a new row, if it does. A landing adds its own."""
+    """Returns why the trunk needs a new row, if it does. A landing adds its own row."""
     last = ws.ledger.matrix.last()
     if last is None:
         return "first look"
@@ -60,10 +55,10 @@ def as_csv(rows: Sequence[MatrixRow]) -> str:
     names, out = columns(rows), io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     # A spreadsheet would run a name that starts like a formula.
-    writer.writerow(["at", "commit", *("'" * name.startswith(tuple("=+-@\t\r")) + name for name in names)])
+    headers = [f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name for name in names]
+    writer.writerow(["at", "commit", *headers])
     for row in rows:
         values = (row.cells.get(name) for name in names)
-        writer.writerow(
-            [stamp(row.at), row.commit, *("" if value is None else shown(value) for value in values)]
-        )
+        cells = ["" if value is None else shown(value) for value in values]
+        writer.writerow([stamp(row.at), row.commit, *cells])
     return out.getvalue()

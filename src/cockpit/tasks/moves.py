@@ -21,7 +21,7 @@ class IllegalMove(Exception):
 
 @contextmanager
 def editing(ws: Workspace, task_id: str, *expected: State) -> Iterator[Task]:
-    """The task as it is now, in a transaction, provided that it is still where the caller left it."""
+    """Yields the task in a transaction and saves it. Raises `Overtaken` if it has left the `expected` states."""
     with ws.ledger.tasks.edit(task_id) as task:
         if expected and task.state not in expected:
             raise Overtaken(f"{task.id} is now {task.state}")
@@ -29,7 +29,7 @@ def editing(ws: Workspace, task_id: str, *expected: State) -> Iterator[Task]:
 
 
 def move(ws: Workspace, task: Task, state: State, why: str) -> None:
-    """Call inside `editing`. Whatever was asked about the old state is withdrawn."""
+    """Changes the task's state, and withdraws its open decisions. Call this inside `editing`."""
     if state not in MOVES[task.state]:
         raise IllegalMove(f"{task.id} is {task.state}, and cannot become {state}")
     decisions.withdraw(ws, task=task.id)
@@ -40,7 +40,7 @@ def move(ws: Workspace, task: Task, state: State, why: str) -> None:
 
 
 def park(ws: Workspace, task: Task, resume: State, why: str) -> None:
-    """The caller then asks the decision that it waits behind."""
+    """Parks the task. The caller must then ask the decision that it waits behind."""
     move(ws, task, "parked", why)
     task.resume = resume
     task.tally.escalations += 1

@@ -1,14 +1,13 @@
-"""The answers of probes that can be asked both here and on GitHub."""
+"""The results of the probes that can be answered both locally and by GitHub."""
 
 from cockpit.ledger.facts import Fact
 from cockpit.model.evidence import Probe
 from cockpit.model.text import count, one_line
 from cockpit.workspace.workspace import Workspace
 
-BACKLOG = 5
+BACKLOG = 5  # this many waiting reviews make the probe fail
 
-
-LATEST_PROBES = Fact("probes", list[Probe])  # as the latest fire found them
+LATEST_PROBES = Fact("probes", list[Probe])  # the results that the latest fire found
 
 
 def review_backlog(number: int, noun: str, state: str) -> Probe:

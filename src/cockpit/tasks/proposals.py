@@ -6,7 +6,7 @@ from cockpit.config.schema import CONFIG_FILE, PACKS
 from cockpit.hub import membership
 from cockpit.model.effects import ApplyRows
 from cockpit.model.errors import Refused
-from cockpit.model.records import Decision, Row
+from cockpit.model.records import Decision, Row, Work
 from cockpit.model.results import Proposal
 from cockpit.model.text import count, one_line, trim
 from cockpit.rules.repeats import is_repeat
@@ -15,16 +15,15 @@ from cockpit.tasks.judging import prepared
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace, parse_config
 
-ROWS = 30  # in one table; more would not be read
-REMEMBERED = 200  # tables and tasks that a new proposal is compared with
+ROWS = 30  # the most rows in one table; more would not be read
+REMEMBERED = 200  # how many earlier tables and tasks a new proposal is compared with
 ROLES = ("planner", "builder", "evaluator", "analyst", "tester")
 
 
 def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurring: bool = False) -> int:
-    """Adds what is new, or with `recurring` all, to the sender's open table. Returns how many that was."""
-    key = f"table:{sender}"
+    """Adds the new proposals, or with `recurring` all, to the sender's open table. Returns how many it added."""
     with ws.ledger.transaction():
-        table, known = decisions.waiting_with(ws, key), already_proposed(ws)
+        table, known = decisions.waiting_with(ws, _key(sender)), already_proposed(ws)
         rows = table.rows if table else []
         before = len(rows)
         for proposal in proposals:
@@ -35,28 +34,30 @@ def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurr
                 known.append(proposal.title)
         if len(rows) > before:
             title = f"{count(len(rows), 'proposal')} from the {sender}"
-            decision = Decision(
-                "table", title, ApplyRows(sender), key=key, detail=_net_change(ws, rows), rows=rows
-            )
-            decision.proposal = "Apply the rows."
+            decision = Decision("table", title, ApplyRows(sender), key=_key(sender), rows=rows)
+            decision.detail, decision.proposal = _net_change(ws, rows), "Apply the rows."
             decisions.ask(ws, decision)
     return len(rows) - before
 
 
+def _key(sender: str) -> str:
+    return f"table:{sender}"
+
+
 def room(ws: Workspace, sender: str) -> int:
-    table = decisions.waiting_with(ws, f"table:{sender}")
+    table = decisions.waiting_with(ws, _key(sender))
     return ROWS - len(table.rows if table else [])
 
 
 def already_proposed(ws: Workspace) -> list[str]:
-    """Rejected rows count too: the operator is asked once."""
-    tables = ws.ledger.decisions.with_key("table:*", last=REMEMBERED)
+    """Returns the titles of recent rows and tasks. Rejected rows count too, so the operator is asked once."""
+    tables = ws.ledger.decisions.with_key(_key("*"), last=REMEMBERED)
     tasks = ws.ledger.tasks.where(last=REMEMBERED)
     return [*(row.proposal.title for table in tables for row in table.rows), *(task.title for task in tasks)]
 
 
 def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]) -> None:
-    """Call in a transaction, holding the landing lock."""
+    """Applies the table's rows that are not `excepted`. Call this in a transaction, holding the landing lock."""
     chosen = [row.proposal for row in table.rows if row.id not in excepted and applies(ws, row.proposal)]
     files: dict[str, str] = {}
     for proposal in chosen:
@@ -70,11 +71,13 @@ def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]
             files[path] = _amended(files.get(path) or ws.git.text(ws.tip(), path) or "", proposal)
     if files:
         titles = "; ".join(proposal.title for proposal in chosen if _file(ws, proposal))
-        prepared.offer_files(ws, titles, "a change to how the loops work, not to the product", files, sender)
+        tip, why = ws.tip(), "a change to how the loops work, not to the product"
+        commit = ws.git.commit(ws.git.with_files(tip, files), tip, titles, sender)
+        prepared.offer(ws, titles, why, Work(tip, commit), sender)
 
 
 def _file(ws: Workspace, proposal: Proposal) -> str | None:
-    """The file of cockpit's own that the row adds to."""
+    """Returns the file of cockpit's own to which the row adds, if it adds to one."""
     return {
         "check": CONFIG_FILE,
         "prompt": f".cockpit/prompts/{proposal.target}.extra.md",
@@ -83,7 +86,7 @@ def _file(ws: Workspace, proposal: Proposal) -> str | None:
 
 
 def applies(ws: Workspace, proposal: Proposal) -> bool:
-    if proposal.kind == "part":  # only a milestone's own table has these
+    if proposal.kind == "part":  # only a milestone's own table has parts
         return False
     if proposal.kind == "note":
         projects = [member.name for member in membership.members(ws)]
@@ -116,12 +119,9 @@ def _net_change(ws: Workspace, rows: Sequence[Row]) -> str:
     if not {"task", "drop"} & set(kinds):
         return "The backlog stays as it is."
     lines = [f"The backlog goes from {len(tasks)} to {len(tasks) + net} tasks ({net:+})."]
-    idle = sorted(
-        (task for task in tasks if task.state in ("queued", "parked")),
-        key=lambda task: task.origin == "operator",
-    )
+    idle = [task for task in tasks if task.state in ("queued", "parked")]
+    idle.sort(key=lambda task: task.origin == "operator")
     if net > 0 and idle:
-        lines.append(
-            "What could go: " + "; ".join(f"{task.id} {one_line(task.title, 60)}" for task in idle[:net])
-        )
+        names = [f"{task.id} {one_line(task.title, 60)}" for task in idle[:net]]
+        lines.append(f"What could go: {'; '.join(names)}")
     return "\n".join(lines)

@@ -6,5 +6,5 @@ from cockpit.workspace.workspace import Workspace
 
 
 def publishable(ws: Workspace, text: str) -> str:
-    """Plain text with no secret in it. Call this before cutting the text: half a token is not recognised."""
+    """Returns plain text with no secret in it. Call this before cutting the text: half a token is not recognised."""
     return masked(safe(ws.redactor.text(text)))

@@ -1,10 +1,10 @@
 """Which tasks can move now, and what each of the others waits for."""
 
-from functools import cached_property
+from functools import cache, partial
 
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
-from cockpit.rules import metrics, priority
+from cockpit.rules import metrics, priority, repair_keys
 from cockpit.tasks import backlog, decisions, matrix, repairs
 from cockpit.tasks.budget import spending, stalls
 from cockpit.tasks.landing import landing
@@ -19,7 +19,7 @@ LOOP_OF: dict[State, str] = {
 
 
 class Queue:
-    """A view of one moment, in which the operator's latest reverts are known."""
+    """The open tasks at one moment, after catching up with any reverts that the operator has made."""
 
     def __init__(self, ws: Workspace, strategy: Strategy | None = None) -> None:
         """The reviewer gives the landing `strategy`, which may make a task due that waits for the operator."""
@@ -29,7 +29,9 @@ class Queue:
         self._open = {task.id for task in self.tasks}
         self._inbox = decisions.waiting(ws)
         self._asked: dict[str | None, Decision] = {decision.task: decision for decision in self._inbox}
-        self._holds: dict[str, str | None] = {}
+        self._landed = next((task for task in self.tasks if task.state == "landed"), None)
+        self._repair = next((task for task in self.tasks if repair_keys.what_is_red(task) == "trunk"), None)
+        self._hold = cache(partial(spending.hold, ws))
 
     def due(self, loop: str) -> list[Task]:
         own = [task for task in self.tasks if LOOP_OF.get(task.state) == loop]
@@ -40,12 +42,8 @@ class Queue:
         return priority.most_urgent([(task, self._contract(task)) for task in self.due(loop)], worst)
 
     def why_idle(self, loop: str) -> str:
-        waits = (
-            f"{task.id} waits: {self.waits_for(task)}"
-            for task in self.tasks
-            if LOOP_OF.get(task.state) == loop
-        )
-        return next(waits, "no task needs it")
+        first = next((task for task in self.tasks if LOOP_OF.get(task.state) == loop), None)
+        return f"{first.id} waits: {self.waits_for(first)}" if first else "no task needs it"
 
     def waits_for(self, task: Task) -> str | None:
         if decision := self._asked.get(task.id):
@@ -56,13 +54,10 @@ class Queue:
             return "you kept it; edit it, submit it again or drop it"
         if reverted := backlog.waits_for_reverted(self.ws, task):
             return reverted
-        if 0 < task.not_before - self.ws.clock() < 3600:  # further off, the clock has been set back
+        if 0 < task.not_before - self.ws.clock() < 3600:  # a longer wait means that the clock was set back
             return task.delay
-        if (
-            self._repair
-            and task.state not in ("queued", "planning", "landed")
-            and task.origin not in repairs.MAY_MEND
-        ):
+        needs_green_trunk = task.state not in ("queued", "planning", "landed")
+        if self._repair and needs_green_trunk and task.origin not in repairs.MAY_MEND:
             return f"the trunk is red, and {self._repair.id} repairs it"
         if task.state in ("ship-review", "landed"):
             if task.state == "ship-review" and self._landed:
@@ -77,7 +72,7 @@ class Queue:
         return None if task.unchecked else self._hold("implementer")
 
     def _is_watched(self, task: Task) -> bool:
-        """It waits for the operator, who may answer on its pull request."""
+        """Whether the task waits for a ship decision that the operator may answer on its pull request."""
         asked = self._asked.get(task.id)
         is_to_ship = asked and asked.kind == "ship" and not self._landed
         return bool(is_to_ship and self._strategy and self._strategy.watches(task))
@@ -91,18 +86,5 @@ class Queue:
             return None
         return self._hold("implementer")
 
-    def _hold(self, loop: str) -> str | None:
-        if loop not in self._holds:
-            self._holds[loop] = spending.hold(self.ws, loop)
-        return self._holds[loop]
-
     def _contract(self, task: Task) -> Contract | None:
         return self.ws.ledger.plans.get(task.plan).contract if task.plan else task.contract
-
-    @cached_property
-    def _landed(self) -> Task | None:
-        return next((task for task in self.tasks if task.state == "landed"), None)
-
-    @cached_property
-    def _repair(self) -> Task | None:
-        return next((task for task in self.tasks if (task.key or "").startswith("repair:trunk:")), None)

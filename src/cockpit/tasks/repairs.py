@@ -4,7 +4,7 @@ from cockpit.ledger import landings
 from cockpit.model.evidence import GitHubProbe, Measurement, Probe
 from cockpit.model.records import Task
 from cockpit.model.text import fenced
-from cockpit.rules import suites
+from cockpit.rules import repair_keys, suites
 from cockpit.rules.priority import REPAIRS
 from cockpit.tasks import backlog
 from cockpit.tasks.moves import editing
@@ -32,25 +32,20 @@ def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> 
         # Without a command or a forge, `ci` only repeats the baseline, which has its own repair.
         if probe.name in _PROBED and (probe.name in ws.config.probes or isinstance(probe, GitHubProbe)):
             if probe.status == "fail":
-                _open(
-                    ws,
-                    probe.name,
-                    tip,
-                    f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}",
-                    trail,
-                )
+                text = f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}"
+                _open(ws, probe.name, tip, text, trail)
             elif probe.status == "pass":
                 _close(ws, probe.name, trail)
 
 
 def under_way(ws: Workspace, what: str) -> Task | None:
-    return next(reversed(ws.ledger.tasks.open_with_key(f"repair:{what}:*")), None)
+    return next(reversed(ws.ledger.tasks.open_with_key(repair_keys.key(what))), None)
 
 
 def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
-    key = f"repair:{what}:{tip}"
+    key = repair_keys.key(what, tip)
     with ws.ledger.transaction():
-        # One that the operator dropped is not brought back until the trunk has moved.
+        # A repair that the operator dropped is not added again until the trunk has moved.
         if not under_way(ws, what) and not backlog.known(ws, key):
             task = backlog.add(ws, text, origin="repair", key=key)
             trail.note("repair", f"{REPAIRS[what].value}: added {task.id}")
@@ -61,14 +56,17 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
     if under_way(ws, what) is None:
         return
     with ws.ledger.transaction():
-        repairs = ws.ledger.tasks.open_with_key(f"repair:{what}:*")
+        repairs = ws.ledger.tasks.open_with_key(repair_keys.key(what))
         needless = [task for task in repairs if not _may_still_land(ws, task)]
         for found in needless:
-            _release_dependents(ws, found.id)
+            # What its dependents waited for is green, so the operator need not be asked.
+            for dependent in backlog.dependents(ws, found):
+                dependent.after.remove(found.id)
+                ws.ledger.tasks.save(dependent)
             with editing(ws, found.id) as task:
                 backlog.drop(ws, task, "it is green again")
             trail.note("repair", f"green again: dropped {task.id}")
-        # The key goes, from the task that was split as well, so that the same commit can turn red again.
+        # The key is cleared, on a task that was split too, so that the same commit can get a repair again.
         for key in {task.key for task in needless}:
             for task in ws.ledger.tasks.where(key=key, state="dropped"):
                 task.key = None
@@ -83,11 +81,3 @@ def _may_still_land(ws: Workspace, task: Task) -> bool:
         return True
     candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
     return candidate.parent == tip or ws.git.is_ancestor(candidate.commit, tip)
-
-
-def _release_dependents(ws: Workspace, repair: str) -> None:
-    """What they waited for has come about, so the operator need not be asked whether they may go on."""
-    for task in backlog.open_tasks(ws):
-        if repair in task.after:
-            task.after.remove(repair)
-            ws.ledger.tasks.save(task)

@@ -16,13 +16,14 @@ from cockpit.workspace.worktrees import snapshot, unseen
 from cockpit.workspace.worktrees.worktree import Worktree
 
 NOTES_FILE = "notes.md"
-NOTES = 8000  # characters
+NOTES = 8000  # the most characters of a builder's notes that are kept
+_SetAside = dict[LeftOut, Entry | None]  # each file that is left out, with its content if that can be kept
 
 
 def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> Work:
-    """Whatever state the task is in by now: a dropped task's work stays on its ref too."""
+    """Saves the worktree's edits on the task's ref, whatever its state: a dropped task keeps its work too."""
     name = "draft" if stage == "plan" else "work"
-    edits, aside = _without_debris(ws, task_id, base, snapshot.take(tree))
+    edits, aside = _split_off_debris(ws, task_id, base, snapshot.take(tree))
     for left_out, content in unseen.written(tree).items():
         aside[left_out] = None if content is None else Entry("100644", ws.git.store(content))
     work = Work(base, ws.git.commit(edits, base, f"Saved work of {task_id}", "implementer"), list(aside))
@@ -39,22 +40,20 @@ def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> 
 
 
 def put_back_ignored(tree: Worktree, task_id: str, name: str, saved: Work) -> list[str]:
-    """The next run finds the files that git ignored where the last one left them. `name` is draft or work."""
+    """Puts the ignored files of the `saved` draft or work back in the worktree, and returns their paths."""
     git, folder, paths = tree.ws.git, tree.inputs / "ignored", []
     for path in (left_out.path for left_out in saved.left_out if left_out.why == "ignored"):
         if (content := git.read(f"refs/cockpit/{task_id}/{name}-left-out", path)) is not None:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
             paths.append(path)
-    if paths:  # from inside the box, where no link can lead the copy astray
+    if paths:  # they are copied inside the box, where no link can lead the copy astray
         tree.run(["cp", "-R", f"{folder}/.", "."], snapshot.TIMEOUT)
     return paths
 
 
-def _without_debris(
-    ws: Workspace, task_id: str, base: str, edits: str
-) -> tuple[str, dict[LeftOut, Entry | None]]:
-    """The tree `edits` less its new debris, and that debris."""
+def _split_off_debris(ws: Workspace, task_id: str, base: str, edits: str) -> tuple[str, _SetAside]:
+    """Returns the tree `edits` without its new debris, and that debris."""
     added = [path for path, letter in diffs.letters(ws.git, base, edits).items() if letter == "A"]
     plan = ws.ledger.tasks.get(task_id).plan
     scope = ws.ledger.plans.get(plan).contract.scope if plan else []

@@ -33,11 +33,8 @@ SHOWN = 20
 
 
 def results(facts: Facts) -> list[Result]:
-    found = {name: rule(facts) for name, rule in REFUSING.items()}
-    return [
-        Result(name, "fail" if faults else "pass", "\n".join(faults[:SHOWN]))
-        for name, faults in found.items()
-    ]
+    details = {name: "\n".join(rule(facts)[:SHOWN]) for name, rule in REFUSING.items()}
+    return [Result(name, "fail" if detail else "pass", detail) for name, detail in details.items()]
 
 
 def flags(facts: Facts) -> list[str]:

@@ -17,5 +17,6 @@ def faults(facts: Facts) -> list[str]:
     endings = tuple(f"/{file}" for file in files) if "cd" in words else ()
     paths = [change.path for change in facts.changes]
     altered = [path for path in paths if path in files or path.endswith(endings) or matches(globs, path)]
-    altered += ["cockpit.toml"] * facts.reviewer_changed
+    if facts.reviewer_changed:
+        altered.append("cockpit.toml")
     return [f"{path} alters the reviewer, which needs a one-time exception" for path in altered]

@@ -4,8 +4,8 @@ from cockpit.rules.review.facts import Facts
 
 
 def faults(facts: Facts) -> list[str]:
-    return [
-        f"{change.path} still holds conflict markers; resolve them"
-        for change in facts.changes
-        if all(any(line.startswith(mark * 7 + " ") for line in change.added) for mark in "<>")
-    ]
+    found = []
+    for change in facts.changes:
+        if {"<<<<<<< ", ">>>>>>> "} <= {line[:8] for line in change.added}:
+            found.append(f"{change.path} still holds conflict markers; resolve them")
+    return found

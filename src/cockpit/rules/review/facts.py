@@ -1,3 +1,5 @@
+"""What the reviewer's rules are given."""
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +12,11 @@ from cockpit.model.results import Artifact
 class Facts:
     """All that a rule may know about a candidate."""
 
-    changes: Sequence[Change]  # the author's own, without the acceptance tests
-    exists: Callable[[str], bool] = lambda path: False  # a file or folder in the candidate
-    read: Callable[[str], str] = lambda path: ""  # a file of the candidate
-    read_old: Callable[[str], str] = lambda path: ""  # a file as it was before the author's change
-    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # its Markdown that holds any of them
+    changes: Sequence[Change]  # the author's own changes, without the acceptance tests
+    exists: Callable[[str], bool] = lambda path: False  # whether the candidate has this file or folder
+    read: Callable[[str], str] = lambda path: ""  # reads a file of the candidate
+    read_old: Callable[[str], str] = lambda path: ""  # reads a file as it was before the change
+    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # searches its Markdown files
     redact: Callable[[str], str] = lambda text: text  # blanks the keys that cockpit knows
     artifacts: Sequence[Artifact] = ()
     unlocks: Sequence[str] = ()
@@ -28,7 +30,7 @@ class Facts:
     reviewer_command: Sequence[str] = ()
 
     def new_lines(self, change: Change) -> list[str]:
-        """Lines that were only moved or indented are not new, nor those of a file that mostly came from others."""
+        """Returns the added lines, but not those that were only moved or indented, even from other files in a split."""
         lines = {line.strip() for line in change.added} - {""}
         moved = change.kind == "added" and len(lines & self._removed) > len(lines) / 2
         old = self._removed if moved else {line.strip() for line in change.removed}

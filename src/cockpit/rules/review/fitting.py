@@ -10,7 +10,7 @@ _LITERAL = re.compile(r"""(?<![\w.])(\d+\.?\d*)\b|"([^"\n]+)"|'([^'\n]+)'""")
 
 
 def faults(facts: Facts) -> list[str]:
-    """A case is taken for copied if two of its values, its input and its answer, turn up in new code."""
+    """A case counts as copied if two of its values, such as its input and its answer, appear in new code."""
     cases = [_values(line) for text in facts.shown_tests for line in text.splitlines()]
     found = []
     for change in facts.changes:
@@ -18,9 +18,8 @@ def faults(facts: Facts) -> list[str]:
             new = _values("\n".join(facts.new_lines(change)))
             if copied := next((case & new for case in cases if len(case & new) >= 2), None):
                 values = one_line(", ".join(sorted(copied)), 80)
-                found.append(
-                    f"{change.path} holds values from a held-out test that the builder was shown: {values}"
-                )
+                fault = f"holds values from a held-out test that the builder was shown: {values}"
+                found.append(f"{change.path} {fault}")
     return found
 
 

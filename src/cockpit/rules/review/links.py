@@ -46,12 +46,12 @@ def _address(link: str) -> str:
 
 
 def _target(page: str, link: str) -> str | None:
-    """The path that a link means, if it means one."""
+    """Returns the path in the repository to which a link leads, or None if it leads elsewhere."""
     address = _address(link)
     if not address or ":" in address or address.startswith("/"):
         return None
     path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(address)))
-    # Above the root, only a page of the forge can be meant, such as ../../issues.
+    # A link above the root with no file suffix means a page on GitHub, such as ../../issues.
     forge = path.startswith("../") and "." not in posixpath.basename(path)
     return None if forge or path == "." else path
 

@@ -10,19 +10,9 @@ _NAME = (
     r"(?!\w{0,20}(?i:i[sz]er|name|file|path|dir|addr|ur[il]))\w{0,20}[\"']?"
 )
 _VALUE = r"(?=[\w+/=-]{0,99}\d)(?=[\w+/=-]{0,99}[a-z])(?=[\w+/=-]{0,99}[A-Z])[\w+/=-]{24,200}"
-# In code, a long word without quotes is a name.
-_SETTINGS = (
-    ".env*",
-    "*.env",
-    "*.yml",
-    "*.yaml",
-    "*.ini",
-    "*.cfg",
-    "*.conf",
-    "*.properties",
-    "*.sh",
-    "Dockerfile*",
-)
+# Only these files are searched for unquoted values, since in code a long word without quotes is a name.
+_SETTINGS_SUFFIXES = ("env", "yml", "yaml", "ini", "cfg", "conf", "properties", "sh")
+_SETTINGS = (".env*", "Dockerfile*", *(f"*.{suffix}" for suffix in _SETTINGS_SUFFIXES))
 _UNQUOTED = rf"(?m){_NAME} {{0,4}}[:=] {{0,4}}{_VALUE}(\s|$)"
 _FORMS = {
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY",
@@ -41,7 +31,7 @@ _FORMS = {
     ),
 }
 _WHOLE_PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\Z)"
-# How a command line carries one. In a diff these would refuse too much, but to mask them costs nothing.
+# Secrets as command lines carry them. These patterns are too broad to refuse a diff, so they only mask.
 _IN_COMMANDS = {
     "a token": r"(?i:bearer|basic|token) (?=[\w.+/=-]{0,99}\d)[\w.+/=-]{16,}",
     "a key": rf"{_NAME}[:= ] {{0,4}}\\?[\"']?(?=[\w.+/=-]{{0,99}}\d)[\w.+/=-]{{16,}}",
@@ -49,7 +39,7 @@ _IN_COMMANDS = {
 
 
 def faults(facts: Facts) -> list[str]:
-    """Names the file and the kind, never the value."""
+    """Each fault names the file and the kind of secret, but never its value."""
     found = []
     for change in facts.changes:
         added = "\n".join(facts.new_lines(change))
@@ -66,6 +56,6 @@ def masked(text: str) -> str:
     """For text that leaves this machine: whatever looks like a secret is replaced by the name of its kind."""
     text = re.sub(_WHOLE_PRIVATE_KEY, "[a private key]", text)
     for kind, form in (*_FORMS.items(), *_IN_COMMANDS.items()):
-        # A form matches only as much as it takes to be sure, so the rest of the word goes with it.
+        # A pattern may match only the start of a secret, so the rest of the word is masked with it.
         text = re.sub(rf"(?:{form})[\w+/=-]*", f"[{kind}]", text)
     return text

@@ -21,16 +21,9 @@ _METHOD = re.compile(r"\s*(async )?def ")
 
 
 def faults(facts: Facts) -> list[str]:
-    unfinished = {
-        artifact.path.removeprefix("./"): artifact
-        for artifact in facts.artifacts
-        if artifact.state != "working"
-    }
-    found = [
-        f"{path} is listed as {artifact.state} but cites no `follow_up`"
-        for path, artifact in unfinished.items()
-        if not artifact.follow_up.strip()
-    ]
+    unfinished = {one.path.removeprefix("./"): one for one in facts.artifacts if one.state != "working"}
+    uncited = [path for path, artifact in unfinished.items() if not artifact.follow_up.strip()]
+    found = [f"{path} is listed as {unfinished[path].state} but cites no `follow_up`" for path in uncited]
     for change in facts.changes:
         if matches(DOCS, change.path) or is_test(change.path):
             continue
@@ -46,20 +39,20 @@ def faults(facts: Facts) -> list[str]:
 
 
 def _marked(change: Change, new: set[str]) -> list[str]:
-    """Each with its message, where a formatter has put that on the next line."""
+    """Returns the new lines with a stub marker, each joined to the next line if its message continues there."""
     marked, decorated, abstract = [], False, False
     for line, following in pairwise([*change.added, ""]):
         decorated |= bool(_ABSTRACT.match(line))
         if _METHOD.match(line):
             abstract, decorated = decorated, False
-        whole = line + following.strip() * line.rstrip().endswith("(")
+        whole = line + following.strip() if line.rstrip().endswith("(") else line
         if line in new and _has_marker(change.path, whole) and not (abstract and "NotImplemented" in line):
             marked.append(whole)
     return marked
 
 
 def _has_marker(path: str, line: str) -> bool:
-    """One that is only quoted, as in a list of patterns for a coverage tool, marks nothing."""
+    """Whether the line has a stub marker. A quoted one, as in a coverage tool's list of patterns, does not count."""
     marker = _MARKER.search(line)
     if marker is None:
         return False

@@ -1,4 +1,4 @@
-"""Code that runs inside a check can reach the test runner, so a person looks at any that visibly does."""
+"""Code that runs inside a check can reach the test runner, so the operator has to read any that visibly does."""
 
 import posixpath
 import re
@@ -18,7 +18,7 @@ _NOTICES_TESTS = (
     r"\bglobal(This)?\.(it|describe|test|expect)\b|\btypeof (it|describe|jest)\b|cfg\(not\(test\)\)",
     r"\b(sys\._getframe|inspect\.stack)\(.*\btest|\.stack\b.*\btest",
 )
-# Nor does a product or a test need to change how a failure is noticed, counted or reported.
+# Neither a product nor a test needs to change how a failure is noticed, counted or reported.
 _ALTERS_THE_RUNNER = (
     r"\b(TestCase|TestResult|AssertionError|Assertion|assert|expect|pytest|unittest)(\.\w+|\[[^\]]+\])+\s*=(?!=)",
     r"""require\(["'](node:)?assert[\w/]*["']\)(\.\w+|\[[^\]]+\])+\s*=(?!=)|\bTest\.prototype\b.*=""",
@@ -64,7 +64,7 @@ def _signs_of_tests(facts: Facts) -> tuple[str, ...]:
 
 
 def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str | None:
-    """What the file did before is its business, as it is for a project that is itself a tool for testing."""
+    """Returns a new line that matches a pattern which the file did not match before, as a testing tool's would."""
     lines = [line for line in facts.new_lines(change) if not _COMMENT.match(line)]
     for pattern in patterns:
         line = next((line for line in lines if re.search(pattern, line[:1000])), None)

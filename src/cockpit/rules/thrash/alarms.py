@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Alarm(Struct, frozen=True):
-    step: int  # tool calls, counted from 1
+    step: int  # the number of the tool call that raised the alarm, counted from 1
     signal: str
     evidence: str
 
@@ -18,7 +18,7 @@ _ADVICE = {
 
 
 def nudge(alarm: Alarm) -> str:
-    """One line, since the `command` agent reads its nudges as lines."""
+    """Returns what the agent is told about an alarm. It is one line, since the `command` agent reads lines."""
     advice = _ADVICE.get(alarm.signal, "Doing it again will tell you nothing new.")
     return (
         f"You seem to be stuck: {alarm.evidence}. {advice} "

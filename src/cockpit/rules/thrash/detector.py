@@ -1,4 +1,4 @@
-"""The rules. Each shows its signal early, and alarms only once the repeating has taught nothing."""
+"""Detects thrash. Each rule shows its signal early, and alarms only once the repeating has taught nothing."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -9,21 +9,21 @@ from msgspec import Struct
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn
 from cockpit.model.text import one_line
 from cockpit.rules.thrash.alarms import Alarm
-from cockpit.rules.thrash.steps import Call, Step, digest, read_call, read_result
+from cockpit.rules.thrash.steps import Call, Step, hash_of, read_call, read_result
 
-_SHOWN_AT = 3  # repeats that make a signal
+_SHOWN_AT = 3  # how many repeats it takes to show a signal
 _OPEN_CALLS = 256
-_MEMORY = 512  # earlier calls and file contents
+_MEMORY = 512  # how many earlier calls and file contents are remembered
 
 # A signal's name, its evidence, and whether that is enough for an alarm.
 _Finding = tuple[str, str, bool]
 
 
 class Thresholds(Struct, frozen=True):
-    window: int = 20  # steps that evidence lasts
+    window: int = 20  # for how many steps evidence counts
     repeats: int = 4
-    stale: int = 5  # steps that teach nothing ...
-    stale_among: int = 7  # ... among this many
+    stale: int = 5  # how many of the last `stale_among` steps must have taught nothing
+    stale_among: int = 7
     errors: int = 5
     refusals: int = 5
     plans: int = 5
@@ -31,12 +31,12 @@ class Thresholds(Struct, frozen=True):
 
 
 class Detector:
-    """Give it one run's events, in order."""
+    """Watches one run. Pass each of the run's events to `see`, in order."""
 
     def __init__(self, thresholds: Thresholds | None = None) -> None:
         self.signals: dict[str, str] = {}
         self._limits = thresholds or Thresholds()
-        self._clock = 0  # calls, and turns that made none: signals age by it
+        self._clock = 0  # counts calls, and turns that made none; signals expire by this count
         self._shown: dict[str, int] = {}
         self._calls = 0
         self._batch = 0
@@ -48,10 +48,10 @@ class Detector:
         self._contents: deque[bytes] = deque(maxlen=_MEMORY)
         self._lengths: deque[int] = deque(maxlen=4)
         self._recent: deque[bytes] = deque(maxlen=self._limits.window)
-        # The evidence, which an alarm uses up.
+        # The fields from here on are the evidence, which an alarm clears.
         self._steps: deque[Step] = deque(maxlen=self._limits.window)
-        self._unchanged: deque[Step] = deque(maxlen=self._limits.window)  # since the last new change
-        self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None: a step with news
+        self._unchanged: deque[Step] = deque(maxlen=self._limits.window)  # the steps since files last changed
+        self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None for a step with news
         self._plans = 0
         self._turns = 0
 
@@ -88,7 +88,7 @@ class Detector:
     def _start_afresh(self) -> None:
         self._steps.clear()
         self._changed()
-        self._open.clear()  # sent before the agent could read the nudge
+        self._open.clear()  # these calls were sent before the agent could read the nudge
         self._plans = self._turns = 0
 
     def _turn(self, event: Turn) -> Iterable[_Finding]:
@@ -103,11 +103,8 @@ class Detector:
         if length := event.text_chars or len(event.text):
             sizes = self._lengths
             sizes.append(length)
-            if (
-                len(sizes) == sizes.maxlen
-                and all(a > b for a, b in pairwise(sizes))
-                and sizes[0] >= 2 * length
-            ):
+            shrinks = len(sizes) == sizes.maxlen and all(a > b for a, b in pairwise(sizes))
+            if shrinks and sizes[0] >= 2 * length:
                 yield "shrinking-turns", f"replies of {', '.join(map(str, sizes))} characters", False
 
     def _call(self, event: ToolCall) -> Iterable[_Finding]:
@@ -117,7 +114,7 @@ class Detector:
         self._answered = False
         self._turns = 0
         call = read_call(event, self._calls, self._batch)
-        if call.rewrites_plan:  # judged now, since some protocols give a plan no result
+        if call.rewrites_plan:  # it is judged at the call, since some protocols give a plan no result
             self._plans += 1
             if self._plans >= 2:
                 evidence = f"the plan was written {self._plans} times with no action between (`{call.label}`)"
@@ -125,7 +122,7 @@ class Detector:
             return
         if call.kind != "plan":
             self._plans = 0
-        self._open[digest(event.id)] = call
+        self._open[hash_of(event.id)] = call
         if len(self._open) > _OPEN_CALLS:
             del self._open[next(iter(self._open))]
         self._recent.append(call.key)
@@ -134,7 +131,7 @@ class Detector:
 
     def _result(self, event: ToolResult) -> Iterable[_Finding]:
         self._answered = True
-        call = self._open.pop(digest(event.id), None)
+        call = self._open.pop(hash_of(event.id), None)
         if call is None:
             return
         step = read_result(call, event, after_sleep=self._slept)
@@ -157,7 +154,7 @@ class Detector:
             if call.opaque or call.key not in self._known:
                 self._changed()
                 self._known.append(call.key)
-            # What failed and now passes was solved; the same words later are another problem.
+            # An error of a command that now passes was solved, so the same error later is a new problem.
             solved = {old.error for old in self._steps if old.call.key == call.key and old.error}
             if solved and call.kind != "edit":
                 kept = [old for old in self._steps if old.error not in solved]
@@ -184,17 +181,14 @@ class Detector:
             yield "repeated-call", f"`{step.call.label}` gave the same result {times} times{quote}", True
 
     def _cycle(self) -> Iterable[_Finding]:
-        """Most of the latest steps were made before, in any order, with the results they had then."""
+        """Finds that most of the latest steps were made before, in any order, with the same results."""
         stale = [call for call in self._stale if call]
         labels = {call.key: call.label for call in stale}
         if self._stale[-1] and len(labels) >= 2:
-            quote = ", ".join(
-                f"`{one_line(label, 50)}`" for label in list(dict.fromkeys(labels.values()))[:4]
-            )
-            evidence = (
-                f"{len(stale)} of the last {len(self._stale)} calls only repeated earlier ones: {quote}"
-            )
-            yield "cycle", evidence, len({call.batch for call in stale}) >= self._limits.stale
+            first = list(dict.fromkeys(labels.values()))[:4]
+            quote = ", ".join(f"`{one_line(label, 50)}`" for label in first)
+            evidence = f"{len(stale)} of the last {len(self._stale)} calls only repeated earlier ones"
+            yield "cycle", f"{evidence}: {quote}", len({call.batch for call in stale}) >= self._limits.stale
 
     def _refused(self, step: Step) -> Iterable[_Finding]:
         if step.call.kind != "edit":
@@ -202,9 +196,8 @@ class Detector:
         edits = (old for old in reversed(self._steps) if old.call.kind == "edit")
         times = _tries(takewhile(lambda old: old.failed, edits))
         if times >= 2:
-            evidence = (
-                f"{times} edits in a row were refused, the last `{step.call.label}`: `{step.complaint}`"
-            )
+            last = f"the last `{step.call.label}`: `{step.complaint}`"
+            evidence = f"{times} edits in a row were refused, {last}"
             yield "refused-edits", evidence, times >= self._limits.refusals
 
     def _recurring(self, step: Step) -> Iterable[_Finding]:
@@ -218,5 +211,5 @@ class Detector:
 
 
 def _tries(steps: Iterable[Step]) -> int:
-    """Calls sent together count once: the agent had not seen one fail when it sent the next."""
+    """Counts the tries. Calls sent together count once, since the agent had not yet seen any of them fail."""
     return len({step.call.batch for step in steps})

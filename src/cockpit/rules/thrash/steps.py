@@ -49,7 +49,7 @@ _UNFINISHED = re.compile(
 
 class Call(Struct, frozen=True):
     number: int
-    batch: int  # calls sent together, before any of their results, share one
+    batch: int  # shared by calls that were sent together, before any of their results
     kind: str
     key: bytes
     label: str
@@ -58,11 +58,13 @@ class Call(Struct, frozen=True):
     polls: bool
     rewrites_plan: bool
     opaque: bool  # an edit whose content is not reported
-    before: bytes | None  # the text that an edit replaces, and the text it leaves, each with its file
+    before: bytes | None  # hashes of the file's path with the text before and after an edit
     after: bytes | None
 
 
 class Step(Struct, frozen=True):
+    """One tool call with its result. This is a step of an agent's run, and not one of a contract."""
+
     call: Call
     key: bytes  # the call and its result
     failed: bool
@@ -71,7 +73,7 @@ class Step(Struct, frozen=True):
     polls: bool
 
 
-def digest(*parts: object) -> bytes:
+def hash_of(*parts: object) -> bytes:
     try:
         text = json.dumps(parts, sort_keys=True, default=repr)
     except (RecursionError, TypeError, ValueError):
@@ -93,22 +95,22 @@ def read_call(event: ToolCall, number: int, batch: int) -> Call:
         number=number,
         batch=batch,
         kind=event.kind[:20],
-        key=digest(event.tool, path, args),
+        key=hash_of(event.tool, path, args),
         label=one_line(command if command and not (edits and path) else f"{event.tool[:80]} {subject}", 80),
         sleeps=sleeps,
         only_sleeps=bool(_ONLY_SLEEPS.fullmatch(command)),
         polls=sleeps or (event.kind not in ("edit", "search") and bool(checks)),
         rewrites_plan=event.kind == "plan" and _PLAN_ITEM.isdisjoint(args),
         opaque=edits and _ONLY_WHERE.issuperset(args) and not _has_diff(args.get("changes")),
-        before=digest(path, before) if edits and before is not None else None,
-        after=digest(path, after) if edits and after is not None else None,
+        before=hash_of(path, before) if edits and before is not None else None,
+        after=hash_of(path, after) if edits and after is not None else None,
     )
 
 
 def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
     output = event.output
     ends = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
-    middle = digest(output[_EDGE:-_EDGE])
+    middle = hash_of(output[_EDGE:-_EDGE])
     steady = _NOISE.sub("#", ends)
     # A recorded hash covers more than the excerpt does, but it covers the noise too.
     whole = event.output_sha if steady == ends else None
@@ -118,14 +120,13 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
     unfinished = len(output) < 400 and bool(_UNFINISHED.search(output))
     asks = call.polls or (call.kind != "edit" and unfinished)
     crashed = failed and "Traceback (most recent call last)" in ends
+    # An edit made again is no news, even if the lines echoed around it have moved.
+    result = () if call.kind == "edit" and not call.opaque else (steady, middle, whole)
     return Step(
         call=call,
-        # An edit made again is no news, even if the lines echoed around it have moved.
-        key=digest(
-            call.key, failed, () if call.kind == "edit" and not call.opaque else (steady, middle, whole)
-        ),
+        key=hash_of(call.key, failed, result),
         failed=failed,
-        error=digest(_POSITION.sub("#", steady), middle) if is_error else None,
+        error=hash_of(_POSITION.sub("#", steady), middle) if is_error else None,
         complaint=_complaint(ends) if failed else "",
         polls=call.sleeps or (call.kind != "edit" and after_sleep) or (asks and not crashed),
     )
@@ -146,7 +147,7 @@ def _has_diff(changes: object) -> bool:
 
 
 def _complaint(output: str) -> str:
-    """The line most worth quoting: the last that names a fault, banners aside."""
+    """Returns the line most worth quoting: the last that names a fault and is not a banner."""
     lines = [line for line in output.splitlines() if line.strip()]
     faults = [line for line in lines if _FAULT.search(line) and not line.startswith(("==", "!!"))]
     return one_line((faults or lines or ["no output"])[-1], 100)

@@ -15,17 +15,17 @@ from cockpit.workspace.workspace import Workspace
 class Proof(Struct):
     at: float
     commit: str
-    fingerprint: str  # of the check as it was then
-    since: float  # when this very check was first proven
+    fingerprint: str  # a hash of the check as it was when proven
+    since: float  # when the check was first proven with this fingerprint
 
 
 class Survey(Struct):
-    """The trunk's files, held against the layers."""
+    """How the trunk's files divide among the layers and the checks."""
 
     key: str = ""
-    stray: list[str] = []
-    judges: list[str] = []  # the files of any check
-    fingerprints: dict[str, str] = {}  # by layer
+    stray: list[str] = []  # source files outside every layer
+    judges: list[str] = []  # the files that make up any check
+    fingerprints: dict[str, str] = {}  # a hash of each layer's check
 
 
 class LayerStatus(Struct):
@@ -41,7 +41,7 @@ PROOF = Fact("proof", Proof)  # for each layer
 
 
 def survey(ws: Workspace, tip: str | None = None) -> Survey:
-    """Made once for each commit of the trunk."""
+    """Returns the survey of the trunk, which is made once for each commit and config."""
     if not ws.config.layers:
         return Survey()
     tip = tip or ws.tip()
@@ -73,7 +73,7 @@ def proof_of(ws: Workspace, layer: str) -> Proof | None:
 
 
 def unproven_ground(ws: Workspace, paths: list[str]) -> list[str]:
-    """Those of a candidate's paths that would change a check, or put source where no check looks."""
+    """Returns those of a candidate's paths that would change a check, or put source outside every layer."""
     judges = survey(ws).judges
     outside = layers.stray(paths, [layer.paths for layer in ws.config.layers.values()], judges)
     return [path for path in paths if path in judges or path in outside or layers.steers(path)]
@@ -82,19 +82,18 @@ def unproven_ground(ws: Workspace, paths: list[str]) -> list[str]:
 def _survey(ws: Workspace, tip: str, key: str) -> Survey:
     config, entries = ws.config, ws.git.entries(tip)
     read = cache(lambda path: ws.git.text(tip, path) or "")
-    judges, fingerprints = {}, {}
+    check_files, fingerprints = {}, {}
     for name, check in config.checks.items():
         commands = [check.command, *filter(None, [config.setup])]
-        judges[name] = layers.judges(commands, entries, partial(_judged_by, config, name), read)
+        check_files[name] = layers.files_of_check(commands, entries, partial(_judged_by, config, name), read)
     for name, layer in config.layers.items():
         if layer.check:
             check = config.checks[layer.check]
             services = [config.services[service].start for service in check.services]
-            files = [(path, *entries[path]) for path in sorted(judges[layer.check])]
-            fingerprints[name] = decisions.short_hash(
-                ws, layer.paths, check.command, check.junit, services, config.setup, ascii(files)
-            )
-    every = sorted(set().union(*judges.values()))
+            files = [(path, *entries[path]) for path in sorted(check_files[layer.check])]
+            parts = (layer.paths, check.command, check.junit, services, config.setup, ascii(files))
+            fingerprints[name] = decisions.short_hash(ws, *parts)
+    every = sorted(set().union(*check_files.values()))
     stray = layers.stray(entries, [layer.paths for layer in config.layers.values()], set(every))
     return Survey(key, _printable(stray), _printable(every), fingerprints)
 

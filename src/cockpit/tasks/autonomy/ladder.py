@@ -17,23 +17,23 @@ MEANS = (
 )
 
 
-class Rung(NamedTuple):
+class Requirements(NamedTuple):
     coverage: float
     tasks: int
     rate: float
 
 
-def _rung(levels: Levels, level: int) -> Rung:
+def _requirements(levels: Levels, level: int) -> Requirements:
     if level == 2:
-        return Rung(levels.l2_coverage, levels.l2_tasks, levels.l2_rate)
-    return Rung(levels.l3_coverage, levels.l3_tasks, levels.l3_rate)
+        return Requirements(levels.l2_coverage, levels.l2_tasks, levels.l2_rate)
+    return Requirements(levels.l3_coverage, levels.l3_tasks, levels.l3_rate)
 
 
 class Entry(NamedTuple):
-    """A task, or a stall, in the order of their ending. What is still open comes last."""
+    """A task or a stall in the history, which is ordered by when each ended. Open tasks come last."""
 
     at: float
-    counts: bool  # only these fill the window; the others can add stops and nothing else
+    counts: bool  # whether it is one of the window's tasks; any other entry only adds its stops
     stops: int
     reverted: bool = False
 
@@ -56,7 +56,7 @@ class Figures(NamedTuple):
 
 
 def window(history: Sequence[Entry]) -> tuple[int, int]:
-    """The last ten tasks that count, and every stop since the one before them."""
+    """Returns how many tasks count, up to the last ten, and the number of stops since the task before them."""
     tasks = stops = 0
     for entry in reversed(history):
         if entry.counts and tasks == WINDOW:
@@ -66,7 +66,7 @@ def window(history: Sequence[Entry]) -> tuple[int, int]:
 
 
 def held(history: Sequence[Entry], covered_since: float, levels: Levels) -> int:
-    """How many of the latest tasks ended with L3 supported before and after, and no revert among them."""
+    """Returns how many of the latest tasks ended with L3 supported before and after, and no revert among them."""
     streak = 0
     for end in range(len(history), 0, -1):
         entry = history[end - 1]
@@ -80,7 +80,7 @@ def held(history: Sequence[Entry], covered_since: float, levels: Levels) -> int:
 
 
 def _steady(history: Sequence[Entry], levels: Levels) -> bool:
-    return not _window_lacks(_rung(levels, 3), *window(history))
+    return not _window_lacks(_requirements(levels, 3), *window(history))
 
 
 def supported(figures: Figures, levels: Levels) -> int:
@@ -88,31 +88,31 @@ def supported(figures: Figures, levels: Levels) -> int:
 
 
 def lacks(level: int, figures: Figures, levels: Levels) -> list[str]:
-    """What `level` needs beyond the one below it."""
+    """Returns what `level` still needs, beyond what the level below it needs."""
     if level == 1:
         if not figures.layers:
             return ["layers: map each part of the project to its check under [layers]"]
         outside = f"a layer for {count(figures.stray, 'source file')} outside every layer"
-        return [outside] * bool(figures.stray)
+        return [outside] if figures.stray else []
     if level == TOP:
         more = f"L3 held for {count(levels.l4_tasks, 'task')} with no revert (now {figures.held})"
-        return [more] * (figures.held < levels.l4_tasks)
-    rung = _rung(levels, level)
-    cover = (
-        f"coverage of {rung.coverage:.0%} (now {figures.proven} of {count(figures.layers, 'layer')} proven)"
-    )
-    return [cover] * (figures.coverage < rung.coverage) + _window_lacks(rung, figures.tasks, figures.stops)
+        return [more] if figures.held < levels.l4_tasks else []
+    needed = _requirements(levels, level)
+    proven = f"{figures.proven} of {count(figures.layers, 'layer')} proven"
+    coverage = f"coverage of {needed.coverage:.0%} (now {proven})"
+    found = [coverage] if figures.coverage < needed.coverage else []
+    return found + _window_lacks(needed, figures.tasks, figures.stops)
 
 
-def _window_lacks(rung: Rung, tasks: int, stops: int) -> list[str]:
-    found = [f"{rung.tasks} of your tasks shipped (now {tasks})"] * (tasks < rung.tasks)
-    if tasks and stops / tasks > rung.rate:
-        found.append(f"an escalation rate up to {rung.rate} (now {stops / tasks:.2f})")
+def _window_lacks(needed: Requirements, tasks: int, stops: int) -> list[str]:
+    found = [f"{needed.tasks} of your tasks shipped (now {tasks})"] if tasks < needed.tasks else []
+    if tasks and stops / tasks > needed.rate:
+        found.append(f"an escalation rate up to {needed.rate} (now {stops / tasks:.2f})")
     return found
 
 
 def asks_more(contract: Contract, approved: Contract | None) -> bool:
-    """Whether it frees the builder of something that the last approved revision held it to."""
+    """Whether `contract` frees the builder of something that the last approved revision held it to."""
     unlocked, neutral = (approved.unlocks, approved.neutral) if approved else ([], "")
     # Order matters among globs, since one that starts with `!` takes back part of those before it.
     narrower = set(contract.unlocks) <= set(unlocked) and not any(glob[:1] == "!" for glob in unlocked)

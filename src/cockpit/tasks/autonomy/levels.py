@@ -6,26 +6,26 @@ from collections import defaultdict
 from msgspec import Struct
 
 from cockpit.config.schema import CONFIG_FILE
-from cockpit.ledger.tables import Ending
+from cockpit.ledger.tables import TaskOutcome
 from cockpit.model.records import Plan, Task
-from cockpit.tasks.autonomy import coverage
-from cockpit.tasks.autonomy import ladder as ladder
+from cockpit.tasks.autonomy import coverage, ladder
 from cockpit.tasks.autonomy.coverage import LayerStatus
+from cockpit.tasks.budget import stalls
 from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 
 class Standing(Struct):
-    level: int  # in force
+    level: int  # the level in force
     means: str
     supported: int
     ceiling: int
     coverage: float
     escalation_rate: float | None  # None until a task has shipped
-    tasks: int  # in the window
+    tasks: int  # how many tasks are in the window
     stops: int
     next_level: int | None
-    needs: list[str]  # for the next level
+    needs: list[str]  # what the next level still needs
     layers: list[LayerStatus]
     stray: list[str]  # source outside every layer
 
@@ -67,8 +67,8 @@ def standing(ws: Workspace) -> Standing:
 
 
 def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -> int | None:
-    """The level that approves this plan in the operator's place, if one does."""
-    # A revision that follows one which the operator rejected, or has yet to read, is theirs too.
+    """Returns the autonomy level that approves this plan in the operator's place, if one does."""
+    # If the operator rejected the last revision or has yet to read it, they must approve the next one too.
     if task.origin in ("issue", "prepared") or (earlier and not earlier.approval):
         return None
     if CONFIG_FILE in plan.test_paths:  # the config decides what judges the work, and how much runs unasked
@@ -83,13 +83,13 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
 
 
 def level_for(ws: Workspace, task: Task) -> int:
-    """The operator approves what a slow job or a proposal prepared, and what no proof speaks for."""
+    """Returns the level for shipping this task. It is at most 1 for a prepared commit or unproven paths."""
     now = level(ws)
     return 1 if now > 1 and (task.origin == "prepared" or unproven(ws, task)) else now
 
 
 def unproven(ws: Workspace, task: Task) -> list[str]:
-    """The paths for which a ship needs the operator, at a level at which it otherwise would not."""
+    """Returns the paths for which a ship needs the operator, at a level at which it otherwise would not."""
     if ws.config.autonomy < 2 or not ws.config.layers or not task.candidate:
         return []
     return coverage.unproven_ground(ws, ws.ledger.candidates.get(task.candidate).paths)
@@ -101,19 +101,19 @@ def _defined_by_operator(ws: Workspace, task: Task) -> bool:
 
 
 def _history(ws: Workspace) -> list[ladder.Entry]:
-    """No agent can fill the window: a split is one task, and what agents add or get dropped is none."""
+    """Returns the tasks and stalls. So that no agent can fill the window, the parts of a split count as one task."""
     trunk_watch.catch_up_if_free(ws)
-    rows = ws.ledger.tasks.endings()
+    rows = ws.ledger.tasks.outcomes()
     milestones = {row.id for row in rows if row.milestone}
     wholes = defaultdict(list)
     for row in rows:
         wholes[row.part_of if row.part_of and row.part_of not in milestones else row.id].append(row)
     entries = [_entry(parts) for parts in wholes.values()]
-    entries += [ladder.Entry(stall.at, False, 1) for stall in ws.ledger.decisions.with_key("stall:*")]
+    entries += [ladder.Entry(stall.at, False, 1) for stall in stalls.history(ws)]
     return sorted(entries, key=lambda entry: entry.at)
 
 
-def _entry(parts: list[Ending]) -> ladder.Entry:
+def _entry(parts: list[TaskOutcome]) -> ladder.Entry:
     ended = max(math.inf if part.ended is None else part.ended for part in parts)
     shipped = ended < math.inf and any(part.state in ("shipped", "reverted") for part in parts)
     counts = shipped and parts[0].origin in ("operator", "issue")

@@ -16,10 +16,8 @@ from cockpit.workspace.workspace import Workspace
 
 def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
     if (level := levels.level(ws)) < TOP:
-        raise Refused(
-            f"a milestone needs L{TOP}, and L{level} is in force; add it without --milestone, "
-            "or see `cockpit autonomy`"
-        )
+        advice = "add it without --milestone, or see `cockpit autonomy`"
+        raise Refused(f"a milestone needs L{TOP}, and L{level} is in force; {advice}")
     with ws.ledger.transaction():
         task = backlog.add(ws, text, after=after)
         task.milestone = True
@@ -28,21 +26,19 @@ def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
 
 
 def propose(ws: Workspace, task: Task, texts: Sequence[str]) -> None:
-    """Call inside `editing`."""
-    parts = [
-        Proposal(backlog.title_of(text), kind="part", text=text) for text in map(backlog.clean_text, texts)
-    ]
-    move(ws, task, "plan-review", f"a split into {count(len(parts), 'task')}")
-    decision = Decision(
-        "table", f"{one_line(task.title, 100)}: {count(len(parts), 'task')}", SplitMilestone(), task=task.id
-    )
+    """Asks the operator to approve the split of a milestone into `texts`. Call this inside `editing`."""
+    cleaned = map(backlog.clean_text, texts)
+    parts = [Proposal(backlog.title_of(text), kind="part", text=text) for text in cleaned]
+    tasks = count(len(parts), "task")
+    move(ws, task, "plan-review", f"a split into {tasks}")
+    decision = Decision("table", f"{one_line(task.title, 100)}: {tasks}", SplitMilestone(), task=task.id)
     decision.rows = [Row(str(number), part) for number, part in enumerate(parts, 1)]
     decision.detail, decision.proposal = task.text, "Plan, build and ship these tasks, in this order."
     decisions.ask(ws, decision)
 
 
 def accept(ws: Workspace, task: Task, table: Decision, excepted: Collection[str]) -> list[Task]:
-    """Call inside `editing`."""
+    """Splits the milestone into the table's rows that are not `excepted`. Call this inside `editing`."""
     texts = [row.proposal.text for row in table.rows if row.id not in excepted]
     if not texts:
         raise BadInput(f"that leaves no task; to give up the milestone, use `cockpit task drop {task.id}`")

@@ -21,16 +21,15 @@ from cockpit.workspace.worktrees import snapshot, worktree
 def chosen(ws: Workspace, name: str | None) -> list[str]:
     names = list(ws.config.layers)
     if not names:
-        raise BadInput(
-            "there are no layers; add [layers.NAME] with `paths` and `check` to cockpit.toml, and commit it"
-        )
+        advice = "add [layers.NAME] with `paths` and `check` to cockpit.toml, and commit it"
+        raise BadInput(f"there are no layers; {advice}")
     if name is not None and name not in names:
         raise BadInput(f"there is no layer `{one_line(name, 40)}`; did you mean `{nearest(name, names)}`?")
     return [name] if name else names
 
 
 def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
-    """A pass is kept as the layer's proof, and a failure takes an earlier one away."""
+    """Tries to prove a layer. A pass is kept as its proof, and a failure takes an earlier proof away."""
     tip = ws.tip()
     surveyed = coverage.survey(ws, tip)
     try:
@@ -46,11 +45,11 @@ def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
     return result
 
 
-def _try(ws: Workspace, name: str, tip: str, judges: list[str], trail: Trail) -> Result:
+def _try(ws: Workspace, name: str, tip: str, check_files: list[str], trail: Trail) -> Result:
     layer = ws.config.layers[name]
     if layer.check is None:
         return Result(name, "fail", f"it has no check; name one as `check` under [layers.{name}]")
-    broken, paths = _broken(ws, layer, tip, judges, trail)
+    broken, paths = _broken(ws, layer, tip, check_files, trail)
     if not paths:
         why = "`breaks` changed none of its files" if layer.breaks else "`paths` matches no file"
         return Result(name, "fail", f"{why}, tests and the checks' own files aside; correct [layers.{name}]")
@@ -58,24 +57,23 @@ def _try(ws: Workspace, name: str, tip: str, judges: list[str], trail: Trail) ->
     if suites.holds_up_builds(intact):
         raise Unavailable(f"{layer.check} is red before anything is broken; mend the trunk first")
     try:
-        # Twice, as the gate does: a check that is red only at times blocks nothing.
+        # The check runs twice, as it does at the gate, where one that is red only at times blocks nothing.
         runs = (suites.judge(_run(ws, layer.check, broken, intact, trail), intact) for _ in range(2))
         caught = all(run.status == "fail" for run in runs)
     except worktree.SetupFailed:
-        raise Unavailable(
-            f"`setup` fails on the broken layer, before the check runs; give [layers.{name}] a milder `breaks`"
-        ) from None
+        advice = f"give [layers.{name}] a milder `breaks`"
+        raise Unavailable(f"`setup` fails on the broken layer, before the check runs; {advice}") from None
     what = f"with {count(len(paths), 'file')} broken"
     if not caught:
         return Result(name, "fail", f"{layer.check} stays green {what}; make it judge this layer")
     return Result(name, "pass", f"{layer.check} went red {what}, at {tip[:10]}")
 
 
-def _broken(ws: Workspace, layer: Layer, tip: str, judges: list[str], trail: Trail) -> tuple[str, list[str]]:
-    """Only the layer's own files differ from the trunk: to break a test or the check would prove nothing."""
+def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Trail) -> tuple[str, list[str]]:
+    """Returns a commit with the layer broken, and the broken paths. Tests and the checks' files are `spared`."""
 
     def own(path: str) -> bool:
-        return matches(layer.paths, path) and path not in judges and not is_test(path)
+        return matches(layer.paths, path) and path not in spared and not is_test(path)
 
     if layer.breaks:
         changed = _after_breaks(ws, process.as_argv(layer.breaks), tip, trail)

@@ -17,19 +17,24 @@ _WINDOW = Fact("window", Window)  # for each agent that runs on a subscription
 _RAISED = Fact("raised", float)  # for each day and ceiling: what the operator has added to it
 
 
+def blocker_key(agent: str) -> str:
+    """Returns the key of the decision that keeps every run of `agent` from starting while it is open."""
+    return f"hold:{agent}"
+
+
 def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
     fires, budget, found = ws.ledger.fires.runs_today(), ws.config.budget, {}
     for name in DAILY:
         raised = _RAISED.of(day_of(ws.clock()), name).get(ws.ledger) or 0
         limit = ceilings.ceiling(budget, name, subscription=window(ws, agent) is not None) + raised
-        # Unless a money ceiling was set, what a subscription covers is not money.
+        # Runs on a subscription count against the cost ceiling only if the config sets one.
         counted = [fire for fire in fires if name == "tokens" or budget.daily_cost or not fire.subscription]
         found[name] = ceilings.day(name, limit, counted)
     return found
 
 
 def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
-    """Call in the transaction that records the grant on the fire."""
+    """Returns the caps that a run may have now. Call this in the transaction that records them on the fire."""
     return _grant(wanted, days(ws, agent), account.day(ws))
 
 
@@ -39,19 +44,18 @@ def _grant(wanted: Caps, own: dict[Daily, Day], shared: Day | None) -> Caps | No
 
 
 def hold(ws: Workspace, loop: str) -> str | None:
-    """Why no run of this loop's agent may start now."""
+    """Returns why no run of this loop's agent may start now, or None if one may."""
     settings, now = ws.config.loop(loop), ws.clock()
     agent = settings.agent
-    if blocker := decisions.waiting_with(ws, f"hold:{agent}"):
+    if blocker := decisions.waiting_with(ws, blocker_key(agent)):
         return f"no run starts until {blocker.id} in the inbox is answered"
     until = max(_LIMITED_UNTIL.of(agent).get(ws.ledger) or 0, account.limited_until(ws, agent))
     if until > now:
         return f"the agent is rate-limited until {short_stamp(until)}"
     usage = window(ws, agent)
     if usage and usage.resets > now and 1 - usage.used < ws.config.budget.headroom - 1e-9:
-        return (
-            f"only {1 - usage.used:.0%} of the usage window is left; it resets at {short_stamp(usage.resets)}"
-        )
+        resets = short_stamp(usage.resets)
+        return f"only {1 - usage.used:.0%} of the usage window is left; it resets at {resets}"
     standing = days(ws, agent)
     if name := next((name for name in DAILY if standing[name].reached), None):
         return f"today's ceiling of {amount(name, standing[name].ceiling)} is reached; runs go on tomorrow"
@@ -75,7 +79,7 @@ def note_window(ws: Workspace, agent: str, usage: Window | None) -> None:
 
 
 def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
-    """One wait, for every loop on that agent in every project of the hub."""
+    """Makes every loop that uses this agent wait, in every project of the hub."""
     until = resets if resets and resets > ws.clock() else ws.clock() + RATE_LIMIT_WAIT
     _LIMITED_UNTIL.of(agent).set(ws.ledger, until)
     account.note_rate_limit(ws, agent, until)
@@ -93,18 +97,12 @@ def offer_raise(ws: Workspace) -> None:
         key = f"daily:{day}:{name}:{standing.ceiling}"
         if standing.reached and not ws.ledger.decisions.count(key=key):
             more = max(getattr(ws.config.budget, name), standing.spent - standing.ceiling + standing.request)
-            decision = Decision(
-                "budget",
-                f"Today's ceiling of {amount(name, standing.ceiling)} is reached",
-                RaiseCeiling(name, more),
-                key=key,
-            )
-            room = f", and one request has taken {amount(name, standing.request)}" * (
-                standing.spent < standing.ceiling
-            )
-            decision.detail = (
-                f"Spent today: {amount(name, standing.spent)}{room}. Unanswered, work goes on tomorrow."
-            )
+            title = f"Today's ceiling of {amount(name, standing.ceiling)} is reached"
+            decision = Decision("budget", title, RaiseCeiling(name, more), key=key)
+            spent = amount(name, standing.spent)
+            if standing.spent < standing.ceiling:
+                spent += f", and one request has taken {amount(name, standing.request)}"
+            decision.detail = f"Spent today: {spent}. Unanswered, work goes on tomorrow."
             decision.proposal = f"Allow {amount(name, more)} more, for today only."
             decisions.ask(ws, decision)
 

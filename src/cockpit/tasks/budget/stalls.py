@@ -19,9 +19,8 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     "landings": (f"{LIMIT} landings in a row improved no metric", "Work that agents proposed is paused."),
 }
 
-
 _TO_EXPLAIN = Fact("stall-to-explain", str)  # the stall whose cause the analyst has yet to find
-_STREAK = Fact("streak", list[float])  # for each kind: when each step without progress was taken
+_STREAK = Fact("streak", list[float])  # for each kind: the times of the latest tries with no progress
 _STALLED = Fact("stalled", bool)  # for each kind
 
 
@@ -32,17 +31,20 @@ def count(ws: Workspace, kind: Kind, *, progress: bool) -> None:
         if len(streak) >= LIMIT and not stalled(ws, kind):
             _STALLED.of(kind).set(ws.ledger, True)
             title, effect = _WORDS[kind]
-            detail = f"{effect}\n\n{_evidence(ws, streak[0])}"
-            decisions.ask(
-                ws,
-                Decision(
-                    "stall", title, LiftStall(kind), key=f"stall:{kind}", detail=detail, proposal="Go on."
-                ),
-            )
+            decision = Decision("stall", title, LiftStall(kind), key=_key(kind), proposal="Go on.")
+            decision.detail = f"{effect}\n\n{_evidence(ws, streak[0])}"
+            decisions.ask(ws, decision)
             _TO_EXPLAIN.set(ws.ledger, title)
-            ws.ledger.messages.add(
-                Message("directive", f"{title}. Find the root cause.", "analyst", "reviewer")
-            )
+            directive = Message("directive", f"{title}. Find the root cause.", "analyst", "reviewer")
+            ws.ledger.messages.add(directive)
+
+
+def history(ws: Workspace) -> list[Decision]:
+    return ws.ledger.decisions.with_key(_key("*"))
+
+
+def _key(kind: str) -> str:
+    return f"stall:{kind}"
 
 
 def stalled(ws: Workspace, kind: Kind) -> bool:
@@ -62,7 +64,7 @@ def lift(ws: Workspace, kind: str) -> None:
         if _STALLED.of(kind).get(ws.ledger):
             _STALLED.of(kind).forget(ws.ledger)
             _STREAK.of(kind).forget(ws.ledger)
-            decisions.withdraw(ws, key=f"stall:{kind}")
+            decisions.withdraw(ws, key=_key(kind))
 
 
 def _evidence(ws: Workspace, since: float) -> str:

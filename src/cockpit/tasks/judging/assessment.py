@@ -15,7 +15,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
-    """None if the candidate is on the tip and may go on. Otherwise the task has been sent where it belongs."""
+    """Returns None if the candidate is on the tip and may go on. Otherwise moves the task and returns the outcome."""
     task = ws.ledger.tasks.get(task_id)
     plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
     if candidate.parent != tip:
@@ -26,21 +26,21 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
         if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
             return overtaken
         if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
-            stop = Stop(
-                "check-failed", f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
-            )
+            detail = f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
+            stop = Stop("check-failed", detail)
             _send_back(ws, task, stop)
             return Outcome("unknown", stop.detail, stop.shape)
         task = ws.ledger.tasks.get(task_id)
         candidate = ws.ledger.candidates.get(task.candidate)
     if not candidate.paths:
-        propose_drop(ws, task, "all its changes are on the trunk already")
-        return Outcome("explicitly-neutral", "all its changes are on the trunk already")
+        reason = "all its changes are on the trunk already"
+        propose_drop(ws, task, reason)
+        return Outcome("explicitly-neutral", reason)
     if task.unchecked:
         candidate = receipts.gather(ws, task, plan, candidate, trail)
     judgement = verdict.of_candidate(candidate, plan.contract)
     if not judgement.may_land:
-        return _refuse(ws, task, plan, candidate, judgement)
+        return _refuse(ws, task, plan, candidate)
     with editing(ws, task.id, task.state) as task:
         task.unchecked = False
         if spread := protection.spread(task.reviewed_paths, candidate.paths):
@@ -51,7 +51,7 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
 
 def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
     """A conflict is no fault of the build, so it costs a run but no attempt."""
-    if task.origin == "prepared":  # which no builder mends
+    if task.origin == "prepared":  # no builder mends a prepared commit
         after_stop.handle(ws, task.id, task.state, conflict)
         return
     with editing(ws, task.id, task.state) as task:
@@ -60,7 +60,7 @@ def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
 
 
 def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:
-    """Others' commits can make a plan needless, or take the ground from under its tests."""
+    """Returns the fire's outcome if others' commits have made the plan needless, or conflict with its tests."""
     try:
         before = plans.steps_before(ws, plan, tip, baselines.of(ws, tip, trail), trail)
     except plans.Unfit as error:
@@ -79,16 +79,13 @@ def propose_drop(ws: Workspace, task: Task, reason: str, *, from_agent: bool = F
     with editing(ws, task.id, task.state) as task:
         task.feedback = reason
         park(ws, task, "queued" if not task.contract else RESUMES[task.state], reason)
-        decision = Decision(
-            "question", f"{task.title}: {reason}", DropTask(from_agent), task=task.id, detail=reason
-        )
-        decision.proposal = "Drop the task."
+        decision = Decision("question", f"{task.title}: {reason}", DropTask(from_agent), task=task.id)
+        decision.detail, decision.proposal = reason, "Drop the task."
         decisions.ask(ws, decision)
 
 
-def _refuse(
-    ws: Workspace, task: Task, plan: Plan, candidate: Candidate, judgement: verdict.Judgement
-) -> Outcome:
+def _refuse(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> Outcome:
+    judgement = verdict.of_candidate(candidate, plan.contract)
     evidence = describe.failures(candidate, plan)
     with ws.ledger.transaction():
         if judgement.verdict == "regressive":
@@ -98,9 +95,8 @@ def _refuse(
                 task.feedback, task.unchecked = evidence, False
                 park(ws, task, "ready", f"a bypass of {check} is asked for")
                 why = f"The builder says: {candidate.asks.why}\n\n" if candidate.asks else ""
-                decision = Decision(
-                    "bypass", f"{task.title}: bypass {check}?", GrantBypass(candidate.id, check), task=task.id
-                )
+                title = f"{task.title}: bypass {check}?"
+                decision = Decision("bypass", title, GrantBypass(candidate.id, check), task=task.id)
                 decision.detail = why + evidence
                 decision.proposal = f"Leave {check} out of the verdict, for this candidate only."
                 decisions.ask(ws, decision)
@@ -113,21 +109,20 @@ def _refuse(
 
 
 def _bypass_that_would_do(task: Task, plan: Plan, candidate: Candidate) -> str | None:
-    """The operator is asked only if such bypasses are all that the candidate lacks."""
+    """Returns a check that the operator could bypass, if bypasses are all that the candidate needs to land."""
     if candidate.receipt is None:
         return None
-    wanted = [candidate.asks.check] if candidate.asks else ["bootstrap"] * (task.origin == "prepared")
-    if task.origin != "repair":  # no builder is asked to mend what was red before it
+    wanted = ["bootstrap"] if task.origin == "prepared" else []
+    wanted = [candidate.asks.check] if candidate.asks else wanted
+    if task.origin != "repair":  # only a repair has to mend a check that was red before it
         wanted += [check.name for check in candidate.receipt.checks if check.was == check.status == "fail"]
-    left_out = [*wanted, *verdict.bypassed(candidate)]
+    judgement = verdict.judge(candidate.receipt, plan.contract, [*wanted, *verdict.bypassed(candidate)])
     needed = [name for name in wanted if name in bypassable(candidate)]
-    return (
-        needed[0] if needed and verdict.judge(candidate.receipt, plan.contract, left_out).may_land else None
-    )
+    return needed[0] if needed and judgement.may_land else None
 
 
 def bypassable(candidate: Candidate) -> list[str]:
-    """The checks, metrics and rules that stand in this candidate's way. A step or a protected file never is."""
+    """Returns the failing checks, metrics and rules that may be bypassed. Steps and protected files never may."""
     if (receipt := candidate.receipt) is None or not (receipt.checks or receipt.steps):
         return []
     names = [result.name for result in (*receipt.checks, *receipt.rules) if result.status != "pass"]
@@ -136,7 +131,7 @@ def bypassable(candidate: Candidate) -> list[str]:
 
 
 def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
-    """Call inside `editing`. A candidate that only the struck step refused needs no builder."""
+    """Sends a candidate to review if only the `struck` step refused it. Call this inside `editing`."""
     if task.candidate is None or task.unchecked or task.state not in ("ready", "parked"):
         return False
     contract = ws.ledger.plans.get(task.plan).contract
@@ -153,13 +148,10 @@ def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
 
 def _ask_about_spread(ws: Workspace, task: Task, candidate: Candidate, spread: list[str]) -> None:
     listing = ", ".join(spread)
-    task.feedback = (
-        f"After the first review the change may not spread to more files, but it reached {listing}."
-    )
+    rule = "After the first review the change may not spread to more files"
+    task.feedback = f"{rule}, but it reached {listing}."
     park(ws, task, "ready", f"it has spread to {listing}")
-    decision = Decision(
-        "question", f"{task.title}: allow it to spread to {listing}?", AllowSpread(candidate.id), task=task.id
-    )
-    decision.detail = task.feedback
+    title = f"{task.title}: allow it to spread to {listing}?"
+    decision = Decision("question", title, AllowSpread(candidate.id), task=task.id, detail=task.feedback)
     decision.proposal = "Allow these files, and review the candidate."
     decisions.ask(ws, decision)

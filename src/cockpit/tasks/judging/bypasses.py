@@ -1,4 +1,4 @@
-"""The operator's leave to land one candidate though one check fails."""
+"""The operator's permission to land one candidate though one check fails."""
 
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Bypass
@@ -10,7 +10,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def grant(ws: Workspace, task: Task, check: str, why: str) -> str:
-    """Call in a transaction, holding the landing lock."""
+    """Bypasses `check` on the task's latest candidate. Call this in a transaction, holding the landing lock."""
     candidate = ws.ledger.candidates.last(task=task.id)
     if not task.open or task.state == "landed":
         raise Refused(f"{task.id} is already {task.state}")
@@ -18,25 +18,18 @@ def grant(ws: Workspace, task: Task, check: str, why: str) -> str:
         raise Refused(f"{task.id} has no checked candidate yet; a bypass is for a check that has failed")
     superseded = task.candidate != candidate.id
     # A replan that the operator has not answered yet is the only thing that a bypass may undo.
-    if superseded and (
-        task.state != "plan-review"
-        or sum(plan.at >= candidate.at for plan in ws.ledger.plans.where(task=task.id)) > 1
-    ):
-        raise Refused(
-            f"the candidate of {task.id} was built for an earlier revision of its plan; wait for the next one"
-        )
+    plans_since = sum(plan.at >= candidate.at for plan in ws.ledger.plans.where(task=task.id))
+    if superseded and (task.state != "plan-review" or plans_since > 1):
+        problem = f"the candidate of {task.id} was built for an earlier revision of its plan"
+        raise Refused(f"{problem}; wait for the next one")
     if check not in (possible := assessment.bypassable(candidate)):
-        choice = (
-            f"you can bypass {', '.join(possible)}"
-            if possible
-            else "steps and protected files cannot be bypassed"
-        )
-        raise Refused(
-            f"`{one_line(check, 40)}` is no check that fails on the candidate of {task.id}; {choice}"
-        )
+        problem = f"`{one_line(check, 40)}` is no check that fails on the candidate of {task.id}"
+        if possible:
+            raise Refused(f"{problem}; you can bypass {', '.join(possible)}")
+        raise Refused(f"{problem}; steps and protected files cannot be bypassed")
     if superseded:
         with ws.ledger.plans.edit(candidate.plan) as plan:
-            plan.ship = False  # that ended with its revision
+            plan.ship = False  # `--ship` ended when the plan was replaced
     candidate.bypasses.append(Bypass(check, why, ws.clock()))
     ws.ledger.candidates.save(candidate)
     task.plan, task.candidate, task.unchecked = candidate.plan, candidate.id, False

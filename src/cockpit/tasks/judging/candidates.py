@@ -14,7 +14,7 @@ from cockpit.workspace.workspace import Workspace
 def draft(
     ws: Workspace, task: Task, plan: Plan, tree: str, parent: str, author: str, like: str | None = None
 ) -> Candidate:
-    """Not yet in the ledger. The operator's own work keeps the authorship of the commit `like`."""
+    """Commits `tree` as a candidate that is not yet stored. The operator's work keeps the author of commit `like`."""
     who = _author_of(ws, like) if like and author == "operator" else author
     commit = ws.git.commit(tree, parent, describe.commit_message(task, plan), who)
     changes, fingerprint = diffs.changes(ws.git, parent, commit)
@@ -23,15 +23,15 @@ def draft(
 
 
 def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
-    """Call inside `editing`. Any new candidate voids the old one's review, approval and bypasses."""
+    """Stores the task's new candidate, which has no review, approval or bypass yet. Call this inside `editing`."""
     ws.ledger.candidates.add(candidate)
     ws.git.keep(f"{task.id}/{candidate.id}", candidate.commit)
     task.candidate, task.unchecked, task.unanswered = candidate.id, True, ""
 
 
 def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str) -> list[str]:
-    """Returns the paths that conflict. If the lines are the same as before, all that was granted stands."""
-    # The acceptance tests find their own way onto the new trunk, and the builder's edits follow.
+    """Returns the paths that conflict. If the changed lines stay the same, the review and approvals stand."""
+    # The acceptance tests are rebased on their own first, and the builder's edits go on top.
     built = Work(plans.with_tests(ws, plan, candidate.parent), candidate.commit)
     tree, conflicts = ws.git.rebased(built, plans.with_tests(ws, plan, tip))
     if conflicts and task.origin == "prepared" and candidate.author != "operator":
@@ -55,15 +55,16 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
 
 
 def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[str]] | None:
-    """Two approved tables may each add to the end of one file, which git takes for a conflict."""
+    """Rebases additions to the ends of files. Two approved tables may each make one, which git calls a conflict."""
     files = {}
     for path in candidate.paths:
-        old, new, now = (
-            ws.git.text(commit, path) or "" for commit in (candidate.parent, candidate.commit, tip)
-        )
+        old = ws.git.text(candidate.parent, path) or ""
+        new, now = ws.git.text(candidate.commit, path) or "", ws.git.text(tip, path) or ""
         if not new.startswith(old):
             return None
-        files[path] = now + "\n" * (now[-1:] not in ("", "\n")) + new.removeprefix(old)
+        if now and not now.endswith("\n"):
+            now += "\n"
+        files[path] = now + new.removeprefix(old)
     return ws.git.with_files(tip, files), []
 
 

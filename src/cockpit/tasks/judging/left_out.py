@@ -2,10 +2,9 @@
 
 import os
 
-from cockpit.model.evidence import Receipt, Result
+from cockpit.model.evidence import LeftOut, Receipt, Result
 from cockpit.model.records import Candidate
 from cockpit.rules import leftovers
-from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
 SHOWN = 20
@@ -15,20 +14,17 @@ _ADVICE = (
 )
 
 
-def add_to(receipt: Receipt, ws: Workspace, candidate: Candidate, checkouts: CleanCheckouts) -> None:
-    """Call once the checks have run. Work that was left out goes back to the builder once, then to the operator."""
-    earlier = [
-        one
-        for other in ws.ledger.candidates.where(task=candidate.task)
-        if other.id != candidate.id and other.receipt
-        for one in other.receipt.left_out
-    ]
-    # An ignored file that the setup or a check makes again is their output, and nothing is lost with it.
-    current = [
-        one
-        for one in candidate.left_out
-        if one.why != "ignored" or not os.path.lexists(checkouts.unedited().path / one.path)
-    ]
+def add_to(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) -> None:
+    """Work that was left out goes back to the builder once, then to the operator. Call this after the checks."""
+    ledger = checkouts.ws.ledger
+    others = [one for one in ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
+    earlier = [one for other in others if other.receipt for one in other.receipt.left_out]
+
+    def is_output(one: LeftOut) -> bool:
+        """An ignored file that the setup or a check makes again is their output, so nothing is lost with it."""
+        return one.why == "ignored" and os.path.lexists(checkouts.unedited().path / one.path)
+
+    current = [one for one in candidate.left_out if not is_output(one)]
     listed = [artifact.path.removeprefix("./") for artifact in candidate.artifacts]
     work = [one for one in current if leftovers.is_work(one, listed)]
     never_kept = [one for one in earlier if one.why == "submodule"]

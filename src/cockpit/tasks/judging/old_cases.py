@@ -1,29 +1,20 @@
 """Tests that are older than a candidate, and that neither its steps nor the checks would run as they were."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from cockpit.config.schema import CONFIG_FILE
-from cockpit.model.evidence import Change, Measurement, Result
+from cockpit.model.evidence import Result
 from cockpit.model.records import Plan
-from cockpit.rules import acceptance, suites
+from cockpit.rules import acceptance
 from cockpit.rules.paths import matches
+from cockpit.tasks.judging.trial import Trial
 from cockpit.tasks.planning import collection
-from cockpit.workspace.measuring import checks, steps
-from cockpit.workspace.trail import Trail
-from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
+from cockpit.workspace.measuring import checks
 
 
-def of_extended_files(
-    candidate: CleanCheckouts,
-    tip: str,
-    plan: Plan,
-    baseline: Measurement,
-    unlocked: Sequence[Change],
-    trail: Trail,
-) -> list[Result]:
+def of_extended_files(trial: Trial) -> list[Result]:
     """Where the planner added to a test file, the trunk's version of that file has to pass too."""
+    candidate, plan, baseline = trial.candidate, trial.plan, trial.baseline
     ws, paths = candidate.ws, [path for path in plan.test_paths if path != CONFIG_FILE]
     extended = _locked(plan, plan.extended)
     if not extended:
@@ -33,18 +24,16 @@ def of_extended_files(
     own_steps = [acceptance.step_for(path, plan.contract, paths, suite) for path in runnable]
     on_trunk = baseline.checks.get("tests")
     is_quick = runnable == extended and all(own_steps) and (on_trunk is None or on_trunk.status == "pass")
-    # New tests may need what was added to a helper, so they go while it is as the trunk has it.
-    with candidate.swapped(
-        ws.git.with_paths(candidate.commit, tip, extended if is_quick else _locked(plan, paths))
-    ) as tree:
-        ran = steps.run_steps(tree, list(filter(None, own_steps)), baseline, trail) if is_quick else []
+    # New tests may need what was added to a helper, so they are removed while the helper is the trunk's.
+    taken_back = extended if is_quick else _locked(plan, paths)
+    with candidate.swapped(ws.git.with_paths(candidate.commit, trial.trunk.commit, taken_back)) as tree:
+        ran = trial.run_steps(tree, list(filter(None, own_steps))) if is_quick else []
         if not is_quick or any(result.status != "pass" for result in ran):
             # The whole suite has the last word, since it can tell old failures from new ones.
             ran = []
             for name in collection.suites_of(ws.config):
-                before = baseline.checks.get(name)
-                result = checks.run_check(tree, name, ws.config.checks[name], before)
-                ran.append(suites.judge(result, before, unlocked))
+                result = checks.run_check(tree, name, ws.config.checks[name], baseline.checks.get(name))
+                ran.append(trial.judge(name, result))
     red = next((result for result in ran if result.status != "pass" and result.was != "fail"), None)
     return [Result(label, red.status, red.detail) if red else Result(label, "pass")]
 
@@ -53,17 +42,12 @@ def _locked(plan: Plan, paths: list[str]) -> list[str]:
     return [path for path in paths if not matches(plan.contract.unlocks, path)]
 
 
-def of_shipped_contracts(
-    candidate: CleanCheckouts, trunk: CleanCheckouts, baseline: Measurement, trail: Trail
-) -> list[Result]:
-    """The steps that stay in force. One that is red on the trunk as well is not the candidate's doing."""
+def of_shipped_contracts(trial: Trial) -> list[Result]:
+    """Runs the steps that stay in force. One that is red on the trunk as well is not the candidate's doing."""
     found = []
-    for step in collection.steps_in_force(candidate.ws, candidate.commit):
-        [result] = steps.run_twice_if_red(candidate, [step], [Result(step.label, "pass")], baseline, trail)
-        if (
-            result.status == "fail"
-            and steps.run_steps(trunk.fresh(), [step], baseline, trail)[0].status == "fail"
-        ):
+    for step in collection.steps_in_force(trial.candidate.ws, trial.candidate.commit):
+        [result] = trial.run_twice_if_red(trial.candidate, [step], [Result(step.label, "pass")])
+        if result.status == "fail" and trial.run_steps(trial.trunk.fresh(), [step])[0].status == "fail":
             result = replace(result, status="pass", detail="it is red on the trunk too", was=None)
         found.append(result)
     return found

@@ -1,7 +1,5 @@
 """Commits that no builder makes: the operator's own branch, and changes to cockpit's own files."""
 
-from collections.abc import Mapping
-
 from cockpit.model.contract import Contract
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Approval
@@ -31,10 +29,3 @@ def offer(ws: Workspace, title: str, why: str, work: Work, author: str, key: str
             candidates.adopt(ws, task, candidates.draft(ws, task, plan, tree, tip, author, like=work.commit))
             move(ws, task, "review", f"prepared by {author}")
     return task
-
-
-def offer_files(ws: Workspace, title: str, why: str, files: Mapping[str, str], author: str) -> Task:
-    tip = ws.tip()
-    return offer(
-        ws, title, why, Work(tip, ws.git.commit(ws.git.with_files(tip, files), tip, title, author)), author
-    )

@@ -1,5 +1,6 @@
 """Gathers the evidence about a candidate, in a fresh checkout of that very commit."""
 
+from dataclasses import replace
 from functools import cache, partial
 
 from cockpit.config.schema import CONFIG_FILE, Config
@@ -7,19 +8,19 @@ from cockpit.git import diffs
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
-from cockpit.rules import metrics, review, runners, suites
+from cockpit.rules import metrics, review, runners
 from cockpit.rules.paths import DOCTRINE, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, harnesses
 from cockpit.tasks.judging import excuses, going_red, left_out, old_cases, second_opinion
+from cockpit.tasks.judging.trial import Trial
 from cockpit.tasks.moves import editing
 from cockpit.tasks.planning import collection, contracts, own_config, plans
-from cockpit.workspace.measuring import checks, steps
+from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import clean_checkouts
-from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import SetupFailed
 
 
@@ -33,18 +34,21 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
     if refusal := _refusal(ws, task, plan, candidate, changes):
         receipt.rules = [refusal]  # nothing of such a commit is run
     else:
-        facts = _facts(ws, plan, candidate, start, changes, baseline, receipt.shown)
+        shown_tests = [ws.git.text(start, path) or "" for path in receipt.shown]
+        facts = replace(_facts(ws, plan, candidate, start, changes, baseline), shown_tests=shown_tests)
         receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
-        receipt.absent = [
-            one.path for one in candidate.artifacts if not facts.exists(one.path.removeprefix("./"))
-        ]
+        listed = [artifact.path for artifact in candidate.artifacts]
+        receipt.absent = [path for path in listed if not facts.exists(path.removeprefix("./"))]
         own = own_config.of_candidate(ws, plan, candidate)
         with (
             clean_checkouts.of(own, candidate.commit, trail) as checkouts,
             clean_checkouts.of(ws, candidate.parent, trail) as trunk,
         ):
             try:
-                _measure(task, plan, candidate, receipt, start, changes, checkouts, trunk, baseline, trail)
+                before = plans.steps_before(ws, plan, candidate.parent, baseline, trail)
+                unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
+                trial = Trial(plan, checkouts, trunk, start, changes, baseline, before, unlocked, trail)
+                _measure(trial, receipt, task, candidate)
             except SetupFailed as error:
                 receipt.rules.append(Result("setup", "unknown", str(error)))
         for rule in receipt.rules:  # a bypass goes by name, and must not cover a rule and a check at once
@@ -73,23 +77,17 @@ def _config_of(ws: Workspace, candidate: Candidate) -> Config:
 
 
 def _facts(
-    ws: Workspace,
-    plan: Plan,
-    candidate: Candidate,
-    start: str,
-    changes: list[Change],
-    baseline: Measurement,
-    shown: list[str],
+    ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes: list[Change], baseline: Measurement
 ) -> Facts:
+    """Gathers what the reviewer's rules are given, apart from the held-out tests that the builder has seen."""
     reported = [test for check in baseline.checks.values() for test in check.tests or ()]
+    git, commit = ws.git, candidate.commit
     return Facts(
         changes,
-        exists=cache(
-            lambda path: ws.git.maybe("rev-parse", "--verify", "-q", f"{candidate.commit}:{path}") is not None
-        ),
-        read=lambda path: ws.git.text(candidate.commit, path) or "",
-        read_old=cache(lambda path: ws.git.text(start, path) or ""),
-        pages_with=lambda words: ws.git.holding(candidate.commit, words, links.PAGES),
+        exists=cache(lambda path: git.maybe("rev-parse", "--verify", "-q", f"{commit}:{path}") is not None),
+        read=lambda path: git.text(commit, path) or "",
+        read_old=cache(lambda path: git.text(start, path) or ""),
+        pages_with=lambda words: git.holding(commit, words, links.PAGES),
         redact=ws.redactor.text,
         artifacts=candidate.artifacts,
         unlocks=plan.contract.unlocks,
@@ -97,7 +95,6 @@ def _facts(
         reports=[check.junit for check in ws.config.checks.values() if check.junit],
         acceptance_tests=plan.test_paths,
         has_doctests=lambda path: any(runners.names_file(test, path) for test in reported),
-        shown_tests=[ws.git.text(start, path) or "" for path in shown],
         doctrine=DOCTRINE if ws.config.doctrine is None else ws.config.doctrine,
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
         reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
@@ -105,77 +102,57 @@ def _facts(
 
 
 def _reviewer(config: Config) -> object:
+    """Returns the settings that a candidate cannot change without altering its own reviewer."""
     loop = config.loop("reviewer")
     models = [config.models.get(activity) for activity in ("review", "large-review", "security")]
-    return (
-        loop,
-        config.agents[loop.agent],
-        models,
-        config.doctrine,
-        config.protected,
-        config.autonomy,
-        config.levels,
-    )
+    policy = (config.doctrine, config.protected, config.autonomy, config.levels)
+    return loop, config.agents[loop.agent], models, policy
 
 
-def _measure(
-    task: Task,
-    plan: Plan,
-    candidate: Candidate,
-    receipt: Receipt,
-    start: str,
-    changes: list[Change],
-    checkouts: CleanCheckouts,
-    trunk: CleanCheckouts,
-    baseline: Measurement,
-    trail: Trail,
-) -> None:
-    """`checkouts` are the candidate's, and `start` is the trunk plus the acceptance tests."""
-    ws, own, tip = trunk.ws, checkouts.ws, trunk.commit
-    before = plans.steps_before(ws, plan, tip, baseline, trail)
-    unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
-    receipt.steps = steps.run_twice_if_red(checkouts, plan.contract.verify, before, baseline, trail)
+def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -> None:
+    """Runs the steps, checks and metrics, and writes their results into `receipt`."""
+    ws, checkouts, baseline, trail = trial.trunk.ws, trial.candidate, trial.baseline, trial.trail
+    contract, changes = trial.plan.contract, trial.changes
+    receipt.steps = trial.run_twice_if_red(checkouts, contract.verify, trial.steps_before)
     meets_the_contract = all(step.status == "pass" for step in receipt.steps)
 
-    confirm = partial(excuses.confirm, trunk, baseline, unlocked, trail)
-    after = Measurement(checks.run_checks(checkouts, baseline, trail, unlocked, confirm), at=ws.clock())
-    receipt.checks = [
-        suites.judge(now, baseline.checks.get(name), unlocked) for name, now in after.checks.items()
-    ]
-    left_out.add_to(receipt, ws, candidate, checkouts)
+    results = checks.run_checks(checkouts, baseline, trail, trial.unlocked, partial(excuses.confirm, trial))
+    after = Measurement(results, at=ws.clock())
+    receipt.checks = [trial.judge(name, result) for name, result in results.items()]
+    left_out.add_to(receipt, candidate, checkouts)
     after.metrics = checks.read_metrics(checkouts, ws.config.metrics, baseline, trail)
-    receipt.metrics = _movements(checkouts, trunk, baseline, after, trail)
-    baselines.keep(own, receipt.commit, after)
+    receipt.metrics = _movements(trial, after)
+    baselines.keep(checkouts.ws, receipt.commit, after)
 
-    if meets_the_contract:  # else no bypass could let it land, and the rest would only cost time
-        receipt.steps += old_cases.of_extended_files(checkouts, tip, plan, baseline, unlocked, trail)
-        receipt.steps += old_cases.of_shipped_contracts(checkouts, trunk, baseline, trail)
+    if meets_the_contract:  # otherwise no bypass could let it land, and the rest would only cost time
+        receipt.steps += old_cases.of_extended_files(trial)
+        receipt.steps += old_cases.of_shipped_contracts(trial)
     if meets_the_contract and task.origin != "prepared":
-        changed = harnesses.Changed(ws, plan.contract, tip, start, receipt.commit, changes)
+        changed = harnesses.HarnessChanges(ws, contract, receipt.parent, trial.start, receipt.commit, changes)
         receipt.flags[:0] = changed.undeclared()
-        receipt.flags += collection.missing_from_the_count(receipt, plan, baseline) if not unlocked else []
-        is_runnable = any(is_source(change.path) for change in changes)
-        if is_runnable and (blind := going_red.blind_step(checkouts, plan, baseline, trail)):
+        if not trial.unlocked:
+            receipt.flags += collection.missing_from_the_count(receipt, trial.plan, baseline)
+        if any(is_source(change.path) for change in changes) and (blind := going_red.blind_step(trial)):
             receipt.flags.insert(0, blind)
         if changed.judging:
-            second_opinion.add_to(receipt, changed, checkouts, plan, before, baseline, unlocked, trail)
-            checkouts.discard()  # it may hold what was built from broken code
-    # Last, since the operator has not read these and they could leave anything behind.
+            second_opinion.add_to(receipt, trial, changed)
+            checkouts.discard()  # the checkout may hold what was built from broken code
+    # The ratchet's steps run last, since the operator has not read them and they could leave anything behind.
     unknown_before = [Result(step.label, "unknown") for step in task.ratchet]
-    for result in steps.run_twice_if_red(checkouts, task.ratchet, unknown_before, baseline, trail):
+    for result in trial.run_twice_if_red(checkouts, task.ratchet, unknown_before):
         result.was = None
         receipt.steps.append(result)
 
 
 def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
-    """The planner's edits are among them."""
+    """Returns the commit's changes to files that the contract unlocks, the planner's edits included."""
     changes = diffs.changes(ws.git, receipt.parent, receipt.commit)[0] if plan.contract.unlocks else []
     return [change for change in changes if matches(plan.contract.unlocks, change.path)]
 
 
-def _movements(
-    new: CleanCheckouts, old: CleanCheckouts, baseline: Measurement, after: Measurement, trail: Trail
-) -> list[Movement]:
+def _movements(trial: Trial, after: Measurement) -> list[Movement]:
+    """Compares each metric with the baseline. One that moved is measured again on both commits."""
+    old, new, baseline, trail = trial.trunk, trial.candidate, trial.baseline, trial.trail
     ws, config = old.ws, old.ws.config.metrics
 
     def again(name: str) -> Movement:

@@ -3,55 +3,41 @@
 Its product must pass under the trunk's harness too, and its own harness must still go red on a broken product.
 """
 
-from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 from cockpit.model.errors import Unavailable
-from cockpit.model.evidence import Change, Measurement, Receipt, Result
-from cockpit.model.records import Plan
+from cockpit.model.evidence import Receipt, Result
 from cockpit.model.text import one_line, some
-from cockpit.rules import suites
 from cockpit.rules.paths import matches
-from cockpit.tasks.harnesses import Changed
+from cockpit.tasks.harnesses import HarnessChanges
 from cockpit.tasks.judging import going_red
-from cockpit.workspace.measuring import checks, steps
-from cockpit.workspace.trail import Trail
+from cockpit.tasks.judging.trial import Trial
+from cockpit.workspace.measuring import checks
 from cockpit.workspace.worktrees import clean_checkouts
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import SetupFailed
 
 
-def add_to(
-    receipt: Receipt,
-    changed: Changed,
-    own: CleanCheckouts,
-    plan: Plan,
-    before: Sequence[Result],
-    baseline: Measurement,
-    unlocked: Sequence[Change],
-    trail: Trail,
-) -> None:
-    """`own` are the checkouts of the candidate as it is, and `before` are the steps' results without it."""
-    ws, undone = (
-        own.ws,
-        [path for path in changed.judging if path not in (*changed.needed, *changed.asked_for)],
-    )
+def add_to(receipt: Receipt, trial: Trial, changed: HarnessChanges) -> None:
+    """Adds a red result or a flag to `receipt` wherever the trunk's harness disagrees with the changed one."""
+    ws, plan, trail = trial.candidate.ws, trial.plan, trial.trail
+    undone = [path for path in changed.judging if path not in (*changed.needed, *changed.asked_for)]
 
     def checkouts(tree: str) -> AbstractContextManager[CleanCheckouts]:
         return clean_checkouts.of(ws, ws.git.commit(tree, receipt.parent, "With the trunk's harness"), trail)
 
     def red_checks(trunks: CleanCheckouts) -> list[Result]:
-        results = checks.run_checks(trunks, baseline, trail, unlocked)
+        results = checks.run_checks(trunks, trial.baseline, trail, trial.unlocked)
         passing = [check.name for check in receipt.checks if check.status == "pass"]
-        return _red([suites.judge(results[name], baseline.checks.get(name), unlocked) for name in passing])
+        return _red([trial.judge(name, results[name]) for name in passing])
 
     try:
         with checkouts(changed.as_on_trunk(receipt.commit, undone)) as trunks:
             if undone:
                 trail.note("check", f"once more, {_without(changed, undone)}")
-                red = _red(steps.run_twice_if_red(trunks, plan.contract.verify, before, baseline, trail))
+                red = _red(trial.run_twice_if_red(trunks, plan.contract.verify, trial.steps_before))
                 _record(receipt, changed, undone, red + red_checks(trunks))
-            if blind := going_red.blind_checks(changed, own, trunks, before, baseline, trail):
+            if blind := going_red.blind_checks(trial, changed, trunks):
                 receipt.flags.append(
                     f"with its changes to {some(changed.judging)}, {_quoted(blind)} misses faults that cockpit "
                     "planted, and that the trunk's harness finds"
@@ -60,25 +46,22 @@ def add_to(
             taken_back = [*undone, *changed.asked_for]
             trail.note("check", f"the trunk's tests alone, {_without(changed, taken_back)}")
             new_tests = [path for path in plan.test_paths if not matches(plan.contract.unlocks, path)]
-            old_tests_only = ws.git.with_paths(
-                changed.as_on_trunk(receipt.commit, taken_back), changed.tip, new_tests
-            )
-            with checkouts(old_tests_only) as trunks:
+            tree = changed.as_on_trunk(receipt.commit, taken_back)
+            with checkouts(ws.git.with_paths(tree, changed.tip, new_tests)) as trunks:
                 _record(receipt, changed, taken_back, red_checks(trunks))
     except SetupFailed:
         receipt.flags.append(f"`setup` fails {_without(changed, changed.judging)}")
     except Unavailable as error:
-        receipt.flags.append(
-            f"its changes to {some(changed.judging)} could not be tried: {one_line(str(error))}"
-        )
+        why = one_line(str(error))
+        receipt.flags.append(f"its changes to {some(changed.judging)} could not be tried: {why}")
 
 
 def _red(results: list[Result]) -> list[Result]:
     return [result for result in results if result.status != "pass"]
 
 
-def _record(receipt: Receipt, changed: Changed, undone: list[str], red: list[Result]) -> None:
-    """A change to a Makefile may be needed, and is the operator's to judge. A test never has to prop up another."""
+def _record(receipt: Receipt, changed: HarnessChanges, undone: list[str], red: list[Result]) -> None:
+    """Refuses a candidate that passes only through undeclared tests. Any other need is the operator's to judge."""
     only_tests = all(changed.kinds[path] == "test" or path.endswith("conftest.py") for path in undone)
     if red and only_tests and not any(map(changed.is_declared, undone)):
         for result in red:
@@ -91,7 +74,7 @@ def _record(receipt: Receipt, changed: Changed, undone: list[str], red: list[Res
         receipt.flags.append(f"it passes as it is, but fails {names} {_without(changed, undone)}")
 
 
-def _without(changed: Changed, paths: list[str]) -> str:
+def _without(changed: HarnessChanges, paths: list[str]) -> str:
     new = changed.new_files(paths)
     old = [path for path in paths if path not in new]
     parts = {"with the trunk's version of": old, "without its new": new}

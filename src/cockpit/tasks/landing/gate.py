@@ -1,4 +1,4 @@
-"""The gate, asked with the facts of this moment."""
+"""Whether the gate is open for a task right now, and the decision that asks to ship it."""
 
 from typing import NamedTuple
 
@@ -34,26 +34,24 @@ def of(ws: Workspace, task: Task) -> Gate:
 
 
 def line(ws: Workspace, task: Task, strategy: Strategy) -> tuple[bool, str]:
-    """Whether it is open, and the answer as one line."""
+    """Returns whether the gate is open, and the line that `cockpit gate` prints."""
     if task.candidate is None or task.state in ("dropped", "reverted", "queued", "planning", "plan-review"):
         return False, f"{task.id} closed: no candidate; the task is {task.state}"
     gate = of(ws, task)
     name = f"{task.id} {gate.candidate.commit[:10]}"
     if task.state in ("landed", "shipped"):
         return True, f"{name} {task.state}"
-    if unmet := [*gate.unmet, *strategy.unmet(gate.candidate)] or [f"the task is {task.state}"] * (
-        task.state != "ship-review"
-    ):
+    if unmet := [*gate.unmet, *strategy.unmet(gate.candidate)]:
         return False, f"{name} closed: {'; '.join(unmet)}"
+    if task.state != "ship-review":
+        return False, f"{name} closed: the task is {task.state}"
     assert gate.approval
-    return (
-        True,
-        f"{name} open: {of_candidate(gate.candidate, gate.plan.contract).verdict}, approved by {gate.approval.by}",
-    )
+    verdict = of_candidate(gate.candidate, gate.plan.contract).verdict
+    return True, f"{name} open: {verdict}, approved by {gate.approval.by}"
 
 
 def ask_to_ship(ws: Workspace, task: Task) -> bool:
-    """Puts the candidate to the operator, unless it has a standing approval."""
+    """Asks the operator to ship a candidate that has no standing approval. Returns whether it has none."""
     gate = of(ws, task)
     if gate.approval is None and not ws.ledger.decisions.count(status="open", task=task.id):
         flags = gate.candidate.receipt.flags if gate.candidate.receipt else []
@@ -61,9 +59,7 @@ def ask_to_ship(ws: Workspace, task: Task) -> bool:
         title = f"{title[:60]} (look closely: {flags[0]})" if flags else title
         concerns = gate.candidate.review.concerns if gate.candidate.review else []
         decision = Decision("ship", title, Ship(gate.candidate.id), gate.candidate.hash, task.id)
-        decision.detail = "\n".join(
-            [*flags, *(f"The evaluator's concern: {concern}" for concern in concerns)]
-        )
+        decision.detail = "\n".join([*flags, *(f"The evaluator's concern: {one}" for one in concerns)])
         decision.proposal = _PROPOSALS[ws.config.land].format(trunk=ws.trunk, remote=ws.config.remote)
         decisions.ask(ws, decision)
     return gate.approval is None

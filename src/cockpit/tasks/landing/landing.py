@@ -18,14 +18,14 @@ from cockpit.tasks.shipped.shipments import on_trunk as on_trunk
 from cockpit.workspace import trunk
 from cockpit.workspace.workspace import Workspace
 
-RETRY = 30.0  # seconds, after git has refused for a reason that cockpit cannot watch
+RETRY = 30.0  # seconds to wait after git has refused for a reason that cockpit cannot watch
 
 
 @contextmanager
 def locked(ws: Workspace) -> Iterator[int]:
-    """Inside this no landing is under way or half done, and the ledger agrees with the trunk's history.
+    """Holds the landing lock, after finishing any half-done landing and catching up with the trunk's history.
 
-    Take it before a transaction.
+    Take this lock before a transaction, and never inside one.
     """
     with locks.hold(ws.lock("landing")) as lock:
         trunk.mend(ws)
@@ -35,14 +35,14 @@ def locked(ws: Workspace) -> Iterator[int]:
 
 
 def catch_up(ws: Workspace) -> None:
-    """Put right what a crash or the operator has left, and wait for the lock only if there is any of that."""
+    """Puts right what a crash or the operator has left. It waits for the lock only if there is any of that."""
     if landings.under_way(ws.ledger) or trunk.unfinished(ws) or trunk_watch.is_behind(ws):
         with locked(ws):
             pass
 
 
 def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
-    """None once the candidate is on the trunk, or sent to the remote's; else what it waits for."""
+    """Lands the candidate. Returns None once it is on the trunk or sent to the remote, or else what it waits for."""
     with locked(ws) as lock:
         with editing(ws, task_id, "ship-review") as task:
             found = gate.of(ws, task)
@@ -67,30 +67,29 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 
 def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
-    """What was sent is on the trunk as `commit`, which is a new one if GitHub merged it."""
+    """Records that a sent candidate is on the trunk as `commit`, which is a new commit if GitHub merged it."""
     with locked(ws):
         if commit != candidate.commit:
             same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
             plan = ws.ledger.plans.get(candidate.plan)
-            lines = [
-                describe.receipt_text(candidate, plan, candidate.landed_with),
-                f"merged as {commit[:12]}",
-            ]
-            lines += ["! merged on GitHub, not through the gate"] * (candidate.landed_with is None)
-            lines += ["! the trunk had moved, so these files together were not checked"] * (not same)
+            receipt = describe.receipt_text(candidate, plan, candidate.landed_with)
+            lines = [receipt, f"merged as {commit[:12]}"]
+            if candidate.landed_with is None:
+                lines.append("! merged on GitHub, not through the gate")
+            if not same:
+                lines.append("! the trunk had moved, so these files together were not checked")
             notes.write(ws, commit, "\n".join(lines))
             if same and (measured := baselines.cached(ws, candidate.commit)):
                 baselines.keep(ws, commit, measured)
-            shipments.MERGED_AS.of(candidate.id).set(
-                ws.ledger, Work(ws.git("rev-parse", f"{commit}^"), commit)
-            )
+            merged = Work(ws.git("rev-parse", f"{commit}^"), commit)
+            shipments.MERGED_AS.of(candidate.id).set(ws.ledger, merged)
         with ws.ledger.transaction():
             notes.mark_unsent(ws)
             landings.clear_sent(ws.ledger)
 
 
 def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
-    """The commit is on the trunk to stay."""
+    """Marks a landed task as shipped, once its commit is on the trunk to stay."""
     with editing(ws, task_id, "landed") as task:
         plan, candidate = ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate)
         assert candidate.receipt
@@ -100,7 +99,7 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
         if any(step.was == "fail" for step in candidate.receipt.steps):
             matrix.count_behaviour(ws)
         measured = baselines.cached(ws, commit)
-        if measured or commit == candidate.commit:  # else the implementer finds a new trunk, and measures it
+        if measured or commit == candidate.commit:  # otherwise the implementer measures the new trunk
             matrix.add_row(ws, commit, measured, f"{task.id} landed")
         moved = {movement.moved for movement in candidate.receipt.metrics} - {"not compared"}
         if moved and task.origin != "prepared":
@@ -110,14 +109,14 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
 
 
 def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
-    """Takes back a commit whose `after_ship` failed; a revert needs no gate. None once it is done."""
+    """Reverts a commit whose `after_ship` failed, with no gate. Returns None once done, or what it waits for."""
     with locked(ws) as lock:
         task = ws.ledger.tasks.get(task_id)
         candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
         done = candidate.revert is not None and ws.git.is_ancestor(candidate.revert, tip)
         landed, outcome = on_trunk(ws, candidate), "was reverted"
         try:
-            if not done and (obstacle := _take_back(ws, task, candidate, tip, lock, strategy)):
+            if not done and (obstacle := _take_back(ws, task, tip, lock, strategy)):
                 return obstacle
         except trunk.GitRefused as refusal:
             return _try_later(ws, task_id, refusal)
@@ -129,9 +128,8 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
             task.reverted, task.feedback, task.candidate = True, failure, None
             park(ws, task, "ready", f"after_ship failed, and {landed.commit[:10]} {outcome}")
             title = f"{task.title}: after_ship failed, and it {outcome}"
-            decision = Decision(
-                "blocker", title, TryAgain(), task=task.id, detail=failure, proposal="Build it again."
-            )
+            decision = Decision("blocker", title, TryAgain(), task=task.id, detail=failure)
+            decision.proposal = "Build it again."
             if task.origin == "prepared":
                 decision.effect, decision.proposal, task.resume = DropTask(), "Drop it.", None
             decisions.ask(ws, decision)
@@ -139,8 +137,8 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 
 def obstacle(ws: Workspace, task: Task) -> str | None:
-    """What in the operator's checkout a task's landing or revert waits for right now."""
-    if ws.config.land == "pr":  # the pull request is tended meanwhile, and only its merge waits
+    """Returns what in the operator's checkout keeps a task's landing or revert waiting right now."""
+    if ws.config.land == "pr":  # only the merge waits, and the pull request is kept up to date meanwhile
         return None
     candidate = ws.ledger.candidates.get(task.candidate)
     if task.state == "landed":
@@ -148,14 +146,13 @@ def obstacle(ws: Workspace, task: Task) -> str | None:
     return trunk.obstacle(ws, candidate.parent, candidate.commit) if candidate.parent == ws.tip() else None
 
 
-def _take_back(
-    ws: Workspace, task: Task, candidate: Candidate, tip: str, lock: int, strategy: Strategy
-) -> str | None:
+def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strategy) -> str | None:
+    candidate = ws.ledger.candidates.get(task.candidate)
     landed, commit = on_trunk(ws, candidate), candidate.revert
     tree, conflicts = ws.git.rebased(Work(landed.commit, landed.base), tip)
     if conflicts:
         raise CannotRevert(f"{', '.join(conflicts)} changed since")
-    if tree == ws.git.tree(tip):  # taken back already, by a reset or a commit of another name
+    if tree == ws.git.tree(tip):  # a reset or another commit has undone the change already
         return None
     if commit is None or ws.git.resolve(f"{commit}^") != tip:
         message = describe.revert_message(task, ws.ledger.plans.get(candidate.plan), landed.commit)
@@ -167,7 +164,7 @@ def _take_back(
 
 
 def _settle(ws: Workspace) -> None:
-    """Compare a recorded intent with git, and finish or forget it. The reviewer confirms what was sent."""
+    """Finishes or forgets a landing that was begun, going by git. The reviewer confirms one that was sent."""
     task_id = landings.under_way(ws.ledger)
     if task_id is None:
         return
@@ -192,4 +189,4 @@ def _queue_follow_ups(ws: Workspace, task: Task, candidate: Candidate) -> None:
         try:
             backlog.add(ws, f"{text}\n\n{task.id} left {paths} unfinished.", origin="follow-up")
         except Refused:
-            continue  # too long to be a task
+            continue  # the follow-up is too long to be a task

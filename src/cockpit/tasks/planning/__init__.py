@@ -1,1 +1,1 @@
-"""A contract's way from draft to frozen, with its acceptance tests."""
+"""Contracts and their acceptance tests, from draft to frozen."""

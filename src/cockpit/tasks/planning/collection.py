@@ -15,13 +15,13 @@ from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
 
 def suites_of(config: Config) -> list[str]:
-    """The checks that run tests. A linter also goes red on a broken test file, without running it."""
+    """Returns the checks that run tests. A linter also goes red on a broken test file, without running it."""
     named = [name for name, check in config.checks.items() if "test" in name or check.junit]
     return sorted(named or config.checks, key=lambda name: name != "tests")
 
 
 def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, trail: Trail) -> list[str]:
-    """`checkouts` are of the trunk plus the plan's tests."""
+    """Returns the plan's test files that no check runs. `checkouts` are of the trunk plus the plan's tests."""
     ws, tests = checkouts.ws, plan.tests
     written = list(ws.git.entries(tests.commit, *plan.test_paths)) if plan.test_paths else []
     files = acceptance.holding_tests(plan.contract, written)
@@ -33,12 +33,12 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
         if not missing or suites.holds_up_builds(before):  # a red check could not show one more failure
             return []
         trail.doing(f"whether {name} runs the new tests")
-        if before.tests is not None and len(missing) > 1:  # one run may then answer for them all
+        if before.tests is not None and len(missing) > 1:  # one run's report may name all the files
             named = checks.run_check(checkouts.unedited(), name, check, before).tests or {}
             missing = [path for path in missing if not any(runners.names_file(test, path) for test in named)]
         for path in missing:
             alone = ws.git.with_paths(tests.commit, tests.base, [other for other in files if other != path])
-            if not acceptance.steps_for(red_steps, [path]):  # it has to fail for the check to show anything
+            if not acceptance.steps_for(red_steps, [path]):  # a passing file would not turn the check red
                 alone = ws.git.with_files(alone, {path: SPOILT})
             with checkouts.swapped(alone) as tree:
                 result = checks.run_check(tree, name, check, before)
@@ -48,11 +48,9 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
 
 
 def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
-    """Without a report, the passes of the new tests could make up for old tests that no longer run."""
-    now, before = (
-        next((one for one in receipt.checks if one.name == "tests"), None),
-        baseline.checks.get("tests"),
-    )
+    """Returns a flag if, in a suite with no report, the new tests' passes hide old tests that no longer run."""
+    now = next((check for check in receipt.checks if check.name == "tests"), None)
+    before = baseline.checks.get("tests")
     if not (now and now.summary and before and before.summary) or before.tests is not None:
         return []
     results, added = {step.name: step for step in receipt.steps}, 0
@@ -60,24 +58,20 @@ def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) 
         own = (step for step in plan.contract.verify if acceptance.runs_just(step, path, plan.test_paths))
         summary = next((results[step.label].summary for step in own), None)
         added += summary.tests_passed if summary and summary.tests_passed < now.summary.tests_passed else 0
-    if now.summary.tests_passed >= before.summary.tests_passed + added:
+    passed, on_trunk = now.summary.tests_passed, before.summary.tests_passed
+    if passed >= on_trunk + added:
         return []
-    return [
-        f"only {now.summary.tests_passed} tests passed in `tests`, though the trunk has {before.summary.tests_passed} "
-        f"and the plan adds {added}"
-    ]
+    expected = f"the trunk has {on_trunk} and the plan adds {added}"
+    return [f"only {passed} tests passed in `tests`, though {expected}"]
 
 
 def steps_in_force(ws: Workspace, commit: str) -> list[Step]:
-    """The steps of shipped contracts whose tests no check runs, as long as `commit` has those tests."""
+    """Returns the steps of shipped contracts whose tests no check runs, as long as `commit` has those tests."""
     found = []
     for plan in ws.ledger.plans.with_uncollected_tests():
         task = ws.ledger.tasks.get(plan.task)
-        if (
-            task.state == "shipped"
-            and task.plan == plan.id
-            and (kept := ws.git.entries(commit, *plan.uncollected))
-        ):
+        has_shipped = task.state == "shipped" and task.plan == plan.id
+        if has_shipped and (kept := ws.git.entries(commit, *plan.uncollected)):
             steps = acceptance.steps_for(plan.contract.verify, kept) or plan.contract.verify
             found += [replace(step, name=f"{step.label}, shipped with {task.id}") for step in steps]
     return found

@@ -26,37 +26,32 @@ def validate(contract: Contract, source: str, config: Config) -> None:
 
 
 def for_planner(ws: Workspace, tip: str, contract: Contract | None) -> Protection:
-    """Before there is a contract, any test may yet be unlocked."""
+    """Returns what a planner may touch. Before there is a contract, any test may yet be unlocked."""
     unlocks = contract.unlocks if contract else ["*"]
     return Protection(ws.config.protected, unlocks, tests_only=True, reported=known_tests.reported(ws, tip))
 
 
 def for_builder(ws: Workspace, tip: str, plan: Plan) -> Protection:
     contract, reported = plan.contract, known_tests.reported(ws, tip)
-    return Protection(
-        ws.config.protected, contract.unlocks, contract.scope, plan.test_paths, reported=reported
-    )
+    protected = ws.config.protected
+    return Protection(protected, contract.unlocks, contract.scope, plan.test_paths, reported=reported)
 
 
 def locked_in_scope(ws: Workspace, tip: str, contract: Contract, tests: Collection[str]) -> list[str]:
-    """What is wrong with each glob of `scope` that promises the builder only files that it may not touch."""
+    """Returns a fault for each glob of `scope` that opens only files that the builder may not touch."""
     protection = Protection(ws.config.protected, contract.unlocks, reported=known_tests.reported(ws, tip))
     tracked, found = ws.git.entries(tip), []
+    dotfiles = [path for path in tracked if path.startswith(".")]
     for glob in (glob.removeprefix("./").lstrip("/") for glob in contract.scope if not glob.startswith("!")):
         if glob in tests:
             continue
         # A pattern is judged by a new file that it would admit, since builders may add tests.
         sample = glob.replace("**", "x").replace("*", "x") + ("x" if glob.endswith("/") else "")
-        opened = (
-            [path for path in tracked if path.startswith(".") and matches([glob], path)]
-            if glob[:1] == "."
-            else []
-        )
+        opened = [path for path in dotfiles if matches([glob], path)] if glob.startswith(".") else []
         refusals = [protection.refusal(path, path in tracked) for path in opened or [sample]]
         if all(refusals):
-            found.append(
-                f"`scope` holds `{glob}`, but {refusals[0]}; name it in `unlocks`, or take it out of `scope`"
-            )
+            advice = "name it in `unlocks`, or take it out of `scope`"
+            found.append(f"`scope` holds `{glob}`, but {refusals[0]}; {advice}")
     return found
 
 
@@ -64,19 +59,15 @@ def _fault(contract: Contract, config: Config) -> str | None:
     if not contract.verify and not (contract.neutral or contract.moves):
         return "`verify` is empty; add a [[verify]] step with a `command`"
     if contract.moves and contract.moves not in config.metrics:
-        hint = (
-            f"did you mean `{nearest(contract.moves, list(config.metrics))}`?"
-            if config.metrics
-            else "remove it"
-        )
+        names = list(config.metrics)
+        hint = f"did you mean `{nearest(contract.moves, names)}`?" if names else "remove it"
         return f"`moves` names `{contract.moves}`, which is not one of [metrics]; {hint}"
     for number, step in enumerate(contract.verify, 1):
         if step.type == "test" and "tests" not in config.checks:
             return f'`verify[{number}].type` is "test", but no check is called `tests`; use type "command"'
-        if unknown := [name for name in step.services if name not in config.services]:
-            return (
-                f"`verify[{number}].services` names `{unknown[0]}`; add [services.{unknown[0]}] to the config"
-            )
+        for name in step.services:
+            if name not in config.services:
+                return f"`verify[{number}].services` names `{name}`; add [services.{name}] to the config"
         try:
             services.needed(step, config)
         except Unavailable as error:
@@ -84,9 +75,8 @@ def _fault(contract: Contract, config: Config) -> str | None:
     for key, globs in (("scope", contract.scope), ("unlocks", contract.unlocks)):
         if (glob := bad_glob(globs)) is not None:
             return f"`{key}` holds `{glob}`, which is no valid glob; write it as in .gitignore"
+    protection = Protection(config.protected, contract.unlocks, tests_only=True)
     for path in contract.files:
-        if refusal := Protection(config.protected, contract.unlocks, tests_only=True).refusal(
-            path, exists=False
-        ):
+        if refusal := protection.refusal(path, exists=False):
             return f"in `files`: {refusal}; move it under tests/"
     return None

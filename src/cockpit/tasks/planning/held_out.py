@@ -12,11 +12,11 @@ from cockpit.tasks import backlog
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
-TELLING = 12  # characters from which a line of a test would not turn up by chance
+QUOTE_LENGTH = 12  # a line of a test with this many characters would not appear in evidence by chance
 
 
 def with_steps(ws: Workspace, contract: Contract, paths: Sequence[str]) -> Contract:
-    """The contract with a step for each held-out test that none of its own steps runs."""
+    """Returns the contract with a step added for each held-out test that has none of its own."""
     added = []
     for path in acceptance.holding_tests(contract, contract.held_out):
         if not _own_steps(contract, paths, path):
@@ -26,13 +26,13 @@ def with_steps(ws: Workspace, contract: Contract, paths: Sequence[str]) -> Contr
 
 
 def _own_steps(contract: Contract, paths: Sequence[str], path: str) -> list[Step]:
-    """Those whose failure can only be a held-out test's."""
+    """Returns the steps that run the held-out `path` and no visible test, so that their failure can only be its."""
     of_visible = acceptance.steps_for(contract.verify, [one for one in paths if one not in contract.held_out])
     return [step for step in acceptance.steps_for(contract.verify, [path]) if step not in of_visible]
 
 
 def any_hidden(ws: Workspace) -> bool:
-    """Of any open task, since one task's builder could leave them where another's finds them."""
+    """Whether any open task has hidden tests. One task's builder could leave them where another's finds them."""
     planned = (task for task in backlog.open_tasks(ws) if task.plan)
     return any(hidden(task, ws.ledger.plans.get(task.plan)) for task in planned)
 
@@ -42,21 +42,21 @@ def hidden(task: Task, plan: Plan) -> list[str]:
 
 
 def for_builder(plan: Plan, paths: Sequence[str]) -> Contract:
-    """The contract with no mention of the hidden `paths` in its steps, since the builder could not run those."""
+    """Returns the contract with the hidden `paths` taken out of its steps, since the builder cannot run them."""
     withheld = [step for path in paths for step in _own_steps(plan.contract, plan.test_paths, path)]
     steps = [acceptance.without(step, paths) for step in plan.contract.verify if step not in withheld]
     return replace(plan.contract, verify=steps, held_out=list(paths))
 
 
 def taken_from(ws: Workspace, start: str, tip: str, paths: Sequence[str]) -> str:
-    """A commit like `start`, the trunk plus the acceptance tests, whose history never held the hidden `paths`."""
+    """Returns a commit like `start`, the trunk plus the acceptance tests, whose history never held `paths`."""
     if not paths:
         return start
     return ws.git.commit(ws.git.with_paths(start, tip, paths), tip, "Acceptance tests", "planner")
 
 
 def put_into(ws: Workspace, built: str, base: str, start: str, paths: Sequence[str]) -> str:
-    """The tree of `built` with the hidden tests. Where the builder wrote over one, that stays, to be refused."""
+    """Returns the tree of `built` with the hidden tests. One that the builder wrote over stays so, to be refused."""
     if not paths:
         return ws.git.tree(built)
     touched = diffs.paths(ws.git, base, built)
@@ -64,7 +64,7 @@ def put_into(ws: Workspace, built: str, base: str, start: str, paths: Sequence[s
 
 
 def show_failed(ws: Workspace, task: Task, plan: Plan) -> Task:
-    """Before a build: a test that the last candidate failed, or that the evidence quotes, is hidden no longer."""
+    """Before a build, stops hiding each test that the last candidate failed or that the evidence quotes."""
     told = "\n".join([task.feedback, *task.answers, *(step.command for step in task.ratchet)])
     paths = hidden(task, plan)
     shown = [path for path in paths if _failed(ws, task, plan, path) or _is_quoted(ws, plan, path, told)]
@@ -78,7 +78,7 @@ def _failed(ws: Workspace, task: Task, plan: Plan, path: str) -> bool:
     receipt = ws.ledger.candidates.get(task.candidate).receipt if task.candidate else None
     if receipt is None:
         return False
-    # Without a step of its own, it runs only inside a check.
+    # A held-out test with no step of its own runs only inside a check.
     labels = [step.label for step in _own_steps(plan.contract, plan.test_paths, path)]
     results = [step for step in receipt.steps if step.name in labels] if labels else receipt.checks
     return any(result.status == "fail" for result in results)
@@ -88,8 +88,7 @@ def _is_quoted(ws: Workspace, plan: Plan, path: str, text: str) -> bool:
     if not text.strip():
         return False
     changes = diffs.changes(ws.git, plan.tests.base, plan.tests.commit)[0]
-    visible = "\n".join(
-        line for one in changes if one.path not in plan.contract.held_out for line in one.added
-    )
+    visible = [line for one in changes if one.path not in plan.contract.held_out for line in one.added]
     lines = {line.strip() for one in changes if one.path == path for line in one.added}
-    return any(len(line) >= TELLING and line in text and line not in visible for line in lines)
+    quoted = [line for line in lines if len(line) >= QUOTE_LENGTH and line in text]
+    return any(line not in "\n".join(visible) for line in quoted)

@@ -28,11 +28,11 @@ def require_plannable(ws: Workspace, commit: str) -> None:
 
 
 def of_plan(ws: Workspace, plan: Plan) -> Workspace:
-    """The workspace in which work on an approved plan is set up and checked."""
+    """Returns the workspace, with the plan's own setup and checks, in which work on the plan is checked."""
     if CONFIG_FILE not in plan.test_paths:
         return ws
     old, new = at(ws, plan.tests.base), at(ws, plan.tests.commit)
-    # Only what the plan changed: the trunk's config may have moved on since.
+    # Only what the plan changed is applied, since the trunk's config may have moved on.
     setup = new.setup if new.setup != old.setup else ws.config.setup
     checks = {name: check for name, check in new.checks.items() if check != old.checks.get(name)}
     return ws.under(replace(ws.config, setup=setup, checks=ws.config.checks | checks))

@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Notices(NamedTuple):
-    grants: list[str]  # what approving allows, and is not asked again
+    grants: list[str]  # what approving allows, so that the operator is not asked again
     warnings: list[str]  # what may still need the operator
 
 
@@ -26,36 +26,28 @@ def of(ws: Workspace, plan: Plan) -> Notices:
             "the change fails under the trunk's version, or leaves a check unable to fail."
         )
     if contract.dependencies:
-        grants.append(
-            f"It may add {count(len(contract.dependencies), 'package')}: {', '.join(contract.dependencies)}."
-        )
+        packages = count(len(contract.dependencies), "package")
+        grants.append(f"It may add {packages}: {', '.join(contract.dependencies)}.")
     if CONFIG_FILE in plan.test_paths:
-        config = own_config.of_plan(ws, plan).config
-        changes = (
-            [f"`setup` becomes `{as_text(config.setup or '')}`"] if config.setup != ws.config.setup else []
-        )
-        changes += [
-            f"the check {name} changes"
-            for name, one in config.checks.items()
-            if one != ws.config.checks.get(name)
-        ]
+        old, new = ws.config, own_config.of_plan(ws, plan).config
+        changes = [f"`setup` becomes `{as_text(new.setup or '')}`"] if new.setup != old.setup else []
+        changed_checks = [name for name, check in new.checks.items() if check != old.checks.get(name)]
+        changes += [f"the check {name} changes" for name in changed_checks]
         grants.append(f"It changes {CONFIG_FILE}: {'; '.join(changes) or 'only its comments or layout'}.")
     doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
     if rules := [path for path in opened if matches(doctrine, path)]:
         warnings.append(f"If the rules in {some(rules)} grow, the ship decision comes to you.")
-    if snapshots := [
-        path for path in opened if matches(SNAPSHOTS, path) and not matches(contract.unlocks, path)
-    ]:
+    locked = [path for path in opened if not matches(contract.unlocks, path)]
+    if snapshots := [path for path in locked if matches(SNAPSHOTS, path)]:
         warnings.append(f"If a snapshot changes ({some(snapshots)}), the ship decision comes to you.")
     if plan.uncollected:
-        warnings.append(
-            f"No check runs {some(plan.uncollected)}, so every later change is held to this plan's steps."
-        )
+        tests = some(plan.uncollected)
+        warnings.append(f"No check runs {tests}, so every later change is held to this plan's steps.")
     return Notices(grants, warnings)
 
 
 def _opened(ws: Workspace, plan: Plan) -> list[str]:
-    """The trunk's files that the plan opens on purpose, and the new ones that it names."""
+    """Returns the trunk's files that the plan opens on purpose, and the new files that it names."""
     globs = [*plan.contract.scope, *plan.contract.unlocks]
     if not globs or plan.tests_only:
         return []

@@ -1,4 +1,4 @@
-"""A contract's way from draft to frozen."""
+"""Tries a contract on the trunk, makes it a task's plan, and records its approval."""
 
 from msgspec.structs import replace
 
@@ -36,7 +36,7 @@ class Uncollected(Unfit):
 def propose(
     ws: Workspace, task: Task, contract: Contract, tests: Work, baseline: Measurement, trail: Trail
 ) -> Plan:
-    """Hold a contract and its tests against the trunk, and make them the task's next revision."""
+    """Tries a contract and its tests on the trunk, and makes them the task's next revision. May raise `Unfit`."""
     if contract.files:
         tree = ws.git.with_files(tests.commit, contract.files)
         tests = Work(tests.base, ws.git.commit(tree, tests.base, "Acceptance tests", "planner"))
@@ -49,9 +49,7 @@ def propose(
     if faults := _faults(ws, contract, tests, changes):
         raise Unfit("\n".join(faults))
     plan = Plan(task.id, 0, held_out.with_steps(ws, contract, paths), tests, paths, [], "")
-    plan.extended = [
-        change.path for change in changes if change.kind == "changed" and change.path != CONFIG_FILE
-    ]
+    plan.extended = [one.path for one in changes if one.kind == "changed" and one.path != CONFIG_FILE]
     _try_on_the_trunk(ws, plan, baseline, trail)
     if plan.uncollected and not (task.contract or task.edited or task.tally.told_uncollected):
         raise Uncollected(
@@ -67,10 +65,10 @@ def propose(
         ws.ledger.plans.add(plan)
         ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
         # The operator was told that an edit comes back to them, and only they can grant what a notice names.
-        is_theirs = task.edited is not None or (notices.grants and not task.contract)
+        needs_operator = task.edited is not None or (notices.grants and not task.contract)
         _adopt(task, plan)
         move(ws, task, "plan-review", f"revision {plan.revision}")
-        if not is_theirs and (level := levels.approves_plan(ws, task, plan, earlier)):
+        if not needs_operator and (level := levels.approves_plan(ws, task, plan, earlier)):
             approve(ws, task, Approval("autonomy", plan.hash, ws.clock(), f"L{level}"), ship=False)
         else:
             decision = Decision("plan", plan.contract.objective, BuildPlan(plan.id), plan.hash, task.id)
@@ -85,17 +83,11 @@ def _faults(ws: Workspace, contract: Contract, tests: Work, changes: list[Change
     faults = contracts.for_planner(ws, tests.base, contract).refusals(changes)
     faults += contracts.locked_in_scope(ws, tests.base, contract, paths)
     faults += secrets.faults(Facts(changes, redact=ws.redactor.text))
-    faults += [
-        f"{leftovers.described(one)}; put the test where git sees it"
-        for one in tests.left_out
-        if leftovers.is_work(one, []) and is_test(one.path)
-    ]
+    ignored = [one for one in tests.left_out if leftovers.is_work(one, []) and is_test(one.path)]
+    faults += [f"{leftovers.described(one)}; put the test where git sees it" for one in ignored]
     written = [change.path for change in changes if change.kind != "deleted" and change.path != CONFIG_FILE]
-    faults += [
-        f"`held_out` names `{path}`, which is not one of the plan's test files"
-        for path in contract.held_out
-        if path not in written
-    ]
+    unknown = [path for path in contract.held_out if path not in written]
+    faults += [f"`held_out` names `{path}`, which is not one of the plan's test files" for path in unknown]
     if CONFIG_FILE in paths:
         try:
             own_config.require_plannable(ws, tests.commit)
@@ -105,10 +97,10 @@ def _faults(ws: Workspace, contract: Contract, tests: Work, changes: list[Change
 
 
 def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: Trail) -> None:
-    """Fills in what only running its steps and the checks can tell."""
+    """Fills in the fields of `plan` that only running its steps and the checks can tell."""
     contract = plan.contract
     with clean_checkouts.of(ws, plan.tests.commit, trail) as checkouts:
-        plan.steps = _run_steps(checkouts, contract, baseline, trail)
+        plan.steps = _run_steps(checkouts, plan, baseline, trail)
         is_green = all(result.status == "pass" for result in plan.steps)
         plan.tests_only = is_green and _leaves_nothing_to_build(plan)
         if plan.tests_only:
@@ -119,16 +111,13 @@ def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: T
                 "add one that is red today, or name the metric that it `moves`, or say why it is `neutral`"
             )
         plan.uncollected = collection.uncollected(checkouts, plan, baseline, trail)
-    if unrun := [
-        path
-        for path in plan.uncollected
-        if path in contract.held_out and not acceptance.steps_for(contract.verify, [path])
-    ]:
+    held = [path for path in plan.uncollected if path in contract.held_out]
+    if unrun := [path for path in held if not acceptance.steps_for(contract.verify, [path])]:
         raise Unfit(f"nothing runs the held-out {', '.join(unrun)}; add a `verify` step that does")
 
 
 def _leaves_nothing_to_build(plan: Plan) -> bool:
-    """Its scope opens nothing but tests, and the planner has written them."""
+    """Whether the plan's scope opens nothing but tests, and the planner has written them all."""
     scope, unlocks = plan.contract.scope, plan.contract.unlocks
     opens_only_tests = all(glob in plan.test_paths or is_test(glob) or is_test(f"{glob}/x") for glob in scope)
     all_written = all(any(matches([glob], path) for path in plan.test_paths) for glob in unlocks)
@@ -136,7 +125,7 @@ def _leaves_nothing_to_build(plan: Plan) -> bool:
 
 
 def approve(ws: Workspace, task: Task, approval: Approval, *, ship: bool) -> None:
-    """Call inside `editing`."""
+    """Freezes the task's plan and makes the task ready to build. Call this inside `editing`."""
     with ws.ledger.plans.edit(task.plan or "") as plan:
         plan.approval, plan.ship = approval, ship
     task.feedback = ""
@@ -144,7 +133,7 @@ def approve(ws: Workspace, task: Task, approval: Approval, *, ship: bool) -> Non
 
 
 def approved(ws: Workspace, task: Task) -> Plan:
-    """The builder's only way to a plan, so that no flag, resume or manual fire can start an unapproved one."""
+    """Returns the task's plan, or refuses if it is not approved. Every build gets its plan from here."""
     plan = ws.ledger.plans.get(task.plan)
     if plan.approval is None or plan.approval.hash != plan.hash:
         raise Refused(f"the plan of {task.id} is not approved; see `cockpit inbox`")
@@ -152,7 +141,7 @@ def approved(ws: Workspace, task: Task) -> Plan:
 
 
 def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
-    """The trunk plus the acceptance tests. Raises `Unfit` if they no longer apply."""
+    """Returns a commit of `tip` plus the acceptance tests. Raises `Unfit` if they no longer apply."""
     if plan.tests.base == tip:
         return plan.tests.commit
     tree, conflicts = ws.git.rebased(plan.tests, tip)
@@ -160,54 +149,50 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
         # Tasks that were planned side by side each add their cases at the end of the same file.
         merged = ws.git.both_additions(plan.tests, tip, path)
         if merged is None:
-            raise Unfit(
-                f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
-            )
-        tree = ws.git.overlaid(
-            tree, {path: Entry(ws.git.entries(tip, path)[path].mode, ws.git.store(merged))}
-        )
+            paths = ", ".join(conflicts)
+            raise Unfit(f"the acceptance tests no longer apply to the trunk: {paths} changed there")
+        entry = Entry(ws.git.entries(tip, path)[path].mode, ws.git.store(merged))
+        tree = ws.git.overlaid(tree, {path: entry})
     return ws.git.commit(tree, tip, "Acceptance tests", "planner")
 
 
 def steps_before(ws: Workspace, plan: Plan, tip: str, baseline: Measurement, trail: Trail) -> list[Result]:
-    """The steps on the trunk plus the tests, without the change."""
+    """Returns the steps' results on the trunk plus the tests, without the change."""
     if plan.tests.base == tip:
         return plan.steps
     kept = baselines.STEPS_BEFORE.of(tip, plan.id)
     results = kept.get(ws.ledger)
     if results is None:
         with clean_checkouts.of(ws, with_tests(ws, plan, tip), trail) as checkouts:
-            results = _run_steps(checkouts, plan.contract, baseline, trail)
+            results = _run_steps(checkouts, plan, baseline, trail)
         kept.set(ws.ledger, results)
     return results
 
 
 def already_met(plan: Plan, before: list[Result]) -> bool:
-    """Someone else's commit has turned the steps green."""
+    """Whether someone else's commit has turned the plan's red steps green."""
     was_red = any(step.status == "fail" for step in plan.steps)
     return was_red and all(step.status == "pass" for step in before)
 
 
 def test_files(ws: Workspace, plan: Plan) -> dict[str, str]:
-    """The acceptance tests that can be shown and edited as text."""
+    """Returns those of the acceptance tests that can be shown and edited as text."""
     files = {path: ws.git.read(plan.tests.commit, path) for path in plan.test_paths}
     texts = {path: data.decode(errors="replace") for path, data in files.items() if data is not None}
     return {path: text for path, text in texts.items() if "\ufffd" not in text and "\0" not in text}
 
 
-def _run_steps(
-    checkouts: CleanCheckouts, contract: Contract, baseline: Measurement, trail: Trail
-) -> list[Result]:
-    if not contract.verify:
+def _run_steps(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, trail: Trail) -> list[Result]:
+    if not plan.contract.verify:
         return []
-    results = steps.run_steps(checkouts.fresh(), contract.verify, baseline, trail)
+    results = steps.run_steps(checkouts.fresh(), plan.contract.verify, baseline, trail)
     if unknown := next((result for result in results if result.status == "unknown"), None):
         raise Unavailable(f"the step {unknown.name} could not run: {unknown.detail}")
-    return [replace(result, tests=suites.telling(result.tests)) for result in results]
+    return [replace(result, tests=suites.needed_for_step(result.tests or {})) for result in results]
 
 
 def _adopt(task: Task, plan: Plan) -> None:
-    """A new revision ends all that hung on the old one, apart from the builder's saved work."""
+    """Makes `plan` the task's, and clears all that belonged to the old revision but the builder's saved work."""
     task.plan, task.candidate, task.unchecked = plan.id, None, False
     task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
     task.tally.sent_back = task.tally.told_uncollected = False

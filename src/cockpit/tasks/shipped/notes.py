@@ -8,7 +8,6 @@ from cockpit.workspace.workspace import Workspace
 REF = "refs/notes/cockpit"
 _NOTES = ("notes", f"--ref={REF}")
 
-
 _UNSENT = Fact("receipts-unsent", bool)  # the remote lacks some of the receipts
 
 
@@ -20,12 +19,12 @@ def write(ws: Workspace, commit: str, text: str) -> None:
 
 
 def noted(ws: Workspace) -> set[str]:
-    """The commits that have one."""
+    """Returns the commits that have a receipt."""
     return {row.split()[1] for row in ws.git(*_NOTES, "list").splitlines()}
 
 
 def follow(ws: Workspace, old: str, new: str) -> None:
-    """Give a rewritten commit the receipt of the one that it replaces, beside any that it has already."""
+    """Gives a rewritten commit the receipt of the one that it replaces, beside any that it has already."""
     receipt, present = _read(ws, old), _read(ws, new)
     origin = f"rewritten from {old[:12]} as {new[:12]}"
     if not receipt or origin in present:
@@ -34,7 +33,7 @@ def follow(ws: Workspace, old: str, new: str) -> None:
         remark = f"{origin}, with the same files"
     else:
         remark = f"! {origin}, so these files together were not checked"
-    if receipt in present:  # git has copied it, as `notes.rewriteRef` asks
+    if receipt in present:  # git has copied the receipt itself, as `notes.rewriteRef` asks
         write(ws, new, f"{present}\n{remark}")
     else:
         write(ws, new, f"{present}\n\n{receipt}\n{remark}")

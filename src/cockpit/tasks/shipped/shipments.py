@@ -24,8 +24,8 @@ MOST = 0.5  # more than this share of a reverted change on the trunk means that 
 class Shipment(Struct):
     """Where a shipped task's change stands in the trunk's history."""
 
-    commits: list[str]  # as it landed, and after each rewrite
-    names: set[str]  # of its files, without their folders
+    commits: list[str]  # the commit as it landed, and after each rewrite
+    names: set[str]  # the names of the files that it changed, without their folders
     revert: str | None = None  # the latest commit whose message says that it reverts this one
 
     @property
@@ -38,17 +38,17 @@ _SHIPMENT = Fact("shipment", Shipment)  # for each shipped task
 
 
 def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
-    """The step by which a landed candidate moved the trunk."""
+    """Returns the commit by which a landed candidate moved the trunk, with its parent."""
     return MERGED_AS.of(candidate.id).get(ws.ledger) or Work(candidate.parent, candidate.commit)
 
 
 def compare(ws: Workspace, old_tip: str | None, tip: str, newly_shipped: Sequence[str]) -> None:
-    """Bring the tasks and the receipts up to `tip`. Call with the landing lock held."""
+    """Brings the shipped tasks and their receipts up to `tip`. Call this with the landing lock held."""
     old_tip = old_tip and ws.git.resolve(old_tip)
     for task_id in newly_shipped:
         _record(ws, task_id, tip)
     _Comparison(ws, old_tip, tip).run(set(newly_shipped))
-    # A reset and a garbage collection may come before the next look, and must leave it something to keep.
+    # This ref keeps the commits alive if a reset and a garbage collection come before the next comparison.
     _keep(ws, "trunk/seen", tip)
 
 
@@ -59,7 +59,7 @@ def _record(ws: Workspace, task_id: str, tip: str) -> None:
         return
     candidate = ws.ledger.candidates.get(task.candidate)
     shipment = Shipment([on_trunk(ws, candidate).commit], {basename(path) for path in candidate.paths})
-    if not ws.git.resolve(shipment.commit):  # rewritten and collected before cockpit kept watch
+    if not ws.git.resolve(shipment.commit):  # it was rewritten and collected before this first comparison
         trailers = [f"Cockpit-Task: {task.id}", f"Cockpit-Plan: {ws.ledger.plans.get(candidate.plan).hash}"]
         if found := list(rewrites.with_lines(ws.git, trailers, tip)):
             notes.follow(ws, shipment.commit, found[-1])
@@ -95,7 +95,7 @@ class _Comparison:
             self._settle(task_id, shipment, footprint, is_there=shipment.commit not in off_trunk)
 
     def _concerned(self, new: Collection[str]) -> dict[str, Shipment]:
-        """A change cannot go or come back unless its commit leaves the trunk or one of its files changes."""
+        """Returns the shipments that may have gone or come back: their commit left the trunk, or a file changed."""
         changed = diffs.paths(self.ws.git, self.old_tip, self.tip) if self.old_tip else []
         names, found = {basename(path) for path in changed}, {}
         for task_id, shipment in _SHIPMENT.each(self.ws.ledger).items():
@@ -105,12 +105,12 @@ class _Comparison:
         return found
 
     def _off_trunk(self, commits: Collection[str]) -> set[str]:
-        """Those of these commits, and of their ancestors, that the trunk does not hold."""
+        """Returns those of these commits, and of their ancestors, that the trunk does not hold."""
         revisions = "\n".join([*commits, f"^{self.tip}"])
         return set(self.ws.git("rev-list", "--stdin", input=f"{revisions}\n".encode()).split())
 
     def _follow_rewrites(self, commits: Collection[str]) -> dict[str, str]:
-        """Each commit's successor, where it has one. That gets its receipt."""
+        """Maps each rewritten commit to its successor on the trunk, and gives the successor its receipt."""
         successors = {}
         for old in self.comparer.footprints(sorted(commits)).values():
             old_tip = self.old_tip if self.old_tip and old.commit in self.removed else old.commit
@@ -120,7 +120,7 @@ class _Comparison:
         return successors
 
     def _reverts_since(self, new_commits: Sequence[str]) -> list[tuple[str, str]]:
-        """The commits that unread messages say are reverted, each with the one that says so, oldest first."""
+        """Returns (reverted commit, revert) for each new commit message that says it reverts one, oldest first."""
         git, starts = self.ws.git, [*new_commits, self.old_tip] if self.old_tip else list(new_commits)
         if not starts:
             return []
@@ -156,7 +156,7 @@ class _Comparison:
         return None
 
     def _stands(self, revert: str, footprint: Footprint) -> bool:
-        """A revert may leave a part in place, such as the tests. It stands until more than that is there."""
+        """Whether a revert still holds. It may have left a part, such as the tests, and holds until more is back."""
         if not self.ws.git.is_ancestor(revert, self.tip):
             return False
         return self.comparer.share(footprint, self.tip) <= self.comparer.share(footprint, revert) < 1

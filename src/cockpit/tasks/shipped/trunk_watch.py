@@ -22,7 +22,7 @@ _SEEN = Fact("trunk-seen", Seen)
 
 
 def is_behind(ws: Workspace) -> bool:
-    """It starts no process, so it can be asked at every turn."""
+    """Whether the trunk moved or a task shipped since the last comparison. It starts no process, so it is cheap."""
     seen = _SEEN.get(ws.ledger)
     if seen is None:
         return ws.ledger.tasks.count(state=("landed", "shipped")) > 0
@@ -30,7 +30,7 @@ def is_behind(ws: Workspace) -> bool:
 
 
 def catch_up(ws: Workspace) -> None:
-    """Call with the landing lock held."""
+    """Compares the shipped tasks with the trunk, if that is due. Call this with the landing lock held."""
     if not is_behind(ws):
         return
     from cockpit.tasks.shipped import shipments  # `status` has to start quickly, and seldom needs it
@@ -43,7 +43,7 @@ def catch_up(ws: Workspace) -> None:
 
 
 def catch_up_if_free(ws: Workspace) -> None:
-    """For those who only show the tasks. They wait for no landing, and leave any failure to the next fire."""
+    """Catches up for a caller that only shows tasks. It waits for no landing, and leaves errors to the next fire."""
     with suppress(Refused, OSError, sqlite3.OperationalError):
         if is_behind(ws):
             with locks.attempt(ws.lock("landing")) as taken:

@@ -1,0 +1,34 @@
+"""What every stage of measuring one candidate needs."""
+
+from typing import NamedTuple
+
+from cockpit.model.contract import Step
+from cockpit.model.evidence import Change, Measurement, Result
+from cockpit.model.records import Plan
+from cockpit.rules import suites
+from cockpit.workspace.measuring import steps
+from cockpit.workspace.trail import Trail
+from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
+from cockpit.workspace.worktrees.worktree import Worktree
+
+
+class Trial(NamedTuple):
+    plan: Plan
+    candidate: CleanCheckouts  # set up by the plan's own config, if it brings one
+    trunk: CleanCheckouts
+    start: str  # the commit from which the builder began: the trunk plus the acceptance tests
+    changes: list[Change]  # what the candidate changes, relative to `start`
+    baseline: Measurement  # the trunk's checks and metrics
+    steps_before: list[Result]  # the contract's steps on the trunk plus the acceptance tests
+    unlocked: list[Change]  # the changed files whose tests are allowed to disappear
+    trail: Trail
+
+    def run_steps(self, tree: Worktree, verify: list[Step]) -> list[Result]:
+        return steps.run_steps(tree, verify, self.baseline, self.trail)
+
+    def run_twice_if_red(self, where: CleanCheckouts, verify: list[Step], was: list[Result]) -> list[Result]:
+        return steps.run_twice_if_red(where, verify, was, self.baseline, self.trail)
+
+    def judge(self, check: str, result: Result) -> Result:
+        """Judges a run of `check` against the trunk's baseline."""
+        return suites.judge(result, self.baseline.checks.get(check), self.unlocked)
