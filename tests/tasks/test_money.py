@@ -3,6 +3,7 @@
 import pytest
 
 from cockpit.model.clock import DAY
+from cockpit.model.effects import AllowRuns
 from cockpit.model.spend import Window
 from cockpit.tasks.budget import spending
 from support.project import ACCEPT, BUILD, PLAN, event, reject, result, wait_for, write
@@ -79,7 +80,7 @@ def test_a_task_gets_its_runs_and_no_more(make_project):
     project = make_project("[budget]\ntask_runs = 2")
     project.add()
     project.build()
-    assert project.decision("budget").target == "task_runs" and project.prompts("evaluator") == []
+    assert isinstance(project.decision("budget").effect, AllowRuns) and project.prompts("evaluator") == []
     project.approve("budget")
     project.settle()
     assert project.decision("ship")
