@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from cockpit.agents import big_json, effects, printed, registry
+from cockpit.agents import big_json, printed, registry, side_effects
 from cockpit.agents.home import private_home
 from cockpit.agents.journal import Journal
 from cockpit.box.local import LocalBox
@@ -31,7 +31,7 @@ from support.agent_rig import put
     ],
 )
 def test_plainly_read_only(command):
-    assert effects.only_reads(command)
+    assert side_effects.only_reads(command)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_plainly_read_only(command):
     ],
 )
 def test_anything_else_is_a_side_effect(command):
-    assert not effects.only_reads(command)
+    assert not side_effects.only_reads(command)
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def test_runs_checks_and_the_tester_go_through_the_protocol_alone(make_project, 
     project.fire("tester", requested=True)
     assert project.state() == "shipped" and (project.shared / "saw").read_text() == "hello\n"
     assert "workspace/worktrees/worktree.py" in trespassers, "the audit hook saw nothing"
-    assert trespassers - MAKERS <= {"tasks/work.py"}
+    assert trespassers - MAKERS == set()
 
 
 def test_a_link_leads_no_file_operation_out_of_the_box(tmp_path):

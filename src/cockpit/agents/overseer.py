@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from cockpit.agents import effects
+from cockpit.agents import side_effects
 from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.agents.journal import Journal
 from cockpit.agents.meter import Meter, counted
@@ -71,7 +71,7 @@ class Overseer:
             elif not self.stop:
                 self.spent.side_effects += 1
         if reason := (self.stop.detail if self.stop else reason):
-            subject = ", ".join(effects.edited(call)) or str(call.args.get("command", ""))
+            subject = ", ".join(side_effects.edited(call)) or str(call.args.get("command", ""))
             self.journal.note("denied", f"{call.tool} {one_line(self.journal.clean(subject), 200)}: {reason}")
         return reason
 
@@ -181,7 +181,7 @@ class Overseer:
 
     def _refusal(self, call: ToolCall) -> str | None:
         root = self.brief.policy.folder.resolve()
-        for name in effects.edited(call):
+        for name in side_effects.edited(call):
             # A path is checked both as it is named and with its links resolved.
             for path in dict.fromkeys((Path(os.path.normpath(root / name)), self._real(name))):
                 inside = path.is_relative_to(root) and not self._is_scratch(name)
@@ -190,8 +190,8 @@ class Overseer:
         return None
 
     def _is_side_effect(self, call: ToolCall) -> bool:
-        paths = effects.edited(call)
-        return effects.changes_something(call) and not (paths and all(map(self._is_scratch, paths)))
+        paths = side_effects.edited(call)
+        return side_effects.changes_something(call) and not (paths and all(map(self._is_scratch, paths)))
 
     def _is_scratch(self, name: str) -> bool:
         return self._real(name).is_relative_to(self.brief.tmp.resolve())

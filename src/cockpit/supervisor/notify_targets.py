@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from cockpit.model.errors import Refused
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import one_line
-from cockpit.workspace import outside
+from cockpit.workspace import unboxed
 
 TIMEOUT = 15.0
 Send = Callable[[str, str], None]  # It takes a title and a body, and raises `Refused` if sending fails.
@@ -77,7 +77,7 @@ def _desktop() -> Send:
         else:  # notify-send reads the body as markup, with backslash escapes.
             plain = html.escape(body, quote=False).replace("\\", "\\\\")
             argv = [program, "--app-name=cockpit", "--", title, plain]
-        done = outside.run(argv, Path("/"), os.environ, TIMEOUT)
+        done = unboxed.run(argv, Path("/"), os.environ, TIMEOUT)
         if done is None or done.returncode:
             said = one_line(done.stderr.decode(errors="replace"), 200) if done else "no answer"
             raise Refused(f"the desktop did not take it ({said})")

@@ -2,7 +2,6 @@
 
 import posixpath
 
-from cockpit.box import untrusted
 from cockpit.git import diffs
 from cockpit.git.commands import Entry
 from cockpit.model.errors import BadInput
@@ -44,8 +43,7 @@ def put_back_ignored(tree: Worktree, task_id: str, name: str, saved: Work) -> li
     git, folder, paths = tree.ws.git, tree.inputs / "ignored", []
     for path in (left_out.path for left_out in saved.left_out if left_out.why == "ignored"):
         if (content := git.read(f"refs/cockpit/{task_id}/{name}-left-out", path)) is not None:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
+            tree.box.put(folder / path, content)
             paths.append(path)
     if paths:  # they are copied inside the box, where no link can lead the copy astray
         tree.run(["cp", "-R", f"{folder}/.", "."], snapshot.TIMEOUT)
@@ -73,6 +71,6 @@ def _split_off_debris(ws: Workspace, task_id: str, base: str, edits: str) -> tup
 
 def _notes(tree: Worktree) -> str:
     try:
-        return (untrusted.read(tree.tmp, NOTES_FILE, 100 * NOTES) or b"").decode(errors="replace")
+        return (tree.box.get(tree.tmp, NOTES_FILE, 100 * NOTES) or b"").decode(errors="replace")
     except BadInput:
         return ""

@@ -12,7 +12,7 @@ from cockpit.forge.github.address import Address
 from cockpit.forge.records import RemoteError
 from cockpit.model.clock import short_stamp
 from cockpit.model.text import one_line
-from cockpit.workspace import outside
+from cockpit.workspace import unboxed
 from cockpit.workspace.workspace import Workspace
 
 T = TypeVar("T")
@@ -97,7 +97,7 @@ class Client:
         timeout = TIMEOUT if self.deadline is None else max(self.deadline - time.monotonic(), 0.01)
         request_body = self.ws.redactor.encode(fields) if fields else b""
         try:
-            done = outside.run(argv, Path("/"), env, timeout, request_body)
+            done = unboxed.run(argv, Path("/"), env, timeout, request_body)
         except FileNotFoundError:
             raise self._no_login("gh is not installed; install it") from None
         if done is None:

@@ -1,6 +1,6 @@
 """Tells the builder and the operator of what was written and is not in the commit."""
 
-import os
+import glob
 
 from cockpit.model.evidence import LeftOut, Receipt, Result
 from cockpit.model.records import Candidate
@@ -22,7 +22,10 @@ def add_to(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) ->
 
     def is_output(one: LeftOut) -> bool:
         """An ignored file that the setup or a check makes again is their output, so nothing is lost with it."""
-        return one.why == "ignored" and os.path.lexists(checkouts.unedited().path / one.path)
+        if one.why != "ignored":
+            return False
+        tree = checkouts.unedited()
+        return bool(tree.box.find(tree.path, glob.escape(one.path)))
 
     current = [one for one in candidate.left_out if not is_output(one)]
     listed = [artifact.path.removeprefix("./") for artifact in candidate.artifacts]
