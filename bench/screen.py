@@ -185,7 +185,7 @@ def keys(ws):
     """The key switches between the readable and the raw view, which repaints the whole log."""
     path, taken, pauses = new_log(ws, "implementer", MB, ended=None), {False: [], True: []}, random.Random(1)
     written = seconds = 0
-    with locks.hold(ws.lease("implementer")), Terminal(*cockpit(ws)) as terminal:
+    with locks.hold(locks.of_fire(ws.state_dir, ws.ledger.fires.last())), Terminal(*cockpit(ws)) as terminal:
         terminal.until("the-last-line")
         terminal.press("l", "Log of")
         for flooding in (False, True) * 4:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from cockpit.forge import digest_comment
-from cockpit.forge.github import verdicts
+from cockpit.forge.github import mergeability
 from cockpit.forge.github.address import parse
 from cockpit.forge.github.replies import CheckRun
 from cockpit.loops.probes import commands
@@ -159,4 +159,4 @@ def test_the_repository_is_read_from_the_remotes_url(url, found):
     ],
 )
 def test_green_takes_a_success_and_nothing_unfinished(conclusions, status):
-    assert verdicts.judge([CheckRun(1, "ci", "completed", end) for end in conclusions]).status == status
+    assert mergeability.judge([CheckRun(1, "ci", "completed", end) for end in conclusions]).status == status

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from cockpit.box.process import as_argv
+from cockpit.config.schema import as_argv
 from cockpit.operator.setup.init import Draft
 from cockpit.operator.setup.kinds import recognise
 from cockpit.operator.setup.projects import Files

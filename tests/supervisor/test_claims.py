@@ -59,11 +59,8 @@ def test_a_dead_fire_does_not_pass_for_alive_while_its_loops_lease_is_held(proje
         assert project.json("status")["loops"][0]["state"] == "idle"
 
 
-def test_a_fire_of_the_first_release_lives_by_its_lease_and_is_recovered_without_it(project):
+def test_a_fire_that_the_first_release_left_open_has_no_lock_and_is_recovered(project):
     old = project.ws.ledger.fires.add(Fire("implementer", 0, "2026-01-01"))
-    with locks.hold(project.ws.lease("implementer")):
-        project.fire("reviewer")
-        assert project.ws.ledger.fires.get(old.id).ended is None
     project.fire("implementer")
     assert project.ws.ledger.fires.get(old.id).stop == "crash"
     assert not list(project.ws.state_dir.glob("fires/*/lock"))

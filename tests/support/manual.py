@@ -15,6 +15,7 @@ from cockpit.config.units import Duration, Share, Tolerance
 from cockpit.model import limits
 from cockpit.model.text import duration
 from cockpit.rules import models, stops
+from cockpit.ui.actions import ACTIONS, SCOPES
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"(<!-- derived: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -128,12 +129,20 @@ def sizes():
     return table(["What", "Limit"], rows)
 
 
+def actions():
+    def row(action):
+        keys = " ".join(f"`{key}`" for key in action.keys.split())
+        return SCOPES[action.scope], keys, action.help, f"`{action.name}`"
+
+    return table(["Where", "Keys", "Does", "Name"], map(row, ACTIONS))
+
+
 def pages():
     return [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def refreshed(text):
-    parts = {part.__name__: part for part in (commands, config, activities, shapes, sizes)}
+    parts = {part.__name__: part for part in (commands, config, activities, shapes, sizes, actions)}
     return BLOCK.sub(lambda match: match[1] + parts[match[2]]() + match[3], text)
 
 

@@ -79,7 +79,8 @@ class Stage:
         fire = self.ledger.fires.add(Fire(loop, 0, day_of(at), at=at, **{"stage": "build", **over, **fields}))
         self.log(fire, *events)
         if running:
-            self._held.enter_context(locks.hold(self.ws.lease(loop)))
+            for lock in (self.ws.lease(loop), locks.of_fire(self.ws.state_dir, fire)):
+                self._held.enter_context(locks.hold(lock))
         return fire
 
     def log(self, fire, *events):

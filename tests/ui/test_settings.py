@@ -7,6 +7,7 @@ from ui.driver import opened
 
 from cockpit.model.errors import BadInput
 from cockpit.ui import actions, keymap, theming
+from support import manual
 
 MANUAL = Path(__file__).parents[2] / "docs" / "screen.md"
 
@@ -19,7 +20,7 @@ def own_file(name, text):
 
 
 def test_the_manual_has_the_table_of_actions():
-    assert f"\n\n{actions.manual()}\n\n" in MANUAL.read_text(), "paste in `python -m cockpit.ui.actions`"
+    assert manual.actions() in MANUAL.read_text(), "run `make docs`"
 
 
 async def test_every_action_is_offered_somewhere_and_no_key_is_lost_to_another(stage):

@@ -5,7 +5,7 @@ from functools import partial
 
 from cockpit.agents import meter
 from cockpit.agents.adapter import Message, http_shape
-from cockpit.agents.claude_program import KINDS, ClaudeProgram
+from cockpit.agents.claude_launch import KINDS, ClaudeLaunch
 from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
 from cockpit.model.spend import Shape, Window
 
@@ -20,7 +20,7 @@ _ERRORS: dict[str, Shape] = {
 _NO_HOOKS = "Claude Code does not call cockpit's hooks; update it, and do not pass `--bare`"
 
 
-class Claude(ClaudeProgram):
+class Claude(ClaudeLaunch):
     def begin(self) -> None:
         self._asked: dict[str, Callable[[Message | None], None]] = {}
         self._serial = 0

@@ -270,6 +270,13 @@ class Config(Struct, frozen=True):
         return list(dict.fromkeys([*CADENCES, *self.loops]))
 
 
+def as_argv(command: Command, *arguments: str) -> list[str]:
+    """Each of `arguments` stays one word, whatever characters it holds."""
+    if isinstance(command, list):
+        return [*command, *arguments]
+    return ["/bin/sh", "-c", f'{command.rstrip()} "$@"' if arguments else command, "sh", *arguments]
+
+
 def as_text(command: Command) -> str:
     """Returns a command as text to search in. It must not be run, since nothing is quoted."""
     return command if isinstance(command, str) else " ".join(command)

@@ -34,7 +34,7 @@ class Pending(Struct):
     number: int = 0
 
 
-class Summary(Struct):
+class ProjectNews(Struct):
     """One project's section of the digest."""
 
     name: str
@@ -52,7 +52,7 @@ class Digest(Struct):
     since: float
     hash: str  # A hash of the decisions that "go" answers.
     asks: list[Pending]
-    projects: list[Summary]
+    projects: list[ProjectNews]
 
     @property
     def has_news(self) -> bool:
@@ -75,7 +75,7 @@ def gather(ws: Workspace) -> Digest:
                 part, more = _summary(project, member.name, since), _pending(project, member.name)
         except membership.BROKEN as error:
             problem = f"it cannot be read: {one_line(str(error), 300)}"
-            part, more = Summary(member.name, blockers=[problem]), []
+            part, more = ProjectNews(member.name, blockers=[problem]), []
         parts.append(part)
         asks += more
     asks.sort(key=lambda ask: (ask.alone, ask.decision.at))
@@ -115,13 +115,13 @@ def _must_be_read(ws: Workspace, decision: Decision) -> bool:
     return bool(task.key == DREAM or flagged or concerns or levels.unproven(ws, task))
 
 
-def _summary(ws: Workspace, name: str, since: float) -> Summary:
+def _summary(ws: Workspace, name: str, since: float) -> ProjectNews:
     tasks = backlog.open_tasks(ws)
     spent = total([fire for fire in ws.ledger.fires.runs_from_day_of(since) if fire.at > since])
     blockers = [f"the loops are {paused}"] if tasks and (paused := controls.paused(ws)) else []
     blockers += filter(None, [spending.hold(ws, "implementer") if tasks else None, export.notice(ws)])
     blockers += _capped([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])
-    return Summary(
+    return ProjectNews(
         name,
         levels.level(ws),
         gates=_capped([gate.line(ws, task, choosing.strategy(ws))[1] for task in tasks if task.candidate]),

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from cockpit.digest.contents import Digest, Pending, Summary
+from cockpit.digest.contents import Digest, Pending, ProjectNews
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import day_of, short_stamp
 from cockpit.model.inert import literal
@@ -69,7 +69,7 @@ def _row(proposal: Proposal) -> str:
     return proposal.text if proposal.kind == "part" else f"{one_line(proposal.title, 60)}: {proposal.text}"
 
 
-def _project_section(part: Summary, quote: Quote) -> tuple[str, str]:
+def _project_section(part: ProjectNews, quote: Quote) -> tuple[str, str]:
     lines = [*(f"Gate: {line}" for line in part.gates), *(f"Blocker: {line}" for line in part.blockers)]
     lines += [f"Concern: {line}" for line in part.concerns]
     if part.level is not None:

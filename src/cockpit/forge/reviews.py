@@ -1,7 +1,7 @@
 """What the operator says on GitHub. Nobody else's reviews or comments count, or reach an agent."""
 
 from cockpit.forge import pulls, waits
-from cockpit.forge.github import verdicts
+from cockpit.forge.github import mergeability
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import Comment, Review
 from cockpit.forge.records import Pull
@@ -22,13 +22,13 @@ def act_on(github: Client, task: Task, pull: Pull) -> Outcome | None:
     """Applies the operators' reviews. Returns the fire's outcome if they send the task back to the builder."""
     ws, operators = github.ws, github.ws.config.github.operators
     reviews = github.every(f"pulls/{pull.number}/reviews", Review) if operators else []
-    if asked := verdicts.requests(reviews, operators, pull.heard):
+    if asked := mergeability.requests(reviews, operators, pull.heard):
         return _send_back(ws, task, pull, _feedback(github, pull, asked))
     if pull.candidate != task.candidate:  # Reviews from before a candidate is pushed cannot be about it.
         pull.heard = list(dict.fromkeys([*pull.heard, *(f"review {review.id}" for review in reviews)]))
         pulls.save(ws, pull)
     new = [review for review in reviews if f"review {review.id}" not in pull.heard]
-    _record_approval(ws, task, verdicts.approver(new, operators, pull.commits))
+    _record_approval(ws, task, mergeability.approver(new, operators, pull.commits))
     return None
 
 
@@ -41,7 +41,9 @@ def _feedback(github: Client, pull: Pull, asked: list[Review]) -> str:
     on_diff = [comment for comment in on_diff if comment.pull_request_review_id in ids]
     said: list[Review | Comment] = [*asked, *on_diff, *conversation]
     pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in conversation)]
-    lines = [verdicts.quoted(one) for one in said if verdicts.is_operator(one.user, operators) and one.body]
+    lines = [
+        mergeability.quoted(one) for one in said if mergeability.is_operator(one.user, operators) and one.body
+    ]
     return safe(trim("\n\n".join(lines), after_stop.EVIDENCE)) or "(changes were requested without a word)"
 
 

@@ -39,14 +39,8 @@ def of_fire(state_dir: Path, fire: Fire) -> Path:
     return state_dir / "fires" / fire.id / "lock"
 
 
-def is_alive(state_dir: Path, fire: Fire, own_lease: str | None = None) -> bool:
-    """Whether the fire is still running. `own_lease` names a loop whose lease the caller holds."""
-    if fire.ended is not None:
-        return False
-    if of_fire(state_dir, fire).exists():
-        return is_held(of_fire(state_dir, fire))
-    # A fire that the first release started has no lock of its own, and holds only its loop's lease.
-    return fire.loop != own_lease and is_held(state_dir / f"loop-{fire.loop}.lock")
+def is_alive(state_dir: Path, fire: Fire) -> bool:
+    return fire.ended is None and is_held(of_fire(state_dir, fire))
 
 
 def _try(descriptor: int, mode: int) -> bool:

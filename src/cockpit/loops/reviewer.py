@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cockpit.box import process
+from cockpit.config.schema import as_argv
 from cockpit.forge.strategies import choosing
 from cockpit.loops.stages import evaluating
 from cockpit.loops.support.running_fire import RunningFire
@@ -85,7 +85,7 @@ def _after_ship(fire: RunningFire, commit: str) -> str:
         with worktree.ready(own, commit, "checks", fire) as tree:
             for number, command in enumerate(commands, 1):
                 fire.doing(f"after_ship {number} of {len(commands)}")
-                ran = tree.run(process.as_argv(command), FIRST_TIMEOUT, {"COCKPIT_COMMIT": commit})
+                ran = tree.run(as_argv(command), FIRST_TIMEOUT, {"COCKPIT_COMMIT": commit})
                 fire.note("after_ship", f"step {number}: {ran.ending}")
                 if ran.status != 0:
                     return f"after_ship step {number} failed ({ran.ending})\n{fenced(trim(ran.output))}"

@@ -12,7 +12,7 @@ Verdict = Literal["convergent", "explicitly-neutral", "drifting-neutral", "regre
 SYMBOLS = {"pass": "✓", "fail": "✗", "unknown": "?", "not set up": "–"}
 
 
-class Summary(Struct, frozen=True):
+class Counts(Struct, frozen=True):
     """How many tests a runner says that it ran."""
 
     passed: int
@@ -36,7 +36,7 @@ class Result(Struct, omit_defaults=True):
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
     partial: bool = False  # a failure ended the run early, so the report leaves tests out
-    summary: Summary | None = None  # counted from the report, or else from the runner's output
+    summary: Counts | None = None  # counted from the report, or else from the runner's output
 
 
 class Reading(Struct, omit_defaults=True):

@@ -2,7 +2,7 @@
 
 import re
 
-from cockpit.model.evidence import Change, Summary, TestStatus
+from cockpit.model.evidence import Change, Counts, TestStatus
 
 _SOME_PASSED = re.compile(r"(?m)\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\S+\s+\S+$|^--- PASS")
 _NONE_RAN = re.compile(
@@ -36,11 +36,11 @@ _VARYING = re.compile(
 )
 
 
-def summary(tests: dict[str, TestStatus] | None, output: str) -> Summary | None:
+def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
     """Counts the tests in the report, or else in the output. Returns None if neither has a summary that we know."""
     if tests is not None:
         statuses = list(tests.values())
-        return Summary(statuses.count("pass"), statuses.count("fail"))
+        return Counts(statuses.count("pass"), statuses.count("fail"))
     output = _COLOUR.sub("", output)
     lines, unittests = "\n".join(_SUMMARY_LINE.findall(output)), _UNITTEST.findall(output)
     if not lines and not unittests:
@@ -55,7 +55,7 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Summary | None:
         counts = {name: int(number) for name, number in re.findall(r"(\w[\w ]*)=(\d+)", ending)}
         passed += max(0, int(ran) - sum(counts.values()))
         failed += counts.get("failures", 0) + counts.get("errors", 0)
-    return Summary(passed, failed, len(_SILENT_FILE.findall(output)) if "cancelled" in output else 0)
+    return Counts(passed, failed, len(_SILENT_FILE.findall(output)) if "cancelled" in output else 0)
 
 
 def prints_a_summary(command: str) -> bool:

@@ -10,29 +10,29 @@ from cockpit.model.spend import Shape, Stop
 Action = Literal["retry", "wait", "resume", "remeasure", "rebuild", "replan", "escalate"]
 
 
-class Rule(NamedTuple):
+class Response(NamedTuple):
     action: Action
     retries: int | None = None  # None if only `attempts` or `task_runs` limits the retries
 
 
-STOPS: dict[Shape, Rule] = {
-    "transient": Rule("retry", 3),
-    "rate-limit": Rule("wait"),
-    "context": Rule("resume", 2),
-    "crash": Rule("resume", 2),
-    "interrupted": Rule("resume", 2),
-    "check-failed": Rule("rebuild"),
-    "rejected": Rule("rebuild"),
-    "thrash": Rule("replan"),
-    "wrong-contract": Rule("replan"),
-    "budget": Rule("escalate"),
-    "auth": Rule("escalate"),
-    "setup": Rule("escalate"),
-    "question": Rule("escalate"),
-    "unknown": Rule("remeasure", 2),
+BACKOFF = (2.0, 10.0, 45.0)  # seconds before each retry of a transient stop
+STOPS: dict[Shape, Response] = {
+    "transient": Response("retry", len(BACKOFF)),
+    "rate-limit": Response("wait"),
+    "context": Response("resume", 2),
+    "crash": Response("resume", 2),
+    "interrupted": Response("resume", 2),
+    "check-failed": Response("rebuild"),
+    "rejected": Response("rebuild"),
+    "thrash": Response("replan"),
+    "wrong-contract": Response("replan"),
+    "budget": Response("escalate"),
+    "auth": Response("escalate"),
+    "setup": Response("escalate"),
+    "question": Response("escalate"),
+    "unknown": Response("remeasure", 2),
 }
 REPLANS = 1
-BACKOFF = (2.0, 10.0, 45.0)  # seconds before each retry of a transient stop
 RATE_LIMIT_WAIT = 15 * 60.0  # seconds to wait when the agent does not say when its limit ends
 
 

@@ -29,7 +29,7 @@ def recover(ws: Workspace, own_lease: str | None = None) -> None:
     """`own_lease` names the loop whose lease the caller has just taken."""
     require_space(ws)
     with locks.hold(ws.lock("recovery")):
-        dead = dead_fires(ws, own_lease)
+        dead = dead_fires(ws)
         # A move to another disk copies lock files unlocked, so a fire from before the move may only seem dead.
         for fire in list(dead):
             if fire.workplace and worktree.in_use_from_before_move(ws, fire.workplace.folder):
@@ -58,9 +58,9 @@ def require_space(ws: Workspace) -> None:
             raise Refused(f"the disk of {folder} is full, so no fire starts; {fix}")
 
 
-def dead_fires(ws: Workspace, own_lease: str | None = None) -> list[Fire]:
+def dead_fires(ws: Workspace) -> list[Fire]:
     running = ws.ledger.fires.running()
-    free = [fire for fire in running if not locks.is_alive(ws.state_dir, fire, own_lease)]
+    free = [fire for fire in running if not locks.is_alive(ws.state_dir, fire)]
     # Each record is read again, because its fire may have ended and freed its lock since the first read.
     return [fire for earlier in free if (fire := ws.ledger.fires.get(earlier.id)).ended is None]
 

@@ -97,16 +97,3 @@ SCOPES = {
     "panes": "Panes",
     "anywhere": "Anywhere",
 }
-
-
-def manual() -> str:
-    """Returns the table of keys for docs/screen.md."""
-    rows = ["| Where | Keys | Does | Name |", "| --- | --- | --- | --- |"]
-    for action in ACTIONS:
-        keys = " ".join(f"`{key}`" for key in action.keys.split())
-        rows.append(f"| {SCOPES[action.scope]} | {keys} | {action.help} | `{action.name}` |")
-    return "\n".join(rows)
-
-
-if __name__ == "__main__":
-    print(manual())

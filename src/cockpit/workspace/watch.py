@@ -127,10 +127,8 @@ class Watch:
         )
         for batch in batches:
             changed = {Path(name) for _, name in batch}
-            is_first, self._listening = (
-                not self._listening,
-                True,
-            )  # Changes before the first batch went unseen.
+            is_first = not self._listening  # Changes before the first batch went unseen.
+            self._listening = True
             if is_first or any(path in paths or path.parent in paths for path in changed):
                 self._wake_ups.put(False)
             if (is_first or changed) and (changed & folders or _nearest_folders(paths) != folders):

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from cockpit.forge.github import verdicts
+from cockpit.forge.github import mergeability
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import CheckRun, CommitStatus
 from cockpit.forge.records import RemoteError
@@ -14,10 +14,12 @@ LOG_LENGTH = 3500
 _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m", re.MULTILINE)
 
 
-def checks(github: Client, ref: str) -> verdicts.Checks:
+def checks(github: Client, ref: str) -> mergeability.Checks:
     """Actions and other apps report check runs; older services report statuses."""
     runs = github.every(f"commits/{quote(ref)}/check-runs?filter=latest", CheckRun, "check_runs")
-    return verdicts.judge([*runs, *github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")])
+    return mergeability.judge(
+        [*runs, *github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")]
+    )
 
 
 def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
@@ -25,7 +27,7 @@ def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
     parts = []
     for check in failed[:LOGS]:
         output = github.ws.redactor.text(_output(github, check))
-        parts.append(f"{verdicts.name_of(check)}:\n{fenced(safe(trim(output, LOG_LENGTH)))}")
+        parts.append(f"{mergeability.name_of(check)}:\n{fenced(safe(trim(output, LOG_LENGTH)))}")
     return "\n\n".join(parts)
 
 

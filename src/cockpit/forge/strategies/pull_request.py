@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cockpit.forge import description, pulls, reviews, sync, waits
 from cockpit.forge.connection import connect
-from cockpit.forge.github import ci, verdicts
+from cockpit.forge.github import ci, mergeability
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import PullRequest
 from cockpit.forge.records import Pull, RemoteError
@@ -80,7 +80,7 @@ class ByPullRequest(RemoteFirst):
                 return self._checks_failed(github, task, pull, checks)
             if checks.status != "pass":
                 return self._hold(task, pull, checks.detail)
-            if objection := verdicts.objection(self._live, candidate.commit, ws.trunk):
+            if objection := mergeability.objection(self._live, candidate.commit, ws.trunk):
                 return self._hold(task, pull, objection)
             if found.approval is None:
                 return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
@@ -125,7 +125,7 @@ class ByPullRequest(RemoteFirst):
                 title = description.title(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
                 pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
-            if objection := verdicts.objection(live, revert, ws.trunk, needs_green=False):
+            if objection := mergeability.objection(live, revert, ws.trunk, needs_green=False):
                 raise RemoteError(f"its revert is pull request #{live.number}: {objection}")
             pulls.merge(github, pull, revert, pulls.methods(github))
 
@@ -142,11 +142,13 @@ class ByPullRequest(RemoteFirst):
         waits.clear(self.ws, task.id)
         return self._hold(task, pull, f"{candidate.commit[:10]} is pushed; see {one_line(pull.url, 200)}")
 
-    def _checks_failed(self, github: Client, task: Task, pull: Pull, checks: verdicts.Checks) -> Outcome:
+    def _checks_failed(self, github: Client, task: Task, pull: Pull, checks: mergeability.Checks) -> Outcome:
         """Sends the task back to the builder, unless the same checks fail on the trunk."""
         on_trunk = ci.checks(github, self.ws.ledger.candidates.get(task.candidate).parent)
-        excused = [] if task.origin == "repair" else [verdicts.name_of(check) for check in on_trunk.failed]
-        own = [check for check in checks.failed if verdicts.name_of(check) not in excused]
+        excused = (
+            [] if task.origin == "repair" else [mergeability.name_of(check) for check in on_trunk.failed]
+        )
+        own = [check for check in checks.failed if mergeability.name_of(check) not in excused]
         if not own:
             return self._hold(task, pull, f"{checks.detail}, as on the trunk, which has to be repaired first")
         why = f"on GitHub, {checks.detail}"

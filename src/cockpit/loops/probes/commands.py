@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
 
-from cockpit.box import process
 from cockpit.box.policy import Policy
+from cockpit.config.schema import as_argv
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Probe
 from cockpit.model.text import one_line
@@ -58,7 +58,7 @@ def _run(tree: Worktree, policy: Policy, name: str) -> Answer:
     ws, probe = tree.ws, tree.ws.config.probes[name]
     timeout = probe.timeout or (REMOTE_TIMEOUT if probe.remote else TIMEOUT)
     try:
-        ran = tree.box.run(policy, process.as_argv(probe.command), timeout)
+        ran = tree.box.run(policy, as_argv(probe.command), timeout)
     except Refused as error:
         return Answer(Probe(name, "unknown", str(error)))
     said = one_line(ws.redactor.text(ran.output)[-400:], 400)

@@ -6,8 +6,8 @@ from cockpit.forge import sync
 from cockpit.forge.connection import connect
 from cockpit.forge.github import address
 from cockpit.forge.github.client import Client
+from cockpit.forge.github.mergeability import is_operator
 from cockpit.forge.github.replies import Repository, User
-from cockpit.forge.github.verdicts import is_operator
 from cockpit.forge.records import RemoteError
 from cockpit.forge.remote import Remote
 from cockpit.model.errors import Refused

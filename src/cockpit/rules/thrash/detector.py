@@ -9,7 +9,7 @@ from msgspec import Struct
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn
 from cockpit.model.text import one_line
 from cockpit.rules.thrash.alarms import Alarm
-from cockpit.rules.thrash.steps import Call, Step, hash_of, read_call, read_result
+from cockpit.rules.thrash.steps import Call, FinishedCall, hash_of, read_call, read_result
 
 _SHOWN_AT = 3  # how many repeats it takes to show a signal
 _OPEN_CALLS = 256
@@ -49,8 +49,10 @@ class Detector:
         self._lengths: deque[int] = deque(maxlen=4)
         self._recent: deque[bytes] = deque(maxlen=self._limits.window)
         # The fields from here on are the evidence, which an alarm clears.
-        self._steps: deque[Step] = deque(maxlen=self._limits.window)
-        self._unchanged: deque[Step] = deque(maxlen=self._limits.window)  # the steps since files last changed
+        self._steps: deque[FinishedCall] = deque(maxlen=self._limits.window)
+        self._unchanged: deque[FinishedCall] = deque(
+            maxlen=self._limits.window
+        )  # the steps since files last changed
         self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None for a step with news
         self._plans = 0
         self._turns = 0
@@ -147,7 +149,7 @@ class Detector:
         yield from self._refused(step)
         yield from self._recurring(step)
 
-    def _record(self, step: Step) -> None:
+    def _record(self, step: FinishedCall) -> None:
         call = step.call
         # A command may change files too, and nothing in its event says so.
         if not step.failed and call.kind not in ("read", "search", "plan"):
@@ -166,7 +168,7 @@ class Detector:
         self._steps.append(step)
         self._unchanged.append(step)
 
-    def _reverted(self, step: Step) -> Iterable[_Finding]:
+    def _reverted(self, step: FinishedCall) -> Iterable[_Finding]:
         call = step.call
         if step.failed or call.after is None:
             return
@@ -174,7 +176,7 @@ class Detector:
             yield "file-reverted", f"`{call.label}` brought back earlier content", False
         self._contents.extend(text for text in (call.before, call.after) if text)
 
-    def _repeated(self, step: Step) -> Iterable[_Finding]:
+    def _repeated(self, step: FinishedCall) -> Iterable[_Finding]:
         times = _tries(old for old in self._unchanged if old.key == step.key)
         if times >= self._limits.repeats:
             quote = f" (`{step.complaint}`)" if step.failed else ""
@@ -190,7 +192,7 @@ class Detector:
             evidence = f"{len(stale)} of the last {len(self._stale)} calls only repeated earlier ones"
             yield "cycle", f"{evidence}: {quote}", len({call.batch for call in stale}) >= self._limits.stale
 
-    def _refused(self, step: Step) -> Iterable[_Finding]:
+    def _refused(self, step: FinishedCall) -> Iterable[_Finding]:
         if step.call.kind != "edit":
             return
         edits = (old for old in reversed(self._steps) if old.call.kind == "edit")
@@ -200,7 +202,7 @@ class Detector:
             evidence = f"{times} edits in a row were refused, {last}"
             yield "refused-edits", evidence, times >= self._limits.refusals
 
-    def _recurring(self, step: Step) -> Iterable[_Finding]:
+    def _recurring(self, step: FinishedCall) -> Iterable[_Finding]:
         alike = [old for old in self._steps if step.error and old.error == step.error]
         if (times := _tries(alike)) >= _SHOWN_AT:
             # Different commands may be different tasks, which is weaker evidence.
@@ -210,6 +212,6 @@ class Detector:
             yield "recurring-error", evidence, times >= needed and step.call.kind != "edit"
 
 
-def _tries(steps: Iterable[Step]) -> int:
+def _tries(steps: Iterable[FinishedCall]) -> int:
     """Counts the tries. Calls sent together count once, since the agent had not yet seen any of them fail."""
     return len({step.call.batch for step in steps})

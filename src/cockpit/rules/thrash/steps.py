@@ -62,7 +62,7 @@ class Call(Struct, frozen=True):
     after: bytes | None
 
 
-class Step(Struct, frozen=True):
+class FinishedCall(Struct, frozen=True):
     """One tool call with its result. This is a step of an agent's run, and not one of a contract."""
 
     call: Call
@@ -107,7 +107,7 @@ def read_call(event: ToolCall, number: int, batch: int) -> Call:
     )
 
 
-def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
+def read_result(call: Call, event: ToolResult, after_sleep: bool) -> FinishedCall:
     output = event.output
     ends = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
     middle = hash_of(output[_EDGE:-_EDGE])
@@ -122,7 +122,7 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> Step:
     crashed = failed and "Traceback (most recent call last)" in ends
     # An edit made again is no news, even if the lines echoed around it have moved.
     result = () if call.kind == "edit" and not call.opaque else (steady, middle, whole)
-    return Step(
+    return FinishedCall(
         call=call,
         key=hash_of(call.key, failed, result),
         failed=failed,

@@ -1,8 +1,7 @@
 """Breaks a layer on purpose, in a scratch worktree, to see its check go red."""
 
-from cockpit.box import process
 from cockpit.config.reading import nearest
-from cockpit.config.schema import Layer
+from cockpit.config.schema import Layer, as_argv
 from cockpit.git import diffs
 from cockpit.git.commands import Entry
 from cockpit.model.errors import BadInput, Unavailable
@@ -76,7 +75,7 @@ def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Tra
         return matches(layer.paths, path) and path not in spared and not is_test(path)
 
     if layer.breaks:
-        changed = _after_breaks(ws, process.as_argv(layer.breaks), tip, trail)
+        changed = _after_breaks(ws, as_argv(layer.breaks), tip, trail)
         paths = list(filter(own, diffs.paths(ws.git, tip, changed)))
         tree = ws.git.with_paths(tip, changed, paths)
     else:

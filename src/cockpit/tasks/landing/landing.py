@@ -29,7 +29,7 @@ def locked(ws: Workspace) -> Iterator[int]:
     """
     with locks.hold(ws.lock("landing")) as lock:
         trunk.mend(ws)
-        _settle(ws)
+        _finish_or_forget(ws)
         trunk_watch.catch_up(ws)
         yield lock
 
@@ -62,7 +62,7 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
             obstacle = strategy.advance(task, candidate, lock)
         except trunk.GitRefused as refusal:
             obstacle = _try_later(ws, task_id, refusal)
-        _settle(ws)
+        _finish_or_forget(ws)
         return obstacle
 
 
@@ -163,7 +163,7 @@ def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strateg
     return strategy.take_back(task, tip, commit, lock)
 
 
-def _settle(ws: Workspace) -> None:
+def _finish_or_forget(ws: Workspace) -> None:
     """Finishes or forgets a landing that was begun, going by git. The reviewer confirms one that was sent."""
     task_id = landings.under_way(ws.ledger)
     if task_id is None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from cockpit.box.process import as_argv
-from cockpit.config.schema import Check, Metric, as_text
+from cockpit.config.schema import Check, Metric, as_argv, as_text
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Change, Measurement, Reading, Result, Status
 from cockpit.model.text import duration, one_line, trim

@@ -8,9 +8,8 @@ from string import Template
 from threading import Event, Thread
 
 from cockpit.box.output import BoundedOutput
-from cockpit.box.process import as_argv
 from cockpit.box.protocol import Process
-from cockpit.config.schema import Config, Service, port_variable
+from cockpit.config.schema import Config, Service, as_argv, port_variable
 from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import duration, trim

@@ -8,8 +8,7 @@ from string import Template
 from msgspec.structs import replace
 
 from cockpit.box.output import Ran
-from cockpit.box.process import as_argv
-from cockpit.config.schema import Check, as_text
+from cockpit.config.schema import Check, as_argv, as_text
 from cockpit.model import limits
 from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable

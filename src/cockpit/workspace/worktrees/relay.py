@@ -8,8 +8,7 @@ from pathlib import Path
 from threading import Thread
 
 from cockpit.box.output import Ran
-from cockpit.box.process import as_argv
-from cockpit.config.schema import Command
+from cockpit.config.schema import Command, as_argv
 from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.workspace.watch import Watch

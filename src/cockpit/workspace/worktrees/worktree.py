@@ -9,11 +9,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from cockpit.box import process, untrusted
+from cockpit.box import untrusted
 from cockpit.box.local import LocalBox
 from cockpit.box.output import Ran
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
+from cockpit.config.schema import as_argv
 from cockpit.git.commands import Git
 from cockpit.ledger import locks
 from cockpit.model.errors import Unavailable
@@ -170,7 +171,7 @@ def ready(
             trunk_history.confine(ws, tree.path, tree.record, commit)
         if ws.config.setup is not None:
             trail.doing("setup")
-            ran = tree.run(process.as_argv(ws.config.setup), SETUP_TIMEOUT)
+            ran = tree.run(as_argv(ws.config.setup), SETUP_TIMEOUT)
             if ran.status != 0:
                 output = trim(ran.output.strip())
                 tree.setup_failure = SetupFailed(f"`setup` failed ({ran.ending}):\n{output}")

@@ -33,7 +33,7 @@ _ENV = {
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 
 
-class ClaudeProgram(Adapter):
+class ClaudeLaunch(Adapter):
     abilities = Abilities(
         title="Claude Code",
         turns="before",
