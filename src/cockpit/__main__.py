@@ -3,7 +3,7 @@ import sys
 
 
 def start() -> None:
-    # Imports make many objects and no garbage, and every fire is a new process that pays for them.
+    # Collect garbage less often. Imports make many objects but no garbage, and every fire is a new process.
     gc.set_threshold(50_000)
     from cockpit.cli import main
 

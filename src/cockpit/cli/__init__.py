@@ -11,14 +11,14 @@ from cockpit.model.text import one_line
 
 
 def load_commands() -> None:
-    """Each module here adds its commands to `root`."""
+    """Imports each module of this package, which adds its commands to `root`."""
     for file in os.listdir(__path__[0]):
         if file.endswith(".py") and not file.startswith("_"):
             import_module(f"{__name__}.{file.removesuffix('.py')}")
 
 
 def main() -> None:
-    """The one place where failures become a line and an exit status."""
+    """Runs the command line, and turns each expected error into a one-line message and an exit status."""
     load_commands()
     try:
         root(prog_name="cockpit")

@@ -1,4 +1,4 @@
-"""The inbox and the gate."""
+"""The commands that show and answer decisions, and `bypass` and `gate`."""
 
 import sys
 

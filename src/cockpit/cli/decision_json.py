@@ -1,4 +1,4 @@
-"""A decision as `--json` prints it, with its effect spread over four plain fields."""
+"""A decision as `--json` prints it, with its effect flattened into `effect`, `subject`, `target` and `amount`."""
 
 from typing import Any
 

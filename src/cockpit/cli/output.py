@@ -1,4 +1,4 @@
-"""Results go to stdout and diagnostics to stderr, and neither can carry a control sequence."""
+"""Prints results to stdout and diagnostics to stderr, never with a terminal control sequence in them."""
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING

@@ -35,12 +35,12 @@ def open_screen(folder: Path) -> None:
 
 
 def repository() -> Workspace:
-    """Returns the workspace with its config unread, for commands that must work even if that is broken."""
+    """Returns the workspace without reading its config, for commands that must work even if the config is broken."""
     return _opened(click.get_current_context().find_root().obj)
 
 
 def workspace(*, running: bool = False) -> Workspace:
-    """Returns the workspace with its config read. While the loops run, a bad one gives way to the last good."""
+    """Returns the workspace with its config read. While the loops run, the last valid config replaces a broken one."""
     ws = repository()
     ws.running = running or ws.supervised()
     ws.reload()
@@ -55,7 +55,7 @@ def _opened(folder: Path) -> Workspace:
     def tell() -> None:
         with suppress(OSError):
             output.remark(f"cockpit: {ws.notice_file.read_text('utf-8')}")
-            if context.info_name not in ("run", "fire"):  # Nobody may be reading the output of these two.
+            if context.info_name not in ("run", "fire"):  # These often run unwatched, so keep the notice.
                 ws.notice_file.unlink()
 
     return ws

@@ -18,14 +18,14 @@ from cockpit.operator.views import overview
 from cockpit.workspace.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
-WATCHABLE = 0.25  # With this many seconds between the scripted agent's events, a person can follow them.
+WATCHABLE = 0.25  # seconds between the scripted agent's events, slow enough for a person to follow
 
 
 def create(folder: Path | None, pace: float = 0) -> Workspace:
     root = folder or Path(tempfile.mkdtemp(prefix="cockpit-demo-"))
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise BadInput(f"{root} is not empty; name a new folder, or open it with `cockpit -C {root}`")
-    # The sample's commands say `python3`, and this interpreter is known to be recent enough.
+    # The sample's commands run `python3`. This interpreter is known to be recent enough, so it goes first on PATH.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     litter = shutil.ignore_patterns("__pycache__", "notes.json", "report.xml")
     sample, scripted = HERE / "sample-workspace", HERE / "scripted"
@@ -49,7 +49,7 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
 
 
 def _box_works(folder: Path) -> bool:
-    """The demo runs only cockpit's own code, so it may go without a box where none can be made."""
+    """Whether a box can be made here. If not, the demo goes without one, since it runs only cockpit's own code."""
     try:
         return LocalBox(folder).run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
     except Unavailable:

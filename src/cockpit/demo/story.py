@@ -19,8 +19,8 @@ from cockpit.tasks.autonomy import levels, proving
 from cockpit.workspace.workspace import Workspace
 
 Say = Callable[[str], None]
-FIRES = 200  # This is far more than the story needs, and only ends a run that has gone wrong.
-WANTED = "Give the help command an example"  # The scripted agent can build only this one of its proposals.
+FIRES = 200  # a limit that ends a demo gone wrong; the story needs far fewer fires
+WANTED = "Give the help command an example"  # the only proposal that the scripted agent can build
 
 
 def tell(ws: Workspace, say: Say) -> None:

@@ -1,1 +1,1 @@
-"""What a person can do and see. The commands and the screen are both thin layers over this."""
+"""What the operator can do and see. The commands and the screen are both thin layers over this package."""

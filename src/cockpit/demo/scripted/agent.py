@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 Table = dict[str, Any]
-PACE = float(os.environ.get("SCRIPTED_PACE", 0))  # The seconds between events let a person follow.
+PACE = float(os.environ.get("SCRIPTED_PACE", 0))  # seconds between events, so that a person can follow
 CONTRACT_KEYS = ("objective", "done", "moves", "side_effects")
 _ids = itertools.count(1)
 

@@ -1,4 +1,4 @@
-"""The operator's answers. They only record; the supervisor or the next `run` acts on them."""
+"""The operator's answers to decisions. They are only recorded here; the supervisor starts the work that follows."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: Collection[str] = ()) -> str:
-    """`hash` is the one that the operator was shown. Returns what happens next."""
+    """`hash` must be the decision's current hash. Returns a line that tells the operator what happens next."""
     said = f"except {', '.join(sorted(excepted))}" if excepted else ""
     with _closing(ws, id, hash, "approved", said) as handler:
         decision = handler.decision
@@ -36,7 +36,6 @@ def reject(ws: Workspace, id: str, why: str, hash: str | None = None) -> str:
 
 
 def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
-    """Yes approves and no rejects. Other words, or a figure, take the place of the proposed answer."""
     text, shown = backlog.clean_text(text), ws.ledger.decisions.get(id)
     meaning = effects.handler(ws, shown).meaning(text, has_hash=hash is not None)
     if isinstance(meaning, Yes):
@@ -57,7 +56,7 @@ def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:
 def _closing(
     ws: Workspace, id: str, hash: str | None, status: decisions.Closing, said: str
 ) -> Iterator[Handler]:
-    """Closes the decision in the same transaction in which the caller carries out its effect."""
+    """Closes the decision and yields its handler, so that the caller carries out the effect in the same transaction."""
     with landing.locked(ws), ws.ledger.transaction():
         decision = ws.ledger.decisions.get(id)
         if decision.status != "open":

@@ -63,7 +63,7 @@ def drop(ws: Workspace, id: str) -> str:
 
 
 def strike(ws: Workspace, id: str, step: str) -> str:
-    """Take back a step that a rejection added."""
+    """Removes a verify step that an evaluator's rejection added to the task."""
     with editing(ws, id) as task:
         labels = [one.label for one in task.ratchet]
         if step not in labels:
@@ -77,7 +77,7 @@ def strike(ws: Workspace, id: str, step: str) -> str:
 
 
 def place(ws: Workspace, id: str, before: str | None) -> None:
-    """Put a task just ahead of another, or with None, last."""
+    """Moves the task just ahead of `before` in the backlog, or to the end if `before` is None."""
     with ws.ledger.transaction():
         task, tasks = ws.ledger.tasks.get(id), backlog.open_tasks(ws)
         ranks, order = [other.rank for other in tasks], [other.id for other in tasks if other.id != task.id]
@@ -91,7 +91,7 @@ def place(ws: Workspace, id: str, before: str | None) -> None:
 
 
 class Editable(NamedTuple):
-    """What to put in the editor: the contract if there is one, else the task's words."""
+    """What to put in the editor: the task's contract if it has one, or else the task's text."""
 
     text: str
     suffix: str
@@ -110,14 +110,14 @@ def editable(ws: Workspace, id: str) -> Editable:
 
 
 def draft(ws: Workspace, id: str, shown: Editable) -> Path:
-    """Returns the file for an unsaved edit. Its name hashes the original, so a newer plan gets another file."""
+    """Returns the path for an unsaved edit. The name holds a hash of `shown`, so a newer plan gets another file."""
     folder = ws.state_dir / "drafts"
     folder.mkdir(exist_ok=True)
     return folder / f"{ws.ledger.tasks.get(id).id}-{sha256(shown.text)[:6]}{shown.suffix}"
 
 
 def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
-    """`shown` is what the edit started from. An edited contract is a new revision, with a new approval."""
+    """Saves `text`, the edited form of `shown`. An edited contract is a new revision, and must be approved again."""
     contract = contracts.parse(text, "the contract", ws.config) if shown.suffix == ".toml" else None
     with landing.locked(ws), editing(ws, id) as task:
         try:

@@ -16,11 +16,11 @@ from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 LOG = "supervisor.log"
-STARTING = 60.0  # seconds that a supervisor has to come up
+STARTING = 60.0  # seconds to wait for a new supervisor to start
 
 
 def start(ws: Workspace) -> str:
-    """Starts a supervisor that outlives this terminal. It lifts no stop and no pause."""
+    """Starts a supervisor that outlives this terminal. Loops that were stopped or paused stay so."""
     ws.reload()
     already = ws.supervised()
     if not already:
@@ -31,7 +31,7 @@ def start(ws: Workspace) -> str:
 
 
 def _launch(ws: Workspace) -> None:
-    """The supervisor has no terminal, so whatever keeps it from starting is read from its log."""
+    """Starts the supervisor and waits for it. If it fails to start, raises `Refused` with what it wrote to its log."""
     log = ws.state_dir / LOG
     known = log.stat().st_size if log.exists() else 0
 
@@ -48,7 +48,7 @@ def _launch(ws: Workspace) -> None:
 
 
 def end_supervisor(ws: Workspace) -> str:
-    """Ends the running fires, with their work saved, and then the supervisor."""
+    """Asks the running fires to save their work and end, and the supervisor to exit after them."""
     with ws.ledger.transaction():
         set_leaving(ws, True)
         halt_fires(ws)
@@ -109,7 +109,6 @@ def halt(ws: Workspace, loop: str) -> str:
 
 
 def nudge(ws: Workspace, loop: str, text: str) -> str:
-    """Sends the text to the loop's running agent, or else leaves it for the next run."""
     text, fire = backlog.clean_text(text), running(ws, loop)
     if fire is None:
         return direct(ws, loop, text)

@@ -1,4 +1,4 @@
-"""For each effect of a decision: what approving, rejecting and answering it in words do."""
+"""One handler for each effect of a decision, which carries out an approval, a rejection or an answer in words."""
 
 import math
 import re
@@ -28,14 +28,14 @@ DROPPED = "The task is dropped; its work stays on a ref."
 
 class Yes(NamedTuple):
     ship: bool = False
-    excepted: Collection[str] = ()  # the rows of a table
+    excepted: Collection[str] = ()  # the ids of the table rows to leave out
 
 
 Meaning = Yes | Literal["no", "words"]
 
 
 class Handler:
-    """The default, for a parked task: approving resumes it, rejecting drops it, and words go to its next run."""
+    """Handles a parked task: approving resumes it, rejecting drops it, and an answer in words goes to its next run."""
 
     yes_words = "try( it)? again|retry"  # a pattern for words that mean yes here, besides the usual ones
     can_be_rejected = True
@@ -45,11 +45,11 @@ class Handler:
 
     def __init__(self, ws: Workspace, decision: Decision) -> None:
         self.ws, self.decision = ws, decision
-        self.effect: Any = decision.effect  # Each subclass declares the type of its effect.
+        self.effect: Any = decision.effect  # Subclasses narrow this type.
 
     @cached_property
     def task(self) -> Task:
-        """The caller saves it once the answer has been carried out."""
+        """Loads the decision's task. `answers._closing` saves it after the handler has changed it."""
         return self.ws.ledger.tasks.get(self.decision.task)
 
     def if_rejected(self) -> str:
@@ -109,7 +109,7 @@ class _Question(Handler):
 
 
 class _ReadFirst(Handler):
-    """A decision that needs its hash to be approved, and takes no words except a reason to reject it."""
+    """A decision that can be approved only with its hash, and takes no free text except a reason for rejecting it."""
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
         if questions.is_dissent(text, drops=self.rejection_drops()):
@@ -145,7 +145,7 @@ class _AboutACandidate(_ReadFirst):
     otherwise = "It is built again with your reason."
 
     def rejection_drops(self) -> bool:
-        return self.task.origin == "prepared"  # No builder works on a commit that came ready-made.
+        return self.task.origin == "prepared"  # A prepared commit has no builder to redo it.
 
     def _rebuild(self, why: str, feedback: str) -> str:
         if self.rejection_drops():
@@ -227,8 +227,8 @@ class _Drop(Handler):
         return f"{task.id} is kept, and stays parked; to go on, {advice}"
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
-        """Other words than yes keep the task. For a ready-made commit, they ask for another review."""
-        if questions.opens_with_yes(text):  # No run follows a yes, so further words can only be a reason.
+        """Any answer but yes keeps the task. For a prepared commit, words other than a refusal ask for a new review."""
+        if questions.opens_with_yes(text):  # After a yes, further words are only a reason for dropping.
             if questions.has_reservation(text):
                 raise BadInput(f"answer {self.decision.id} with yes to drop the task, or with no to keep it")
             return Yes()
@@ -238,7 +238,7 @@ class _Drop(Handler):
         return "no" if usual == "words" and not wants_a_review else usual
 
     def _a_run_could_help(self) -> bool:
-        """Whether an agent would read the operator's words. If not, resuming would repeat the question."""
+        """Whether an agent would read the operator's reason. If not, resuming would only repeat this decision."""
         task = self.task
         if task.resume is None or task.origin == "prepared" or task.edited:
             return False
@@ -246,7 +246,7 @@ class _Drop(Handler):
 
 
 class _BuildersRequest(Handler):
-    """Only a yes grants the builder's request. A no, or any other words, go to the builder."""
+    """Only a yes grants the builder's request. Any other answer refuses it, and is passed on to the builder."""
 
     drops = False
     refusal: str
@@ -287,7 +287,7 @@ class _Strike(_BuildersRequest):
 
 
 class _Raise(Handler):
-    """A figure takes the place of the proposed amount."""
+    """A decision to raise a limit. If the operator answers with a number, that replaces the proposed amount."""
 
     effect: effects.Raise
     lets_spending_go_on = True
@@ -393,7 +393,7 @@ class _Blocker(_ForTheWorkspace):
 
 
 class _Folder(_Blocker):
-    """Recovery removes the folder once it finds this decision approved."""
+    """Approving only closes the decision. `supervisor/recovery.py` later sees that, and removes the folder."""
 
     otherwise = "The folder stays, with its edits."
 

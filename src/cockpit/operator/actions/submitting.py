@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def submit(ws: Workspace, branch: str) -> Task:
-    """The operator's own work goes through the same gate, as one commit, with the reviewer as its approver."""
+    """Adds a task that sends the branch through the gate as one commit. The reviewer loop approves it."""
     head, tip = ws.git.resolve(branch), ws.tip()
     if head is None:
         raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")

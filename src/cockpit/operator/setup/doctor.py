@@ -1,4 +1,4 @@
-"""Tries everything that a fire needs, without calling a model, and names each fix."""
+"""Tries everything that a fire needs, without calling a model, and says how to fix each problem."""
 
 from collections.abc import Iterator
 
@@ -87,7 +87,7 @@ def _protected_tests(ws: Workspace, tip: str) -> Result:
 
 
 def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
-    """Starts each service that no check or metric uses, since the baseline has not tried those."""
+    """Starts each service that no check or metric uses. Measuring the baseline has already started the others."""
     users: list[Check | Metric] = [*ws.config.checks.values(), *ws.config.metrics.values()]
     tried = {name for user in users for name in user.services}
     untried = [name for name in ws.config.services if name not in tried]
@@ -133,7 +133,7 @@ def _metric(name: str, reading: Reading) -> Result:
 
 
 def _probe(answer: commands.Answer) -> Result:
-    """A probe fails here only if it cannot be run. One that is red or gets no answer may be doing its job."""
+    """Fails only a probe that cannot be run. One that is red or has no result may be reporting a real problem."""
     probe = answer.probe
     if answer.exit_status in (126, 127):  # The shell could not run the command.
         return Result(f"probe {probe.name}", "fail", _with_fix(probe.detail, answer.exit_status))

@@ -1,4 +1,4 @@
-"""Tries the remote, gh's login and the targets of `notify`. It sends and pushes nothing."""
+"""The part of `doctor` that tries the git remote, gh's login and the `notify` targets. It sends and pushes nothing."""
 
 from collections.abc import Iterator
 

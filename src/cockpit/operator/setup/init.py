@@ -52,7 +52,6 @@ class Draft:
         ]
 
     def text(self, accepted: Collection[str] = ()) -> str:
-        """Offers that were not accepted stay in the file, as comments."""
         head = {"trunk": self.trunk, **({"setup": self.project.setup} if self.project.setup else {})}
         agent = {key: value for key, value in msgspec.to_builtins(self.agent or Agent()).items() if value}
         budget, server = {"cost": Budget().cost}, self.project.server

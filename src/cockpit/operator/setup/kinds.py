@@ -1,4 +1,4 @@
-"""Recognises a project from its committed files. Nothing of the project is run."""
+"""Recognises the kind of a project from its committed files, without running any of its code."""
 
 import re
 

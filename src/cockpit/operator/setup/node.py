@@ -8,7 +8,7 @@ from cockpit.operator.setup.projects import REPORT, Files, Project, Table
 from cockpit.rules.paths import TESTS, matches
 
 _META = "package.json"
-# How each tool starts a program of an installed package. Without its `--`, npx keeps the program's flags.
+# How each package manager runs an installed program. Without the `--`, npx would take the program's flags as its own.
 _EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 _RUNNER = re.compile(r"vitest|jest|mocha|ava|tap|tape|uvu|node|tsx")
 _ANOTHER_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?: --(?= ))?")
@@ -45,7 +45,7 @@ def _installer(files: Files) -> tuple[str, str | None]:
     if files.has("bun.lock", "bun.lockb"):
         return "bun", "bun install --frozen-lockfile"
     if "__metadata:" in files.read("yarn.lock"):
-        # From version 2, packages stay in the home folder, which is empty again in the next box.
+        # Yarn 2 and later keep packages in the home folder, which each box gets empty, so they go to the cache.
         return "yarn", "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable"
     if files.has("yarn.lock"):
         return "yarn", "yarn install --frozen-lockfile"
@@ -63,7 +63,7 @@ def _bun_test(files: Files) -> Table:
 
 
 def _runner(files: Files, script: str, tool: str) -> str:
-    """Returns the command that runs one test file. The test script often lints first or names every test."""
+    """Returns the command that runs one test file. The `test` script may not do: it often lints or names every test."""
     scripts = files.table(_META, "scripts")
     script = _ANOTHER_SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), script)
     for command in re.split(r"&&|\|\||[;|]", script):
@@ -77,7 +77,7 @@ def _runner(files: Files, script: str, tool: str) -> str:
 
 
 def _for_one_file(files: Files, words: list[str], tool: str) -> list[str]:
-    """Returns the runner with its options, but without its list of tests and without --coverage."""
+    """Returns the test runner's command with its options, but without its list of tests and without --coverage."""
     node = "yarn node" if tool == "yarn" else "node"
     if words[0] in ("tape", "uvu"):
         return [node]

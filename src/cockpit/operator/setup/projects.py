@@ -13,7 +13,7 @@ REPORT = ".junit.xml"
 @dataclass(frozen=True)
 class Files:
     paths: Collection[str]
-    read: Callable[[str], str]  # empty for a file that is not there
+    read: Callable[[str], str]  # returns a file's text, or "" if there is no such file
 
     def has(self, *names: str) -> bool:
         return any(name in self.paths for name in names)
@@ -22,7 +22,7 @@ class Files:
         return any(path.startswith(f"{name}/") for path in self.paths)
 
     def table(self, path: str, *keys: str) -> Table:
-        """What a JSON or TOML file holds under `keys`; empty if that is no table."""
+        """Returns the table under the nested `keys` of a JSON or TOML file, or {} if there is none."""
         parse = json.loads if path.endswith(".json") else tomllib.loads
         try:
             data = parse(self.read(path))
@@ -53,10 +53,10 @@ class Project:
     setup: str | None = None
     checks: dict[str, Table] = field(default_factory=dict)
     offers: list[Offer] = field(default_factory=list)
-    server: str | None = None  # the command that starts it, as the service `web`
+    server: str | None = None  # the command that starts its web server, as the service `web`
 
     def metric(self, name: str, what: str, command: str, better: str, tolerance: float | str = 0) -> None:
-        """`command` has to fail or print nothing when its tool did not run: a zero would be believed."""
+        """Offers a metric. If its tool does not run, `command` must fail or print nothing: a 0 would be recorded."""
         settings = {"command": command, "better": better, "tolerance": tolerance}
         self.offers.append(Offer("metrics", name, what, settings))
 
@@ -65,6 +65,6 @@ class Project:
 
 
 def runner(cases: dict[str, str]) -> str:
-    """Builds a runner for a tool that takes no path. `cases` maps a pattern for a test's file or id to a command."""
+    """Returns a shell command that runs one test. `cases` maps a pattern for the test's file or id to its command."""
     lines = "".join(f"  {pattern}) {command};;\n" for pattern, command in cases.items())
     return f"run() {{ case $1 in\n{lines}esac; }}; run"

@@ -16,14 +16,14 @@ _VENV = "python3 -m venv .venv"
 _PIP = f"{_PYTHON} -m pip install -q"
 _UV_PIP = "uv pip install -q"
 _REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?))?|(dev|tests?)[-_/]requirements)\.txt")
-# Without the flag, one test file that cannot be imported would hide the result of all the others.
+# Without the last option, one test file that cannot be imported would hide the results of all the others.
 _PYTEST = "pytest -q --continue-on-collection-errors"
 
 
 def propose(files: Files) -> Project | None:
     declared = files.has(_META, "setup.py", "requirements.txt")
     tested = _has(files, "test_*.py", "*_test.py", "test.py", "tests.py")
-    # Projects in other languages hold Python too, for their scripts and their docs.
+    # Projects in other languages often hold Python scripts, so they count only if both `declared` and `tested`.
     has_other = files.has("package.json", "go.mod", "Cargo.toml")
     if not (declared and tested if has_other else declared or tested):
         return None
@@ -62,7 +62,7 @@ def _environment(files: Files) -> tuple[Project, str]:
         words += ["--all-packages"] if files.table(_META, "tool", "uv", "workspace") else []
         return Project("Python (uv)", f"{' '.join(words)} && {_UV_PIP} pytest"), _UV_PIP
     if files.has("poetry.lock") or files.table(_META, "tool", "poetry"):
-        # Otherwise each worktree would leave an environment behind in the cache.
+        # Without `in-project`, each worktree would leave a virtual environment behind in Poetry's cache.
         words = ["poetry config --local virtualenvs.in-project true && poetry install"]
         words += [f"--extras {name}" for name in extras]
         groups |= files.table(_META, "tool", "poetry", "group")
@@ -80,7 +80,7 @@ def _environment(files: Files) -> tuple[Project, str]:
 def _offer_metrics(project: Project, files: Files, install: str, suite: str | None) -> None:
     python = f"PYTHONPATH=src {_PYTHON}" if project.setup is None and files.has_folder("src") else _PYTHON
     if suite:
-        # With the tests' own lines counted, any new test would raise the figure.
+        # Test files are omitted, or any new test would raise the coverage just by its own lines.
         source = "src" if files.has_folder("src") else "."
         measure = f"coverage run --source={source} --omit='tests/*,test*.py,*_test.py' {suite}"
         report = f"{python} -m coverage report --format=total"
@@ -93,7 +93,6 @@ def _offer_metrics(project: Project, files: Files, install: str, suite: str | No
 
 
 def _for_tests(names: Table) -> list[str]:
-    """Of a project's extras or groups, those that its tests need."""
     named_for_tests: list[str] = [name for name in ("test", "tests", "testing") if name in names]
     return named_for_tests or (["dev"] if "dev" in names else [])
 
@@ -113,7 +112,6 @@ def _has(files: Files, *patterns: str) -> bool:
 
 
 def _dependencies(files: Files) -> str:
-    """Returns the text of every file that can name the project's dependencies."""
     paths = [_META, "setup.py", "setup.cfg", *filter(_REQUIREMENTS.fullmatch, files.paths)]
     return "\n".join(map(files.read, paths))
 
@@ -125,7 +123,7 @@ def _needs_installing(files: Files) -> bool:
 
 
 def _has_pytest() -> bool:
-    """-I keeps the repository's own files off the import path."""
+    """Whether the `python3` on PATH has pytest. `-I` keeps the repository's own files off the import path."""
     python = shutil.which("python3")
     probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
     if python is None:

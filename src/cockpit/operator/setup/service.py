@@ -17,7 +17,7 @@ Manager = Literal["systemd", "launchd"]
 
 SAVING = 300  # seconds that running fires get to save their work
 RESTART = 30
-# The service file carries only these variables. One that could hold a secret goes in the environment file.
+# Only these variables are copied into the service file. Any that could hold a secret belongs in `environment_file()`.
 _CARRIED = (
     *("PATH", "LANG", "XDG_STATE_HOME", "XDG_CONFIG_HOME"),
     *("GH_CONFIG_DIR", "GH_HOST", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),

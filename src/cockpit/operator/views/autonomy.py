@@ -1,4 +1,4 @@
-"""The level in force, in words, for the command and the screen alike."""
+"""Describes the current level of autonomy, for both `cockpit autonomy` and the screen."""
 
 from cockpit.model.clock import day_of
 from cockpit.model.text import count
@@ -12,7 +12,7 @@ SHOWN = 10
 
 
 def sections(now: Standing, *, needs_first: bool = False) -> list[Section]:
-    """With `needs_first`, what the next level needs comes before the layers, which can fill a screen."""
+    """`needs_first` puts the next level's requirements before the list of layers, which can fill a screen."""
     proven = sum(layer.proven for layer in now.layers)
     rate = "unknown" if now.escalation_rate is None else f"{now.escalation_rate:.2f}"
     figures = [

@@ -1,4 +1,4 @@
-"""The day's page, and its decisions answered in one go."""
+"""Shows the daily digest, and approves its decisions with one answer."""
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
-    """Returns the hub's digest, which covers this project, or the project's own if the hub cannot be read."""
+    """Returns the hub's digest if the hub can be read and lists this project, or else the project's own digest."""
     found = None
     with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws and membership.name_in(hub, ws):
@@ -22,7 +22,7 @@ def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
 
 
 def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
-    """Approves the page's decisions, and yields for each whether that went through, and what happens next."""
+    """Approves the digest's decisions. For each, yields False if approving failed or else True, and a line to show."""
     excepted, found = questions.excepted_rows(text), contents.gather(ws)
     if excepted is None:
         raise BadInput('answer the digest with "go" or "go except 1, 2.1"')

@@ -14,7 +14,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Section(NamedTuple):
-    """`text` is outside text: make it safe before showing it."""
+    """`text` is untrusted, so pass it through `model.text.safe` before showing it."""
 
     title: str
     text: str
@@ -101,7 +101,6 @@ def row_text(row: Row) -> str:
 
 
 def _latest_work(ws: Workspace, task: Task) -> list[Section]:
-    """Returns the sections for the task's candidate, or else its plan, or else its ready contract."""
     if task.plan and task.candidate:
         return _candidate(ws, ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate))
     if task.plan:

@@ -1,4 +1,4 @@
-"""Lists that grow with the ledger: fires, tasks, and spend against movement."""
+"""The lists that grow with the ledger: fires, tasks, and the metrics over time beside the money spent."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -12,7 +12,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def fires(ws: Workspace, words: str, *, idle: bool, last: int) -> list[Fire]:
-    """Returns the fires that match the words, newest first."""
+    """Returns the fires that match `words`, newest first. With `idle`, those that had no work are included."""
     return ws.ledger.fires.search(words.lower().split()[:20], idle=idle, last=last)[::-1]
 
 
@@ -31,22 +31,21 @@ def tasks(ws: Workspace, *, closed: int) -> list[ListedTask]:
 
 
 def bypassable_checks(ws: Workspace, task: str | None) -> list[str]:
-    """What could be bypassed on the task's latest candidate."""
     candidate = ws.ledger.candidates.last(task=task) if task else None
     return bypassable(candidate) if candidate else []
 
 
 class Snapshot(NamedTuple):
     row: MatrixRow
-    spent: float  # dollars in all, up to this row
-    moved: dict[str, str]  # better, worse or same, against the column's previous value
+    spent: float  # the dollars spent in all by the time of this row
+    moved: dict[str, str]  # for each metric: better, worse or same than its previous value
 
 
 class Movement(NamedTuple):
     snapshots: list[Snapshot]
     trends: list[trends.Trend]
     spend: spend.Spend
-    unknown_runs: int  # runs whose cost is unknown, and so is in no snapshot's sum
+    unknown_runs: int  # runs of unknown cost, which `Snapshot.spent` leaves out
 
 
 def movement(ws: Workspace, last: int = 500) -> Movement:

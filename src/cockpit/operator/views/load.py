@@ -1,4 +1,4 @@
-"""The CPU and memory of running fires, with all that each has started."""
+"""The CPU and memory use of each running fire, including all the processes that it has started."""
 
 import time
 from collections.abc import Sequence
@@ -40,6 +40,6 @@ def _used(pid: int) -> tuple[float, int] | None:
     seconds, memory = 0.0, 0
     for process in family:
         with suppress(psutil.Error):
-            seconds += sum(process.cpu_times()[:4])  # These four include children that have ended.
+            seconds += sum(process.cpu_times()[:4])  # These four times include children that have ended.
             memory += process.memory_info().rss
     return seconds, memory

@@ -1,4 +1,4 @@
-"""Moves through a log by byte offset. Nothing is indexed, so its size costs neither time nor memory."""
+"""Reads a log by byte offset. It builds no index, so a large log opens as fast as a small one, in as little memory."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -14,13 +14,13 @@ LONGEST = 256 * 1024  # the most bytes that are read of one line
 
 
 class LogFile:
-    """A line is named by the offset of its first byte. One that is still being written does not count yet."""
+    """Identifies each line by the offset of its first byte, and ignores a last line that has no newline yet."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.end = 0  # the offset just past the last whole line
         self._size = 0
-        # Finding the ends of a very long line is the one slow step, so it is done once.
+        # Finding where a very long line starts or ends is slow, so the results are cached.
         self.after = lru_cache(1024)(self._after)
         self.start_of = lru_cache(1024)(self._start_of)
 
@@ -46,7 +46,7 @@ class LogFile:
         return self._read(start, min(length, LONGEST)), max(0, length - LONGEST)
 
     def matches(self, text: str, start: int, *, backward: bool, wanted: Callable[[], bool]) -> Iterator[int]:
-        """Yields the lines that may hold `text`, plain or escaped as JSON, going from `start` in either direction."""
+        """Yields the offsets of lines that may hold `text`, plain or JSON-escaped, from `start` forward or backward."""
         needles = {form.encode(errors="replace").lower() for form in (text, _as_json(text))}
         overlap, end, last = max(map(len, needles)) - 1, self.end, None
         lows = range(start - CHUNK, -CHUNK, -CHUNK) if backward else range(start, end, CHUNK)

@@ -23,7 +23,7 @@ _EXCERPT = 20_000  # bytes shown of a line that is too long to be an event
 
 
 class Entry(NamedTuple):
-    """One event: a line, and the rest of it, which is folded away. Both are safe to show."""
+    """One event of a log: its first `line`, and `more` lines that can be folded away. Both are safe to show."""
 
     style: Style
     line: str
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
     @property
     def open(self) -> bool:
-        """Whether the rest is shown without being asked for."""
+        """Whether the lines in `more` are shown by default."""
         return self.style in ("turn", "alert", "note")
 
 
@@ -62,7 +62,6 @@ def _folded(style: Style, lead: str, text: str) -> Entry:
 
 
 def find(ws: Workspace, name: str) -> Fire:
-    """A fire by its id, or a loop's latest."""
     if name not in ws.config.loop_names:
         return ws.ledger.fires.get(name)
     if (fire := ws.ledger.fires.last(loop=name)) is None:
@@ -71,7 +70,7 @@ def find(ws: Workspace, name: str) -> Fire:
 
 
 def stream(ws: Workspace, name: str, *, follow: bool) -> Iterator[bytes]:
-    """Yields the lines of a fire's log. Following a loop goes on from one of its fires to the next."""
+    """Yields the lines of a fire's log. With `follow` and a loop's name, goes on to each later fire of that loop."""
     if not follow:
         yield from _lines(ws, find(ws, name), None)
         return
@@ -90,7 +89,7 @@ def stream(ws: Workspace, name: str, *, follow: bool) -> Iterator[bytes]:
 
 
 def _lines(ws: Workspace, fire: Fire, watch: Watch | None) -> Iterator[bytes]:
-    """With a watch, it waits for further lines until the fire has ended."""
+    """Yields the lines of the fire's log. With a `watch`, waits for further lines until the fire has ended."""
     path = ws.log_path(fire.id)
     if not path.exists():
         yield from (ws.redactor.encode(Note(topic="trail", text=line)) for line in fire.trail)
@@ -98,14 +97,14 @@ def _lines(ws: Workspace, fire: Fire, watch: Watch | None) -> Iterator[bytes]:
     with path.open("rb") as file:
         line = b""
         while True:
-            # This is asked before the read, so that the last lines of a fire that just ended are not lost.
+            # Check this before reading, so that the last lines of a fire that has just ended are not lost.
             is_alive = locks.is_alive(ws.state_dir, ws.ledger.fires.get(fire.id))
             while (line := line + file.readline()).endswith(b"\n"):
                 yield line.rstrip(b"\n")
                 line = b""
             if not (watch and is_alive):
                 return
-            watch.follow(path.parent, live=True)  # The fire removes its lock from this folder as it ends.
+            watch.follow(path.parent, live=True)  # The fire's end wakes this too: its lock file is here.
             watch.wait(timeout=1)
 
 
@@ -114,7 +113,7 @@ def rendered(line: bytes) -> Entry:
 
 
 def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
-    """Renders a line of which only the start may have been read. Such a line is shown as raw text."""
+    """Renders a log line. If `left_out` of its bytes were not read, it cannot be parsed and is shown as raw text."""
     if not raw and not left_out:
         return rendered(line)
     cut = len(line[_EXCERPT:]) + left_out if left_out else 0
@@ -125,7 +124,7 @@ def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
 def search(
     file: LogFile, text: str, start: int, backward: bool, raw: bool, wanted: Callable[[], bool]
 ) -> int | None:
-    """Returns the nearest line that holds `text`, wrapping round. Gives up once it is no longer `wanted`."""
+    """Returns the offset of the nearest line that holds `text`, wrapping round. Gives up once `wanted()` is false."""
     origins = (start, file.end if backward else 0)
     for item in chain(*(file.matches(text, at, backward=backward, wanted=wanted) for at in origins)):
         line, left_out = file.line(item)

@@ -1,4 +1,4 @@
-"""All that the overview shows, read in a few indexed queries however long the history is."""
+"""The data for the screen's overview page, read in a few indexed queries however long the history is."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,8 +18,8 @@ from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
 WEEK = 7
-ROWS = 40  # rows of the matrix that are read, which is more than a sparkline can show
-BACKLOG = 30  # tasks that are read, which is more than the screen can show
+ROWS = 40  # how many rows of measurements to read; more than a sparkline can show
+BACKLOG = 30  # how many tasks to read; more than the screen can show
 
 
 class Absence(Struct):
@@ -38,13 +38,13 @@ class Summary(Struct):
     inbox: list[Decision]
     tasks: dict[str, int]  # how many are in each state
     backlog: list[Task]  # the first open tasks
-    held_up: list[str]  # why a loop with tasks stands still; empty in the first overview
+    held_up: list[str]  # why idle loops cannot take their tasks; empty in the first summary
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
-    week: list[DaySpend]  # ending with today; empty in the first overview
+    week: list[DaySpend]  # each day's spend, ending with today; empty in the first summary
     trends: list[trends.Trend]
-    row: MatrixRow | None  # the latest row of the matrix
+    row: MatrixRow | None  # the latest measurements of the trunk
 
     @property
     def running(self) -> list[Fire]:
@@ -55,11 +55,11 @@ class Summary(Struct):
         return sum(number for state, number in self.tasks.items() if state not in ENDED)
 
 
-BANNER = Fact("banner", str)  # shown at the top of the screen, as the demo does
+BANNER = Fact("banner", str)  # a line for the top of the screen; the demo sets one
 
 
 def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
-    """Without `earlier`, it leaves out the slow parts, since the screen's first frame waits for it."""
+    """`earlier` is the previous summary. The first has none and skips the slow parts, so that the screen opens fast."""
     config, state = ws.config, status(ws)
     # The clock is read after the status, or a loop that is due now would seem due in the future.
     now, inbox = ws.clock(), decisions.waiting(ws)
@@ -89,13 +89,13 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
 
 
 def next_caps(ws: Workspace, loop: str) -> Caps:
-    """What the loop's next run may use. It reads only the config."""
+    """Returns the budget limits of the loop's next run, from the config alone."""
     return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
 
 
 def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
-    """Yields why each idle loop cannot take its tasks. Waits for an answer or a task are shown elsewhere."""
-    from cockpit.tasks.queue import LOOP_OF, Queue  # It is slow to load, and the first frame needs none.
+    """Yields why each idle loop cannot take its tasks. Skips tasks that wait for a decision or for another task."""
+    from cockpit.tasks.queue import LOOP_OF, Queue  # It loads slowly, so the first summary avoids it.
 
     queue, asked = Queue(ws), {decision.task for decision in inbox}
     unshipped = {task.id for task in queue.tasks}
@@ -107,7 +107,7 @@ def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[st
 
 
 def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
-    """Returns the loop's latest fire, unless that had nothing to do and a recent one had work."""
+    """Returns the loop's latest fire or, if that fire had nothing to do, the last recent one that had work."""
     fire = ws.ledger.fires.get(latest)
     if fire.ended is None or fire.stage or fire.verdict != "explicitly-neutral":
         return fire
@@ -120,7 +120,7 @@ def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
 
 
 def absence(ws: Workspace) -> Absence | None:
-    """Returns what happened since the screen was last open, or None if nothing did or it never was."""
+    """Returns what happened since the screen was last open, or None if nothing happened or it was never open."""
     try:
         left = float((ws.state_dir / "seen").read_text("utf-8"))
         day_of(left - DAY)  # This raises if the stored number is no valid date.
@@ -134,6 +134,6 @@ def absence(ws: Workspace) -> Absence | None:
 
 
 def mark_seen(ws: Workspace) -> None:
-    """Records that the screen is open. It uses a file, since a write to the ledger makes the supervisor work."""
+    """Records when the screen was last open. It uses a file, since a write to the ledger would wake the supervisor."""
     with suppress(OSError):
         (ws.state_dir / "seen").write_text(str(ws.clock()), "utf-8")

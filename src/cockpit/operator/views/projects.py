@@ -1,4 +1,4 @@
-"""A summary of each project of a hub. `listed` is quick, and `load` reads one project in any thread."""
+"""A summary of each project of a hub."""
 
 from contextlib import closing, suppress
 
@@ -21,7 +21,7 @@ MOVEMENT = 7 * DAY
 
 
 class Project(Struct):
-    """Its texts are outside text: make them safe before showing them."""
+    """Its strings are untrusted, so pass them through `model.text.safe` before showing them."""
 
     name: str
     path: str
@@ -31,7 +31,7 @@ class Project(Struct):
     paused: str | None = None
     loops: list[status.LoopStatus] = []
     today: Total | None = None
-    movement: list[str] = []  # over the last week
+    movement: list[str] = []  # how many tasks shipped and which metrics changed in the last week
     decisions: list[Decision] = []
     export: str = ""  # what is wrong with its copy of the hub's export
 
@@ -44,7 +44,7 @@ class Project(Struct):
 
 
 def listed(ws: Workspace) -> list[Member]:
-    """Returns the hub and then its projects. It opens none of them, so it is quick however many there are."""
+    """Returns the hub and then its projects. It does not open the projects, so it is quick however many there are."""
     with suppress(Refused), membership.hub_of(ws) as hub:
         found = [membership.as_member(hub), *membership.members(hub)]
         return found if hub is ws or membership.name_in(hub, ws) else [*found, membership.as_member(ws)]
@@ -65,7 +65,7 @@ def enter(member: Member, clock: Clock = system_clock) -> Workspace:
 
 
 def load(member: Member, clock: Clock = system_clock) -> Project:
-    """Opens and closes a workspace of its own. A project that is missing or broken is unknown."""
+    """Reads one project in a new workspace, so any thread may call it. A broken or missing project gets a `problem`."""
     try:
         with closing(enter(member, clock)) as ws:
             return read(member, ws)

@@ -1,4 +1,4 @@
-"""What was spent, on what, and how much of it moved the product."""
+"""What was spent, on what, and how much of it led to a shipped change."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -21,10 +21,10 @@ class Spend(Struct):
     days: int
     total: Total
     today: Total
-    daily_cost: float | None  # today's ceilings
+    daily_cost: float | None  # today's cost ceiling, or None if there is none
     daily_tokens: float
     convergent_changes: int
-    cost_per_change: float | None  # all spend, over the convergent changes that shipped
+    cost_per_change: float | None  # the total cost divided by `convergent_changes`
     moved_nothing: float | None  # the share of the spend that led to no change, from 0 to 1
     by_day: dict[str, Total]
     by_loop: dict[str, Total]
@@ -65,7 +65,6 @@ def _grouped(fires: Iterable[Fire], key: Callable[[Fire], str]) -> dict[str, lis
 
 
 def _share(part: Total, whole: Total) -> float | None:
-    """Returns the part's share of the money or, where that is unknown, of the tokens."""
     if whole.cost:
         return (part.cost or 0) / whole.cost
     return part.tokens / whole.tokens if whole.tokens else None

@@ -22,8 +22,8 @@ class LoopStatus(Struct):
     state: Literal["running", "idle", "paused", "stopped", "off"]
     detail: str = ""  # what it is doing, or why it is not
     task: str | None = None
-    fire: str | None = None  # the running one, or else the latest
-    next_fire: float | None = None  # when its cadence calls for a fire; work starts one sooner
+    fire: str | None = None  # the id of the running fire, or else of the latest
+    next_fire: float | None = None  # when its next scheduled fire is due; new work starts one sooner
 
 
 class Status(Struct):
@@ -87,7 +87,7 @@ def _notices(ws: Workspace, paused: str | None, level: int) -> Iterator[str]:
         yield trunk.CUT_OFF
     with suppress(OSError):
         yield ws.notice_file.read_text("utf-8")
-    # No decision is asked about a revert, so this is how the operator hears that it holds work up.
+    # A revert opens no decision, so only this notice tells the operator that tasks are waiting because of one.
     if ws.ledger.tasks.count(state="reverted"):
         for task in backlog.open_tasks(ws):
             if why := backlog.waits_for_reverted(ws, task):

@@ -1,4 +1,4 @@
-"""Replays recorded events through the live thrash detector."""
+"""Replays recorded events through the same thrash detector that watches a running agent."""
 
 import codecs
 import re
@@ -16,7 +16,7 @@ _EVENT = re.compile(rb'\s*\{\s*"type"\s*:\s*"(turn|tool_call|tool_result)"')
 
 
 def alarms(path: Path) -> list[Alarm]:
-    """Skips lines of plain output, as a run does. Refuses a damaged event, which could change the alarms."""
+    """Skips lines that are not events, as a live run does. Refuses a damaged event, which could change the alarms."""
     detector, found, events, others = Detector(), [], 0, 0
     with path.open("rb") as file:
         for number, line in enumerate(iter(partial(file.readline, limits.EVENT_LINE), b""), 1):

@@ -1,4 +1,4 @@
-"""Where each column of the matrix has been going."""
+"""The trend of each column of the matrix, which is the table of measurements of the trunk over time."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from cockpit.tasks import matrix
 class Trend(Struct):
     name: str
     latest: float | str | None
-    values: list[float]  # the known ones, oldest first; grades count from F = 0 to A = 5
+    values: list[float]  # the known values, oldest first; grades count from F = 0 to A = 5
     lower_is_better: bool
     moved: metrics.Direction  # from the first value to the last
 
