@@ -21,7 +21,7 @@ def run(ws: Workspace) -> None:
 
 
 def read_config(ws: Workspace) -> bool:
-    """Returns False if there is no config yet. While loops run, the last good one stands in for a bad one."""
+    """Loads the config; returns False if there is none. While loops run, a bad one is replaced by the last good one."""
     ws.running = ws.supervised()
     try:
         ws.reload()

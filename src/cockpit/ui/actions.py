@@ -1,7 +1,7 @@
 """The one table of actions. Keys, footer, help, palette and the manual all come from it.
 
-An action applies wherever a pane, a page or `GlobalActions` lists its scope. That object performs it in
-`do_NAME`, may return from `cannot_NAME` why it is unavailable, and may reword its hint in `hint_NAME`.
+An action is available where the active pane, the page or `GlobalActions` has its scope in `scopes`. That object
+performs it in `do_NAME`, may say in `cannot_NAME` why it is unavailable, and may reword its hint in `hint_NAME`.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class Action(NamedTuple):
     name: str
     keys: str
     help: str
-    hint: str = ""  # its word in the footer, if it has a place there
+    hint: str = ""  # its label in the footer; empty if the footer does not show it
 
 
 ACTIONS = [

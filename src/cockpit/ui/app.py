@@ -55,13 +55,13 @@ class Cockpit(BaseApp):
             self.fail("; ".join(self.setting_problems))
 
     def on_ready(self) -> None:
-        """The first frame is painted, so the work that would have delayed it can begin."""
+        """Starts the work that would have delayed the first frame. Textual calls this once that frame is painted."""
         self.watcher.start()
         if self.feed:
             self.feed.refresh()
         if not gc.isenabled():
-            gc.freeze()  # What exists by now lives as long as the app, so no collection needs to visit it.
-            gc.set_threshold(3000)  # Collections stay short, because a long one delays a key.
+            gc.freeze()  # The objects made so far live as long as the app, so the collector can skip them.
+            gc.set_threshold(3000)  # Keep collections short, because a long one delays a key press.
             gc.enable()
 
     def on_unmount(self) -> None:
@@ -133,7 +133,7 @@ class Cockpit(BaseApp):
         return dispatch.bind([self.page.active, self.page, self._global_actions])
 
     async def on_event(self, event: events.Event) -> None:
-        """Handles keys strictly in order, so that a key typed ahead reaches the dialog or page it was for."""
+        """Handles keys strictly in order, so that a key pressed early reaches the dialog or page it was meant for."""
         if isinstance(event, events.Paste) and self.dialog:
             self.dialog.paste(event.text)
         elif not isinstance(event, events.Key) or event.is_forwarded:

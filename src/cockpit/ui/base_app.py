@@ -1,4 +1,4 @@
-"""The part of the app that panes, dialogs and pages call. `app.py` puts them together on top of it."""
+"""The base class of the app: the methods that panes, dialogs and pages may call. `app.py` subclasses it."""
 
 import inspect
 from abc import abstractmethod
@@ -24,7 +24,7 @@ T = TypeVar("T")
 class BaseApp(App[None]):
     def __init__(self, ws: Workspace, first_page: str) -> None:
         super().__init__(driver_class=keyboard.Driver)
-        self.ws = ws  # This thread uses only its paths and config; workers open the ledger.
+        self.ws = ws  # The screen's thread uses only its paths and config. Workers open the ledger.
         self.page_name = first_page
         self.switched_project = False
         self.news: News | None = None
@@ -59,11 +59,11 @@ class BaseApp(App[None]):
 
     @abstractmethod
     async def show(self, name: str, subject: str | None = None) -> None:
-        """Goes to the page of that name, and has it reveal `subject`."""
+        """Switches to the page called `name`, and passes `subject`, if given, to that page's `reveal`."""
 
     @abstractmethod
     async def switch(self, ws: Workspace, page: str = "overview") -> None:
-        """Goes to another workspace, whose config has been read."""
+        """Switches to `ws`. The caller must already have loaded its config."""
 
     @abstractmethod
     def actions_here(self) -> list[BoundAction]:
@@ -81,7 +81,7 @@ class BaseApp(App[None]):
         self.say(text, "bad")
 
     def ring_for(self, *inboxes: tuple[Workspace, Sequence[Decision]]) -> None:
-        due = [self._bell.is_due(ws, waiting) for ws, waiting in inboxes]  # The bell must see every inbox.
+        due = [self._bell.is_due(ws, waiting) for ws, waiting in inboxes]  # `is_due` must record every inbox.
         if any(due):
             self.bell()
 
@@ -101,7 +101,7 @@ class BaseApp(App[None]):
             await self.finish(action.do())
 
     async def finish(self, result: object) -> None:
-        """Awaits a handler's result if the handler is async, then repaints, so that no handler has to."""
+        """Awaits `result` if it is awaitable, then repaints, so that actions and callbacks need not repaint."""
         if inspect.isawaitable(result):
             await result
         self.redraw()
@@ -115,7 +115,7 @@ class BaseApp(App[None]):
         failed: Callable[[str], object] | None = None,
         ws: Workspace | None = None,
     ) -> None:
-        """Runs `work` on a worker thread. A newer read of the same topic replaces one that still waits."""
+        """Runs `work` on a worker thread, and passes its result to `done`. Drops unstarted reads of the same topic."""
         queues = self.reading
 
         def unless_switched(receiver: Callable[[Any], object]) -> Callable[[Any], object]:
@@ -133,7 +133,7 @@ class BaseApp(App[None]):
         failed: Callable[[str], object] | None = None,
         ws: Workspace | None = None,
     ) -> None:
-        """Runs one of the operator's actions after those asked for earlier, and shows the text it returns."""
+        """Queues `work` behind the operator's earlier actions. Shows `doing` now, and later the text `work` returns."""
 
         async def report(said: str) -> None:
             self.say(said)

@@ -6,7 +6,7 @@ from pathlib import Path
 from cockpit.model.records import Decision
 from cockpit.workspace.workspace import Workspace
 
-BATCH = 600.0  # seconds after a plan that still waits in which a further plan does not ring
+BATCH = 600.0  # A new plan does not ring if it comes within this many seconds of a plan that still waits.
 
 
 class Bell:
@@ -14,7 +14,7 @@ class Bell:
         self._heard: dict[Path, int] = {}  # the number of each workspace's newest decision
 
     def is_due(self, ws: Workspace, waiting: Sequence[Decision]) -> bool:
-        """Returns whether a decision has arrived since the last call. The first call never rings."""
+        """Returns whether to ring for a decision that arrived since the last call for `ws`. The first call says no."""
         heard = self._heard.get(ws.root)
         self._heard[ws.root] = max([heard or 0, *map(_number, waiting)])
         if heard is None or "bell" not in ws.config.notify:

@@ -1,4 +1,4 @@
-"""Finds the actions that apply where the operator is, and the object that performs each."""
+"""Finds the actions that apply to the current page and pane, and the object that performs each."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -41,7 +41,7 @@ class BoundAction(NamedTuple):
 
 
 def bind(actors: Iterable[Actor]) -> list[BoundAction]:
-    """Returns the actors' actions in the table's order. Where two share a key, the earlier one gets it."""
+    """Returns the actors' actions in the order of `ACTIONS`. A key that two of them share goes to the earlier one."""
     owners = {scope: actor for actor in reversed(list(actors)) for scope in actor.scopes}
     return [BoundAction(action, owners[action.scope]) for action in ACTIONS if action.scope in owners]
 

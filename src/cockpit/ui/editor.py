@@ -1,4 +1,4 @@
-"""Editing a task in the operator's own editor. The draft stays on disk until cockpit has taken it."""
+"""Edits a task in the operator's own editor. The draft stays on disk until cockpit has accepted the edit."""
 
 import os
 import shlex
@@ -64,7 +64,7 @@ def _run_editor(app: BaseApp, path: Path) -> int:
     try:
         with app.suspend():
             return subprocess.run(command, shell=True).returncode
-    except SuspendNotSupported:  # There is no terminal to hand over.
+    except SuspendNotSupported:  # There is no terminal to hand over to the editor.
         return subprocess.run(command, shell=True).returncode
     finally:
         signal.signal(signal.SIGINT, usual)

@@ -1,4 +1,4 @@
-"""Reads one workspace from a thread, and hands the screen its news whenever it has changed."""
+"""Reads a workspace's state on a background thread, and hands it to the screen as `News` whenever it changes."""
 
 import threading
 import time
@@ -14,10 +14,10 @@ from cockpit.ui.workers import EXPECTED, Post, crash
 from cockpit.workspace.watch import state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
-BUSY = 1.0  # seconds between reads while a fire runs, for its clock and its CPU load
-QUIET = 15.0  # seconds between reads otherwise, for the countdowns
-LOCK_CHECK = 3.0  # seconds between checks of the supervisor's lock, because its death changes no file
-PAUSE = 0.25  # seconds after a read in which further changes only pile up
+BUSY = 1.0  # seconds between reads while a fire runs, to update its elapsed time and CPU load
+QUIET = 15.0  # seconds between reads while no fire runs, to update the countdowns
+LOCK_CHECK = 3.0  # seconds between checks that the supervisor is alive, since its death changes no file
+PAUSE = 0.25  # seconds to wait after a read, so that a burst of changes causes only one more read
 
 
 class News(NamedTuple):
@@ -28,7 +28,7 @@ class News(NamedTuple):
 
 
 def version(ws: Workspace) -> object:
-    """Returns a value that differs once there is news. It is far cheaper than reading the news."""
+    """Returns a value that changes whenever the workspace's state does. It is far cheaper than reading that state."""
     return state_version(ws), ws.supervised()
 
 
@@ -51,7 +51,6 @@ class Feed:
         threading.Thread(target=self._run, daemon=True).start()
 
     def refresh(self) -> None:
-        """Reads the news now, whether or not anything has changed."""
         self._forced.set()
         self._woken.set()
 
@@ -76,7 +75,7 @@ class Feed:
                         due = time.monotonic() + (BUSY if is_busy else QUIET)
                         self._post(self._deliver, self.news)
                         self.first_read.set()
-                        # The paths are named after each read, because a new config can name another trunk.
+                        # Renew the watched paths after each read, because a new config can name another trunk.
                         self._watcher.listen(self, Listener(state_paths(ws), self._woken.set))
                         self._forced.wait(PAUSE)
                 except EXPECTED as error:
@@ -96,17 +95,17 @@ class Feed:
             self._receive(news)
 
     def _read(self, ws: Workspace) -> News:
-        """The first frame waits for the first read, so all that is slow is left to the second."""
+        """Reads the workspace's state. The first read leaves out the slow parts, since the first frame waits for it."""
         earlier, now = self.news, time.monotonic()
         if earlier is None:
             return News(ws.for_another_thread(), overview.summary(ws), {}, None)
         absence = earlier.absence if earlier.summary.week else overview.absence(ws)
         if now - self._seen_at >= QUIET:
             self._seen_at = now
-            overview.mark_seen(ws)  # A lost terminal ends the screen before `close` can do this.
+            overview.mark_seen(ws)  # `close` does this too, but is not called if the terminal is lost.
         if (tip := ws.head_of(ws.trunk)) != self._config_commit:
             self._config_commit = tip
-            ws.running = True  # A bad commit leaves the last good config in force.
+            ws.running = True  # If the trunk's new config is bad, keep the last good one.
             ws.reload()
         summary, loads = overview.summary(ws, earlier.summary), earlier.loads
         if now - self._loads_at >= BUSY:

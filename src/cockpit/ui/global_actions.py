@@ -1,4 +1,4 @@
-"""The actions that work on every screen. Slow modules are imported on use, for a quick first frame."""
+"""The actions that work on every page. Slow modules are imported on use, for a quick first frame."""
 
 from collections.abc import Callable
 from functools import partial, partialmethod
@@ -19,7 +19,7 @@ class GlobalActions:
     def __init__(self, app: BaseApp, other_project: Callable[[], str | None]) -> None:
         self.app, self._other_project = app, other_project
         self._leaving = False
-        self._origin = "overview"  # the page to which a report goes back
+        self._origin = "overview"  # the page to return to from the digest or the autonomy page
 
     def _unready(self) -> str | None:
         if self.app.news:
@@ -27,7 +27,7 @@ class GlobalActions:
         return "finish the set-up first" if self.app.page_name == "setup" else "the ledger is not read yet"
 
     def _not_here(self) -> str | None:
-        """A key must not act on one project while the cursor is on another."""
+        """Returns why the open project cannot be acted on: it is not read yet, or the cursor is on another project."""
         other = self._other_project()
         return self._unready() or (other and f"go into {other} first")
 
@@ -118,7 +118,7 @@ class GlobalActions:
         self.app.act("pausing", controls.pause)
 
     def _working(self) -> bool:
-        """Checks the supervisor's lock itself, because the news may predate a supervisor that just started."""
+        """Returns whether a supervisor or a fire runs. It checks the supervisor's lock, as `app.news` may be stale."""
         return bool(self.app.news and (self.app.ws.supervised() or self.app.summary.running))
 
     def cannot_dismiss(self) -> str | None:

@@ -10,9 +10,9 @@ from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Span
 from cockpit.ui.panes.pane import Pane
 
-READING_SPEED = 15  # characters a second, for how long a message stays
-# The header uses the first of these layouts that fits. Each is: the gap between tabs, how many tabs have
-# a name, the highest rank of fact that is shown, and whether facts are cut at their colon.
+READING_SPEED = 15  # characters a second; it sets how long a message stays on screen
+# The header uses the first layout that fits. Each holds the gap between tabs, how many tabs show their name, the
+# highest rank shown of the status items on the right (see `_facts`), and whether those are cut at their colon.
 _GAPS_AND_RANKS = ((2, 4), (1, 4), (2, 3), (1, 3))
 _LAYOUTS = [(gap, len(TABS), rank, brief) for brief in (False, True) for gap, rank in _GAPS_AND_RANKS]
 _LAYOUTS += [(1, names, 2, True) for names in range(len(TABS), -1, -1)]
@@ -58,7 +58,7 @@ class Header(Pane):
         return tabs
 
     def _facts(self) -> list[tuple[int, Span]]:
-        """Returns what the header says on its right. Facts of a higher rank are the first to be left out."""
+        """Returns the header's status items, each with a rank. If room is short, the highest ranks go first."""
         app = self.cockpit
         summary, status, today = app.summary, app.summary.status, app.summary.today
         if summary.running:
@@ -84,7 +84,7 @@ class Header(Pane):
 
 
 class Footer(Pane):
-    """A message lies over the page's last rows, so that nothing moves when it comes or goes."""
+    """Shows key hints and messages. A message covers the page's last rows, so that the layout never shifts."""
 
     framed = False
 
@@ -98,7 +98,7 @@ class Footer(Pane):
         if self._timer:
             self._timer.stop()
         self.message, self._role, self._timer = text[:2000], role, None
-        # A failure stays until the next key, and a muted message, which reports work under way, until replaced.
+        # These have no timer: a failure stays until the next key, and a progress message ("muted") until replaced.
         if text and role not in ("bad", "muted"):
             self._timer = self.set_timer(4 + len(text) / READING_SPEED, lambda: self.say(""))
         self.styles.height = 1 + len(self._message(self.app.size.width))
@@ -119,7 +119,7 @@ class Footer(Pane):
             if bound.hint and not bound.why_not()
         }
         right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
-        # The action that gets work going comes early on every page, and those for panes come last.
+        # The hint to start the loops or add a task comes early on every page. The hints about panes come last.
         first = ["back", "start" if app.news and app.summary.open_tasks else "add_task", *self._first_hints()]
         order = sorted(hints, key=lambda name: ([*first, name].index(name), name in ("next_pane", "zoom")))
         rows = lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)

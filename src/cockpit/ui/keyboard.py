@@ -1,4 +1,4 @@
-"""Reads the terminal for Textual, whose own reader dies of a bad byte and takes a pasted escape for keys."""
+"""Replaces Textual's input reader, which crashes on invalid UTF-8 and treats a pasted escape as key presses."""
 
 import codecs
 import os
@@ -34,7 +34,7 @@ class Decoder:
             self._pasting, self._begun = not self._pasting, ""
             return letter if self._pasting else END
         if not self._pasting:
-            return letter  # Nothing is held back, because a lone escape is a key.
+            return letter  # Do not wait for the rest of a marker, because a lone escape is a key press.
         return seen.removesuffix(self._begun).replace("\x1b", "␛")
 
 
@@ -53,6 +53,6 @@ class Driver(LinuxDriver):
                     os.kill(os.getpid(), signal.SIGHUP)
                     return
                 text = decoder.decode(data)
-            # To the parser, an empty text is the end of all input.
+            # Never feed the parser an empty text, which it takes for the end of all input.
             for message in (*(parser.feed(text) if text else ()), *parser.tick()):
                 self.process_message(message)

@@ -15,7 +15,7 @@ _EVERYWHERE = ("moving", "panes", "anywhere")
 
 class Keymap:
     def __init__(self, own: Mapping[str, list[str]] | None = None) -> None:
-        """A key that the user has assigned in `own` loses its default action wherever the two would clash."""
+        """`own` maps action names to the user's keys. Such a key is taken from any default action it clashes with."""
         own, scopes = own or {}, {action.name: action.scope for action in ACTIONS}
         self.keys: dict[str, list[str]] = {}
         for action in ACTIONS:

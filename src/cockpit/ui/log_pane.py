@@ -1,4 +1,4 @@
-"""A fire's log, read from its file as it comes into view."""
+"""The pane that shows a fire's log. It reads from the file only the lines that come into view."""
 
 import asyncio
 import time
@@ -16,8 +16,8 @@ from cockpit.ui.watcher import Listener
 from cockpit.workspace.workspace import Workspace
 
 GATHER = 0.05  # seconds for which new lines pile up before they are painted
-FLOOD = 20_000  # bytes between two reads that make a flood, which nobody can read and is painted less often
-FLOOD_PAUSE = 0.5  # seconds between paints of a flood
+FLOOD = 20_000  # A log that grows by more bytes between two reads is too fast to read, so paints slow down.
+FLOOD_PAUSE = 0.5  # seconds between paints while the log grows that fast
 ROLES = {"turn": "bold", "call": "accent", "error": "bad", "alert": "warn bold", "note": "", "output": ""}
 
 
@@ -32,10 +32,10 @@ class LogPane(Pane):
         self.following, self.raw, self.wrapping, self.unfolded = True, False, True, False
         self.needle = ""
         self._toggled: set[int] = set()  # the entries that the operator has folded or unfolded
-        self._place: scrolling.Place = (0, 0)  # of the top row
+        self._place: scrolling.Place = (0, 0)  # the position of the top row on screen
         self._cursor: scrolling.Place = (0, 0)
-        self._left_at = 0  # the end of the log when following stopped
-        self._search: object = None  # a token for the search under way
+        self._left_at = 0  # the log's size in bytes when following stopped
+        self._search: object = None  # identifies the running search; replacing it cancels that search
         self._live = self._read_is_due = False
         self._paused_until = 0.0
         self._entry = lru_cache(128)(self._read_entry)
@@ -79,7 +79,7 @@ class LogPane(Pane):
             self.redraw()
 
     def _read_growth(self) -> bool:
-        """Returns whether the file has grown, or has been cut short."""
+        """Checks the log file's size, and returns whether the file has grown or been truncated."""
         if not self.file:
             return False
         grown = self.file.grow()
@@ -131,7 +131,7 @@ class LogPane(Pane):
         return scrolling.last_row(self, self.file.start_of(self.file.end - 1))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if time.monotonic() < self._paused_until:  # In a flood, this paint replaces the next timed one.
+        if time.monotonic() < self._paused_until:  # Paints are slowed: update now, and put off the next.
             self._paused_until = time.monotonic() + FLOOD_PAUSE
             self._read_growth()
         self.note = self._note()
@@ -198,7 +198,7 @@ class LogPane(Pane):
         self._stop_following()
         self._toggled ^= {self._cursor[0]}
         self._cursor = self._cursor[0], 0
-        # Bring what was unfolded into view, as far as its first row allows.
+        # Scroll the unfolded entry into view. `draw` keeps its first row on screen.
         wanted = scrolling.step(self, scrolling.last_row(self, self._cursor[0]), 1 - self.room.height)
         self._place = max(self._place, wanted)
 

@@ -17,8 +17,8 @@ from cockpit.ui.workers import Post, crash
 from cockpit.workspace.watch import state_paths
 from cockpit.workspace.workspace import Workspace
 
-RECHECK = 5.0  # seconds between checks for what no watched file shows: the list, a death, a repaired project
-REOPEN = 60.0  # seconds after which a project is opened anew, for its config and the turn of the day
+RECHECK = 5.0  # seconds between checks for unwatched changes: the project list, a dead process, a repair
+REOPEN = 60.0  # seconds after which a project is reopened, to pick up a new config or a new day
 
 
 class Reading(NamedTuple):
@@ -33,14 +33,14 @@ class ProjectsFeed:
         self._post, self._changed = post, changed
         self.members: list[Member] = []
         self.readings: dict[Member, Reading] = {}
-        self._stops: dict[Member | None, threading.Event] = {}  # None is the thread that reads the list.
+        self._stops: dict[Member | None, threading.Event] = {}  # The key None is for the list's thread.
 
     def start_list(self, ws: Workspace) -> None:
         if not self._stops:
             self._start(None, partial(self._read_list, ws.for_another_thread()))
 
     def start_projects(self, watcher: Watcher, clock: Clock) -> None:
-        """Begins to read the projects that are new on the list, unless the feed has been stopped."""
+        """Starts a thread for each listed project that has none, unless the feed has been stopped."""
         for member in self.members:
             if self._stops and member not in self._stops:
                 self._start(member, partial(self._read_project, member, watcher, clock))

@@ -1,4 +1,4 @@
-"""Themes are TOML files: ours beside this module, the user's own in their config folder."""
+"""Loads themes from TOML files: the built-in ones in `themes/`, and the user's own in their config folder."""
 
 from pathlib import Path
 from typing import Annotated

@@ -11,8 +11,8 @@ from cockpit.workspace.watch import Watch
 
 class Listener(NamedTuple):
     paths: Sequence[Path]
-    wake: Callable[[], object]  # It is called on the watcher's thread, and often for nothing.
-    live: bool = False  # It needs to be woken faster, at a higher cost in CPU.
+    wake: Callable[[], object]  # It is called on the watcher's thread, often when nothing has changed.
+    live: bool = False  # If set, changes are reported sooner, at a higher cost in CPU.
 
 
 class Watcher:
@@ -33,7 +33,6 @@ class Watcher:
             self._watch.close()
 
     def listen(self, owner: object, listener: Listener | None) -> None:
-        """Replaces the owner's earlier listener. None removes it."""
         with self._lock:
             self._listeners.pop(owner, None)
             if listener:
@@ -48,8 +47,7 @@ class Watcher:
         return any(listener.live for listener in self._listeners.values())
 
     def _run(self, watch: Watch) -> None:
-        # `wait_until` also calls back a few times after each change, which catches a ledger commit that
-        # becomes readable only after its file was written.
+        # `wait_until` repeats its callback after a change, as SQLite writes its file before the commit can be read.
         while not watch.closed:
             watch.wait_until(self._wake_all, DAY)
 

@@ -32,7 +32,7 @@ class JobQueue:
         self.pending = 0  # jobs whose result has not reached the screen yet
 
     def add(self, job: Job, *, replace: bool = False) -> None:
-        """With `replace`, jobs that have not started are dropped, because only the newest result matters."""
+        """Queues the job. With `replace`, drops the jobs that have not started, as only the newest result matters."""
         with self._lock:
             if replace:
                 self.pending -= len(self._jobs)

@@ -1,1 +1,1 @@
-"""What opens over a page: questions, menus and prompts. Only a key opens one; news never does."""
+"""The questions, menus and prompts that open over a page. Only a key press opens one, never a background update."""

@@ -1,4 +1,4 @@
-"""The prompts that put work on the backlog. Each calls the same action as its command."""
+"""The prompts that add work to the backlog. Each calls the same function as the matching `cockpit` command."""
 
 import os
 from collections.abc import Callable

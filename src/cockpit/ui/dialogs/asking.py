@@ -9,7 +9,7 @@ from cockpit.workspace.workspace import Workspace
 async def search_words(
     app: BaseApp, title: str, then: Callable[[str], object], text: str, about: str = ""
 ) -> None:
-    """Asks for words to search or filter by, in place of `text`."""
+    """Asks for words to search or filter by, and passes them to `then`. The field starts out holding `text`."""
     from cockpit.ui.dialogs.prompt import Prompt
 
     await app.push_screen(Prompt(title, about, text, then, allow_blank=True, one_line=True))
@@ -25,7 +25,7 @@ async def text_to_act_on(
     ws: Workspace | None = None,
     one_line: bool = False,
 ) -> None:
-    """Asks for text and passes it to `work`. Until that succeeds, the same prompt reopens with the text."""
+    """Asks for text and runs `work` on it. If that fails or the operator cancels, the text is kept for next time."""
     from cockpit.ui.dialogs.prompt import Prompt
 
     draft = f"{(ws or app.ws).root} {title}"

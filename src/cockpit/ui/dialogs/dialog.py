@@ -14,7 +14,7 @@ from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
-WIDTH = 76  # as in the stylesheet
+WIDTH = 76  # must match a dialog's width in cockpit.tcss
 CANCEL = ("escape", "ctrl+c")
 
 
@@ -46,8 +46,6 @@ class Choice(NamedTuple):
 
 
 class TextDialog(Dialog):
-    """Text to read, which may be longer than the screen."""
-
     def __init__(self, title: str, paragraphs: list[Paragraph], closers: Sequence[str] = ()) -> None:
         super().__init__()
         self.reader, self._closers = Reader(title), (*CANCEL, *closers)
@@ -72,7 +70,7 @@ class Question(TextDialog):
         keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
         super().__init__(title, [*prose(about), lines.BLANK, Paragraph(keys)])
         self._choices = choices
-        self.reader.note = keys if about.count("\n") > 8 else []  # A long text hides the last line.
+        self.reader.note = keys if about.count("\n") > 8 else []  # Long text pushes the keys out of view.
 
     async def press(self, key: str) -> None:
         if choice := next((choice for choice in self._choices if key in choice.keys), None):
@@ -94,8 +92,6 @@ class Item(NamedTuple):
 
 
 class Menu(Dialog):
-    """A list to choose from. Typing narrows it."""
-
     def __init__(
         self,
         title: str,

@@ -1,4 +1,4 @@
-"""The help, the palette and the choice of a theme."""
+"""The dialogs that list the keys, find an action by name and choose a theme."""
 
 from functools import partial
 from itertools import groupby

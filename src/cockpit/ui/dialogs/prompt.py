@@ -1,4 +1,4 @@
-"""A dialog that asks for words."""
+"""A dialog with a text field."""
 
 from collections.abc import Callable
 
@@ -33,7 +33,6 @@ class Prompt(Dialog):
         one_line: bool = False,
         cancelled: Callable[[str], None] = lambda text: None,
     ) -> None:
-        """`then` gets the text on Enter, and `cancelled` gets it if the operator backs out."""
         super().__init__()
         self._heading = [[(title, "accent bold")], *(lines.paragraphs(about, "muted") if about else [])]
         self._then, self._cancelled = then, cancelled
@@ -57,7 +56,7 @@ class Prompt(Dialog):
             self.field.move_cursor(self.field.document.end)
 
     async def press(self, key: str) -> None:
-        """Applies the key to the field at once. In the field's own queue, Enter could overtake it."""
+        """Applies the key to the field directly. If keys were queued for the field, Enter could overtake them."""
         field, text = self.field, self.field.text
         if key in CANCEL or key == "ctrl+q":
             await self.close(lambda: self._cancelled(text))

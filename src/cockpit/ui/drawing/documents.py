@@ -1,4 +1,4 @@
-"""Evidence as paragraphs: contracts, receipts and diffs in colour. It is slow, so call it on a worker."""
+"""Turns contracts, receipts and diffs into coloured paragraphs. This is slow, so do it on a worker thread."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from cockpit.operator.views.evidence import Section
 from cockpit.ui.drawing import lines
 from cockpit.ui.drawing.lines import Line, Paragraph
 
-LONGEST = 2000  # characters to a paragraph; a longer line goes on in the next, so that none is slow to wrap
+LONGEST = 2000  # characters in a paragraph; longer ones are split, so that none is slow to wrap
 COLOURED = 100_000  # characters of one section that get syntax colours
 _TOKENS = (
     (Comment, "muted"),

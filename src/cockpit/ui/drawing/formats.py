@@ -1,4 +1,4 @@
-"""Marks, bars, sparklines and short forms of numbers. Shape always repeats what colour says."""
+"""Marks, bars, sparklines and short forms of numbers. No meaning is shown by colour alone."""
 
 import re
 from collections.abc import Sequence
@@ -49,7 +49,6 @@ def bar(share: float, width: int, role: str = "") -> Line:
 
 
 def sparkline(values: Sequence[float], width: int, floor: float | None = None) -> str:
-    """Draws the whole series, skipping values if there are more than `width`."""
     if not values or width < 2:
         return ""
     if len(values) > width:
@@ -87,7 +86,7 @@ def minutes(seconds: float) -> str:
 
 
 def progress(doing: str) -> Line:
-    """Shows what is under way, after a bar if the text holds a count such as "2 of 5"."""
+    """Returns `doing` as a line, with a progress bar in front if it holds a count such as "2 of 5"."""
     counted = re.search(r"\b(\d{1,4}) of ([1-9]\d{0,3})\b", doing)
     share = [*bar((int(counted[1]) - 0.5) / int(counted[2]), 5, "accent"), (" ", "")] if counted else []
     return [*share, (doing or "starting", "")]

@@ -16,13 +16,13 @@ from cockpit.model.text import safe
 
 Span = tuple[str, str]
 Line = list[Span]
-WIDE = 110  # columns from which a list and its detail stand side by side
+WIDE = 110  # On a screen of at least this many columns, a list and its detail are side by side.
 
 
 class Paragraph(NamedTuple):
     line: Line
-    indent: int = 0  # of the rows after its first
-    fill: str = ""  # a background role that reaches to the right edge
+    indent: int = 0  # applies to every wrapped row but the first
+    fill: str = ""  # the role of a background colour that fills each row to the right edge
     heading: bool = False
 
 
@@ -85,7 +85,6 @@ def fit(line: Line, width: int, fill: str = "") -> Line:
 
 
 def cell(text: str, width: int, roles: str = "") -> Line:
-    """Returns a table's cell, with the gap after it."""
     return [*fit([(text, roles)], width), (" ", "")]
 
 
@@ -120,7 +119,6 @@ def wrapped(lines: Iterable[Line], width: int, indent: int = 0) -> list[Line]:
 
 
 def flowed(items: Sequence[Line], width: int) -> list[Line]:
-    """Puts the items side by side, as many to a row as fit."""
     rows: list[Line] = []
     for item in items:
         if rows and width_of(rows[-1]) + 2 + width_of(item) <= width:
@@ -131,7 +129,6 @@ def flowed(items: Sequence[Line], width: int) -> list[Line]:
 
 
 def marked(line: Line, needle: str) -> Line:
-    """Highlights every occurrence of `needle` in the line."""
     result: Line = []
     for text, roles in line:
         while needle and (at := text.lower().find(needle.lower())) >= 0:

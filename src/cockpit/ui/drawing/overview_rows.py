@@ -1,4 +1,4 @@
-"""What the overview's panes say, as lines made from a summary."""
+"""Builds the lines that the overview page's panes show."""
 
 import math
 from collections.abc import Sequence

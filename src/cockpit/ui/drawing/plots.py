@@ -14,7 +14,7 @@ _LARGEST = 1e100  # plotext's arithmetic overflows near the largest floats.
 
 @lru_cache(8)
 def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, x_form: str) -> list[Line]:
-    """`x_form` is the format of the labels on the x axis, such as "${:.2f}"."""
+    """Draws the points as a line plot. `x_form` formats the labels on the x axis, as "${:.2f}" does."""
     if len(points) < 2 or width < 24 or height < 4:
         why = "A plot needs two values; each landing adds one." if len(points) < 2 else "No room for a plot."
         return [[(why, "muted")]]
@@ -27,7 +27,7 @@ def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, 
     plot.yaxes(True, False)
     plot.plot(xs, ys, marker="braille")
     low, *inner = _ticks(xs, 3)
-    # A tick in the middle that would read the same as an end is left out.
+    # Ticks with the same label are merged, so that no label appears twice.
     across = {x_form.format(x): x for x in (*inner, low)}
     up = _ticks(ys, 3 if height >= 7 else 2)
     plot.xticks(list(across.values()), list(across))

@@ -1,4 +1,4 @@
-"""What the Projects screen says of each project, as lines."""
+"""Builds the lines that describe each project on the Projects page."""
 
 from collections.abc import Sequence
 

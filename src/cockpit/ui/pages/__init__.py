@@ -1,1 +1,1 @@
-"""The pages. The one called `inbox` is the class `Inbox` in inbox.py, imported when it is first shown."""
+"""The pages. The page called `name` is the class `Name` in name.py, which is imported when it is first shown."""

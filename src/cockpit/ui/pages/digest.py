@@ -1,4 +1,4 @@
-"""The day's page, as it stands now."""
+"""The page that shows today's digest, brought up to date."""
 
 from cockpit.operator.views import digest
 from cockpit.operator.views.evidence import Section

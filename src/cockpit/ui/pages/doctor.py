@@ -1,4 +1,4 @@
-"""Tries what a fire needs, and shows each finding as it comes."""
+"""The doctor's page: it tests everything that a fire needs, and shows each result as it arrives."""
 
 import threading
 import time
@@ -19,7 +19,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-CLEAN_UP = 5.0  # seconds that closing the screen waits for a check to be ended and its worktree removed
+CLEAN_UP = 5.0  # seconds to wait, on closing, for a running check to end and its worktree to be removed
 
 
 class _GivenUp(Exception):

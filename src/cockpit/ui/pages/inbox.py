@@ -1,4 +1,4 @@
-"""The decisions that wait, each with all that is needed to judge it."""
+"""The inbox page: the open decisions, each with its evidence."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -54,7 +54,7 @@ class Inbox(TaskPage):
         super().__init__([self.list, self.table, self.evidence])
 
     def waiting(self) -> list[Waiting]:
-        """An inbox over several workspaces overrides this, and calls `update` when any of them has news."""
+        """Returns the open decisions. A subclass that lists several workspaces must call `update` when any changes."""
         return [Waiting(self.cockpit.ws, decision) for decision in self.cockpit.summary.inbox]
 
     @property
@@ -158,7 +158,6 @@ class Inbox(TaskPage):
         self._show()
 
     def _why_not(self) -> str:
-        """Returns why the current decision cannot be answered, or "" if it can."""
         entry, enter = self.cursor.current, self.cockpit.key("open")
         if entry is None:
             return "nothing waits for you"
@@ -169,7 +168,7 @@ class Inbox(TaskPage):
         return ""
 
     def _target(self) -> Waiting | None:
-        """Returns the decision under the cursor, unless it appeared too recently to have been read."""
+        """Returns the decision under the cursor. If it is too new to have been read, warns and returns None."""
         if self.cursor.too_soon():
             self.cockpit.say("this decision has only just come up; read it, then press again", "warn")
             return None

@@ -1,4 +1,4 @@
-"""The inbox's cursor and marks. They keep a key from answering a decision that it was not meant for."""
+"""Tracks the inbox's cursor and marked rows, so that a key press never answers the wrong decision."""
 
 import time
 from collections.abc import Sequence
@@ -39,8 +39,8 @@ class InboxCursor:
         self.gone = False  # Someone else closed the current decision. Its row stays until the cursor moves.
         self.changed = False  # The current decision changed, and the operator has not acknowledged that.
         self.marks: dict[Key, Waiting] = {}
-        self.lost_marks = False  # All marked decisions went, so the next approval must not hit another.
-        self.sent: set[tuple[Key, str]] = set()  # These are answered, though the ledger may not say so yet.
+        self.lost_marks = False  # All marked decisions changed or closed, so refuse the next approval.
+        self.sent: set[tuple[Key, str]] = set()  # answered here, though the ledger may not show it yet
         self._shown: float | None = None  # when the current decision's evidence reached the screen
         self._by_hand = False  # The operator moved the cursor to the current decision.
         self._away = False  # The inbox has been out of view since the last update.
@@ -73,7 +73,7 @@ class InboxCursor:
         self.current, self.gone, self.changed, self._shown, self._by_hand = entry, False, False, None, by_hand
 
     def leave(self) -> None:
-        """The inbox has gone out of view, so the wait before an answer starts again when it returns."""
+        """Records that the inbox is out of view. When it returns, the `SETTLE` delay starts again."""
         self._away, self._shown, self._by_hand = True, None, False
 
     def on_screen(self, entry: Waiting) -> None:
@@ -81,7 +81,7 @@ class InboxCursor:
             self._shown = time.monotonic()
 
     def answered(self, answered: Sequence[Waiting]) -> None:
-        """Removes the rows of these decisions, and moves the cursor to the next one."""
+        """Removes the rows of these decisions. If the cursor was on one of them, it moves to the next decision."""
         keys = {entry.key for entry in answered}
         self.sent |= {entry.version for entry in answered}
         self.marks = {key: entry for key, entry in self.marks.items() if key not in keys}
@@ -91,7 +91,7 @@ class InboxCursor:
             self.choose(self.entries[min(at, len(self.entries) - 1)] if self.entries else None, by_hand=False)
 
     def too_soon(self) -> bool:
-        """Returns whether an answer must wait. A refusal restarts the wait, so a held key answers nothing."""
+        """Returns whether it is too soon to answer. If so, the delay restarts, so a key held down answers nothing."""
         if self._shown is None:
             return True
         now = time.monotonic()

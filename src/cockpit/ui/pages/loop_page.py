@@ -1,4 +1,4 @@
-"""A page with a log, on which one loop is selected and can be steered."""
+"""The base class of pages that show a log, and can nudge, stop, pause or fire the selected loop."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Every metric at every snapshot of the trunk, and what its movement cost."""
+"""The matrix page: each metric's value at each measured commit of the trunk, and what was spent to change it."""
 
 from itertools import chain
 from operator import attrgetter
@@ -50,7 +50,7 @@ class Matrix(Page):
 
     def update(self) -> None:
         summary = self.cockpit.summary
-        # Adding up a month is slow, so it is not done for every token of a running fire.
+        # Adding up a month's spend is slow, so it is not repeated each time a running fire's token count changes.
         asked = (summary.row, summary.tasks, [(fire.id, fire.ended) for fire in summary.fires.values()])
         if asked != self._asked:
             self._asked = asked

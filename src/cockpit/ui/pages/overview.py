@@ -15,7 +15,7 @@ from cockpit.ui.pages.page import Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.rows import Rows
 
-TALL = 32  # rows from which the probes have room for their details
+TALL = 32  # With at least this many rows, the probes are shown with their details.
 
 
 class Overview(LoopPage):
@@ -130,7 +130,6 @@ class Overview(LoopPage):
         return rows + lines.wrapped(notices, width, 3)
 
     def _by_key(self, notice: str) -> str:
-        """Replaces the commands that a notice names with the keys that do the same."""
         for command, action in (("resume", "start"), ("autonomy", "autonomy")):
             notice = notice.replace(f"`cockpit {command}`", f"pressing {self.cockpit.key(action)}")
         return notice

@@ -1,4 +1,4 @@
-"""What every screen has: panes side by side, one of them active."""
+"""The base class of pages. A page lays out panes, of which one is active."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -34,8 +34,6 @@ def list_and_detail(area: Region, items: int, share: float = 0.4) -> tuple[Regio
 
 
 class _Tiles(Layout):
-    """Has Textual put each pane where the page's `place` says."""
-
     name = "tiles"
 
     def arrange(
@@ -48,7 +46,7 @@ class _Tiles(Layout):
 class Page(Widget):
     scopes: tuple[str, ...] = ("panes",)
     first_hints: tuple[str, ...] = ()  # the actions whose hints come first in the footer
-    needs_news = True  # The page shows nothing until the ledger has been read.
+    needs_news = True  # If set, the page shows nothing until the ledger has been read.
     cockpit = getters.app(BaseApp)
 
     def __init__(self, tab_stops: Sequence[Pane], others: Sequence[Pane] = ()) -> None:
@@ -62,28 +60,28 @@ class Page(Widget):
         raise NotImplementedError
 
     def update(self) -> None:
-        """Is called when the page comes into view, and for all news while it is in view."""
+        """Is called when the page comes into view, and after each read of the workspace while it is in view."""
 
     def leave(self) -> None:
         """Is called when the page goes out of view."""
 
     def reveal(self, subject: str) -> None:
-        """Brings into view the task, decision or metric for which another page has sent the operator here."""
+        """Brings `subject` into view: the task, decision or metric that the operator chose on another page."""
 
     def reachable(self, pane: Pane) -> bool:
         """Returns whether the tab key stops at that pane now."""
         return True
 
     def other_project(self) -> str | None:
-        """Returns the project under the cursor, if it is not the one that the screen is in."""
+        """Returns the name of the project under the cursor if it is not the open project, and otherwise None."""
         return None
 
     def step_back(self) -> bool:
-        """Undoes a search, a filter or marks. Returns False if there was none."""
+        """Clears a search, a filter or the marks on rows. Returns False if there was nothing to clear."""
         return False
 
     def tab_hint(self, what: str, area: Region) -> str:
-        """Says how to reach a pane that a narrow screen hides behind another."""
+        """Returns a hint on how to reach the pane `what`, which a narrow screen hides. On a wide one, returns ""."""
         return f"{self.cockpit.key('next_pane')} goes on to {what}" if area.width < WIDE else ""
 
     @property
@@ -95,7 +93,7 @@ class Page(Widget):
 
     def tiles(self, area: Region) -> Places:
         self._places = self._wanted(area)
-        if self._places and self.active not in self._places:  # A resize has left no room for it.
+        if self._places and self.active not in self._places:  # After a resize, that pane may not fit.
             self.activate(self.tab_stops[0])
             self._places = self._wanted(area)
             self.call_after_refresh(self.cockpit.redraw)

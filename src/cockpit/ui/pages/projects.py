@@ -14,7 +14,7 @@ from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.ui.projects_feed import ProjectsFeed, Reading
 
-ROOMY = 30  # rows from which the projects stay in view beside a decision
+ROOMY = 30  # With at least this many rows, the list of projects stays in view above a decision.
 
 
 class Projects(Inbox):
@@ -105,7 +105,7 @@ class Projects(Inbox):
             self.cursor.choose(None, by_hand=False)
         super().update()
         self._describe()
-        # The names are painted before the threads that read the projects compete for the CPU.
+        # Paint the projects' names first, because the threads that read the projects compete for the CPU.
         self.call_after_refresh(feed.start_projects, self.cockpit.watcher, self.cockpit.ws.clock)
 
     def leave(self) -> None:
@@ -116,7 +116,6 @@ class Projects(Inbox):
         self.feed.stop()
 
     def _news(self) -> None:
-        """Schedules one refresh, however many projects report at the same time."""
         if not self._refresh_is_due:
             self._refresh_is_due = True
             self.cockpit.call_later(self._refresh)

@@ -1,4 +1,4 @@
-"""A page that is one text, read anew when there is news."""
+"""The base class of pages that show one document, which is read again when the workspace changes."""
 
 import time
 
@@ -27,7 +27,7 @@ class Report(Page):
         return {self.reader: area}
 
     def reveal(self, subject: str) -> None:
-        """`subject` is the screen to go back to."""
+        """Resets the page. Here `subject` names the page to go back to."""
         self._origin, self._due = subject, 0.0
         self.reader.show(prose("Reading…", "muted"))
 
@@ -35,7 +35,7 @@ class Report(Page):
         def show(paragraphs: list[Paragraph]) -> None:
             self.reader.show(paragraphs, keep_place=True)
 
-        if self.cockpit.summary.running and time.monotonic() < self._due:  # A fire brings news every second.
+        if self.cockpit.summary.running and time.monotonic() < self._due:  # Fires trigger this every second.
             return
         self._due = time.monotonic() + feed.QUIET
         self.cockpit.read(

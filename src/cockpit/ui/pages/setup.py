@@ -1,4 +1,4 @@
-"""The first run in a repository: what was detected, what is offered, and the file that will be committed."""
+"""The set-up page for a new repository: what was detected, optional metrics and checks, and the config to commit."""
 
 from textual.geometry import Region
 

@@ -1,4 +1,4 @@
-"""A page on which one task is selected, and can be edited or granted a bypass."""
+"""The base class of pages on which one task is selected, and can be edited or granted a bypass."""
 
 from collections.abc import Callable
 from functools import partial

@@ -102,7 +102,7 @@ class Tasks(TaskPage):
         row = formats.task_row(one.task)
         if not one.waits_for:
             return row
-        room = max(width - lines.width_of(row) - 2, width // 3)  # A long title must not hide the wait.
+        room = max(width - lines.width_of(row) - 2, width // 3)  # Keep room to say what the task waits for.
         return lines.spread(row, [(one_line(f"waits: {one.waits_for}", room), "muted")], width)
 
     def _decision(self) -> Decision | None:
@@ -158,7 +158,7 @@ class Tasks(TaskPage):
         self._shift(1)
 
     def _shift(self, by: int) -> None:
-        """The list moves at once, so that the key can be pressed again before the ledger has answered."""
+        """Moves the selected task. The list changes before the ledger does, so the key can be pressed again at once."""
         order, to = list(self.list.items), self.list.index + by
         order.insert(to, moved := order.pop(self.list.index))
         before = next((one.task.id for one in order[to + 1 :] if one.task.open), None)

@@ -15,7 +15,7 @@ from cockpit.ui.drawing import lines
 from cockpit.ui.drawing.lines import Line
 
 FRAME = Size(4, 2)  # borders, and a cell of padding on either side
-FAR = 10**9  # Moving by this many rows means to the very top or bottom.
+FAR = 10**9  # A move by this many rows goes to the very top or bottom.
 
 
 class Pane(Widget):
@@ -31,11 +31,11 @@ class Pane(Widget):
     def __init__(self, title: str = "", draw: Callable[[int, int], list[Line]] | None = None) -> None:
         super().__init__()
         self.title = title
-        self.note: Line = []  # at the right of the top border
-        self.foot = ""  # in the bottom border: what lies out of view
+        self.note: Line = []  # text shown at the right of the top border
+        self.foot = ""  # text shown in the bottom border, usually to say what is out of view
         self.active = False
         self.cursor_row: int | None = None
-        self.extent: tuple[float, float] | None = None  # where the view starts and ends, from 0 to 1
+        self.extent: tuple[float, float] | None = None  # the scrollbar's start and end, from 0 to 1
         self._draw = draw
         self._rows: list[Line] = []
         self._drawn = Size(0, 0)
@@ -74,7 +74,7 @@ class Pane(Widget):
         body += [[]] * (height - len(body))
         if not self.framed:
             return [lines.fit(line, width) for line in body]
-        # The active pane differs in shape too, for terminals without colour.
+        # The active pane has a thicker border, so that it also stands out in terminals without colour.
         edge, role = ("┏┓┗┛━┃", "accent") if self.active else ("╭╮╰╯─│", "border")
         thumb = self._thumb(height)
         rows = [self._top(edge, role, width)]

@@ -54,7 +54,7 @@ class Reader(Pane):
         return [line for _, line in shown]
 
     def _below(self, item: int) -> str:
-        """Names the headings from that paragraph on, for the bottom border."""
+        """Returns the bottom border's text, which lists the headings from paragraph number `item` on."""
         later = self._headings[bisect_left(self._headings, item) :][:8]
         return "↓ " + (" · ".join(self.paragraphs[n].line[0][0] for n in later) or "more")
 

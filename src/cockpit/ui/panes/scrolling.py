@@ -1,4 +1,4 @@
-"""Scrolling through wrapped text without ever wrapping all of it."""
+"""Scrolls through long text, and wraps only the parts that it visits."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,11 +6,11 @@ from typing import Protocol
 
 from cockpit.ui.drawing.lines import Line
 
-Place = tuple[int, int]  # an item, and a row within it
+Place = tuple[int, int]  # an item (a paragraph or a log entry), and one of its wrapped rows
 
 
 class Source(Protocol):
-    """Items are named by rising numbers from 0, and each has at least one row."""
+    """Text made of items, each at least one row long. Their numbers rise from 0, and may have gaps."""
 
     def rows_of(self, item: int) -> list[Line]: ...
     def after(self, item: int) -> int | None: ...
@@ -32,7 +32,7 @@ def take(source: Source, start: Place, count: int) -> list[tuple[Place, Line]]:
 
 
 def step(source: Source, start: Place, rows: int) -> Place:
-    """Returns the place that many rows further down, or up if negative. It stops at either end."""
+    """Returns the place `rows` rows below `start`, or above it if negative. It stops at either end of the text."""
     if rows >= 0:
         return take(source, start, rows + 1)[-1][0]
     item, row = start[0], start[1] + rows
