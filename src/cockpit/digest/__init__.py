@@ -1,1 +1,1 @@
-"""The daily page: what it has to say, and how it is written."""
+"""The digest, a daily summary for the operator: `contents` gathers it and `page` formats it."""

@@ -1,4 +1,4 @@
-"""What one day's page has to say, about a workspace and, if it is a hub, each of its projects."""
+"""Gathers the digest's contents for a workspace and, if it is a hub, for each of its projects."""
 
 from contextlib import closing
 
@@ -20,7 +20,7 @@ from cockpit.tasks.landing import gate
 from cockpit.workspace.workspace import Workspace
 
 JOBS = ("checks", "sweep", "dream")
-DREAM = "dream"  # The task that rewrites the memory has this key.
+DREAM = "dream"  # The key of the monthly task that rewrites the hub's memory.
 SHOWN = 10  # This many lines of one kind are shown, and the rest are counted.
 
 
@@ -30,13 +30,11 @@ class Pending(Struct):
     project: str
     path: str
     decision: Decision
-    alone: bool  # The operator has to read this decision's evidence, so "go" does not answer it.
+    alone: bool  # The operator must read this decision's evidence, so `digest go` does not approve it.
     number: int = 0
 
 
 class ProjectNews(Struct):
-    """One project's section of the digest."""
-
     name: str
     level: int | None = None  # This is None if the project could not be read.
     gates: list[str] = []
@@ -47,10 +45,10 @@ class ProjectNews(Struct):
 
 
 class Digest(Struct):
-    path: str  # The workspace in which the digest is answered.
+    path: str  # The workspace in which to run `cockpit digest go`.
     at: float
     since: float
-    hash: str  # A hash of the decisions that "go" answers.
+    hash: str  # A hash of the decisions that `digest go` approves.
     asks: list[Pending]
     projects: list[ProjectNews]
 
@@ -61,7 +59,7 @@ class Digest(Struct):
 
 
 TROUBLES = Fact("troubles", list[str])  # What the last fire of each job found wrong.
-WRITTEN_AT = Fact("digest-at", float)  # When the last digest was written.
+WRITTEN_AT = Fact("digest-at", float)
 
 
 def gather(ws: Workspace) -> Digest:
@@ -86,7 +84,7 @@ def gather(ws: Workspace) -> Digest:
 
 
 def movement(ws: Workspace, since: float) -> list[str]:
-    """Returns lines on how many tasks shipped, and on each column of the matrix that changed, since then."""
+    """Returns lines that say how many tasks have shipped and which metrics have changed after the time `since`."""
     shipped = len(ws.ledger.tasks.shipped_since(since))
     lines = [f"{count(shipped, 'task')} shipped"] if shipped else []
     rows = ws.ledger.matrix.since(since)
@@ -147,7 +145,7 @@ def _from_jobs(ws: Workspace, since: float) -> list[str]:
         fires = ws.ledger.fires.ended_since(job, since)
         troubles = (TROUBLES.of(job).get(ws.ledger) or []) if fires else []
         failed = [fire.reason for fire in fires if fire.stop or fire.verdict == "unknown"][-1:]
-        # The reason of a failed `checks` fire only repeats its troubles, so it is left out.
+        # The `reason` of a failed `checks` fire only repeats the lines in `troubles`, so it is left out.
         said = troubles if job == "checks" and troubles else [*failed, *_capped(troubles)]
         lines += [f"{job}: {line}" for line in said]
     return lines

@@ -1,4 +1,4 @@
-"""The digest as a page, for a terminal or as Markdown."""
+"""Formats the digest as plain text or as Markdown."""
 
 import shlex
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from cockpit.model.results import Proposal
 from cockpit.model.text import duration, one_line
 
 Quote = Callable[[str], str]
-WIDTH = 700  # A line is cut at this many characters, which leaves room for a whole note.
+WIDTH = 700  # Text is cut at this many characters. That fits the longest memory note that the sweep proposes.
 
 AS_TEXT = Fact("digest-text", str)  # The latest digest as plain text, which `notify` sends.
 

@@ -1,4 +1,4 @@
-"""Makes a GitHub client, and keeps its rate limit and login trouble in the ledger for later fires."""
+"""Makes a GitHub client, saves its rate limit for later fires, and tells the operator if its login fails."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

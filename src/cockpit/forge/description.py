@@ -1,4 +1,4 @@
-"""A pull request's description. Whatever an agent wrote stands in a code block."""
+"""Writes a pull request's title and description. In the description, agents' text is formatted as code."""
 
 from cockpit.forge import issues
 from cockpit.model.inert import closing_nothing, inert
@@ -9,7 +9,7 @@ from cockpit.tasks import describe
 from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
-BLOCK_LENGTH = 20_000  # GitHub takes 65,536 characters in all.
+BLOCK_LENGTH = 20_000  # GitHub allows 65,536 characters in the whole description.
 ROWS = 60
 
 

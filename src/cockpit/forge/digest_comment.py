@@ -1,4 +1,4 @@
-"""The digest as one comment, which each new page replaces."""
+"""Posts the digest as one comment on a GitHub issue. Each new digest overwrites that comment."""
 
 import re
 import secrets
@@ -13,7 +13,7 @@ from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
 LENGTH = 60_000  # GitHub takes 65,536 characters.
-# An underscore inside a word needs no backslash, and a backslash would hide a token from being masked.
+# Markdown needs no backslash before an underscore inside a word, and one would keep a secret from being redacted.
 _NEEDLESS_ESCAPE = re.compile(r"(?<=[A-Za-z0-9])\\(?=_[A-Za-z0-9])")
 
 PAGE = Fact("digest", str)  # The latest digest, as Markdown.
@@ -22,7 +22,6 @@ _MARK = Fact("digest-mark", str)  # The hidden line by which cockpit recognises 
 
 
 def due(ws: Workspace) -> str | None:
-    """Returns the latest digest if it has yet to be posted."""
     page = PAGE.get(ws.ledger) if ws.config.github.digest_issue else None
     return page if page and _POSTED.get(ws.ledger) != _version(ws, page) else None
 

@@ -1,4 +1,4 @@
-"""Labelled issues become tasks, and close when those have shipped."""
+"""Turns labelled GitHub issues into tasks, and closes each issue once its tasks have shipped."""
 
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ EVERY = 600.0  # The issues are read again after this many seconds.
 GONE = (404, 410)
 
 _READ_AT = Fact("issues-seen", float)
-_SETTLED = Fact("settled", bool)  # This is set under a task's key once its issue needs nothing more.
+_SETTLED = Fact("settled", bool)  # Set under an issue's key once cockpit has finished with the issue.
 
 
 def number_of(task: Task) -> int | None:
@@ -50,14 +50,14 @@ def take_in(ws: Workspace, trail: Trail) -> None:
 
 
 def finished(ws: Workspace) -> list[Task]:
-    """Returns a shipped task for each issue that has no open task left. A split task's parts share its key."""
+    """Returns one shipped task for each issue that is still to be closed and has no open task left."""
     unsettled = ws.ledger.tasks.shipped_for_issues(list(_SETTLED.each(ws.ledger)))
     shipped = {task.key: task for task in unsettled if number_of(task)}
     return [task for key, task in shipped.items() if not ws.ledger.tasks.count(key=key, state=OPEN)]
 
 
 def close(ws: Workspace, shipped: Task, trail: Trail) -> None:
-    """Closes the shipped task's issue, unless another part of the same task was dropped."""
+    """Closes the task's issue, unless the task was split and some part has not shipped. The parts share a key."""
     number, family = number_of(shipped), ws.ledger.tasks.where(key=shipped.key)
     split = {task.part_of for task in family}
     if all(task.state == "shipped" or task.id in split for task in family):

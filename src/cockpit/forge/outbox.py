@@ -18,12 +18,12 @@ from cockpit.workspace.workspace import Workspace
 
 RETRY = 300.0  # An item that has failed is tried again after this many seconds.
 THEIR_NOTES = "refs/notes/cockpit-remote"
-LOG_TOPIC = "errand"  # Logs, like the fact below, keep the outbox's first name.
+LOG_TOPIC = "errand"  # "errand" is the outbox's former name, which stored logs and `_FAILED` still use.
 _FAILED = Fact("errands-failed", dict[str, float])  # When each item last failed, by its name.
 
 
 def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
-    """Returns the function that sends each item, by the item's name. Only the ledger is read."""
+    """Maps the name of each item that is due to the function that carries it out. It reads only the ledger."""
     items: dict[str, Callable[[Trail], None]] = {}
     if notes.are_unsent(ws):
         items["send the receipts"] = partial(_send_receipts, ws)
@@ -71,7 +71,7 @@ def _close(ws: Workspace, pull: Pull, trail: Trail) -> None:
 
 
 def _send_receipts(ws: Workspace, trail: Trail) -> None:
-    """Pushes the receipts, after merging in those of other clones so that the push needs no force."""
+    """Pushes the git notes that hold receipts, after merging in other clones' notes so that no force is needed."""
     remote = Remote(ws)
     if remote.fetch(notes.REF, THEIR_NOTES):
         with landing.locked(ws):

@@ -1,4 +1,4 @@
-"""The probes that ask the remote and GitHub. They run side by side."""
+"""The probes that query the remote and GitHub. They run in parallel."""
 
 import shutil
 import time

@@ -1,4 +1,4 @@
-"""Opens, updates, merges and closes pull requests. Each step can be repeated after a crash."""
+"""Opens, updates, merges and closes pull requests. Each of these can safely be repeated after a crash."""
 
 import secrets
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def current(ws: Workspace, task_id: str, *, reverts: bool = False) -> Pull | Non
 
 
 def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
-    """Returns the gate's unmet conditions on GitHub, as last read. A fire reads them again before it merges."""
+    """Returns the gate's unmet conditions on GitHub, as last recorded. A fire asks GitHub again before it merges."""
     pull = current(ws, candidate.task)
     if pull is None or pull.shown != candidate.commit:
         return ["this commit is not in a pull request yet"]
@@ -40,7 +40,7 @@ def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
 
 
 def draft(task_id: str, *, reverts: bool = False) -> Pull:
-    """Task ids repeat from clone to clone, so the id alone cannot name the branch."""
+    """Returns a new, unsaved record. Its branch gets a random suffix, since other clones use the same task ids."""
     name = f"{task_id}-revert" if reverts else task_id
     return Pull(task_id, f"cockpit/{name}-{secrets.token_hex(3)}", reverts)
 
@@ -100,7 +100,7 @@ def methods(github: Client) -> list[str]:
 
 
 def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:
-    """The request names `commit`, so GitHub refuses to merge if anything else has been pushed since."""
+    """Merges by the first method that GitHub accepts. GitHub refuses if the branch's head is no longer `commit`."""
     whole = github.ws.git("log", "-1", "--no-show-signature", "--format=%B", commit)
     title, _, message = whole.partition("\n")
     fields = {"sha": commit, "commit_title": title, "commit_message": message.strip("\n")}

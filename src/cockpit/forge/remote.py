@@ -13,7 +13,7 @@ from cockpit.model.text import one_line
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 120.0
-UPLOAD_TIMEOUT = 3600.0  # git-lfs itself gives up on a connection that stalls.
+UPLOAD_TIMEOUT = 3600.0  # This can be long, since git-lfs itself gives up on a stalled connection.
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -52,7 +52,7 @@ class Remote:
 
     def fetch(self, ref: str, into: str) -> str | None:
         deadline = time.monotonic() + self._timeout
-        # Two fires that fetch at once would trip over git's lock on the ref.
+        # Fires take turns to fetch, since two at once would conflict over git's lock on the ref.
         with locks.attempt(self.ws.lock("fetch"), patience=self._timeout / 2):
             left = deadline - time.monotonic()
             done = self._git(*_FETCH, "--", self.name, f"+{ref}:{into}", timeout=left)
@@ -81,7 +81,7 @@ class Remote:
         self._push(f"--force-with-lease={ref}:{expected or ''}", "--", self.name, f"{commit or ''}:{ref}")
 
     def _upload_lfs_objects(self, commit: str, ref: str) -> None:
-        """Does the work of git's pre-push hook, which is off, for every commit that the remote lacks."""
+        """Uploads the LFS objects of the commits that the remote lacks, since cockpit turns off the pre-push hook."""
         if not self._uses_lfs(commit):
             return
         update = f"{commit} {commit} {ref} {'0' * len(commit)}\n".encode()
@@ -93,7 +93,7 @@ class Remote:
     def _uses_lfs(self, commit: str) -> bool:
         if any(self.ws.git_dir.glob("lfs/objects/*/*/*")):
             return True
-        # `lfs.storage` may keep the objects elsewhere.
+        # `lfs.storage` may keep the objects in another folder, so `.gitattributes` is checked too.
         has_lfs = shutil.which("git-lfs") is not None
         return has_lfs and bool(self.ws.git.holding(commit, ["filter=lfs"], [".gitattributes"]))
 

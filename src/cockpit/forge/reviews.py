@@ -1,4 +1,4 @@
-"""What the operator says on GitHub. Nobody else's reviews or comments count, or reach an agent."""
+"""Acts on the operators' reviews on GitHub. Other people's reviews and comments are ignored and reach no agent."""
 
 from cockpit.forge import pulls, waits
 from cockpit.forge.github import mergeability
@@ -19,12 +19,12 @@ from cockpit.workspace.workspace import Workspace
 
 
 def act_on(github: Client, task: Task, pull: Pull) -> Outcome | None:
-    """Applies the operators' reviews. Returns the fire's outcome if they send the task back to the builder."""
+    """Applies the operators' reviews. Returns the fire's outcome if they ask for changes, and otherwise None."""
     ws, operators = github.ws, github.ws.config.github.operators
     reviews = github.every(f"pulls/{pull.number}/reviews", Review) if operators else []
     if asked := mergeability.requests(reviews, operators, pull.heard):
         return _send_back(ws, task, pull, _feedback(github, pull, asked))
-    if pull.candidate != task.candidate:  # Reviews from before a candidate is pushed cannot be about it.
+    if pull.candidate != task.candidate:  # This candidate is not pushed yet, so no review is about it.
         pull.heard = list(dict.fromkeys([*pull.heard, *(f"review {review.id}" for review in reviews)]))
         pulls.save(ws, pull)
     new = [review for review in reviews if f"review {review.id}" not in pull.heard]
@@ -65,7 +65,7 @@ def _send_back(ws: Workspace, task: Task, pull: Pull, feedback: str) -> Outcome:
 
 
 def _record_approval(ws: Workspace, task: Task, login: str | None) -> None:
-    """An approval given on GitHub stands only for as long as GitHub shows it."""
+    """Records `login`'s approval on GitHub. If `login` is None, withdraws any approval that came from GitHub."""
     note = f"on GitHub, as {login}"
     with editing(ws, task.id, "ship-review") as task:
         with ws.ledger.candidates.edit(task.candidate or "") as candidate:

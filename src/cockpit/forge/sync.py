@@ -1,4 +1,4 @@
-"""Keeps the local trunk up with the remote's. It only ever moves forwards."""
+"""Fast-forwards the local trunk to the remote's, and tells the operator when that is impossible."""
 
 from typing import NamedTuple
 
@@ -11,11 +11,9 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Comparison(NamedTuple):
-    """How the local trunk compares with the remote's."""
-
     theirs: str | None  # The tip of the remote's trunk, if it has one.
     summary: str
-    in_step: bool = False  # A commit can land on top of both trunks.
+    in_step: bool = False  # True if a commit on the local tip can land on the remote too.
     remedy: str = ""  # What the operator must do, where cockpit cannot bring the trunks together.
 
     @property
@@ -71,7 +69,7 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Comparison:
         return Comparison(theirs, f"{ws.trunk} and {name} have diverged", remedy=remedy)
     if behind:
         return Comparison(theirs, f"{ws.trunk} is {count(behind, 'commit')} behind {name}")
-    # The reflog shows whether someone took commits off the remote, which a push would bring back.
+    # The reflog shows whether someone removed commits from the remote. A push would put them back.
     if ws.git.maybe("merge-base", "--fork-point", remote.tracking, ours) not in (None, theirs):
         choice = f"Follow it with {pull_command}, or push {ws.trunk} yourself"
         remedy = f"{ws.trunk} still has what was taken off it. {choice}"
@@ -80,7 +78,7 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Comparison:
 
 
 def _unpushed(ws: Workspace, theirs: str | None, summary: str) -> Comparison:
-    """A push takes unpushed commits along, but a pull request cannot."""
+    """Unpushed local commits hold up only `land = "pr"`. A direct push sends them along with the candidate."""
     if ws.config.land != "pr":
         return Comparison(theirs, summary, in_step=True)
     remedy = f"a pull request needs them there first: `git push {ws.config.remote} {ws.trunk}`"

@@ -12,8 +12,8 @@ from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
-SOONEST, LATEST = 30.0, 600.0  # These bound the seconds between two tries.
-LONGEST = 3000.0  # The queue would mistake a wait of an hour for a clock that was set back.
+SOONEST, LATEST = 30.0, 600.0  # The shortest and the longest usual delay between tries, in seconds.
+LONGEST = 3000.0  # Caps a wait for a rate limit: the queue takes an hour's delay for a clock error.
 STUCK = 3600.0
 
 
@@ -23,12 +23,12 @@ class Wait(Struct):
     until: float
 
 
-WAIT = Fact("wait", Wait)  # Each waiting task has one.
+WAIT = Fact("wait", Wait)  # Stored under the id of each waiting task.
 _BLOCKED = Fact("blocked", bool)  # This is set under a blocker's key once the operator has been told.
 
 
 def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool = False) -> Outcome:
-    """Puts the task off. With `may_stick`, waiting over `STUCK` seconds for one reason raises a blocker."""
+    """Delays the task. With `may_stick`, the operator gets a blocker once one reason has lasted `STUCK` seconds."""
     now, reason = ws.clock(), one_line(str(why), 400)
     with editing(ws, task_id, "ship-review", "landed") as task:
         earlier = WAIT.of(task_id).get(ws.ledger)
@@ -36,7 +36,7 @@ def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool
         asked = why.until - now if isinstance(why, RemoteError) else 0
         until = now + max(min(max((now - since) / 4, SOONEST), LATEST), min(asked, LONGEST))
         WAIT.of(task_id).set(ws.ledger, Wait(reason, since, until))
-        # A task with an open decision gets no `not_before`, so that an answer takes effect at once.
+        # A task with an open decision is not delayed, so that the operator's answer takes effect at once.
         if not ws.ledger.decisions.count(status="open", task=task_id):
             task.not_before, task.delay = until, reason
             if may_stick and now - since > STUCK:
@@ -50,7 +50,7 @@ def clear(ws: Workspace, task_id: str) -> None:
 
 
 def block(ws: Workspace, key: str, title: str, detail: str) -> None:
-    """Raises or updates a blocker. Once the operator has answered it, it is not raised again until `unblock`."""
+    """Opens or updates a blocker in the inbox. Once answered, it is not opened again until after `unblock`."""
     with ws.ledger.transaction():
         if not _BLOCKED.of(key).get(ws.ledger) or decisions.waiting_with(ws, key):
             _BLOCKED.of(key).set(ws.ledger, True)

@@ -11,7 +11,7 @@ SYSTEMD = "/run/systemd/system"  # This folder exists only if systemd runs the m
 
 @contextmanager
 def kept_awake(why: str) -> Iterator[None]:
-    """The helper lasts only while `cat` reads a pipe from this process, so it ends even if this one is killed."""
+    """Blocks sleep with a process that reads a pipe from this one, and so exits even if this one is killed."""
     helper = _start(why)
     try:
         yield

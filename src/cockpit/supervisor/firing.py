@@ -1,4 +1,4 @@
-"""One fire from start to end: lease, recovery, probes, the loop's work, and exactly one verdict."""
+"""Runs one fire: takes the loop's lock, recovers from crashes, runs the probes and the loop, and records a verdict."""
 
 import sqlite3
 import traceback
@@ -58,7 +58,7 @@ def _work(running: RunningFire) -> tuple[Outcome, bool]:
             return Outcome("unknown", str(error), "budget"), False
         return Outcome("explicitly-neutral", str(error), "budget"), False
     except Exception as error:
-        if not running.ws.state_dir.exists():  # The move caused the error, so the task is not to blame.
+        if not running.ws.state_dir.exists():  # The repository was moved, so the task is not to blame.
             return Outcome("unknown", MOVED, "interrupted"), False
         if isinstance(error, Unavailable):
             return running.after_stop(Stop("setup", str(error))), False
@@ -88,7 +88,7 @@ def _finish(running: RunningFire, outcome: Outcome, failed: bool) -> None:
     with suppress(OSError):
         running.note("verdict", f"{record.verdict}, {record.reason}")
     with ws.ledger.edit_loop(running.loop) as state:
-        # A nudge that came too late for this fire becomes a directive for the loop's next run.
+        # A message that this fire's agent never received is passed on to the loop's next run, as a directive.
         for unheard in ws.ledger.messages.unread("nudge", record.id):
             unheard.kind, unheard.to = "directive", running.loop
             ws.ledger.messages.save(unheard)

@@ -1,4 +1,4 @@
-"""Naming a loop, and starting cockpit again as another process."""
+"""Checks a loop's name, builds the command that starts another cockpit process, and handles stop signals."""
 
 import signal
 import sys
@@ -23,7 +23,7 @@ def cockpit_command(ws: Workspace) -> list[str]:
 
 
 def catch_signals(on_stop: Callable[[], None] = lambda: None) -> Callable[[], str | None]:
-    """Makes Ctrl+C and SIGTERM only ask for a stop. Returns a function that says whether one has come."""
+    """Makes Ctrl+C and SIGTERM request a stop instead of killing. Returns a function giving the reason, or None."""
     caught: list[str] = []
 
     def handle(number: int, _: object) -> None:
@@ -33,5 +33,5 @@ def catch_signals(on_stop: Callable[[], None] = lambda: None) -> Callable[[], st
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
     signal.signal(signal.SIGHUP, lambda *_: None)  # Losing the terminal must not stop the work.
-    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would suspend the budgets, but not the agent.
+    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would pause budget checks but not the agent.
     return lambda: caught[0] if caught else None

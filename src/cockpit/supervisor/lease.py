@@ -1,4 +1,4 @@
-"""The rule that a loop has one fire at a time. Whether a fire is alive is told by its own lock instead."""
+"""A lease is the lock that keeps a loop to one fire at a time. A separate lock shows whether a given fire is alive."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The places that `notify` names. A URL is a secret, so it appears in no message."""
+"""Sends to the targets in the config's `notify` list. A target's URL is a secret, so it appears in no message."""
 
 import html
 import os
@@ -20,7 +20,7 @@ Send = Callable[[str, str], None]  # It takes a title and a body, and raises `Re
 
 _URL = re.compile(r"([a-zA-Z][\w+-]{0,30})://(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
-# A token is long, or mixes letters and digits. Plain words and host names must stay readable in logs.
+# A part of a URL is taken for a secret if it is long or mixes letters and digits, so plain words stay readable in logs.
 _TOKEN = re.compile(r"[\w%=+-]{20,}|(?=.*\d)(?=.*[A-Za-z])[\w%=+-]{10,}")
 _SHOW = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 

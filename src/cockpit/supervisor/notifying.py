@@ -1,4 +1,4 @@
-"""Tells each target of `notify` what it has not heard yet: new decisions, and the digest."""
+"""Sends new decisions and the latest digest to each target in the config's `notify` list."""
 
 from collections.abc import Callable
 
@@ -20,15 +20,13 @@ from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
 LISTED = 8  # decisions named in one message
-LENGTH = 4000  # characters of the digest
-GATHER = 600.0  # seconds for which a plan waits for those that follow it
+LENGTH = 4000  # characters of the digest that are sent
+GATHER = 600.0  # seconds for which a plan's notification may be held back, to be sent with later plans
 RETRY, LATEST_RETRY = 60.0, 3600.0
 
 
 class Told(Struct):
-    """What one target has been sent so far."""
-
-    decision: int = 0  # the number of the newest decision that was sent
+    decision: int = 0  # the number of the newest decision that was sent to this target
     digest: str = ""  # a hash of the latest digest that was sent
     problem: str = ""  # why the latest attempt to send failed
     failures: int = 0
@@ -39,7 +37,7 @@ _TOLD = Fact("told", Told)
 
 
 def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
-    """Never raises for a target: the failure goes to `complain`, and a later fire tries again."""
+    """Sends each target what it has not had yet. A failure goes to `complain`, and a later fire tries again."""
     with locks.hold(ws.lock("notify")):
         for entry in dict.fromkeys(ws.config.notify):
             if 0 < _told(ws, entry).not_before - ws.clock() <= LATEST_RETRY:
@@ -47,7 +45,7 @@ def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
             try:
                 _tell(ws, entry)
             except Exception as error:
-                # Only cockpit's own messages are sure to be free of the URL.
+                # Another library's error message could contain the target's secret URL, so only its type is shown.
                 why = str(error) if isinstance(error, Refused) else type(error).__name__
                 _put_off(ws, entry, why)
                 complain(f"{notify_targets.name_of(entry)}: {why}")
@@ -66,14 +64,14 @@ def notices(ws: Workspace) -> list[str]:
 
 
 def _tell(ws: Workspace, entry: str) -> None:
-    """A message is recorded once it has gone: a crash may repeat it, but cannot lose it."""
+    """Records each message only after sending it, so a crash may repeat a message but cannot lose one."""
     before = _told(ws, entry)
     told = Told(before.decision, before.digest)
     news = _news(ws, told)
     for title, body, after in news:
         notify_targets.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
         _fact(entry).set(ws.ledger, after)
-    if before.problem and not news:  # The decisions that it missed have been answered meanwhile.
+    if before.problem and not news:  # The unsent decisions were answered, so the failure is cleared.
         _fact(entry).set(ws.ledger, told)
 
 
@@ -112,7 +110,7 @@ def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
 
 
 def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
-    """Whether more plans will follow soon. A checklist takes a fire for each plan, but deserves one message."""
+    """Whether to hold back `new` because more plans will follow soon, so that a checklist causes one message."""
     if any(decision.kind != "plan" for decision in new) or ws.clock() - new[0].at > GATHER:
         return False
     running = ws.supervised() and ws.config.loop("implementer").enabled

@@ -1,4 +1,4 @@
-"""Every cold start compares the ledger with the world, and finishes or undoes what a crash cut off."""
+"""Finishes or undoes what a crash cut off. It runs when the supervisor or a fire starts, and after a fire dies."""
 
 import shutil
 import time
@@ -26,11 +26,11 @@ STALE_LOCK = 60  # seconds; git holds a ref's lock for milliseconds
 
 
 def recover(ws: Workspace, own_lease: str | None = None) -> None:
-    """`own_lease` names the loop whose lease the caller has just taken."""
+    """`own_lease` names the loop whose lock the caller has just taken with `lease.held`, if any."""
     require_space(ws)
     with locks.hold(ws.lock("recovery")):
         dead = dead_fires(ws)
-        # A move to another disk copies lock files unlocked, so a fire from before the move may only seem dead.
+        # Moving the repository to another disk leaves its lock files unlocked, so a live fire may seem dead.
         for fire in list(dead):
             if fire.workplace and worktree.in_use_from_before_move(ws, fire.workplace.folder):
                 if fire.loop == own_lease:
@@ -51,7 +51,7 @@ def recover(ws: Workspace, own_lease: str | None = None) -> None:
 
 
 def require_space(ws: Workspace) -> None:
-    """Refuses a full disk, because a run whose work could not be saved would be paid for twice."""
+    """Raises if a disk is nearly full, because a run whose work could not be saved would be paid for twice."""
     for folder in (ws.git_dir, worktree.trees_dir(ws)):
         if shutil.disk_usage(folder).free < FREE_SPACE:
             fix = "free some space, or try `cockpit clean`"
@@ -76,7 +76,7 @@ def _rescue(ws: Workspace, tree: Worktree) -> bool:
     try:
         tree.restore_record(fire.workplace.base)
         if any(later.agent for later in ws.ledger.fires.where(task=fire.task, after=int(fire.id[1:]))):
-            # A later run has gone on from other work, which these edits must not replace.
+            # A later run went on without these edits, so they get a ref of their own and do not replace its work.
             commit = ws.git.commit(snapshot.take(tree), fire.workplace.base, f"Edits of {fire.id}")
             ws.git.keep(f"{fire.task}/{fire.id}", commit)
         else:
@@ -102,7 +102,7 @@ def _close(ws: Workspace, fire: Fire) -> None:
         ws.ledger.fires.save(fire)
         # If a live fire has taken the task since, this crash must not move it.
         task = ws.ledger.tasks.get(fire.task) if fire.task and not claimant(ws, fire.task) else None
-        # Only a run that was cut off counts against the task; checks are simply run again.
+        # A crash counts against the task only if it cut off an agent. Interrupted checks are simply run again.
         if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
             after_stop.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
     locks.of_fire(ws.state_dir, fire).unlink(missing_ok=True)

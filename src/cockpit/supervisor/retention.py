@@ -1,4 +1,4 @@
-"""Removes old logs and leftovers of finished work. Unshipped work, receipts and the matrix always stay."""
+"""Removes old logs and leftovers of finished work. Unshipped work, receipts and the metrics' history always stay."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from cockpit.tasks import backlog, baselines
 from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
-NEWEST = 20  # the logs of this many fires always stay
+NEWEST = 20  # the logs of this many of the latest fires always stay
 LOGS, LOG_BYTES, LOG_AGE = 100, 1024 * MB, 30 * DAY  # limits on the older logs of fires that ran an agent
 EVERY = 20  # fires between automatic clean-ups
 
@@ -38,7 +38,7 @@ def tidy(ws: Workspace) -> None:
 
 
 def leftovers(ws: Workspace, *, thorough: bool) -> list[Leftover]:
-    """With `thorough`, also the caches and all older logs of finished work."""
+    """Returns what can be removed. `thorough` adds the package cache, and logs otherwise kept only for being recent."""
     found = [*_logs(ws, thorough), *_refs(ws), *_baselines(ws)]
     cache = ws.work_dir / "cache"
     if thorough and cache.exists() and not ws.ledger.fires.running() and (size := _size(cache)):

@@ -1,4 +1,4 @@
-"""The supervisor starts the fires that are due. It owns none of them, so its death harms none."""
+"""The supervisor starts the fires that are due. They are independent processes, which go on if it dies."""
 
 import math
 import signal
@@ -22,10 +22,10 @@ from cockpit.workspace import trunk
 from cockpit.workspace.watch import SLOW, Watch, state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
-BUSY = 1.0  # seconds between passes while fires write their progress
-QUIET = 20.0  # seconds between passes while only the operator or a cadence can bring work
-JUMP = 60.0  # seconds by which the clock may drift without remark
-GIVE_UP = 3  # failed fires of one loop in a row that end `--until-idle`
+BUSY = 1.0  # seconds between checks for due loops while a fire is running
+QUIET = 20.0  # seconds between those checks while only the operator or a loop's schedule can bring work
+JUMP = 60.0  # a jump of the clock by more seconds than this is reported
+GIVE_UP = 3  # `--until-idle` gives up after this many failed fires of one loop in a row
 
 
 class Supervisor:
@@ -47,7 +47,7 @@ class Supervisor:
         with closing(self._watch), locks.attempt(lock, patience=0.5) as taken:
             if not taken:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
-            lock.touch()  # Taking a lock changes no file, and `cockpit start` waits for a change.
+            lock.touch()  # `cockpit start` waits for a file to change, and locking changes none.
             controls.set_leaving(self.ws, False)
             self.ws.running = True
             fired: set[str] | None = set() if until_idle else None
@@ -59,7 +59,7 @@ class Supervisor:
             self._end_fires()
 
     def interrupt(self) -> None:
-        """Asks the supervisor to end its fires and leave. A signal handler may call this."""
+        """Asks the supervisor to end its fires and exit. A signal handler may call this."""
         self._interrupted = True
         self._watch.poke()
 
@@ -121,12 +121,12 @@ class Supervisor:
             self._report(f"{what} by {duration(abs(jump))}; each loop that is due fires once")
 
     def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
-        """Narrows `due`, so that a cadence alone fires each loop only once."""
+        """Returns the loops to start under `--until-idle`, where a loop's schedule alone fires it only once."""
         if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
             raise Refused(f"the {stuck} failed {GIVE_UP} times in a row; `cockpit fire {stuck}` shows why")
         workers = [name for name in due if name in timetable.WORKERS]
         workers = [name for name in workers if name not in fired or loops.find(name).has_work(self.ws, name)]
-        # The other loops examine the trunk, so they wait until the work on it is done.
+        # The other loops examine the trunk, so they wait until the implementer and the reviewer are done.
         chosen = workers if workers or busy else [name for name in due if name not in fired][:1]
         fired.update(chosen)
         return chosen
@@ -155,17 +155,17 @@ class Supervisor:
         self._watch.wait_until(lambda: state_version(ws) != version, timeout)
 
     def _longest_wait(self) -> float:
-        """Returns how soon to check on the things that no watched file tells of."""
+        """Returns the most seconds to wait, since some events change no watched file and have to be polled for."""
         ws = self.ws
         if len(self._unreported) > len(self._children) or any(self._failed.values()):
-            return BUSY  # A fire that is no child may die, or a failed loop may be tried again.
+            return BUSY  # A fire started elsewhere may die unnoticed, or a failed loop may be due a retry.
         asked = {decision.task for decision in decisions.waiting(ws)}
         if self._problem or ws.config.land != "local" or {task.id for task in backlog.open_tasks(ws)} - asked:
             return SLOW  # Work may be waiting for the disk, the remote, the checkout, the hub or a lock.
         return QUIET
 
     def _urgent_news(self) -> object:
-        """Changes when a task moves or STOP comes or goes, but not when a fire writes its progress."""
+        """Returns a value that changes with any task's state or the stop file, but not with a fire's progress."""
         return self.ws.ledger.moves.highest_number(), self.ws.stop_file.exists()
 
     def _end_fires(self) -> None:

@@ -15,14 +15,14 @@ def due(ws: Workspace) -> list[str]:
 
 
 def next_change(ws: Workspace) -> float:
-    """The earliest moment at which a cadence alone makes a loop due."""
+    """Returns the next time at which a loop is scheduled to fire, or an hour from now if there is none."""
     now, names = ws.clock(), ws.config.loop_names
     moments = [schedule.next_fire(ws.config.loop(name), ws.ledger.loop(name), now) for name in names]
     return min((moment for moment in moments if moment > now), default=now + 3600)
 
 
 def retry_at(ws: Workspace) -> float | None:
-    """When the next task that is backing off may be tried again."""
+    """Returns the earliest time at which a delayed task may be tried again, or None if no task is delayed."""
     tasks = ws.ledger.tasks.where(state=("planning", "building", "review"))
     return min((task.not_before for task in tasks if 0 < task.not_before - ws.clock() < 3600), default=None)
 

@@ -1,4 +1,4 @@
-"""Which repository on which GitHub a workspace belongs to."""
+"""Finds the GitHub host and repository that a workspace belongs to."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def find(ws: Workspace) -> Address | None:
     found = parse(ws.git.maybe("config", "--get", f"remote.{config.remote}.url") or "")
     found = found or parse(ws.git.maybe("remote", "get-url", "--", config.remote) or "")
     if found and (needed or found.host in (usual, "github.com")):
-        # A name without a dot is an alias from the ssh config.
+        # A host without a dot is an alias from the ssh config, so the default host is used instead.
         return Address(found.host if "." in found.host else usual, named or found.repository)
     if named:
         return Address(usual, named)

@@ -1,4 +1,4 @@
-"""What GitHub knows about a commit's checks."""
+"""Fetches the results and the output of a commit's CI checks from GitHub."""
 
 import re
 from urllib.parse import quote
@@ -15,7 +15,7 @@ _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m", re.MULT
 
 
 def checks(github: Client, ref: str) -> mergeability.Checks:
-    """Actions and other apps report check runs; older services report statuses."""
+    """Returns the combined result of the check runs (from apps such as Actions) and statuses (from older CI)."""
     runs = github.every(f"commits/{quote(ref)}/check-runs?filter=latest", CheckRun, "check_runs")
     return mergeability.judge(
         [*runs, *github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")]
@@ -23,7 +23,6 @@ def checks(github: Client, ref: str) -> mergeability.Checks:
 
 
 def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:
-    """Returns the output of the failed checks, for the builder to read."""
     parts = []
     for check in failed[:LOGS]:
         output = github.ws.redactor.text(_output(github, check))
@@ -43,7 +42,7 @@ def _output(github: Client, check: CheckRun | CommitStatus) -> str:
                 raise
             said.append(f"(its log could not be read: {error})")
         else:
-            # After its last error a job only cleans up.
+            # The log is cut after its last error line, since the rest is only the job's clean-up.
             before, mark, after = _NOISE.sub("", log).rpartition("##[error]")
             said.append(before + mark + after.partition("\n")[0] if mark else after)
     return "\n".join(filter(None, said)) or "(it gave no reason)"

@@ -20,7 +20,7 @@ T = TypeVar("T")
 TIMEOUT = 30.0
 PAGES = 50  # Each page holds 100 items.
 LONGEST_LIMIT = 2 * 3600.0  # GitHub's limits last an hour at most, so a longer one means a wrong clock.
-# Later versions of the API no longer say which commit a merged pull request became.
+# The API version is pinned, because later ones no longer say which commit a merged pull request became.
 _HEADERS = ("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28")
 _NO_LOGIN = 4  # gh exits with this status when it is logged out.
 _UNSET = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO")
@@ -33,7 +33,7 @@ class NoLogin(RemoteError):
 
 class RateLimit(msgspec.Struct):
     until: float = 0  # GitHub has asked not to be called before this time.
-    strikes: int = 0  # The number of requests in a row that met the limit.
+    strikes: int = 0  # The number of requests in a row that hit the rate limit.
 
 
 class Reply(NamedTuple):
@@ -57,7 +57,7 @@ class Client:
         return _read(self.request(method, path, fields).body, kind)
 
     def every(self, path: str, kind: type[T], under: str | None = None) -> list[T]:
-        """Returns the items of every page or raises, since some of the checks or reviews could pass for all."""
+        """Returns the items of all pages, or raises. A partial list could hide a failed check or a review."""
         found: list[T] = []
         path = f"{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(PAGES):

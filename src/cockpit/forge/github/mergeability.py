@@ -1,4 +1,4 @@
-"""What a pull request's checks and reviews amount to."""
+"""Works out from a pull request's checks and reviews whether it may be merged."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -43,7 +43,7 @@ def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
 
 
 def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool = True) -> str | None:
-    """Returns why the pull request must not be merged. GitHub would let an administrator merge it anyway."""
+    """Returns why the pull request must not be merged, or None. GitHub itself may not stop an administrator."""
     if pull.head.sha != commit:
         return "GitHub does not show the latest push yet"
     if pull.base.ref != trunk:
@@ -59,7 +59,7 @@ def is_operator(user: User | None, operators: Collection[str]) -> bool:
 
 
 def approver(reviews: Sequence[Review], operators: Collection[str], commits: Collection[str]) -> str | None:
-    """Returns the operator whose last verdict approves one of `commits`. Reviews come oldest first."""
+    """Returns an operator whose latest review approves one of `commits`. `reviews` must be oldest first."""
     verdicts = [one for one in reviews if one.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")]
     last = {one.user.login: one for one in verdicts if one.user and is_operator(one.user, operators)}
     if any(review.state == "CHANGES_REQUESTED" and review.commit_id in commits for review in last.values()):
@@ -76,7 +76,7 @@ def requests(reviews: Sequence[Review], operators: Collection[str], heard: Colle
             continue
         if review.state == "APPROVED":
             found = [earlier for earlier in found if earlier.user != review.user]
-        # On a pull request opened in their own name, commenting is all that GitHub lets an operator do.
+        # A comment counts too, since GitHub lets nobody request changes on a pull request opened in their name.
         elif review.state in ("CHANGES_REQUESTED", "COMMENTED") and f"review {review.id}" not in heard:
             found.append(review)
     return found

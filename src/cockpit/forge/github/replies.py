@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]  # It is checked because git gets it as an argument.
+Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]  # Validated, since it is passed to git.
 
 
 class User(Struct):
@@ -12,7 +12,7 @@ class User(Struct):
 
 
 class Repository(Struct):
-    # GitHub leaves these out for some tokens.
+    # For some access tokens, GitHub leaves these fields out.
     allow_rebase_merge: bool = True
     allow_squash_merge: bool = True
     allow_merge_commit: bool = True
@@ -33,7 +33,7 @@ class PullRequest(Struct):
     draft: bool = False
     merged_at: str | None = None
     merge_commit_sha: Sha | None = None
-    mergeable_state: str = "unknown"  # Listings leave this out.
+    mergeable_state: str = "unknown"  # GitHub leaves this out when it lists pull requests.
 
 
 class Review(Struct):
@@ -104,7 +104,7 @@ class Switch(Struct):
 
 
 class Protection(Struct):
-    """Branch protection, which is older than rulesets. GitHub leaves out a requirement that is off."""
+    """A branch's classic protection, which GitHub reports apart from its `Rule`s. A setting that is off is absent."""
 
     required_pull_request_reviews: dict[str, object] | None = None
     required_status_checks: dict[str, object] | None = None

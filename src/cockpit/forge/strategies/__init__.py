@@ -1,1 +1,1 @@
-"""The landing strategies that go beyond this machine."""
+"""The landing strategies that send a commit to the remote: a direct push, or a pull request."""

@@ -1,4 +1,4 @@
-"""Which strategy a workspace lands by."""
+"""Chooses a workspace's landing strategy from `land` in its config."""
 
 from cockpit.ledger import landings
 from cockpit.tasks.landing.strategy import Strategy
@@ -6,7 +6,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def strategy(ws: Workspace) -> Strategy:
-    """A landing that has been sent keeps its strategy, even if its commit changes `land` in the config."""
+    """A commit already sent to the remote finishes landing by the same strategy, even if it changes `land`."""
     land = landings.sent_by(ws.ledger) or ws.config.land
     if land == "push":
         from cockpit.forge.strategies.push import Push

@@ -1,4 +1,4 @@
-"""`land = "pr"`: one pull request for each task, merged at the very commit that the gate opened for."""
+"""`land = "pr"`: each task gets a pull request, which is merged only if its head is the commit that passed the gate."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ class ByPullRequest(RemoteFirst):
         return pulls.unmet(self.ws, candidate)
 
     def _goes_out_unapproved(self, task: Task, candidate: Candidate) -> bool:
-        """A push runs CI with the repository's secrets, so it precedes approval only for a review on GitHub."""
+        """Whether to push unapproved, for a review on GitHub. Risky work waits, as a push runs CI with secrets."""
         flagged = candidate.receipt is not None and bool(candidate.receipt.flags)
         risky = flagged or task.origin == "issue" or any(matches(CI, path) for path in candidate.paths)
         return bool(self.ws.config.github.operators) and not risky
@@ -85,7 +85,7 @@ class ByPullRequest(RemoteFirst):
             if found.approval is None:
                 return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
             self._methods = pulls.methods(github)
-        # GitHub's merge cannot name the base, so the base is checked as late as possible.
+        # GitHub cannot be told to merge only onto a given commit, so the trunk's tip is checked as late as possible.
         if sync.catch_up(ws).theirs != candidate.parent:
             return self._hold(task, pull, "the trunk has just moved")
         pull.ready = candidate.commit
@@ -111,7 +111,7 @@ class ByPullRequest(RemoteFirst):
         return waiting
 
     def _send_revert(self, task: Task, revert: str) -> None:
-        """A revert needs no gate, but the branch's protection holds for it too."""
+        """Opens and merges a pull request for the revert. It skips the gate, but must satisfy branch protection."""
         ws = self.ws
         pull = pulls.current(ws, task.id, reverts=True) or pulls.draft(task.id, reverts=True)
         with connect(ws) as github:
@@ -182,7 +182,7 @@ class ByPullRequest(RemoteFirst):
         return Outcome("explicitly-neutral", f"{name} was {how}", "question")
 
     def _pushed_to(self, task: Task, pull: Pull) -> Outcome:
-        """Someone else pushed to the branch. Their commit is never merged, and replaced only with consent."""
+        """Parks a task whose branch someone else pushed to. Their commit is never merged, nor replaced unasked."""
         ws = self.ws
         head = Remote(ws).fetch(f"refs/heads/{pull.branch}", f"refs/cockpit/{task.id}/fetched")
         if head is None or head in pull.replaceable:

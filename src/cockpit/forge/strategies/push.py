@@ -17,7 +17,7 @@ from cockpit.model.records import Candidate, Task
 from cockpit.tasks.landing.strategy import CannotRevert
 
 USE_PULL_REQUESTS = 'If the branch is protected, set `land = "pr"` in cockpit.toml.'
-# These are the GitHub rules that a commit cannot meet unless it has been on another branch first.
+# A commit can satisfy these GitHub branch rules only if it was pushed to another branch first.
 _AGAINST_PUSHES = {
     *("pull_request", "merge_queue", "required_status_checks"),
     *("required_deployments", "workflows", "code_scanning"),
@@ -41,7 +41,7 @@ class Push(RemoteFirst):
         if self._protected():
             why = f"the rules on GitHub allow no direct push to {self.ws.trunk}"
             return self._park(task, why, USE_PULL_REQUESTS, "Try again.")
-        try:  # Without a dry run, a missing right to push would be mistaken for a push that got no answer.
+        try:  # The dry run exposes a missing permission, which in a real push would look like a lost reply.
             self._push(candidate.commit, dry_run=True)
         except LostRace as error:
             return Outcome("explicitly-neutral", f"{task.id} waits: {error}")
@@ -78,7 +78,7 @@ class Push(RemoteFirst):
             raise
 
     def _protected(self) -> bool:
-        """GitHub lets an administrator's push through its rules, so cockpit reads the rules first if it can."""
+        """Whether the trunk's rules on GitHub forbid a direct push. GitHub itself lets an administrator break them."""
         if address.find(self.ws) is None:
             return False
         with connect(self.ws) as github, suppress(NoLogin):

@@ -1,7 +1,4 @@
-"""What `push` and `pr` share: the remote's trunk moves first, and the local one follows.
-
-So a lost race or a lost connection never leaves a commit here that the remote will not take.
-"""
+"""Base of `push` and `pr`. The remote's trunk moves first, so a failed send leaves no commit on the local one."""
 
 from abc import ABC, abstractmethod
 
@@ -21,7 +18,7 @@ from cockpit.tasks.shipped import notes
 from cockpit.workspace import trunk
 from cockpit.workspace.trail import Trail
 
-IN_FLIGHT = 120.0  # A request that got no answer may still take effect for this many seconds.
+IN_FLIGHT = 120.0  # A request that got no reply may still take effect for this many seconds.
 
 
 class RemoteFirst(Strategy, ABC):
@@ -63,7 +60,7 @@ class RemoteFirst(Strategy, ABC):
         if blocked := trunk.obstacle(ws, candidate.parent, candidate.commit):
             waits.wait(ws, task.id, blocked)
             return blocked
-        # From here on the task counts as landed, and so cannot be dropped, unless the remote says no.
+        # From here on the task counts as landed, and so cannot be dropped, unless the remote refuses the commit.
         landings.mark_sent(ws.ledger, self.land)
         try:
             self._send(task, candidate)
@@ -114,7 +111,6 @@ class RemoteFirst(Strategy, ABC):
         outbox.run(self.ws, trail)
 
     def _already_landed(self, task: Task, why: str) -> Outcome:
-        """Marks a task as landed whose candidate is already on the remote's trunk."""
         with landing.locked(self.ws), editing(self.ws, task.id, "ship-review") as task:
             landings.mark_sent(self.ws.ledger, self.land)
             move(self.ws, task, "landed", why)
