@@ -1,1 +1,1 @@
-"""What several projects share: membership, a ceiling, the export, the drop and the memory."""
+"""What several projects share: membership, a daily cost limit, exported files, findings and the agents' memory file."""

@@ -1,7 +1,4 @@
-"""What the projects of a hub share because they share one account: a daily ceiling and a rate limit.
-
-A hub or a project that cannot be read stops no other; `status` and the digest say that it is unknown.
-"""
+"""The daily cost limit and rate limit that a hub's projects share. An unreadable hub or project blocks no other."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -26,10 +23,10 @@ def admitting(ws: Workspace) -> Iterator[None]:
 
 
 def day(ws: Workspace) -> ceilings.Day | None:
-    """The hub's money ceiling as it stands, if it has one."""
+    """Returns the hub's daily cost limit with today's spend across its projects, or None if there is no limit."""
     with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws:
-            hub.running = True  # A mistake in the hub's config must not lift the ceiling.
+            hub.running = True  # Uses the last good config, so that a broken one cannot lift the limit.
         if limit := hub.config.hub.daily_cost:
             others = {hub.state_dir, *(Path(member.state_dir) for member in membership.members(hub))}
             fires = [fire for state in others - {ws.state_dir} for fire in _fires_of(ws, state)]
@@ -50,7 +47,7 @@ def note_rate_limit(ws: Workspace, agent: str, until: float) -> None:
 
 
 def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
-    """Projects name their agents as they like, so an account is identified by the program and its URLs."""
+    """Returns the account's rate-limit file. It is named by program and URLs, since agents' names vary by project."""
     settings = ws.config.agents[agent]
     program = Path(settings.command[0]).name if settings.kind in ("acp", "command") else ""
     places = sorted(value for name, value in settings.env.items() if name.endswith("_URL"))

@@ -1,7 +1,4 @@
-"""The drop: a folder in which projects leave findings for their hub.
-
-Each file is moved into a private folder before it is read, so that its sender can no longer replace it.
-"""
+"""The drop: a folder in which projects leave findings for their hub."""
 
 import os
 import secrets
@@ -26,7 +23,7 @@ PARTIAL = ".partial"
 
 class Finding(NamedTuple):
     hash: str
-    name: str  # The file's name is all that is known of the sender.
+    name: str  # The file's name, which is all that is known of the sender.
     text: str
 
 
@@ -35,7 +32,7 @@ class Intake(Struct):
     duplicates: int = 0
     refused: list[str] = []  # Each entry names a file and the reason.
     failed: list[str] = []
-    left: int = 0  # This many files are still in the drop.
+    left: int = 0  # How many files are still in the drop.
 
     def __str__(self) -> str:
         figures = {
@@ -57,7 +54,6 @@ def contents(hub: Workspace) -> list[Path]:
 
 
 def send(ws: Workspace, sender: str, text: str) -> Path:
-    """Leaves a finding in the drop of this project's hub."""
     data = ws.redactor.text(text).replace("\0", "").strip().encode(errors="replace")
     if not data:
         raise BadInput("the finding is empty; say what was found")
@@ -79,7 +75,7 @@ def take(hub: Workspace) -> Intake:
             try:
                 private = _findings(hub, "taken") / secrets.token_hex(8)
                 private.mkdir(parents=True)
-                os.rename(path, private / path.name)
+                os.rename(path, private / path.name)  # After this move, its sender cannot replace it.
             except OSError as error:
                 intake.failed.append(f"{one_line(path.name)}: {error.strerror}")
     for private in _listing(_findings(hub, "taken")):  # This includes files that a crash left there.

@@ -1,4 +1,4 @@
-"""The export: the rules, skills, memory and pack that each project gets from a commit of its hub."""
+"""The export: the rules, skills, memory file and pack (one project's own context) that a hub gives each project."""
 
 import os
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ def behind(hub: Workspace) -> bool:
 
 
 def refresh(hub: Workspace) -> dict[str, str]:
-    """Gives each project its copy. Returns the reason for each project where that failed."""
+    """Gives each project a fresh copy of the export. Returns the reason, by project name, wherever that failed."""
     failures = {}
     with locks.hold(hub.lock("export")):
         tip = hub.tip()
@@ -99,7 +99,7 @@ def copy_of(ws: Workspace) -> Copy | None:
 
 
 def notice(ws: Workspace) -> str:
-    """Returns what is wrong with this project's copy, if anything is."""
+    """Returns what is wrong with this project's copy of the export, or an empty string."""
     copy = copy_of(ws)
     if copy is None:
         return ""
@@ -131,7 +131,7 @@ def _deliver(hub: Workspace, member: Member, tip: str) -> None:
 
 
 def _verified(folder: Path, manifest: bytes) -> Copy:
-    """Checks a copy against the hub's manifest, since the copy's own could have been forged to match it."""
+    """Checks the copy in `folder` against the hub's `manifest`, since the copy's own manifest could be forged."""
     fix, claimed = "`cockpit hub export` replaces it", untrusted.read(folder, MANIFEST, limits.INPUT_FILE)
     try:
         said = msgspec.json.decode(claimed or b"", type=Manifest)

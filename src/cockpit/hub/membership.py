@@ -1,4 +1,4 @@
-"""Which projects a hub has, and which hub a project has. Both are kept with the state, on this machine."""
+"""Which projects a hub has, and which hub a project has. Both are stored in the state folder, not in commits."""
 
 import os
 import sqlite3

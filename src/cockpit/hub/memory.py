@@ -1,4 +1,4 @@
-"""The limits on a rewrite of the memory file."""
+"""Limits on an agent's rewrite of the memory file, which holds what a hub's projects have learnt."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher

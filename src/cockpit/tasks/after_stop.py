@@ -21,7 +21,7 @@ _CUT_OFF = ("crash", "context", "budget")
 def handle(
     ws: Workspace, task_id: str, state: State, stop: Stop, *, caps: Caps | None = None, loop: str = ""
 ) -> stops.Action:
-    """Acts on `stop`. `state` is the task's state when the fire took it, and `caps` are the stopped run's."""
+    """Acts on `stop`. `state` is the task's state when the fire took it, and `caps` are the stopped run's limits."""
     with editing(ws, task_id, state) as task:
         planning, failed = state == "planning", stop.shape in get_args(WorkFailed)
         evaluator_failed = state == "review" and stop.shape == "thrash"

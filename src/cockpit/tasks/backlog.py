@@ -59,7 +59,6 @@ def known(ws: Workspace, key: str) -> bool:
 
 
 def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
-    """Returns why the task must wait, if a task that it was to follow has been reverted."""
     for id in task.after:
         if task.state != "landed" and ws.ledger.tasks.count(state="reverted", id=int(id[1:])):
             return f"{id} was reverted; bring it back, or go on without it with `cockpit task drop {id}`"
@@ -68,14 +67,14 @@ def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
 
 def drop(ws: Workspace, task: Task, why: str) -> None:
     """Drops the task, and asks the operator about the tasks after it. Call this inside `editing`."""
-    task.reverted |= task.state == "reverted"  # a dropped revert still counts against the autonomy level
+    task.reverted |= task.state == "reverted"  # a reverted task still counts against autonomy once dropped
     move(ws, task, "dropped", why)
     for waiting in dependents(ws, task):
         with editing(ws, waiting.id) as dependent:
             dependent.after.remove(task.id)
             if dependent.state == "queued":
                 park(ws, dependent, "queued", f"{task.id} was dropped")
-                dependent.tally.escalations -= 1  # the operator caused this stop, so it does not count
+                dependent.tally.escalations -= 1  # undoes `park`'s count: the operator caused this stop
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
                 decision = Decision("question", title, TakeProposal(), task=dependent.id, detail=task.text)
                 decision.proposal = f"Go on without {task.id}."

@@ -16,7 +16,7 @@ FORM = 3  # raise this when results are recorded differently, so that each commi
 
 _BASELINE = Fact("baseline", Measurement)
 STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan
-TEST_FILES = Fact("test-files", list[str])  # for each commit: the test files that only a report names
+TEST_FILES = Fact("test-files", list[str])  # for each commit: see `known_tests.reported`
 
 
 def cached(ws: Workspace, commit: str) -> Measurement | None:
@@ -70,7 +70,7 @@ def _unknown_metrics(measurement: Measurement) -> list[str]:
 
 
 def _fact(ws: Workspace, commit: str) -> Fact[Measurement]:
-    """A commit that changes the config was measured under the old one, so the config is part of the key."""
+    """The key includes the config, since a commit that changes the config was first measured under the old one."""
     config = ws.config
     commands = [(name, check.command, check.junit, check.services) for name, check in config.checks.items()]
     metrics = [(name, metric.command, metric.services) for name, metric in config.metrics.items()]

@@ -35,7 +35,7 @@ def ask(ws: Workspace, decision: Decision) -> Decision:
 
 
 def _kept_already(ws: Workspace, decision: Decision) -> Decision | None:
-    """Returns the operator's rejection of this very proposal to drop a task, unless it was queued again since."""
+    """Returns the operator's earlier rejection of this same proposal to drop a task, unless it was requeued since."""
     if not isinstance(decision.effect, DropTask):
         return None
     last = ws.ledger.decisions.last(task=decision.task)
@@ -54,7 +54,6 @@ def waiting_with(ws: Workspace, key: str) -> Decision | None:
 
 
 def withdraw(ws: Workspace, **which: Unpack[Columns]) -> None:
-    """Withdraws the open decisions of one `task`, or the one with a `key`."""
     which["status"] = "open"
     if not ws.ledger.decisions.count(**which):
         return

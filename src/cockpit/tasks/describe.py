@@ -1,4 +1,4 @@
-"""Contracts and receipts as text, for people, prompts, commit messages and notes."""
+"""Contracts and receipts as text, for people, prompts, commit messages and git notes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -33,8 +33,8 @@ def steps_toml(steps: Sequence[Step]) -> str:
 
 
 def commit_message(task: Task, plan: Plan) -> str:
-    """Indents the contract in the message, so that no line of it can pass for a trailer or a comment."""
-    # "Fixes #1" would close that issue. With one letter escaped it does not, and the TOML means the same.
+    """Returns a candidate's commit message. The contract is indented, so git reads no line as a trailer or comment."""
+    # On GitHub, "Fixes #1" would close that issue. Escaping one letter prevents that, and the TOML means the same.
     contract = _public(contract_toml(plan.contract))
     contract = CLOSING.sub(lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", contract)
     body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
@@ -43,7 +43,6 @@ def commit_message(task: Task, plan: Plan) -> str:
 
 
 def _public(text: str) -> str:
-    """Returns text fit for others to read: no secret, and nothing that a terminal would obey."""
     return safe(masked(text))
 
 

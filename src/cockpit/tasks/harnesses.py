@@ -1,4 +1,4 @@
-"""Which of a change's files are part of the harness, and what the plan has said of them."""
+"""Works out which of a change's files are part of the harness, and whether the plan declared those changes."""
 
 import posixpath
 import re
@@ -57,10 +57,7 @@ def _loaded_by(path: str, settings: str, files: Collection[str]) -> set[str]:
 
 
 class HarnessChanges:
-    """Sorts a builder's `changes`, from `start` (the trunk plus the acceptance tests) to `commit`.
-
-    `kinds` holds the changed files of the harness, and `product` holds all the others.
-    """
+    """Sorts a builder's `changes` since `start` (trunk plus acceptance tests) into harness `kinds` and `product`."""
 
     def __init__(
         self, ws: Workspace, contract: Contract, tip: str, start: str, commit: str, changes: list[Change]
@@ -79,13 +76,13 @@ class HarnessChanges:
 
     @cached_property
     def judging(self) -> list[str]:
-        """The changed harness files that can alter a verdict. A manifest's version or dependencies cannot."""
+        """The changed harness files that can alter a verdict. A change to only a version or dependencies cannot."""
         same_harness = [path for path, text in self._manifests.items() if text == self._new(path)]
         return [path for path, kind in self.kinds.items() if kind != "pins" and path not in same_harness]
 
     @cached_property
     def part_of_the_change(self) -> list[str]:
-        """The harness files that go with the product, such as an unlocked test or a Makefile's list of sources."""
+        """The harness files that must change with the product, such as an unlocked test or a list of sources."""
         return [
             path
             for path in self.judging
@@ -96,8 +93,8 @@ class HarnessChanges:
 
     @cached_property
     def needed(self) -> list[str]:
-        """The harness files that keep the candidate's version even when the trunk's harness judges it."""
-        # A task that changes no product code is about the settings that it declares.
+        """The harness files that keep the candidate's version even in the run with the trunk's harness."""
+        # If a task changes no product code, the settings that it declares are the change itself.
         if self._opens_no_product() and all(matches(_PROSE, path) for path in self.product):
             return [*self.part_of_the_change, *filter(self._is_declared_setting, self.judging)]
         return self.part_of_the_change
@@ -124,7 +121,7 @@ class HarnessChanges:
         return bool(re.search(harness.uses_of(path), "\n".join(users), re.MULTILINE))
 
     def _only_adds_product(self, path: str) -> bool:
-        """Whether a setting only takes in new product, as a list of sources or a new package's manifest does."""
+        """Whether a settings file's change only registers product files, as in a source list or a new manifest."""
         moved = [one for one in self.product if self._changes[one].kind != "changed"]
         if self._changes[path].kind == "added" and manifests.is_manifest(path) and "/" in path:
             return not any(one.startswith(f"{posixpath.dirname(path)}/") for one in self._harness.tracked)
@@ -139,13 +136,13 @@ class HarnessChanges:
         return [path for path in paths if self._changes[path].kind == "added"]
 
     def as_on_trunk(self, tree: str, paths: Iterable[str]) -> str:
-        """Returns `tree` with the trunk's version of `paths`. A manifest keeps what it says of the product."""
+        """Returns `tree` with the trunk's version of `paths`. In a manifest, only the harness's keys are put back."""
         mixed = {path: self._manifests[path] for path in paths if path in self._manifests}
         others = [path for path in paths if path not in mixed]
         return self.ws.git.with_files(self.ws.git.with_paths(tree, self.start, others), mixed)
 
     def undeclared(self) -> list[str]:
-        """Returns a reason to hold the ship for each kind of change that the plan did not declare."""
+        """Returns a flag for each kind of change that the plan did not declare."""
         settings = [path for path in self.judging if self.kinds[path] == "setting"]
         pins = [path for path, kind in self.kinds.items() if kind == "pins"]
         pins += filter(self._needs_differ, self._manifests)

@@ -15,7 +15,7 @@ _DECLARES_A_TEST = "(^|[^[:alnum:]_.])(it|test|specify)\\([[:space:]]*[\"'`]"
 
 
 def reported(ws: Workspace, commit: str) -> list[str]:
-    """Returns the test files that only a report names. There are none until `commit` has been measured."""
+    """Returns the files that a check's report shows to be tests though their names do not. Empty until measured."""
     baseline = baselines.cached(ws, commit)
     results = baseline.checks.values() if baseline else ()
     tests = {test for result in results for test in result.tests or ()}
@@ -33,12 +33,11 @@ def reported(ws: Workspace, commit: str) -> list[str]:
 
 
 def every(ws: Workspace, commit: str) -> list[str]:
-    """Returns all the files that are protected as tests."""
     return [*filter(is_test, ws.git.entries(commit)), *reported(ws, commit)]
 
 
 def files_of(ws: Workspace, commit: str, tests: Iterable[str], paths: Iterable[str]) -> dict[str, str]:
-    """Maps each test to the one of `paths` that defines it, where its name tells that."""
+    """Maps each test to the file in `paths` that defines it. A test whose name points to no file is left out."""
     by_stem, sources, found = defaultdict(list), dict[str, str](), {}
     for path in paths:
         by_stem[posixpath.basename(path).partition(".")[0]].append(path)
@@ -54,7 +53,7 @@ def files_of(ws: Workspace, commit: str, tests: Iterable[str], paths: Iterable[s
 
 
 def _by_title(ws: Workspace, commit: str, tests: Collection[str], paths: Collection[str]) -> list[str]:
-    """The reports of Node and Jest name no file, so the files are searched for the titles."""
+    """Returns the JavaScript files that declare one of `tests` by title. Reports of Node and Jest name no file."""
     if not any(path.endswith(tuple(glob[1:] for glob in _JAVASCRIPT)) for path in paths):
         return []
     names = "\n".join(tests) + "\n"

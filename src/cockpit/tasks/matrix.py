@@ -1,4 +1,4 @@
-"""The state matrix: a row per snapshot, a column per metric, append-only."""
+"""The state matrix: an append-only table with a row for each measurement of the trunk and a column for each metric."""
 
 import csv
 import io

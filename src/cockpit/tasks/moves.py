@@ -12,11 +12,11 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Overtaken(Refused):
-    """Someone else moved the task first, as the operator does by dropping it."""
+    """Someone else changed the task's state first, for example the operator by dropping it."""
 
 
 class IllegalMove(Exception):
-    """A fault in cockpit itself: whoever moves a task has to know which state it is in."""
+    """The move is not allowed from the task's state. This is a bug in cockpit, since callers must know the state."""
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def move(ws: Workspace, task: Task, state: State, why: str) -> None:
 
 
 def park(ws: Workspace, task: Task, resume: State, why: str) -> None:
-    """Parks the task. The caller must then ask the decision that it waits behind."""
+    """Parks the task, to go on later in state `resume`. The caller must then put a decision in the inbox."""
     move(ws, task, "parked", why)
     task.resume = resume
     task.tally.escalations += 1

@@ -1,4 +1,4 @@
-"""The results of the probes that can be answered both locally and by GitHub."""
+"""Builds the results of the probes whose data can come either from this machine or from GitHub."""
 
 from cockpit.ledger.facts import Fact
 from cockpit.model.evidence import Probe

@@ -1,4 +1,4 @@
-"""Proposals, gathered into one table with one hash and answered in one go."""
+"""Gathers agents' proposals into a table, which the operator answers as one decision."""
 
 from collections.abc import Collection, Sequence
 
@@ -21,7 +21,7 @@ ROLES = ("planner", "builder", "evaluator", "analyst", "tester")
 
 
 def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurring: bool = False) -> int:
-    """Adds the new proposals, or with `recurring` all, to the sender's open table. Returns how many it added."""
+    """Adds proposals to the sender's open table, and returns how many. Repeats are skipped unless `recurring`."""
     with ws.ledger.transaction():
         table, known = decisions.waiting_with(ws, _key(sender)), already_proposed(ws)
         rows = table.rows if table else []
@@ -77,7 +77,7 @@ def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]
 
 
 def _file(ws: Workspace, proposal: Proposal) -> str | None:
-    """Returns the file of cockpit's own to which the row adds, if it adds to one."""
+    """Returns the config, prompt or memory file to which the proposal adds text, or None for other proposals."""
     return {
         "check": CONFIG_FILE,
         "prompt": f".cockpit/prompts/{proposal.target}.extra.md",

@@ -1,4 +1,4 @@
-"""Text that others may come to read: notes on commits, pull requests and comments."""
+"""Cleans text that others may read: git notes, pull requests and comments."""
 
 from cockpit.model.text import safe
 from cockpit.rules.review.secrets import masked
@@ -6,5 +6,5 @@ from cockpit.workspace.workspace import Workspace
 
 
 def publishable(ws: Workspace, text: str) -> str:
-    """Returns plain text with no secret in it. Call this before cutting the text: half a token is not recognised."""
+    """Returns plain text with secrets masked. Call this before shortening text: half a secret is not recognised."""
     return masked(safe(ws.redactor.text(text)))

@@ -11,9 +11,9 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
-MAY_MEND = ("repair", "prepared")  # the origins of tasks that do not wait for a red trunk
+MAY_MEND = ("repair", "prepared")  # origins of the tasks that may go on while the trunk is red
 
-# Only the checks say whether the trunk is red, so a probe called `trunk` is one like any other.
+# Only the checks say whether the trunk is red, so a user's probe called `trunk` opens no repair.
 _PROBED = REPAIRS.keys() - {"trunk"}
 
 
@@ -29,7 +29,7 @@ def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail)
 
 def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> None:
     for probe in probes:
-        # Without a command or a forge, `ci` only repeats the baseline, which has its own repair.
+        # Without a command or a forge, the `ci` probe only repeats the baseline, which has its own repair.
         if probe.name in _PROBED and (probe.name in ws.config.probes or isinstance(probe, GitHubProbe)):
             if probe.status == "fail":
                 text = f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}"
@@ -52,21 +52,21 @@ def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
 
 
 def _close(ws: Workspace, what: str, trail: Trail) -> None:
-    """Drops the repair, or each of the parts into which it was split."""
+    """Drops the open repair of `what`, or each part of it if it was split, unless it may still land."""
     if under_way(ws, what) is None:
         return
     with ws.ledger.transaction():
         repairs = ws.ledger.tasks.open_with_key(repair_keys.key(what))
         needless = [task for task in repairs if not _may_still_land(ws, task)]
         for found in needless:
-            # What its dependents waited for is green, so the operator need not be asked.
+            # The failure that its dependents waited on is gone, so they go on without asking the operator.
             for dependent in backlog.dependents(ws, found):
                 dependent.after.remove(found.id)
                 ws.ledger.tasks.save(dependent)
             with editing(ws, found.id) as task:
                 backlog.drop(ws, task, "it is green again")
             trail.note("repair", f"green again: dropped {task.id}")
-        # The key is cleared, on a task that was split too, so that the same commit can get a repair again.
+        # The key is cleared, also on the parent of a split, so that the same commit can get a repair again.
         for key in {task.key for task in needless}:
             for task in ws.ledger.tasks.where(key=key, state="dropped"):
                 task.key = None
@@ -74,7 +74,7 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
 
 
 def _may_still_land(ws: Workspace, task: Task) -> bool:
-    """A finished repair is given up only if a commit that cannot be its own has moved the trunk."""
+    """Whether a repair has landed or is about to. False if it is unfinished, or another commit overtook it."""
     if task.state != "ship-review":
         return task.state == "landed"
     if ws.config.land == "pr" or landings.under_way(ws.ledger) == task.id:

@@ -20,7 +20,7 @@ _SetAside = dict[LeftOut, Entry | None]  # each file that is left out, with its 
 
 
 def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> Work:
-    """Saves the worktree's edits on the task's ref, whatever its state: a dropped task keeps its work too."""
+    """Saves the worktree's edits on the task's git ref. It does so in any state, even for a dropped task."""
     name = "draft" if stage == "plan" else "work"
     edits, aside = _split_off_debris(ws, task_id, base, snapshot.take(tree))
     for left_out, content in unseen.written(tree).items():
@@ -45,13 +45,13 @@ def put_back_ignored(tree: Worktree, task_id: str, name: str, saved: Work) -> li
         if (content := git.read(f"refs/cockpit/{task_id}/{name}-left-out", path)) is not None:
             tree.box.put(folder / path, content)
             paths.append(path)
-    if paths:  # they are copied inside the box, where no link can lead the copy astray
+    if paths:  # the copy runs inside the box, so that a symbolic link cannot send it outside
         tree.run(["cp", "-R", f"{folder}/.", "."], snapshot.TIMEOUT)
     return paths
 
 
 def _split_off_debris(ws: Workspace, task_id: str, base: str, edits: str) -> tuple[str, _SetAside]:
-    """Returns the tree `edits` without its new debris, and that debris."""
+    """Returns the tree `edits` without newly added junk files, such as core dumps, and also returns those files."""
     added = [path for path, letter in diffs.letters(ws.git, base, edits).items() if letter == "A"]
     plan = ws.ledger.tasks.get(task_id).plan
     scope = ws.ledger.plans.get(plan).contract.scope if plan else []

@@ -1,1 +1,1 @@
-"""Levels, layers, proofs and milestones: how much goes on without the operator."""
+"""Autonomy: how much cockpit may approve without the operator."""

@@ -1,4 +1,4 @@
-"""Which layers have a check that is known to catch a break."""
+"""Tracks which layers (the config's named parts of the product) have a check that is proven to fail when they break."""
 
 from functools import cache, partial
 
@@ -20,8 +20,6 @@ class Proof(Struct):
 
 
 class Survey(Struct):
-    """How the trunk's files divide among the layers and the checks."""
-
     key: str = ""
     stray: list[str] = []  # source files outside every layer
     judges: list[str] = []  # the files that make up any check

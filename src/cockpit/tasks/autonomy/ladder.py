@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     """A task or a stall in the history, which is ordered by when each ended. Open tasks come last."""
 
     at: float
-    counts: bool  # whether it is one of the window's tasks; any other entry only adds its stops
+    counts: bool  # whether it counts as a shipped task; any other entry only adds its stops
     stops: int
     reverted: bool = False
 
@@ -56,7 +56,7 @@ class Figures(NamedTuple):
 
 
 def window(history: Sequence[Entry]) -> tuple[int, int]:
-    """Returns how many tasks count, up to the last ten, and the number of stops since the task before them."""
+    """Returns the number of tasks that count, up to the last `WINDOW`, and the stops since the task before those."""
     tasks = stops = 0
     for entry in reversed(history):
         if entry.counts and tasks == WINDOW:
@@ -66,7 +66,7 @@ def window(history: Sequence[Entry]) -> tuple[int, int]:
 
 
 def held(history: Sequence[Entry], covered_since: float, levels: Levels) -> int:
-    """Returns how many of the latest tasks ended with L3 supported before and after, and no revert among them."""
+    """Returns how many of the latest tasks in a row met L3's requirements before and after, with no revert."""
     streak = 0
     for end in range(len(history), 0, -1):
         entry = history[end - 1]
@@ -112,7 +112,7 @@ def _window_lacks(needed: Requirements, tasks: int, stops: int) -> list[str]:
 
 
 def asks_more(contract: Contract, approved: Contract | None) -> bool:
-    """Whether `contract` frees the builder of something that the last approved revision held it to."""
+    """Whether `contract` unlocks more files than the last `approved` revision, or newly calls itself neutral."""
     unlocked, neutral = (approved.unlocks, approved.neutral) if approved else ([], "")
     # Order matters among globs, since one that starts with `!` takes back part of those before it.
     narrower = set(contract.unlocks) <= set(unlocked) and not any(glob[:1] == "!" for glob in unlocked)

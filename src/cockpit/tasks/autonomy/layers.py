@@ -7,13 +7,13 @@ from cockpit.config.schema import Command, as_text
 from cockpit.rules import scripts
 from cockpit.rules.paths import CI, COCKPIT, STEERING, is_source, is_test, matches
 
-# These files pin what is installed, not what a check does, and change too often to void a proof.
+# These files only pin what is installed. They change too often for a change to invalidate a layer's proof.
 _PINS = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum", "go.mod", "requirements*.txt")
 FOLLOWED = 200  # the most files that are read for one check
 
 
 def stray(paths: Iterable[str], layers: Sequence[Sequence[str]], check_files: Collection[str]) -> list[str]:
-    """Returns the product's source files that no layer holds."""
+    """Returns the product's source files that belong to no layer."""
     sources = [path for path in paths if is_source(path) and path not in check_files]
     outside = [path for path in sources if not any(matches(globs, path) for globs in layers)]
     return [path for path in outside if not is_test(path) and not matches((*CI, *COCKPIT, *STEERING), path)]
@@ -26,14 +26,14 @@ def steers(path: str) -> bool:
 def files_of_check(
     commands: list[Command], tracked: Collection[str], judged: Callable[[str], bool], read: scripts.Read
 ) -> set[str]:
-    """Returns the files that steer a check and the scripts that it runs, but not the files that are `judged`."""
+    """Returns a check's settings files and the scripts that it runs, without the product files that are `judged`."""
     found = {path for path in tracked if steers(path)}
     for command in commands:
         words = scripts.words(as_text(command))
         for before, word in zip(["sh", *words], words, strict=False):
             runs = bool(scripts.INTERPRETER.fullmatch(before)) or word.startswith("./")
             found |= {path for path in scripts.files_meant(word, "", tracked) if runs or not judged(path)}
-    # Of the steering files, only those at the root are read, since a large repository has hundreds.
+    # Only the settings files at the root are searched for scripts, since a large repository has hundreds.
     unread = sorted(path for path in found if "/" not in path or not steers(path))
     for _ in range(FOLLOWED):
         if not unread:

@@ -1,4 +1,4 @@
-"""How much goes on without the operator. Every figure comes from the ledger and the trunk's commit."""
+"""Works out the autonomy level in force, from the ledger and the trunk's commit alone."""
 
 import math
 from collections import defaultdict
@@ -22,7 +22,7 @@ class Standing(Struct):
     ceiling: int
     coverage: float
     escalation_rate: float | None  # None until a task has shipped
-    tasks: int  # how many tasks are in the window
+    tasks: int  # how many recent tasks the escalation rate is based on
     stops: int
     next_level: int | None
     needs: list[str]  # what the next level still needs
@@ -33,7 +33,7 @@ class Standing(Struct):
 def level(ws: Workspace) -> int:
     if not ws.config.layers or not ws.config.autonomy:
         return 0
-    if ws.config.autonomy == 1:  # no history can change the answer
+    if ws.config.autonomy == 1:  # levels 0 and 1 do not depend on the history of tasks
         return int(not coverage.survey(ws).stray)
     return standing(ws).level
 
@@ -71,7 +71,7 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
     # If the operator rejected the last revision or has yet to read it, they must approve the next one too.
     if task.origin in ("issue", "prepared") or (earlier and not earlier.approval):
         return None
-    if CONFIG_FILE in plan.test_paths:  # the config decides what judges the work, and how much runs unasked
+    if CONFIG_FILE in plan.test_paths:  # the config sets the checks and the autonomy level themselves
         return None
     if not task.contract and ladder.asks_more(plan.contract, earlier.contract if earlier else None):
         return None
@@ -89,19 +89,19 @@ def level_for(ws: Workspace, task: Task) -> int:
 
 
 def unproven(ws: Workspace, task: Task) -> list[str]:
-    """Returns the paths for which a ship needs the operator, at a level at which it otherwise would not."""
+    """Returns the candidate's paths that change a check or lie outside every layer, and so need the operator."""
     if ws.config.autonomy < 2 or not ws.config.layers or not task.candidate:
         return []
     return coverage.unproven_ground(ws, ws.ledger.candidates.get(task.candidate).paths)
 
 
 def _defined_by_operator(ws: Workspace, task: Task) -> bool:
-    """The parts of a split are a planner's words, unless the operator approved them as a milestone."""
+    """Whether the operator wrote the task. A part of a split counts only if they approved it in a milestone."""
     return task.origin == "operator" and (not task.part_of or ws.ledger.tasks.get(task.part_of).milestone)
 
 
 def _history(ws: Workspace) -> list[ladder.Entry]:
-    """Returns the tasks and stalls. So that no agent can fill the window, the parts of a split count as one task."""
+    """Returns the tasks and stalls by time. A split's parts count as one task, so no agent can inflate the count."""
     trunk_watch.catch_up_if_free(ws)
     rows = ws.ledger.tasks.outcomes()
     milestones = {row.id for row in rows if row.milestone}

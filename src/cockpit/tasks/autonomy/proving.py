@@ -28,7 +28,7 @@ def chosen(ws: Workspace, name: str | None) -> list[str]:
 
 
 def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
-    """Tries to prove a layer. A pass is kept as its proof, and a failure takes an earlier proof away."""
+    """Tests that the layer's check catches a break. A pass is stored as a proof, and a fail removes the old proof."""
     tip = ws.tip()
     surveyed = coverage.survey(ws, tip)
     try:
@@ -56,7 +56,7 @@ def _try(ws: Workspace, name: str, tip: str, check_files: list[str], trail: Trai
     if suites.holds_up_builds(intact):
         raise Unavailable(f"{layer.check} is red before anything is broken; mend the trunk first")
     try:
-        # The check runs twice, as it does at the gate, where one that is red only at times blocks nothing.
+        # The check must fail twice, since the gate reruns a red check and lets a flaky one pass.
         runs = (suites.judge(_run(ws, layer.check, broken, intact, trail), intact) for _ in range(2))
         caught = all(run.status == "fail" for run in runs)
     except worktree.SetupFailed:
@@ -69,7 +69,7 @@ def _try(ws: Workspace, name: str, tip: str, check_files: list[str], trail: Trai
 
 
 def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Trail) -> tuple[str, list[str]]:
-    """Returns a commit with the layer broken, and the broken paths. Tests and the checks' files are `spared`."""
+    """Returns a commit with the layer broken, and the broken paths. Tests and the `spared` files stay intact."""
 
     def own(path: str) -> bool:
         return matches(layer.paths, path) and path not in spared and not is_test(path)
@@ -88,7 +88,7 @@ def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Tra
 def _after_breaks(ws: Workspace, argv: list[str], tip: str, trail: Trail) -> str:
     with worktree.ready(ws, tip, "checks", trail) as tree:
         snapshot.begin(tree)
-        snapshot.saved(tree)  # nothing here is work to keep
+        snapshot.saved(tree)  # nothing here is worth keeping, so the worktree may be removed
         ran = tree.run(argv, checks.FIRST_TIMEOUT)
         if ran.status != 0:
             raise Unavailable(f"`breaks` failed ({ran.ending}): {one_line(ran.output[-300:], 300)}")

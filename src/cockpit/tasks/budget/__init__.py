@@ -1,1 +1,1 @@
-"""What may be spent now, and noticing when spending moves nothing."""
+"""Limits on spending, and noticing when the loops spend without making progress."""

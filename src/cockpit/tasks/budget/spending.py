@@ -1,4 +1,4 @@
-"""What may be spent now: daily ceilings, rate limits and a subscription's headroom."""
+"""What may be spent now, given the daily ceilings, rate limits and what is left of a subscription's quota."""
 
 from cockpit.hub import account
 from cockpit.ledger.facts import Fact
@@ -34,7 +34,7 @@ def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
 
 
 def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
-    """Returns the caps that a run may have now. Call this in the transaction that records them on the fire."""
+    """Returns a run's spending limits, or None if it cannot start. Call this in the transaction that stores them."""
     return _grant(wanted, days(ws, agent), account.day(ws))
 
 
@@ -86,7 +86,7 @@ def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
 
 
 def offer_raise(ws: Workspace) -> None:
-    """Asks once for each ceiling that holds up work, and takes the question back when the day is over."""
+    """Asks the operator, once for each ceiling that holds up work, to raise it. Withdraws earlier days' questions."""
     day = day_of(ws.clock())
     for asked in decisions.waiting(ws):
         if isinstance(asked.effect, RaiseCeiling) and day_of(asked.at) != day:

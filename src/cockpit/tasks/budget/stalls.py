@@ -1,4 +1,4 @@
-"""Notices when the loops are spending and nothing moves."""
+"""Notices a stall: many builds or landings in a row that made no progress."""
 
 from typing import Literal
 
@@ -68,7 +68,7 @@ def lift(ws: Workspace, kind: str) -> None:
 
 
 def _evidence(ws: Workspace, since: float) -> str:
-    # The first task of the streak was paid for before the streak began.
+    # Earlier runs of the same tasks count too, since the streak's first task did its spending before `since`.
     fires = ws.ledger.fires.runs_of_tasks_active_since(since)
     lines = [f"Spent meanwhile: {total(fires).money} in {len(fires)} runs."]
     rows = ws.ledger.matrix.where(last=LIMIT + 1)

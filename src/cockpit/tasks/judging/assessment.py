@@ -1,4 +1,4 @@
-"""Brings a task's candidate up to the trunk's tip, has it measured, and acts on a bad result."""
+"""Rebases a task's candidate on the trunk's tip, has it measured, and acts on a bad result."""
 
 from cockpit.model.effects import AllowSpread, DropTask, GrantBypass
 from cockpit.model.outcome import Outcome
@@ -50,8 +50,8 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
 
 
 def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
-    """A conflict is no fault of the build, so it costs a run but no attempt."""
-    if task.origin == "prepared":  # no builder mends a prepared commit
+    """Returns the task to the builder after a rebase conflict. The next build costs a run, but not an attempt."""
+    if task.origin == "prepared":  # a prepared commit has no builder to return to
         after_stop.handle(ws, task.id, task.state, conflict)
         return
     with editing(ws, task.id, task.state) as task:
@@ -60,7 +60,7 @@ def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
 
 
 def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:
-    """Returns the fire's outcome if others' commits have made the plan needless, or conflict with its tests."""
+    """Returns the fire's outcome if new commits on the trunk already meet the plan, or conflict with its tests."""
     try:
         before = plans.steps_before(ws, plan, tip, baselines.of(ws, tip, trail), trail)
     except plans.Unfit as error:
@@ -122,7 +122,7 @@ def _bypass_that_would_do(task: Task, plan: Plan, candidate: Candidate) -> str |
 
 
 def bypassable(candidate: Candidate) -> list[str]:
-    """Returns the failing checks, metrics and rules that may be bypassed. Steps and protected files never may."""
+    """Returns the failing checks, metrics and reviewer's rules. Verify steps and protected files have no bypass."""
     if (receipt := candidate.receipt) is None or not (receipt.checks or receipt.steps):
         return []
     names = [result.name for result in (*receipt.checks, *receipt.rules) if result.status != "pass"]
@@ -131,7 +131,7 @@ def bypassable(candidate: Candidate) -> list[str]:
 
 
 def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
-    """Sends a candidate to review if only the `struck` step refused it. Call this inside `editing`."""
+    """Drops ratchet step `struck`; returns whether that sent the candidate to review. Call this inside `editing`."""
     if task.candidate is None or task.unchecked or task.state not in ("ready", "parked"):
         return False
     contract = ws.ledger.plans.get(task.plan).contract

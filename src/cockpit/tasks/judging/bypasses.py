@@ -17,7 +17,7 @@ def grant(ws: Workspace, task: Task, check: str, why: str) -> str:
     if candidate is None or candidate.receipt is None or candidate.after_ship_failure:
         raise Refused(f"{task.id} has no checked candidate yet; a bypass is for a check that has failed")
     superseded = task.candidate != candidate.id
-    # A replan that the operator has not answered yet is the only thing that a bypass may undo.
+    # A bypass may bring back a replaced plan only if its one replacement still waits for approval.
     plans_since = sum(plan.at >= candidate.at for plan in ws.ledger.plans.where(task=task.id))
     if superseded and (task.state != "plan-review" or plans_since > 1):
         problem = f"the candidate of {task.id} was built for an earlier revision of its plan"

@@ -14,7 +14,7 @@ FILES = 3  # if more files than this hold old failures, running the whole check 
 
 
 def confirm(trial: Trial, name: str, now: Result) -> None:
-    """Updates the baseline of check `name` if the candidate's run `now` shares failures with it, or lacks tests."""
+    """Rechecks the trunk's baseline for check `name` if the candidate's run `now` repeats failures or lacks tests."""
     trunk, baseline = trial.trunk, trial.baseline
     before = baseline.checks.get(name)
     if before is None or now.tests is None:
@@ -32,9 +32,9 @@ def confirm(trial: Trial, name: str, now: Result) -> None:
 
 
 def _still_fail(trunk: CleanCheckouts, name: str, tests: list[str], before: Result) -> bool:
-    """Whether `tests` still fail on the trunk when only their files are run. False if they cannot be run so."""
+    """Whether `tests` still fail on the trunk when only their files are run. False if the files cannot run alone."""
     ws, tip, check = trunk.ws, trunk.commit, trunk.ws.config.checks[name]
-    # On its own, a file may fail only for lack of what an earlier check builds.
+    # Only the first check qualifies, since a later check's tests may need what an earlier check builds.
     if name != next(iter(ws.config.checks)) or not (check.runner or "pytest" in as_text(check.command)):
         return False
     files = known_tests.files_of(ws, tip, tests, known_tests.every(ws, tip))

@@ -1,4 +1,4 @@
-"""Breaks a candidate on purpose, since a check or a step that cannot go red shows nothing by being green."""
+"""Breaks a candidate on purpose, to make sure that its checks and verify steps are still able to fail."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def blind_step(trial: Trial) -> str | None:
 
 
 def blind_checks(trial: Trial, changed: HarnessChanges, with_trunks_harness: CleanCheckouts) -> list[str]:
-    """Returns the checks that notice less of a planted fault under the candidate's harness than the trunk's."""
+    """Returns the checks that catch fewer planted faults with the candidate's harness than with the trunk's."""
     blind: list[str] = []
     taken_back = [path for path in changed.judging if path not in changed.part_of_the_change]
     for broken, names, counts in _breaks(trial, changed):
@@ -60,7 +60,7 @@ def blind_checks(trial: Trial, changed: HarnessChanges, with_trunks_harness: Cle
 
 
 def _breaks(trial: Trial, changed: HarnessChanges) -> Iterator[Break]:
-    """Yields the faults to plant: false assertions, the change taken out, and spoilt source."""
+    """Yields broken trees: with false assertions, with the product's change undone, or with nonsense in files."""
     git, config, commit = trial.candidate.ws.git, trial.candidate.ws.config, trial.candidate.commit
     entries, on_trunk = git.entries(commit), git.entries(changed.tip)
     files = [path for path, entry in entries.items() if entry.mode.startswith("100")]
@@ -75,7 +75,7 @@ def _breaks(trial: Trial, changed: HarnessChanges) -> Iterator[Break]:
         return git.overlaid(commit, {path: Entry(entries[path].mode, blob) for path in paths})
 
     if falsified := _falsified(git, commit, old_tests):
-        # Acceptance tests that need the candidate's harness are removed, as the trunk's would always fail them.
+        # Acceptance tests that need the candidate's harness are removed, since they always fail with the trunk's.
         is_about_the_harness = changed.asked_for or changed.needed != changed.part_of_the_change
         new = [path for path in tests if path not in on_trunk and is_about_the_harness]
         tree = git.overlaid(commit, dict.fromkeys(acceptance.holding_tests(changed.contract, new)))
@@ -98,7 +98,7 @@ def _falsified(git: Git, commit: str, paths: list[str]) -> dict[str, str]:
 
 
 def _failures(trial: Trial, checkouts: CleanCheckouts, broken: str, name: str, counts: bool) -> int:
-    """Returns 0 if the check is green on the `broken` tree, and otherwise 1 or, with `counts`, its failures."""
+    """Returns 0 if the check passes on the `broken` tree. Otherwise returns 1, or with `counts` how many failed."""
     before = trial.baseline.checks.get(name)
     with checkouts.swapped(broken) as tree:
         result = checks.run_check(tree, name, checkouts.ws.config.checks[name], before)

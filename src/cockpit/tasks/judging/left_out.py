@@ -1,4 +1,4 @@
-"""Tells the builder and the operator of what was written and is not in the commit."""
+"""Tells the builder and the operator about files that the builder wrote but that are not in the commit."""
 
 import glob
 
@@ -15,13 +15,13 @@ _ADVICE = (
 
 
 def add_to(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) -> None:
-    """Work that was left out goes back to the builder once, then to the operator. Call this after the checks."""
+    """Adds left-out files to `receipt`. Lost work first fails a rule, then is a flag. Call this after the checks."""
     ledger = checkouts.ws.ledger
     others = [one for one in ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
     earlier = [one for other in others if other.receipt for one in other.receipt.left_out]
 
     def is_output(one: LeftOut) -> bool:
-        """An ignored file that the setup or a check makes again is their output, so nothing is lost with it."""
+        """Whether the file is ignored by git and the setup or a check has made it again, so that nothing is lost."""
         if one.why != "ignored":
             return False
         tree = checkouts.unedited()

@@ -1,4 +1,4 @@
-"""Tests that are older than a candidate, and that neither its steps nor the checks would run as they were."""
+"""Runs the older tests that a candidate's verify steps and the checks would miss, or run only in an edited form."""
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from cockpit.workspace.measuring import checks
 
 
 def of_extended_files(trial: Trial) -> list[Result]:
-    """Where the planner added to a test file, the trunk's version of that file has to pass too."""
+    """Runs the trunk's version of the test files that the planner added to, since that has to pass too."""
     candidate, plan, baseline = trial.candidate, trial.plan, trial.baseline
     ws, paths = candidate.ws, [path for path in plan.test_paths if path != CONFIG_FILE]
     extended = _locked(plan, plan.extended)
@@ -24,12 +24,12 @@ def of_extended_files(trial: Trial) -> list[Result]:
     own_steps = [acceptance.step_for(path, plan.contract, paths, suite) for path in runnable]
     on_trunk = baseline.checks.get("tests")
     is_quick = runnable == extended and all(own_steps) and (on_trunk is None or on_trunk.status == "pass")
-    # New tests may need what was added to a helper, so they are removed while the helper is the trunk's.
+    # New tests may need what the planner added to a helper file, so they are removed when helpers are put back.
     taken_back = extended if is_quick else _locked(plan, paths)
     with candidate.swapped(ws.git.with_paths(candidate.commit, trial.trunk.commit, taken_back)) as tree:
         ran = trial.run_steps(tree, list(filter(None, own_steps))) if is_quick else []
         if not is_quick or any(result.status != "pass" for result in ran):
-            # The whole suite has the last word, since it can tell old failures from new ones.
+            # The whole suite decides, since its baseline tells old failures from new ones.
             ran = []
             for name in collection.suites_of(ws.config):
                 result = checks.run_check(tree, name, ws.config.checks[name], baseline.checks.get(name))
@@ -43,7 +43,7 @@ def _locked(plan: Plan, paths: list[str]) -> list[str]:
 
 
 def of_shipped_contracts(trial: Trial) -> list[Result]:
-    """Runs the steps that stay in force. One that is red on the trunk as well is not the candidate's doing."""
+    """Runs the verify steps of shipped tasks whose tests no check runs. A step that fails on the trunk too passes."""
     found = []
     for step in collection.steps_in_force(trial.candidate.ws, trial.candidate.commit):
         [result] = trial.run_twice_if_red(trial.candidate, [step], [Result(step.label, "pass")])

@@ -11,7 +11,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def offer(ws: Workspace, title: str, why: str, work: Work, author: str, key: str | None = None) -> Task:
-    """Sends `work` to the reviewer. It meets the same checks, evaluator and gate as a builder's."""
+    """Adds a task with `work` as its candidate. It must pass the same checks, evaluator and gate as a builder's."""
     tip = ws.tip()
     tree, conflicts = ws.git.rebased(work, tip)
     if conflicts:

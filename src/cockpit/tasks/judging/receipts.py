@@ -25,14 +25,14 @@ from cockpit.workspace.worktrees.worktree import SetupFailed
 
 
 def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: Trail) -> Candidate:
-    """Returns the candidate with its new receipt."""
+    """Measures the candidate, stores its new receipt, and returns the updated candidate."""
     baseline = baselines.of(ws, candidate.parent, trail)
     start = plans.with_tests(ws, plan, candidate.parent)
     changes, _ = diffs.changes(ws.git, start, candidate.commit)
     receipt = Receipt(candidate.commit, candidate.parent)
     receipt.shown = [path for path in plan.contract.held_out if path in task.shown]
     if refusal := _refusal(ws, task, plan, candidate, changes):
-        receipt.rules = [refusal]  # nothing of such a commit is run
+        receipt.rules = [refusal]  # no code of a refused commit is run
     else:
         shown_tests = [ws.git.text(start, path) or "" for path in receipt.shown]
         facts = replace(_facts(ws, plan, candidate, start, changes, baseline), shown_tests=shown_tests)
@@ -51,7 +51,7 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
                 _measure(trial, receipt, task, candidate)
             except SetupFailed as error:
                 receipt.rules.append(Result("setup", "unknown", str(error)))
-        for rule in receipt.rules:  # a bypass goes by name, and must not cover a rule and a check at once
+        for rule in receipt.rules:  # a bypass goes by name, so a rule must not share one with a check
             if rule.name in {*own.config.checks, *own.config.metrics}:
                 rule.name = f"built-in {rule.name}"
     with editing(ws, task.id, task.state) as task, ws.ledger.candidates.edit(candidate.id) as candidate:
@@ -79,7 +79,7 @@ def _config_of(ws: Workspace, candidate: Candidate) -> Config:
 def _facts(
     ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes: list[Change], baseline: Measurement
 ) -> Facts:
-    """Gathers what the reviewer's rules are given, apart from the held-out tests that the builder has seen."""
+    """Gathers the input of the reviewer's rules. The caller adds the held-out tests that the builder has seen."""
     reported = [test for check in baseline.checks.values() for test in check.tests or ()]
     git, commit = ws.git, candidate.commit
     return Facts(
@@ -102,7 +102,7 @@ def _facts(
 
 
 def _reviewer(config: Config) -> object:
-    """Returns the settings that a candidate cannot change without altering its own reviewer."""
+    """Returns the settings that decide how a candidate is reviewed, so that two configs can be compared."""
     loop = config.loop("reviewer")
     models = [config.models.get(activity) for activity in ("review", "large-review", "security")]
     policy = (config.doctrine, config.protected, config.autonomy, config.levels)
@@ -110,7 +110,6 @@ def _reviewer(config: Config) -> object:
 
 
 def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -> None:
-    """Runs the steps, checks and metrics, and writes their results into `receipt`."""
     ws, checkouts, baseline, trail = trial.trunk.ws, trial.candidate, trial.baseline, trial.trail
     contract, changes = trial.plan.contract, trial.changes
     receipt.steps = trial.run_twice_if_red(checkouts, contract.verify, trial.steps_before)
@@ -124,7 +123,7 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
     receipt.metrics = _movements(trial, after)
     baselines.keep(checkouts.ws, receipt.commit, after)
 
-    if meets_the_contract:  # otherwise no bypass could let it land, and the rest would only cost time
+    if meets_the_contract:  # a failed verify step cannot be bypassed, so more runs would only cost time
         receipt.steps += old_cases.of_extended_files(trial)
         receipt.steps += old_cases.of_shipped_contracts(trial)
     if meets_the_contract and task.origin != "prepared":
@@ -137,7 +136,7 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
         if changed.judging:
             second_opinion.add_to(receipt, trial, changed)
             checkouts.discard()  # the checkout may hold what was built from broken code
-    # The ratchet's steps run last, since the operator has not read them and they could leave anything behind.
+    # The ratchet's steps run last: the operator has not read them, and they could alter the checkout.
     unknown_before = [Result(step.label, "unknown") for step in task.ratchet]
     for result in trial.run_twice_if_red(checkouts, task.ratchet, unknown_before):
         result.was = None
@@ -165,7 +164,7 @@ def _movements(trial: Trial, after: Measurement) -> list[Movement]:
         movement = metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
         if movement.moved in ("better", "worse"):
             movement = metrics.confirmed(movement, partial(again, name))
-            # Both commits' figures are baselines, and a stray reading must not stay one.
+            # Both commits' readings are stored as baselines, so an outlier is replaced with the confirmed value.
             after.metrics[name].value = movement.after
             if baseline.metrics[name].value != movement.before:
                 baseline.metrics[name].value = movement.before

@@ -1,7 +1,4 @@
-"""The trunk judges a candidate that has changed the harness.
-
-Its product must pass under the trunk's harness too, and its own harness must still go red on a broken product.
-"""
+"""Checks that a candidate with a changed harness passes with the trunk's too, and that its own still finds faults."""
 
 from contextlib import AbstractContextManager
 
@@ -61,7 +58,7 @@ def _red(results: list[Result]) -> list[Result]:
 
 
 def _record(receipt: Receipt, changed: HarnessChanges, undone: list[str], red: list[Result]) -> None:
-    """Refuses a candidate that passes only through undeclared tests. Any other need is the operator's to judge."""
+    """Adds `red` to the receipt: as failures if only undeclared test files were `undone`, or else as a flag."""
     only_tests = all(changed.kinds[path] == "test" or path.endswith("conftest.py") for path in undone)
     if red and only_tests and not any(map(changed.is_declared, undone)):
         for result in red:

@@ -30,5 +30,4 @@ class Trial(NamedTuple):
         return steps.run_twice_if_red(where, verify, was, self.baseline, self.trail)
 
     def judge(self, check: str, result: Result) -> Result:
-        """Judges a run of `check` against the trunk's baseline."""
         return suites.judge(result, self.baseline.checks.get(check), self.unlocked)

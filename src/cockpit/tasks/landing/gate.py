@@ -51,7 +51,7 @@ def line(ws: Workspace, task: Task, strategy: Strategy) -> tuple[bool, str]:
 
 
 def ask_to_ship(ws: Workspace, task: Task) -> bool:
-    """Asks the operator to ship a candidate that has no standing approval. Returns whether it has none."""
+    """Asks the operator to ship the candidate unless it is already approved. Returns whether approval is missing."""
     gate = of(ws, task)
     if gate.approval is None and not ws.ledger.decisions.count(status="open", task=task.id):
         flags = gate.candidate.receipt.flags if gate.candidate.receipt else []

@@ -18,15 +18,12 @@ from cockpit.tasks.shipped.shipments import on_trunk as on_trunk
 from cockpit.workspace import trunk
 from cockpit.workspace.workspace import Workspace
 
-RETRY = 30.0  # seconds to wait after git has refused for a reason that cockpit cannot watch
+RETRY = 30.0  # seconds to wait after git refuses, since cockpit cannot see when the cause is gone
 
 
 @contextmanager
 def locked(ws: Workspace) -> Iterator[int]:
-    """Holds the landing lock, after finishing any half-done landing and catching up with the trunk's history.
-
-    Take this lock before a transaction, and never inside one.
-    """
+    """Holds the landing lock, after catching up with any crash or trunk change. Never take it inside a transaction."""
     with locks.hold(ws.lock("landing")) as lock:
         trunk.mend(ws)
         _finish_or_forget(ws)
@@ -35,7 +32,7 @@ def locked(ws: Workspace) -> Iterator[int]:
 
 
 def catch_up(ws: Workspace) -> None:
-    """Puts right what a crash or the operator has left. It waits for the lock only if there is any of that."""
+    """Catches up after a crash or the operator's changes to the trunk. Takes the lock only if there is work to do."""
     if landings.under_way(ws.ledger) or trunk.unfinished(ws) or trunk_watch.is_behind(ws):
         with locked(ws):
             pass
@@ -67,7 +64,7 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 
 def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
-    """Records that a sent candidate is on the trunk as `commit`, which is a new commit if GitHub merged it."""
+    """Records that a candidate sent to the remote is on the trunk as `commit`, a new commit if GitHub merged it."""
     with locked(ws):
         if commit != candidate.commit:
             same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
@@ -137,7 +134,7 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 
 def obstacle(ws: Workspace, task: Task) -> str | None:
-    """Returns what in the operator's checkout keeps a task's landing or revert waiting right now."""
+    """Returns what in the operator's checkout blocks the task's landing or revert right now, if anything does."""
     if ws.config.land == "pr":  # only the merge waits, and the pull request is kept up to date meanwhile
         return None
     candidate = ws.ledger.candidates.get(task.candidate)
@@ -164,13 +161,13 @@ def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strateg
 
 
 def _finish_or_forget(ws: Workspace) -> None:
-    """Finishes or forgets a landing that was begun, going by git. The reviewer confirms one that was sent."""
+    """Ends a begun landing. The task becomes landed if its commit is on the trunk, or was sent to the remote."""
     task_id = landings.under_way(ws.ledger)
     if task_id is None:
         return
     with editing(ws, task_id) as task:
         candidate = ws.ledger.candidates.get(task.candidate)
-        sent = landings.sent_by(ws.ledger)
+        sent = landings.sent_by(ws.ledger)  # the reviewer confirms later that a sent commit arrived
         if task.state == "ship-review" and (sent or ws.git.is_ancestor(candidate.commit, ws.tip())):
             move(ws, task, "landed", candidate.commit[:10])
         landings.end(ws.ledger)

@@ -1,4 +1,4 @@
-"""How far a landing goes. This strategy moves the local trunk; those in `forge/strategies/` go further."""
+"""The base landing strategy, which moves only the local trunk. Those in `forge/strategies/` also push or merge."""
 
 from cockpit.model.errors import Refused
 from cockpit.model.outcome import Outcome
@@ -13,13 +13,13 @@ class CannotRevert(Refused):
 
 
 class Strategy:
-    """The stages of a landing, in order. One that returns an `Outcome` ends the fire; a string is what it waits for."""
+    """A landing's stages, in order. A stage returns an `Outcome` to end the fire, or a string to say why it waits."""
 
     def __init__(self, ws: Workspace) -> None:
         self.ws = ws
 
     def watches(self, task: Task) -> bool:
-        """Whether to `catch_up` now although the task waits for the operator, who may answer elsewhere."""
+        """Whether to `catch_up` now although a ship decision is open, since the operator may answer on GitHub."""
         return False
 
     def catch_up(self, task: Task) -> Outcome | None:
@@ -27,7 +27,7 @@ class Strategy:
         return None
 
     def offer(self, task: Task) -> Outcome | None:
-        """Shows the checked candidate to whoever else has a say, as a pull request does."""
+        """Publishes the checked candidate for others to review, for example as a pull request."""
         return None
 
     def unmet(self, candidate: Candidate) -> list[str]:
@@ -49,4 +49,4 @@ class Strategy:
         return False
 
     def send_outbox(self, trail: Trail) -> None:
-        """Does what is still owed to the remote, such as sending receipts."""
+        """Sends the updates that the remote still lacks, such as receipts."""

@@ -1,4 +1,4 @@
-"""Whether the project's own checks run a plan's tests. Those that none runs stay in force through their steps."""
+"""Finds a plan's tests that no check runs. Once the plan ships, its verify steps run them on each later candidate."""
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
 
 def suites_of(config: Config) -> list[str]:
-    """Returns the checks that run tests. A linter also goes red on a broken test file, without running it."""
+    """Returns the test checks, or all if none looks like one. A linter fails on a broken test without running it."""
     named = [name for name, check in config.checks.items() if "test" in name or check.junit]
     return sorted(named or config.checks, key=lambda name: name != "tests")
 
@@ -30,7 +30,7 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
     missing = files
     for name in suites_of(ws.config):
         check, before = ws.config.checks[name], baseline.checks[name]
-        if not missing or suites.holds_up_builds(before):  # a red check could not show one more failure
+        if not missing or suites.holds_up_builds(before):  # an already red check cannot show a new failure
             return []
         trail.doing(f"whether {name} runs the new tests")
         if before.tests is not None and len(missing) > 1:  # one run's report may name all the files
@@ -48,7 +48,7 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
 
 
 def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
-    """Returns a flag if, in a suite with no report, the new tests' passes hide old tests that no longer run."""
+    """Returns a flag if fewer tests pass than the trunk's plus the plan's. It is for suites with no per-test report."""
     now = next((check for check in receipt.checks if check.name == "tests"), None)
     before = baseline.checks.get("tests")
     if not (now and now.summary and before and before.summary) or before.tests is not None:

@@ -1,4 +1,4 @@
-"""What makes a contract usable in this workspace, and which files it opens."""
+"""Validates a contract against the workspace's config, and says which files it lets an agent change."""
 
 from collections.abc import Collection
 
@@ -38,14 +38,14 @@ def for_builder(ws: Workspace, tip: str, plan: Plan) -> Protection:
 
 
 def locked_in_scope(ws: Workspace, tip: str, contract: Contract, tests: Collection[str]) -> list[str]:
-    """Returns a fault for each glob of `scope` that opens only files that the builder may not touch."""
+    """Returns a fault for each glob of `scope` that matches only files that the builder may not touch."""
     protection = Protection(ws.config.protected, contract.unlocks, reported=known_tests.reported(ws, tip))
     tracked, found = ws.git.entries(tip), []
     dotfiles = [path for path in tracked if path.startswith(".")]
     for glob in (glob.removeprefix("./").lstrip("/") for glob in contract.scope if not glob.startswith("!")):
         if glob in tests:
             continue
-        # A pattern is judged by a new file that it would admit, since builders may add tests.
+        # A glob is tested with a made-up file name that matches it, since builders may add new tests.
         sample = glob.replace("**", "x").replace("*", "x") + ("x" if glob.endswith("/") else "")
         opened = [path for path in dotfiles if matches([glob], path)] if glob.startswith(".") else []
         refusals = [protection.refusal(path, path in tracked) for path in opened or [sample]]

@@ -1,4 +1,4 @@
-"""Acceptance tests that the builder does not get, so that code which only knows the others fails them."""
+"""Acceptance tests that are hidden from the builder, to catch code that is written to pass only the visible ones."""
 
 from collections.abc import Sequence
 
@@ -26,13 +26,13 @@ def with_steps(ws: Workspace, contract: Contract, paths: Sequence[str]) -> Contr
 
 
 def _own_steps(contract: Contract, paths: Sequence[str], path: str) -> list[Step]:
-    """Returns the steps that run the held-out `path` and no visible test, so that their failure can only be its."""
+    """Returns the steps that run the held-out `path` and no visible test, so that a failure must come from `path`."""
     of_visible = acceptance.steps_for(contract.verify, [one for one in paths if one not in contract.held_out])
     return [step for step in acceptance.steps_for(contract.verify, [path]) if step not in of_visible]
 
 
 def any_hidden(ws: Workspace) -> bool:
-    """Whether any open task has hidden tests. One task's builder could leave them where another's finds them."""
+    """Whether any open task has hidden tests. Any task counts, since one builder could leave them for another."""
     planned = (task for task in backlog.open_tasks(ws) if task.plan)
     return any(hidden(task, ws.ledger.plans.get(task.plan)) for task in planned)
 
@@ -56,7 +56,7 @@ def taken_from(ws: Workspace, start: str, tip: str, paths: Sequence[str]) -> str
 
 
 def put_into(ws: Workspace, built: str, base: str, start: str, paths: Sequence[str]) -> str:
-    """Returns the tree of `built` with the hidden tests. One that the builder wrote over stays so, to be refused."""
+    """Returns `built`'s tree plus the hidden `paths`. A path that the builder wrote is kept, so that it is refused."""
     if not paths:
         return ws.git.tree(built)
     touched = diffs.paths(ws.git, base, built)
@@ -64,7 +64,7 @@ def put_into(ws: Workspace, built: str, base: str, start: str, paths: Sequence[s
 
 
 def show_failed(ws: Workspace, task: Task, plan: Plan) -> Task:
-    """Before a build, stops hiding each test that the last candidate failed or that the evidence quotes."""
+    """Before a build, stops hiding each test that the last candidate failed or that the builder's feedback quotes."""
     told = "\n".join([task.feedback, *task.answers, *(step.command for step in task.ratchet)])
     paths = hidden(task, plan)
     shown = [path for path in paths if _failed(ws, task, plan, path) or _is_quoted(ws, plan, path, told)]

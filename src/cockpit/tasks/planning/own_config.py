@@ -1,4 +1,4 @@
-"""A change may need another `setup`, or other checks, than the trunk has. Only the operator can grant that."""
+"""Lets a plan bring its own `setup` or checks in cockpit.toml. Only the operator can approve such a plan."""
 
 from msgspec.structs import fields, replace
 
@@ -18,7 +18,7 @@ def at(ws: Workspace, commit: str) -> Config:
 
 
 def require_plannable(ws: Workspace, commit: str) -> None:
-    """Raises `BadInput` unless the config at `commit` differs from the trunk's only as a plan's may."""
+    """Raises `BadInput` if the config at `commit` removes a check, or changes more than `setup` and the checks."""
     old, new = ws.config, at(ws, commit)
     changed = [key.name for key in fields(old) if getattr(old, key.name) != getattr(new, key.name)]
     if others := [key for key in changed if key not in PLANNED]:
@@ -28,7 +28,7 @@ def require_plannable(ws: Workspace, commit: str) -> None:
 
 
 def of_plan(ws: Workspace, plan: Plan) -> Workspace:
-    """Returns the workspace, with the plan's own setup and checks, in which work on the plan is checked."""
+    """Returns `ws` with the plan's changes to `setup` and the checks applied."""
     if CONFIG_FILE not in plan.test_paths:
         return ws
     old, new = at(ws, plan.tests.base), at(ws, plan.tests.commit)
@@ -39,7 +39,7 @@ def of_plan(ws: Workspace, plan: Plan) -> Workspace:
 
 
 def of_candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> Workspace:
-    """The operator's own branch brings its `setup`, but never the checks that judge it."""
+    """Returns `ws` with the config for checking the candidate. The operator's branch may bring `setup`, not checks."""
     if candidate.author == "operator" and CONFIG_FILE in candidate.paths:
         return ws.under(replace(ws.config, setup=at(ws, candidate.commit).setup))
     return of_plan(ws, plan)

@@ -47,7 +47,7 @@ def of(ws: Workspace, plan: Plan) -> Notices:
 
 
 def _opened(ws: Workspace, plan: Plan) -> list[str]:
-    """Returns the trunk's files that the plan opens on purpose, and the new files that it names."""
+    """Returns the existing and new files that the plan's `scope` or `unlocks` name, apart from its own tests."""
     globs = [*plan.contract.scope, *plan.contract.unlocks]
     if not globs or plan.tests_only:
         return []

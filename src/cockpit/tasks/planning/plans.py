@@ -26,11 +26,11 @@ from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
 
 class Unfit(Refused):
-    """The contract or its tests cannot be put to the operator as they are."""
+    """The contract or its tests have a fault that must be fixed before the plan can be used."""
 
 
 class Uncollected(Unfit):
-    """No check runs some of the tests. The planner hears of that once, and it costs no attempt."""
+    """Some of the plan's tests are run by no check. The planner is told once, and that costs no attempt."""
 
 
 def propose(
@@ -64,7 +64,7 @@ def propose(
         plan.hash = decisions.short_hash(ws, task.id, plan.revision, plan.contract, fingerprint)
         ws.ledger.plans.add(plan)
         ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
-        # The operator was told that an edit comes back to them, and only they can grant what a notice names.
+        # The operator must approve a plan that they edited, and a planner's plan that grants extra permissions.
         needs_operator = task.edited is not None or (notices.grants and not task.contract)
         _adopt(task, plan)
         move(ws, task, "plan-review", f"revision {plan.revision}")
@@ -97,7 +97,7 @@ def _faults(ws: Workspace, contract: Contract, tests: Work, changes: list[Change
 
 
 def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: Trail) -> None:
-    """Fills in the fields of `plan` that only running its steps and the checks can tell."""
+    """Runs the verify steps and checks, and fills in `plan.steps`, `plan.tests_only` and `plan.uncollected`."""
     contract = plan.contract
     with clean_checkouts.of(ws, plan.tests.commit, trail) as checkouts:
         plan.steps = _run_steps(checkouts, plan, baseline, trail)
@@ -117,7 +117,7 @@ def _try_on_the_trunk(ws: Workspace, plan: Plan, baseline: Measurement, trail: T
 
 
 def _leaves_nothing_to_build(plan: Plan) -> bool:
-    """Whether the plan's scope opens nothing but tests, and the planner has written them all."""
+    """Whether the plan's scope holds only tests, and the planner has already edited all that the plan unlocks."""
     scope, unlocks = plan.contract.scope, plan.contract.unlocks
     opens_only_tests = all(glob in plan.test_paths or is_test(glob) or is_test(f"{glob}/x") for glob in scope)
     all_written = all(any(matches([glob], path) for path in plan.test_paths) for glob in unlocks)
@@ -146,7 +146,7 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
         return plan.tests.commit
     tree, conflicts = ws.git.rebased(plan.tests, tip)
     for path in conflicts:
-        # Tasks that were planned side by side each add their cases at the end of the same file.
+        # Tasks planned at the same time may each append cases to the same file, so both additions are kept.
         merged = ws.git.both_additions(plan.tests, tip, path)
         if merged is None:
             paths = ", ".join(conflicts)
@@ -157,7 +157,7 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
 
 
 def steps_before(ws: Workspace, plan: Plan, tip: str, baseline: Measurement, trail: Trail) -> list[Result]:
-    """Returns the steps' results on the trunk plus the tests, without the change."""
+    """Returns the results of the plan's verify steps on `tip` plus the acceptance tests, without the change."""
     if plan.tests.base == tip:
         return plan.steps
     kept = baselines.STEPS_BEFORE.of(tip, plan.id)
@@ -176,7 +176,7 @@ def already_met(plan: Plan, before: list[Result]) -> bool:
 
 
 def test_files(ws: Workspace, plan: Plan) -> dict[str, str]:
-    """Returns those of the acceptance tests that can be shown and edited as text."""
+    """Returns the content, by path, of the acceptance tests that can be shown and edited as text."""
     files = {path: ws.git.read(plan.tests.commit, path) for path in plan.test_paths}
     texts = {path: data.decode(errors="replace") for path, data in files.items() if data is not None}
     return {path: text for path, text in texts.items() if "\ufffd" not in text and "\0" not in text}
@@ -192,7 +192,7 @@ def _run_steps(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tra
 
 
 def _adopt(task: Task, plan: Plan) -> None:
-    """Makes `plan` the task's, and clears all that belonged to the old revision but the builder's saved work."""
+    """Makes `plan` the task's plan. Clears the old revision's state, but keeps the builder's saved work."""
     task.plan, task.candidate, task.unchecked = plan.id, None, False
     task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
     task.tally.sent_back = task.tally.told_uncollected = False

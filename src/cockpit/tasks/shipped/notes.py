@@ -12,7 +12,7 @@ _UNSENT = Fact("receipts-unsent", bool)  # the remote lacks some of the receipts
 
 
 def write(ws: Workspace, commit: str, text: str) -> None:
-    # Nobody else writes this ref, so a lock on it was left by a crash.
+    # Only the holder of the landing lock writes this ref, so a git lock file on it was left by a crash.
     (ws.git_dir / f"{REF}.lock").unlink(missing_ok=True)
     data = publishable(ws, text).encode()
     ws.git(*_NOTES, "add", "--force", "--file=-", commit, input=data, env=identity("reviewer"))
@@ -24,7 +24,7 @@ def noted(ws: Workspace) -> set[str]:
 
 
 def follow(ws: Workspace, old: str, new: str) -> None:
-    """Gives a rewritten commit the receipt of the one that it replaces, beside any that it has already."""
+    """Copies the receipt of commit `old` to `new`, its rewritten form, and keeps any receipt that `new` has."""
     receipt, present = _read(ws, old), _read(ws, new)
     origin = f"rewritten from {old[:12]} as {new[:12]}"
     if not receipt or origin in present:
@@ -33,7 +33,7 @@ def follow(ws: Workspace, old: str, new: str) -> None:
         remark = f"{origin}, with the same files"
     else:
         remark = f"! {origin}, so these files together were not checked"
-    if receipt in present:  # git has copied the receipt itself, as `notes.rewriteRef` asks
+    if receipt in present:  # git already copied the receipt, because `notes.rewriteRef` is set
         write(ws, new, f"{present}\n{remark}")
     else:
         write(ws, new, f"{present}\n\n{receipt}\n{remark}")

@@ -1,7 +1,4 @@
-"""What has become of landed commits: rewritten, reverted, or back on the trunk.
-
-Every step can be repeated, so a comparison that is cut off is simply made again.
-"""
+"""Finds landed commits that were rewritten, reverted or restored. An interrupted comparison is safe to repeat."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -43,7 +40,7 @@ def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
 
 
 def compare(ws: Workspace, old_tip: str | None, tip: str, newly_shipped: Sequence[str]) -> None:
-    """Brings the shipped tasks and their receipts up to `tip`. Call this with the landing lock held."""
+    """Updates the shipped tasks and their receipts to match the trunk at `tip`. Call this holding the landing lock."""
     old_tip = old_tip and ws.git.resolve(old_tip)
     for task_id in newly_shipped:
         _record(ws, task_id, tip)
@@ -59,7 +56,7 @@ def _record(ws: Workspace, task_id: str, tip: str) -> None:
         return
     candidate = ws.ledger.candidates.get(task.candidate)
     shipment = Shipment([on_trunk(ws, candidate).commit], {basename(path) for path in candidate.paths})
-    if not ws.git.resolve(shipment.commit):  # it was rewritten and collected before this first comparison
+    if not ws.git.resolve(shipment.commit):  # it was rewritten and garbage-collected before now
         trailers = [f"Cockpit-Task: {task.id}", f"Cockpit-Plan: {ws.ledger.plans.get(candidate.plan).hash}"]
         if found := list(rewrites.with_lines(ws.git, trailers, tip)):
             notes.follow(ws, shipment.commit, found[-1])
@@ -79,7 +76,7 @@ class _Comparison:
         off_trunk = self._off_trunk(footprints)
         lost = (off_trunk & set(footprints)) | (self.removed & notes.noted(self.ws))
         successors = self._follow_rewrites(lost)
-        # Of a commit that the repository no longer has, nothing can be said.
+        # A shipment whose commit the repository no longer has cannot be compared, so it is skipped.
         shipments = {id: shipment for id, shipment in shipments.items() if shipment.commit in footprints}
         reverts = self._reverts_since([shipments[id].commit for id in shipments if id in new])
         for task_id, shipment in shipments.items():
@@ -95,7 +92,7 @@ class _Comparison:
             self._settle(task_id, shipment, footprint, is_there=shipment.commit not in off_trunk)
 
     def _concerned(self, new: Collection[str]) -> dict[str, Shipment]:
-        """Returns the shipments that may have gone or come back: their commit left the trunk, or a file changed."""
+        """Returns the shipments to compare: new ones, and those whose commit left the trunk or whose files changed."""
         changed = diffs.paths(self.ws.git, self.old_tip, self.tip) if self.old_tip else []
         names, found = {basename(path) for path in changed}, {}
         for task_id, shipment in _SHIPMENT.each(self.ws.ledger).items():
@@ -156,13 +153,13 @@ class _Comparison:
         return None
 
     def _stands(self, revert: str, footprint: Footprint) -> bool:
-        """Whether a revert still holds. It may have left a part, such as the tests, and holds until more is back."""
+        """Whether `revert` is on the trunk, undid at least part of the change, and none of that has come back."""
         if not self.ws.git.is_ancestor(revert, self.tip):
             return False
         return self.comparer.share(footprint, self.tip) <= self.comparer.share(footprint, revert) < 1
 
 
 def _keep(ws: Workspace, name: str, commit: str) -> None:
-    # Only the holder of the landing lock writes these refs, so a lock on one was left by a crash.
+    # Only the holder of the landing lock writes these refs, so a git lock file on one was left by a crash.
     (ws.git_dir / f"refs/cockpit/{name}.lock").unlink(missing_ok=True)
     ws.git.keep(name, commit)

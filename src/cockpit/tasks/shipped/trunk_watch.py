@@ -12,10 +12,10 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Seen(Struct):
-    """How far cockpit has compared the ledger with the trunk."""
+    """The point up to which cockpit has compared the shipped tasks with the trunk."""
 
     tip: str
-    move: int  # the number of the latest move of any task
+    move: int  # the ledger's number for the latest state change of any task
 
 
 _SEEN = Fact("trunk-seen", Seen)
@@ -33,7 +33,7 @@ def catch_up(ws: Workspace) -> None:
     """Compares the shipped tasks with the trunk, if that is due. Call this with the landing lock held."""
     if not is_behind(ws):
         return
-    from cockpit.tasks.shipped import shipments  # `status` has to start quickly, and seldom needs it
+    from cockpit.tasks.shipped import shipments  # imported late so that `cockpit status` starts quickly
 
     seen = _SEEN.get(ws.ledger)
     now = Seen(ws.tip(), ws.ledger.moves.highest_number())
@@ -43,7 +43,7 @@ def catch_up(ws: Workspace) -> None:
 
 
 def catch_up_if_free(ws: Workspace) -> None:
-    """Catches up for a caller that only shows tasks. It waits for no landing, and leaves errors to the next fire."""
+    """Runs `catch_up` if the landing lock is free. Errors are ignored here, and left for the next fire to report."""
     with suppress(Refused, OSError, sqlite3.OperationalError):
         if is_behind(ws):
             with locks.attempt(ws.lock("landing")) as taken:
