@@ -1,4 +1,4 @@
-"""Markdown checklists, as people type them.
+"""Reads Markdown checklists, as people type them.
 
 They are read line by line, since a Markdown parser takes an item that is indented too far for a code block.
 """
@@ -25,7 +25,7 @@ class Item:
 
 
 def items(markdown: str) -> list[Item]:
-    """What is indented under an item belongs to it. In a list with no boxes, each bullet is an item."""
+    """Returns the items, each with the lines indented under it. If there is no checkbox, each bullet is an item."""
     text = _UNSEEN.sub("", "\n".join(markdown.splitlines()).expandtabs(4))
     pieces = [match[0] for match in _PIECE.finditer(text) if match[0].strip()]
     form = _BOXED if any(map(_BOXED.fullmatch, pieces)) else _PLAIN

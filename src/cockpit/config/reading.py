@@ -1,4 +1,4 @@
-"""Turn TOML or JSON into typed records, or into one line that names the file, the key and the fix."""
+"""Turns TOML or JSON into typed records, or into a one-line error that names the file, the key and the fix."""
 
 import re
 import tomllib
@@ -63,7 +63,7 @@ def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = Fals
 
 
 def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
-    """Reads an agent's result without its wrong keys and list items, and returns what was wrong with those."""
+    """Reads an agent's result, skipping invalid keys and list items. Returns it with a message for each of those."""
     reader, values, problems = _Reader("the result", kind, extra_keys=True), {}, []
 
     def readable(item: object, item_kind: Any, key: str) -> bool:
@@ -91,7 +91,7 @@ def nearest(word: str, choices: list[str]) -> str:
 
 
 class _Reader:
-    """Walks tables itself and leaves plain values to msgspec, whose own errors do not name map keys."""
+    """Converts tables itself and leaves only plain values to msgspec, whose errors do not name a dict's keys."""
 
     def __init__(self, source: str, whole: type, extra_keys: bool) -> None:
         self.source, self.extra_keys = source, extra_keys

@@ -90,7 +90,7 @@ class ProbeCommand(Struct, frozen=True):
 
 
 class FireBudget(Struct, frozen=True):
-    """A loop's own limits. What is left out comes from `[budget]`."""
+    """A loop's own limits. Any that is left out comes from `[budget]`."""
 
     turns: Count | None = None
     tokens: Count | None = None
@@ -142,7 +142,7 @@ class Box(Struct, frozen=True):
 
 
 class Product(Struct, frozen=True):
-    """What the tester gets."""
+    """How the tester starts the product, and which docs it gets."""
 
     service: str | None = None  # the one of `[services]` that is the product's server
     command: Command | None = None  # the product's command line, run from the repository's root
@@ -271,7 +271,7 @@ class Config(Struct, frozen=True):
 
 
 def as_argv(command: Command, *arguments: str) -> list[str]:
-    """Each of `arguments` stays one word, whatever characters it holds."""
+    """Returns the argv that runs `command` with `arguments`, each of which stays one word whatever it holds."""
     if isinstance(command, list):
         return [*command, *arguments]
     return ["/bin/sh", "-c", f'{command.rstrip()} "$@"' if arguments else command, "sh", *arguments]

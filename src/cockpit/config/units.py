@@ -1,4 +1,4 @@
-"""Quantities as people type them."""
+"""Reads durations, shares and tolerances, as people type them."""
 
 import math
 import re

@@ -1,1 +1,1 @@
-"""Typed records, in the words of the manual."""
+"""The typed records that all packages share, named as in the manual."""

@@ -9,7 +9,7 @@ Words = Annotated[str, Meta(pattern=r"\S", description="some text")]
 
 
 class Step(Struct, omit_defaults=True, frozen=True):
-    """Something that cockpit can run to see whether a behaviour is there."""
+    """A verify step: a command, test or request that cockpit runs to see whether a behaviour works."""
 
     command: Words
     name: str = ""
@@ -47,7 +47,7 @@ class Contract(Struct, omit_defaults=True, frozen=True):
     objective: Words
     verify: list[Step]
     done: str = ""
-    architecture: str = ""  # the planner's note on how the code stands today
+    architecture: str = ""  # the planner's description of the code before the change
     non_goals: list[str] = []
     constraints: list[str] = []
     assumptions: list[str] = []

@@ -35,9 +35,9 @@ class TryAgain(_Effect, frozen=True):
 
 
 class TakeProposal(_Effect, frozen=True):
-    """The answer to a question goes to the task's next run."""
+    """A question whose answer, or else the proposed one, is passed to the task's next run."""
 
-    from_agent: bool = False  # a planner or a builder asked the question, and not cockpit
+    from_agent: bool = False  # true if a planner or a builder asked, false if cockpit did
 
 
 class DropTask(_Effect, frozen=True):

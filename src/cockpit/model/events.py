@@ -10,7 +10,7 @@ class _Event(Struct, tag_field="type", omit_defaults=True, kw_only=True):
 
 
 class Turn(_Event, tag="turn"):
-    """One reply of the model. Recorded traces may give the text's length and hash in its place."""
+    """One reply of the model. A recording of a run may hold the text's length and hash in place of the text."""
 
     text: str = ""
     text_chars: int | None = None

@@ -13,11 +13,9 @@ SYMBOLS = {"pass": "✓", "fail": "✗", "unknown": "?", "not set up": "–"}
 
 
 class Counts(Struct, frozen=True):
-    """How many tests a runner says that it ran."""
-
     passed: int
     failed: int
-    silent_files: int = 0  # Node counts a file that reported no test as one that passed
+    silent_files: int = 0  # files that reported no test, each of which Node counts as a passed test
 
     @property
     def tests_passed(self) -> int:
@@ -25,7 +23,7 @@ class Counts(Struct, frozen=True):
 
 
 class Result(Struct, omit_defaults=True):
-    """One check, step or rule on one commit."""
+    """The result of one check, verify step or reviewer's rule on one commit."""
 
     name: str
     status: Status
@@ -72,7 +70,7 @@ class Change(Struct, frozen=True):
 
 
 class Review(Struct, omit_defaults=True):
-    """The evaluator's answer."""
+    """The evaluator's verdict on a candidate."""
 
     verdict: Literal["ACCEPT", "REJECT"]
     reproduction: list[str] = []
@@ -92,7 +90,7 @@ class Approval(Struct):
     hash: str
     at: float
     note: str = ""
-    on_github: bool = False  # such an approval stands only for as long as GitHub shows it
+    on_github: bool = False  # given on GitHub, and valid only for as long as GitHub shows it
 
 
 class LeftOut(Struct, frozen=True):

@@ -1,8 +1,8 @@
-"""Agents' words, made unable to mention anyone or close anything where they are posted."""
+"""Escapes agents' text so that, once posted on GitHub or in a chat, it cannot mention anyone or close an issue."""
 
 import re
 
-# What GitHub obeys in a description or a commit message: "closes #1", "Fixed: owner/name#1", or a link.
+# What closes an issue from a description or a commit message: "closes #1", "Fixed: owner/name#1", or a link.
 CLOSING = re.compile(
     r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s*(?:(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://\S+/\d))"
 )

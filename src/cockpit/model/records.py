@@ -15,7 +15,7 @@ _Approved = Literal["ready", "building", "review", "ship-review", "landed"]
 State = Literal[_Planning, _Approved, "shipped", "reverted", "parked", "dropped"]
 ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
 OPEN: tuple[State, ...] = tuple(state for state in get_args(State) if state not in ENDED)
-# `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or mends.
+# `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or fixes.
 Origin = Literal["operator", "proposal", "repair", "follow-up", "issue", "prepared"]
 DecisionKind = Literal["plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall"]
 
@@ -34,7 +34,7 @@ class Work(Struct, frozen=True):
 
 
 class Tally(Struct):
-    """What a task has used of its allowances."""
+    """Counts a task's runs, attempts and retries, so that their limits can be enforced."""
 
     runs: int = 0
     extra_runs: int = 0  # granted by the operator
@@ -67,10 +67,10 @@ class Task(Record):
     work: Work | None = None  # the builder's edits so far
     notes: str = ""  # the builder's progress notes
     feedback: str = ""  # evidence for the next run
-    unanswered: str = ""  # the feedback on the last candidate, kept until a build changes it
+    unanswered: str = ""  # the feedback on the last candidate, kept until there is a new candidate
     answers: list[str] = []  # what the operator has said, for every later run
     ratchet: list[Step] = []  # steps from rejections, which every later candidate must pass
-    reviewed_paths: list[str] | None = None  # the files at the evaluator's first verdict
+    reviewed_paths: list[str] | None = None  # the files changed as of the evaluator's first verdict
     shown: list[str] = []  # the held-out tests that a builder has seen
     tally: Tally = field(default_factory=Tally)
     raised: dict[BudgetName, float] = {}  # budgets that the operator raised, until a run finishes
@@ -123,7 +123,7 @@ class Candidate(Record):
     asks: BypassRequest | None = None
     receipt: Receipt | None = None
     review: Review | None = None
-    rejection: Review | None = None  # becomes `review` once its steps have been tried
+    rejection: Review | None = None  # becomes `review` once cockpit has run the steps that it proposes
     bypasses: list[Bypass] = []
     approval: Approval | None = None
     landed_with: Approval | None = None  # the approval that opened the gate
@@ -132,7 +132,7 @@ class Candidate(Record):
 
 
 class Row(Struct):
-    """One proposed verdict in a table."""
+    """One row of a `table` decision."""
 
     id: str
     proposal: Proposal
@@ -144,7 +144,7 @@ class Decision(Record):
     effect: Effect
     hash: str = ""
     task: str | None = None
-    key: str | None = None  # at most one decision with a key is open
+    key: str | None = None  # no two open decisions have the same key
     detail: str = ""
     proposal: str = ""  # what approving does
     rows: list[Row] = []
@@ -179,7 +179,7 @@ class Fire(Record):
     model_why: str = ""
     caps: Caps | None = None  # reserved from the daily ceilings while the run lasts
     spent: Spent = field(default_factory=Spent)
-    subscription: bool = False  # dollars are API-equivalent
+    subscription: bool = False  # the run used a subscription, so its cost is what the API would have charged
     nudges: int = 0
     signals: dict[str, str] = {}  # the latest evidence for each thrash signal
     workplace: Workplace | None = field(default=None, name="desk")
@@ -202,8 +202,6 @@ class Message(Record):
 
 
 class Move(Record):
-    """One state change of a task."""
-
     task: str
     state: State
     why: str
@@ -215,6 +213,6 @@ class LoopState(Struct):
     idle: int = 0  # fires in a row with nothing to do
     failures: int = 0  # fires in a row that cockpit itself could not finish
     paused: bool = False
-    looked_at: str | None = None  # the trunk's commit at the analyst's or tester's last whole look
+    looked_at: str | None = None  # the trunk's commit at the analyst's or tester's last finished look
     looked: float = 0  # when the loop last began a look
     cut_off: int = 0  # looks in a row that a crash, a full context or a ceiling ended

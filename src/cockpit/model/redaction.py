@@ -1,4 +1,4 @@
-"""Keeps the values of keys out of all that cockpit writes."""
+"""Keeps secrets, such as API keys, out of all that cockpit writes."""
 
 import os
 import re
@@ -35,7 +35,7 @@ class Redactor:
         self._lock = threading.Lock()
 
     def learn(self, variables: Mapping[str, str]) -> None:
-        """Remember the values among `variables` that are secrets."""
+        """Remembers the values among `variables` that are secrets."""
         for name, value in variables.items():
             for form in secrets_in_url(value):
                 self.add(name, form)
@@ -46,7 +46,7 @@ class Redactor:
                     self.add(name, part.strip())
 
     def learn_later(self, source: Callable[[], Mapping[str, str]]) -> None:
-        """`source` gives secrets with their names. It is slow, so it is asked only once there is text to redact."""
+        """`source` returns a map from secrets to their names. It is slow, so it is not called until they are needed."""
         with self._lock:
             self._source = source
 
@@ -60,7 +60,7 @@ class Redactor:
         self._values = dict(sorted({**secrets, **self._values}.items(), key=lambda item: -len(item[0])))
 
     def _known(self) -> dict[str, str]:
-        with self._lock:  # no other thread may write while the source is being read
+        with self._lock:  # other threads must wait for the source, or they would write its secrets out
             if self._source:
                 self._keep(self._source())
                 self._source = None

@@ -1,4 +1,4 @@
-"""What agents hand back. All of it is a proposal; none of it is a verdict."""
+"""The results that agents return. cockpit treats them as proposals, never as verdicts."""
 
 from typing import Literal
 
@@ -8,7 +8,7 @@ from cockpit.model.contract import Words
 
 
 class Split(Struct):
-    """A planner's answer to a task that holds several behaviours: smaller tasks, in order."""
+    """A planner's result for a task that holds several behaviours: smaller tasks, in order."""
 
     split: list[Words]
 
@@ -16,7 +16,7 @@ class Split(Struct):
 class Artifact(Struct, omit_defaults=True):
     path: str
     state: Literal["working", "ready-to-work", "stub"]
-    step: str = ""  # the step that shows it working
+    step: str = ""  # the verify step that shows the file working
     follow_up: str = ""  # the task that finishes it
 
 
@@ -26,7 +26,7 @@ class BypassRequest(Struct):
 
 
 class Build(Struct):
-    """A builder's result. A planner may answer with `escalate` in the same shape."""
+    """A builder's result. A planner that has a question returns one too, with the status `escalate`."""
 
     status: Literal["candidate", "neutral", "replan", "escalate"] = "candidate"
     reason: str = ""
@@ -34,11 +34,11 @@ class Build(Struct):
     proposal: str = ""
     artifacts: list[Artifact] = []
     bypass: BypassRequest | None = None
-    contest: str = ""  # a ratchet step that the builder holds to be wrong
+    contest: str = ""  # the label of a ratchet step that the builder thinks is wrong
 
 
 class Proposal(Struct):
-    """One row of a table. A `note` or `leave` is a verdict of the sweep, and a `part` is one of a milestone."""
+    """A proposed action. `note` (remember it) and `leave` (do nothing) are the sweep's; `part` is of a milestone."""
 
     title: Words
     evidence: str = ""
@@ -52,7 +52,7 @@ class Report(Struct):
     proposals: list[Proposal] = []
     findings: list[Proposal] = []
     grades: dict[str, str] = {}
-    directives: dict[str, str] = {}  # notes to other loops, by name
+    directives: dict[str, str] = {}  # messages for the next run of other loops, by the loop's name
     share: list[str] = []  # findings for the hub
 
 

@@ -37,7 +37,7 @@ class Spent(Struct):
     cost: float | None = 0  # None: an agent ran and its cost is unknown
     side_effects: int = 0
     estimated: bool = False  # the cost was priced from tokens, not reported
-    largest_tokens: int = 0  # the most that any one request used
+    largest_tokens: int = 0  # the most that any one model request used
     largest_cost: float = 0
 
 

@@ -8,7 +8,7 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud8
 
 
 def safe(text: str) -> str:
-    """Replace whatever a terminal would obey with a visible mark."""
+    """Replaces each character that could control a terminal with a visible mark."""
     return _UNSAFE.sub(_mark, text.replace("\r\n", "\n"))
 
 
@@ -23,7 +23,7 @@ def one_line(text: str, width: int = 100) -> str:
 
 
 def trim(text: str, limit: int = 4000) -> str:
-    """Keep the start and, since tools put their summary last, more of the end."""
+    """Cuts the middle out of a long text. More of the end is kept, since tools put their summary last."""
     if len(text) <= limit:
         return text
     head = limit // 4
@@ -31,7 +31,7 @@ def trim(text: str, limit: int = 4000) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that nothing in `text` can close."""
+    """Returns a Markdown code block that nothing in `text` can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 

@@ -1,4 +1,4 @@
-"""Which step runs which acceptance test."""
+"""Works out which verify step of a contract runs which acceptance test."""
 
 import posixpath
 import re
@@ -42,7 +42,6 @@ def runs_just(step: Step, path: str, paths: Collection[str]) -> bool:
 
 
 def without(step: Step, paths: Collection[str]) -> Step:
-    """Returns the step with every mention of `paths` taken out of its command."""
     command = step.command
     for word in filter(None, (_word_for(step, path) for path in paths)):
         command = _mention(word).sub("", command)
@@ -66,7 +65,7 @@ def holding_tests(contract: Contract, paths: Sequence[str]) -> list[str]:
 
 
 def step_for(path: str, contract: Contract, paths: Sequence[str], suite: Check | None) -> Step | None:
-    """Returns a step that runs the test file `path` as the contract runs its other test files, `paths`."""
+    """Returns a step that runs the test file `path` the way the contract's steps run those in `paths`, or None."""
     for step in sorted(contract.verify, key=lambda step: step.type != "test"):
         for other in holding_tests(contract, paths):
             word = _word_for(step, other)

@@ -5,7 +5,7 @@ import re
 
 from cockpit.rules.runners import has_skips
 
-SPOILT = """}{ )( ][ "' this file was spoilt on purpose\n"""  # valid in no language
+SPOILT = """}{ )( ][ "' this file was spoilt on purpose\n"""  # a syntax error in any language
 
 _EQUALS = ("assertEqual", "assertIs")
 _JAVASCRIPT = re.compile(
@@ -17,7 +17,7 @@ _JAVASCRIPT = re.compile(
 def with_false_assertions(path: str, source: str) -> str | None:
     """Returns a version of the test file that still runs and must fail, or None if that is not certain.
 
-    Each assertion still calls what it called, so one that has been turned into a no-op stays green.
+    Each assertion still calls the same function, so the test stays green if that function was turned into a no-op.
     """
     if path.endswith(".py"):
         return _python(source)

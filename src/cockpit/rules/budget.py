@@ -9,7 +9,7 @@ _WORDS = {"turns": "turns", "tokens": "tokens", "seconds": "time", "cost": "mone
 
 
 def exceeded(spent: Spent, caps: Caps) -> BudgetName | None:
-    """Returns the first budget that is overdrawn. Using exactly the allowance is within it."""
+    """Returns the first budget that is overdrawn, or None. Using exactly the allowance does not overdraw it."""
     return next((name for name in BUDGETS if _used(spent, name) > getattr(caps, name) + _ROUNDING), None)
 
 
@@ -25,7 +25,6 @@ def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
 
 
 def warning(spent: Spent, caps: Caps) -> str | None:
-    """Returns the message for an agent that is near one of its limits, if it is."""
     for name in BUDGETS:
         if 0 < WARN_AT * getattr(caps, name) <= _used(spent, name) + _ROUNDING:
             used = f"You have used most of this run's budget for {_used_of_cap(name, spent, caps)}."

@@ -1,4 +1,4 @@
-"""The daily ceilings, from which fires running side by side reserve."""
+"""The daily limits on cost and tokens. Each running fire reserves its budget from them."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -16,12 +16,12 @@ DEFAULT_DAILY_COST = 25.0
 
 
 class Day(NamedTuple):
-    """One of the two ceilings, as it stands today."""
+    """Today's use of one daily ceiling, either cost or tokens."""
 
     ceiling: float
     spent: float
     reserved: float  # what running fires were granted and have not yet spent
-    request: float  # the largest request so far; a run needs this much room, as its first cannot be stopped
+    request: float  # today's largest model request; a run needs this much room for its first request
 
     @property
     def left(self) -> float:
@@ -36,7 +36,7 @@ class Day(NamedTuple):
 def fire_caps(
     budget: Budget, own: FireBudget, raised: Mapping[BudgetName, float], by_contract: int | None = None
 ) -> Caps:
-    """`by_contract` is the number of side effects that a contract allows, which can only lower the cap."""
+    """Returns a run's limits. `by_contract` is the contract's limit on side effects, which can only lower the cap."""
     side_effects = budget.side_effects if own.side_effects is None else own.side_effects
     side_effects = side_effects if by_contract is None else min(side_effects, by_contract)
     return Caps(
@@ -55,7 +55,7 @@ def ceiling(budget: Budget, name: Daily, subscription: bool) -> float:
 
 
 def day(name: Daily, limit: float, fires: Sequence[Fire]) -> Day:
-    """Returns how one ceiling stands, given today's `fires` that ran an agent."""
+    """`fires` must be those of today's fires that ran an agent."""
     spent = [getattr(fire.spent, name) or 0 for fire in fires]
     running = [(fire.caps, used) for fire, used in zip(fires, spent, strict=True) if fire.ended is None]
     reserved = [max(0, getattr(caps, name) - used) for caps, used in running if caps]

@@ -1,4 +1,4 @@
-"""Whether a step did what its `expect` asks."""
+"""Checks the result of a verify step against its `expect`."""
 
 import re
 

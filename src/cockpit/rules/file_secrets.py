@@ -1,7 +1,7 @@
 """Tells the secrets in a file from its ordinary values.
 
-An ordinary value that is taken for a secret gets every change that holds it refused. A file holds far more such
-values than the few variables of `pass_env` do, so the tests here are narrower than the redactor's own.
+If an ordinary value is mistaken for a secret, every change that contains it is refused. A file holds far more ordinary
+values than the few variables of `pass_env` do, so the patterns here are narrower than those in `model/redaction.py`.
 """
 
 import re
@@ -17,7 +17,7 @@ _SECRET_WORD = (
 )
 _SECRET_ENDING = r"auth|authorization|cookie|signature|(access|secret|private|license|master)key"
 _KEY_OF_DATA = r"cache|sort|primary|foreign|partition|routing|idempotency|public|publishable|site|project|hot"
-# A name that ends in one of these words says something about a secret, or names another kind of long value.
+# A name that ends in one of these words holds a detail such as a secret's expiry, or a long value that is no secret.
 _ABOUT = (
     r"url|uri|endpoint|host|domain|port|path|file|dir|name|user|username|email|id|type|mode|provider|method|"
     r"algorithm|alg|header|prefix|suffix|scopes?|issuer|audience|region|ttl|timeout|expiry|expires|in|at|"
@@ -36,11 +36,11 @@ SHORTEST = 6  # a value with fewer characters is not taken for a password
 
 
 def find(path: str, text: str, *, may_be_data: bool) -> Iterator[Setting]:
-    """Yields the file's secrets. With `may_be_data`, randomness alone makes none: fixtures are full of hashes."""
+    """Yields the file's secrets. With `may_be_data`, looking random is not enough, as fixtures are full of hashes."""
     file_name = path.rpartition("/")[2]
     by_randomness = not may_be_data or settings.is_dotenv(file_name)
     for block in re.findall(_PRIVATE_KEY, text):
-        # Output is logged line by line, and a key in JSON has its line ends escaped.
+        # Each line of a key is a secret, since output is logged line by line. In JSON the line ends are escaped.
         lines = re.findall(r"[\w+/=]{16,}", block.replace("\\n", "\n"))
         yield from (Setting(file_name, line) for line in lines)
     if _is_lone_token(path, text.strip(), by_randomness):

@@ -1,10 +1,10 @@
-"""The conditions for landing, all of which must hold for that very commit."""
+"""The conditions for landing. All of them must hold for the exact commit that is to land."""
 
 from cockpit.model.evidence import Approval
 from cockpit.model.records import Candidate, Plan
 from cockpit.rules import verdict
 
-SHIPS_UNATTENDED = 2  # the autonomy level from which a ship needs no answer
+SHIPS_UNATTENDED = 2  # from this autonomy level on, a candidate ships without asking the operator
 
 
 def unmet(candidate: Candidate, plan: Plan, tip: str, approval: Approval | None) -> list[str]:

@@ -24,7 +24,7 @@ _SETTINGS = (
     ".babelrc*", ".nycrc*", ".c8rc*", ".taprc", "vitest.*.*", "jest.*.*", "setupTests.*", "__mocks__/",
     ".yarnrc*", ".yarn/", ".pnpmfile.cjs", ".eslintignore", ".mypy.ini", "pyrightconfig.json", "biome.json*",
     "uv.toml", "pip.conf", "/__init__.py",
-    # Installed tools, and what an interpreter would take for one.
+    # Installed tools, and files that an interpreter would load as if they were installed.
     "node_modules/", ".venv/", "/venv/", "site-packages/", "*.dist-info/", "*.egg-info/", "*.pyc",
 )  # fmt: skip
 _DOTFILES = ("/.*", "/*.config.*", "/*.conf.js", "!/.github/", "!/.env.*")
@@ -47,18 +47,18 @@ _TOP_MODULE = re.compile(r"(src/|tests?/)?(\w+)(?:\.py|/__init__\.py|/__main__\.
 
 @dataclass(frozen=True)
 class Harness:
-    """What the trunk says about which files belong to the harness."""
+    """Decides which files belong to the harness, from what is on the trunk."""
 
     tracked: Collection[str]
-    reported: Collection[str]  # the test files that only a report names
-    by_checks: Reach  # the files that the setup, the checks and the metrics reach
-    by_steps: Reach  # the files that the contract's steps reach
+    reported: Collection[str]  # files that are tests only because a check's JUnit report names them
+    by_checks: Reach  # the files that the setup, the checks and the metrics run or mention
+    by_steps: Reach  # the files that the contract's verify steps run or mention
     loaded: Collection[str]  # the plug-ins that a test runner's settings load
     is_tested: Callable[[str], bool]  # whether a test, a step or a service imports or runs the file
     is_imported: Callable[[str], bool]  # whether the trunk imports a module of this name
 
     def kind(self, path: str) -> Kind | None:
-        """Returns what part of the harness `path` is, or None for the product and for files with rules of their own."""
+        """Returns what part of the harness `path` is. The product, snapshots and cockpit's own files give None."""
         if matches((*COCKPIT, *SNAPSHOTS), path):
             return None
         if matches(PINS, path):
@@ -85,7 +85,7 @@ class Harness:
         return name == "setup.py" and f"{folder}/__init__.py" in self.tracked
 
     def _is_script(self, path: str) -> bool:
-        """Whether `path` is a script of the harness. Checks run the product too, but tests use that."""
+        """Whether `path` is a script of the harness. Checks run product files too, but those are also used by tests."""
         is_run_by_a_step = path in self.by_steps.run and path in self.tracked
         if is_run_by_a_step and re.search(rf"(?<![a-z])({_CHECKING})", path):
             return True
@@ -129,7 +129,7 @@ def can_load_plug_ins(path: str) -> bool:
 
 
 def only_names(change: Change, paths: Collection[str]) -> bool:
-    """Whether the change to a setting does no more than name `paths`, as a list of sources does."""
+    """Whether the change to a settings file only adds or removes the names of `paths`, as in a list of sources."""
     old, new = (set(re.findall(r"\w+", "\n".join(lines))) for lines in (change.removed, change.added))
     names = {"o", *(word for path in paths for word in re.findall(r"\w+", path))}
     return bool(new - old) and new ^ old <= names

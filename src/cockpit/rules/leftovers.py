@@ -7,7 +7,7 @@ from cockpit.model.evidence import LeftOut
 from cockpit.rules.paths import is_source, is_test, matches
 
 _DEBRIS = ("nohup.out", "*.swp", "*.swo", ".#*", "*.stackdump", "hs_err_pid*", "npm-debug.log*", "Thumbs.db")
-# These count as debris only outside the tests, or beside their original: a project may keep them as fixtures.
+# These are debris only outside the tests or beside the file that they copy, since tests may keep them as fixtures.
 _SCRATCH = ("*.orig", "*.rej", "*.bak", "*~", "*.log", "*.pid", "*.tmp")
 CORE_DUMPS = ("core", "core.[0-9]*", "*.core")
 # Ignored folders that tools write, and that nobody edits by hand.

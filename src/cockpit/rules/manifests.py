@@ -1,4 +1,4 @@
-"""A manifest holds two things: what the product is and needs, and how it is built and checked."""
+"""Reads manifests such as package.json, where some keys describe the product and the others belong to the harness."""
 
 import json
 import posixpath
@@ -22,7 +22,7 @@ _ABOUT = (
     "name", "version", "description", "keywords", "license", "homepage", "repository", "authors", "readme",
     "maintainers", "classifiers", "documentation",
 )  # fmt: skip
-# For each manifest, the keys that say what the product needs, and those that say what it is.
+# `_NEEDS` has each manifest's keys for dependencies, and `_PRODUCT` its keys that describe the product.
 # Every other key is taken for part of the harness.
 _NEEDS = {
     "package.json": (
@@ -71,7 +71,7 @@ def is_manifest(path: str) -> bool:
 
 
 def with_product_of(path: str, on_trunk: str, in_candidate: str) -> str:
-    """Returns the trunk's manifest, with the candidate's keys for what the product is and needs."""
+    """Returns the trunk's manifest, with the candidate's values for the dependencies and the product's own keys."""
     name = posixpath.basename(path)
     old, new = _parsed(path, on_trunk), _parsed(path, in_candidate)
     if not old or not new:
@@ -111,7 +111,7 @@ def own_name(path: str, text: str) -> str:
 
 
 def dependencies(path: str, text: str) -> set[str]:
-    """Returns the packages that a file asks for. A package from outside its registry counts as a different one."""
+    """Returns the packages that a file asks for. One from outside its registry has "(from SOURCE)" in its name."""
     name = posixpath.basename(path)
     if name in _NEEDS:
         table = _parsed(name, text)
@@ -138,7 +138,6 @@ def canonical(package: str) -> str:
 
 
 def _requirement(line: str) -> str:
-    """Returns the package that a line of a requirements file names, or "" if it names none."""
     line = line.partition(" #")[0].strip()
     included = re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line)
     if line.startswith(("#", "-c", "--hash", "--constraint")) or (included and _is_known(included[1])):
@@ -150,7 +149,7 @@ def _requirement(line: str) -> str:
 
 
 def _is_known(included: str) -> bool:
-    """Whether an included requirements file is one whose packages are read anyway."""
+    """Whether a requirements file included with `-r` has a usual name, so that its packages are read anyway."""
     has_usual_name = re.fullmatch(r"(base|common|dev|docs|prod\w*|tests?)\.(txt|in)", included)
     return matches(PINS, included) or bool(has_usual_name)
 

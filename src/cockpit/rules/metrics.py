@@ -44,7 +44,7 @@ def compare(name: str, metric: Metric, before: Reading | None, after: Reading) -
 
 
 def confirmed(first: Movement, again: Callable[[], Movement]) -> Movement:
-    """A metric has moved only if two measurements of both commits agree."""
+    """Checks `first` by measuring both commits `again`. A metric counts as moved only if two measurements agree."""
     second = again()
     if (first.moved, second.moved) == ("better", "worse"):  # a stray first reading could hide a regression
         first, second = second, again()

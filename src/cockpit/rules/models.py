@@ -1,4 +1,4 @@
-"""Which model does which work."""
+"""Chooses the model and the effort for each kind of agent work."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 TESTS = ("test/", "tests/", "__tests__/", "spec/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
-# What other ecosystems call a test. Like the globs above, these hold in any letter case.
+# Test names in other ecosystems. Like `TESTS`, these match in any letter case.
 _MORE_TESTS = (
     *(f"{stem}.{suffix}" for stem in ("test", "tests") for suffix in ("py", "js", "cjs", "mjs", "ts", "sh", "rs")),
     *(f"{stem}.{suffix}" for stem in ("test-*", "*-test", "*-spec") for suffix in ("js", "cjs", "mjs", "ts")),
@@ -60,7 +60,7 @@ def is_source(path: str) -> bool:
 
 
 def named_by(globs: Iterable[str], path: str) -> bool:
-    """Whether `globs` match `path` on purpose, and not only through a glob that matches everything."""
+    """Whether one of `globs` matches `path`, not counting a glob such as `**` that matches everything."""
     return matches([glob for glob in globs if glob.strip("*/.")], path)
 
 

@@ -13,7 +13,7 @@ from cockpit.rules.paths import CI, COCKPIT, SNAPSHOTS, is_test, matches
 
 @dataclass(frozen=True)
 class Protection:
-    protected: Sequence[str]  # the workspace's own globs
+    protected: Sequence[str]  # the `protected` globs of the config
     unlocks: Sequence[str] = ()
     scope: Sequence[str] = ()
     frozen: Collection[str] = ()  # the acceptance tests, which nothing unlocks
@@ -23,7 +23,7 @@ class Protection:
     def refusal(self, path: str, exists: bool) -> str | None:
         """Returns why `path` may not be added or, if it `exists`, changed, deleted or given another mode."""
         if self.tests_only and path == CONFIG_FILE:
-            return None  # a plan may propose another setup, which the operator then reads
+            return None  # a planner may propose another setup or check, which the operator must approve
         if matches(COCKPIT, path.lower()):
             return f"{path} is cockpit's own file, which no agent may change"
         if path in self.frozen:
@@ -42,7 +42,7 @@ class Protection:
         return None
 
     def refusals(self, changes: Sequence[Change]) -> list[str]:
-        """Returns why each refused change is refused. A planner may add to a test file as it may add a new one."""
+        """Returns the reason for each refused change. A planner that only adds to a test file counts as creating it."""
         found = []
         for change in changes:
             is_new = change.kind == "added" or (self.tests_only and _only_adds(change))
@@ -52,7 +52,7 @@ class Protection:
     def _is_test(self, path: str) -> bool:
         if is_test(path) or path in self.reported:
             return True
-        # A new test may stand beside those that the report names.
+        # A planner's file also counts as a test if it is in the same folder as a test that a report names.
         is_beside_one = any(posixpath.dirname(path) == posixpath.dirname(test) for test in self.reported)
         return self.tests_only and "/" in path and is_beside_one
 
@@ -64,7 +64,7 @@ def _only_adds(change: Change) -> bool:
 
 
 def spread(reviewed: Collection[str] | None, paths: Sequence[str]) -> list[str]:
-    """Returns the files, tests aside, that a change has reached since the evaluator's first verdict."""
+    """Returns the `paths`, tests aside, that are not among those `reviewed` at the evaluator's first verdict."""
     if reviewed is None:
         return []
     return [path for path in paths if path not in reviewed and not is_test(path)]

@@ -1,4 +1,4 @@
-"""What may be put to the operator, and what may be sent back to an agent."""
+"""Decides which questions an agent may ask the operator, and reads the operator's answers as yes or no."""
 
 import re
 

@@ -9,5 +9,4 @@ def key(what: str, commit: str = "*") -> str:
 
 
 def what_is_red(task: Task) -> str | None:
-    """Returns what the task repairs, or None if it is not a repair."""
     return task.key.split(":")[1] if task.origin == "repair" and task.key else None

@@ -9,7 +9,7 @@ ALIKE = 0.8
 
 
 def is_repeat(title: str, known: Iterable[str]) -> bool:
-    """Whether a known title has the same words, but for a few unimportant extras. A swapped word makes it new."""
+    """Whether `title` and a known title differ only by a few unimportant extra words. A replaced word makes it new."""
     words = _words(title)
     for other in map(_words, known):
         fewer, more = sorted((words, other), key=len)

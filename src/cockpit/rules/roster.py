@@ -1,4 +1,4 @@
-"""Accounts for every check each day, and finds rule documents that cite a check which does not exist."""
+"""Lists a result for each of the daily checks, and finds rule documents that cite a check which does not exist."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -9,7 +9,6 @@ _CITED = re.compile(r"[\[(]check: *`?([\w.:-]+)`?[\])]|`checks\.([\w:-]+)`|\b[Tt
 
 
 def call(roster: Sequence[str], ran: Mapping[str, Result], why_not: str) -> list[Result]:
-    """Returns a result for every check in `roster`. One that did not run is unknown, and never left out."""
     return [ran.get(name) or Result(name, "unknown", why_not) for name in roster]
 
 

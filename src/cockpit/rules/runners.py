@@ -1,4 +1,4 @@
-"""What test runners mean by their output and by the names in their reports."""
+"""Reads the output of test runners, and the test names in their reports."""
 
 import re
 
@@ -67,7 +67,7 @@ def has_skips(source: str) -> bool:
 
 
 def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str) -> bool:
-    """Whether a file's tests ended early. Node passes a file that exits 0 halfway, so its last test must show."""
+    """Whether a file's tests ended early. Node passes a file that exits 0 halfway, so this looks for its last test."""
     if re.search(r"(?m)^TAP version", output) and not re.search(r"(?m)^\s*1\.\.\d", output):
         return True
     titles = re.findall(rf"""(?m)^{_TITLE}(\w[\w ,.()-]*\w)["'`]""", source)
@@ -90,7 +90,7 @@ def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
 
 
 def cut_short(command: str, report: str, output: str) -> bool:
-    """Whether a failing test keeps others from running."""
+    """Whether a failing test may keep other tests from running, going by the check's command and its output."""
     *earlier, last = command.split("&&")
     goes_on = report not in last if report in command else any(map(_RUNS_TESTS.match, earlier))
     return goes_on or bool(_FAILS_FAST.search(command) or _ENDED_EARLY.search(output))
@@ -107,7 +107,7 @@ def stable_name(test: str) -> str:
 
 
 def family(test: str) -> str:
-    """Returns the name that all the cases of one parametrised test share."""
+    """Returns a parametrised test's name without its parameters."""
     return test.partition("[")[0]
 
 
@@ -117,7 +117,7 @@ def titles_in(source: str) -> list[str]:
 
 
 def is_defined_in(test: str, path: str, source: str) -> bool:
-    """Whether the file defines the test. Being named is not enough: reports name product files for doctests."""
+    """Whether the file defines the test. Being named in a report is not enough, as doctests name product files."""
     name, function = _name_and_function(test)
     if not names_file(test, path):
         return False

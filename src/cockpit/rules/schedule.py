@@ -29,7 +29,7 @@ def after(loop: Loop, moment: float) -> float:
 
 
 def rest_until(state: LoopState, now: float) -> float:
-    """Returns until when new work does not wake a loop whose last fires failed inside cockpit itself."""
+    """Returns the time before which new work does not wake a loop, if errors in cockpit ended its last fires."""
     if not state.failures or state.last is None or state.last > now:
         return 0
     return state.last + min(2.0 ** (state.failures - 1) - 1, 600)

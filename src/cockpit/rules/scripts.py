@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.|run)")
-# Besides an interpreter, these words come before a file that is run: make variables and loading options.
+# Like an interpreter's name, these make variables, commands and options are followed by a file that is run.
 _RUNS = re.compile(
     r"PYTHON3?|PY|NODE|SHELL|exec|include|-include|ts-node|-[mpr]|--(require|import|loader|reporter)"
 )
@@ -31,14 +31,14 @@ class Reach(NamedTuple):
     imported: set[str]  # the files that a script in Python or JavaScript mentions
 
 
-Read = Callable[[str], str]  # gives the text of a tracked file
+Read = Callable[[str], str]  # returns the text of a tracked file
 
 
 def reach(commands: list[str], tracked: Collection[str], read: Read, is_tool: Callable[[str], bool]) -> Reach:
     """Returns the files that the commands run or mention, directly or through other scripts.
 
     In a Makefile or a package.json, only the targets and scripts that are called are followed. A script's imports
-    are followed only if it `is_tool`, and so is not part of the product.
+    are followed only if `is_tool` says that the script is not part of the product.
     """
     found, waiting = Reach(set(), set(), set()), [(command, "") for command in commands]
     followed: set[tuple[str, str]] = set()
@@ -99,7 +99,7 @@ def files_meant(word: str, script: str, tracked: Collection[str]) -> Iterator[st
 
 def _mentions(text: str) -> Iterator[tuple[str, bool]]:
     """Yields each word of `text`, and whether it stands where a program to be run would."""
-    text = re.sub(r"(?m)^\w+ +[:?+]?=.*|^\w+[:?+]=.*", "", text)  # what make only assigns is not run
+    text = re.sub(r"(?m)^\w+ +[:?+]?=.*|^\w+[:?+]=.*", "", text)  # a Makefile's assignments run nothing
     for command in re.split(r"\n|&&|\|\||[;|]|\b(?:then|do|if)\b", text):
         runs, first = False, True
         for word in re.findall(r"[\w./*+-]+", re.sub(r"^[\s@+-]*(\w+=\S*\s+)*", "", command)):
@@ -139,7 +139,7 @@ def _called(text: str, script: str, tracked: Collection[str], read: Read) -> Ite
 
 
 def _recipes(makefile: str, wanted: set[str]) -> str:
-    """Returns the rules for `wanted` (or the first rule), their prerequisites, and every line outside a rule."""
+    """Returns the make rules for `wanted` (or the first rule), their prerequisites, and every line outside a rule."""
     rules: dict[str, str] = {}
     for targets, body in _RULE.findall(makefile):
         for target in targets.split():

@@ -25,7 +25,7 @@ class Setting(NamedTuple):
 
 
 def read(file_name: str, text: str) -> Iterator[Setting]:
-    """Yields each setting as a parser reads it, and again as its line spells it, which survives a syntax error."""
+    """Yields the settings that a parser finds, then those found line by line, which works despite a syntax error."""
     if is_dotenv(file_name):
         yield from _dotenv(text)
     elif file_name in (".netrc", "_netrc"):
@@ -53,7 +53,7 @@ def _dotenv(text: str) -> Iterator[Setting]:
 
 
 def _document(file_name: str, text: str) -> object:
-    """Parses TOML, YAML or JSON, going by the file's name. Raises `ValueError` if the text is not that."""
+    """Raises `ValueError` if the text is not the TOML, YAML or JSON that the file's name calls for."""
     if file_name.endswith(".toml"):
         return tomllib.loads(text)
     if not file_name.endswith((".yml", ".yaml")):
@@ -70,14 +70,14 @@ def _document(file_name: str, text: str) -> object:
 def _leaves(node: object, name: str, seen: set[int]) -> Iterator[Setting]:
     if isinstance(node, str):
         yield Setting(name, node)
-    elif id(node) not in seen:  # in YAML, one table can stand in many places
+    elif id(node) not in seen:  # YAML aliases can repeat one table in many places
         seen.add(id(node))
         if isinstance(node, list):
             for item in node:
                 yield from _leaves(item, name, seen)
         elif isinstance(node, dict):
             for key, item in node.items():
-                own = node.get("name", key) if key == "value" else key  # as in a container's `env`
+                own = node.get("name", key) if key == "value" else key  # as in Kubernetes' `env` lists
                 yield from _leaves(item, f"{name}.{own}" if name else str(own), seen)
 
 

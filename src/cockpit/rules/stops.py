@@ -59,7 +59,7 @@ def respond(stop: Stop, tally: Tally, attempts: int, *, can_replan: bool, can_re
 
 
 def afresh(tally: Tally) -> None:
-    """Restores a task's attempts and retries, but never its runs, after a new plan or the operator's answer."""
+    """Resets the counts of attempts and retries, but not of runs, after a new plan or the operator's answer."""
     tally.attempts, tally.retries, tally.last_failure = 0, {}, ""
 
 

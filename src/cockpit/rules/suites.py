@@ -1,4 +1,4 @@
-"""Judges a check's or a step's run against the trunk's, test by test where there is a report."""
+"""Judges a check or a verify step against its result on the trunk, test by test if there is a JUnit report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ UNFINISHED = "it exited 0 before its tests had finished"
 
 
 def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -> Result:
-    """Judges a check's run against the trunk's. The tests of the `unlocked` files are allowed to disappear."""
+    """Judges a check's result against the trunk's, `before`. The tests of the `unlocked` files may disappear."""
     judged = replace(now, tests=None, was=before.status if before else None)
     if before is None or now.status == "unknown":
         return judged
@@ -108,7 +108,7 @@ def _cases_run(tests: Tests) -> Counter[str]:
 
 
 def confirmed(first: Result, again: Result) -> Result:
-    """Returns the trunk's second run of a check, less any test whose name differs each time and so cannot be missed."""
+    """Returns the trunk's second result, without the tests whose names change each run and so would look lost."""
     if again.tests is None or first.tests is None:
         return again
     tests = _named_as(again.tests, first.tests)
@@ -128,14 +128,14 @@ def merged(first: Result, again: Result) -> Result:
 
 
 def holds_up_builds(result: Result) -> bool:
-    """Whether a check is red on the trunk with no whole report that could tell old failures from new ones."""
+    """Whether a check is red on the trunk with no complete report that could tell old failures from new ones."""
     return result.status == "fail" and (result.partial or not _failures(result.tests))
 
 
 def judge_step(now: Result, before: Result, on_trunk: Tests, *, has_skips: bool = False) -> Result:
-    """Judges a step's run. Its tests have to pass: to be skipped, left out or cut short is not enough.
+    """Judges a verify step's result. Its tests have to pass: to be skipped, left out or cut short is not enough.
 
-    `has_skips` says that the test file marks tests as skipped, which `before` cannot show if it did not load.
+    `has_skips` says that the test file marks tests as skipped, which `before` cannot show if that file failed to load.
     """
     if has_skips:
         unseen = [test for test in now.tests or {} if test not in (before.tests or {})]
@@ -152,7 +152,7 @@ def _unfinished(now: Result, before: Result) -> str:
         return UNFINISHED
     if now.tests is None and now.summary.failed:
         return f"it exited 0, though the runner counts {count(now.summary.failed, 'failure')}"
-    # One failure can be counted several times, so only the first of them is expected back as a pass.
+    # A runner may count one failure several times, so the earlier failures add only one expected pass.
     expected = before.summary.passed + min(before.summary.failed, 1)
     if now.tests is None and now.summary.passed < expected:
         return f"only {count(now.summary.passed, 'test')} passed, though {expected} or more ran before the change"
@@ -168,7 +168,7 @@ def _lost_from_step(now: Result, before: Result, on_trunk: Tests) -> str:
     cases_before, cases_now = (Counter(map(runners.family, names)) for names in (earlier, tests))
     for test in earlier.keys() - tests.keys():
         family = runners.family(test)
-        # A case may be renamed by the change, as when its id is made from a value, but it may not go.
+        # The change may rename a parametrised case whose id is made from a value, but may not leave fewer cases.
         file_loads = runners.place_of(test) in loaded or cases_now[family]
         went = file_loads and cases_now[family] < cases_before[family]
         if earlier[test] == "fail" and went and not runners.is_a_file(test):

@@ -1,4 +1,4 @@
-"""What a receipt amounts to. Only cockpit's own figures enter."""
+"""Turns a receipt into a verdict, using only what cockpit itself measured."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The reviewer's rules: plain code, run before any model is paid. Each returns what is wrong."""
+"""The reviewer's rules: plain code that runs before the evaluator does. Each returns the faults that it finds."""
 
 from collections.abc import Callable
 

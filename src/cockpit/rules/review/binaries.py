@@ -1,4 +1,4 @@
-"""A large file or a compiled program stays in the history for ever, and nobody can read it in a diff."""
+"""Flags a new large file or compiled program, which stays in the history for ever and cannot be read in a diff."""
 
 from cockpit.model.limits import MB
 from cockpit.rules.manifests import PINS

@@ -1,4 +1,4 @@
-"""A change may not bring its own reviewer, or a new one for later changes, without a recorded exception."""
+"""Refuses a change that alters the reviewer, for itself or for later changes, unless the operator grants a bypass."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""No conflict is left half resolved."""
+"""Refuses a change that adds git's conflict markers."""
 
 from cockpit.rules.review.facts import Facts
 

@@ -1,4 +1,4 @@
-"""What the reviewer's rules are given."""
+"""What the reviewer's rules are told about a candidate."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,14 +10,12 @@ from cockpit.model.results import Artifact
 
 @dataclass(frozen=True)
 class Facts:
-    """All that a rule may know about a candidate."""
-
     changes: Sequence[Change]  # the author's own changes, without the acceptance tests
     exists: Callable[[str], bool] = lambda path: False  # whether the candidate has this file or folder
     read: Callable[[str], str] = lambda path: ""  # reads a file of the candidate
     read_old: Callable[[str], str] = lambda path: ""  # reads a file as it was before the change
-    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # searches its Markdown files
-    redact: Callable[[str], str] = lambda text: text  # blanks the keys that cockpit knows
+    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # finds words in Markdown files
+    redact: Callable[[str], str] = lambda text: text  # blanks the secrets that cockpit knows
     artifacts: Sequence[Artifact] = ()
     unlocks: Sequence[str] = ()
     scope: Sequence[str] = ()
@@ -30,7 +28,7 @@ class Facts:
     reviewer_command: Sequence[str] = ()
 
     def new_lines(self, change: Change) -> list[str]:
-        """Returns the added lines, but not those that were only moved or indented, even from other files in a split."""
+        """Returns the added lines, except those only moved or indented, or moved here when another file was split."""
         lines = {line.strip() for line in change.added} - {""}
         moved = change.kind == "added" and len(lines & self._removed) > len(lines) / 2
         old = self._removed if moved else {line.strip() for line in change.removed}

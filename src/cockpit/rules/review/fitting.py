@@ -1,4 +1,4 @@
-"""A builder that has been shown a held-out test may copy its cases into the product, in place of solving them."""
+"""Flags product code that seems to copy the cases of a held-out test which the builder was shown."""
 
 import re
 

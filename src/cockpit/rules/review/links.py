@@ -1,4 +1,4 @@
-"""No new dangling relative link in Markdown."""
+"""Refuses a change that leaves a newly broken relative link in a Markdown file."""
 
 import posixpath
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ def faults(facts: Facts) -> list[str]:
     names = {form for path in gone for name in [posixpath.basename(path)] for form in (name, quote(name))}
     pages = {path: Change(path, "changed") for path in (facts.pages_with(names) if names else [])}
     pages |= {change.path: change for change in facts.changes if change.path.lower().endswith(PAGES)}
-    # A renamed page does not answer for the links that were dead where it came from.
+    # A link that was already broken before its page was renamed does not count as new.
     dead_before = {
         link
         for page in pages.values()

@@ -1,4 +1,4 @@
-"""A change that adds rules retires as many, or the operator approves the growth."""
+"""Flags a change that makes the agents' rule documents, such as AGENTS.md, grow in files or in words."""
 
 from cockpit.rules.paths import matches
 from cockpit.rules.review.facts import Facts

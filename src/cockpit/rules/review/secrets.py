@@ -1,4 +1,4 @@
-"""No secret in the added lines."""
+"""Refuses a change whose added lines hold a secret."""
 
 import re
 
@@ -31,7 +31,7 @@ _FORMS = {
     ),
 }
 _WHOLE_PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END [A-Z ]*-----|\Z)"
-# Secrets as command lines carry them. These patterns are too broad to refuse a diff, so they only mask.
+# Secrets as they appear in command lines. These patterns are too broad to refuse a diff, so only `masked` uses them.
 _IN_COMMANDS = {
     "a token": r"(?i:bearer|basic|token) (?=[\w.+/=-]{0,99}\d)[\w.+/=-]{16,}",
     "a key": rf"{_NAME}[:= ] {{0,4}}\\?[\"']?(?=[\w.+/=-]{{0,99}}\d)[\w.+/=-]{{16,}}",
@@ -53,7 +53,7 @@ def faults(facts: Facts) -> list[str]:
 
 
 def masked(text: str) -> str:
-    """For text that leaves this machine: whatever looks like a secret is replaced by the name of its kind."""
+    """Replaces whatever looks like a secret with the name of its kind, in text that is to leave this machine."""
     text = re.sub(_WHOLE_PRIVATE_KEY, "[a private key]", text)
     for kind, form in (*_FORMS.items(), *_IN_COMMANDS.items()):
         # A pattern may match only the start of a secret, so the rest of the word is masked with it.

@@ -1,4 +1,4 @@
-"""A changed snapshot makes its test pass by definition, so the operator has to read it."""
+"""Flags a changed snapshot file for the operator to read, since it makes its test pass by definition."""
 
 from cockpit.rules.paths import SNAPSHOTS, matches
 from cockpit.rules.review.facts import Facts

@@ -1,4 +1,4 @@
-"""No hidden stubs: unfinished work is declared, cites its follow-up, and says why it is empty."""
+"""Refuses hidden stubs. The builder must declare unfinished work, cite a follow-up, and say why a stub is empty."""
 
 import re
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""Code that runs inside a check can reach the test runner, so the operator has to read any that visibly does."""
+"""Flags code that visibly interferes with the test runner, which any code that runs inside a check is able to do."""
 
 import posixpath
 import re
@@ -64,7 +64,7 @@ def _signs_of_tests(facts: Facts) -> tuple[str, ...]:
 
 
 def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str | None:
-    """Returns a new line that matches a pattern which the file did not match before, as a testing tool's would."""
+    """Returns a new line that matches a pattern. Patterns that the old file matched, as in a test tool, are skipped."""
     lines = [line for line in facts.new_lines(change) if not _COMMENT.match(line)]
     for pattern in patterns:
         line = next((line for line in lines if re.search(pattern, line[:1000])), None)
@@ -74,7 +74,7 @@ def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str |
 
 
 def _alters_inline_tests(facts: Facts, change: Change) -> bool:
-    """Rust's unit tests and Python's doctests stand in the product's files, which cannot be protected whole."""
+    """Whether the change alters Rust unit tests or Python doctests, which are in product files and so unprotected."""
     if change.kind != "changed" or matches(facts.unlocks, change.path):
         return False
     if change.path.endswith(".rs"):

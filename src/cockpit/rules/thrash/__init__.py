@@ -1,4 +1,4 @@
-"""Read thrash from an agent's events: signals to show, and an alarm when nothing new is being learnt."""
+"""Detects thrash in an agent's events. Signals are early signs for the operator; an alarm nudges the agent."""
 
 from cockpit.rules.thrash.alarms import Alarm, nudge
 from cockpit.rules.thrash.detector import Detector, Thresholds

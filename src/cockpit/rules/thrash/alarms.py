@@ -18,7 +18,7 @@ _ADVICE = {
 
 
 def nudge(alarm: Alarm) -> str:
-    """Returns what the agent is told about an alarm. It is one line, since the `command` agent reads lines."""
+    """Returns the message for the agent. It is one line, since an agent of kind `command` reads line by line."""
     advice = _ADVICE.get(alarm.signal, "Doing it again will tell you nothing new.")
     return (
         f"You seem to be stuck: {alarm.evidence}. {advice} "

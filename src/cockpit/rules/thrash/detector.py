@@ -1,4 +1,4 @@
-"""Detects thrash. Each rule shows its signal early, and alarms only once the repeating has taught nothing."""
+"""Detects thrash. Each pattern gives a signal early, and an alarm only once the repeats bring no new result."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from cockpit.model.text import one_line
 from cockpit.rules.thrash.alarms import Alarm
 from cockpit.rules.thrash.steps import Call, FinishedCall, hash_of, read_call, read_result
 
-_SHOWN_AT = 3  # how many repeats it takes to show a signal
+_SHOWN_AT = 3  # how many repeats it takes to raise a signal
 _OPEN_CALLS = 256
 _MEMORY = 512  # how many earlier calls and file contents are remembered
 
@@ -20,9 +20,9 @@ _Finding = tuple[str, str, bool]
 
 
 class Thresholds(Struct, frozen=True):
-    window: int = 20  # for how many steps evidence counts
+    window: int = 20  # evidence counts for this many tool calls
     repeats: int = 4
-    stale: int = 5  # how many of the last `stale_among` steps must have taught nothing
+    stale: int = 5  # how many of the last `stale_among` tool calls must repeat an earlier call and result
     stale_among: int = 7
     errors: int = 5
     refusals: int = 5
@@ -50,10 +50,8 @@ class Detector:
         self._recent: deque[bytes] = deque(maxlen=self._limits.window)
         # The fields from here on are the evidence, which an alarm clears.
         self._steps: deque[FinishedCall] = deque(maxlen=self._limits.window)
-        self._unchanged: deque[FinishedCall] = deque(
-            maxlen=self._limits.window
-        )  # the steps since files last changed
-        self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None for a step with news
+        self._unchanged: deque[FinishedCall] = deque(maxlen=self._limits.window)  # since files last changed
+        self._stale: deque[Call | None] = deque(maxlen=self._limits.stale_among)  # None if the result was new
         self._plans = 0
         self._turns = 0
 
@@ -94,7 +92,7 @@ class Detector:
         self._plans = self._turns = 0
 
     def _turn(self, event: Turn) -> Iterable[_Finding]:
-        idle = self._turns  # only the next turn shows that a turn made no call
+        idle = self._turns  # earlier turns in a row with no tool call; this turn may still make one
         self._turns += 1
         self._clock += bool(idle)
         if idle >= 2:
@@ -116,7 +114,7 @@ class Detector:
         self._answered = False
         self._turns = 0
         call = read_call(event, self._calls, self._batch)
-        if call.rewrites_plan:  # it is judged at the call, since some protocols give a plan no result
+        if call.rewrites_plan:  # judged here, since some protocols send no result for a plan tool
             self._plans += 1
             if self._plans >= 2:
                 evidence = f"the plan was written {self._plans} times with no action between (`{call.label}`)"
@@ -138,7 +136,7 @@ class Detector:
             return
         step = read_result(call, event, after_sleep=self._slept)
         self._slept = call.only_sleeps
-        if call.sleeps:  # time has passed, so any answer may have changed
+        if call.sleeps:  # time has passed, so any tool's result may have changed
             self._changed()
         if step.polls:
             return
@@ -151,7 +149,7 @@ class Detector:
 
     def _record(self, step: FinishedCall) -> None:
         call = step.call
-        # A command may change files too, and nothing in its event says so.
+        # A new command that succeeds is taken to have changed files, since its event does not say whether it did.
         if not step.failed and call.kind not in ("read", "search", "plan"):
             if call.opaque or call.key not in self._known:
                 self._changed()
@@ -161,7 +159,7 @@ class Detector:
             if solved and call.kind != "edit":
                 kept = [old for old in self._steps if old.error not in solved]
                 self._steps = deque(kept, maxlen=self._limits.window)
-        # Commands that pass are rerun after every change, so they are compared only since the last one.
+        # Agents rerun passing commands after every edit, so those are compared only with calls since the last edit.
         earlier = self._steps if step.failed or call.kind in ("read", "search", "edit") else self._unchanged
         stale = any(old.key == step.key for old in earlier) and not (call.opaque and not step.failed)
         self._stale.append(call if stale else None)
@@ -183,7 +181,7 @@ class Detector:
             yield "repeated-call", f"`{step.call.label}` gave the same result {times} times{quote}", True
 
     def _cycle(self) -> Iterable[_Finding]:
-        """Finds that most of the latest steps were made before, in any order, with the same results."""
+        """Yields a finding if the latest tool calls repeat earlier ones, in any order, with the same results."""
         stale = [call for call in self._stale if call]
         labels = {call.key: call.label for call in stale}
         if self._stale[-1] and len(labels) >= 2:
@@ -208,7 +206,7 @@ class Detector:
             # Different commands may be different tasks, which is weaker evidence.
             needed = self._limits.errors + any(old.call.key != step.call.key for old in alike)
             evidence = f"the error `{step.complaint}` came {times} times, last from `{step.call.label}`"
-            # Refusals tend to share their wording whatever the cause, and have their own rule.
+            # Refused edits tend to share their wording whatever the cause, so only `_refused` raises their alarm.
             yield "recurring-error", evidence, times >= needed and step.call.kind != "edit"
 
 

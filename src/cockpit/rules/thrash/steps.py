@@ -1,4 +1,4 @@
-"""Reduce a call and its result, of any size and from any agent, to a few fingerprints that compare."""
+"""Reduces a tool call and its result, of any size and from any agent, to a few hashes that can be compared."""
 
 import json
 import re
@@ -18,15 +18,15 @@ _PATHS = ("file_path", "path", "notebook_path")
 _COMMANDS = ("command", "cmd")
 # Some agents report which files they changed but not how.
 _ONLY_WHERE = {*_PATHS, "paths", "changes", "locations", "kind", "type", "title", "status"}
-# A plan tool that takes one item a call needs many calls to write the plan once.
+# These arguments mark a plan tool that takes one item per call, so its many calls do not rewrite the plan.
 _PLAN_ITEM = {"subject", "taskId", "task_id"}
 
-# What differs between two runs of one thing. Other numbers stay: "3 failed" after "4 failed" is news.
+# Addresses, times and scratch paths differ on every run. Other numbers stay: "3 failed" after "4 failed" is progress.
 _NOISE = re.compile(
     r"\b0x[0-9a-f]{6,}|\b\d{4}-\d\d-\d\d[T ]?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|\b\d+(?:\.\d+)? ?(?:[mµn]?s|secs?|seconds)\b|/tmp/(?:tmp|pytest-of-)[\w/-]+"
 )
-# An edit above a fault moves it without changing it.
+# Line numbers are ignored, since an edit higher up in the file moves an error without changing it.
 _POSITION = re.compile(r"\bline \d+|(?<=[a-z]):\d+(?::\d+)?\b")
 _BARE_STATUS = re.compile(r"\s*(?:exit (?:code|status):? \d+)?\s*", re.I)
 _FAULT = re.compile(r"error|fail|exception|fatal|denied|not found", re.I)
@@ -63,10 +63,10 @@ class Call(Struct, frozen=True):
 
 
 class FinishedCall(Struct, frozen=True):
-    """One tool call with its result. This is a step of an agent's run, and not one of a contract."""
+    """One tool call with its result. This package calls it a step, which is unrelated to a verify step."""
 
     call: Call
-    key: bytes  # the call and its result
+    key: bytes  # a hash of the call and its result
     failed: bool
     error: bytes | None
     complaint: str
@@ -112,15 +112,15 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> FinishedCal
     ends = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
     middle = hash_of(output[_EDGE:-_EDGE])
     steady = _NOISE.sub("#", ends)
-    # A recorded hash covers more than the excerpt does, but it covers the noise too.
+    # `output_sha` covers output that the event left out, but also the noise, so it is used only if there is none.
     whole = event.output_sha if steady == ends else None
     failed = event.error or bool(event.exit_code)
-    # A search that finds nothing and a silent exit status are answers, not errors.
+    # A search that finds nothing and a failure that prints nothing are ordinary results, not errors.
     is_error = failed and call.kind != "search" and not _BARE_STATUS.fullmatch(ends[:100])
     unfinished = len(output) < 400 and bool(_UNFINISHED.search(output))
     asks = call.polls or (call.kind != "edit" and unfinished)
     crashed = failed and "Traceback (most recent call last)" in ends
-    # An edit made again is no news, even if the lines echoed around it have moved.
+    # The same edit counts as a repeat even if its output differs, as when the lines quoted around it have moved.
     result = () if call.kind == "edit" and not call.opaque else (steady, middle, whole)
     return FinishedCall(
         call=call,
