@@ -1,1 +1,1 @@
-"""One adapter per agent protocol, and the oversight that all of them share."""
+"""One adapter for each agent protocol, and the overseer that enforces a run's budgets for all of them."""

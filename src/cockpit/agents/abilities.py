@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# before: the spend is refused. after: the run stops once it is seen. never: it is not seen in time.
+# When a budget is enforced: before the agent spends, after it reports the spend, or never during a run.
 When = Literal["before", "after", "never"]
 
 _LIMIT = {
@@ -33,9 +33,9 @@ class Abilities:
     side_effects: When
     cost: Literal["reported", "estimated", "optional"]
     nudge: Literal["next", "soon", "restart", "file"]
-    denies: bool = False  # it can be denied an edit to a protected path
+    denies: bool = False  # cockpit can deny it an edit to a protected path
     names_failures: bool = False  # a rate limit and a bad login can be told from a crash
-    window: bool = False  # it reports a subscription's usage window
+    window: bool = False  # it reports how much of a subscription's allowance is used
     hides_key: bool = False  # its shell commands do not get the API key
     ignores_repository: bool = False  # it ignores the worktree's agent settings, hooks and MCP servers
     caveats: tuple[str, ...] = ()

@@ -33,13 +33,13 @@ class Acp(RpcAdapter):
             "Its own state is hidden: pass a key with `pass_env`, or open its folder under `[box]`.",
         ),
     )
-    joins_prompts: ClassVar[bool] = False  # a second prompt joins the running turn and does not cancel it
-    refusal_ends_turn: ClassVar[bool] = False  # a denied call ends the turn, once the other calls are over
-    usage_ends_reply: ClassVar[bool] = False  # one `usage_update` follows each reply, before its calls
+    joins_prompts: ClassVar[bool] = False  # a new prompt joins the running turn instead of cancelling it
+    refusal_ends_turn: ClassVar[bool] = False  # denying a tool call ends the turn once the others finish
+    usage_ends_reply: ClassVar[bool] = False  # a `usage_update` follows each reply, before its tool calls
     session_needs_login: ClassVar[bool] = False
 
     def recorded(self) -> list[Usage]:
-        """Returns each request's usage so far, from the agent's own files, where the protocol says too little."""
+        """Returns the usage of each model request so far. A subclass may read it from the agent's own files."""
         return []
 
     def diagnose(self, error: Message) -> Shape:
@@ -48,13 +48,13 @@ class Acp(RpcAdapter):
     def begin(self) -> None:
         super().begin()
         self._session = ""
-        self._prompts = 0  # prompts that have no answer yet
+        self._prompts = 0  # how many prompts the agent has not finished with
         self._calls: dict[str, Call] = {}
         self._text = ""
         self._replying = self._turn_logged = False
         self._unsent: list[str] = []
-        self._turn_refused = False  # a call was denied, so the turn is about to end by itself
-        self._spoke_last = False  # the latest reply made no call
+        self._turn_refused = False  # a tool call was denied, so the turn is about to end by itself
+        self._spoke_last = False  # the latest reply made no tool call
         self._records = 0
         self.context_sizes: list[int] = []
         self._cost = self._cost_counted = 0.0
@@ -76,7 +76,7 @@ class Acp(RpcAdapter):
     def interrupt(self) -> None:
         if not self._prompts:
             self.over = True
-        elif not self._is_ending():  # Cancelling would lose the request's usage.
+        elif not self._is_ending():  # If the turn is ending anyway, a cancel would only lose its usage.
             self._cancel()
 
     def settle(self) -> None:
@@ -118,16 +118,16 @@ class Acp(RpcAdapter):
             return None
         call = self._call(params["toolCall"])
         self._log_call(call)
-        if not call.asked:  # one call may need several permissions
+        if not call.asked:  # One tool call may ask for several permissions.
             call.asked, call.refusal = True, self.overseer.permit(call.event())
             if call.refusal and self.refusal_ends_turn:
                 self._turn_refused = True
-                self._unsent.append(f"A call was denied: {call.refusal}")  # a refusal cannot carry its reason
+                self._unsent.append(f"A call was denied: {call.refusal}")  # ACP's refusal has no reason.
         wanted = "reject" if call.refusal else "allow"
         options = {option["kind"]: option["optionId"] for option in params["options"]}
         choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
         if self.overseer.stop:
-            self.interrupt()  # Cancel before answering, so that no request follows the answer.
+            self.interrupt()  # Cancel first, or the agent would follow our response with a model request.
         if choice is None or (self.overseer.stop and not self._is_ending()):
             return {"outcome": {"outcome": "cancelled"}}
         return {"outcome": {"outcome": "selected", "optionId": choice}}
@@ -180,7 +180,7 @@ class Acp(RpcAdapter):
         self.ask("session/prompt", prompt, self._answered, self._failed)
 
     def _send_nudges(self) -> None:
-        """Send waiting nudges. Call it only if another request is sure to follow, or it would cause one."""
+        """Sends the waiting nudges. Call it only if another model request is sure to follow, or it would cause one."""
         messages = self.overseer.messages()
         if not messages or self.overseer.stop or self.over:
             return
@@ -195,13 +195,13 @@ class Acp(RpcAdapter):
     def _answered(self, answer: Message) -> None:
         self._prompts -= 1
         self._log_turn()
-        self._spoke_last &= not self._turn_refused  # Words after a denied call are not a last reply.
+        self._spoke_last &= not self._turn_refused  # Text after a denied tool call is no final reply.
         self._replying = self._turn_refused = False
         reason = answer.get("stopReason")
         if self._prompts:
             if not self.overseer.stop:
                 return
-            self._cancel()  # a prompt that came too late to join would start another turn
+            self._cancel()  # A prompt that came too late to join this turn would start another.
         self._read_records()
         if not (self._records or self.usage_ends_reply or self.over):
             self._final_usage(answer.get("usage") or {})
@@ -213,7 +213,7 @@ class Acp(RpcAdapter):
             return
         self.over = True
         stop = self.overseer.stop
-        # Some agents answer a cancel with `end_turn`, so that counts only after a last reply with no call.
+        # Some agents report a cancelled turn as `end_turn`. After a stop, the last reply must also have no tool call.
         self.finished = reason == "end_turn" and (not stop or self._spoke_last)
         if reason == "max_turn_requests":
             self.overseer.run_out("turns")
@@ -226,10 +226,10 @@ class Acp(RpcAdapter):
         self.fail(self.diagnose(error), str(error.get("message")))
 
     def _reply_goes_on(self) -> None:
-        """ACP does not mark requests. Whatever comes after the last call's result is a new reply."""
+        """Starts a new reply unless one is open. ACP marks none, so output after the last tool result starts one."""
         if not self._replying:
             self._replying, self._turn_logged, self._text = True, False, ""
-            if self._spoke_last:  # The last reply made calls too malformed for the agent to report.
+            if self._spoke_last:  # The previous reply did call tools, but too badly to be reported.
                 self._send_nudges()
             self._spoke_last = True
 
@@ -259,10 +259,10 @@ class Acp(RpcAdapter):
         if update.get("status") not in ("completed", "failed"):
             self._call(update)
             return
-        # The last update may replace the title and the content, so the call is logged as it stood before.
+        # The final update may replace the tool call's title and content, so the call is logged before it is applied.
         call = self._calls.get(update["toolCallId"]) or self._call(update)
         self._log_call(call)
-        # If the agent always asks first, a failed call that it did not ask about never ran.
+        # If the agent always asks for permission first, a failed tool call that it did not ask about never ran.
         never_ran = update["status"] == "failed" and self.abilities.side_effects == "before"
         if not (call.asked or never_ran):
             self.overseer.ran_unasked(call.event())

@@ -1,4 +1,4 @@
-"""What every adapter has in common. One instance drives one process."""
+"""The base class of the adapters. One instance drives one agent process."""
 
 import json
 import os
@@ -19,35 +19,35 @@ from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
 
 Message = dict[str, Any]
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # raised by odd messages
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # a bad message's errors
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
 @dataclass(frozen=True)
 class Launch:
-    arguments: list[str] = field(default_factory=list)  # after the operator's `command`
+    arguments: list[str] = field(default_factory=list)  # appended to the agent's `command` in the config
     env: dict[str, str] = field(default_factory=dict)
     write: list[Path] = field(default_factory=list)
 
 
 class Adapter:
     abilities: ClassVar[Abilities]
-    ready: ClassVar[Agent | None] = None  # what `init` writes if the program is installed
+    ready: ClassVar[Agent | None] = None  # the config that `init` writes if the program is installed
     install: ClassVar[str] = "install it"
     log_in: ClassVar[str] = "log in to it"
-    usual_variables: ClassVar[str] = ""  # a pattern for the keys and addresses that it reads
+    usual_variables: ClassVar[str] = ""  # matches the environment variables that hold its keys and URLs
     models: ClassVar[dict[str, str]] = {}
-    grace: ClassVar[float] = 3  # seconds to wind up, once it has finished or been told to stop
+    grace: ClassVar[float] = 3  # seconds that the agent has to exit, once finished or told to stop
 
     process: Process
 
     def __init__(self, brief: Brief, overseer: Overseer, *, login_only: bool = False) -> None:
         self.brief, self.overseer = brief, overseer
-        self.login_only = login_only  # only set `login`, and send no prompt
+        self.login_only = login_only  # if true, only find out `self.login`, and send no prompt
         self.login: Status = "unknown"
-        self.over = False  # the protocol has nothing more to say
-        self.finished = False  # the agent ended its work itself, which no later stop undoes
-        self.last_error = ""  # the last line of its stderr
+        self.over = False  # no more messages are expected from the agent
+        self.finished = False  # the agent ended its work itself; a later stop does not undo that
+        self.last_error = ""  # the last line of the agent's stderr
 
     @classmethod
     def command(cls, agent: Agent) -> list[str]:
@@ -83,14 +83,14 @@ class Adapter:
         raise NotImplementedError
 
     def tick(self) -> None:
-        """Called after each read, and several times a second."""
+        """Called after each read of the agent's output, and so at least several times a second."""
 
     def interrupt(self) -> None:
-        """Ask the program to stop. Setting `over` gives up on an answer."""
+        """Asks the agent to stop. An adapter that will not wait for a response sets `over`."""
         self.over = True
 
     def settle(self) -> None:
-        """The process has gone: account for whatever it left unreported."""
+        """Called after the process has ended, to record any reply or spend that is not yet counted."""
 
     def exited(self, status: int) -> None:
         """Called when the program has ended without being asked to."""

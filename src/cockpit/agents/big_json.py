@@ -1,4 +1,4 @@
-"""JSON from another program, read within bounded memory. Decoded, a line of small items grows thirtyfold."""
+"""Reads another program's JSON in bounded memory. Decoded whole, a line of small items would grow thirtyfold."""
 
 import json
 import re
@@ -14,19 +14,19 @@ _LONE_SURROGATE = re.compile(
 )
 _NOT_FINITE = re.compile(rb"\b(?:NaN|(Infinity))(?=\s*[,}\]])")
 _MENDS = 20_000
-_KEPT = 100  # items of a list or an object that is too large
+_KEPT = 100  # how many items are kept of a list or an object that is too large
 _FirstItems = msgspec.defstruct(
     "_FirstItems", [(f"item{number}", msgspec.Raw, msgspec.Raw()) for number in range(_KEPT)], array_like=True
 )
 
 
 def load(data: bytes, parts: int = 200_000) -> Any:
-    """Past `parts`, the largest lists and objects keep only their first items. Texts stay whole."""
+    """Decodes JSON. If it `has_more` than `parts`, large lists and objects lose their later items. No string is cut."""
     return _thinned(mended(data), parts) if has_more(data, parts) else _whole(data)
 
 
 def has_more(data: bytes, parts: int) -> bool:
-    """A part is a string, a comma or an opening bracket. Decoded, each takes about a hundred bytes."""
+    """Whether `data` has over `parts` strings, commas and opening brackets. Each decodes to about 100 bytes."""
     return len(data) > parts and any(islice(_PART.finditer(data), parts, None))
 
 

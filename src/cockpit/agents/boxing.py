@@ -38,7 +38,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     }
     policy = brief.policy.allowing("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
     needed = _needs(adapter, program, arguments)
-    # A path in view keeps its access, and a path that a rule hides, such as the checkout, stays hidden.
+    # A path that the box already shows keeps its access, and one that it hides, such as the checkout, stays hidden.
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
     links = {link: target for link, target in policy.links.items() if link not in mounted}

@@ -15,7 +15,7 @@ RESULT_FILE = "result.json"
 
 
 class Observer:
-    """How a run reports to its fire and hears from it. This base class ignores all and allows all."""
+    """How a run reports to its fire and hears from it. This base class records nothing and allows every edit."""
 
     def log(self, event: Event) -> None:
         """Write an event to the fire's log."""
@@ -24,7 +24,7 @@ class Observer:
         """Called whenever `state` changes, so that a crash loses no recorded spend."""
 
     def refusal(self, path: str) -> str | None:
-        """Returns why the agent may not edit `path`, given from the worktree's root, or None if it may."""
+        """Returns why the agent may not edit `path` (relative to the worktree), or None if it may."""
 
     def nudges(self) -> list[str]:
         """Returns the operator's new messages. It is called, like `halted`, about five times a second."""
@@ -44,13 +44,13 @@ class Brief:
     effort: str | None
     caps: Caps
     box: Box
-    policy: Policy  # starts in the worktree; the adapter adds the agent's program, login and state
-    tmp: Path  # writable in the box, outside the worktree; holds the result and the notes
+    policy: Policy  # its `folder` is the worktree; `boxing` adds the agent's program, login and state
+    tmp: Path  # writable in the box, outside the worktree; holds the result file and the builder's notes
     inputs: Path  # read-only in the box
     redactor: Redactor
 
     def read_result(self) -> bytes | None:
-        """Raises `BadInput` if the agent's result is too large."""
+        """Returns the agent's result file, or None if there is none. Raises `BadInput` if it is too large."""
         return self.box.get(self.tmp, RESULT_FILE, limits.RESULT)
 
     @property
@@ -63,7 +63,7 @@ class Progress:
     spent: Spent = field(default_factory=Spent)
     nudges: int = 0
     signals: dict[str, str] = field(default_factory=dict)
-    model: str | None = None  # the one that really answered
+    model: str | None = None  # the model that really replied, which may not be the one asked for
     window: Window | None = None  # set only on a subscription
     last_words: str = ""
 

@@ -1,4 +1,4 @@
-"""Claude Code, over its stream-json protocol. Hooks gate each tool call and hold each model request."""
+"""Claude Code, over its stream-json protocol. Hooks make each tool call and model request wait for cockpit."""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,14 +24,14 @@ class Claude(ClaudeLaunch):
     def begin(self) -> None:
         self._asked: dict[str, Callable[[Message | None], None]] = {}
         self._serial = 0
-        self._calls: set[str] = set()  # announced, and not yet answered
-        self._text: list[str] | None = None  # of the reply that is streaming, until its Turn is logged
+        self._calls: set[str] = set()  # the ids of the tool calls that have no result yet
+        self._text: list[str] | None = None  # the text of the streaming reply, until its Turn is logged
         self._reply_id = self._error = ""
         self._resets: float | None = None
         self._streamed = self._counted = Usage()
         self._output = 0
         self._has_call = False  # whether the latest reply made a tool call
-        self._hooked = False  # whether a hook was called, which its accepting them does not ensure
+        self._hooked = False  # whether a hook has fired; Claude Code may accept hooks and never call them
         hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
         hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
         self._ask({"subtype": "initialize", "hooks": hooks}, self._initialized)
@@ -119,7 +119,7 @@ class Claude(ClaudeLaunch):
                 self._answer(asked, {"hookSpecificOutput": verdict})
             case {"callback_id": "PostToolBatch"}:
                 self._ask({"subtype": "get_usage"}, partial(self._release, asked))
-            case {"subtype": "can_use_tool", "input": arguments} if self._hooked:  # The hook allowed it.
+            case {"subtype": "can_use_tool", "input": arguments} if self._hooked:  # PreToolUse allowed it.
                 self._answer(asked, {"behavior": "allow", "updatedInput": arguments})
             case {"subtype": "can_use_tool"}:
                 self.fail("setup", _NO_HOOKS)
@@ -129,7 +129,7 @@ class Claude(ClaudeLaunch):
         return True
 
     def _release(self, asked: str, usage: Message | None) -> None:
-        """Answer the hook that holds the next model request: let that request go, or stop the agent."""
+        """Responds to the hook that delays the next model request: lets the request go, or stops the agent."""
         self._usage(usage)
         self._count(self._streamed)
         if not self.overseer.admit_request():
@@ -148,19 +148,19 @@ class Claude(ClaudeLaunch):
                 self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
                 self._output = output
                 reason = (event.get("delta") or {}).get("stop_reason")
-                if reason == "max_tokens" and not self._has_call:  # The agent will ask for the rest.
+                if reason == "max_tokens" and not self._has_call:  # The agent will request the rest.
                     self._unheld_request()
             case {"type": "message_stop"}:
                 self._log_turn()
-                self._ask({"subtype": "get_usage"}, self._usage)  # Counted now, as a tool may run long.
+                self._ask({"subtype": "get_usage"}, self._usage)  # Ask now, as a tool may run long.
 
     def _unheld_request(self) -> None:
-        """No hook holds the retry of an empty reply, the rest of a cut-off one, or a compaction."""
+        """Checks the budget for a request that no hook delays: a compaction, or one after an empty or cut-off reply."""
         self._log_turn()
         self.overseer.request_is_leaving(meter.since(self._streamed, self._counted))
 
     def _start(self, reply: Message) -> None:
-        self._unheld_request()  # This catches a request that was not announced.
+        self._unheld_request()  # Claude Code may have sent this request without a status message.
         self._has_call = False
         self._reply_id, self._text, used = reply["id"], [], reply["usage"]
         self._output = used.get("output_tokens") or 0
@@ -225,7 +225,7 @@ class Claude(ClaudeLaunch):
         self._count(total)
 
     def _count(self, total: Usage) -> None:
-        """Count what `total` adds. Claude Code's own totals are given first, then those from the stream."""
+        """Counts the part of `total` that is not yet counted. Pass Claude Code's own totals before the stream's."""
         if usage := meter.since(total, self._counted):
             self.overseer.see(usage)
             self._counted = meter.plus(self._counted, usage)

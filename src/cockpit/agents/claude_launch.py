@@ -9,7 +9,7 @@ from cockpit.agents.adapter import Adapter, Launch
 from cockpit.agents.home import Home, picked, read_json
 from cockpit.config.schema import Agent
 
-# No sub-agents and no web tools: both spend tokens in requests that the hooks do not hold.
+# The tools that it gets. Sub-agents and web tools are left out: cockpit's hooks cannot stop their model requests.
 KINDS = {
     "Bash": "execute",
     "Read": "read",
@@ -85,7 +85,7 @@ class ClaudeLaunch(Adapter):
         own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
         own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
         keychain: list[Path] = []
-        if sys.platform == "darwin":  # the login's name in the keychain derives from the usual folder
+        if sys.platform == "darwin":  # The keychain entry is named after the operator's config folder.
             usual = login.parent == Path.home() / ".claude"
             own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "" if usual else str(login.parent)
             if self.on_subscription(brief.agent):

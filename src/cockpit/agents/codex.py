@@ -20,14 +20,14 @@ _SETTINGS = {
     "agents": {"enabled": False},
     "skills": {"include_instructions": False},
     "features": {
-        "instant_interrupt": False,  # else a nudge discards a paid reply, whose usage is never reported
+        "instant_interrupt": False,  # if on, a nudge discards a paid reply without reporting its usage
         "unbounded_connection_retries": False,
-        "shell_snapshot": False,  # it would bring the key back into commands
+        "shell_snapshot": False,  # if on, shell commands would get the API key
         "plugins": False,
         "apps": False,
     },
 }
-# Of the operator's own settings, only those that say which model to reach, and how.
+# The operator's own settings that a run keeps: only those that say which model to reach, and how.
 _KEPT = (
     *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
     *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
@@ -98,7 +98,7 @@ class Codex(RpcAdapter):
             settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
         settings |= _SETTINGS
         settings["shell_environment_policy"] = {"exclude": self.secret_names()}
-        # Left to itself it trusts the repository, and starts the MCP servers that the repository names.
+        # By default Codex trusts the repository, and starts the MCP servers that the repository names.
         settings["projects"] = {str(worktree): {"trust_level": "untrusted"}}
         home.write("config.toml", tomli_w.dumps(settings))
         return Launch([] if "app-server" in agent.command else ["app-server"], {"CODEX_HOME": str(home.path)})
@@ -108,13 +108,13 @@ class Codex(RpcAdapter):
         self._thread = self._turn = ""
         self._calls: dict[str, ToolCall] = {}
         self._gated: set[str] = set()
-        self._replied = self._acted = False  # in the request that is not yet accounted for
+        self._replied = self._acted = False  # whether a reply, and a tool call, came since the last usage
         self._counted = Usage()
         self.ask("initialize", {"clientInfo": {"name": "cockpit", "version": "1"}}, self._initialized)
 
     def tick(self) -> None:
         super().tick()
-        if self._acted:  # A message sent during the agent's last reply would cause another request.
+        if self._acted:  # A nudge during a reply with no tool call would cause an extra model request.
             self._steer()
 
     def interrupt(self) -> None:
@@ -159,7 +159,7 @@ class Codex(RpcAdapter):
         self._gated.add(key)
         reason = self.overseer.permit(self._calls.get(key, unannounced))
         if reason and not self.overseer.stop:
-            self._steer(f"That call was denied: {reason}")  # A refusal cannot carry its reason.
+            self._steer(f"That call was denied: {reason}")  # Codex's refusal has no field for a reason.
         return {"decision": "cancel" if self.overseer.stop else "decline" if reason else "accept"}
 
     def _steer(self, *more: str) -> None:
@@ -201,7 +201,7 @@ class Codex(RpcAdapter):
     def _reply(self, text: str = "") -> None:
         if not self._replied:
             self._replied = True
-            self.overseer.admit_request()  # A reply that calls an unknown tool is not the last.
+            self.overseer.admit_request()  # Another request may follow, as after a call of an unknown tool.
             self.overseer.see(Turn(text=text))
         self.overseer.said(text)
 

@@ -13,7 +13,7 @@ from cockpit.agents.overseer import POLL
 from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
 
-LINGER = 10.0  # seconds of silence after a result, at which the program counts as finished
+LINGER = 10.0  # a program that has written its result counts as finished after this many silent seconds
 _FLAWS_NOTED = 20
 _MAYBE_EVENT = re.compile(rb'^[ \t]*\{.*"(?:turn|tool_call|tool_result|usage)".*', re.MULTILINE)
 
@@ -73,7 +73,7 @@ class Command(Adapter):
             if (result := self._read_result()) != self._result:
                 self._result, self._busy_at = result, now
         stop = self.overseer.stop
-        # A program that has written its result has finished, even if its time runs out while it lingers.
+        # A program that has written its result and not exited counts as finished, even if its time then runs out.
         patience = LINGER if not stop else 1 if stop.budget == "seconds" else float("inf")
         if self._result and now - self._busy_at >= patience:
             self.finished = self.over = _is_json(self._result)

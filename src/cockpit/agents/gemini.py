@@ -75,14 +75,14 @@ class Gemini(Acp):
         settings = {
             **picked(read_json(theirs / "settings.json"), "privacy"),
             **_SETTINGS,
-            # Its own loop detector ends a run as if it were out of turns, and with no nudge.
+            # Gemini's own loop detector would end a run as if it were out of turns, and without a nudge first.
             "model": {"maxSessionTurns": brief.caps.turns, "disableLoopDetection": True},
             "security": {
                 "auth": {"selectedType": self._auth(brief.agent)},
                 "environmentVariableRedaction": {
                     "enabled": True,
                     "blocked": self.secret_names(),
-                    # It would take git's GIT_CONFIG_KEY_0 for a secret.
+                    # Without this list, Gemini would take git's GIT_CONFIG_KEY_0 for a secret.
                     "allowed": sorted(brief.policy.env.keys() - set(self.secret_names())),
                 },
             },
@@ -96,7 +96,7 @@ class Gemini(Acp):
         return Launch(arguments, env)
 
     def recorded(self) -> list[Usage]:
-        """The protocol gives a request's size with its cache reads; the transcript tells them apart."""
+        """Reads the usage from Gemini's transcript, since ACP does not tell cached input tokens from new ones."""
         for name in self.brief.box.find(self._home.path, ".gemini/tmp/*/chats/*.jsonl"):
             with self.brief.box.open(self._home.path, name) as file:
                 if file is None:
@@ -108,7 +108,7 @@ class Gemini(Acp):
                 with suppress(ValueError, RecursionError):
                     reply = msgspec.json.decode(line, type=_Reply)
                     self._replies.setdefault(reply.id, reply.usage())
-        # Requests that the transcript lacks are counted by their size, so that none is free.
+        # A request that the transcript lacks is counted by the context size that ACP reported, so that none is free.
         unrecorded = self.context_sizes[len(self._replies) : None if self.over else -1]
         return [*self._replies.values(), *(Usage(input_tokens=size) for size in unrecorded)]
 

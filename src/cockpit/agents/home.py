@@ -1,7 +1,7 @@
-"""A state folder of the run's own, which shares only the login with the operator's.
+"""A private state folder for one agent run. Only the login is shared with the operator's own state folder.
 
-The agent can refresh its token there by any means, rename included. Settings, hooks and transcripts that it
-writes go when the run ends, and the operator's are never in view.
+The agent can refresh its token there by any means, even by renaming a file. The settings, hooks and transcripts
+that it writes are deleted when the run ends, and it never sees the operator's.
 """
 
 import json
@@ -23,8 +23,8 @@ class Home:
     def __init__(self, box: Box, path: Path, redactor: Redactor) -> None:
         self._box, self.path, self._redactor = box, path, redactor
         self.read_only: list[Path] = []
-        self.hidden: list[Path] = []  # the operator's own state, which may be outside the home folder
-        self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file, and what both last held
+        self.hidden: list[Path] = []  # the folders of the operator's own logins, wherever they are
+        self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file; its content at last sync
 
     def write(self, name: str, text: str, *, read_only: bool = True) -> Path:
         self._box.put(self.path / name, text.encode(), mode=0o600)
@@ -40,9 +40,9 @@ class Home:
             self.learn(_object(data))
 
     def sync(self) -> None:
-        """Copy a refreshed token to or from the operator's file, since a refresh voids the earlier token."""
+        """Copies a refreshed token to or from the operator's login file, since a refresh voids the earlier token."""
         for name, (original, agreed) in self._logins.items():
-            with suppress(OSError, BadInput):  # The next call tries again.
+            with suppress(OSError, BadInput):  # The next sync tries again.
                 theirs, ours = _read(original), self._box.get(self.path, name, limits.INPUT_FILE)
                 if theirs != agreed and _object(theirs):
                     self._box.put(self.path / name, theirs, mode=0o600)
@@ -60,7 +60,7 @@ class Home:
         if isinstance(value, dict):
             for key, item in value.items():
                 self.learn(item, f"{key}_token" if key in ("access", "refresh") else key)
-        elif isinstance(value, str) and not name.startswith("env_"):  # `env_key` names a variable.
+        elif isinstance(value, str) and not name.startswith("env_"):  # `env_key` only names a variable.
             self._redactor.learn({name: value})
 
 
@@ -76,7 +76,6 @@ def private_home(box: Box, parent: Path, redactor: Redactor) -> Iterator[Home]:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Read one of the operator's files. Returns an empty dict if it is missing or holds no JSON object."""
     return _object(_read(path))
 
 
@@ -100,7 +99,7 @@ def _object(data: bytes) -> dict[str, Any]:
 
 
 def _is_refresh(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    """Returns False for a logout, a half-written file, or a file with an entry for another account."""
+    """Whether `new` looks like a token refresh, and not a logout, a half-written file or another account's login."""
     added = [new[name] for name in new.keys() - old.keys()]
     return bool(new) and old.keys() <= new.keys() and not any(isinstance(item, dict) for item in added)
 

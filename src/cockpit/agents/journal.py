@@ -1,4 +1,4 @@
-"""What a run writes to the fire's log: redacted, cut to size, and bounded under a flood."""
+"""Writes a run's events and output to the fire's log, redacted and cut to size. Output past a limit is dropped."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -12,7 +12,7 @@ from cockpit.model.redaction import Redactor
 from cockpit.model.text import trim
 
 _LONGEST = 32_000  # characters of any one text
-_ITEMS = 10_000  # of all the lists and objects in one event
+_ITEMS = 10_000  # items kept in one event, over all its lists and objects
 _OUTPUT_LINES = 50_000
 _OUTPUT_SIZE = 16 * limits.MB
 E = TypeVar("E", bound=Event)
@@ -25,11 +25,10 @@ class Journal:
         self._flooded = False
 
     def clean(self, text: str) -> str:
-        # Cutting first could leave half a key, which nothing would recognise.
+        # Redact first: cutting could leave half a secret, which the redactor would not recognise.
         return trim(self._redactor.text(text), _LONGEST)
 
     def event(self, event: E) -> E:
-        """Returns the event as it was logged."""
         self._room = _ITEMS
         fields = {name: self._cleaned(value) for name, value in msgspec.structs.asdict(event).items()}
         event = msgspec.structs.replace(event, **fields)

@@ -1,4 +1,4 @@
-"""Adds up a run's tokens and cost, pricing what the agent does not."""
+"""Adds up a run's tokens and cost, and estimates the cost where the agent reports none."""
 
 import warnings
 
@@ -8,7 +8,7 @@ from cockpit.model.events import Usage
 from cockpit.model.spend import Spent
 
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
-ABSURD = 10**12  # keeps a sum within what the ledger can store
+ABSURD = 10**12  # the cap on any reported number, so that sums fit in the ledger
 
 
 class Meter:
@@ -18,7 +18,6 @@ class Meter:
         self._priced = self._unpriced = 0  # tokens
 
     def add(self, usage: Usage, model: str | None) -> Usage:
-        """Returns the usage as it was counted."""
         usage = replace(usage, **{name: min(max(getattr(usage, name), 0), ABSURD) for name in COUNTS})
         spent, tokens = self._spent, counted(usage)
         cost = min(usage.cost, ABSURD) if usage.cost and usage.cost > 0 else None
@@ -40,14 +39,13 @@ class Meter:
         if not self._cost:
             self._spent.cost = None
             return
-        # Requests with no price are taken to cost what the others did, token for token.
+        # Requests with no price are assumed to cost as much per token as the others did.
         guess = self._cost * self._unpriced / self._priced if self._priced else 0
         self._spent.cost = round(self._cost + guess, 10)
         self._spent.estimated |= bool(guess)
 
 
 def counted(usage: Usage) -> int:
-    """The tokens that a budget counts."""
     return usage.input_tokens + usage.output_tokens + usage.cache_write_tokens
 
 
@@ -70,7 +68,7 @@ def price(usage: Usage, model: str | None) -> float | None:
 
 
 def load_prices(model: str | None) -> None:
-    """Call before the prompt: loading takes long enough for a fast agent to send several requests."""
+    """Loads the price data. Call it before the prompt, or a fast agent could send several requests meanwhile."""
     price(Usage(input_tokens=1), model or "unknown")
 
 

@@ -24,7 +24,7 @@ _SETTINGS = {
     "formatter": False,
     "agent": {"title": {"disable": True}},
 }
-# opencode asks about nothing unless told to. The box decides which folders can be reached.
+# By default opencode never asks for permission. These need none, since the box limits which folders it can reach.
 _ALLOWED = ("read", "glob", "grep", "list", "todowrite", "external_directory", "doom_loop")
 _DENIED = ("task", "question", "skill")
 _PERMISSIONS = {"*": "ask", **dict.fromkeys(_ALLOWED, "allow"), **dict.fromkeys(_DENIED, "deny")}
@@ -75,7 +75,7 @@ class Opencode(Acp):
         home.learn(settings)
         home.write("config/opencode/opencode.json", json.dumps(settings | _SETTINGS))
         home.write("config/opencode/.gitignore", "")
-        home.read_only.append(home.path / "config/opencode")  # Or it installs its plugin kit there each run.
+        home.read_only.append(home.path / "config/opencode")  # Else each run installs plugin code there.
         env = {
             "XDG_DATA_HOME": str(home.path),
             "XDG_CONFIG_HOME": str(home.path / "config"),
@@ -88,7 +88,7 @@ class Opencode(Acp):
         return Launch([] if "acp" in agent.command else ["acp"], env)
 
     def asked(self, method: str, params: Message) -> Message | None:
-        # opencode has written the file itself, and asks although the client never offered to.
+        # opencode asks cockpit to write a file that it has already written, though cockpit never offered to.
         return {} if method == "fs/write_text_file" else super().asked(method, params)
 
     def settle(self) -> None:
@@ -97,7 +97,7 @@ class Opencode(Acp):
             self.overseer.charge_unreported_reply()
 
     def recorded(self) -> list[Usage]:
-        """The protocol gives a cost only at the end, and no status for a failure; its database has both."""
+        """Reads each request's usage and error from opencode's database. ACP gives a late cost and no HTTP status."""
         path = self._home.path / _DATABASE
         # SQLite needs the live file, so this one read goes around the box. A link or a pipe is not opened.
         if path.is_symlink() or not path.is_file():
@@ -107,7 +107,7 @@ class Opencode(Acp):
             closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
         ):
             database.execute("PRAGMA trusted_schema = OFF")
-            database.set_progress_handler(lambda: True, 10_000_000)  # It ends a query that the agent rigged.
+            database.set_progress_handler(lambda: True, 10_000_000)  # Aborts a query rigged to run long.
             for (data,) in database.execute(_REPLIES, [self._rows]).fetchall():
                 self._rows += 1
                 self._note(msgspec.json.decode(data, type=_Reply))
@@ -153,7 +153,7 @@ class _Reply(msgspec.Struct):
 def _jsonc(path: Path) -> Message:
     with suppress(OSError, ValueError):
         text = path.read_text("utf-8")
-        for _ in range(2):  # a comment may stand between a last comma and its bracket
+        for _ in range(2):  # Twice, since a comment may stand between a trailing comma and its bracket.
             text = _COMMENT_OR_LAST_COMMA.sub(lambda found: found[1] or "", text)
         return msgspec.json.decode(text, type=Message)
     return {}

@@ -1,4 +1,4 @@
-"""Budgets, thrash, nudges and refusals for one run. It knows no vendor: adapters ask, and it decides."""
+"""Decides on budgets, thrash, nudges and denied tool calls for one run, in the same way for every adapter."""
 
 import copy
 import os
@@ -18,7 +18,7 @@ from cockpit.rules import budget, thrash
 
 POLL = 0.2
 _NUDGES_BEFORE_STOP = 2
-_REPORT_EVERY = 2  # seconds, for changes other than spend
+_REPORT_EVERY = 2  # seconds between progress reports, unless there is new spend or a nudge
 
 
 class Overseer:
@@ -54,7 +54,7 @@ class Overseer:
         if not self.stop:
             self._watch(event)
         elif self.stop.budget:
-            # Where usage follows a reply, wait for it: a request that was paid for must be counted.
+            # A reply past the budget gets the agent killed. If it reports usage, wait for that, so the cost is counted.
             replies = self._replies - bool(self._requests)
             self.must_kill |= max(replies, self._requests) > self._turns_at_stop
 
@@ -63,7 +63,7 @@ class Overseer:
             self.progress.last_words = trim(self.journal.clean(text).strip())
 
     def permit(self, call: ToolCall) -> str | None:
-        """Ask before a call runs. Returns the reason if it may not."""
+        """Call this before a tool call runs. Returns why it is denied, or None if it may run."""
         reason = self._refusal(call)
         if not reason and self._is_side_effect(call):
             if self.spent.side_effects >= self.brief.caps.side_effects:
@@ -84,14 +84,14 @@ class Overseer:
             self.run_out("side_effects")
 
     def admit_request(self) -> bool:
-        """Ask before a model request."""
+        """Returns whether the agent may send another model request. Stops the run if no budget is left for one."""
         self._poll()
         if name := budget.no_room(self.spent, self.brief.caps):
             self.run_out(name)
         return not self.stop
 
     def request_is_leaving(self, uncounted: Usage | None) -> None:
-        """Have the agent killed if a request that cannot be held does not fit. `uncounted` is only estimated."""
+        """Sets `must_kill` if a request that cannot be delayed is over budget. `uncounted` is not yet in `spent`."""
         spent = self.spent
         if uncounted:
             tokens = counted(uncounted)
@@ -103,7 +103,7 @@ class Overseer:
         self.must_kill |= bool(self.stop and self.stop.budget)
 
     def charge_unreported_reply(self) -> None:
-        """Some agents report a request only after its tool calls, and so never if stopped during those."""
+        """Charges an unreported last request like the one before. Some agents report only after its tool calls end."""
         if self._last_usage and self._replies > self._requests:
             self.journal.note("run", "the last request was not reported; it counts as much as the one before")
             self.spent.estimated = True
@@ -118,7 +118,7 @@ class Overseer:
             self.stop, self._turns_at_stop = budget.stop(name, self.spent, self.brief.caps), self.spent.turns
 
     def final_stop(self) -> Stop | None:
-        """Returns the stop with the final spend in its reason, which can be more than when the budget ran out."""
+        """Returns the run's stop. A budget stop quotes the final spend, which may have grown since the stop."""
         if self.stop and self.stop.budget and self.stop.budget != "seconds":
             return budget.stop(self.stop.budget, self.spent, self.brief.caps)
         return self.stop

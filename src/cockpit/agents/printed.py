@@ -1,4 +1,4 @@
-"""Events as programs really print them: with nulls, floats, quoted numbers, and of any size."""
+"""Reads the events that a `command` agent prints, tolerating nulls, floats, quoted numbers and any size."""
 
 import json
 import math
@@ -13,19 +13,19 @@ from cockpit.agents import big_json
 from cockpit.agents.meter import ABSURD, COUNTS
 from cockpit.model.events import AgentEvent
 
-_SMALL = 1 << 16  # bytes that are harmless however they nest
-_PARTS = 20_000  # of one call's arguments
+_SMALL = 1 << 16  # a line of up to this many bytes is safe to decode whole
+_PARTS = 20_000  # the most JSON strings, commas and brackets in a tool call's arguments before they are cut
 _TYPE = re.compile(rb'"type"\s*:\s*"(turn|tool_call|tool_result|usage)"')
 _ALWAYS_KEPT = ("command", "cmd", "path", "file_path", "filePath", "notebook_path")
 
 
 class Decoded(NamedTuple):
     event: AgentEvent | None
-    flaw: str = ""  # what could not be read, of a line that was meant as an event
+    flaw: str = ""  # what could not be read, if the line was meant as an event
 
 
 def decode(line: bytes) -> Decoded:
-    """A null is an absent field, and a field that cannot be read is left out of the event."""
+    """Returns the event on the line, if any. A field that is null or cannot be read is left out of the event."""
     if len(line) <= _SMALL:
         try:
             return Decoded(_STRICT.decode(line))
@@ -94,7 +94,7 @@ def _arguments(data: bytes) -> dict[str, Any]:
         data = inner  # The OpenAI API gives the arguments as JSON inside a string.
     if big_json.has_more(data, _PARTS):
         kept = _split(data, _ARGUMENTS) or {}
-        # The checksum keeps two such calls from looking like one that is repeated.
+        # Without the checksum, two different tool calls that were cut could look like a repeat, and so like thrash.
         mark = f"[… {len(data):,} bytes of arguments cut, checksum {zlib.crc32(data):08x} …]"
         return {**{name: _text(value) for name, value in kept.items()}, "cut": mark}
     value = big_json.load(data)
@@ -108,7 +108,7 @@ _ARGUMENTS = _splitter(*_ALWAYS_KEPT)
 _READERS: dict[str, Callable[[bytes], Any]] = {
     **dict.fromkeys((*COUNTS, "text_chars", "exit_code"), _whole),
     "cost": _number,
-    "at": lambda data: _number(data) if data[:1].isdigit() else 0,  # a date in words is no flaw
+    "at": lambda data: _number(data) if data[:1].isdigit() else 0,  # a time given as text is ignored
     "id": _id,
     "error": _flag,
     "args": _arguments,

@@ -1,4 +1,4 @@
-"""The agents that cockpit knows, and what can be said of one without running a task."""
+"""Finds the adapter, the abilities and the model names of an agent, without running it."""
 
 import shutil
 from importlib import import_module
@@ -11,8 +11,8 @@ from cockpit.config.schema import Agent, AgentKind
 if TYPE_CHECKING:
     from cockpit.agents.adapter import Adapter
 
-_ACP_PROGRAMS = ("gemini", "opencode")  # those whose quirks are known
-# Each names a module, its class and its program. `detect` tries them in this order.
+_ACP_PROGRAMS = ("gemini", "opencode")  # the ACP agents that have an adapter of their own
+# Each is the name of a module here, of its class (capitalised) and of its program. `detect` tries them in this order.
 ADAPTERS: tuple[str, ...] = (*get_args(AgentKind), *_ACP_PROGRAMS)
 
 

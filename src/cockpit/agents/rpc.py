@@ -7,7 +7,7 @@ from contextlib import suppress
 from cockpit.agents.adapter import MALFORMED, Adapter, Message
 
 Handler = Callable[[Message], None]
-_LONGEST_HOLD = 30  # seconds; an allowed call may be a server that never ends
+_LONGEST_HOLD = 30  # the most seconds that `must_wait` delays a response, since a tool call may never end
 
 
 class RpcAdapter(Adapter):
@@ -58,7 +58,7 @@ class RpcAdapter(Adapter):
         return answer is not None
 
     def must_wait(self, method: str, params: Message) -> bool:
-        """Whether the answer would end the run while calls that were allowed are still running."""
+        """Whether to delay the response, because it would end the run while permitted tool calls are still running."""
         raise NotImplementedError
 
     def notified(self, method: str, params: Message) -> bool:
@@ -66,11 +66,11 @@ class RpcAdapter(Adapter):
         raise NotImplementedError
 
     def asked(self, method: str, params: Message) -> Message | None:
-        """Returns the answer to a request, or None if its method is unknown."""
+        """Returns the response to a request from the agent, or None if its method is unknown."""
         raise NotImplementedError
 
     def refused(self, error: Message) -> None:
-        """A request failed, and the run cannot go on without it."""
+        """Ends the run, because the agent returned an error for a request that the run needs."""
         self.fail("setup", f"the agent did not start: {error.get('message')}")
         self.over = True
 

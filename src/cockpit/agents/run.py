@@ -12,7 +12,7 @@ from cockpit.box.output import LineBuffer
 
 
 def run(brief: Brief, observer: Observer) -> Ending:
-    """Raises `Unavailable` only if the box cannot be made."""
+    """Runs the agent to its end. Raises `Unavailable` if the box cannot be made; other failures become a stop."""
     overseer = Overseer(brief, observer)
     adapter = registry.adapter(brief.agent)(brief, overseer)
     brief.box.remove(brief.tmp, RESULT_FILE)  # An earlier run's result must not pass for this one's.
@@ -52,7 +52,7 @@ def _follow(adapter: Adapter, home: Home) -> None:
         for stream, data in arrived:
             if (lines := buffers[stream].add(data)) is not None:
                 (adapter.read if stream == "out" else adapter.read_errors)(lines)
-        if not overseer.must_kill:  # Otherwise it is killed first, and its spend is recorded afterwards.
+        if not overseer.must_kill:  # The kill must not wait; the spend is recorded after it.
             overseer.tick()
             adapter.tick()
 

@@ -11,7 +11,7 @@ _READERS = {
     *("stat", "du", "df", "diff", "cmp", "nl", "cut", "basename", "dirname", "realpath", "true", "sleep"),
 }
 _GIT_READERS = {"status", "diff", "log", "show", "blame", "grep", "ls-files", "ls-tree", "rev-parse"}
-# The options with which a reader writes a file or runs a program.
+# The options that make one of the programs above write a file or run another program.
 _ACTING = re.compile(r"-exec|-ok|-delete|-fprint|-fls|--pre\b|--output|--open-files|-O|--hostname-bin")
 _PRINTS_LINES = re.compile(r"[\d,$]+p")
 

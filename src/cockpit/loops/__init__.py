@@ -1,4 +1,4 @@
-"""The standing roles. Each is a module with `has_work(ws, name)` and `run(fire)`, named in `CADENCES`."""
+"""The loops. Each is a module with `has_work(ws, name)` and `run(fire)`, and is named in `CADENCES`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
@@ -19,5 +19,5 @@ class Loop(Protocol):
 
 
 def find(name: str) -> Loop:
-    """A workspace's own loop works as the analyst does, with its own prompt."""
+    """Returns the loop's module. A custom loop from the config uses the analyst's module, with its own prompt."""
     return cast(Loop, import_module(f"cockpit.loops.{name if name in CADENCES else 'analyst'}"))

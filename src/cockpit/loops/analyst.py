@@ -1,4 +1,4 @@
-"""The analyst reads the product and cockpit's own history, and proposes. Its checkout is read-only."""
+"""The analyst reads the product and cockpit's own history, and makes proposals. Its checkout is read-only."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ from cockpit.workspace.worktrees import worktree
 
 __all__ = ["has_work", "run"]
 
-HISTORY = 200  # fires
+HISTORY = 200  # how many of the latest runs are searched for failures
 FAILURES = 25
 
 
@@ -36,7 +36,7 @@ def run(fire: RunningFire) -> Outcome:
         prompt = prompting.compose(fire, tree, "analyst", sections)
         looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
     report = looks.report(fire, looked, tip)
-    if after_stall and all(directive.read for directive in fire.directives):  # Else it is tried again.
+    if after_stall and all(directive.read for directive in fire.directives):  # Unread: the look repeats.
         stalls.mark_explained(ws)
     if isinstance(report, Outcome):
         return report
@@ -45,7 +45,6 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _failures(ws: Workspace) -> str:
-    """Returns the recent failures, grouped so that one which keeps recurring stands out."""
     fires = [fire for fire in ws.ledger.fires.runs(last=HISTORY) if fire.stop]
     kinds = Counter((fire.stop, fingerprint(fire.reason)) for fire in fires)
     latest = {(fire.stop, fingerprint(fire.reason)): fire for fire in fires}

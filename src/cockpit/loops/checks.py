@@ -1,4 +1,4 @@
-"""The daily checks: pass, fail or unknown for each one on the roster. No model is called."""
+"""The daily job that reports pass, fail or unknown for each check in `hub.roster` (default: all). It calls no model."""
 
 from collections import Counter
 from contextlib import closing, suppress
@@ -42,7 +42,7 @@ def _run_roster(fire: RunningFire, tip: str) -> list[Result]:
     if not names:
         return []
     try:
-        # Unless they were asked for, checks that have judged this commit are not run again.
+        # Earlier results for this commit are reused, unless the operator asked for this fire or set `hub.roster`.
         ran = baselines.of(ws, tip, fire, afresh=fire.requested or bool(declared)).checks
     except Unavailable as error:
         return roster.call(names, {}, str(error))
@@ -52,7 +52,7 @@ def _run_roster(fire: RunningFire, tip: str) -> list[Result]:
 def _dangling_rules(ws: Workspace, tip: str) -> list[str]:
     doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
     known = set(ws.config.checks)
-    for member in membership.members(ws):  # A hub's rules may cite its projects' checks.
+    for member in membership.members(ws):  # A hub's rule documents may cite its projects' checks.
         with suppress(Refused, OSError), closing(membership.open_at(member.path, ws.clock)) as project:
             known |= set(project.config.checks)
     paths = [path for path in ws.git.entries(tip) if matches(doctrine, path) and path.isprintable()]

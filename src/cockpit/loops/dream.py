@@ -22,10 +22,8 @@ LESSONS = 60
 
 
 class Dreamt(Struct):
-    """What the last dream has dealt with."""
-
-    texts: list[str] = []  # hashes of the memory as it found it and as it left it
-    lesson: int = 0  # the number of the newest lesson that it was given
+    texts: list[str] = []  # hashes of the memory file before and after the last dream
+    lesson: int = 0  # the number of the newest lesson that a dream has been given
 
 
 _DREAMT = Fact("dreamt", Dreamt)

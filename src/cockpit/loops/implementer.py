@@ -31,7 +31,7 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _observe(fire: RunningFire, tip: str) -> Unavailable | None:
-    """Record the baseline, and a row of the matrix if one is due. Returns what kept it from measuring."""
+    """Records the baseline, and a row of the state matrix if one is due. Returns the error if it could not measure."""
     ws = fire.ws
     working = bool(Queue(ws).due(fire.loop))
     why = matrix.row_due(ws, tip, has_work=working)

@@ -1,4 +1,4 @@
-"""The reviewer has a candidate falsified, or lands one whose gate is open. It starts no work."""
+"""The reviewer runs an evaluator on a candidate, or lands one whose gate is open. It never plans or builds."""
 
 from msgspec.structs import replace
 
@@ -59,7 +59,6 @@ def _land(fire: RunningFire, task: Task) -> Outcome:
 
 
 def _ship_or_revert(fire: RunningFire, task: Task) -> Outcome:
-    """A landed task ships if `after_ship` passes, and is reverted if not."""
     ws = fire.ws
     if unconfirmed := choosing.strategy(ws).confirm(task):
         return unconfirmed

@@ -1,4 +1,4 @@
-"""The weekly sweep files the drop, refreshes the export, and proposes a verdict on each finding and aged follow-up."""
+"""The weekly sweep empties the drop, refreshes the export, and proposes what to do with findings and old follow-ups."""
 
 from cockpit.hub import drop, export, membership
 from cockpit.loops.support import jobs, prompting
@@ -17,14 +17,14 @@ from cockpit.workspace.worktrees import worktree
 
 AGED = 14 * DAY
 ASKED_AGAIN = 28 * DAY
-SHOWN = 2000  # characters of each item in the prompt; all of a finding is in a file
-NOTE = 600  # characters
+SHOWN = 2000  # characters of each item in the prompt; its whole text is in an input file
+NOTE = 600  # the most characters of a note proposed for a project or the memory
 
 Item = drop.Finding | Task
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """What the operator has approved reaches the projects at once, not next Sunday."""
+    """Whether the export is out of date or a sweep was put off. Neither waits for the weekly sweep."""
     return export.behind(ws) or jobs.has_work(ws, name)
 
 
@@ -55,7 +55,7 @@ def _is_weekly(fire: RunningFire) -> bool:
 
 
 def _drop_line(ws: Workspace, intake: drop.Intake) -> str:
-    """A project's own drop is out of use once it has a hub, so "clear" would be said of the wrong folder."""
+    """Says what was in the drop. A project with a hub uses the hub's drop, so its own is not reported as "clear"."""
     if membership.hub_path(ws) is None:
         return str(intake)
     return "the hub's sweep files the drop" if intake == drop.Intake() else f"in its own folder: {intake}"
@@ -117,7 +117,7 @@ def _sections(ws: Workspace, items: dict[str, Item]) -> dict[str, str]:
 
 
 def _propose(fire: RunningFire, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
-    """All rows go in at once, so that nobody is shown half a table. Only then does an item count as filed."""
+    """Proposes all valid rulings at once, so nobody sees half a table, then marks their items. Returns how many."""
     ws, rows = fire.ws, {}
     for id, item in items.items():
         proposal = _proposal(item, rulings[id]) if id in rulings else None

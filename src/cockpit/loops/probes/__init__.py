@@ -1,6 +1,6 @@
-"""The questions with which every fire begins. They run side by side, and none can fail the fire.
+"""The probes: quick status checks with which every fire begins. They run in parallel, and none can fail the fire.
 
-A command under [probes] comes first, then GitHub's answer from `forge/probes.py`, then `built_in.py`.
+A probe uses its command under [probes] if it has one, else `forge/probes.py` (GitHub), else `built_in.py`.
 """
 
 from cockpit.loops.probes import built_in, commands

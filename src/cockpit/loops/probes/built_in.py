@@ -12,7 +12,7 @@ HOUR = 3600
 
 
 def trunk_sync(ws: Workspace) -> Probe:
-    """Whether the trunk is behind what was last fetched. This never calls the remote."""
+    """Fails if the trunk is behind its upstream as last fetched. It never contacts the remote."""
     counts = ws.git.maybe("rev-list", "--left-right", "--count", f"{ws.trunk}...{ws.trunk}@{{upstream}}")
     if counts is None:
         return Probe("trunk_sync", "not set up", f"{ws.trunk} has no upstream")
@@ -21,7 +21,6 @@ def trunk_sync(ws: Workspace) -> Probe:
 
 
 def matrix(ws: Workspace) -> Probe:
-    """Whether the last row of the matrix describes the trunk as it is."""
     last = ws.ledger.matrix.last()
     if last is None:
         return Probe("matrix", "unknown", "nothing has been measured yet")
@@ -59,7 +58,6 @@ def ci(ws: Workspace) -> Probe:
 
 
 def headroom(ws: Workspace) -> Probe:
-    """Whether a run may start, and how much the runs of the last hour have spent."""
     now = ws.clock()
     recent = total([fire for fire in ws.ledger.fires.runs_today() if fire.at > now - HOUR])
     burn = f"burning {recent.tokens:,} tokens and {recent.money} an hour"

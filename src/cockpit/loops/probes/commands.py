@@ -22,12 +22,12 @@ TIMEOUT, REMOTE_TIMEOUT = 10.0, 30.0
 
 class Answer(NamedTuple):
     probe: Probe
-    exit_status: int | None = None  # of a command that failed
+    exit_status: int | None = None  # set only if the command failed
 
 
 @contextmanager
 def started(ws: Workspace, trail: Trail) -> Iterator[Callable[[], dict[str, Answer]]]:
-    """Starts the commands side by side, and yields a function that waits for their answers."""
+    """Starts the probe commands in parallel, and yields a function that waits for their results."""
     if not ws.config.probes:
         yield dict
         return
@@ -40,7 +40,7 @@ def started(ws: Workspace, trail: Trail) -> Iterator[Callable[[], dict[str, Answ
 
         def answers() -> dict[str, Answer]:
             found = {answer.probe.name: answer for answer in running}
-            # Every fire runs the probes, so `setup` is run only when a probe may have failed for lack of it.
+            # `setup` would slow down every fire, so it runs only after a probe fails. That probe is then tried again.
             red = [name for name, one in found.items() if one.exit_status]
             if red and ws.config.setup:
                 try:

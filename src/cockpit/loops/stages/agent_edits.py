@@ -33,11 +33,11 @@ def edit(
     sections: Mapping[str, str],
     plan: Plan | None = None,
 ) -> tuple[Run, Work]:
-    """Run an agent on `base` plus its saved edits, and save what it leaves, however it ends."""
+    """Runs an agent on `base` plus the task's saved edits, and saves the files that it leaves, however the run ends."""
     ws, planning = fire.ws, role == "planner"
     saved = task.draft if planning else task.work
     start, remarks = _restored(ws, saved, base, protection)
-    # A plan's own `setup` is for the changed project, and need not work before the first edit.
+    # A plan may bring its own `setup`. That is for the changed project, so it is used only once there are edits.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
     with worktree.ready(
         own,
@@ -45,7 +45,7 @@ def edit(
         "planner" if planning else "agents",
         fire,
         only_trunk_history=bool(plan and held_out.any_hidden(ws)),
-        setup_may_fail=start != base,  # The saved edits may be what breaks it, and the agent can mend those.
+        setup_may_fail=start != base,  # The saved edits may break the setup, and the agent can fix them.
     ) as tree:
         if tree.setup_failure:
             failure = fenced(str(tree.setup_failure))
@@ -80,7 +80,7 @@ def edit(
 
 
 def put_question(ws: Workspace, task: Task, question: Build) -> str:
-    """A question that is not the operator's to answer goes back to the agent, once."""
+    """Parks the task and asks the operator. A question that agents may not ask first goes back to the agent, once."""
     with editing(ws, task.id, task.state) as task:
         asked = question.reason.strip() or "(it gave no reason)"
         if (objection := questions.objection(question)) and not task.tally.sent_back:

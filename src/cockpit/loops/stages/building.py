@@ -27,7 +27,7 @@ _HELD_OUT = (
 _RECONFIGURED = (
     f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
 )
-READINGS = 3  # how often the work is measured after a stop whose cause is unknown
+READINGS = 3  # how many times the checks must pass after a stop whose cause is unknown
 
 
 def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
@@ -77,7 +77,7 @@ def _tests_stand_alone(task: Task, plan: Plan) -> bool:
 
 
 def _as_rejected(ws: Workspace, task: Task, tree: str) -> bool:
-    """Whether an evaluator has rejected these very files, and the operator has had no say since."""
+    """Whether an evaluator has rejected exactly this tree, and the task has not been given fresh attempts since."""
     earlier = ws.ledger.candidates.get(task.candidate) if task.candidate and task.tally.attempts else None
     rejected = earlier and earlier.review and earlier.review.verdict == "REJECT"
     return bool(earlier and rejected and ws.git.tree(earlier.commit) == tree)
@@ -127,7 +127,7 @@ def _make_candidate(
 
 
 def _finished_anyway(fire: RunningFire, task: Task, plan: Plan, stop: Stop) -> bool:
-    """Work that passes its checks is a success, even if the run was cut off."""
+    """Whether the candidate of a run that was cut off passes its checks, and so counts as finished."""
     ws, done = fire.ws, True
     for _ in range(READINGS if stop.shape == "unknown" else 1):
         task = ws.ledger.tasks.get(task.id)

@@ -23,7 +23,7 @@ from cockpit.workspace.measuring import steps
 from cockpit.workspace.worktrees import worktree
 
 DIFF = 60_000  # characters in the prompt; the whole diff is in a file
-STEPS = 5  # the most that one rejection may add
+STEPS = 5  # the most verify steps that one rejection may add
 CONCERNS = 10
 
 
@@ -79,13 +79,13 @@ def _review(fire: RunningFire, run: Run) -> Review:
     if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
         if not review.steps:
             raise BadInput("it rejected without a way to reproduce")
-        # Only red steps are kept, and there may be none, so the builder gets them all as text too.
+        # Only the steps that really fail are kept, and there may be none, so the builder also gets them all as text.
         review.reproduction = [f"{step.command} {step.expect}".rstrip() for step in review.steps]
     return review
 
 
 def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, review: Review) -> Outcome:
-    # The rejection is stored first, so that a stop while its steps run wins the candidate no new evaluator.
+    # Store the rejection first. If the fire stops while the steps run, no second evaluator gets to accept instead.
     with fire.ws.ledger.candidates.edit(candidate.id) as kept:
         kept.rejection = review
     red = _red_steps(fire, task, plan, candidate, review.steps)
@@ -95,7 +95,7 @@ def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, rev
 def _red_steps(
     fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, offered: list[Step]
 ) -> list[Step]:
-    """Returns the evaluator's new steps that really fail on the candidate. Later ones must pass these."""
+    """Returns the evaluator's new verify steps that really fail on the candidate. Later candidates must pass them."""
     held = [*plan.contract.verify, *task.ratchet]
     new = [step for step in offered if not any(replace(step, name=other.name) == other for other in held)]
     if not new:

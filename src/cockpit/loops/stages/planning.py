@@ -1,4 +1,4 @@
-"""One plan: a contract with acceptance tests, held against the trunk before the operator sees it."""
+"""Plans a task: makes a contract with acceptance tests, and tries them on the trunk before the operator sees them."""
 
 from typing import Any
 
@@ -58,10 +58,9 @@ def plan(fire: RunningFire, task: Task, tip: str) -> Outcome:
 
 
 def _plan_ready(fire: RunningFire, task: Task, contract: Contract, tip: str) -> Outcome:
-    """The operator's own contract replaces the planner's run, and nothing else."""
     ws, tests = fire.ws, Work(tip, tip)
     if task.edited and task.plan:
-        # What an editor cannot show, such as a binary fixture, is carried over from the last revision.
+        # Test files that the operator's editor could not show, such as binary fixtures, come from the last revision.
         earlier = ws.ledger.plans.get(task.plan)
         if carried := set(earlier.test_paths) - set(plans.test_files(ws, earlier)):
             tree = ws.git.with_paths(tip, earlier.tests.commit, carried)
@@ -86,7 +85,7 @@ def _propose(fire: RunningFire, task: Task, contract: Contract, tests: Work) -> 
 
 def _split(ws: Workspace, task: Task, result: dict[str, Any]) -> Outcome:
     texts = convert(result, Split, RESULT, extra_keys=True).split
-    if task.part_of:  # Otherwise a planner could split for ever, each part with runs of its own.
+    if task.part_of:  # Otherwise splitting could go on for ever, as each part gets a new allowance of runs.
         raise BadInput("this task is already one part of a split; write its contract")
     if not 2 <= len(texts) <= PARTS:
         raise BadInput(f"a split has from 2 to {PARTS} parts")

@@ -6,7 +6,7 @@ from cockpit.loops.support.running_fire import RunningFire
 from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
-_OWED = Fact("owed", bool)  # for each job: it was held back, and fires as soon as it can
+_OWED = Fact("owed", bool)  # for each job: its run could not start, so it fires again as soon as one can
 
 
 def owed(ws: Workspace, name: str) -> bool:
@@ -14,12 +14,12 @@ def owed(ws: Workspace, name: str) -> bool:
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """A job that a ceiling or a rate limit held back does not wait a week or a month for its next turn."""
+    """Whether the job was put off, as by a ceiling or a rate limit, and can now run without waiting for its cadence."""
     return owed(ws, name) and not spending.hold(ws, name)
 
 
 def put_off(fire: RunningFire) -> str | None:
-    """Returns why no run can start now, if so. The job then fires again as soon as one can."""
+    """Returns why no run can start now, or None. If none can, marks the job to fire again as soon as one can."""
     if hold := spending.hold(fire.ws, fire.loop):
         _OWED.of(fire.loop).set(fire.ws.ledger, True)
     return hold
@@ -31,7 +31,6 @@ def begin(fire: RunningFire) -> None:
 
 
 def report(fire: RunningFire, troubles: list[str]) -> None:
-    """Record what went wrong in a job, for the audit trail and the digest."""
     for trouble in troubles:
         fire.note(fire.loop, trouble)
     contents.TROUBLES.of(fire.loop).set(fire.ws.ledger, troubles)

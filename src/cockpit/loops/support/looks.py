@@ -1,4 +1,4 @@
-"""What the analyst, the tester and a workspace's own loops share: they look, and they only propose."""
+"""What the analyst, the tester and custom loops share. They examine the product and only make proposals."""
 
 from cockpit.hub import drop
 from cockpit.loops.support.running_fire import RunningFire
@@ -13,19 +13,19 @@ from cockpit.tasks import proposals
 from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
-KNOWN = 60  # titles shown, so that they are not proposed again
-SHARED = 5  # findings for the hub, from one run
+KNOWN = 60  # the most titles of earlier proposals that a prompt lists, to prevent repeats
+SHARED = 5  # the most findings that one run may send to the hub
 RETRIES = 2
 _NOT_THE_AGENTS_FAULT = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """A loop that idles fires less often, but must not miss its cadence once the trunk has moved."""
+    """Whether an idle loop is due for a look. Idle loops fire less often, so its next fire could come too late."""
     return ws.ledger.loop(name).idle > 0 and not ws.config.loop(name).cron and why_not(ws, name) is None
 
 
 def why_not(ws: Workspace, name: str) -> str | None:
-    """Returns why the loop does not look now unless the operator asks, or None if it does."""
+    """Returns why no look is due now, or None if one is. A fire that the operator asks for skips this test."""
     state, loop = ws.ledger.loop(name), ws.config.loop(name)
     waiting = ws.ledger.messages.unread("directive", name)
     # A directive from the operator, or the reviewer's about a stall, calls for a look. One from another agent
@@ -39,7 +39,7 @@ def why_not(ws: Workspace, name: str) -> str | None:
 
 
 def begin(fire: RunningFire, tip: str) -> None:
-    """Record the look before its run, so that one that fails is not retried before its cadence."""
+    """Records the time of the look before its run, so that a failed look is not retried before its cadence."""
     fire.record.stage = "look"
     fire.note("choice", f"look at {tip[:10]}, " + ("as requested" if fire.requested else "on its cadence"))
     with fire.ws.ledger.edit_loop(fire.loop) as state:
@@ -47,7 +47,7 @@ def begin(fire: RunningFire, tip: str) -> None:
 
 
 def _end(fire: RunningFire, run: Run, tip: str) -> None:
-    """A look that was kept from finishing is made again, but at most `RETRIES` times after a crash."""
+    """Marks `tip` as looked at, unless a cut-off look is to be repeated: after a crash, at most `RETRIES` times."""
     shape = run.stop.shape if run.stop and not run.counts else None
     with fire.ws.ledger.edit_loop(fire.loop) as state:
         if shape in _NOT_THE_AGENTS_FAULT:
@@ -65,7 +65,7 @@ def already_proposed(ws: Workspace) -> dict[str, str]:
 
 
 def report(fire: RunningFire, run: Run, tip: str) -> Report | Outcome:
-    """Returns the agent's report, with its directives and findings sent, or the fire's outcome if it has none."""
+    """Sends the report's directives and hub findings, and returns it. With no report, returns the fire's outcome."""
     _end(fire, run, tip)
     if not run.counts:
         return run.end_fire(fire)
@@ -74,7 +74,7 @@ def report(fire: RunningFire, run: Run, tip: str) -> Report | Outcome:
     except BadInput as error:
         return Outcome("unknown", f"no valid report: {error}")
     for loop, text in found.directives.items():
-        # The reviewer takes notes from the operator alone: no agent may soften its own judge.
+        # Only the operator may send the reviewer a directive, so that no agent can influence its own judge.
         if loop in fire.ws.config.loop_names and loop not in (fire.loop, "reviewer") and text.strip():
             fire.ws.ledger.messages.add(Message("directive", one_line(text, 1000), loop, fire.loop))
     for text in found.share[:SHARED]:

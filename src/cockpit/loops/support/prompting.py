@@ -23,7 +23,7 @@ _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
 
 def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str, str]) -> str:
-    """Everything is read from the trunk's commit, so a change cannot write its own instructions."""
+    """Returns the prompt. Its files come from the trunk's tip, so a change cannot write its own instructions."""
     ws, tip = fire.ws, fire.ws.tip()
     own = ws.git.entries(tip, OVERRIDES, *GUIDES)
 

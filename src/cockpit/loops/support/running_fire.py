@@ -1,4 +1,4 @@
-"""What every fire has around it: a record, a lock, a log, an audit trail, and the checks that halt it."""
+"""A fire in progress: its record, lock, log and audit trail, and the conditions that halt it."""
 
 import os
 import time
@@ -22,7 +22,7 @@ from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 TRAIL = 200  # lines of the audit trail that the record keeps; the log keeps them all
-WATCH_AFTER = 1.0  # seconds; for a shorter fire, loading watchfiles costs more than reading the ledger
+WATCH_AFTER = 1.0  # seconds before a fire watches the ledger; until then, rereading costs less than a watch
 
 
 class Interrupted(Exception):
@@ -73,18 +73,17 @@ class RunningFire(Trail):
             raise Interrupted(reason)
 
     def halted(self) -> str | None:
-        """Returns why the fire has to stop, if it has to."""
         self._read_if_changed()
         return self._signalled() or self._halted
 
     def nudges(self) -> list[Message]:
-        """Returns the unread nudges. They come from memory, since a run asks several times a second."""
+        """Returns the unread nudges. They are cached, since a run asks several times a second."""
         self._read_if_changed()
         return [nudge for nudge in self._nudges if not nudge.read]
 
     @cached_property
     def directives(self) -> list[Message]:
-        """The operator's directives that go into the prompt of this fire's run."""
+        """The unread directives to this loop, from the operator or other loops. They go into the run's prompt."""
         return self.ws.ledger.messages.unread("directive", self.loop)
 
     def mark_read(self, messages: list[Message]) -> None:
@@ -93,7 +92,7 @@ class RunningFire(Trail):
             self.ws.ledger.messages.save(message)
 
     def take(self, choice: Choice, stage: str, *states: State) -> Task:
-        """Claims a task and moves it to the first of `states`. The fire halts if it leaves them all.
+        """Claims a task and moves it to `states[0]`. The fire halts if the task later moves to a state not listed.
 
         The claim is the fire's record, which names the task, and it lasts for as long as the fire is alive.
         """
@@ -124,7 +123,6 @@ class RunningFire(Trail):
         return outcome or Outcome("unknown", stop.detail, stop.shape)
 
     def out_of_runs(self, task: Task) -> Outcome | None:
-        """Parks a task that may have no further run."""
         if after_stop.out_of_runs(self.ws, task):
             return Outcome("explicitly-neutral", "it has used all its runs", "budget")
         return None
@@ -153,6 +151,5 @@ class RunningFire(Trail):
 
 
 def claimant(ws: Workspace, task_id: str) -> Fire | None:
-    """Returns the live fire that has taken the task, if there is one."""
     fires = (fire for fire in ws.ledger.fires.running() if fire.task == task_id)
     return next((fire for fire in fires if locks.is_alive(ws.state_dir, fire)), None)

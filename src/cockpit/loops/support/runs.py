@@ -1,4 +1,4 @@
-"""One agent run inside a fire: admitted, given its model and its caps, watched and recorded."""
+"""One agent run inside a fire: reserves its budget, picks its model, runs it and records what it spent."""
 
 import sys
 from collections.abc import Callable
@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class Held(Refused):
-    """The run may not start today. Its task loses nothing and waits."""
+    """The run may not start now, for example because of a daily ceiling. Its task loses nothing and waits."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,14 @@ class Run:
     result: dict[str, Any] | None
     problem: str  # why there is no result
     last_words: str
-    by_ceiling: bool  # it was the day's ceiling that stopped it, not the fire's own budget
+    by_ceiling: bool  # the daily ceiling stopped the run, not the fire's own budget
 
     @property
     def counts(self) -> bool:
-        """Whether the run's result can be used. One written before a budget ran out is as good as any."""
+        """Whether the run finished, or wrote its result before a budget ran out. Only then is the result used."""
         return self.stop is None or (self.stop.shape == "budget" and self.result is not None)
 
     def read(self, fire: RunningFire, kind: type[T]) -> T:
-        """Raises `BadInput` if there is no result, or if it lacks what `kind` requires."""
         if self.result is None:
             raise BadInput(self.problem)
         found, problems = salvage(self.result, kind)
@@ -55,7 +54,6 @@ class Run:
         return found
 
     def end_fire(self, fire: RunningFire) -> Outcome:
-        """Deal with the stop of this run, and return the fire's outcome."""
         assert self.stop
         if self.by_ceiling:  # The task is not to blame, so it only waits.
             return Outcome("unknown", "today's ceiling is reached; any work is saved", "budget")
@@ -108,16 +106,15 @@ def run_agent(
 
 
 def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
-    """Run an agent that may only propose, so that its checkout is read-only."""
     policy = tree.policy.allowing("read", [tree.path])
     why = "the checkout is read-only; propose the change in your result"
     return run_agent(fire, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
 
 
 def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
-    """Reserve from the day's ceilings and charge the task a run, before anything is spent.
+    """Reserves the run's budget from the daily ceilings and counts the run against its task, before any spend.
 
-    Returns the caps wanted, those granted, and the id of the task if its budget raise was granted.
+    Returns the caps wanted, the caps granted, and the task's id if the run got the task's raised budget.
     """
     ws, record = fire.ws, fire.record
     with account.admitting(ws), ws.ledger.transaction():
@@ -127,7 +124,7 @@ def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Cap
         own = ws.config.loop(fire.loop).budget
         wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
         granted = spending.grant(ws, agent, wanted)
-        # A raise that does not fit beside another fire's reservation is kept for a later run.
+        # If a raised budget does not fit beside another fire's reservation, use the usual one and keep the raise.
         caps = granted or ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
         if task:
             task.tally.runs += 1
@@ -140,7 +137,7 @@ def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Cap
 
 
 def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
-    """Spend a budget raise, unless something else cut the run off: the operator is not asked twice."""
+    """Ends the task's budget raise if the run used it up. Otherwise it stays, so the operator is not asked twice."""
     with ws.ledger.tasks.edit(task_id) as task:
         if run.stop is None or run.counts or run.stop.shape == "thrash":
             task.raised = {}
@@ -149,13 +146,13 @@ def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
 
 
 def _about_the_run(caps: Caps) -> str:
-    """Returns the end of every prompt. An agent's own system prompt assumes a person and a writable repository."""
+    """Returns the end of every prompt. It corrects the agent's assumption of a person and a writable repository."""
     text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
     return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
 
 
 def _prove_box(fire: RunningFire) -> None:
-    """Seatbelt is proved on the operator's own machine before any agent relies on it."""
+    """Tests that the macOS sandbox (Seatbelt) holds on this machine, and raises `Unavailable` if it does not."""
     if sys.platform != "linux" and fire.ws.config.box.enabled:
         from cockpit.workspace.worktrees.box_proof import prove
 

@@ -1,11 +1,11 @@
-"""Rules, skills, context and memory for a run: the hub's verified export, and the project's own."""
+"""Adds rule documents, skills, context and memory to a prompt: the hub's verified export, and the project's own."""
 
 from cockpit.hub import export, memory
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.text import fenced, trim
 from cockpit.workspace.worktrees.worktree import Worktree
 
-RULES = 12_000  # characters in the prompt; the files are whole among the inputs
+RULES = 12_000  # characters in the prompt; the whole files are in the run's inputs folder
 CONTEXT = 8_000
 SKILLS = 40
 
