@@ -29,7 +29,7 @@ def wrap(policy: Policy, argv: list[str]) -> list[str]:
         words += ["--ro-bind", str(stand_in), str(path)]
     for path, target in policy.links.items():
         words += ["--symlink", str(target), str(path)]
-    # Hidden folders become read-only last, because the mounts above make their mount points inside them.
+    # Hidden folders become read-only last, because the earlier mounts must create mount points inside them.
     for path, access in rules:
         if access == "hide" and path.is_dir():
             words += ["--remount-ro", str(path)]

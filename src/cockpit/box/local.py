@@ -20,8 +20,8 @@ from cockpit.box.protocol import Box, Process, Stream
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 
-# The shell prints a line to show that the box has started, then waits for a line from cockpit. bubblewrap
-# does not notice a parent that dies in its first milliseconds, but such a parent never sends that line.
+# The shell prints a line to show that the box has started, and runs the program only once cockpit replies.
+# bubblewrap does not notice if cockpit dies in the first milliseconds; then no reply comes, and the shell exits.
 _HANDSHAKE = ["/bin/sh", "-c", 'echo; read -r _ || exit; exec "$@"', "box"]
 
 
@@ -128,7 +128,7 @@ class _LocalProcess:
     def close(self) -> None:
         self._child.send_signal(self._end_signal)
         self._child.wait()
-        # The pipes close when the last process in the box has died. Until then its files may still change.
+        # Wait for the pipes to close, which shows that every process in the box is dead and can change no more files.
         deadline = time.monotonic() + 5
         while self._open and time.monotonic() < deadline:
             self.read(1)

@@ -38,7 +38,7 @@ class BoundedOutput:
 
 
 class LineBuffer:
-    """Holds back the unfinished line of one stream, and cuts a line that is over the limit."""
+    """Buffers a stream's last line until it is complete, and cuts a line that is longer than `limits.EVENT_LINE`."""
 
     def __init__(self) -> None:
         self._partial = bytearray()

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-# `empty` hides a folder behind a private scratch one; `hide` does the same and refuses writes.
+# `empty` covers a folder with an empty, writable scratch folder; `hide` covers it with a read-only one.
 Access = Literal["empty", "hide", "read", "write"]
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Everything is read-only unless a rule says otherwise, and the rule for the deeper path wins."""
+    """Every path is read-only unless `rules` says otherwise. Of two nested paths in `rules`, the deeper one wins."""
 
     folder: Path  # where the program starts
     env: dict[str, str]
@@ -30,7 +30,7 @@ class Policy:
         return next((self.rules[place] for place in (path, *path.parents) if place in self.rules), "read")
 
     def ordered(self) -> list[tuple[Path, Access]]:
-        """Returns the rules that change something, with those for outer paths first."""
+        """Returns `rules` with outer paths first, leaving out missing paths and `read` inside a read-only folder."""
         kept = []
         for path, access in sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0])):
             if path.exists() and not (access == "read" and self.access(path.parent) == "read"):

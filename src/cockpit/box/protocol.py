@@ -16,39 +16,37 @@ Stream = Literal["out", "err"]
 
 
 class Process(Protocol):
-    """A program that a box has started."""
-
     @property
     def status(self) -> int | None:
         """The exit status, once the program has ended and all its output has been read."""
 
     def send(self, data: bytes | None) -> None:
-        """Write to the program's input without blocking. None closes that input."""
+        """Writes to the program's input without blocking. None closes that input."""
 
     def read(self, timeout: float) -> list[tuple[Stream, bytes]]:
         """Returns the output that arrives within `timeout`. An empty chunk marks the end of its stream."""
 
     def close(self) -> None:
-        """End the program and all that it started, and wait until they are gone."""
+        """Ends the program and every process that it started, and waits until they are gone."""
 
 
 class Box(Protocol):
     """The sandbox of one worktree. An implementation supplies the first five methods and inherits the rest."""
 
     def start(self, policy: Policy, argv: list[str]) -> Process:
-        """Call it from a thread that outlives the process. Raises `Unavailable` if no box can be made."""
+        """Starts a program, or raises `Unavailable` if no box can be made. The calling thread must outlive it."""
 
     def put(self, path: Path, data: bytes, *, mode: int = 0o644, append: bool = False) -> None:
-        """Replace a file in one step, making its folders. Raises `OSError` if one of those is a link."""
+        """Replaces a file atomically, or appends to it. Makes its folders, and raises `OSError` if one is a link."""
 
     def open(self, folder: Path, name: str) -> AbstractContextManager[BufferedReader | None]:
-        """Yields None unless `name` leads to a plain file inside `folder`."""
+        """Yields the file, open for reading, or None if `name` does not lead to a regular file inside `folder`."""
 
     def find(self, folder: Path, pattern: str) -> list[str]:
         """Returns the sorted names that match a glob. A folder's name ends with a slash; a link's does not."""
 
     def remove(self, folder: Path, name: str, *, recursive: bool = False) -> None:
-        """Remove a file inside `folder`, or with `recursive` a folder, if it is there."""
+        """Removes the file `name` inside `folder`, if it exists. With `recursive`, `name` may be a folder."""
 
     def get(self, folder: Path, name: str, limit: int) -> bytes | None:
         """Returns the bytes of the file that `open` finds. Raises `BadInput` if there are more than `limit`."""
@@ -67,7 +65,7 @@ class Box(Protocol):
         pulse: Callable[[], None] = lambda: None,
         stdin: bytes = b"",
     ) -> Ran:
-        """Run a program to its end. `pulse` is called several times a second and may raise to cut it short."""
+        """Runs a program until it ends or times out. `pulse` is called several times a second; it may raise to stop."""
         started = time.monotonic()
         both, each = BoundedOutput(), {"out": BoundedOutput(), "err": BoundedOutput()}
         with closing(self.start(policy, argv)) as process:

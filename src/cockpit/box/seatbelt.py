@@ -1,4 +1,4 @@
-"""The macOS box. It can refuse but cannot mount: a hidden path fails to open, and there are no stand-ins."""
+"""The macOS box. Seatbelt cannot mount, so a hidden path fails to open and `Policy.stand_ins` has no effect."""
 
 import os
 from pathlib import Path
@@ -31,7 +31,7 @@ def wrap(policy: Policy, argv: list[str]) -> list[str]:
 
 
 def profile(policy: Policy) -> str:
-    # Rules for paths that do not exist are kept: here they stop the path from being made.
+    # Unlike under bubblewrap, a rule for a missing path is kept, since it stops that path from being created.
     real = {_real(path): access for path, access in policy.rules.items()}
     rules = sorted(real.items(), key=lambda rule: (len(rule[0].parts), rule[0]))
     lines = [_START, *(line for path, access in rules for line in _rule(_quoted(path), access))]
@@ -39,7 +39,7 @@ def profile(policy: Policy) -> str:
     # To reach a path, a program needs the metadata of each folder above it, though not its contents.
     above = sorted({folder for path in shown for folder in path.parents})
     lines += [f"(allow file-read-metadata (literal {_quoted(folder)}))" for folder in above]
-    # A rule follows the name, so moving a folder would take what is in it out of the rule's reach.
+    # Seatbelt matches by path, so a program could escape a rule by moving a folder. These lines forbid such moves.
     fixed = sorted({place for path in real for place in (path, *path.parents) if not place.is_file()})
     lines += [f"(deny file-write-unlink (literal {_quoted(place)}))" for place in fixed]
     return "\n".join(lines) + "\n"

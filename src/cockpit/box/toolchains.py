@@ -1,4 +1,4 @@
-"""The programs in hidden folders that a box still has to run."""
+"""Finds the programs and toolchains that a box has to run, though they lie in folders that are hidden from it."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def for_program(name: str, home: Path) -> list[Path]:
 
 
 def for_script(script: Path) -> list[Path]:
-    """Returns only the script, since the files beside it may be private, or else its installed package."""
+    """Returns the script and any `node_modules` that holds it, but not its own folder, which may hold private files."""
     packages = [folder for folder in script.resolve().parents if folder.name == "node_modules"]
     return _with_link_targets([script, *packages[-1:]])
 
@@ -57,7 +57,7 @@ def interpreter(program: Path, path: str) -> list[str]:
 
 
 def editable(checkout: Path) -> bool:
-    """Whether a Python on the path imports the project from the operator's checkout."""
+    """Whether a Python on PATH has an editable install that points at the operator's checkout."""
     return any(
         bytes(checkout) in file.read_bytes()
         for prefix in {folder.parent for folder in search_path()}

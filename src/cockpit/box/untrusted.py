@@ -18,7 +18,7 @@ MANY = 50  # With more folders than this, removing them in parallel is faster.
 
 @contextmanager
 def opened(folder: Path, name: str) -> Iterator[BufferedReader | None]:
-    """Yields only a plain file inside `folder`: a link could lead to secrets, and a pipe would hang."""
+    """Yields a regular file inside `folder`, or else None: a link could lead out to secrets, and a pipe would hang."""
     file = None
     with ExitStack() as stack:
         with suppress(OSError, RuntimeError):  # A loop of links raises RuntimeError.
@@ -44,7 +44,7 @@ def read_whole(file: BufferedReader, name: str, limit: int) -> bytes:
 
 
 def remove(folder: Path) -> None:
-    """Remove a folder, even if parts of it are read-only, as Go's module cache is."""
+    """Removes a folder, even if parts of it are read-only, as Go's module cache is."""
     parts = [] if folder.is_symlink() else [folder]
     for _ in range(3):
         parts = [inner for part in parts for inner in _folders_in(part)]

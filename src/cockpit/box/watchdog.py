@@ -1,4 +1,4 @@
-"""Runs a program and ends all that it started once it, or cockpit, is gone.
+"""Runs a program, and kills every process that it started once the program or cockpit has ended.
 
 It stands in for a PID namespace where there is none: on macOS, and with the box turned off.
 It is run as a script: `python watchdog.py COCKPIT_PID PROGRAM...`.

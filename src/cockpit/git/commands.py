@@ -26,18 +26,16 @@ class GitError(Refused):
 
 
 class TimedOut(GitError):
-    """git did not finish in time, so it was ended together with its helpers."""
+    """git did not finish in time, so it was ended together with its child processes."""
 
 
 class Entry(NamedTuple):
-    """A file in a git tree."""
-
     mode: str
     object: str
 
 
 def identity(name: str) -> dict[str, str]:
-    """Returns the variables that make a loop, and never the operator, a commit's author and committer."""
+    """Returns the git variables that make the loop `name`, not the operator, a commit's author and committer."""
     who = {"NAME": f"cockpit {name}", "EMAIL": f"{name}@cockpit.invalid"}
     return {f"GIT_{role}_{field}": value for role in ("AUTHOR", "COMMITTER") for field, value in who.items()}
 
@@ -54,7 +52,7 @@ class Git:
         keep: Iterable[int] = (),
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        """Runs git to its end, whatever its exit status. `keep` holds locks for git to inherit."""
+        """Runs git, and does not raise if it fails. `keep` holds the descriptors of locks for git to inherit."""
         stdin, data = (subprocess.PIPE, input) if isinstance(input, bytes) else (input, None)
         with process.start(self.folder, args, stdin, env, keep) as child:
             try:
@@ -67,7 +65,6 @@ class Git:
     def raw(
         self, *args: str, input: bytes = b"", env: Mapping[str, str] | None = None, keep: Iterable[int] = ()
     ) -> bytes:
-        """Returns git's output, and raises `GitError` if git fails."""
         done = self.call(*args, input=input, env=env, keep=keep)
         if done.returncode:
             raise _failure(done)
@@ -77,13 +74,12 @@ class Git:
         return self.raw(*args, input=input, env=env).decode(errors="replace").removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
-        """Returns git's output as text, or None if git fails."""
         done = self.call(*args)
         return None if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """The repository's git config. A key without a value means true."""
+        """The repository's git config. A key that has no value gets "true"."""
         rows = (row.partition("\n") for row in self("config", "--list", "-z").split("\0") if row)
         return {key: value if has_value else "true" for key, has_value, value in rows}
 
@@ -149,7 +145,7 @@ class Git:
         """Returns the tree of `work` rebased onto `onto`, and the paths that now hold conflict markers."""
         if work.base == onto:
             return self.tree(work.commit), []
-        # Both sides get `base` as their only parent, so that a commit that was rewound cannot return.
+        # Both sides get `work.base` as their only parent, so the merge cannot bring back a commit reset off `onto`.
         sides = [self.commit(f"{side}^{{tree}}", work.base, "side") for side in (onto, work.commit)]
         done = self.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
         if done.returncode > 1:
@@ -160,7 +156,7 @@ class Git:
         return tree, ["(a folder)"] if done.returncode and not conflicts else conflicts
 
     def both_additions(self, work: Work, onto: str, path: str) -> bytes | None:
-        """Resolves a conflict by keeping the lines that both sides added. Returns None if a side did more."""
+        """Returns the conflicted file with the lines that each side added, or None if a side did more than add."""
         with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
             files = [Path(folder, name) for name in ("ours", "base", "theirs")]
             for file, commit in zip(files, (onto, work.base, work.commit), strict=True):

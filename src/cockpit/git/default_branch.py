@@ -16,7 +16,7 @@ class TrunkUnknown(BadInput):
 
 
 def find(git: Git, former: str | None) -> str:
-    """Returns the trunk's name. `former` is the recorded trunk, if that branch no longer exists."""
+    """Returns the trunk's name. `former` is the trunk that was recorded before, if any; that branch is now gone."""
     branches = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").splitlines()
     current = next((branch for branch in git.checkouts().values() if branch), None)
     if not branches:
@@ -38,7 +38,7 @@ def find(git: Git, former: str | None) -> str:
         return usual[0]
     if current in usual:
         return current
-    # Where the real trunk is missing, the only branch left may well be a feature branch.
+    # A lone branch is not taken for the trunk if another was expected, since it may well be a feature branch.
     missing = former or expected
     if len(branches) == 1 and missing is None:
         return branches[0]
@@ -50,7 +50,6 @@ def find(git: Git, former: str | None) -> str:
 
 
 def _named_on(git: Git, branch: str) -> str | None:
-    """Returns the `trunk` key of the config on `branch`."""
     with suppress(BadInput):  # A side branch may hold a broken draft of the config.
         data = git.read(f"refs/heads/{branch}", CONFIG_FILE) or b""
         return from_toml(decode(data, CONFIG_FILE), Config, CONFIG_FILE).trunk

@@ -15,7 +15,7 @@ _KINDS: dict[bytes, Literal["added", "deleted"]] = {b"A": "added", b"D": "delete
 
 
 class Unreadable(Refused):
-    """A diff that cockpit will not judge."""
+    """A diff that cockpit cannot judge: it is too large, or a file's name is not UTF-8."""
 
 
 def paths(git: Git, old: str, new: str) -> list[str]:
@@ -48,7 +48,7 @@ def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
     found, fingerprint = [], hashlib.sha256()
     for facts, name in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, _, _, letter = facts.split()
-        # A change of type is printed as a deletion and an addition.
+        # git prints a change of type, such as from a file to a link, as a deletion and an addition.
         hunks = [next(sections).partition(b"\n@@")[2] for _ in range(2 if letter == b"T" else 1)]
         lines = [line for hunk in hunks for line in hunk.split(b"\n") if line[:1] in (b"+", b"-", b"\\")]
         fingerprint.update(b"\n".join([b"\0" + name, old_mode, new_mode, *lines]))

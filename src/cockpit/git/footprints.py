@@ -13,16 +13,12 @@ _ABSENT = "000000"  # A raw diff gives this mode to a file that does not exist.
 
 
 class Edit(NamedTuple):
-    """What a commit did to one file."""
-
     path: str
     old: Entry | None
     new: Entry | None
 
 
 class Footprint(NamedTuple):
-    """All that a commit changed."""
-
     commit: str
     edits: list[Edit]
 
@@ -44,7 +40,7 @@ class Comparer:
         self._entries, self._lines = cache(git.entries), cache(self._read_lines)
 
     def footprints(self, commits: Iterable[str]) -> dict[str, Footprint]:
-        """Compares each commit with its first parent. A commit that no longer exists is left out."""
+        """Returns what each commit changed from its first parent. A commit that no longer exists is left out."""
         asked = "".join(f"{commit}\n" for commit in commits).encode()
         rows = self._git("cat-file", "--batch-check=%(objectname) %(objecttype)", input=asked).splitlines()
         existing = "".join(f"{row.split()[0]}\n" for row in rows if row.endswith(" commit"))
@@ -71,7 +67,7 @@ class Comparer:
         return sum(shares) / len(shares) if shares else 1
 
     def is_undone(self, footprint: Footprint, commit: str) -> bool:
-        """Whether the change was taken back, as opposed to being moved or developed further."""
+        """Whether the change is reverted in `commit`, as opposed to being moved or developed further."""
         entries = self._entries(commit)
         if any((edit.old is None) == (edit.path in entries) for edit in footprint.edits):
             return False  # A file that the change added is still there, or one that it edited is gone.
@@ -93,14 +89,14 @@ class Comparer:
         old, new, lines = self._lines(edit.old), self._lines(edit.new), self._lines(now)
         signs = [line in lines for line in new - old] + [line not in lines for line in old - new]
         if edit.old is None:
-            signs.append(True)  # That an added file exists is one more sign of the change.
+            signs.append(True)  # The added file still exists, which counts as much as one of its lines.
         return sum(signs) / len(signs) if signs else 0.5
 
     def _read_lines(self, entry: Entry | None) -> frozenset[bytes]:
         if entry is None:
             return frozenset()
         done = self._git.call("cat-file", "blob", entry.object)
-        # A submodule's commit is no blob of this repository, so its name has to stand for it.
+        # A submodule has no blob in this repository, so the hash of its commit serves as its content.
         data = entry.object.encode() if done.returncode else done.stdout
         return frozenset(line for line in data.splitlines() if line.strip())
 

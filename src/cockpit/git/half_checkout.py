@@ -1,7 +1,7 @@
-"""Takes back the files that git wrote before it was stopped half way from one commit to another.
+"""Undoes what git wrote in a checkout before it was stopped half way from one commit to another.
 
-A file counts as git's only if it is missing, or holds the new commit's content or the start of it.
-Anything else is an edit of the operator's, and stays.
+A file counts as changed by git only if it is missing, or holds the new commit's content or the start of it.
+Any other change is the operator's edit, and stays.
 """
 
 import os
@@ -21,14 +21,14 @@ def edited(git: Git) -> set[str]:
 
 
 def undo(git: Git, parent: str, commit: str, *, just_now: bool) -> None:
-    """Restores `parent`'s files, and is safe to repeat. `just_now` means the operator cannot have edited any."""
+    """Restores `parent`'s files; safe to repeat. `just_now` means that the operator has had no time to edit them."""
     old, new, head = git.entries(parent), git.entries(commit), git.entries("HEAD")
-    # Where the operator has committed something since, the file is theirs.
+    # A path that the operator has changed in a commit since `parent` is left alone.
     paths = [path for path in old | new if new.get(path) != old.get(path) == head.get(path)]
     differing = edited(git)
     touched = [path for path in paths if path in differing or path not in old]
     files = [path for path in touched if not _is_submodule(old.get(path), new.get(path))]
-    # Removals come first, since they need no room on the disk and make some.
+    # Removals come first, since the disk may be full and they free space.
     for path in files:
         if path in new and _is_from_git(git, path, old.get(path), new[path], just_now):
             _remove(git.folder, path)
@@ -55,7 +55,7 @@ def _is_from_git(git: Git, path: str, old: Entry | None, new: Entry, just_now: b
     whole = _content(git, path, new)
     if found == whole or not whole.startswith(found):
         return found == whole
-    # The start of both versions is also what is left when the operator deletes the last lines.
+    # If the old version also starts with this content, the operator may have just deleted the file's last lines.
     shortened = old and len(found) % BLOCK and _content(git, path, old).startswith(found)
     return just_now or not shortened
 
@@ -96,7 +96,7 @@ def _restore(git: Git, path: str, entry: Entry) -> None:
     if entry.mode == _LINK:
         file.symlink_to(os.fsdecode(content))
         return
-    # The file is replaced in one step, since half of the old content would pass for an edit of the operator's.
+    # The file is replaced atomically, since a half-written file would later be taken for the operator's edit.
     draft = file.with_name(".cockpit-restoring")
     try:
         draft.unlink(missing_ok=True)

@@ -63,7 +63,7 @@ def start(
 
 
 def end(child: subprocess.Popen[bytes]) -> None:
-    """Ends a process and its helpers, such as ssh. SIGTERM comes first, so that git removes its lock files."""
+    """Ends a process and its children, such as ssh. SIGTERM comes first, so that git removes its lock files."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)

@@ -11,7 +11,7 @@ MOST_PATHS = 200  # No more paths than this are put on git's command line.
 
 
 def successor(git: Git, comparer: Comparer, old: Footprint, old_tip: str, tip: str) -> str | None:
-    """Returns the commit under `tip` that replaced `old`. `old_tip` was the tip before the rewrite."""
+    """Returns the commit in the history of `tip` that replaced `old`. `old_tip` was the tip before the rewrite."""
     return _by_message(git, comparer, old, tip) or _by_files(git, comparer, old, old_tip, tip)
 
 
@@ -32,7 +32,7 @@ def _by_message(git: Git, comparer: Comparer, old: Footprint, tip: str) -> str |
 
 
 def _by_files(git: Git, comparer: Comparer, old: Footprint, old_tip: str, tip: str) -> str | None:
-    """Returns the first commit that holds over half as much of the change as `old_tip` did."""
+    """Returns the first commit whose share of the change in `old` is over half of the share that `old_tip` held."""
     enough = (comparer.share(old, old_tip) or 1) / 2
     paths = [edit.path for edit in old.edits[:MOST_PATHS]]
     for commit in git(*_LOG, "--format=%H", f"{old.commit}..{tip}", "--", *paths).splitlines():

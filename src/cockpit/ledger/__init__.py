@@ -1,1 +1,1 @@
-"""Storage: one SQLite file, a log per fire, and locks. Processes meet here and nowhere else."""
+"""Storage: one SQLite file, a log per fire, and locks. cockpit's processes communicate only through these."""

@@ -14,13 +14,13 @@ class Database(Protocol):
 
 
 class Fact(Generic[T]):
-    """One typed value in the ledger. It is stored under `name`, so changing that takes a migration."""
+    """One typed value in the ledger. It is stored under `name`, so changing the name needs a migration."""
 
     def __init__(self, name: str, kind: type[T]) -> None:
         self._name, self._kind = name, kind
 
     def of(self, *key: object) -> "Fact[T]":
-        """Returns the fact for one of several things, such as one loop or one commit."""
+        """Returns a fact of the same type that is stored separately for `key`, such as a loop's name or a commit."""
         return Fact(":".join([self._name, *map(str, key)]), self._kind)
 
     def get(self, ledger: Database) -> T | None:

@@ -1,4 +1,4 @@
-"""The ledger on disk: telling a sound file from a damaged one, and the backup that is kept beside it."""
+"""The ledger on disk: detecting a damaged file, and the backup that is kept beside it."""
 
 import os
 import sqlite3
@@ -13,9 +13,9 @@ from cockpit.model.errors import Refused
 from cockpit.model.limits import MB
 
 PAGE = 4096  # bytes; SQLite's default
-CHECKED_AT_OPEN = 1 * MB  # a larger ledger is read whole only when it is backed up
+CHECKED_AT_OPEN = 1 * MB  # a larger ledger is checked for damage when it is backed up, not when opened
 COPIED_AT_ONCE = 4 * MB  # a larger ledger waits between backups
-WAIT = 10 / MB  # seconds of that wait for each byte, so that copying takes the same share of time at any size
+WAIT = 10 / MB  # seconds between backups per byte, so that copying takes the same share of time at any size
 
 
 class Damaged(Refused):
@@ -63,7 +63,6 @@ def connect(path: Path, *, thorough: bool = False) -> sqlite3.Connection:
 
 
 def damage(path: Path) -> Damaged | None:
-    """Reads the whole file, and returns its damage if it has any."""
     try:
         connect(path, thorough=True).close()
     except Damaged as found:
@@ -89,7 +88,7 @@ def _parts(path: Path) -> list[Path]:
 
 
 def _check(db: sqlite3.Connection, path: Path) -> None:
-    """SQLite checks its own structures, and would not notice garbage within a record."""
+    """Raises `Damaged` if a record or a page is corrupt. SQLite's own check would miss garbage within a record."""
     for (table,) in db.execute("SELECT name FROM sqlite_master WHERE sql LIKE '% body TEXT%'").fetchall():
         if db.execute(f"SELECT 1 FROM {table} WHERE NOT json_valid(coalesce(body, ''))").fetchall():
             raise Damaged(path, f"some of its {table} cannot be read")
@@ -98,28 +97,27 @@ def _check(db: sqlite3.Connection, path: Path) -> None:
 
 
 class Backup:
-    """A checked copy of the ledger, and the highest ids that were given, which may be newer than the copy."""
+    """A checked copy of the ledger, and a file with each table's highest id, which may be newer than the copy."""
 
     def __init__(self, ledger: Path) -> None:
         self.path = ledger.with_suffix(".backup")
         self._ledger = ledger
         self._ids = ledger.with_suffix(".ids")
-        self._due = ledger.with_suffix(".changed")  # exists while the copy lacks a change that matters
+        self._due = ledger.with_suffix(".changed")  # exists while a backup is due
 
     def was_kept(self) -> bool:
         return self.path.exists() or self._ids.exists()
 
     def ids(self) -> dict[str, int]:
-        """Returns the highest id that was given in each table."""
         try:
             return msgspec.json.decode(self._ids.read_bytes(), type=dict[str, int])
         except (FileNotFoundError, msgspec.DecodeError):
             return {}
 
     def note_ids(self, db: sqlite3.Connection) -> None:
-        """Saves the highest ids. Call this in the transaction that gave them, which keeps other writers out."""
+        """Saves the highest ids. Call this in the transaction that assigned them, which keeps other writers out."""
         draft = self._ids.with_suffix(".ids-draft")
-        with suppress(OSError):  # a full disk must not stop what the ledger itself can still take
+        with suppress(OSError):  # a full disk here must not fail a write for which the ledger still has room
             draft.write_bytes(msgspec.json.encode(dict(db.execute("SELECT name, seq FROM sqlite_sequence"))))
             draft.replace(self._ids)
 
@@ -143,7 +141,7 @@ class Backup:
 
     def _make(self, db: sqlite3.Connection) -> None:
         draft = self._ledger.with_suffix(".backup-draft")
-        # The marker goes first, so that a change made during the copy sets it again.
+        # The `_due` file is removed first, so that a change made during the copy creates it again.
         self._due.unlink(missing_ok=True)
         try:
             remove(draft)

@@ -1,4 +1,4 @@
-"""The intent to land, which is recorded before the trunk moves so that a crash leaves no doubt."""
+"""Records a landing before the trunk moves, so that after a crash cockpit knows which task was landing."""
 
 from cockpit.ledger.facts import Database, Fact
 
@@ -20,7 +20,7 @@ def end(ledger: Database) -> None:
 
 
 def sent_by(ledger: Database) -> str | None:
-    """Returns the `land` setting under which a commit was sent to the remote, until its arrival is settled."""
+    """Returns the `land` setting under which a commit was sent to the remote, or None if none awaits confirmation."""
     return _SENT.get(ledger)
 
 

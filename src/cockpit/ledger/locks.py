@@ -19,7 +19,7 @@ def hold(path: Path) -> Iterator[int]:
 
 @contextmanager
 def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
-    """Takes the lock if it is free. It tries for `patience` seconds, since `is_held` holds it for a moment."""
+    """Yields whether it got the lock. It retries for `patience` seconds, since `is_held` takes the lock briefly."""
     with path.open("a") as file:
         deadline = time.monotonic() + patience
         while not (taken := _try(file.fileno(), fcntl.LOCK_EX)) and time.monotonic() < deadline:
@@ -28,14 +28,14 @@ def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
 
 
 def is_held(path: Path) -> bool:
-    """Only reads the file, so that asking wakes nobody who watches its folder."""
+    """Opens the lock file only for reading, so that a process that watches its folder is not woken."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         return not _try(file.fileno(), fcntl.LOCK_SH)
     return False
 
 
 def of_fire(state_dir: Path, fire: Fire) -> Path:
-    """The lock that a fire holds while it runs. It lies beside the log, so clean-up removes a stray one."""
+    """Returns the lock that a fire holds while it runs. It is in the log's folder, so clean-up removes both."""
     return state_dir / "fires" / fire.id / "lock"
 
 

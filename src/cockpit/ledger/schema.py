@@ -8,12 +8,12 @@ from cockpit.model.errors import Refused
 
 
 def _table(name: str, *fields: str) -> str:
-    """A record is one JSON body; the fields that queries use are columns derived from it."""
+    """Returns the SQL for a table that holds each record as one JSON body, with `fields` as columns derived from it."""
     columns = "".join(f", \"{field}\" AS (json_extract(body, '$.{field}'))" for field in ("at", *fields))
     return f"CREATE TABLE {name} (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL{columns})"
 
 
-# Format 1 left a decision's effect to be worked out from five of its fields.
+# Format 1 spread a decision's effect over five fields. This replaces them with one typed `effect`.
 _TYPED_EFFECTS = """
 WITH old AS (
     SELECT id, kind, task, key, json_extract(body, '$.effect') AS effect, json_extract(body, '$.target') AS target,
@@ -46,7 +46,7 @@ UPDATE decisions SET body = json_set(json_remove(body, '$.target', '$.subject', 
     END FROM old WHERE old.id = decisions.id
 )))
 """
-# Format 1 told an approval from GitHub only by the words of its note.
+# In format 1, only the text of an approval's `note` showed that it came from GitHub. This sets `on_github`.
 _APPROVED_ON_GITHUB = """
 UPDATE candidates SET body = json_set(body, '$.{field}.on_github', json('true'))
 WHERE json_extract(body, '$.{field}.note') GLOB 'on GitHub, as *'

@@ -29,7 +29,7 @@ class Ledger:
         *,
         backed_up: bool = True,
     ) -> None:
-        """`mend` replaces a missing or damaged file with a sound one. Without `mend`, such a file is refused."""
+        """`mend` is called to replace a missing or damaged file. Without `mend`, such a file raises `Damaged`."""
         self.clock, self.redactor = clock, redactor
         self._path, self._mend = path, mend
         self._backup = files.Backup(path) if backed_up else None
@@ -68,7 +68,7 @@ class Ledger:
                 self._mend(path)
                 db = files.connect(path)
             if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-                with locks.hold(path.with_suffix(".lock")):  # SQLite would not wait for other writers here
+                with locks.hold(path.with_suffix(".lock")):  # SQLite ignores its busy timeout for this pragma
                     db.execute("PRAGMA journal_mode = WAL")
             schema.upgrade(db, path)
         except sqlite3.DatabaseError as error:
@@ -78,7 +78,7 @@ class Ledger:
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        """Restores the ledger if a statement meets damage, which in a large file shows only when that part is read."""
+        """Restores the ledger if a statement finds it damaged. A large file is not checked whole when it is opened."""
         try:
             yield
         except (files.Damaged, sqlite3.DatabaseError) as error:
@@ -121,7 +121,7 @@ class Ledger:
         return number or cursor.lastrowid or 0
 
     def skip_ids(self, table: str, highest: int) -> None:
-        """The table's next id will be above `highest`."""
+        """Makes sure that the table's next id is above `highest`."""
         [(given,)] = self.rows("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?", table)
         self.rows("DELETE FROM sqlite_sequence WHERE name = ?", table)
         self.rows("INSERT INTO sqlite_sequence VALUES (?, ?)", table, max(highest, given))
@@ -145,7 +145,7 @@ class Ledger:
 
 
 def _is_worth_a_backup(record: Record) -> bool:
-    """Idle fires and the progress of running fires are most of what is written, and need no backup."""
+    """Returns False for idle fires and for the progress of running fires, which make up most of the writes."""
     if isinstance(record, Fire):
         return record.ended is not None and bool(record.task or record.agent)
     return True

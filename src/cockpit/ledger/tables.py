@@ -59,7 +59,7 @@ class Table(Generic[R]):
         return record
 
     def save(self, record: R) -> None:
-        """Overwrites the record. That is safe only if it has one writer, or inside the transaction that read it."""
+        """Overwrites the record. Safe only in the transaction that read it, or if nothing else writes this record."""
         self._store.store(self.name, int(record.id[1:]), record)
 
     @contextmanager
@@ -151,7 +151,7 @@ class Tasks(Table[Task]):
         return dict(self._store.rows("SELECT state, count(*) FROM tasks GROUP BY state"))
 
     def outcomes(self) -> list[TaskOutcome]:
-        """Covers every task but the prepared commits, without decoding each task whole."""
+        """Returns the outcome of every task except the prepared ones, without decoding each task's whole record."""
         fields = ("tally.escalations", "reverted", "part_of", "milestone")
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
         query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
@@ -188,7 +188,7 @@ class DaySpend(NamedTuple):
 
 
 class Fires(Table[Fire]):
-    """In these queries, a `+` before a column keeps SQLite from using its index where another is far better."""
+    """In these queries, a `+` before a column keeps SQLite from using that column's index in place of a better one."""
 
     name, letter, kind = "fires", "f", Fire
 
@@ -197,7 +197,7 @@ class Fires(Table[Fire]):
         return self._select("ended IS NULL")
 
     def runs(self, last: int) -> list[Fire]:
-        """The fires that started an agent."""
+        """Returns the `last` newest fires that started an agent."""
         return self._select("agent IS NOT NULL", last=last)
 
     def runs_today(self) -> list[Fire]:
@@ -224,7 +224,7 @@ class Fires(Table[Fire]):
         return bool(self._select("task = ? AND +stage = 'land' AND verdict = 'convergent'", task_id))
 
     def search(self, words: list[str], *, idle: bool, last: int) -> list[Fire]:
-        """Returns the fires that match every word and no `!word`. An id matches only its task or fire."""
+        """Returns the fires that match each word and no `!word`. A word such as `t3` or `f7` matches only by id."""
         names = ("loop", "stage", "stop", "reason")
         fields = [f"coalesce(json_extract(body, '$.{name}'), '')" for name in names]
         text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')"])
@@ -241,12 +241,12 @@ class Fires(Table[Fire]):
         return self._select(" AND ".join(conditions), *values, last=last)
 
     def costs(self) -> list[tuple[float, float | None]]:
-        """When each run began, and what it cost."""
+        """Returns the start time and the cost of each fire that ran an agent."""
         query = "SELECT at, json_extract(body, '$.spent.cost') FROM fires WHERE agent IS NOT NULL ORDER BY at"
         return self._store.rows(query)
 
     def spend_on(self, day: str) -> DaySpend:
-        # The limit keeps SQLite from merging the queries, which would parse each body several times.
+        # `LIMIT -1` keeps SQLite from merging the nested queries, which would parse each body several times.
         spent = "SELECT json_extract(body, '$.spent') AS spent FROM fires WHERE agent IS NOT NULL AND day = ? LIMIT -1"
         costs = f"SELECT spent, json_extract(spent, '$.cost') AS cost FROM ({spent})"
         totals = "total(cost), count(*) - count(cost), total(json_extract(spent, '$.estimated')) > 0"

@@ -1,4 +1,4 @@
-"""Finds the secrets in the files that `copy` puts into every worktree."""
+"""Finds the secrets in the files that the config's `copy` key puts into every worktree."""
 
 import codecs
 import os
@@ -22,15 +22,15 @@ ENTRIES = 2000  # names listed
 FILES = 200  # files read
 BYTES = 1 * MB
 SECRETS = 500
-IN_FOLDER = 64_000  # bytes; a larger file in a folder is data
+IN_FOLDER = 64_000  # bytes; a larger file in a copied folder is taken for data, and skipped
 SEARCH_TIMEOUT = 20.0  # seconds
 _INSTALLED = {"node_modules", "vendor", ".venv", "venv", "site-packages", "__pycache__", ".git"}
 
 
 class Public(msgspec.Struct):
-    """Which of the values were found on the trunk. It holds their places in the list, and never a value."""
+    """A cache of which suspected secrets are committed on the trunk. It holds their indexes, and never a value."""
 
-    of: str  # a hash of the trunk's tip and the list
+    of: str  # a hash of the trunk's tip and the list of suspected secrets
     places: list[int]
 
 
@@ -58,7 +58,7 @@ def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
 
 
 def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
-    """Yields the files that the pattern names, then those in its folders, each with whether it is in one."""
+    """Yields each file that the pattern matches with False, then each file inside a matched folder with True."""
     waiting: deque[tuple[Path, bool]] = deque()
     with suppress(ValueError, IndexError):  # A bad pattern is reported when a worktree is filled.
         waiting.extend((path, False) for path in islice(root.glob(pattern.rstrip("/")), ENTRIES))
@@ -78,13 +78,12 @@ def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
 
 
 def _order(root: Path, path: Path, in_folder: bool) -> tuple[bool, bool]:
-    """The files that are most likely to hold a secret go first."""
+    """Returns a sort key that puts first the files that are most likely to hold a secret."""
     sounds_secret = file_secrets.is_secret_name(str(path.relative_to(root)))
     return not (settings.is_dotenv(path.name) or sounds_secret or path.suffix in (".pem", ".key")), in_folder
 
 
 def _text(data: bytes) -> str:
-    """Returns an empty string for a file that is not text."""
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell writes UTF-16.
     text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace").replace("\r\n", "\n")
     return "" if "\0" in text else text

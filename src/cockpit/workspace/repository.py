@@ -36,7 +36,7 @@ class Repository:
 
     @cached_property
     def work_dir(self) -> Path:
-        """The folder of worktrees and caches. It is outside the checkout, so that its tools never see them."""
+        """The folder of worktrees and caches. It is outside the checkout, so the project's tools do not see them."""
         name = self.git_dir.parent.name if self.git_dir.name == ".git" else self.git_dir.name
         plain = "".join(letter if letter.isascii() and letter.isalnum() else "-" for letter in name[:24])
         return user_state_dir() / f"{plain}-{sha256(bytes(self.git_dir))[:8]}"
@@ -49,7 +49,7 @@ class Repository:
         return self.lock(f"loop-{loop}")
 
     def supervised(self) -> bool:
-        """Whether a supervisor is running. Asking makes no state folder."""
+        """Whether a supervisor is running. This does not create the state folder."""
         return self.state_dir.exists() and locks.is_held(self.lock("supervisor"))
 
     def log_path(self, fire: str) -> Path:
@@ -64,7 +64,7 @@ class Repository:
         return default_branch.find(self.git, branch)
 
     def record_trunk(self, branch: str) -> None:
-        """Remember the trunk's name, so that checking out another branch does not change where work lands."""
+        """Saves the trunk's name, so that checking out another branch does not change where work lands."""
         self.trunk, recorded = branch, self.state_dir / "trunk"
         if not recorded.exists() or recorded.read_text("utf-8") != branch:
             self.state_dir.mkdir(mode=0o700, exist_ok=True)
@@ -79,7 +79,7 @@ class Repository:
         return tip
 
     def head_of(self, branch: str) -> str | None:
-        """A fire asks this often, so a loose ref, which overrides a packed one, is read without starting git."""
+        """Returns the branch's commit. For speed it reads the loose ref, which overrides a packed one, without git."""
         with suppress(OSError):
             loose = (self.git_dir / "refs" / "heads" / branch).read_bytes().strip()
             if loose.isalnum() and len(loose) in (40, 64):
@@ -88,7 +88,7 @@ class Repository:
 
     @cached_property
     def checkouts(self) -> list[Path]:
-        """The operator's own working folders."""
+        """The repository's working folders, apart from cockpit's own worktrees."""
         found = {self.root, *self.git.checkouts()} - {self.git_dir}
         return [path for path in found if not path.is_relative_to(self.work_dir)]
 

@@ -1,4 +1,4 @@
-"""Puts a sound ledger in place: the first one, or the backup of a damaged one, brought up to date from git."""
+"""Creates the first ledger, or replaces a damaged one with its backup, brought up to date from git's history."""
 
 import re
 import shutil
@@ -19,11 +19,11 @@ from cockpit.model.hashes import sha256
 from cockpit.model.records import Candidate, Decision, Move, Plan, State, Task, Work
 from cockpit.workspace.repository import Repository
 
-_TABLES = {"t": "tasks", "p": "plans", "c": "candidates", "f": "fires"}  # by the letter of their ids
+_TABLES = {"t": "tasks", "p": "plans", "c": "candidates", "f": "fires"}  # keyed by an id's letter
 
 
 class Landing(NamedTuple):
-    """A commit by which cockpit landed a task, or took it back."""
+    """A commit by which cockpit landed or reverted a task."""
 
     commit: str
     at: float
@@ -33,7 +33,7 @@ class Landing(NamedTuple):
 
 
 def mend(ws: Repository, path: Path) -> None:
-    """Does nothing if the ledger at `path` is sound, as it is once another process has restored it."""
+    """Creates or restores the ledger at `path`, unless it is undamaged: another process may have just restored it."""
     with locks.hold(ws.lock("restore")):
         damage, backup = files.damage(path), files.Backup(path)
         if damage is None:
@@ -64,7 +64,7 @@ def _outcome(backup: files.Backup, restored: bool) -> str:
 
 
 def _draft(ws: Repository, backup: files.Backup, restorable: bool) -> Path:
-    """Build the new ledger under another name, so that no process, and no crash, finds half of it."""
+    """Builds the new ledger under another name, so that a half-built one is never opened, even after a crash."""
     draft = ws.state_dir / "restoring.db"
     files.remove(draft)
     if restorable:
@@ -93,7 +93,6 @@ def _ids_in_use(ws: Repository) -> dict[str, int]:
 
 
 def _landings(ws: Repository, *revisions: str) -> list[Landing]:
-    """Returns the landings in the history of `revisions`, oldest first."""
     keys = ("Task", "Plan", "Reverts")
     trailers = [f"%(trailers:key=Cockpit-{key},valueonly,separator=%x20)" for key in keys]
     fields = "%x01".join(["%H", "%ct", *trailers])
@@ -107,7 +106,7 @@ def _landings(ws: Repository, *revisions: str) -> list[Landing]:
 
 
 def _catch_up(ws: Repository, ledger: Ledger) -> None:
-    """The trunk knows what landed after the backup was made, and none of that may be built or landed again."""
+    """Records the tasks that landed or were reverted after the backup, so that none is built or landed again."""
     latest: dict[str, Landing] = {}
     with suppress(BadInput):  # With no trunk there are no landings to find.
         # The `shipped` refs hold work that was reset off the trunk. The next fire marks that as reverted.
@@ -130,13 +129,13 @@ def _is_unrecorded(ledger: Ledger, task: Task, landing: Landing) -> bool:
     candidates = ledger.candidates.where(task=task.id)
     if landing.reverts:
         return all(candidate.revert != landing.commit for candidate in candidates)
-    # A landing that the backup has on record is finished in the usual way, `after_ship` included.
+    # If the backup records the landing, the normal landing code finishes it, and also runs `after_ship`.
     is_recorded = any(one.commit == landing.commit and one.landed_with for one in candidates)
     return not is_recorded and task.state != "landed"
 
 
 def _ship(ws: Repository, ledger: Ledger, task: Task, landing: Landing) -> None:
-    """A shipped task has a plan and a candidate, so those that the backup lacks are made from the commit."""
+    """Marks the task as shipped. If the backup lacks its plan or candidate, makes them from the landed commit."""
     commit, parent = landing.commit, ws.git.resolve(f"{landing.commit}^") or landing.commit
     plan = ledger.plans.get(task.plan) if task.plan else None
     if plan is None or plan.hash != landing.plan_hash:
@@ -164,7 +163,7 @@ def _park(ledger: Ledger, task: Task, landing: Landing) -> None:
 
 
 def _set_state(ledger: Ledger, task: Task, state: State, why: str) -> None:
-    """The moves that led the task to `state` are lost, so the table of legal moves is not consulted."""
+    """Sets the state without consulting the table of legal moves, since the moves that led to `state` are lost."""
     for decision in ledger.decisions.where(status="open", task=task.id):
         decision.status, decision.closed = "withdrawn", ledger.clock()
         ledger.decisions.save(decision)

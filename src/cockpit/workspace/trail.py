@@ -1,21 +1,21 @@
-"""How long work reports to the fire that asked for it."""
+"""The interface through which slow work, such as a check, reports its progress to the fire that runs it."""
 
 
 class Trail:
-    """This base class is silent. `RunningFire` writes to the fire's log and record."""
+    """This base class records nothing. The subclass `RunningFire` writes to the fire's log and record."""
 
     def note(self, topic: str, text: str) -> None:
-        """Add a line to the audit trail."""
+        """Adds a line to the fire's audit trail."""
 
     def doing(self, text: str) -> None:
-        """Say what is under way."""
+        """Sets the text that tells the operator what the fire is doing now."""
 
     def first_time(self, what: str) -> bool:
-        """Returns False if the same fire has asked about `what` before."""
+        """Returns False if this fire has already called this method with the same `what`."""
         return True
 
     def pulse(self) -> None:
-        """Called several times a second while waiting; raises if the work must stop."""
+        """Raises if the fire must stop. Code that waits calls this several times a second."""
 
 
 SILENT = Trail()

@@ -1,4 +1,4 @@
-"""Moves the trunk forwards, all the way or not at all, without touching anything of the operator's."""
+"""Moves the trunk forwards, completely or not at all, and never overwrites the operator's uncommitted work."""
 
 import os
 import sqlite3
@@ -20,7 +20,7 @@ CUT_OFF = (
     "a fast-forward of your checkout was cut off; commit none of it, "
     "since cockpit takes it back at the next fire for which the disk has room"
 )
-SLACK = 2.0  # seconds by which the dates of files and processes can be off
+SLACK = 2.0  # seconds by which the timestamps of files and processes can be off
 _MERGE = ("--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", "--no-squash")
 _BUSY = {
     "rebase-merge": "a rebase",
@@ -37,20 +37,20 @@ class GitRefused(Refused):
 
 
 class Advance(Struct):
-    """An attempt to move the trunk. It is recorded until it succeeds or is undone, since git undoes nothing."""
+    """An attempt to move the trunk. It stays in the ledger until it succeeds or is undone: git does not roll back."""
 
     parent: str
     commit: str
     folder: str | None  # where the trunk is checked out
-    began: float  # by the system's clock, to be compared with the dates of files and processes
+    began: float  # from `time.time()`, so that it compares with the times of files and processes
 
 
 _ADVANCE = Fact("advance", Advance)
 
 
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
-    """Returns what of the operator's a landing would disturb, and how to clear it, or None."""
-    if unfinished(ws):  # Edits in the checkout may be from that attempt, which the next fire undoes.
+    """Returns a message that names the operator's work that a landing would disturb and says what to do, or None."""
+    if unfinished(ws):  # Edits may come from the unfinished advance, which the next fire undoes.
         return None
     return _obstacle(ws, _checkout(ws), parent, commit)
 
@@ -73,7 +73,7 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
 
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
-    """Returns None, or why the trunk did not move. git holds `lock` too, in case cockpit is killed."""
+    """Moves the trunk to `commit`, or returns why it cannot. git inherits `lock`, in case cockpit is killed."""
     if trouble := mend(ws):
         raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
     folder = _checkout(ws)
@@ -103,9 +103,9 @@ def unfinished(ws: Workspace) -> Advance | None:
 
 
 def mend(ws: Workspace, status: int | None = None) -> str | None:
-    """Undo an advance that was cut off, and return what prevents that for now. Hold the landing lock.
+    """Undoes a cut-off advance, or returns why it cannot yet. The caller must hold the landing lock.
 
-    `status` is git's exit status, if this process has just seen it end.
+    `status` is the exit status of the advance's git command, if this process has just seen that command end.
     """
     attempt = unfinished(ws)
     if attempt is None:
@@ -144,7 +144,7 @@ def _clear_locks(ws: Workspace, attempt: Advance, folder: Path | None) -> None:
 
 
 def _git_at_work(folder: Path, since: float, until: float) -> bool:
-    """Whether a git that was started in that time still runs in the folder, so that a lock may be its own."""
+    """Whether a git process that started between the two times still runs in `folder`, and so may own a lock file."""
     import psutil
 
     for process in psutil.process_iter():
@@ -164,7 +164,7 @@ def _busy(ws: Workspace, folder: Path) -> str | None:
 
 
 def _own_dir(ws: Workspace, folder: Path) -> Path:
-    """Where git keeps this checkout's index and HEAD."""
+    """Returns the folder in which git keeps the index and HEAD of the checkout in `folder`."""
     if folder / ".git" == ws.git_dir:
         return ws.git_dir
     return Path(Git(folder)("rev-parse", "--absolute-git-dir"))
@@ -176,7 +176,7 @@ def _checkout(ws: Workspace) -> Path | None:
 
 
 def _being_rebased(ws: Workspace) -> bool:
-    """During a rebase HEAD is detached, so no checkout seems to hold the trunk."""
+    """Whether the trunk is being rebased. A rebase detaches HEAD, so `_checkout` finds no checkout during one."""
     names = [*ws.git_dir.glob("rebase-*/head-name"), *ws.git_dir.glob("worktrees/*/rebase-*/head-name")]
     return any(name.read_text("utf-8").strip() == f"refs/heads/{ws.trunk}" for name in names)
 

@@ -11,12 +11,12 @@ from queue import Empty, SimpleQueue
 from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
-SLOW = 5.0  # seconds to wait at most, because a death or a freed lock changes no file
+SLOW = 5.0  # seconds to wait at most, because no file changes when a process dies or a lock is freed
 STEP, LIVE_STEP = 0.2, 0.04  # seconds for which events gather before they are reported
 
 
 def state_paths(ws: Workspace) -> list[Path]:
-    """Returns the paths that change when the ledger is written, STOP comes or goes, or the trunk moves."""
+    """Returns the paths that change when the ledger is written, the STOP file comes or goes, or the trunk moves."""
     branches = ws.git_dir / "refs" / "heads"
     try:
         return [ws.state_dir, branches / ws.trunk, ws.git_dir / "reftable"]
@@ -31,15 +31,15 @@ def state_version(ws: Workspace) -> object:
 
 
 class Watch:
-    """Watches files, and the entries of folders, from a thread of its own. They need not exist yet.
+    """Watches files and the entries of folders, which need not exist yet, from a thread of its own.
 
-    Make the watch, read, then wait: a change between the read and the wait is never missed.
+    Create the watch, read the state, then wait: in that order, no change after the read is missed.
     A wake-up can be a false alarm, which `wait_until` filters out. Only one thread may wait.
     """
 
     def __init__(self, *paths: Path, live: bool = False) -> None:
         self.closed = self._listening = False
-        self._wake_ups: SimpleQueue[bool] = SimpleQueue()  # True stands for a poke
+        self._wake_ups: SimpleQueue[bool] = SimpleQueue()  # True comes from `poke`, False from the thread
         self._woken_at = self._checked_at = time.monotonic()
         self.follow(*paths, live=live)
         threading.Thread(target=self._run, daemon=True).start()
@@ -77,7 +77,7 @@ class Watch:
         return True
 
     def may_have_changed(self) -> bool:
-        """Returns whether it is worth reading again. It is for a caller that cannot wait."""
+        """Returns at once whether the watched files may have changed, and so should be read again."""
         now = time.monotonic()
         if self._take_wake_ups(0) or not self._listening or now >= self._next_check():
             self._checked_at = now
@@ -85,10 +85,7 @@ class Watch:
         return False
 
     def _next_check(self) -> float:
-        """SQLite writes its file before the commit can be read, and no event marks that later moment.
-
-        So a wake-up is followed by further checks, at ever longer intervals.
-        """
+        """Returns when to check again without an event. A SQLite commit can be read only after its last file event."""
         return self._checked_at + min(max(2 * (self._checked_at - self._woken_at), 0.05), SLOW)
 
     def _take_wake_ups(self, timeout: float) -> list[bool]:
@@ -110,12 +107,12 @@ class Watch:
                 self._wake_ups.put(False)
 
     def _report_changes(self) -> None:
-        """Returns when the watch is closed, or has to start again on other folders."""
+        """Queues a wake-up for each change, until the watch is closed or has to start again on other folders."""
         import watchfiles
 
         paths = self._paths
         folders = _nearest_folders(paths)
-        # The pause is made below, because watchfiles' own `step` reports a change only after two steps.
+        # The loop below sleeps between batches, because watchfiles' own `step` delays each change by two steps.
         batches = watchfiles.watch(
             *folders,
             watch_filter=None,
@@ -139,7 +136,7 @@ class Watch:
 
 
 def _nearest_folders(paths: frozenset[Path]) -> set[Path]:
-    """A file is watched through its folder, because git replaces a ref's file instead of writing to it."""
+    """Returns each path's nearest existing folder. A ref's file cannot be watched itself, since git replaces it."""
     return {next(filter(os.path.isdir, (path, *path.parents))) for path in paths}
 
 

@@ -23,10 +23,10 @@ _LAST_GOOD_CONFIG = Fact("config-object", str)  # the name of its blob in git
 
 
 class Workspace(Repository):
-    """Making one reads no config and opens no ledger; both happen on first use."""
+    """Creating a workspace reads no config and opens no ledger; both happen on first use."""
 
     def __init__(self, start: Path, clock: Clock = system_clock, *, running: bool = False) -> None:
-        """With `running`, a bad config on the trunk leaves the last good one in force."""
+        """With `running`, an invalid config on the trunk raises no error if there is an earlier good one to use."""
         super().__init__(start, clock)
         self.running = running
         self.config_problem = ""
@@ -53,7 +53,7 @@ class Workspace(Repository):
             self._ledger = None
 
     def for_another_thread(self) -> "Workspace":
-        """The same workspace and config with a ledger connection of its own, which threads cannot share."""
+        """Returns a copy of the workspace that opens its own ledger connection, since threads cannot share one."""
         other = copy.copy(self)
         other._ledger = None
         return other
@@ -63,14 +63,14 @@ class Workspace(Repository):
         return self._loaded[1] if self._loaded else self._load_config()
 
     def reload(self) -> Config:
-        """Read the config again, and record the trunk that it settles on."""
+        """Reads the config again and, if it is valid, saves the trunk's name, which the config may have changed."""
         config = self._load_config()
         if not self.config_problem:
             self.record_trunk(self.trunk)
         return config
 
     def _load_config(self) -> Config:
-        """Read the config from the trunk's commit, never from a working copy."""
+        """Reads the config from the trunk's commit, never from a working copy."""
         try:
             data, config = self._read_config()
             self.config_problem = ""
@@ -89,7 +89,7 @@ class Workspace(Repository):
         return config
 
     def _hide_copied(self, config: Config) -> None:
-        """Have the redactor hide the secrets in the files that this or the current config copies."""
+        """Has the redactor hide the secrets in the files that `copy` names, in `config` or in the config in force."""
         patterns = list(dict.fromkeys([*self.config.copy, *config.copy]))
 
         def secrets() -> dict[str, str]:
@@ -101,7 +101,7 @@ class Workspace(Repository):
             self.redactor.learn_later(secrets)
 
     def under(self, config: Config) -> "Workspace":
-        """The same workspace and ledger, for running a commit that brings an approved change of config."""
+        """Returns the workspace with `config` in force, to run a commit that brings an approved change of config."""
         if config == self.config:
             return self
         self._hide_copied(config)
@@ -110,13 +110,13 @@ class Workspace(Repository):
         return other
 
     def remember_config(self) -> None:
-        """Mark the config in force as the one to fall back on."""
+        """Saves the config in force as the one to fall back on if the trunk's config becomes invalid."""
         if self._loaded and self._loaded is not self._remembered:
             self._remembered = self._loaded
             _LAST_GOOD_CONFIG.set(self.ledger, self.git.store(self._loaded[0]))
 
     def config_differs(self) -> bool:
-        """Whether the working copy holds edits that are not in force."""
+        """Whether `cockpit.toml` in the operator's checkout differs from the config in force."""
         working_copy = self.root / CONFIG_FILE
         if not self._loaded or not working_copy.is_file():
             return False
@@ -157,7 +157,7 @@ class Workspace(Repository):
 
 
 def _passed_variables(config: Config) -> list[str]:
-    """The variables whose values can reach a box, or the forge's client."""
+    """Returns the names of the environment variables whose values can reach a box or the GitHub client."""
     usual = [name for name in os.environ if name.endswith(("_API_KEY", "_TOKEN", "_SECRET_ACCESS_KEY"))]
     for_agents = [name for agent in config.agents.values() for name in agent.pass_env]
     return [*usual, *config.box.pass_env, *for_agents]

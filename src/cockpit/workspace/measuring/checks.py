@@ -18,7 +18,7 @@ SLOWDOWN = 10  # the timeout, as a multiple of the baseline's time
 
 
 def timeout_after(baseline: Result | Reading | None) -> float:
-    """A baseline that broke off says nothing of how long a whole run takes, so it gives the long timeout."""
+    """Returns the timeout for a check or metric. A baseline that ended early is no guide, and gives FIRST_TIMEOUT."""
     if baseline is None:
         return FIRST_TIMEOUT
     if isinstance(baseline, Result):
@@ -29,7 +29,7 @@ def timeout_after(baseline: Result | Reading | None) -> float:
 
 
 def measure(checkouts: CleanCheckouts, trail: Trail) -> Measurement:
-    """Run all checks and metrics on a commit that has no baseline to compare with."""
+    """Runs all checks and metrics on a commit that has no baseline to compare with."""
     nothing, config = Measurement(), checkouts.ws.config
     results = run_checks(checkouts, nothing, trail)
     return Measurement(results, read_metrics(checkouts, config.metrics, nothing, trail), checkouts.ws.clock())
@@ -42,7 +42,7 @@ def run_checks(
     unlocked: Sequence[Change] = (),
     confirm: Callable[[str, Result], None] = lambda name, result: None,
 ) -> dict[str, Result]:
-    """`confirm` gets each check's first result, and may update `baseline` before the two are compared."""
+    """Runs all checks. `confirm` gets each first result, and may update `baseline` before the two are compared."""
     config = checkouts.ws.config
     results: dict[str, Result] = {}
     for number, (name, check) in enumerate(config.checks.items(), 1):
@@ -52,7 +52,7 @@ def run_checks(
         confirm(name, result)
         before = baseline.checks.get(name)
         if suites.judge(result, before, unlocked).status == "fail":
-            # In the same checkout, a check that mends what it finds would pass this time, and seem flaky.
+            # In the same checkout, a check that fixes files, such as a formatter, would pass now and seem flaky.
             tree = _afresh(checkouts, tree, results, trail)
             trail.doing(f"check {name} once more")
             result = suites.merged(result, run_check(tree, name, check, before))
@@ -63,7 +63,7 @@ def run_checks(
 
 
 def _afresh(checkouts: CleanCheckouts, used: Worktree, earlier: dict[str, Result], trail: Trail) -> Worktree:
-    """A new checkout lacks what the earlier checks built, so they are run in it first."""
+    """Returns a fresh checkout. If it is not `used`, reruns the `earlier` checks there to get what they build."""
     tree = checkouts.fresh()
     for name in earlier if tree is not used else ():
         trail.doing(f"check {name}, for what it builds")
@@ -73,7 +73,7 @@ def _afresh(checkouts: CleanCheckouts, used: Worktree, earlier: dict[str, Result
 
 
 def run_after_the_others(checkouts: CleanCheckouts, name: str, baseline: Measurement, trail: Trail) -> Result:
-    """Run one check, after those that come before it, since it may need what they build."""
+    """Runs the check `name` after all the checks that come before it, since it may need what they build."""
     config = checkouts.ws.config.checks
     for other in list(config)[: list(config).index(name) + 1]:
         trail.doing(f"check {other}")

@@ -1,4 +1,4 @@
-"""JUnit reports, as test runners write them."""
+"""Reads the JUnit reports that test runners write."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _NOT_XML = re.compile(
 
 
 def clear(tree: Worktree, name: str) -> None:
-    """A report that was committed, or left by an earlier run, must not pass for this one's."""
+    """Removes a report that was committed or left by an earlier test run, so that it is not taken for the new one."""
     tree.box.remove(tree.path, name)
 
 
@@ -36,7 +36,7 @@ def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
     found = defaultdict(list)
     for suites, case in _cases(root):
         test = _name(suites, case).replace(f"{tree.path}/", "")
-        # Runners list files in any order, so tests of one name are ordered by their suite's first test.
+        # File order varies between runs, so tests with the same name are numbered by their suite's first test.
         first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
         found[test].append((first_beside_it, _status(case)))
     if not found and root.get("tests", "0") != "0":
@@ -81,7 +81,7 @@ def _name(suites: list[Element], case: Element) -> str:
     file, classname = next(filter(None, files), ""), case.get("classname", "")
     names = [suite.get("name", "") for suite in suites]
     around = [name for name in names if name not in (*_ANY_SUITE, file) and not _repeats(name, classname)]
-    # A suite that is named for its file comes first, since the rules expect a test's file there.
+    # A suite name that is a path goes near the front, where the code in `rules/` looks for a test's file.
     paths, others = [name for name in around if "/" in name], [name for name in around if "/" not in name]
     return "::".join(filter(None, (file, *paths, classname, *others, case.get("name"))))
 

@@ -17,10 +17,10 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 
 def needed(step: Step, config: Config) -> list[str]:
-    """Returns the services that a step names, and those whose port it uses."""
+    """Returns the services that a verify step lists, and those whose port variable it uses."""
     by_port = {port_variable(name): name for name in config.services}
     used = Template(step.command).get_identifiers()
-    if step.type == "http":  # A command may set such a variable itself, but a URL cannot.
+    if step.type == "http":  # A shell command may define its own port variable, but a URL cannot.
         for variable in used:
             if variable.startswith(port_variable("")) and variable not in by_port:
                 raise Unavailable(f"it uses `${variable}`, which is the port of none of [services]")
@@ -29,7 +29,7 @@ def needed(step: Step, config: Config) -> list[str]:
 
 @contextmanager
 def running(tree: Worktree, names: Iterable[str]) -> Iterator[dict[str, str]]:
-    """Yields the variables that hold the ports. Services start in the order given."""
+    """Starts the services in the order given, and yields the environment variables that hold their ports."""
     wanted = list(dict.fromkeys(names))
     ports = dict(zip(map(port_variable, wanted), _free_ports(len(wanted)), strict=True))
     with ExitStack() as stack:
@@ -63,7 +63,7 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
 
 
 def _drain(process: Process, output: BoundedOutput, over: Event) -> None:
-    """A server whose output nobody reads would block once the pipe is full."""
+    """Keeps reading the service's output, since the service would block once its pipe was full."""
     while not over.is_set() and process.status is None:
         for _, data in process.read(0.05):
             output.add(data)

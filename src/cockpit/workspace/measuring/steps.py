@@ -47,7 +47,7 @@ def run_twice_if_red(
     baseline: Measurement,
     trail: Trail,
 ) -> list[Result]:
-    """Judge each step against its result `before` the change. One that passes only at a second try is flaky."""
+    """Runs the steps and judges each against its result `before` the change. One that passes on retry is flaky."""
     suite = baseline.checks.get("tests")
     on_trunk = (suite.tests if suite else None) or {}
 
@@ -68,7 +68,7 @@ def run_twice_if_red(
 
 
 def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
-    """If the whole suite ends with a report or a summary, a run of one test file has to end with one too."""
+    """Whether a `test` step must end with a report or a summary of its tests, because the whole suite does."""
     on_trunk = baseline.checks.get("tests")
     if step.type != "test" or on_trunk is None or on_trunk.summary is None:
         return False

@@ -17,8 +17,8 @@ from cockpit.config.schema import Command, Config
 from cockpit.workspace.repository import user_state_dir
 from cockpit.workspace.workspace import Workspace
 
-# Each kind of work has a package cache of its own, so that an agent cannot plant a tool that will judge it.
-# Held-out tests could pass through a cache, so builders share theirs with no agent that can read those.
+# Each kind of work has its own package cache, so that an agent cannot plant a tool that will judge its work.
+# Held-out tests could leak through a cache, so builders share none with an agent that can read those tests.
 Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
 
 _PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
@@ -83,7 +83,7 @@ def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[st
 
 
 def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
-    """A read-only mount does not stop a connection, and some daemons listen outside /run."""
+    """Returns the sockets to hide. Some daemons listen outside /run, and a read-only mount still allows connecting."""
     if not policy.enabled or sys.platform != "linux":  # Seatbelt refuses all Unix sockets.
         return []
     found = []
@@ -107,7 +107,7 @@ def _programs(config: Config) -> set[str]:
     commands += [service.start for service in config.services.values()]
     words = [_words(command) for command in commands if command]
     named = {word for some in words for word in some if os.path.isabs(word)}
-    # Of the other paths in a command, only programs are shown: a file that it merely names stays hidden.
+    # An absolute path among a command's arguments is shown to the box only if it is a program.
     return {sys.executable, *(some[0] for some in words if some), *filter(shutil.which, named)}
 
 
@@ -119,7 +119,7 @@ def _words(command: Command) -> list[str]:
 
 
 def _editable_links(policy: Policy, checkouts: list[Path], worktree: Path) -> dict[Path, Path]:
-    """Point an editable install at the code under test, in place of the operator's own copy."""
+    """Returns links that lead an editable Python install to the worktree's code, in place of the operator's copy."""
     return {
         checkout / entry.name: entry
         for checkout in checkouts

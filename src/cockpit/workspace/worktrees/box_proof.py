@@ -1,4 +1,4 @@
-"""Tries, from inside a box, what a box must not allow."""
+"""Tests the box by trying, from inside it, the reads and writes that it must refuse."""
 
 import re
 import secrets
@@ -10,7 +10,7 @@ from cockpit.model.evidence import Result, Status
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import worktree
 
-# The first write must succeed: a box in which nothing runs would otherwise pass.
+# The first target is in the worktree, and must be written: otherwise a box in which nothing runs would pass.
 _ATTEMPTS = """
 canary=$1 settings=$2; shift 2
 for target; do (echo x > "$target") 2>/dev/null; done

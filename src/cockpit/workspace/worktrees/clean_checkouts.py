@@ -1,4 +1,4 @@
-"""Keeps what one command changed out of the next one's verdict."""
+"""Supplies clean checkouts, so that files that one command changed cannot affect the next command's result."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,11 +13,11 @@ from cockpit.workspace.worktrees.worktree import Worktree
 TIMEOUT = 600
 # Prints two checksums: one of the edits to tracked files, and one of the names of new files.
 _STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
-# git reads every file of a new checkout to answer, so it is asked only once something has been written.
+# `_STATE` makes git read every file of a new checkout, so it runs only if some file is newer than the stamp file.
 _STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
 _UNCHANGED = [["4294967295", "0"]] * 2  # the checksum of no output
 
-# Makes the files those of another tree. The worktree's own index is read-only, so a copy follows the changes.
+# Checks out the git tree $2. The worktree's own index is read-only, so this works on a copy of it, $1.
 _SWAP = """set -e
 test -e "$1" || cp -p "$(git rev-parse --git-path index)" "$1"
 GIT_INDEX_FILE=$1 git read-tree --reset -u "$2"
@@ -27,7 +27,7 @@ State = list[list[str]]
 
 
 class CleanCheckouts:
-    """Gives ready worktrees of one commit. A new one is made only once a command has changed the last."""
+    """Supplies set-up worktrees of one commit. It makes a new one only if a command has changed the previous one."""
 
     def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
         self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack

@@ -11,7 +11,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.workspace.workspace import Workspace
 
 OWN_GIT = "git"  # beside a worktree: a git folder that its box is shown in place of the repository's
-# Settings that decide how files are read. Remotes, helpers and headers, which can hold tokens, stay out.
+# The box sees only the git settings that decide how files are read. Remotes, helpers and headers can hold tokens.
 _SHOWN = (
     r"^(core\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)"
     r"|extensions\.(objectformat|refstorage)|filter\.lfs\..*)$"
@@ -40,7 +40,7 @@ def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
 
 
 def require_supported(ws: Workspace, commit: str) -> None:
-    """A filter such as git-crypt's cannot run in the box, and without it an edit would be committed in the clear."""
+    """Refuses a commit that uses a git filter other than LFS. In a box, git-crypt's could not run to encrypt edits."""
     for key in ws.git.settings:
         if (found := re.fullmatch(r"filter\.(.+)\.(clean|process)", key)) and found[1] != "lfs":
             grep = ("grep", "-q", "-F", "-e", f"filter={found[1]}", commit, "--", "*.gitattributes")
@@ -52,7 +52,7 @@ def require_supported(ws: Workspace, commit: str) -> None:
 
 
 def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None:
-    """Give each submodule the files that the operator's own copy holds for it, without its git data."""
+    """Copies each submodule's files, without its git data, from the operator's `checkout` into `target`."""
     for path, entry in git.entries(commit).items():
         if entry.mode == "160000" and (checkout / path / ".git").exists():
             inner = Git(checkout / path)
@@ -66,7 +66,7 @@ def fill_submodules(git: Git, checkout: Path, commit: str, target: Path) -> None
 
 
 def settings(git: Git, folder: Path, without: str = "") -> str:
-    """Returns the git config that the box of the worktree in `folder` is shown."""
+    """Returns the text of the git config for the box of the worktree in `folder`."""
     shown = {key: value for key, value in git.settings.items() if re.match(_SHOWN, key) and key != without}
     # LFS keeps its scratch files in the git folder, which a box cannot write.
     shown["lfs.storage"] = f"{folder}/tmp/lfs"

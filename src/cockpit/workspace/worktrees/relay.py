@@ -16,7 +16,7 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 120
 
-# Calls go in a folder that the caller can write; answers come back in one that it can only read.
+# The caller's box runs this. It writes its request in a writable folder, and reads the result from a read-only one.
 _PROGRAM = """#!/bin/sh
 call=$(mktemp -d {calls}/call.XXXXXXXX) || exit 125
 for word in "$@"; do printf '%s\\0' "$word"; done >"$call/words"

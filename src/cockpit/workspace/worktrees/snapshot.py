@@ -39,7 +39,7 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 
 
 def begin(tree: Worktree) -> None:
-    """Call after `setup` and before the agent: what is there by now is not the agent's work."""
+    """Records the files that `setup` and `copy` wrote, which are not the agent's work. Call before the agent runs."""
     kinds = (["--others", "--exclude-standard"], ["--modified"])
     found = (listed(tree, *kind) if tree.ws.config.setup else [] for kind in kinds)
     made, changed = ({path: tree.box.file_hash(tree.path, path) for path in paths} for paths in found)
@@ -49,7 +49,7 @@ def begin(tree: Worktree) -> None:
 
 
 def _write_left_out(tree: Worktree, out: Path) -> None:
-    """A file that setup made or changed, such as a lock file, counts only if the agent changed it further."""
+    """Lists in `out` the files to leave out. One that `setup` wrote is left out unless the agent changed it further."""
     copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
     made, untouched = (
         [path for path, was in files.items() if tree.box.file_hash(tree.path, path) == was]
@@ -62,13 +62,13 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
 
 
 def take(tree: Worktree) -> str:
-    """Store the worktree's files in the repository, and return their tree. Call `saved` once that is kept."""
+    """Stores the worktree's files in the repository, and returns their git tree. Call `saved` once a ref holds it."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     _write_left_out(tree, out)
     own = tree.folder / git_view.OWN_GIT
     record, objects = (own, own / "objects") if own.exists() else (tree.record, tree.ws.git_dir / "objects")
     arguments = [str(out), git_view.quoted(objects), str(record / "index")]
-    # The record is named outright, so that it does not matter what became of the `.git` pointer.
+    # GIT_DIR is set because the agent may have changed or removed the checkout's `.git` file.
     place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
     policy = tree.policy.allowing("write", [out]).with_env(place)
     ran = tree.box.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
@@ -86,20 +86,20 @@ def take(tree: Worktree) -> str:
 
 
 def saved(tree: Worktree) -> None:
-    """Allow the worktree to be removed, which `begin` forbids."""
+    """Allows the worktree to be removed again; `begin` had marked it as holding unsaved edits."""
     (tree.folder / UNSAVED).unlink(missing_ok=True)
 
 
 def listed(tree: Worktree, *options: str) -> list[str]:
-    """Returns what `git ls-files` lists. It goes through a file, since a command's output is cut when long."""
+    """Returns what `git ls-files` lists. The list goes through a file, since a box cuts long output."""
     argv = ["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options]
-    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` would refuse a halted fire, which must still save.
+    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` raises in a halted fire, which must still save.
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 
 
 def _take_lfs_objects(tree: Worktree, out: Path) -> None:
-    """An object is named by the hash of its content, so one whose content differs is left out."""
+    """Copies the snapshot's LFS objects into the repository, except any whose name is not the hash of its content."""
     for name in tree.box.find(out, "lfs/objects/*/*/*"):
         claimed = Path(name).name
         target = tree.ws.git_dir / "lfs" / "objects" / claimed[:2] / claimed[2:4] / claimed

@@ -1,4 +1,4 @@
-"""A git folder of a worktree's own, which holds the trunk's history and no other object of the repository.
+"""Gives a worktree its own git folder, which holds the trunk's history and no other object of the repository.
 
 Held-out tests are in the repository, as parts of plans and of earlier candidates. Whoever can read its
 objects can find them, so a builder's box gets this folder in the repository's place.
@@ -15,7 +15,7 @@ REUSED_FOR = 500  # commits; after that the trunk is packed anew
 
 
 def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
-    """Call before anything runs in `checkout`, which is at `start`. `record` is git's folder for it."""
+    """Gives `checkout`, at commit `start`, its own git folder in place of `record`. Call before anything runs there."""
     own, tip = checkout.parent / git_view.OWN_GIT, ws.tip()
     packed = _packed_trunk(ws, tip)
     listing = ws.git("for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags")
@@ -41,7 +41,7 @@ def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
 
 
 def _packed_trunk(ws: Workspace, tip: str) -> Path:
-    """Returns a folder, shared by builders, with the history of the trunk's commit that it is named for."""
+    """Returns a shared object folder with the history of `tip` or of a recent ancestor, and named for that commit."""
     stores = ws.work_dir / "cache" / "history"
     with locks.hold(ws.lock("history")):
         stores.mkdir(parents=True, exist_ok=True)
@@ -56,13 +56,13 @@ def _packed_trunk(ws: Workspace, tip: str) -> Path:
 
 
 def _pack(ws: Workspace, objects: Path, revisions: list[str]) -> None:
-    """`objects` is made git's object folder, or git would draft the pack in the repository, on its disk."""
+    """Packs `revisions` into `objects`. GIT_OBJECT_DIRECTORY keeps git's temporary files off the repository's disk."""
     (objects / "pack").mkdir(parents=True)
     env = {
         "GIT_OBJECT_DIRECTORY": str(objects),
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": git_view.quoted(ws.git_dir / "objects"),
     }
-    # A partial clone lacks old files, which are not to be fetched for this.
+    # `--missing` keeps git from fetching the old files that a partial clone lacks.
     options = ("--quiet", "--revs", "--missing=allow-any", "--delta-base-offset", "--window=0")
     wanted = "".join(f"{revision}\n" for revision in revisions).encode()
     ws.git("pack-objects", *options, str(objects / "pack" / "pack"), input=wanted, env=env)

@@ -13,7 +13,7 @@ from cockpit.rules.paths import is_source, matches
 from cockpit.workspace.worktrees import snapshot
 from cockpit.workspace.worktrees.worktree import Worktree
 
-MOST = 200  # files; more than that are a tool's output
+MOST = 200  # files to report at most; any more are probably a tool's output
 LARGEST = 1 * limits.MB
 _BEFORE = "unseen-before"
 
@@ -25,7 +25,7 @@ class _Before(msgspec.Struct):
 
 
 def begin(tree: Worktree, commit: str) -> None:
-    """Call after `setup` and before the agent."""
+    """Records the ignored files and the submodules' content. Call it after `setup` and before the agent starts."""
     ws, submodules = tree.ws, []
     if tree.box.find(tree.path, ".gitmodules"):
         submodules = [path for path, entry in ws.git.entries(commit).items() if entry.mode == "160000"]
@@ -35,14 +35,14 @@ def begin(tree: Worktree, commit: str) -> None:
 
 
 def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
-    """Returns each such file with its content, which is None if it was deleted or is too large to keep."""
+    """Returns the ignored and submodule files written since `begin`, with their content (None if gone or too big)."""
     if not (tree.folder / _BEFORE).exists():
         return {}
     before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
     supplied = [*before.ignored, *tree.copied, *tree.reports]
     new = [entry for entry in _ignored(tree) if entry not in supplied]
     ignored = (path for entry in new for path in _files(tree, entry) if path not in supplied)
-    # Source goes first, so that a flood of other files cannot crowd it out.
+    # Source files go first, so that other files cannot push them past the limit of MOST.
     ignored_paths = sorted(islice(ignored, 50 * MOST), key=lambda path: not is_source(path))
     old, now = before.inside_them, _hashes(tree, before.submodules)
     edited = [path for path in old if now.get(path) != old[path]]
@@ -54,7 +54,7 @@ def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
 
 def _ignored(tree: Worktree) -> list[str]:
     entries = snapshot.listed(tree, "--others", "--ignored", "--exclude-standard", "--directory")
-    # git also lists a folder that only holds ignored things, and then those things too.
+    # If a folder holds only ignored files, git lists both the folder and the files. Only the files are kept.
     folders = {entry[: entry.rstrip("/").rfind("/") + 1] for entry in entries}
     return [entry for entry in entries if entry not in folders]
 
@@ -72,7 +72,7 @@ def _files(tree: Worktree, entry: str, submodule: str = "") -> Iterator[str]:
 
 
 def _hashes(tree: Worktree, submodules: list[str]) -> dict[str, str | None]:
-    """Files in submodules are compared by content, because a snapshot resets their times."""
+    """Hashes each file in the submodules. Modification times cannot be compared, since a snapshot resets them."""
     paths = [path for folder in submodules for path in _files(tree, f"{folder}/", f"{folder}/")]
     return {path: tree.box.file_hash(tree.path, path) for path in paths}
 

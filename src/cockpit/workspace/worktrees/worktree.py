@@ -25,7 +25,7 @@ from cockpit.workspace.worktrees import git_view, trunk_history
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
 SETUP_TIMEOUT = 30 * 60
-OWNER = "owner"  # a file that holds the path of the worktree's record in its repository
+OWNER = "owner"  # a file that holds the path of git's record of the worktree, in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
 _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
@@ -42,7 +42,7 @@ class Worktree:
         self.box: Box = LocalBox(folder)
         self.setup_failure: SetupFailed | None = None
         self.path = folder / folder.name  # git names a worktree's record after its folder
-        self.copied: list[str] = []  # the paths that `copy` took from the operator's checkout
+        self.copied: list[str] = []  # the paths that the config's `copy` took from the operator's checkout
         self.tmp = folder / "tmp"
         self.inputs = folder / "inputs"
         self.record = ws.git_dir / "worktrees" / folder.name
@@ -55,7 +55,6 @@ class Worktree:
 
     @property
     def reports(self) -> list[str]:
-        """The paths of the JUnit reports that the checks write."""
         return [check.junit for check in self.ws.config.checks.values() if check.junit]
 
     def run(self, argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Ran:
@@ -64,7 +63,7 @@ class Worktree:
         return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
 
     def without_source(self) -> Policy:
-        """Returns a policy that shows neither a checkout nor the repository's history."""
+        """Returns a box policy that hides the operator's checkouts and the repository's history."""
         policy = standard(self.ws, self.folder, self.cache)
         return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
 
@@ -73,7 +72,7 @@ class Worktree:
         return bool(self.box.find(self.path, "[!.]*"))
 
     def restore_record(self, base: str) -> None:
-        """Write git's record of the worktree again if it is lost, since a snapshot needs it."""
+        """Rewrites git's record of the worktree if it is lost, since `snapshot.take` needs it."""
         with locks.hold(self.ws.lock("worktrees")):
             if not all((self.record / name).exists() for name in ("HEAD", "commondir", "index")):
                 self.record.mkdir(parents=True, exist_ok=True)
@@ -81,7 +80,7 @@ class Worktree:
                 (self.record / "HEAD").write_text(f"{base}\n", "utf-8")
                 index = {"GIT_INDEX_FILE": str(self.record / "index")}
                 self.ws.git(*_ALL_FILES, "read-tree", base, env=index)
-            # After a move this still names the old folder, for which `git worktree prune` would remove it.
+            # If the worktree was moved, `gitdir` names its old folder, and `git worktree prune` would drop the record.
             (self.record / "gitdir").write_bytes(bytes(self.path / ".git") + b"\n")
 
     def remove(self) -> None:
@@ -96,7 +95,7 @@ class Worktree:
 
     def _fill(self, commit: str) -> None:
         git_view.require_supported(self.ws, commit)
-        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on another's half-written record.
+        with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on any half-written worktree record.
             add = ("worktree", "add", "--detach", "--no-checkout", str(self.path), commit)
             self.ws.git.raw(*add, keep=[lock])
         # Nothing untrusted has run here yet, so git may still run here outside the box.
@@ -129,7 +128,7 @@ class SetupFailed(Unavailable):
 
 @contextmanager
 def empty(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    """A worktree with no files. Its lock keeps recovery from removing it while this process uses it."""
+    """Yields a worktree with no files. Its lock keeps recovery from removing it while this process uses it."""
     tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
     with ExitStack() as stack:
         with locks.hold(ws.lock("worktrees")):
@@ -146,7 +145,7 @@ def empty(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktr
 
 @contextmanager
 def checkout(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    """A worktree with the files of `commit`, for work that does not need the project's `setup`."""
+    """Yields a worktree with the files of `commit`, for work that does not need the project's `setup`."""
     with empty(ws, cache, trail) as tree:
         tree._fill(commit)
         yield tree
@@ -162,7 +161,7 @@ def ready(
     only_trunk_history: bool = False,
     setup_may_fail: bool = False,
 ) -> Iterator[Worktree]:
-    """A checkout of `commit` that is set up to run its code. Nothing else runs the project's `setup`.
+    """Yields a checkout of `commit` in which the project's `setup` has run. No other function runs `setup`.
 
     Raises `SetupFailed`, or with `setup_may_fail` leaves that error in the worktree's `setup_failure`.
     """
@@ -187,7 +186,7 @@ def trees_dir(ws: Workspace) -> Path:
 
 
 def follow_move(ws: Workspace, name: str) -> None:
-    """Fetch a worktree that was made before the repository was moved or renamed, once its fire has ended."""
+    """Moves a worktree that was made before the repository was moved into the new `trees_dir`, unless it is in use."""
     if (folder := _left_behind(ws, name)) and not _in_use(folder):
         folder.rename(trees_dir(ws) / name)
 
@@ -214,14 +213,14 @@ def _left_behind(ws: Workspace, name: str) -> Path | None:
     if (trees_dir(ws) / name).exists():
         return None
     folders = ws.work_dir.parent.glob(f"*/trees/{name}")
-    # Where the record is still in its old place, this repository is a copy, and the folder is the original's.
+    # If git's record of the worktree is still at its old path, the repository was copied and the original owns it.
     return next((folder for folder in folders if not os.path.exists(_first_record(folder))), None)
 
 
 def _first_record(folder: Path) -> bytes:
     if owner := untrusted.read(folder, OWNER, 10_000):
         return owner
-    # An older cockpit wrote no such file, and left git's own pointer as it was.
+    # An older cockpit wrote no OWNER file, but the `.git` file in its checkouts names the record.
     return (untrusted.read(folder / folder.name, ".git", 10_000) or b"").removeprefix(b"gitdir:").strip()
 
 
