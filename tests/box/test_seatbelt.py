@@ -71,7 +71,7 @@ def test_paths_are_quoted_and_named_as_the_kernel_names_them(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "link").symlink_to("real")
     odd = 'a") (allow file-write*) ("\\'
-    profile = seatbelt.profile(Policy(tmp_path, {}).allowing("write", [tmp_path / "link" / odd]))
+    profile = seatbelt.profile(Policy(tmp_path, {}).with_access("write", [tmp_path / "link" / odd]))
     assert allows(profile, "file-write-data", tmp_path.resolve() / "real" / odd / "file")
     assert not allows(profile, "file-write-data", tmp_path.resolve() / "real" / "other")
     for line in profile.splitlines():

@@ -70,7 +70,7 @@ def test_any_sequence_of_stops_parks_or_ships_a_task_within_its_runs(project):
         while (task := ws.ledger.tasks.get(task.id)).state not in ("shipped", "parked"):
             ending = None
             if task.state in ("planning", "building", "review"):
-                if after_stop.out_of_runs(ws, task):
+                if after_stop.park_if_out_of_runs(ws, task):
                     continue
                 ending, runs = pattern[runs % len(pattern)], runs + 1
                 assert runs <= ws.config.budget.task_runs

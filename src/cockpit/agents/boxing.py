@@ -36,15 +36,15 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
         "COCKPIT_MODEL": brief.model or "",
         "COCKPIT_EFFORT": brief.effort or "",
     }
-    policy = brief.policy.allowing("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
+    policy = brief.policy.with_access("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
     needed = _needs(adapter, program, arguments)
     # A path that the box already shows keeps its access, and one that it hides, such as the checkout, stays hidden.
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
     links = {link: target for link, target in policy.links.items() if link not in mounted}
     policy = replace(policy, links=links).with_env(variables | launch.env | run_variables)
-    policy = policy.allowing("read", [*needed, brief.inputs, *home.read_only])
-    policy = policy.allowing("write", [home.path, brief.tmp, *launch.write])
+    policy = policy.with_access("read", [*needed, brief.inputs, *home.read_only])
+    policy = policy.with_access("write", [home.path, brief.tmp, *launch.write])
     return policy, [program, *arguments, *launch.arguments]
 
 

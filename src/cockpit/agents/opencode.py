@@ -91,8 +91,8 @@ class Opencode(Acp):
         # opencode asks cockpit to write a file that it has already written, though cockpit never offered to.
         return {} if method == "fs/write_text_file" else super().asked(method, params)
 
-    def settle(self) -> None:
-        super().settle()
+    def count_unreported(self) -> None:
+        super().count_unreported()
         if self._usage:
             self.overseer.charge_unreported_reply()
 
@@ -110,7 +110,7 @@ class Opencode(Acp):
             database.set_progress_handler(lambda: True, 10_000_000)  # Aborts a query rigged to run long.
             for (data,) in database.execute(_REPLIES, [self._rows]).fetchall():
                 self._rows += 1
-                self._note(msgspec.json.decode(data, type=_Reply))
+                self._record(msgspec.json.decode(data, type=_Reply))
         return self._usage
 
     def diagnose(self, error: Message) -> Shape:
@@ -124,7 +124,7 @@ class Opencode(Acp):
                 return "transient"
         return super().diagnose(error)
 
-    def _note(self, reply: "_Reply") -> None:
+    def _record(self, reply: "_Reply") -> None:
         self._error, tokens = reply.error or {}, reply.tokens
         usage = Usage(
             input_tokens=tokens.input,

@@ -77,7 +77,7 @@ def _number(data: bytes) -> float:
     return max(-ABSURD, min(number, ABSURD))
 
 
-def _whole(data: bytes) -> int:
+def _integer(data: bytes) -> int:
     return math.ceil(_number(data))
 
 
@@ -106,7 +106,7 @@ _EVENTS: dict[str, type[AgentEvent]] = {kind.__struct_config__.tag: kind for kin
 _FIELDS = _splitter("type", *(name for event in _EVENTS.values() for name in event.__struct_fields__))
 _ARGUMENTS = _splitter(*_ALWAYS_KEPT)
 _READERS: dict[str, Callable[[bytes], Any]] = {
-    **dict.fromkeys((*COUNTS, "text_chars", "exit_code"), _whole),
+    **dict.fromkeys((*COUNTS, "text_chars", "exit_code"), _integer),
     "cost": _number,
     "at": lambda data: _number(data) if data[:1].isdigit() else 0,  # a time given as text is ignored
     "id": _id,

@@ -39,7 +39,7 @@ def drive(adapter: Adapter) -> None:
                 meter.load_prices(brief.model)
             adapter.begin()
             _follow(adapter, home)
-        adapter.settle()
+        adapter.count_unreported()
 
 
 def _follow(adapter: Adapter, home: Home) -> None:

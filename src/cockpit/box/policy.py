@@ -20,7 +20,7 @@ class Policy:
     links: dict[Path, Path] = field(default_factory=dict)  # symbolic links to make inside hidden folders
     enabled: bool = True
 
-    def allowing(self, access: Access, paths: Iterable[Path]) -> "Policy":
+    def with_access(self, access: Access, paths: Iterable[Path]) -> "Policy":
         return replace(self, rules={**self.rules, **dict.fromkeys(paths, access)})
 
     def with_env(self, env: dict[str, str]) -> "Policy":

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cockpit.box.policy import Access, Policy
 from cockpit.model.errors import Unavailable
+from cockpit.model.text import quoted
 
 PROGRAM = "/usr/bin/sandbox-exec"
 FIX = "run cockpit outside any other sandbox or, in a virtual machine, set `enabled = false` under [box]"
@@ -34,14 +35,14 @@ def profile(policy: Policy) -> str:
     # Unlike under bubblewrap, a rule for a missing path is kept, since it stops that path from being created.
     real = {_real(path): access for path, access in policy.rules.items()}
     rules = sorted(real.items(), key=lambda rule: (len(rule[0].parts), rule[0]))
-    lines = [_START, *(line for path, access in rules for line in _rule(_quoted(path), access))]
+    lines = [_START, *(line for path, access in rules for line in _rule(quoted(path), access))]
     shown = [path for path, access in rules if access in ("read", "write")]
     # To reach a path, a program needs the metadata of each folder above it, though not its contents.
     above = sorted({folder for path in shown for folder in path.parents})
-    lines += [f"(allow file-read-metadata (literal {_quoted(folder)}))" for folder in above]
+    lines += [f"(allow file-read-metadata (literal {quoted(folder)}))" for folder in above]
     # Seatbelt matches by path, so a program could escape a rule by moving a folder. These lines forbid such moves.
     fixed = sorted({place for path in real for place in (path, *path.parents) if not place.is_file()})
-    lines += [f"(deny file-write-unlink (literal {_quoted(place)}))" for place in fixed]
+    lines += [f"(deny file-write-unlink (literal {quoted(place)}))" for place in fixed]
     return "\n".join(lines) + "\n"
 
 
@@ -58,7 +59,3 @@ def _rule(path: str, access: Access) -> list[str]:
 def _real(path: Path) -> Path:
     """Returns the kernel's name for a path (/tmp is /private/tmp), but leaves a final link unresolved."""
     return path.parent.resolve() / path.name
-
-
-def _quoted(path: Path) -> str:
-    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -21,7 +21,7 @@ class Comparison(NamedTuple):
         return f"{self.summary}; {self.remedy}" if self.remedy else self.summary
 
     @property
-    def lasting(self) -> bool:
+    def needs_operator(self) -> bool:
         return bool(self.remedy)
 
 
@@ -36,7 +36,7 @@ def follow(ws: Workspace, remote: Remote, theirs: str | None, lock: int) -> Comp
     # Another fire may have pushed or fetched while this one waited for the lock.
     theirs, tip = theirs and ws.git.resolve(remote.tracking), ws.tip()
     comparison = compare(ws, remote, theirs)
-    if comparison.lasting:
+    if comparison.needs_operator:
         waits.block(ws, "trunk-sync", comparison.summary, comparison.detail)
         return comparison
     waits.unblock(ws, "trunk-sync")

@@ -31,7 +31,7 @@ def is_damage(error: sqlite3.Error) -> bool:
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def identity(path: Path) -> int | None:
+def inode(path: Path) -> int | None:
     """Returns a number that changes when the file is replaced, or None if the file is missing or empty."""
     try:
         found = path.stat()
@@ -42,11 +42,11 @@ def identity(path: Path) -> int | None:
 
 def connect(path: Path, *, thorough: bool = False) -> sqlite3.Connection:
     """Opens the ledger, or raises `Damaged`. SQLite alone would take a missing or empty file for a new database."""
-    if identity(path) is None:
+    if inode(path) is None:
         raise Damaged(path, "it is empty" if path.exists() else "it is missing")
     size = path.stat().st_size
     # A full disk can cut a page short too, but then the write-ahead log still holds that page.
-    if size % PAGE and identity(path.with_name(f"{path.name}-wal")) is None and path.stat().st_size == size:
+    if size % PAGE and inode(path.with_name(f"{path.name}-wal")) is None and path.stat().st_size == size:
         raise Damaged(path, "it is no whole number of pages")
     db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=60, isolation_level=None)
     try:

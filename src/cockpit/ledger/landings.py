@@ -19,7 +19,7 @@ def end(ledger: Database) -> None:
     _TASK.forget(ledger)
 
 
-def sent_by(ledger: Database) -> str | None:
+def land_when_sent(ledger: Database) -> str | None:
     """Returns the `land` setting under which a commit was sent to the remote, or None if none awaits confirmation."""
     return _SENT.get(ledger)
 

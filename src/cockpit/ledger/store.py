@@ -47,7 +47,7 @@ class Ledger:
     @property
     def db(self) -> sqlite3.Connection:
         """The connection, reopened if a restore has replaced the file since it was opened."""
-        replaced = not self._db.in_transaction and files.identity(self._path) != self._identity
+        replaced = not self._db.in_transaction and files.inode(self._path) != self._inode
         if replaced and self._path.parent.exists():
             stale = self._db
             self._open()
@@ -74,7 +74,7 @@ class Ledger:
         except sqlite3.DatabaseError as error:
             advice = "check the disk's space and permissions"
             raise Refused(f"{path} cannot be opened ({error}); {advice}") from None
-        self._db, self._identity = db, files.identity(path)
+        self._db, self._inode = db, files.inode(path)
 
     @contextmanager
     def _watching(self) -> Iterator[None]:

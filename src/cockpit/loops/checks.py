@@ -11,7 +11,7 @@ from cockpit.model.evidence import Result
 from cockpit.model.outcome import Outcome
 from cockpit.model.text import count, one_line
 from cockpit.rules import roster
-from cockpit.rules.paths import DOCTRINE, matches
+from cockpit.rules.paths import doctrine, matches
 from cockpit.tasks import baselines
 from cockpit.workspace.workspace import Workspace
 
@@ -45,15 +45,16 @@ def _run_roster(fire: RunningFire, tip: str) -> list[Result]:
         # Earlier results for this commit are reused, unless the operator asked for this fire or set `hub.roster`.
         ran = baselines.of(ws, tip, fire, afresh=fire.requested or bool(declared)).checks
     except Unavailable as error:
-        return roster.call(names, {}, str(error))
-    return roster.call(names, ran, "it is on the roster, but not under [checks]")
+        return roster.roll_call(names, {}, str(error))
+    return roster.roll_call(names, ran, "it is on the roster, but not under [checks]")
 
 
 def _dangling_rules(ws: Workspace, tip: str) -> list[str]:
-    doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
     known = set(ws.config.checks)
     for member in membership.members(ws):  # A hub's rule documents may cite its projects' checks.
         with suppress(Refused, OSError), closing(membership.open_at(member.path, ws.clock)) as project:
             known |= set(project.config.checks)
-    paths = [path for path in ws.git.entries(tip) if matches(doctrine, path) and path.isprintable()]
+    paths = [
+        path for path in ws.git.entries(tip) if matches(doctrine(ws.config), path) and path.isprintable()
+    ]
     return [line for path in paths for line in roster.dangling(path, ws.git.text(tip, path) or "", known)]

@@ -85,6 +85,9 @@ class Task(Record):
     def open(self) -> bool:
         return self.state in OPEN
 
+    def is_delayed(self, now: float) -> bool:
+        return 0 < self.not_before - now < 3600  # A longer wait means that the clock was set back.
+
     def strike(self, step: str) -> None:
         self.ratchet = [one for one in self.ratchet if one.label != step]
         self.answers.append(f"The step {step} is struck, and need not pass.")

@@ -1,8 +1,10 @@
 """Kinds of file, told by their paths. Globs follow the rules of .gitignore."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+
+from cockpit.config.schema import Config
 
 TESTS = ("test/", "tests/", "__tests__/", "spec/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
 # Test names in other ecosystems. Like `TESTS`, these match in any letter case.
@@ -53,6 +55,11 @@ SENSITIVE = (*(f"*{word}*" for word in _SENSITIVE_WORDS), "!AUTHORS*")
 def is_test(path: str) -> bool:
     """Whether `path` is a test by the conventions of its ecosystem. A check's report may name more tests."""
     return matches((*TESTS, *_MORE_TESTS), path.lower()) or bool(_TEST_CLASS.search(path))
+
+
+def doctrine(config: Config) -> Sequence[str]:
+    """Returns the globs of the project's rule documents."""
+    return DOCTRINE if config.doctrine is None else config.doctrine
 
 
 def is_source(path: str) -> bool:

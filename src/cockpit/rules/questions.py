@@ -20,7 +20,7 @@ def objection(question: Build) -> str | None:
     )
 
 
-def is_no_answer(answer: str) -> bool:
+def leaves_it_to_cockpit(answer: str) -> bool:
     """Whether the answer only says "you decide". The agent then gets its own proposal as the answer."""
     plain = " ".join(re.findall(r"[a-z]+", answer.lower().replace("'", "")))
     return plain in ("you decide", "you choose", "your call", "up to you", "whatever", "i dont know", "idk")

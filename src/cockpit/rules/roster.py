@@ -8,7 +8,7 @@ from cockpit.model.evidence import Result
 _CITED = re.compile(r"[\[(]check: *`?([\w.:-]+)`?[\])]|`checks\.([\w:-]+)`|\b[Tt]he `([\w.:-]+)` check\b")
 
 
-def call(roster: Sequence[str], ran: Mapping[str, Result], why_not: str) -> list[Result]:
+def roll_call(roster: Sequence[str], ran: Mapping[str, Result], why_not: str) -> list[Result]:
     return [ran.get(name) or Result(name, "unknown", why_not) for name in roster]
 
 

@@ -24,7 +24,7 @@ def next_change(ws: Workspace) -> float:
 def retry_at(ws: Workspace) -> float | None:
     """Returns the earliest time at which a delayed task may be tried again, or None if no task is delayed."""
     tasks = ws.ledger.tasks.where(state=("planning", "building", "review"))
-    return min((task.not_before for task in tasks if 0 < task.not_before - ws.clock() < 3600), default=None)
+    return min((task.not_before for task in tasks if task.is_delayed(ws.clock())), default=None)
 
 
 def _is_due(ws: Workspace, name: str, paused: str | None) -> bool:

@@ -57,7 +57,7 @@ def handle(
         return action
 
 
-def out_of_runs(ws: Workspace, task: Task) -> bool:
+def park_if_out_of_runs(ws: Workspace, task: Task) -> bool:
     """Parks the task if it has had all its runs, and returns whether it did."""
     if task.tally.runs < ws.config.budget.task_runs + task.tally.extra_runs:
         return False

@@ -54,7 +54,7 @@ class Queue:
             return "you kept it; edit it, submit it again or drop it"
         if reverted := backlog.waits_for_reverted(self.ws, task):
             return reverted
-        if 0 < task.not_before - self.ws.clock() < 3600:  # a longer wait means that the clock was set back
+        if task.is_delayed(self.ws.clock()):
             return task.delay
         needs_green_trunk = task.state not in ("queued", "planning", "landed")
         if self._repair and needs_green_trunk and task.origin not in repairs.MAY_MEND:

@@ -6,7 +6,9 @@ from pathlib import Path
 from cockpit.model.records import Decision
 from cockpit.workspace.workspace import Workspace
 
-BATCH = 600.0  # A new plan does not ring if it comes within this many seconds of a plan that still waits.
+QUIET_AFTER_PLAN = (
+    600.0  # A new plan does not ring if it comes within this many seconds of a plan that still waits.
+)
 
 
 class Bell:
@@ -21,7 +23,7 @@ class Bell:
             return False
         plans = [one.at for one in waiting if one.kind == "plan" and _number(one) <= heard]
         new = [one for one in waiting if _number(one) > heard]
-        return any(one.kind != "plan" or not plans or one.at - max(plans) > BATCH for one in new)
+        return any(one.kind != "plan" or not plans or one.at - max(plans) > QUIET_AFTER_PLAN for one in new)
 
 
 def _number(decision: Decision) -> int:

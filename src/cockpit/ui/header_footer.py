@@ -30,7 +30,7 @@ class Header(Pane):
         if app.news is None:
             left = [(" cockpit ", "accent bold"), (app.ws.root.name, "")]
             return [lines.fit(lines.tinted(left, "surface"), width, "surface")]
-        facts = self._facts()
+        facts = self._status_items()
         for gap, names, rank, brief in _LAYOUTS:
             tabs = self._tabs(gap, names)
             kept = [fact for fact_rank, fact in facts if fact_rank <= rank]
@@ -57,7 +57,7 @@ class Header(Pane):
             self._edges.append(lines.width_of(tabs))
         return tabs
 
-    def _facts(self) -> list[tuple[int, Span]]:
+    def _status_items(self) -> list[tuple[int, Span]]:
         """Returns the header's status items, each with a rank. If room is short, the highest ranks go first."""
         app = self.cockpit
         summary, status, today = app.summary, app.summary.status, app.summary.today

@@ -32,14 +32,14 @@ class Landing(NamedTuple):
     reverts: bool
 
 
-def mend(ws: Repository, path: Path) -> None:
+def ensure_sound(ws: Repository, path: Path) -> None:
     """Creates or restores the ledger at `path`, unless it is undamaged: another process may have just restored it."""
     with locks.hold(ws.lock("restore")):
         damage, backup = files.damage(path), files.Backup(path)
         if damage is None:
             return
         restorable = files.damage(backup.path) is None
-        if not restorable and files.identity(path):
+        if not restorable and files.inode(path):
             raise Refused(
                 f"{damage}, and there is no backup; `sqlite3 .recover` may save some of it, "
                 "or move it away and cockpit starts a new one"

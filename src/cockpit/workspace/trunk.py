@@ -74,7 +74,7 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     """Moves the trunk to `commit`, or returns why it cannot. git inherits `lock`, in case cockpit is killed."""
-    if trouble := mend(ws):
+    if trouble := undo_cut_off(ws):
         raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
     folder = _checkout(ws)
     if blocked := _obstacle(ws, folder, parent, commit):
@@ -91,7 +91,7 @@ def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     if done.returncode == 0:
         _ADVANCE.forget(ws.ledger)
         return None
-    mend(ws, status=done.returncode)
+    undo_cut_off(ws, status=done.returncode)
     if ws.tip() == commit:
         return None
     said = one_line(done.stderr.decode(errors="replace"), 300)
@@ -102,7 +102,7 @@ def unfinished(ws: Workspace) -> Advance | None:
     return _ADVANCE.get(ws.ledger)
 
 
-def mend(ws: Workspace, status: int | None = None) -> str | None:
+def undo_cut_off(ws: Workspace, status: int | None = None) -> str | None:
     """Undoes a cut-off advance, or returns why it cannot yet. The caller must hold the landing lock.
 
     `status` is the exit status of the advance's git command, if this process has just seen that command end.

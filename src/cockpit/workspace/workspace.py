@@ -45,7 +45,7 @@ class Workspace(Repository):
     def _mend_ledger(self, path: Path) -> None:
         from cockpit.workspace import restoring
 
-        restoring.mend(self, path)
+        restoring.ensure_sound(self, path)
 
     def close(self) -> None:
         if self._ledger:

@@ -73,7 +73,7 @@ class RemoteFirst(Strategy, ABC):
 
     def confirm(self, task: Task) -> Outcome | None:
         ws, candidate = self.ws, self.ws.ledger.candidates.get(task.candidate)
-        if not landings.sent_by(ws.ledger):
+        if not landings.land_when_sent(ws.ledger):
             return None
         try:
             commit = self._arrived_as(task, candidate)

@@ -42,7 +42,7 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
     if plan.tests_only and task.candidate is None:
         _make_candidate(ws, task, plan, ws.git.tree(start), tip, Build(), [])
         return _check(fire, task, plan)
-    if parked := fire.out_of_runs(task):
+    if parked := fire.park_if_out_of_runs(task):
         return parked
     task = held_out.show_failed(ws, task, plan)
     hidden = held_out.hidden(task, plan)

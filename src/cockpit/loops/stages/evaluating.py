@@ -34,7 +34,7 @@ def evaluate(fire: RunningFire, task: Task) -> Outcome:
         return _record(fire, task, candidate, candidate.review)
     if candidate.rejection:
         return _reject(fire, task, plan, candidate, candidate.rejection)
-    if parked := fire.out_of_runs(task):
+    if parked := fire.park_if_out_of_runs(task):
         return parked
     run = _run(fire, task, plan, candidate)
     if not run.counts:

@@ -28,7 +28,7 @@ def plan(fire: RunningFire, task: Task, tip: str) -> Outcome:
     ws = fire.ws
     if ready := task.edited or task.contract:
         return _plan_ready(fire, task, ready, tip)
-    if parked := fire.out_of_runs(task):
+    if parked := fire.park_if_out_of_runs(task):
         return parked
     activity: Activity = "architecture" if task.tally.replans or task.milestone else "plan"
     protection = contracts.for_planner(ws, tip, None)

@@ -122,8 +122,8 @@ class RunningFire(Trail):
                 self.note("stop", f"{stop.shape}, so {action}")
         return outcome or Outcome("unknown", stop.detail, stop.shape)
 
-    def out_of_runs(self, task: Task) -> Outcome | None:
-        if after_stop.out_of_runs(self.ws, task):
+    def park_if_out_of_runs(self, task: Task) -> Outcome | None:
+        if after_stop.park_if_out_of_runs(self.ws, task):
             return Outcome("explicitly-neutral", "it has used all its runs", "budget")
         return None
 

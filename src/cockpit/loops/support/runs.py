@@ -106,7 +106,7 @@ def run_agent(
 
 
 def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
-    policy = tree.policy.allowing("read", [tree.path])
+    policy = tree.policy.with_access("read", [tree.path])
     why = "the checkout is read-only; propose the change in your result"
     return run_agent(fire, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
 

@@ -73,7 +73,7 @@ class Handler:
         drops = self.rejection_drops()
         if questions.is_dissent(text, drops=drops):
             return "no"
-        if questions.is_assent(text, self.yes_words) or questions.is_no_answer(text):
+        if questions.is_assent(text, self.yes_words) or questions.leaves_it_to_cockpit(text):
             return Yes()
         refuses_spending = self.lets_spending_go_on and questions.is_refusal(text)
         if refuses_spending or (drops and questions.opens_with_no(text)):
@@ -104,7 +104,7 @@ class _Question(Handler):
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
         if self.effect.from_agent:  # The agent gets "yes" or "no" as it would any other answer.
-            return Yes() if questions.is_no_answer(text) else "words"
+            return Yes() if questions.leaves_it_to_cockpit(text) else "words"
         return super().meaning(text, has_hash=has_hash)
 
 
@@ -336,7 +336,7 @@ class _Budget(_Raise):
 class _Runs(_Raise):
     def _raise(self, amount: float, how: str) -> str:
         if amount < 1:
-            raise BadInput("a raise must be above zero; to refuse it, use `cockpit reject`")
+            raise BadInput("a raise must be at least one run; to refuse it, use `cockpit reject`")
         self.task.tally.extra_runs += int(amount)
         return self._resume(how)
 

@@ -52,7 +52,7 @@ def _remote(ws: Workspace) -> Result:
     except RemoteError as error:
         hint = "See that `git fetch` and `git push` work without asking you anything."
         return Result("remote", "fail", str(error) if error.answered else f"{error}\n{hint}")
-    return Result("remote", "fail" if standing.lasting else "pass", standing.detail)
+    return Result("remote", "fail" if standing.needs_operator else "pass", standing.detail)
 
 
 def _github(ws: Workspace) -> Iterator[Result]:

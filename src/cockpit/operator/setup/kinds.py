@@ -16,7 +16,7 @@ def recognise(files: Files) -> Project:
         project.offers.append(Offer("product", "tester", what, {"service": "web"}))
     if "bench" in _targets(files):
         what = "the number on the last line of `make bench`"
-        project.metric("benchmark", what, "make -s bench", "lower", "5%")
+        project.offer_metric("benchmark", what, "make -s bench", "lower", "5%")
     if files.has_folder(".github/workflows"):
         linter = {"command": "actionlint", "security": True}
         project.offers.append(Offer("checks", "workflows", "lint the workflows (needs actionlint)", linter))
@@ -36,7 +36,7 @@ def _go(files: Files) -> Project | None:
     project.checks["tests"] = {"command": "go test ./...", "runner": runner(one)}
     project.checks["vet"] = {"command": "go vet ./..."}
     measure = "go test -coverprofile=$TMPDIR/cover ./... >&2"
-    project.coverage(measure + " && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'")
+    project.offer_coverage(measure + " && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'")
     return project
 
 
@@ -52,7 +52,7 @@ def _rust(files: Files) -> Project | None:
         "cargo clippy --workspace --message-format=short -- --cap-lints=warn 2>&1"
         " | awk '/: warning/ {n++} /^ *Finished/ {print n+0}'"
     )
-    project.metric("clippy_warnings", "warnings that clippy reports", warnings, "lower")
+    project.offer_metric("clippy_warnings", "warnings that clippy reports", warnings, "lower")
     return project
 
 

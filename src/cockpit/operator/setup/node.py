@@ -32,10 +32,10 @@ def propose(files: Files) -> Project | None:
         # A tsconfig.json that only refers to others has no file of its own to check.
         mode = "--build" if '"references"' in files.read("tsconfig.json") else "--noEmit"
         errors = f"{_EXECUTE[tool]} tsc {mode} >$TMPDIR/tsc && echo 0 || grep -c '): error TS' $TMPDIR/tsc"
-        project.metric("type_errors", "errors that tsc reports", errors, "lower")
+        project.offer_metric("type_errors", "errors that tsc reports", errors, "lower")
     if "build" in scripts and "dist" in files.read(".gitignore"):
         size = f"{tool} run build >&2 && cd dist && find . -type f -exec cat {{}} + | wc -c"
-        project.metric("bundle_bytes", "the size of dist/", size, "lower", "2%")
+        project.offer_metric("bundle_bytes", "the size of dist/", size, "lower", "2%")
     return project
 
 

@@ -55,13 +55,15 @@ class Project:
     offers: list[Offer] = field(default_factory=list)
     server: str | None = None  # the command that starts its web server, as the service `web`
 
-    def metric(self, name: str, what: str, command: str, better: str, tolerance: float | str = 0) -> None:
+    def offer_metric(
+        self, name: str, what: str, command: str, better: str, tolerance: float | str = 0
+    ) -> None:
         """Offers a metric. If its tool does not run, `command` must fail or print nothing: a 0 would be recorded."""
         settings = {"command": command, "better": better, "tolerance": tolerance}
         self.offers.append(Offer("metrics", name, what, settings))
 
-    def coverage(self, command: str) -> None:
-        self.metric("coverage", "test coverage, in per cent", command, "higher", 1)
+    def offer_coverage(self, command: str) -> None:
+        self.offer_metric("coverage", "test coverage, in per cent", command, "higher", 1)
 
 
 def runner(cases: dict[str, str]) -> str:

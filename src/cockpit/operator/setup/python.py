@@ -84,12 +84,12 @@ def _offer_metrics(project: Project, files: Files, install: str, suite: str | No
         source = "src" if files.has_folder("src") else "."
         measure = f"coverage run --source={source} --omit='tests/*,test*.py,*_test.py' {suite}"
         report = f"{python} -m coverage report --format=total"
-        project.coverage(f"{install} coverage && {python} -m {measure} >&2; {report}")
+        project.offer_coverage(f"{install} coverage && {python} -m {measure} >&2; {report}")
     if "mypy" in files.table(_META, "tool") or files.has("mypy.ini"):
         where = "" if "files" in files.table(_META, "tool", "mypy") else " ."
         count = "awk '/^Success/ {print 0} /^Found .*checked/ {print $2}'"
         command = f"{install} mypy && {python} -m mypy{where} | {count}"
-        project.metric("type_errors", "errors that mypy reports", command, "lower")
+        project.offer_metric("type_errors", "errors that mypy reports", command, "lower")
 
 
 def _for_tests(names: Table) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cockpit.model.errors import BadInput, Refused
-from cockpit.model.text import one_line
+from cockpit.model.text import one_line, quoted
 from cockpit.supervisor.launch import cockpit_command
 from cockpit.workspace.workspace import Workspace
 
@@ -91,7 +91,7 @@ def _systemd(ws: Workspace, command: list[str], env: dict[str, str]) -> Service:
 
 
 def _quoted(word: str) -> str:
-    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+    return quoted(word).replace("%", "%%")
 
 
 def _launchd(ws: Workspace, command: list[str], env: dict[str, str]) -> Service:

@@ -113,7 +113,7 @@ class Detector:
         self._batch += self._answered
         self._answered = False
         self._turns = 0
-        call = read_call(event, self._calls, self._batch)
+        call = read_call(event, self._batch)
         if call.rewrites_plan:  # judged here, since some protocols send no result for a plan tool
             self._plans += 1
             if self._plans >= 2:

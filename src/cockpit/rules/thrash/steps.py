@@ -48,7 +48,6 @@ _UNFINISHED = re.compile(
 
 
 class Call(Struct, frozen=True):
-    number: int
     batch: int  # shared by calls that were sent together, before any of their results
     kind: str
     key: bytes
@@ -81,7 +80,7 @@ def hash_of(*parts: object) -> bytes:
     return blake2b(text.encode(), digest_size=12).digest()
 
 
-def read_call(event: ToolCall, number: int, batch: int) -> Call:
+def read_call(event: ToolCall, batch: int) -> Call:
     args = {name: value for name, value in event.args.items() if name not in _INCIDENTAL} or event.args
     path = event.path or _words(_first(args, *_PATHS))
     command = _words(_first(args, *_COMMANDS))
@@ -92,7 +91,6 @@ def read_call(event: ToolCall, number: int, batch: int) -> Call:
     after = _first(args, "new_string", "new_str", "newText", "new_sha", "content", "content_sha")
     subject = path or " ".join(_words(value) for value in list(args.values())[:3])
     return Call(
-        number=number,
         batch=batch,
         kind=event.kind[:20],
         key=hash_of(event.tool, path, args),

@@ -9,7 +9,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.rules import metrics, review, runners
-from cockpit.rules.paths import DOCTRINE, is_source, matches
+from cockpit.rules.paths import doctrine, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, harnesses
@@ -95,7 +95,7 @@ def _facts(
         reports=[check.junit for check in ws.config.checks.values() if check.junit],
         acceptance_tests=plan.test_paths,
         has_doctests=lambda path: any(runners.names_file(test, path) for test in reported),
-        doctrine=DOCTRINE if ws.config.doctrine is None else ws.config.doctrine,
+        doctrine=doctrine(ws.config),
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
         reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
     )

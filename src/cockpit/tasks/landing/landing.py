@@ -25,7 +25,7 @@ RETRY = 30.0  # seconds to wait after git refuses, since cockpit cannot see when
 def locked(ws: Workspace) -> Iterator[int]:
     """Holds the landing lock, after catching up with any crash or trunk change. Never take it inside a transaction."""
     with locks.hold(ws.lock("landing")) as lock:
-        trunk.mend(ws)
+        trunk.undo_cut_off(ws)
         _finish_or_forget(ws)
         trunk_watch.catch_up(ws)
         yield lock
@@ -167,7 +167,7 @@ def _finish_or_forget(ws: Workspace) -> None:
         return
     with editing(ws, task_id) as task:
         candidate = ws.ledger.candidates.get(task.candidate)
-        sent = landings.sent_by(ws.ledger)  # the reviewer confirms later that a sent commit arrived
+        sent = landings.land_when_sent(ws.ledger)  # the reviewer confirms later that a sent commit arrived
         if task.state == "ship-review" and (sent or ws.git.is_ancestor(candidate.commit, ws.tip())):
             move(ws, task, "landed", candidate.commit[:10])
         landings.end(ws.ledger)

@@ -6,7 +6,7 @@ from cockpit.config.schema import CONFIG_FILE, as_text
 from cockpit.model.records import Plan
 from cockpit.model.text import count, some
 from cockpit.rules import harness
-from cockpit.rules.paths import DOCTRINE, SNAPSHOTS, matches, named_by
+from cockpit.rules.paths import SNAPSHOTS, doctrine, matches, named_by
 from cockpit.tasks import harnesses
 from cockpit.tasks.planning import own_config
 from cockpit.workspace.workspace import Workspace
@@ -34,8 +34,7 @@ def of(ws: Workspace, plan: Plan) -> Notices:
         changed_checks = [name for name, check in new.checks.items() if check != old.checks.get(name)]
         changes += [f"the check {name} changes" for name in changed_checks]
         grants.append(f"It changes {CONFIG_FILE}: {'; '.join(changes) or 'only its comments or layout'}.")
-    doctrine = DOCTRINE if ws.config.doctrine is None else ws.config.doctrine
-    if rules := [path for path in opened if matches(doctrine, path)]:
+    if rules := [path for path in opened if matches(doctrine(ws.config), path)]:
         warnings.append(f"If the rules in {some(rules)} grow, the ship decision comes to you.")
     locked = [path for path in opened if not matches(contract.unlocks, path)]
     if snapshots := [path for path in locked if matches(SNAPSHOTS, path)]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cockpit.box.policy import Policy
 from cockpit.git.commands import Git, GitError
 from cockpit.model.errors import Unavailable
+from cockpit.model.text import quoted
 from cockpit.workspace.workspace import Workspace
 
 OWN_GIT = "git"  # beside a worktree: a git folder that its box is shown in place of the repository's
@@ -27,15 +28,15 @@ def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
     if not config.exists():
         ignored.write_text("\n".join([*_TOOL_OUTPUT, _operators_ignores(ws.git)]), "utf-8")
         config.write_text(settings(ws.git, folder), "utf-8")
-    policy = policy.allowing("read", [ignored]).with_env(
+    policy = policy.with_access("read", [ignored]).with_env(
         {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": str(ignored)}
     )
     if own.exists():
-        return policy.allowing("hide", [ws.git_dir]).allowing("read", [own, *_alternates(own)])
+        return policy.with_access("hide", [ws.git_dir]).with_access("read", [own, *_alternates(own)])
     hidden = [ws.git_dir / name for name in ("modules", "hooks", "FETCH_HEAD", "config.worktree")]
     others = ws.git_dir / "worktrees"
-    policy = policy.allowing("read", [ws.git_dir, others / folder.name, *_alternates(ws.git_dir)])
-    policy = policy.allowing("hide", [*hidden, others])
+    policy = policy.with_access("read", [ws.git_dir, others / folder.name, *_alternates(ws.git_dir)])
+    policy = policy.with_access("hide", [*hidden, others])
     return replace(policy, stand_ins={**policy.stand_ins, ws.git_dir / "config": config})
 
 
@@ -72,10 +73,6 @@ def settings(git: Git, folder: Path, without: str = "") -> str:
     shown["lfs.storage"] = f"{folder}/tmp/lfs"
     places = ((key.rpartition("."), value) for key, value in shown.items())
     return "".join(f"[{section}]\n{name} = {quoted(value)}\n" for (section, _, name), value in places)
-
-
-def quoted(value: object) -> str:
-    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _operators_ignores(git: Git) -> str:

@@ -35,7 +35,7 @@ def serving(source: Worktree, command: Command, env: dict[str, str], caller: Wor
     answers, program = caller.inputs / "answers", caller.inputs / "product"
     script = _PROGRAM.format(calls=shlex.quote(str(caller.tmp)), answers=shlex.quote(str(answers)))
     caller.box.put(program, os.fsencode(script), mode=0o755)
-    policy = source.policy.allowing("write", [caller.path]).with_env(env)
+    policy = source.policy.with_access("write", [caller.path]).with_env(env)
     watch = Watch(caller.tmp, live=True)
 
     def pulse() -> None:

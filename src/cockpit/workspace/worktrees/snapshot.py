@@ -11,7 +11,7 @@ import msgspec
 from cockpit.git.commands import GitError
 from cockpit.model import limits
 from cockpit.model.errors import Refused
-from cockpit.model.text import one_line
+from cockpit.model.text import one_line, quoted
 from cockpit.workspace.worktrees import git_view
 from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
 
@@ -67,10 +67,10 @@ def take(tree: Worktree) -> str:
     _write_left_out(tree, out)
     own = tree.folder / git_view.OWN_GIT
     record, objects = (own, own / "objects") if own.exists() else (tree.record, tree.ws.git_dir / "objects")
-    arguments = [str(out), git_view.quoted(objects), str(record / "index")]
+    arguments = [str(out), quoted(objects), str(record / "index")]
     # GIT_DIR is set because the agent may have changed or removed the checkout's `.git` file.
     place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
-    policy = tree.policy.allowing("write", [out]).with_env(place)
+    policy = tree.policy.with_access("write", [out]).with_env(place)
     ran = tree.box.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
     name = (tree.box.get(out, "tree", 100) or b"").decode(errors="replace").strip()
     with tree.box.open(out, "pack") as pack:

@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from cockpit.ledger import locks
+from cockpit.model.text import quoted
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import git_view
 
@@ -60,7 +61,7 @@ def _pack(ws: Workspace, objects: Path, revisions: list[str]) -> None:
     (objects / "pack").mkdir(parents=True)
     env = {
         "GIT_OBJECT_DIRECTORY": str(objects),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": git_view.quoted(ws.git_dir / "objects"),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(ws.git_dir / "objects"),
     }
     # `--missing` keeps git from fetching the old files that a partial clone lacks.
     options = ("--quiet", "--revs", "--missing=allow-any", "--delta-base-offset", "--window=0")

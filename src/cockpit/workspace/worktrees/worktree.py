@@ -50,7 +50,7 @@ class Worktree:
     @cached_property
     def policy(self) -> Policy:
         policy = standard(self.ws, self.folder, self.cache)
-        policy = git_view.read_only(self.ws, policy, self.folder).allowing("read", [self.path / ".git"])
+        policy = git_view.read_only(self.ws, policy, self.folder).with_access("read", [self.path / ".git"])
         return policy.with_env({"CI": "true"}) if self.cache == "checks" else policy
 
     @property
@@ -65,7 +65,7 @@ class Worktree:
     def without_source(self) -> Policy:
         """Returns a box policy that hides the operator's checkouts and the repository's history."""
         policy = standard(self.ws, self.folder, self.cache)
-        return replace(policy.allowing("hide", [self.ws.git_dir]), links={})
+        return replace(policy.with_access("hide", [self.ws.git_dir]), links={})
 
     def has_files(self) -> bool:
         """Returns False once someone has removed the checkout, or emptied it with `rm -r *`."""
