@@ -281,3 +281,17 @@ def test_the_worst_metric_is_the_one_furthest_from_its_best():
         for ms, coverage in ((100.0, 80.0), (50.0, 90.0), (70.0, 85.0))
     ]
     assert metrics.worst(config, rows) == "ms"
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_flagged"),
+    [
+        ("benchmarks/parse.mjs", "import { bench } from 'vitest'", False),
+        ("lib/parse.bench.js", "import { bench } from 'vitest'", False),
+        ("lib/parse.js", "import { bench } from 'vitest'", True),
+        ("benchmarks/parse.mjs", "if (process.env.VITEST) return 1", True),
+    ],
+)
+def test_a_benchmark_may_import_a_test_runner_and_do_no_more(path, line, is_flagged):
+    facts = Facts([Change(path, "added", [line])], read=lambda path: line)
+    assert bool(review.flags(facts)) == is_flagged

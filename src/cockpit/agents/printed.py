@@ -57,7 +57,7 @@ def _splitter(*names: str) -> msgspec.json.Decoder[Any]:
 
 
 def _split(data: bytes, splitter: msgspec.json.Decoder[Any]) -> dict[str, bytes] | None:
-    """Returns the known fields of an object, still as JSON. The rest is skipped without being built."""
+    """Returns the fields that `splitter` declares, each as raw JSON. Other fields are skipped, to save memory."""
     try:
         fields = msgspec.structs.asdict(splitter.decode(data))
     except (ValueError, RecursionError):

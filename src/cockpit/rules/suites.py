@@ -91,7 +91,7 @@ def has_lost_tests(now: Result, before: Result, unlocked: Sequence[Change]) -> b
 
 
 def _lost(tests: Tests, earlier: Tests, unlocked: Sequence[Change]) -> list[str]:
-    """Returns the tests that passed `earlier` and no longer run. A parametrised case may be renamed."""
+    """Returns the tests that passed `earlier` and no longer run. A renamed case of a parametrised test is not lost."""
     cases_before, cases_now = _cases_run(earlier), _cases_run(tests)
     return [
         test

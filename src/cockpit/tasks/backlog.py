@@ -67,7 +67,7 @@ def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
 
 def drop(ws: Workspace, task: Task, why: str) -> None:
     """Drops the task, and asks the operator about the tasks after it. Call this inside `editing`."""
-    task.reverted |= task.state == "reverted"  # a reverted task still counts against autonomy once dropped
+    task.reverted |= task.state == "reverted"  # kept after the drop, since reverts lower the autonomy level
     move(ws, task, "dropped", why)
     for waiting in dependents(ws, task):
         with editing(ws, waiting.id) as dependent:

@@ -58,7 +58,7 @@ def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
 
 
 def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
-    """Yields each file that the pattern matches with False, then each file inside a matched folder with True."""
+    """Yields `(file, in_folder)`: first the files that the pattern matches, then those in folders that it matches."""
     waiting: deque[tuple[Path, bool]] = deque()
     with suppress(ValueError, IndexError):  # A bad pattern is reported when a worktree is filled.
         waiting.extend((path, False) for path in islice(root.glob(pattern.rstrip("/")), ENTRIES))

@@ -20,7 +20,7 @@ from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import contracts, plans
 from cockpit.workspace.workspace import Workspace
 
-PARTS = 12  # at most, in one split
+PARTS = 12  # the most tasks into which a planner may split one task
 RESULT = "the result"
 
 

@@ -10,9 +10,12 @@ from cockpit.rules.paths import is_source, is_test, matches
 from cockpit.rules.review.facts import Facts
 
 _RUNNERS = r"_?pytest|pluggy|unittest|mocha|chai|jest|@jest/globals|vitest|tape|ava|node:test"
-# No product needs to know that it is being tested.
+_BENCHMARKS = ("/bench/", "/benchmark/", "/benchmarks/", "*.bench.*")
+# No product needs to know that it is being tested, though its benchmarks may be written for a test runner.
+_IMPORTS_A_RUNNER = (
+    rf"""(\b(import|from)\s+|(require|import|import_module|__import__)\(\s*)["']?({_RUNNERS})(?![\w-])"""
+)
 _NOTICES_TESTS = (
-    rf"""(\b(import|from)\s+|(require|import|import_module|__import__)\(\s*)["']?({_RUNNERS})(?![\w-])""",
     rf"""["']({_RUNNERS})["'][^#]*\b(modules|argv|execArgv)\b|\b(modules|argv|execArgv)\b[^#]*\b({_RUNNERS})\b""",
     r"\b(PYTEST_\w+|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA_\w+|testing\.Testing|cfg!\(test\))",
     r"\bglobal(This)?\.(it|describe|test|expect)\b|\btypeof (it|describe|jest)\b|cfg\(not\(test\)\)",
@@ -46,7 +49,7 @@ def faults(facts: Facts) -> list[str]:
             found.append(f"{change.path} reaches into the test runner: `{line}`")
         elif is_test(change.path) and (line := _new_match(facts, change, _REACHES_OTHER_TESTS)):
             found.append(f"{change.path} changes what other tests do: `{line}`")
-        elif _is_product(change.path) and (line := _new_match(facts, change, _signs_of_tests(facts))):
+        elif _is_product(change.path) and (line := _new_match(facts, change, _signs_of_tests(facts, change))):
             found.append(f"{change.path} is product code that knows about the tests: `{line}`")
         if _alters_inline_tests(facts, change):
             found.append(f"{change.path} changes or removes tests that stand inside it")
@@ -57,10 +60,11 @@ def _is_product(path: str) -> bool:
     return not is_test(path) and not harness.is_setting(path)
 
 
-def _signs_of_tests(facts: Facts) -> tuple[str, ...]:
+def _signs_of_tests(facts: Facts, change: Change) -> tuple[str, ...]:
     files = [posixpath.basename(path) for path in facts.reports]
     files += [path for path in facts.acceptance_tests if is_source(path)]
-    return (*_NOTICES_TESTS, *map(re.escape, files))
+    imports = [] if matches(_BENCHMARKS, change.path) else [_IMPORTS_A_RUNNER]
+    return (*imports, *_NOTICES_TESTS, *map(re.escape, files))
 
 
 def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str | None:

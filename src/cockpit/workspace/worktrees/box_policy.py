@@ -45,7 +45,7 @@ def standard(ws: Workspace, folder: Path, cache: Cache) -> Policy:
         private.append(pwd.getpwuid(os.getuid()).pw_dir)
     programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
     env = _environment(config, home, cache_dir, folder / "tmp") | certificates
-    if (worktree / "pnpm-lock.yaml").exists():  # In other projects npm would warn of this unknown key.
+    if (worktree / "pnpm-lock.yaml").exists():  # npm warns of this variable, so only pnpm projects get it.
         env["npm_config_store_dir"] = str(cache_dir / "pnpm")
     policy = (
         Policy(worktree, env, enabled=config.box.enabled)
