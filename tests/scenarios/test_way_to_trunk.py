@@ -367,7 +367,7 @@ def test_a_receipt_calls_a_file_working_only_if_a_step_that_ran_shows_it(project
     project.add()
     claims = [("feature.txt", "feature"), ("checked.txt", "tests"), ("said.txt", "I tried it")]
     artifacts = [{"path": path, "state": "working", "step": step} for path, step in claims]
-    project.script(builder=BUILD + result(artifacts=artifacts))
+    project.script(builder=BUILD + "touch checked.txt said.txt\n" + result(artifacts=artifacts))
     project.ship()
     receipt = project.git("notes", "--ref=cockpit", "show")
     assert "  working feature.txt: feature\n  working checked.txt: tests\n" in receipt

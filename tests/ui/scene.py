@@ -120,8 +120,8 @@ LEVEL = [
         "L1, you approve each plan and each ship\nThe figures support L1, and your ceiling is L3.\n"
         "Coverage: 50% (1 of 2 layers proven)\nEscalation rate: 0.33 (1 stop in the last 3 tasks)",
     ),
-    Section("Layers", "✓ store: tests went red on 2026-03-12, at 6cc78338b3\n✗ cli: no proof yet", "receipt"),
     Section("L2 needs", "- coverage of 80% (now 50%)\n- 2 more shipped tasks"),
+    Section("Layers", "✓ store: tests went red on 2026-03-12, at 6cc78338b3\n✗ cli: no proof yet", "receipt"),
 ]
 DIGEST = [
     ("Digest of 2026-03-14, since 03-13 15:00", ""),
@@ -142,7 +142,7 @@ def fix_words(patch, stage, loops, *, supervisor=True, probes=PROBES, notices=()
 
     patch.setattr(overview, "status", status)
     patch.setattr(projects.status, "loops", lambda ws: loops)
-    patch.setattr(autonomy, "sections", lambda now: LEVEL)
+    patch.setattr(autonomy, "sections", lambda now, needs_first: LEVEL)
     patch.setattr(evidence, "of_decision", of_decision)
     patch.setattr(evidence, "of_task", lambda ws, task: [Section("Task", task.text), *EVIDENCE["plan"]])
     patch.setattr(evidence, "of_fire", lambda fire: [Section("Audit trail", "\n".join(fire.trail))])

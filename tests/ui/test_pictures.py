@@ -134,7 +134,9 @@ async def test_first_run(tmp_path, stage, monkeypatch, picture, size):
         ),
     ]
     monkeypatch.setattr(init, "draft", lambda ws: init.Draft("main", Project("Python", offers=offers), None))
-    monkeypatch.setattr(init.Draft, "summary", lambda draft: facts)
+    monkeypatch.setattr(
+        init.Draft, "summary", lambda draft: [init.Detected(*fact.split(": ")) for fact in facts]
+    )
     monkeypatch.setattr(
         init.Draft, "text", lambda draft, taken: 'trunk = "main"\n\n[checks]\ntests = "pytest"\n'
     )
