@@ -137,3 +137,7 @@ def test_a_package_called_git_in_the_repository_is_not_imported(make_project):
     as_module = [sys.executable, "-m", "cockpit", "status"]
     done = subprocess.run(as_module, cwd=project.root, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_gitpythons_own_choice_of_git_is_ignored(project):
+    assert status(project, GIT_PYTHON_GIT_EXECUTABLE="/nonexistent/git").returncode == 0

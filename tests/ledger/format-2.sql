@@ -114,4 +114,6 @@ INSERT INTO "sqlite_sequence" VALUES('plans',4);
 INSERT INTO "sqlite_sequence" VALUES('decisions',8);
 INSERT INTO "sqlite_sequence" VALUES('candidates',4);
 INSERT INTO "sqlite_sequence" VALUES('messages',3);
+CREATE TRIGGER typed_effects BEFORE INSERT ON decisions WHEN json_type(NEW.body, '$.effect') = 'text'
+BEGIN SELECT RAISE(ABORT, 'the ledger has a newer format; restart cockpit'); END;
 COMMIT;

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from cockpit.cli import decision_json
-from cockpit.ledger import log, schema
+from cockpit.ledger import locks, log, schema
 from cockpit.model import limits
 from cockpit.model.events import Note, Output
 from cockpit.model.redaction import Redactor
@@ -68,6 +68,26 @@ def test_a_migration_makes_a_backup_first_and_a_failed_one_changes_nothing(proje
     assert (ledger.moves.count(), ledger.messages.count()) == (len(stored["moves"]), 0)
     with closing(sqlite3.connect(project.ws.state_dir / "ledger.db.v1.backup")) as backup:
         assert backup.execute("SELECT count(*) FROM messages").fetchone() == (len(stored["messages"]),)
+
+
+def test_a_ledger_is_not_migrated_under_a_running_fire_of_the_earlier_version(project):
+    restore(project, 1)
+    with locks.hold(project.ws.lease("implementer")):
+        assert "an earlier cockpit is still firing" in project.cli("status", status=1).err
+        project.cli("stop")
+    project.ws.stop_file.unlink()
+    assert not (project.ws.state_dir / "ledger.db.v1.backup").exists()
+    project.cli("fire", "checks")
+    assert (project.ws.state_dir / "ledger.db.v1.backup").exists()
+
+
+def test_a_screen_of_the_earlier_version_cannot_add_its_kind_of_decision_after_the_migration(project):
+    old = json.dumps(restore(project, 1)["decisions"][0])
+    with closing(sqlite3.connect(project.ws.state_dir / "ledger.db")) as earlier:
+        inbox = project.json("inbox")
+        with pytest.raises(sqlite3.IntegrityError, match="restart cockpit"):
+            earlier.execute("INSERT INTO decisions (body) VALUES (?)", [old])
+    assert project.json("inbox") == inbox
 
 
 def test_a_newer_ledger_is_refused_and_left_alone(project):

@@ -1,5 +1,6 @@
 """A watch misses no change, and is woken by nothing else."""
 
+import os
 import signal
 import threading
 import time
@@ -92,3 +93,19 @@ def test_it_still_wakes_on_a_machine_that_is_out_of_inotify_instances(tmp_path, 
     monkeypatch.setattr(watchfiles, "watch", refuse)
     with closing(Watch(tmp_path)) as watch:
         assert watch.wait(LONG) and watch.wait(LONG) and watch.may_have_changed()
+
+
+def test_a_trunk_that_moves_between_two_packings_changes_the_version(project):
+    project.git("pack-refs", "--all")
+    seen = state_version(project.ws)
+    project.git("commit", "--allow-empty", "-m", "Later")
+    project.git("pack-refs", "--all")
+    assert state_version(project.ws) != seen
+
+
+def test_a_folder_whose_name_is_not_utf8_still_wakes_it(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    with closing(Watch(folder, live=True)) as watch:
+        (folder / "STOP").touch()
+        assert watch.wait(5)

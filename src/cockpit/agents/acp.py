@@ -79,7 +79,7 @@ class Acp(RpcAdapter):
         elif not self._is_ending():  # If the turn is ending anyway, a cancel would only lose its usage.
             self._cancel()
 
-    def count_unreported(self) -> None:
+    def after_exit(self) -> None:
         self._log_turn()
         self._read_records()
 

@@ -89,7 +89,7 @@ class Adapter:
         """Asks the agent to stop. An adapter that will not wait for a response sets `over`."""
         self.over = True
 
-    def count_unreported(self) -> None:
+    def after_exit(self) -> None:
         """Called after the process has ended, to record any reply or spend that is not yet counted."""
 
     def exited(self, status: int) -> None:

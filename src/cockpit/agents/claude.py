@@ -39,7 +39,7 @@ class Claude(ClaudeLaunch):
     def interrupt(self) -> None:
         self._ask({"subtype": "interrupt", "cancel_queued": True}, lambda _: None)
 
-    def count_unreported(self) -> None:
+    def after_exit(self) -> None:
         self._log_turn()
         self._count(self._streamed)
 

@@ -9,9 +9,11 @@ import msgspec
 from cockpit.agents import printed
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.adapter import Adapter, last_line
+from cockpit.agents.brief import RESULT_FILE
 from cockpit.agents.overseer import POLL
 from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
+from cockpit.workspace.watch import Watch
 
 LINGER = 10.0  # a program that has written its result counts as finished after this many silent seconds
 _FLAWS_NOTED = 20
@@ -36,6 +38,7 @@ class Command(Adapter):
     _flaws = 0
 
     def begin(self) -> None:
+        self._watch = Watch(self.brief.tmp / RESULT_FILE, delay=1)
         self.overseer.spent.cost = None
         self.process.send(self.brief.prompt.encode(errors="replace"))
         self.process.send(None)
@@ -68,7 +71,7 @@ class Command(Adapter):
             lines = "".join(" ".join(message.split()) + "\n" for message in messages)
             self.brief.box.put(self.brief.nudges_file, lines.encode(errors="replace"), append=True)
         now = time.monotonic()
-        if now - self._result_read_at >= POLL:
+        if now - self._result_read_at >= POLL and self._watch.may_have_changed():
             self._result_read_at = now
             if (result := self._read_result()) != self._result:
                 self._result, self._busy_at = result, now
@@ -77,6 +80,9 @@ class Command(Adapter):
         patience = LINGER if not stop else 1 if stop.budget == "seconds" else float("inf")
         if self._result and now - self._busy_at >= patience:
             self.finished = self.over = _is_json(self._result)
+
+    def after_exit(self) -> None:
+        self._watch.close()
 
     def exited(self, status: int) -> None:
         if status == 0:

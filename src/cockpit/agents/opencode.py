@@ -91,8 +91,8 @@ class Opencode(Acp):
         # opencode asks cockpit to write a file that it has already written, though cockpit never offered to.
         return {} if method == "fs/write_text_file" else super().asked(method, params)
 
-    def count_unreported(self) -> None:
-        super().count_unreported()
+    def after_exit(self) -> None:
+        super().after_exit()
         if self._usage:
             self.overseer.charge_unreported_reply()
 

@@ -39,7 +39,7 @@ def drive(adapter: Adapter) -> None:
                 meter.load_prices(brief.model)
             adapter.begin()
             _follow(adapter, home)
-        adapter.count_unreported()
+        adapter.after_exit()
 
 
 def _follow(adapter: Adapter, home: Home) -> None:

@@ -73,6 +73,7 @@ def end(child: subprocess.Popen[bytes]) -> None:
 
 def _gitpython(folder: Path) -> Any:
     """Returns GitPython's command runner. It is untyped, since the types of `execute` omit Popen's options."""
+    os.environ.pop("GIT_PYTHON_GIT_EXECUTABLE", None)  # Only the import would use it, and could fail on it.
     try:
         import git  # The import is slow, and it fails unless `git version` works.
     except ImportError as error:

@@ -1,9 +1,11 @@
 """The ledger's tables, and the migration from each stored format to the next."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
+from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 
 
@@ -48,8 +50,14 @@ UPDATE decisions SET body = json_set(json_remove(body, '$.target', '$.subject', 
 """
 # In format 1, only the text of an approval's `note` showed that it came from GitHub. This sets `on_github`.
 _APPROVED_ON_GITHUB = """
-UPDATE candidates SET body = json_set(body, '$.{field}.on_github', json('true'))
-WHERE json_extract(body, '$.{field}.note') GLOB 'on GitHub, as *'
+UPDATE candidates SET body = json_set(body, '$.{0}.on_github', json('true'))
+WHERE json_extract(body, '$.{0}.note') GLOB 'on GitHub, as *'
+"""
+
+# A screen or a supervisor that was started before the upgrade would write decisions that cannot be read.
+_ONLY_TYPED_EFFECTS = """
+CREATE TRIGGER typed_effects BEFORE INSERT ON decisions WHEN json_type(NEW.body, '$.effect') = 'text'
+BEGIN SELECT RAISE(ABORT, 'the ledger has a newer format; restart cockpit'); END
 """
 
 # MIGRATIONS[n] takes a ledger from version n to n + 1. Released entries never change.
@@ -78,17 +86,28 @@ MIGRATIONS: list[list[str]] = [
         'CREATE INDEX messages_to ON messages (kind, "to", read)',
         "CREATE INDEX moves_task ON moves (task)",
     ],
-    [_TYPED_EFFECTS, *(_APPROVED_ON_GITHUB.format(field=field) for field in ("approval", "landed_with"))],
+    [_TYPED_EFFECTS, _ONLY_TYPED_EFFECTS, *map(_APPROVED_ON_GITHUB.format, ("approval", "landed_with"))],
 ]
 
 
-def upgrade(db: sqlite3.Connection, path: Path) -> None:
+def upgrade_copy(path: Path) -> None:
+    """Creates or migrates a ledger file that no other process uses."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        upgrade(db, path, leases=())
+
+
+def upgrade(db: sqlite3.Connection, path: Path, leases: Iterable[Path]) -> None:
+    """A fire opens the ledger before it takes one of the `leases`, so a holder runs the earlier version."""
     if _version(db, path) == len(MIGRATIONS):
         return
     db.execute("BEGIN IMMEDIATE")
     with db:
         version = _version(db, path)  # another process may have migrated the ledger meanwhile
         if 0 < version < len(MIGRATIONS):
+            if any(map(locks.is_held, leases)):
+                raise Refused(
+                    "an earlier cockpit is still firing here; wait, or end that with `cockpit stop`"
+                )
             backup = path.with_name(f"{path.name}.v{version}.backup")
             with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(backup)) as copy:
                 source.backup(copy)

@@ -70,7 +70,7 @@ class Ledger:
             if db.execute("PRAGMA journal_mode").fetchone() != ("wal",):
                 with locks.hold(path.with_suffix(".lock")):  # SQLite ignores its busy timeout for this pragma
                     db.execute("PRAGMA journal_mode = WAL")
-            schema.upgrade(db, path)
+            schema.upgrade(db, path, path.parent.glob("loop-*.lock"))
         except sqlite3.DatabaseError as error:
             advice = "check the disk's space and permissions"
             raise Refused(f"{path} cannot be opened ({error}); {advice}") from None

@@ -31,11 +31,12 @@ def fire(
     known_loop(ws, loop)
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
+    ledger = ws.ledger  # Opening it may migrate it, which is refused while a lease is held.
     with lease.held(ws, loop):
         ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)
         recovery.recover(ws, own_lease=loop)
-        with ws.ledger.edit_loop(loop) as state:
+        with ledger.edit_loop(loop) as state:
             state.last = ws.clock()
             running = RunningFire(ws, loop, requested, signalled)
         with closing(running), kept_awake(f"the {loop} is firing in {ws.root.name}"):
@@ -58,11 +59,12 @@ def _work(running: RunningFire) -> tuple[Outcome, bool]:
             return Outcome("unknown", str(error), "budget"), False
         return Outcome("explicitly-neutral", str(error), "budget"), False
     except Exception as error:
-        if not running.ws.state_dir.exists():  # The repository was moved, so the task is not to blame.
+        is_expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # such as a full disk
+        if is_expected and not running.ws.state_dir.exists():  # The repository was moved under the fire.
             return Outcome("unknown", MOVED, "interrupted"), False
         if isinstance(error, Unavailable):
             return running.after_stop(Stop("setup", str(error))), False
-        if isinstance(error, Refused | OSError | sqlite3.OperationalError):  # A full disk is one of these.
+        if is_expected:
             stop, detail = Stop("transient", str(error)), str(error)
         else:
             stop, detail = Stop("crash", f"cockpit failed: {error!r}"), traceback.format_exc()

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sqlite3
 from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
@@ -69,8 +68,7 @@ def _draft(ws: Repository, backup: files.Backup, restorable: bool) -> Path:
     files.remove(draft)
     if restorable:
         shutil.copyfile(backup.path, draft)
-    with closing(sqlite3.connect(draft, isolation_level=None)) as db:
-        schema.upgrade(db, draft)
+    schema.upgrade_copy(draft)
     with closing(Ledger(draft, ws.clock, ws.redactor, backed_up=False)) as ledger, ledger.transaction():
         for table, number in [*backup.ids().items(), *_ids_in_use(ws).items()]:
             ledger.skip_ids(table, number)

@@ -19,7 +19,7 @@ def state_paths(ws: Workspace) -> list[Path]:
     """Returns the paths that change when the ledger is written, the STOP file comes or goes, or the trunk moves."""
     branches = ws.git_dir / "refs" / "heads"
     try:
-        return [ws.state_dir, branches / ws.trunk, ws.git_dir / "reftable"]
+        return [ws.state_dir, branches / ws.trunk, ws.git_dir / "packed-refs", ws.git_dir / "reftable"]
     except Refused:  # The trunk is gone, and any new branch may take its place.
         return [ws.state_dir, branches]
 
@@ -37,12 +37,13 @@ class Watch:
     A wake-up can be a false alarm, which `wait_until` filters out. Only one thread may wait.
     """
 
-    def __init__(self, *paths: Path, live: bool = False) -> None:
+    def __init__(self, *paths: Path, live: bool = False, delay: float = 0) -> None:
+        """For the first `delay` seconds anything may have changed, which spares short work loading watchfiles."""
         self.closed = self._listening = False
         self._wake_ups: SimpleQueue[bool] = SimpleQueue()  # True comes from `poke`, False from the thread
         self._woken_at = self._checked_at = time.monotonic()
         self.follow(*paths, live=live)
-        threading.Thread(target=self._run, daemon=True).start()
+        threading.Thread(target=self._run, args=[delay], daemon=True).start()
 
     def follow(self, *paths: Path, live: bool = False) -> None:
         """Watches these paths in place of the earlier ones. `live` reacts faster and costs more CPU."""
@@ -97,12 +98,14 @@ class Watch:
                 taken.append(self._wake_ups.get_nowait())
         return taken
 
-    def _run(self) -> None:
+    def _run(self, delay: float) -> None:
+        time.sleep(delay)
         while not self.closed:
             self._listening = False
             try:
                 self._report_changes()
-            except (OSError, RuntimeError):  # The machine is out of inotify instances, or a folder vanished.
+            except (OSError, RuntimeError, UnicodeError):
+                # The machine is out of inotify instances, a folder vanished, or a name is not UTF-8.
                 time.sleep(self._step)
                 self._wake_ups.put(False)
 

@@ -1,9 +1,8 @@
 """A fire in progress: its record, lock, log and audit trail, and the conditions that halt it."""
 
 import os
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cached_property
 
 from cockpit.ledger import locks
@@ -39,7 +38,10 @@ class RunningFire(Trail):
             self.record = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(ws.clock())))
             self.log = EventLog(ws.log_path(self.record.id), ws.clock, ws.redactor)
             self._resources.enter_context(locks.hold(locks.of_fire(ws.state_dir, self.record)))
-        self._signalled, self._started = signalled, time.monotonic()
+        self._signalled = signalled
+        self._watch = self._resources.enter_context(
+            closing(Watch(ws.state_dir, live=True, delay=WATCH_AFTER))
+        )
         self._states: tuple[State, ...] = ()
         self._halted: str | None = None
         self._nudges: list[Message] = []
@@ -127,14 +129,8 @@ class RunningFire(Trail):
             return Outcome("explicitly-neutral", "it has used all its runs", "budget")
         return None
 
-    @cached_property
-    def _watch(self) -> Watch:
-        watch = Watch(self.ws.state_dir, live=True)
-        self._resources.callback(watch.close)
-        return watch
-
     def _read_if_changed(self) -> None:
-        if time.monotonic() - self._started < WATCH_AFTER or self._watch.may_have_changed():
+        if self._watch.may_have_changed():
             self._halted = self._halted or self._reason_to_halt()
             self._nudges = self.ws.ledger.messages.unread("nudge", self.record.id)
 
