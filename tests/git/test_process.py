@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from cockpit.git import diffs, process
-from cockpit.git.commands import Git, TimedOut
+from cockpit.git.commands import Git, GitError, TimedOut
 from cockpit.model.errors import BadInput
 
 
@@ -141,3 +141,8 @@ def test_a_package_called_git_in_the_repository_is_not_imported(make_project):
 
 def test_gitpythons_own_choice_of_git_is_ignored(project):
     assert status(project, GIT_PYTHON_GIT_EXECUTABLE="/nonexistent/git").returncode == 0
+
+
+def test_a_git_that_was_killed_has_not_answered_no(git):
+    with pytest.raises(GitError, match="was killed"):
+        git.maybe(*shell("kill -9 $PPID"))

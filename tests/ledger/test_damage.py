@@ -189,3 +189,18 @@ def test_a_running_supervisor_goes_on_with_the_restored_ledger(project):
     damage(project, "deleted")
     project.approve("plan", "--ship")
     wait_for(lambda: project.on_trunk("feature.txt"))
+
+
+def test_a_landing_whose_earlier_try_is_in_the_backup_is_not_tried_again(project):
+    project.add_contract()
+    project.build()
+    project.approve("ship")
+    with project.ws.ledger.candidates.edit(project.task().candidate) as candidate:
+        candidate.landed_with = candidate.approval
+    older = backup(project).read_bytes()
+    project.settle()
+    tip = project.tip
+    damage(project)
+    backup(project).write_bytes(older)
+    project.settle()
+    assert (project.tip, project.state()) == (tip, "shipped")

@@ -6,7 +6,7 @@ import time
 from subprocess import CompletedProcess
 
 from cockpit.forge.records import RemoteError
-from cockpit.git.commands import TimedOut
+from cockpit.git.commands import Killed, TimedOut
 from cockpit.ledger import locks
 from cockpit.model.errors import BadInput
 from cockpit.model.text import one_line
@@ -108,6 +108,8 @@ class Remote:
         timeout = timeout or self._timeout
         try:
             return self.ws.git.call(*args, input=input, env=_NO_PROMPTS, timeout=timeout)
+        except Killed as error:
+            raise RemoteError(str(error), answered=False) from None
         except TimedOut:
             waited = max(timeout, self._timeout)
             raise RemoteError(f"{self.name} did not answer in {waited:.0f} s", answered=False) from None

@@ -29,6 +29,10 @@ class TimedOut(GitError):
     """git did not finish in time, so it was ended together with its child processes."""
 
 
+class Killed(GitError):
+    """A signal ended git, which must not be mistaken for git answering no."""
+
+
 class Entry(NamedTuple):
     mode: str
     object: str
@@ -52,7 +56,7 @@ class Git:
         keep: Iterable[int] = (),
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        """Runs git, and does not raise if it fails. `keep` holds the descriptors of locks for git to inherit."""
+        """Runs git and returns any exit status. `keep` holds the descriptors of locks for git to inherit."""
         stdin, data = (subprocess.PIPE, input) if isinstance(input, bytes) else (input, None)
         with process.start(self.folder, args, stdin, env, keep) as child:
             try:
@@ -60,6 +64,8 @@ class Git:
             except subprocess.TimeoutExpired:
                 process.end(child)
                 raise TimedOut(f"git {args[0]} did not answer in {timeout:.0f} s") from None
+        if child.returncode < 0:
+            raise Killed(f"git {args[0]} was killed by signal {-child.returncode}")
         return subprocess.CompletedProcess(args, child.returncode, stdout, stderr)
 
     def raw(

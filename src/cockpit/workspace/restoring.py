@@ -129,7 +129,8 @@ def _is_unrecorded(ledger: Ledger, task: Task, landing: Landing) -> bool:
         return all(candidate.revert != landing.commit for candidate in candidates)
     # If the backup records the landing, the normal landing code finishes it, and also runs `after_ship`.
     is_recorded = any(one.commit == landing.commit and one.landed_with for one in candidates)
-    return not is_recorded and task.state != "landed"
+    was_given_up = task.state == "ship-review" and landings.under_way(ledger) != task.id
+    return (was_given_up or not is_recorded) and task.state != "landed"
 
 
 def _ship(ws: Repository, ledger: Ledger, task: Task, landing: Landing) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cockpit.git import diffs, half_checkout
-from cockpit.git.commands import Git, identity
+from cockpit.git.commands import Git, GitError, Killed, identity
 from cockpit.ledger.facts import Fact
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line, some
@@ -83,41 +83,39 @@ def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
         return "the trunk has just moved"
     env = identity("reviewer") | {"GIT_REFLOG_ACTION": "cockpit"}
     _ADVANCE.set(ws.ledger, Advance(parent, commit, str(folder) if folder else None, time.time()))
-    if folder is None:
-        ref = f"refs/heads/{ws.trunk}"
-        done = ws.git.call("update-ref", "-m", "cockpit", ref, commit, parent, env=env, keep=[lock])
+    move_ref = ("update-ref", "-m", "cockpit", f"refs/heads/{ws.trunk}", commit, parent)
+    words = ("merge", "--quiet", *_MERGE, commit) if folder else move_ref
+    try:
+        Git(folder or ws.root).raw(*words, env=env, keep=[lock])
+    except GitError as error:
+        undo_cut_off(ws, error)
+        if ws.tip() != commit:
+            raise GitRefused(str(error)) from None
     else:
-        done = Git(folder).call("merge", "--quiet", *_MERGE, commit, env=env, keep=[lock])
-    if done.returncode == 0:
         _ADVANCE.forget(ws.ledger)
-        return None
-    undo_cut_off(ws, status=done.returncode)
-    if ws.tip() == commit:
-        return None
-    said = one_line(done.stderr.decode(errors="replace"), 300)
-    raise GitRefused(f"git refused: {said or f'it ended with status {done.returncode}'}")
+    return None
 
 
 def unfinished(ws: Workspace) -> Advance | None:
     return _ADVANCE.get(ws.ledger)
 
 
-def undo_cut_off(ws: Workspace, status: int | None = None) -> str | None:
+def undo_cut_off(ws: Workspace, failure: GitError | None = None) -> str | None:
     """Undoes a cut-off advance, or returns why it cannot yet. The caller must hold the landing lock.
 
-    `status` is the exit status of the advance's git command, if this process has just seen that command end.
+    `failure` is the error of the advance's git command, if this process has just seen that command end.
     """
     attempt = unfinished(ws)
     if attempt is None:
         return None
     try:
         folder = _checkout_of(ws, attempt)
-        if status is None or status < 0:  # git removes its own locks unless it is killed
+        if failure is None or isinstance(failure, Killed):  # git removes its own locks unless it is killed
             _clear_locks(ws, attempt, folder)
         if folder and not ws.git.is_ancestor(attempt.commit, ws.tip()):
             if busy := _busy(ws, folder):
                 return busy
-            half_checkout.undo(Git(folder), attempt.parent, attempt.commit, just_now=status is not None)
+            half_checkout.undo(Git(folder), attempt.parent, attempt.commit, just_now=failure is not None)
         _ADVANCE.forget(ws.ledger)
     except (Refused, OSError, sqlite3.OperationalError) as error:
         return one_line(str(error), 200)
