@@ -14,7 +14,7 @@ def start() -> None:
 
 
 if __name__ == "__main__":
-    # `python -m` puts the current folder first, where a project's own `git` package would hide GitPython.
+    # `python -m` puts the current folder first on `sys.path`, so a project's own `git` package would hide GitPython.
     if not sys.flags.safe_path:
         del sys.path[0]
     start()

@@ -18,7 +18,6 @@ def load_commands() -> None:
 
 
 def main() -> None:
-    """Runs the command line, and turns each expected error into a one-line message and an exit status."""
     load_commands()
     try:
         root(prog_name="cockpit")

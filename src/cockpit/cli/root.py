@@ -40,7 +40,7 @@ def repository() -> Workspace:
 
 
 def workspace(*, running: bool = False) -> Workspace:
-    """Returns the workspace with its config read. While the loops run, the last valid config replaces a broken one."""
+    """Returns the workspace with its config read. If that is broken while the loops run, uses the last valid one."""
     ws = repository()
     ws.running = running or ws.supervised()
     ws.reload()
@@ -48,7 +48,7 @@ def workspace(*, running: bool = False) -> Workspace:
 
 
 def _opened(folder: Path) -> Workspace:
-    """Opens the workspace, and arranges to say at the command's end if the ledger had to be restored."""
+    """Opens the workspace. If a damaged ledger was restored, prints a notice of that when the command ends."""
     ws, context = Workspace(folder), click.get_current_context()
 
     @context.call_on_close

@@ -19,8 +19,8 @@ from cockpit.tasks.autonomy import levels, proving
 from cockpit.workspace.workspace import Workspace
 
 Say = Callable[[str], None]
-FIRES = 200  # a limit that ends a demo gone wrong; the story needs far fewer fires
-WANTED = "Give the help command an example"  # the only proposal that the scripted agent can build
+FIRES = 200  # the most fires in one call of `_work`, so that a demo that goes wrong still ends
+WANTED = "Give the help command an example"  # the only proposed task that the scripted agent can build
 
 
 def tell(ws: Workspace, say: Say) -> None:

@@ -1,7 +1,5 @@
-"""A stand-in for a coding agent: no model, only scenes.toml. Its edits and commands are real; its usage is made up.
-
-It runs as a `command` agent in the box, so it imports nothing of cockpit.
-"""
+"""A fake coding agent that acts out scenes.toml. Its edits and commands are real; its tokens and costs are made up.
+It runs as a `command` agent in the box, so it imports nothing of cockpit."""
 
 import itertools
 import json
@@ -143,14 +141,14 @@ def answer(role: str, prompt: str) -> Table:
     if play := {"analyst": analyst, "tester": tester, "sweep": sweep, "dream": dream}.get(role):
         return play()
     scenes = tomllib.loads(Path(__file__).with_name("scenes.toml").read_text("utf-8"))["scene"]
-    # The task or the contract is the first section after cockpit's own instructions.
+    # Find the scene by the prompt's section that holds the task (for a planner) or the contract (for the others).
     heading, key = ("## The task\n", "task") if role == "planner" else ("## The contract\n", "objective")
     section = prompt.partition(heading)[2].partition("\n## ")[0]
     for scene in scenes:
         if scene[key] in section:
             return {"planner": planner, "builder": builder, "evaluator": evaluator}[role](scene)
     say("This is not in my script.")
-    if role == "evaluator":  # A hub that was made from the demo has no notebook to try.
+    if role == "evaluator":  # A hub made from the demo uses this agent too, but has no `notes` app to try.
         return evaluator({} if Path("notes").is_dir() else {"tries": "cat README.md", "expects": "Hub"})
     reason = "I am the demo's script, not a model, and can only do the sample backlog."
     proposal = "Ask the script again, which will not help. Rejecting drops the task."

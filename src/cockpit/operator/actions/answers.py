@@ -1,4 +1,4 @@
-"""The operator's answers to decisions. They are only recorded here; the supervisor starts the work that follows."""
+"""Records the operator's answers to decisions. The supervisor starts any work that an answer calls for."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

@@ -110,7 +110,7 @@ def editable(ws: Workspace, id: str) -> Editable:
 
 
 def draft(ws: Workspace, id: str, shown: Editable) -> Path:
-    """Returns the path for an unsaved edit. The name holds a hash of `shown`, so a newer plan gets another file."""
+    """Returns the file that keeps an unsaved edit of `shown`. If the task's text or plan changes, so does the path."""
     folder = ws.state_dir / "drafts"
     folder.mkdir(exist_ok=True)
     return folder / f"{ws.ledger.tasks.get(id).id}-{sha256(shown.text)[:6]}{shown.suffix}"

@@ -73,7 +73,7 @@ def pause(ws: Workspace, loop: str | None = None) -> str:
 def resume(ws: Workspace, loop: str | None = None) -> str:
     names = [known_loop(ws, loop)] if loop else ws.config.loop_names
     with ws.ledger.transaction():
-        if loop and (PAUSED.get(ws.ledger) or ws.stop_file.exists()):  # The other loops have to stay paused.
+        if loop and (PAUSED.get(ws.ledger) or ws.stop_file.exists()):  # Only `loop` is to resume.
             for other in ws.config.loop_names:
                 pause(ws, other)
         PAUSED.forget(ws.ledger)
@@ -130,7 +130,7 @@ def running(ws: Workspace, loop: str) -> Fire | None:
 
 
 def _detach(ws: Workspace, *words: str) -> None:
-    """Starts cockpit through a shell that exits at once, so that no child is left to reap."""
+    """Runs `cockpit WORDS` in the background. A shell starts it and exits, so this process has no child to reap."""
     argv, quiet = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words], subprocess.DEVNULL
     with (ws.state_dir / LOG).open("ab") as log:
         subprocess.run(argv, stdin=quiet, stdout=quiet, stderr=log, cwd="/", start_new_session=True)

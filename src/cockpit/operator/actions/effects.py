@@ -1,4 +1,4 @@
-"""One handler for each effect of a decision, which carries out an approval, a rejection or an answer in words."""
+"""Carries out the operator's approval, rejection or free-text answer, with a handler for each type of decision."""
 
 import math
 import re
@@ -35,13 +35,13 @@ Meaning = Yes | Literal["no", "words"]
 
 
 class Handler:
-    """Handles a parked task: approving resumes it, rejecting drops it, and an answer in words goes to its next run."""
+    """By default, approving resumes the parked task, rejecting drops it, and free text goes to the task's next run."""
 
-    yes_words = "try( it)? again|retry"  # a pattern for words that mean yes here, besides the usual ones
+    yes_words = "try( it)? again|retry"  # a regex for further answers that approve this decision
     can_be_rejected = True
     lets_spending_go_on = False
     drops = True  # whether rejecting the decision drops its task
-    otherwise = ""  # what rejecting does if it does not drop the task
+    otherwise = ""  # tells the operator what rejecting does, if it does not drop the task
 
     def __init__(self, ws: Workspace, decision: Decision) -> None:
         self.ws, self.decision = ws, decision
@@ -103,13 +103,13 @@ class _Question(Handler):
         return super().approve(yes)
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
-        if self.effect.from_agent:  # The agent gets "yes" or "no" as it would any other answer.
+        if self.effect.from_agent:  # A "yes" or "no" is passed to the agent as plain text.
             return Yes() if questions.leaves_it_to_cockpit(text) else "words"
         return super().meaning(text, has_hash=has_hash)
 
 
 class _ReadFirst(Handler):
-    """A decision that can be approved only with its hash, and takes no free text except a reason for rejecting it."""
+    """A decision whose approval must quote its hash, to show that it was read. Free-text answers are refused."""
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
         if questions.is_dissent(text, drops=self.rejection_drops()):
@@ -227,8 +227,8 @@ class _Drop(Handler):
         return f"{task.id} is kept, and stays parked; to go on, {advice}"
 
     def meaning(self, text: str, *, has_hash: bool) -> Meaning:
-        """Any answer but yes keeps the task. For a prepared commit, words other than a refusal ask for a new review."""
-        if questions.opens_with_yes(text):  # After a yes, further words are only a reason for dropping.
+        """Only a yes drops the task. Free text counts as no, but can send a prepared commit back to review."""
+        if questions.opens_with_yes(text):  # "Yes, it is obsolete" counts as a plain yes.
             if questions.has_reservation(text):
                 raise BadInput(f"answer {self.decision.id} with yes to drop the task, or with no to keep it")
             return Yes()
@@ -238,7 +238,7 @@ class _Drop(Handler):
         return "no" if usual == "words" and not wants_a_review else usual
 
     def _a_run_could_help(self) -> bool:
-        """Whether an agent would read the operator's reason. If not, resuming would only repeat this decision."""
+        """Whether an agent would get the reason for keeping the task. If not, a retry would only ask to drop again."""
         task = self.task
         if task.resume is None or task.origin == "prepared" or task.edited:
             return False
@@ -287,7 +287,7 @@ class _Strike(_BuildersRequest):
 
 
 class _Raise(Handler):
-    """A decision to raise a limit. If the operator answers with a number, that replaces the proposed amount."""
+    """A decision to raise a limit. The operator may answer with a number to use in place of the proposed amount."""
 
     effect: effects.Raise
     lets_spending_go_on = True
@@ -393,7 +393,7 @@ class _Blocker(_ForTheWorkspace):
 
 
 class _Folder(_Blocker):
-    """Approving only closes the decision. `supervisor/recovery.py` later sees that, and removes the folder."""
+    """Asks to remove a worktree whose edits could not be saved. Once approved, `supervisor/recovery.py` removes it."""
 
     otherwise = "The folder stays, with its edits."
 

@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def submit(ws: Workspace, branch: str) -> Task:
-    """Adds a task that sends the branch through the gate as one commit. The reviewer loop approves it."""
+    """Adds a task to land the branch as one commit. It needs the reviewer loop's approval, not the operator's."""
     head, tip = ws.git.resolve(branch), ws.tip()
     if head is None:
         raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")

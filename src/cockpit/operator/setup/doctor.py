@@ -20,7 +20,7 @@ from cockpit.workspace.worktrees.box_proof import prove
 
 
 def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
-    """Raises `BadInput` if the config is wrong, since nothing else can then be tried."""
+    """Yields a result for each thing tried. Raises `BadInput` for an invalid config, since all the rest needs it."""
     ws.git.require_recent()
     ws.reload()
     if ws.config_differs():
@@ -133,7 +133,7 @@ def _metric(name: str, reading: Reading) -> Result:
 
 
 def _probe(answer: commands.Answer) -> Result:
-    """Fails only a probe that cannot be run. One that is red or has no result may be reporting a real problem."""
+    """Reports a failure only if the probe cannot run. A red probe may be working well, and have found a problem."""
     probe = answer.probe
     if answer.exit_status in (126, 127):  # The shell could not run the command.
         return Result(f"probe {probe.name}", "fail", _with_fix(probe.detail, answer.exit_status))

@@ -68,7 +68,7 @@ class Draft:
 
 
 def draft(ws: Workspace, trunk: str | None = None) -> Draft:
-    """Without `trunk`, raises `TrunkUnknown` if the repository has no default branch."""
+    """Proposes a config. Raises `TrunkUnknown` if `trunk` is not given and the repository has no default branch."""
     ws.git.require_recent()
     trunk = trunk or ws.trunk
     tip = f"refs/heads/{trunk}"

@@ -45,7 +45,7 @@ def _installer(files: Files) -> tuple[str, str | None]:
     if files.has("bun.lock", "bun.lockb"):
         return "bun", "bun install --frozen-lockfile"
     if "__metadata:" in files.read("yarn.lock"):
-        # Yarn 2 and later keep packages in the home folder, which each box gets empty, so they go to the cache.
+        # Yarn 2 and later keep packages in the home folder. That starts empty in each box, so use the cache folder.
         return "yarn", "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable"
     if files.has("yarn.lock"):
         return "yarn", "yarn install --frozen-lockfile"
@@ -63,7 +63,7 @@ def _bun_test(files: Files) -> Table:
 
 
 def _runner(files: Files, script: str, tool: str) -> str:
-    """Returns the command that runs one test file. The `test` script may not do: it often lints or names every test."""
+    """Returns a command that runs one test file. The `test` script is the last resort: it may lint or run all tests."""
     scripts = files.table(_META, "scripts")
     script = _ANOTHER_SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), script)
     for command in re.split(r"&&|\|\||[;|]", script):

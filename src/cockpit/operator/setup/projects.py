@@ -58,7 +58,7 @@ class Project:
     def offer_metric(
         self, name: str, what: str, command: str, better: str, tolerance: float | str = 0
     ) -> None:
-        """Offers a metric. If its tool does not run, `command` must fail or print nothing: a 0 would be recorded."""
+        """Offers a metric. `command` must fail or print nothing if it cannot measure, or a false 0 is recorded."""
         settings = {"command": command, "better": better, "tolerance": tolerance}
         self.offers.append(Offer("metrics", name, what, settings))
 

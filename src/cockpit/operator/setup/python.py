@@ -23,7 +23,7 @@ _PYTEST = "pytest -q --continue-on-collection-errors"
 def propose(files: Files) -> Project | None:
     declared = files.has(_META, "setup.py", "requirements.txt")
     tested = _has(files, "test_*.py", "*_test.py", "test.py", "tests.py")
-    # Projects in other languages often hold Python scripts, so they count only if both `declared` and `tested`.
+    # A Node, Go or Rust project often holds Python scripts, so it counts as Python only with both signs of Python.
     has_other = files.has("package.json", "go.mod", "Cargo.toml")
     if not (declared and tested if has_other else declared or tested):
         return None
@@ -48,12 +48,12 @@ def propose(files: Files) -> Project | None:
 def _pytest(command: str, tested: bool) -> Table:
     if tested:
         return {"command": command, "junit": REPORT}
-    # pytest exits 5 until there is a first test, which would make the trunk red.
+    # pytest exits 5 if it finds no tests, which would make the check fail until the project has its first test.
     return {"command": f"{command} || [ $? = 5 ]", "runner": command, "junit": REPORT}
 
 
 def _environment(files: Files) -> tuple[Project, str]:
-    """Returns the project with its setup, and the command that installs one more package."""
+    """Returns a `Project` with its setup command, and the install command to which a package's name can be added."""
     extras = _for_tests(files.table(_META, "project", "optional-dependencies"))
     groups = files.table(_META, "dependency-groups")
     if files.has("uv.lock"):

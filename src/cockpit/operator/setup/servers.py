@@ -7,7 +7,7 @@ from cockpit.operator.setup.projects import Files
 from cockpit.rules.paths import TESTS, matches
 
 PORT = "$COCKPIT_PORT_WEB"
-MODULES = 60  # how many modules are searched for the app, the shallowest first
+MODULES = 60  # the most Python files to search for a Flask or FastAPI app, top folders first
 _NOT_THE_PRODUCT = (*TESTS, "conftest.py", "example*", "doc/", "docs/", "demo*", "scripts/", "bench*")
 _ROUTES = "route|get|post|add_url_rule|register_blueprint|include_router"
 _APP = re.compile(r"(?m)^(\w+)\s*(?::\s*\w+\s*)?=\s*(?:\w+\.)?(Flask|FastAPI)\(")
@@ -46,7 +46,7 @@ def of_python(files: Files, python: str, dependencies: str) -> str | None:
 
 
 def _django(files: Files, python: str) -> str | None:
-    """Proposes a server only for SQLite. Any other database may be real, and a migration must not reach it."""
+    """Returns a command to migrate and serve, but only for SQLite: any other database could hold live data."""
     paths = [path for path in files.paths if "settings" in path and path.endswith(".py")]
     settings = "".join(map(files.read, paths))
     backends = set(re.findall(r"db\.backends\.(\w+)", settings))
@@ -60,7 +60,7 @@ def _importable(files: Files, path: str, text: str) -> tuple[str, list[str]]:
     """Returns the folder from which to import the module, and the parts of its dotted name."""
     *folders, file = path.removesuffix(".py").split("/")
     module = [] if file == "__init__" else [file]
-    if folders and re.search(r"(?m)^from \.", text):  # A relative import makes its folder a package.
+    if folders and re.search(r"(?m)^from \.", text):  # A relative import needs a parent package.
         module.insert(0, folders.pop())
     while folders and files.has("/".join([*folders, "__init__.py"])):
         module.insert(0, folders.pop())

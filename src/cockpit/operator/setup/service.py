@@ -15,7 +15,7 @@ from cockpit.workspace.workspace import Workspace
 
 Manager = Literal["systemd", "launchd"]
 
-SAVING = 300  # seconds that running fires get to save their work
+SAVING = 300  # seconds that running fires get to save their work when the service stops
 RESTART = 30
 # Only these variables are copied into the service file. Any that could hold a secret belongs in `environment_file()`.
 _CARRIED = (
@@ -28,7 +28,7 @@ _WITH_FILE = 'set -a; [ ! -r "$0" ] || . "$0"; exec "$@"'
 class Service(NamedTuple):
     path: Path
     text: str
-    start: list[str]  # the commands that the operator runs
+    start: list[str]  # the shell commands with which the operator starts the service
     stop: list[str]
 
 

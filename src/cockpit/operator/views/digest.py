@@ -22,7 +22,7 @@ def sections(ws: Workspace, how_to_answer: str) -> list[Section]:
 
 
 def answer(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
-    """Approves the digest's decisions. For each, yields False if approving failed or else True, and a line to show."""
+    """Approves the digest's decisions, and yields `(ok, message)` for each. One that is left open counts as ok."""
     excepted, found = questions.excepted_rows(text), contents.gather(ws)
     if excepted is None:
         raise BadInput('answer the digest with "go" or "go except 1, 2.1"')

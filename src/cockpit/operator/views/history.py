@@ -1,4 +1,4 @@
-"""The lists that grow with the ledger: fires, tasks, and the metrics over time beside the money spent."""
+"""The project's history: its fires, its tasks, and how its metrics and its total spend changed over time."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -22,10 +22,10 @@ class ListedTask(NamedTuple):
 
 
 def tasks(ws: Workspace, *, closed: int) -> list[ListedTask]:
-    """Returns the open tasks in the backlog's order, then the newest of those that have ended."""
+    """Returns the open tasks in the backlog's order, then up to `closed` ended tasks, newest first."""
     queue = Queue(ws)
     over = ws.ledger.tasks.where(state=ENDED, last=closed)
-    ids = {task.id for task in over}  # A task may have ended between the two reads.
+    ids = {task.id for task in over}  # A task that ended just now is still in `queue` too.
     found = [ListedTask(task, queue.waits_for(task) or "") for task in queue.tasks if task.id not in ids]
     return found + [ListedTask(task, "") for task in sorted(over, key=lambda task: -(task.ended or 0))]
 
@@ -37,15 +37,15 @@ def bypassable_checks(ws: Workspace, task: str | None) -> list[str]:
 
 class Snapshot(NamedTuple):
     row: MatrixRow
-    spent: float  # the dollars spent in all by the time of this row
-    moved: dict[str, str]  # for each metric: better, worse or same than its previous value
+    spent: float  # the total dollars spent up to the time when `row` was measured
+    moved: dict[str, str]  # by metric: "better", "worse" or "same", compared with its previous value
 
 
 class Movement(NamedTuple):
     snapshots: list[Snapshot]
     trends: list[trends.Trend]
     spend: spend.Spend
-    unknown_runs: int  # runs of unknown cost, which `Snapshot.spent` leaves out
+    unknown_runs: int  # the number of runs of unknown cost, which `Snapshot.spent` leaves out
 
 
 def movement(ws: Workspace, last: int = 500) -> Movement:

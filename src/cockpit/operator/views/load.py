@@ -9,7 +9,7 @@ from cockpit.model.records import Fire
 
 
 class Load(NamedTuple):
-    cores: float | None  # unknown until the second measurement
+    cores: float | None  # the CPU cores in use, or None until the fire has been measured twice
     memory: int
 
 
@@ -18,7 +18,7 @@ class Loads:
         self._before: dict[str, tuple[float, float]] = {}
 
     def measure(self, fires: Sequence[Fire]) -> dict[str, Load]:
-        """Returns the load of each fire by its id. CPU is the average since the previous call."""
+        """Returns the load of each fire by its id. CPU use is averaged since this method last ran."""
         found, before, self._before = {}, self._before, {}
         for fire in fires:
             if used := _used(fire.pid):

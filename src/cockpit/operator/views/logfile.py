@@ -1,4 +1,4 @@
-"""Reads a log by byte offset. It builds no index, so a large log opens as fast as a small one, in as little memory."""
+"""Reads a log by byte offset. It builds no index, so opening a large log takes no extra time or memory."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -41,7 +41,7 @@ class LogFile:
         return self.end - before
 
     def line(self, start: int) -> tuple[bytes, int]:
-        """Returns the line, and how many of its bytes were left out."""
+        """Returns the line at offset `start`, cut to `LONGEST` bytes, and how many bytes were cut off."""
         length = self.after(start) - start - 1
         return self._read(start, min(length, LONGEST)), max(0, length - LONGEST)
 

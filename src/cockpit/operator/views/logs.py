@@ -19,11 +19,11 @@ from cockpit.workspace.workspace import Workspace
 Style = Literal["turn", "call", "result", "error", "usage", "note", "alert", "output"]
 _MAIN_ARGUMENT = ("command", "cmd", "file_path", "filePath", "path", "pattern")
 _ALERTS = ("alarm", "nudge", "denied", "stop", "error", "cut")
-_EXCERPT = 20_000  # bytes shown of a line that is too long to be an event
+_EXCERPT = 20_000  # how many bytes are shown of a log line that is too long to be read whole
 
 
 class Entry(NamedTuple):
-    """One event of a log: its first `line`, and `more` lines that can be folded away. Both are safe to show."""
+    """One event of a log: its first `line`, and `more` lines that can be folded away. Both have been through `safe`."""
 
     style: Style
     line: str
@@ -104,7 +104,7 @@ def _lines(ws: Workspace, fire: Fire, watch: Watch | None) -> Iterator[bytes]:
                 line = b""
             if not (watch and is_alive):
                 return
-            watch.follow(path.parent, live=True)  # The fire's end wakes this too: its lock file is here.
+            watch.follow(path.parent, live=True)  # The fire's lock is here, so its end wakes us too.
             watch.wait(timeout=1)
 
 
@@ -113,7 +113,7 @@ def rendered(line: bytes) -> Entry:
 
 
 def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
-    """Renders a log line. If `left_out` of its bytes were not read, it cannot be parsed and is shown as raw text."""
+    """Renders a log line. `left_out` counts its unread bytes; a line with any cannot be parsed, so it is shown raw."""
     if not raw and not left_out:
         return rendered(line)
     cut = len(line[_EXCERPT:]) + left_out if left_out else 0
@@ -124,7 +124,7 @@ def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:
 def search(
     file: LogFile, text: str, start: int, backward: bool, raw: bool, wanted: Callable[[], bool]
 ) -> int | None:
-    """Returns the offset of the nearest line that holds `text`, wrapping round. Gives up once `wanted()` is false."""
+    """Returns the offset of the next line with `text`, wrapping at the log's end. Stops once `wanted()` is false."""
     origins = (start, file.end if backward else 0)
     for item in chain(*(file.matches(text, at, backward=backward, wanted=wanted) for at in origins)):
         line, left_out = file.line(item)

@@ -34,15 +34,15 @@ class Summary(Struct):
     now: float
     status: Status
     banner: str
-    held: list[str]  # the loops that are paused, though one may still be finishing a fire
+    held: list[str]  # the names of the paused loops, including any that is still finishing a fire
     inbox: list[Decision]
-    tasks: dict[str, int]  # how many are in each state
-    backlog: list[Task]  # the first open tasks
-    held_up: list[str]  # why idle loops cannot take their tasks; empty in the first summary
+    tasks: dict[str, int]  # the number of tasks in each state
+    backlog: list[Task]  # the open tasks at the top of the backlog
+    held_up: list[str]  # why idle loops cannot take their tasks; empty when the screen first opens
     fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
-    week: list[DaySpend]  # each day's spend, ending with today; empty in the first summary
+    week: list[DaySpend]  # each day's spend, ending with today; empty when the screen first opens
     trends: list[trends.Trend]
     row: MatrixRow | None  # the latest measurements of the trunk
 
@@ -59,9 +59,9 @@ BANNER = Fact("banner", str)  # a line for the top of the screen; the demo sets 
 
 
 def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
-    """`earlier` is the previous summary. The first has none and skips the slow parts, so that the screen opens fast."""
+    """Without `earlier`, the previous summary, this skips the slow `week` and `held_up`, so the screen opens fast."""
     config, state = ws.config, status(ws)
-    # The clock is read after the status, or a loop that is due now would seem due in the future.
+    # `status` gives a loop that is due now the current time, so an earlier `now` would put that time in the future.
     now, inbox = ws.clock(), decisions.waiting(ws)
     today, rows = spend.total(ws.ledger.fires.runs_today()), ws.ledger.matrix.where(last=ROWS)
     week = []
@@ -89,13 +89,13 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
 
 
 def next_caps(ws: Workspace, loop: str) -> Caps:
-    """Returns the budget limits of the loop's next run, from the config alone."""
+    """Returns the configured budget of the loop's next run. A task's raised budget or its contract may change it."""
     return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
 
 
 def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
     """Yields why each idle loop cannot take its tasks. Skips tasks that wait for a decision or for another task."""
-    from cockpit.tasks.queue import LOOP_OF, Queue  # It loads slowly, so the first summary avoids it.
+    from cockpit.tasks.queue import LOOP_OF, Queue  # A slow import, not needed to open the screen.
 
     queue, asked = Queue(ws), {decision.task for decision in inbox}
     unshipped = {task.id for task in queue.tasks}

@@ -21,7 +21,7 @@ MOVEMENT = 7 * DAY
 
 
 class Project(Struct):
-    """Its strings are untrusted, so pass them through `model.text.safe` before showing them."""
+    """A project's summary. Its strings are untrusted, so pass them through `model.text.safe` before showing them."""
 
     name: str
     path: str
@@ -33,7 +33,7 @@ class Project(Struct):
     today: Total | None = None
     movement: list[str] = []  # how many tasks shipped and which metrics changed in the last week
     decisions: list[Decision] = []
-    export: str = ""  # what is wrong with its copy of the hub's export
+    export: str = ""  # what is wrong with the project's copy of the hub's export, if anything
 
     @property
     def state(self) -> str:
@@ -65,7 +65,7 @@ def enter(member: Member, clock: Clock = system_clock) -> Workspace:
 
 
 def load(member: Member, clock: Clock = system_clock) -> Project:
-    """Reads one project in a new workspace, so any thread may call it. A broken or missing project gets a `problem`."""
+    """Returns the project's summary, with `problem` set if it is unreadable. Any thread may call this."""
     try:
         with closing(enter(member, clock)) as ws:
             return read(member, ws)

@@ -25,7 +25,7 @@ class Spend(Struct):
     daily_tokens: float
     convergent_changes: int
     cost_per_change: float | None  # the total cost divided by `convergent_changes`
-    moved_nothing: float | None  # the share of the spend that led to no change, from 0 to 1
+    moved_nothing: float | None  # the share of the spend that `_outcomes` counts as wasted, from 0 to 1
     by_day: dict[str, Total]
     by_loop: dict[str, Total]
     by_model: dict[str, Total]
@@ -71,7 +71,7 @@ def _share(part: Total, whole: Total) -> float | None:
 
 
 def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
-    """Returns how many convergent changes shipped, and the runs whose work was refused, dropped or reverted."""
+    """Returns how many convergent changes shipped, and the wasted runs: their work failed, was redone or was undone."""
     trunk_watch.catch_up_if_free(ws)
     by_task = _grouped((fire for fire in fires if fire.task), lambda fire: str(fire.task))
     moved, wasted = 0, []
@@ -87,7 +87,7 @@ def _outcomes(ws: Workspace, fires: Sequence[Fire]) -> tuple[int, list[Fire]]:
         builds = [fire for fire in runs if fire.stage == "build"]
         since = runs[runs.index(builds[-1]) :] if builds else []
         undone = any(fire.stop == "rejected" for fire in since) or (task.reverted and task.state == "parked")
-        # Each build but the last was replaced by a later one.
+        # A build is wasted if a later one replaced it. The last build is wasted too if it was rejected or reverted.
         wasted += [fire for fire in (builds if undone else builds[:-1]) if fire.stop is None]
         wasted += [fire for fire in runs if fire.stop in _WASTEFUL_STOPS]
     return moved, wasted

@@ -20,10 +20,10 @@ from cockpit.workspace.workspace import Workspace
 class LoopStatus(Struct):
     name: str
     state: Literal["running", "idle", "paused", "stopped", "off"]
-    detail: str = ""  # what it is doing, or why it is not
+    detail: str = ""  # what the loop is doing, why it is off, or how its last fire ended
     task: str | None = None
     fire: str | None = None  # the id of the running fire, or else of the latest
-    next_fire: float | None = None  # when its next scheduled fire is due; new work starts one sooner
+    next_fire: float | None = None  # when the next fire is scheduled; new work can start one sooner
 
 
 class Status(Struct):
@@ -87,7 +87,7 @@ def _notices(ws: Workspace, paused: str | None, level: int) -> Iterator[str]:
         yield trunk.CUT_OFF
     with suppress(OSError):
         yield ws.notice_file.read_text("utf-8")
-    # A revert opens no decision, so only this notice tells the operator that tasks are waiting because of one.
+    # A revert puts nothing in the inbox, so this notice tells the operator which tasks wait for a reverted one.
     if ws.ledger.tasks.count(state="reverted"):
         for task in backlog.open_tasks(ws):
             if why := backlog.waits_for_reverted(ws, task):

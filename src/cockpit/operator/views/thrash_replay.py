@@ -16,7 +16,7 @@ _EVENT = re.compile(rb'\s*\{\s*"type"\s*:\s*"(turn|tool_call|tool_result)"')
 
 
 def alarms(path: Path) -> list[Alarm]:
-    """Skips lines that are not events, as a live run does. Refuses a damaged event, which could change the alarms."""
+    """Returns a log's alarms. Skips non-event lines, but refuses a damaged event: omitting it could alter an alarm."""
     detector, found, events, others = Detector(), [], 0, 0
     with path.open("rb") as file:
         for number, line in enumerate(iter(partial(file.readline, limits.EVENT_LINE), b""), 1):

@@ -15,7 +15,7 @@ class Trend(Struct):
     latest: float | str | None
     values: list[float]  # the known values, oldest first; grades count from F = 0 to A = 5
     lower_is_better: bool
-    moved: metrics.Direction  # from the first value to the last
+    moved: metrics.Direction  # whether the last value is better or worse than the first
 
 
 def number(cell: float | str | None) -> float | None:
@@ -33,7 +33,6 @@ def moved(config: Config, name: str, before: float, after: float) -> metrics.Dir
 
 
 def of(config: Config, rows: Sequence[MatrixRow]) -> list[Trend]:
-    """Returns a trend for each column, with the metrics from the config first."""
     found = []
     for name in sorted(matrix.columns(rows), key=lambda name: name not in config.metrics):
         cells = [row.cells[name] for row in rows if name in row.cells]
