@@ -21,7 +21,7 @@ from cockpit.workspace.workspace import Workspace
 
 JOBS = ("checks", "sweep", "dream")
 DREAM = "dream"  # The key of the monthly task that rewrites the hub's memory.
-SHOWN = 10  # This many lines of one kind are shown, and the rest are counted.
+SHOWN = 10  # The most items in one list of the digest, such as parked tasks. The rest are only counted.
 
 
 class Pending(Struct):
@@ -30,18 +30,18 @@ class Pending(Struct):
     project: str
     path: str
     decision: Decision
-    alone: bool  # The operator must read this decision's evidence, so `digest go` does not approve it.
+    alone: bool  # Whether `digest go` skips this decision, because the operator must read its evidence.
     number: int = 0
 
 
 class ProjectNews(Struct):
     name: str
-    level: int | None = None  # This is None if the project could not be read.
+    level: int | None = None  # The autonomy level, or None if the project could not be read.
     gates: list[str] = []
     blockers: list[str] = []
     spend: str = ""
     movement: list[str] = []
-    concerns: list[str] = []  # The evaluator's concerns about tasks that shipped without an approval.
+    concerns: list[str] = []  # The evaluator's concerns about shipped tasks that nobody approved.
 
 
 class Digest(Struct):
@@ -58,7 +58,7 @@ class Digest(Struct):
         return bool(self.asks) or any(said)
 
 
-TROUBLES = Fact("troubles", list[str])  # What the last fire of each job found wrong.
+TROUBLES = Fact("troubles", list[str])  # The problems that the last fire of each of `JOBS` found.
 WRITTEN_AT = Fact("digest-at", float)
 
 
@@ -84,7 +84,6 @@ def gather(ws: Workspace) -> Digest:
 
 
 def movement(ws: Workspace, since: float) -> list[str]:
-    """Returns lines that say how many tasks have shipped and which metrics have changed after the time `since`."""
     shipped = len(ws.ledger.tasks.shipped_since(since))
     lines = [f"{count(shipped, 'task')} shipped"] if shipped else []
     rows = ws.ledger.matrix.since(since)

@@ -11,9 +11,9 @@ from cockpit.model.results import Proposal
 from cockpit.model.text import duration, one_line
 
 Quote = Callable[[str], str]
-WIDTH = 700  # Text is cut at this many characters. That fits the longest memory note that the sweep proposes.
+WIDTH = 700  # The most characters in one item. The longest note that a sweep proposes for the memory fits.
 
-AS_TEXT = Fact("digest-text", str)  # The latest digest as plain text, which `notify` sends.
+AS_TEXT = Fact("digest-text", str)  # The latest digest as plain text, for notifications.
 
 
 def text(digest: Digest) -> str:

@@ -9,7 +9,7 @@ from cockpit.tasks import describe
 from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
-BLOCK_LENGTH = 20_000  # GitHub allows 65,536 characters in the whole description.
+BLOCK_LENGTH = 20_000  # The most characters in one code block. GitHub allows 65,536 in a description.
 ROWS = 60
 
 

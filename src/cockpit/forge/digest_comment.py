@@ -12,8 +12,8 @@ from cockpit.tasks import decisions
 from cockpit.tasks.publishing import publishable
 from cockpit.workspace.workspace import Workspace
 
-LENGTH = 60_000  # GitHub takes 65,536 characters.
-# Markdown needs no backslash before an underscore inside a word, and one would keep a secret from being redacted.
+LENGTH = 60_000  # The most characters of the digest that are posted. GitHub allows 65,536 in a comment.
+# Matches the backslash in `a\_b`. Markdown does not need it, and it would stop redaction from matching a secret.
 _NEEDLESS_ESCAPE = re.compile(r"(?<=[A-Za-z0-9])\\(?=_[A-Za-z0-9])")
 
 PAGE = Fact("digest", str)  # The latest digest, as Markdown.
@@ -28,7 +28,7 @@ def due(ws: Workspace) -> str | None:
 
 def post(ws: Workspace, page: str) -> None:
     issue = ws.config.github.digest_issue
-    # The mark is saved first, so that the comment is found after a crash. It is random, so nobody can forge it.
+    # The mark is saved before posting, so the comment is found after a crash. It is random, so nobody can guess it.
     mark = _MARK.get(ws.ledger) or f"<!-- cockpit digest {secrets.token_hex(8)} -->"
     _MARK.set(ws.ledger, mark)
     text = publishable(ws, _NEEDLESS_ESCAPE.sub("", page))

@@ -57,7 +57,7 @@ def finished(ws: Workspace) -> list[Task]:
 
 
 def close(ws: Workspace, shipped: Task, trail: Trail) -> None:
-    """Closes the task's issue, unless the task was split and some part has not shipped. The parts share a key."""
+    """Closes the task's issue, unless a part split from the task has not shipped. All parts have the issue's key."""
     number, family = number_of(shipped), ws.ledger.tasks.where(key=shipped.key)
     split = {task.part_of for task in family}
     if all(task.state == "shipped" or task.id in split for task in family):

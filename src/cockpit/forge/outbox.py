@@ -18,12 +18,12 @@ from cockpit.workspace.workspace import Workspace
 
 RETRY = 300.0  # An item that has failed is tried again after this many seconds.
 THEIR_NOTES = "refs/notes/cockpit-remote"
-LOG_TOPIC = "errand"  # "errand" is the outbox's former name, which stored logs and `_FAILED` still use.
-_FAILED = Fact("errands-failed", dict[str, float])  # When each item last failed, by its name.
+LOG_TOPIC = "errand"  # The outbox's former name, which stored logs and the key of `_FAILED` still use.
+_FAILED = Fact("errands-failed", dict[str, float])  # The time at which each outbox item last failed.
 
 
 def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
-    """Maps the name of each item that is due to the function that carries it out. It reads only the ledger."""
+    """Returns, by name, a function that sends each outbox item that is due. Listing them reads only the ledger."""
     items: dict[str, Callable[[Trail], None]] = {}
     if notes.are_unsent(ws):
         items["send the receipts"] = partial(_send_receipts, ws)

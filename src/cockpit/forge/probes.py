@@ -1,4 +1,4 @@
-"""The probes that query the remote and GitHub. They run in parallel."""
+"""Runs, in parallel, the probes that need the remote or GitHub: trunk sync, CI, review backlog and deploy lag."""
 
 import shutil
 import time

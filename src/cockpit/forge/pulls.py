@@ -32,7 +32,7 @@ def current(ws: Workspace, task_id: str, *, reverts: bool = False) -> Pull | Non
 
 
 def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
-    """Returns the gate's unmet conditions on GitHub, as last recorded. A fire asks GitHub again before it merges."""
+    """Returns what blocks the merge on GitHub, as last recorded. A fire asks GitHub again before it merges."""
     pull = current(ws, candidate.task)
     if pull is None or pull.shown != candidate.commit:
         return ["this commit is not in a pull request yet"]
@@ -46,7 +46,7 @@ def draft(task_id: str, *, reverts: bool = False) -> Pull:
 
 
 def save(ws: Workspace, pull: Pull) -> None:
-    """Needs no lock, since only the reviewer loop saves pull requests and it runs one fire at a time."""
+    """Saves without a lock, since only the reviewer loop saves these records and it runs one fire at a time."""
     _PULLS.set(ws.ledger, [*_others(ws, pull), pull])
 
 
@@ -110,14 +110,14 @@ def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> No
             github.request("PUT", f"pulls/{pull.number}/merge", {**fields, "merge_method": method})
             return
         except RemoteError as error:
-            if error.status != NOT_ALLOWED:  # The branch's rules can allow fewer methods than the repository.
+            if error.status != NOT_ALLOWED:  # Try the next method if the trunk's rules forbid this one.
                 raise
             refusal = error
     raise refusal
 
 
 def close(github: Client, pull: Pull) -> None:
-    """Closes and forgets the pull request, and deletes its branch unless that holds someone else's commit."""
+    """Closes the pull request and deletes its record. Its branch goes too, unless the head is not `replaceable`."""
     ws, remote, live = github.ws, Remote(github.ws), read(github, pull)
     if live and live.state == "open":
         github.request("PATCH", f"pulls/{live.number}", {"state": "closed"})

@@ -1,4 +1,4 @@
-"""The error and the record that the modules of this package share."""
+"""Defines `RemoteError` and `Pull`, which the modules of this package share."""
 
 from msgspec import Struct
 
@@ -15,18 +15,18 @@ class RemoteError(Refused):
 
 
 class Pull(Struct):
-    """A task's pull request, recorded before its branch is pushed."""
+    """cockpit's record of a task's pull request. It is saved before the branch is pushed."""
 
     task: str
     branch: str
     reverts: bool = False
     number: int | None = None
     url: str = ""
-    replaceable: list[str] = []  # Commits safe to overwrite: cockpit pushed them or kept a copy.
+    replaceable: list[str] = []  # Commits that a force-push may replace: cockpit pushed them or kept a copy.
     candidate: str | None = None
     commits: list[str] = []  # The candidate's commit when first pushed, and after each clean rebase.
-    shown: str = ""  # The commit that the branch and the description were last updated to.
+    shown: str = ""  # The commit that cockpit last pushed to the branch and described in the pull request.
     ready: str = ""  # The commit that GitHub was willing to merge when last asked.
     waits: str = ""  # Why the pull request could not be merged when last asked.
-    heard: list[str] = []  # The reviews and comments that cockpit has acted on or set aside.
-    done: bool = False  # All that is left is to close the pull request and delete its branch.
+    heard: list[str] = []  # The ids of the reviews and comments that cockpit has acted on or ignored.
+    done: bool = False  # Whether all that is left is to close the pull request and delete its branch.

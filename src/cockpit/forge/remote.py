@@ -13,7 +13,7 @@ from cockpit.model.text import one_line
 from cockpit.workspace.workspace import Workspace
 
 TIMEOUT = 120.0
-UPLOAD_TIMEOUT = 3600.0  # This can be long, since git-lfs itself gives up on a stalled connection.
+UPLOAD_TIMEOUT = 3600.0  # Seconds allowed for an LFS upload. git-lfs gives up sooner if it stalls.
 _NO_PROMPTS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 _LOGIN = re.compile(r"(?<=://)[^/\s]+@")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -72,7 +72,7 @@ class Remote:
         self._push(*(["--dry-run"] if dry_run else []), "--", self.name, f"{commit}:{ref}")
 
     def replace(self, branch: str, expected: str | None, commit: str | None) -> None:
-        """Sets or deletes a branch of cockpit's own, provided that its head is still `expected`."""
+        """Force-pushes `commit` to a branch, or deletes the branch if that is None, only if its head is `expected`."""
         ref = f"refs/heads/{branch}"
         if ref == self.trunk:
             raise BadInput(f"{branch} is the trunk, which is never forced")

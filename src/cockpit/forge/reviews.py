@@ -1,4 +1,4 @@
-"""Acts on the operators' reviews on GitHub. Other people's reviews and comments are ignored and reach no agent."""
+"""Acts on GitHub reviews by the logins in `github.operators`. Other people's reviews and comments reach no agent."""
 
 from cockpit.forge import pulls, waits
 from cockpit.forge.github import mergeability
@@ -33,7 +33,6 @@ def act_on(github: Client, task: Task, pull: Pull) -> Outcome | None:
 
 
 def _feedback(github: Client, pull: Pull, asked: list[Review]) -> str:
-    """Returns the text of the reviews, their comments on the diff, and the new comments in the conversation."""
     operators, ids = github.ws.config.github.operators, {review.id for review in asked}
     on_diff = github.every(f"pulls/{pull.number}/comments", Comment)
     conversation = github.every(f"issues/{pull.number}/comments", Comment)

@@ -13,8 +13,8 @@ from cockpit.workspace.workspace import Workspace
 class Comparison(NamedTuple):
     theirs: str | None  # The tip of the remote's trunk, if it has one.
     summary: str
-    in_step: bool = False  # True if a commit on the local tip can land on the remote too.
-    remedy: str = ""  # What the operator must do, where cockpit cannot bring the trunks together.
+    in_step: bool = False  # Whether the remote could accept a commit made on the local trunk's tip.
+    remedy: str = ""  # What the operator must do, if cockpit cannot sync the two trunks itself.
 
     @property
     def detail(self) -> str:
@@ -69,7 +69,7 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Comparison:
         return Comparison(theirs, f"{ws.trunk} and {name} have diverged", remedy=remedy)
     if behind:
         return Comparison(theirs, f"{ws.trunk} is {count(behind, 'commit')} behind {name}")
-    # The reflog shows whether someone removed commits from the remote. A push would put them back.
+    # `--fork-point` reads the reflog to see if commits were removed from the remote. A push would put them back.
     if ws.git.maybe("merge-base", "--fork-point", remote.tracking, ours) not in (None, theirs):
         choice = f"Follow it with {pull_command}, or push {ws.trunk} yourself"
         remedy = f"{ws.trunk} still has what was taken off it. {choice}"
@@ -78,7 +78,7 @@ def compare(ws: Workspace, remote: Remote, theirs: str | None) -> Comparison:
 
 
 def _unpushed(ws: Workspace, theirs: str | None, summary: str) -> Comparison:
-    """Unpushed local commits hold up only `land = "pr"`. A direct push sends them along with the candidate."""
+    """Returns the comparison for unpushed commits. They block only `land = "pr"`, as a direct push sends them too."""
     if ws.config.land != "pr":
         return Comparison(theirs, summary, in_step=True)
     remedy = f"a pull request needs them there first: `git push {ws.config.remote} {ws.trunk}`"

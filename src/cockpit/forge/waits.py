@@ -12,8 +12,8 @@ from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
-SOONEST, LATEST = 30.0, 600.0  # The shortest and the longest usual delay between tries, in seconds.
-LONGEST = 3000.0  # Caps a wait for a rate limit: the queue takes an hour's delay for a clock error.
+SOONEST, LATEST = 30.0, 600.0  # The bounds, in seconds, on the delay between tries without a rate limit.
+LONGEST = 3000.0  # The longest delay for a rate limit. `Task.is_delayed` ignores one of an hour or more.
 STUCK = 3600.0
 
 
@@ -24,11 +24,11 @@ class Wait(Struct):
 
 
 WAIT = Fact("wait", Wait)  # Stored under the id of each waiting task.
-_BLOCKED = Fact("blocked", bool)  # This is set under a blocker's key once the operator has been told.
+_BLOCKED = Fact("blocked", bool)  # True under a blocker's key from when it is opened until `unblock`.
 
 
 def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool = False) -> Outcome:
-    """Delays the task. With `may_stick`, the operator gets a blocker once one reason has lasted `STUCK` seconds."""
+    """Delays the task. With `may_stick`, opens a blocker once it has waited `STUCK` seconds for the same reason."""
     now, reason = ws.clock(), one_line(str(why), 400)
     with editing(ws, task_id, "ship-review", "landed") as task:
         earlier = WAIT.of(task_id).get(ws.ledger)

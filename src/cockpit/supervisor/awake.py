@@ -11,7 +11,7 @@ SYSTEMD = "/run/systemd/system"  # This folder exists only if systemd runs the m
 
 @contextmanager
 def kept_awake(why: str) -> Iterator[None]:
-    """Blocks sleep with a process that reads a pipe from this one, and so exits even if this one is killed."""
+    """Blocks sleep while a child process lives. The child reads a pipe from us, so it exits even if we are killed."""
     helper = _start(why)
     try:
         yield

@@ -31,7 +31,7 @@ def fire(
     known_loop(ws, loop)
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
-    ledger = ws.ledger  # Opening it may migrate it, which is refused while a lease is held.
+    ledger = ws.ledger  # Opened before the loop's lock is taken, as a held lock would block a migration.
     with lease.held(ws, loop):
         ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)
@@ -60,7 +60,7 @@ def _work(running: RunningFire) -> tuple[Outcome, bool]:
         return Outcome("explicitly-neutral", str(error), "budget"), False
     except Exception as error:
         is_expected = isinstance(error, Refused | OSError | sqlite3.OperationalError)  # such as a full disk
-        if is_expected and not running.ws.state_dir.exists():  # The repository was moved under the fire.
+        if is_expected and not running.ws.state_dir.exists():  # The repository moved during the fire.
             return Outcome("unknown", MOVED, "interrupted"), False
         if isinstance(error, Unavailable):
             return running.after_stop(Stop("setup", str(error))), False
@@ -90,7 +90,7 @@ def _finish(running: RunningFire, outcome: Outcome, failed: bool) -> None:
     with suppress(OSError):
         running.note("verdict", f"{record.verdict}, {record.reason}")
     with ws.ledger.edit_loop(running.loop) as state:
-        # A message that this fire's agent never received is passed on to the loop's next run, as a directive.
+        # A nudge that this fire's agent never received becomes a directive: a message for the loop's next run.
         for unheard in ws.ledger.messages.unread("nudge", record.id):
             unheard.kind, unheard.to = "directive", running.loop
             ws.ledger.messages.save(unheard)

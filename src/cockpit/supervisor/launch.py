@@ -18,12 +18,12 @@ def known_loop(ws: Workspace, name: str) -> str:
 
 
 def cockpit_command(ws: Workspace) -> list[str]:
-    """Passes -P so that a `cockpit` folder in the operator's repository is never imported instead."""
+    """Returns the command to run cockpit. -P stops Python from importing the repository's own `cockpit` folder."""
     return [sys.executable, "-P", "-m", "cockpit", "-C", str(ws.root)]
 
 
 def catch_signals(on_stop: Callable[[], None] = lambda: None) -> Callable[[], str | None]:
-    """Makes Ctrl+C and SIGTERM request a stop instead of killing. Returns a function giving the reason, or None."""
+    """Makes Ctrl+C and SIGTERM call `on_stop`, not kill. The returned function names the signal caught, if any."""
     caught: list[str] = []
 
     def handle(number: int, _: object) -> None:
@@ -33,5 +33,5 @@ def catch_signals(on_stop: Callable[[], None] = lambda: None) -> Callable[[], st
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
     signal.signal(signal.SIGHUP, lambda *_: None)  # Losing the terminal must not stop the work.
-    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would pause budget checks but not the agent.
+    signal.signal(signal.SIGTSTP, lambda *_: None)  # Ctrl+Z would leave the agent running with no budget.
     return lambda: caught[0] if caught else None

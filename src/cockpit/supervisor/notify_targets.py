@@ -16,11 +16,11 @@ from cockpit.model.text import one_line
 from cockpit.workspace import unboxed
 
 TIMEOUT = 15.0
-Send = Callable[[str, str], None]  # It takes a title and a body, and raises `Refused` if sending fails.
+Send = Callable[[str, str], None]  # A sender takes a title and a body, and raises `Refused` if it fails.
 
 _URL = re.compile(r"([a-zA-Z][\w+-]{0,30})://(.*)", re.DOTALL)
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}")
-# A part of a URL is taken for a secret if it is long or mixes letters and digits, so plain words stay readable in logs.
+# Only a part of a URL that is long, or mixes letters and digits, is redacted, so that plain words stay in the logs.
 _TOKEN = re.compile(r"[\w%=+-]{20,}|(?=.*\d)(?=.*[A-Za-z])[\w%=+-]{10,}")
 _SHOW = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
@@ -59,7 +59,7 @@ def _expanded(entry: str) -> str:
 
 
 def _bell(title: str, body: str) -> None:
-    """A fire has no terminal of its own, but it inherits the stderr of `cockpit run`."""
+    """Rings the bell on stderr, which a fire inherits from `cockpit run`. A fire has no terminal of its own."""
     with suppress(OSError):
         if os.isatty(2):
             os.write(2, b"\a")

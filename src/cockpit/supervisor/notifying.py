@@ -19,9 +19,9 @@ from cockpit.tasks import controls, decisions
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
-LISTED = 8  # decisions named in one message
-LENGTH = 4000  # characters of the digest that are sent
-GATHER = 600.0  # seconds for which a plan's notification may be held back, to be sent with later plans
+LISTED = 8  # the most decisions that one message lists
+LENGTH = 4000  # the most characters of the digest that one message holds
+GATHER = 600.0  # the most seconds that a plan's notification is held back, to be sent with later plans
 RETRY, LATEST_RETRY = 60.0, 3600.0
 
 
@@ -37,7 +37,7 @@ _TOLD = Fact("told", Told)
 
 
 def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
-    """Sends each target what it has not had yet. A failure goes to `complain`, and a later fire tries again."""
+    """Sends each target its new decisions and digest. A failure goes to `complain`, and a later fire tries again."""
     with locks.hold(ws.lock("notify")):
         for entry in dict.fromkeys(ws.config.notify):
             if 0 < _told(ws, entry).not_before - ws.clock() <= LATEST_RETRY:
@@ -52,7 +52,6 @@ def send_news(ws: Workspace, complain: Callable[[str], None]) -> None:
 
 
 def problem(ws: Workspace, entry: str) -> str:
-    """Returns why a waiting message has not reached this target, or an empty string."""
     told = _told(ws, entry)
     retry = f"the first fire after {short_stamp(told.not_before)} tries again"
     return f"{told.problem} ({retry})" if told.problem else ""
@@ -71,7 +70,7 @@ def _tell(ws: Workspace, entry: str) -> None:
     for title, body, after in news:
         notify_targets.prepare(entry)(one_line(inert(title)), inert(safe(ws.redactor.text(body))))
         _fact(entry).set(ws.ledger, after)
-    if before.problem and not news:  # The unsent decisions were answered, so the failure is cleared.
+    if before.problem and not news:  # Nothing is left to send, so the old failure is cleared.
         _fact(entry).set(ws.ledger, told)
 
 
@@ -87,7 +86,7 @@ def _told(ws: Workspace, entry: str) -> Told:
 
 
 def _fact(entry: str) -> Fact[Told]:
-    """The key is a hash of the entry, because the entry may be a secret URL."""
+    """Returns the fact for one `notify` entry. Its key is a hash, because the entry may be a secret URL."""
     return _TOLD.of(sha256(entry)[:16])
 
 
@@ -110,7 +109,7 @@ def _news(ws: Workspace, told: Told) -> list[tuple[str, str, Told]]:
 
 
 def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
-    """Whether to hold back `new` because more plans will follow soon, so that a checklist causes one message."""
+    """Whether to hold back `new` because more plans are coming, so that an imported checklist sends one message."""
     if any(decision.kind != "plan" for decision in new) or ws.clock() - new[0].at > GATHER:
         return False
     running = ws.supervised() and ws.config.loop("implementer").enabled

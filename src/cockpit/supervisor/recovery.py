@@ -22,15 +22,15 @@ from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
 _STATE_OF = {"plan": "planning", "build": "building", "review": "review"}
 DIED = "its process died"
 FREE_SPACE = 50 * MB
-STALE_LOCK = 60  # seconds; git holds a ref's lock for milliseconds
+STALE_LOCK = 60  # age in seconds at which a ref's lock file is removed; git holds one for milliseconds
 
 
 def recover(ws: Workspace, own_lease: str | None = None) -> None:
-    """`own_lease` names the loop whose lock the caller has just taken with `lease.held`, if any."""
+    """Cleans up after dead fires. `own_lease` names the loop whose lock the caller has just taken, if any."""
     require_space(ws)
     with locks.hold(ws.lock("recovery")):
         dead = dead_fires(ws)
-        # Moving the repository to another disk leaves its lock files unlocked, so a live fire may seem dead.
+        # Moving the repository to another disk copies its lock files without their locks, so a live fire seems dead.
         for fire in list(dead):
             if fire.workplace and worktree.in_use_from_before_move(ws, fire.workplace.folder):
                 if fire.loop == own_lease:
@@ -76,7 +76,7 @@ def _rescue(ws: Workspace, tree: Worktree) -> bool:
     try:
         tree.restore_record(fire.workplace.base)
         if any(later.agent for later in ws.ledger.fires.where(task=fire.task, after=int(fire.id[1:]))):
-            # A later run went on without these edits, so they get a ref of their own and do not replace its work.
+            # A later run went on without these edits. They get their own ref, so as not to replace that run's work.
             commit = ws.git.commit(snapshot.take(tree), fire.workplace.base, f"Edits of {fire.id}")
             ws.git.keep(f"{fire.task}/{fire.id}", commit)
         else:
@@ -100,9 +100,9 @@ def _close(ws: Workspace, fire: Fire) -> None:
         fire.verdict, fire.reason, fire.stop = "unknown", DIED, "crash"
         fire.ended, fire.doing = ws.clock(), ""
         ws.ledger.fires.save(fire)
-        # If a live fire has taken the task since, this crash must not move it.
+        # If a live fire has since claimed the task, this crash must not change the task's state.
         task = ws.ledger.tasks.get(fire.task) if fire.task and not claimant(ws, fire.task) else None
-        # A crash counts against the task only if it cut off an agent. Interrupted checks are simply run again.
+        # A crash uses up one of the task's retries only if it cut off an agent. Interrupted checks are just run again.
         if task and fire.agent and task.state == _STATE_OF.get(fire.stage) and not task.unchecked:
             after_stop.handle(ws, task.id, task.state, Stop("crash", f"fire {fire.id} was cut off: {DIED}"))
     locks.of_fire(ws.state_dir, fire).unlink(missing_ok=True)

@@ -15,8 +15,8 @@ from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace.workspace import Workspace
 
 NEWEST = 20  # the logs of this many of the latest fires always stay
-LOGS, LOG_BYTES, LOG_AGE = 100, 1024 * MB, 30 * DAY  # limits on the older logs of fires that ran an agent
-EVERY = 20  # fires between automatic clean-ups
+LOGS, LOG_BYTES, LOG_AGE = 100, 1024 * MB, 30 * DAY  # limits on the agents' logs kept beyond `NEWEST`
+EVERY = 20  # the number of fires between automatic clean-ups
 
 
 class Leftover(NamedTuple):
@@ -73,7 +73,7 @@ def _refs(ws: Workspace) -> Iterator[Leftover]:
 
 def _delete_refs(ws: Workspace, number: int, refs: list[str]) -> None:
     trunk_watch.catch_up_if_free(ws)
-    if _is_shipped(ws, number):  # The task may have been reverted while `clean` waited for an answer.
+    if _is_shipped(ws, number):  # It may have been reverted while `cockpit clean` asked for confirmation.
         ws.git.call("update-ref", "--stdin", input="".join(f"delete {ref}\n" for ref in refs).encode())
 
 

@@ -23,7 +23,7 @@ from cockpit.workspace.watch import SLOW, Watch, state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
 BUSY = 1.0  # seconds between checks for due loops while a fire is running
-QUIET = 20.0  # seconds between those checks while only the operator or a loop's schedule can bring work
+QUIET = 20.0  # seconds between checks for due loops when only the operator or a schedule can bring work
 JUMP = 60.0  # a jump of the clock by more seconds than this is reported
 GIVE_UP = 3  # `--until-idle` gives up after this many failed fires of one loop in a row
 
@@ -33,7 +33,7 @@ class Supervisor:
         self.ws, self._report = ws, report
         self._watch = Watch(*state_paths(ws))
         self._children: dict[str, subprocess.Popen[bytes]] = {}
-        self._failed: dict[str, int] = {}  # by loop: how many of its processes in a row have failed
+        self._failed: dict[str, int] = {}  # for each loop, how many fires in a row exited with an error
         self._not_before: dict[str, float] = {}
         self._unreported = {fire.id for fire in ws.ledger.fires.running()}
         self._seen = ws.ledger.fires.highest_number()
@@ -47,7 +47,7 @@ class Supervisor:
         with closing(self._watch), locks.attempt(lock, patience=0.5) as taken:
             if not taken:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
-            lock.touch()  # `cockpit start` waits for a file to change, and locking changes none.
+            lock.touch()  # This wakes `cockpit start`, which watches files and cannot see a lock being taken.
             controls.set_leaving(self.ws, False)
             self.ws.running = True
             fired: set[str] | None = set() if until_idle else None
@@ -67,7 +67,7 @@ class Supervisor:
         return self._interrupted or controls.is_leaving(self.ws) or not self.ws.state_dir.exists()
 
     def _start_due_fires(self, fired: set[str] | None) -> bool:
-        """Returns whether a fire is running or about to. `fired` holds the loops that `--until-idle` has run."""
+        """Returns whether a fire is running or will start soon. `fired` is the loops run so far by `--until-idle`."""
         try:
             busy = self._catch_up()
             due = [name for name in timetable.due(self.ws) if name not in self._children]
@@ -121,7 +121,7 @@ class Supervisor:
             self._report(f"{what} by {duration(abs(jump))}; each loop that is due fires once")
 
     def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
-        """Returns the loops to start under `--until-idle`, where a loop's schedule alone fires it only once."""
+        """Returns the loops to start under `--until-idle`. Each fires once, but `WORKERS` repeat if they have work."""
         if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
             raise Refused(f"the {stuck} failed {GIVE_UP} times in a row; `cockpit fire {stuck}` shows why")
         workers = [name for name in due if name in timetable.WORKERS]
@@ -143,7 +143,7 @@ class Supervisor:
         self._watch.poke()
 
     def _wait(self, version: object, urgent: object) -> None:
-        """Waits until the state changes, a child ends or a loop falls due."""
+        """Waits until the workspace's state changes, a fire's process exits, or a loop or delayed task is due."""
         ws, busy = self.ws, bool(self._children or self._unreported)
         self._watch.follow(*state_paths(ws), live=busy)
         moment = min(timetable.next_change(ws), timetable.retry_at(ws) or math.inf)
@@ -158,7 +158,7 @@ class Supervisor:
         """Returns the most seconds to wait, since some events change no watched file and have to be polled for."""
         ws = self.ws
         if len(self._unreported) > len(self._children) or any(self._failed.values()):
-            return BUSY  # A fire started elsewhere may die unnoticed, or a failed loop may be due a retry.
+            return BUSY  # Polls for the death of a fire started elsewhere, or to retry a failed loop.
         asked = {decision.task for decision in decisions.waiting(ws)}
         if self._problem or ws.config.land != "local" or {task.id for task in backlog.open_tasks(ws)} - asked:
             return SLOW  # Work may be waiting for the disk, the remote, the checkout, the hub or a lock.
@@ -169,7 +169,7 @@ class Supervisor:
         return self.ws.ledger.moves.highest_number(), self.ws.stop_file.exists()
 
     def _end_fires(self) -> None:
-        """Asks each fire to end its run and save its work, and waits until all have."""
+        """Asks every running fire to stop its agent and save its work, and waits until all of them have ended."""
         for child in self._children.values():
             child.send_signal(signal.SIGTERM)
         controls.halt_fires(self.ws)

@@ -1,4 +1,4 @@
-"""Which loops should fire now, and when the others will."""
+"""Works out which loops should fire now, and when the next loop or delayed task is due."""
 
 from cockpit import loops
 from cockpit.rules import schedule
@@ -22,7 +22,7 @@ def next_change(ws: Workspace) -> float:
 
 
 def retry_at(ws: Workspace) -> float | None:
-    """Returns the earliest time at which a delayed task may be tried again, or None if no task is delayed."""
+    """Returns the earliest time at which a task delayed in planning, building or review may be retried, or None."""
     tasks = ws.ledger.tasks.where(state=("planning", "building", "review"))
     return min((task.not_before for task in tasks if task.is_delayed(ws.clock())), default=None)
 

@@ -23,7 +23,7 @@ def is_needed(ws: Workspace) -> bool:
 
 
 def find(ws: Workspace) -> Address | None:
-    """Returns None if the remote is not on GitHub and the config does not need it to be."""
+    """Returns the repository's address, or None if the remote is not on GitHub and the config does not use GitHub."""
     config, usual = ws.config, os.environ.get("GH_HOST") or "github.com"
     named = config.github.repository
     if named and not re.fullmatch(_NAME, named):

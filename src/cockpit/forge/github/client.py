@@ -18,9 +18,9 @@ from cockpit.workspace.workspace import Workspace
 T = TypeVar("T")
 
 TIMEOUT = 30.0
-PAGES = 50  # Each page holds 100 items.
-LONGEST_LIMIT = 2 * 3600.0  # GitHub's limits last an hour at most, so a longer one means a wrong clock.
-# The API version is pinned, because later ones no longer say which commit a merged pull request became.
+PAGES = 50  # The most pages that are fetched of one list, at 100 items a page.
+LONGEST_LIMIT = 2 * 3600.0  # The longest rate limit obeyed. Real ones last an hour; more is a clock error.
+# The API version is pinned, because later versions do not report the commit that merging a pull request made.
 _HEADERS = ("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28")
 _NO_LOGIN = 4  # gh exits with this status when it is logged out.
 _UNSET = ("GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO")
@@ -48,7 +48,7 @@ class Client:
     def __init__(self, ws: Workspace, address: Address, rate_limit: RateLimit) -> None:
         self.ws, self.address, self.rate_limit = ws, address, rate_limit
         self.deadline: float | None = None  # All requests must end by this time on the monotonic clock.
-        self.login: bool | NoLogin = False  # This becomes True once GitHub has accepted the login.
+        self.login: bool | NoLogin = False  # True once GitHub accepts the login; the error if it fails.
 
     def get(self, path: str, kind: type[T]) -> T:
         return self.send("GET", path, None, kind)
@@ -57,7 +57,7 @@ class Client:
         return _read(self.request(method, path, fields).body, kind)
 
     def every(self, path: str, kind: type[T], under: str | None = None) -> list[T]:
-        """Returns the items of all pages, or raises. A partial list could hide a failed check or a review."""
+        """Returns the items of all pages. It raises if it cannot, since a partial list could hide a failed check."""
         found: list[T] = []
         path = f"{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(PAGES):

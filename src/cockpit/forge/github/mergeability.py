@@ -29,7 +29,7 @@ def name_of(check: CheckRun | CommitStatus) -> str:
 
 
 def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
-    """The checks pass if at least one succeeded and none is running, cancelled or red."""
+    """Combines CI checks into one result: a pass if at least one succeeded and none is running, cancelled or red."""
     ends = [(one, one.state if isinstance(one, CommitStatus) else one.conclusion) for one in checks]
     if failed := [check for check, end in ends if end in _RED]:
         return Checks("fail", f"{', '.join(map(name_of, failed[:5]))} failed", failed)
@@ -43,7 +43,7 @@ def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
 
 
 def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool = True) -> str | None:
-    """Returns why the pull request must not be merged, or None. GitHub itself may not stop an administrator."""
+    """Returns why the pull request must not be merged, or None. GitHub might let an administrator merge it anyway."""
     if pull.head.sha != commit:
         return "GitHub does not show the latest push yet"
     if pull.base.ref != trunk:
@@ -76,7 +76,7 @@ def requests(reviews: Sequence[Review], operators: Collection[str], heard: Colle
             continue
         if review.state == "APPROVED":
             found = [earlier for earlier in found if earlier.user != review.user]
-        # A comment counts too, since GitHub lets nobody request changes on a pull request opened in their name.
+        # A comment counts as a request: cockpit uses the operator's login, and GitHub lets an author only comment.
         elif review.state in ("CHANGES_REQUESTED", "COMMENTED") and f"review {review.id}" not in heard:
             found.append(review)
     return found

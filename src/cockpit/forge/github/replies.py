@@ -12,7 +12,7 @@ class User(Struct):
 
 
 class Repository(Struct):
-    # For some access tokens, GitHub leaves these fields out.
+    # These fields have defaults because GitHub leaves them out for some access tokens.
     allow_rebase_merge: bool = True
     allow_squash_merge: bool = True
     allow_merge_commit: bool = True
@@ -39,7 +39,7 @@ class PullRequest(Struct):
 class Review(Struct):
     id: int
     state: str
-    user: User | None = None  # A deleted account has no user.
+    user: User | None = None  # None if the reviewer's account was deleted.
     body: str | None = None
     commit_id: str | None = None
 
@@ -83,7 +83,7 @@ class Issue(Struct):
     title: str
     body: str | None = None
     user: User | None = None
-    pull_request: dict[str, object] | None = None  # GitHub lists pull requests among issues.
+    pull_request: dict[str, object] | None = None  # Set if this is a pull request, which GitHub lists too.
 
 
 class Deployment(Struct):
@@ -104,7 +104,7 @@ class Switch(Struct):
 
 
 class Protection(Struct):
-    """A branch's classic protection, which GitHub reports apart from its `Rule`s. A setting that is off is absent."""
+    """A branch's protection in GitHub's older system, which is separate from `Rule`s. A setting that is off is None."""
 
     required_pull_request_reviews: dict[str, object] | None = None
     required_status_checks: dict[str, object] | None = None

@@ -6,7 +6,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def strategy(ws: Workspace) -> Strategy:
-    """A commit already sent to the remote finishes landing by the same strategy, even if it changes `land`."""
+    """Returns the strategy for `land`. A commit already sent to the remote keeps its strategy if `land` changes."""
     land = landings.land_when_sent(ws.ledger) or ws.config.land
     if land == "push":
         from cockpit.forge.strategies.push import Push

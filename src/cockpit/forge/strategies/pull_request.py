@@ -39,7 +39,7 @@ class ByPullRequest(RemoteFirst):
         return pulls.unmet(self.ws, candidate)
 
     def _goes_out_unapproved(self, task: Task, candidate: Candidate) -> bool:
-        """Whether to push unapproved, for a review on GitHub. Risky work waits, as a push runs CI with secrets."""
+        """Whether to push before approval, for review on GitHub. Risky work is not pushed, as CI runs with secrets."""
         flagged = candidate.receipt is not None and bool(candidate.receipt.flags)
         risky = flagged or task.origin == "issue" or any(matches(CI, path) for path in candidate.paths)
         return bool(self.ws.config.github.operators) and not risky
@@ -61,7 +61,7 @@ class ByPullRequest(RemoteFirst):
             if not comparison.in_step:
                 return waits.wait(ws, task.id, comparison.detail)
             if pull and live and pull.shown == candidate.commit and gate.of(ws, task).approval is None:
-                # Rebasing waits for the approval, since it would change the commit under review and rerun CI.
+                # Holding the task here puts off its rebase, which would change the commit under review and rerun CI.
                 checks = ci.checks(github, candidate.commit)
                 if checks.status != "fail":
                     return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
@@ -85,7 +85,7 @@ class ByPullRequest(RemoteFirst):
             if found.approval is None:
                 return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
             self._methods = pulls.methods(github)
-        # GitHub cannot be told to merge only onto a given commit, so the trunk's tip is checked as late as possible.
+        # GitHub would merge even if the trunk had moved, so the trunk's tip is checked as late as possible.
         if sync.catch_up(ws).theirs != candidate.parent:
             return self._hold(task, pull, "the trunk has just moved")
         pull.ready = candidate.commit
@@ -172,7 +172,7 @@ class ByPullRequest(RemoteFirst):
         with ws.ledger.transaction():
             pulls.retire(ws, pull)
             waits.clear(ws, task.id)
-            if merged:  # The next rebase shows what is left of the candidate.
+            if merged:  # The next rebase will show which of the candidate's changes the trunk still lacks.
                 why = f"{name} was merged with other commits than the candidate"
                 return Outcome("explicitly-neutral", why)
             how = "closed without merging"
@@ -182,7 +182,7 @@ class ByPullRequest(RemoteFirst):
         return Outcome("explicitly-neutral", f"{name} was {how}", "question")
 
     def _pushed_to(self, task: Task, pull: Pull) -> Outcome:
-        """Parks a task whose branch someone else pushed to. Their commit is never merged, nor replaced unasked."""
+        """Parks the task after someone else's push. Their commit is never merged, and is replaced only if approved."""
         ws = self.ws
         head = Remote(ws).fetch(f"refs/heads/{pull.branch}", f"refs/cockpit/{task.id}/fetched")
         if head is None or head in pull.replaceable:

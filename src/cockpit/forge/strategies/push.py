@@ -41,7 +41,7 @@ class Push(RemoteFirst):
         if self._protected():
             why = f"the rules on GitHub allow no direct push to {self.ws.trunk}"
             return self._park(task, why, USE_PULL_REQUESTS, "Try again.")
-        try:  # The dry run exposes a missing permission, which in a real push would look like a lost reply.
+        try:  # A dry run goes first, as in a real push a missing permission would look like a lost reply.
             self._push(candidate.commit, dry_run=True)
         except LostRace as error:
             return Outcome("explicitly-neutral", f"{task.id} waits: {error}")
@@ -78,7 +78,7 @@ class Push(RemoteFirst):
             raise
 
     def _protected(self) -> bool:
-        """Whether the trunk's rules on GitHub forbid a direct push. GitHub itself lets an administrator break them."""
+        """Whether the trunk's GitHub rules forbid a direct push. GitHub might not enforce them on an administrator."""
         if address.find(self.ws) is None:
             return False
         with connect(self.ws) as github, suppress(NoLogin):
@@ -102,5 +102,5 @@ def _if_visible() -> Iterator[None]:
     try:
         yield
     except RemoteError as error:
-        if error.status not in (403, 404):  # These mean no rules, or rules that only administrators see.
+        if error.status not in (403, 404):  # These mean that the branch's rules are absent or hidden from us.
             raise

@@ -1,4 +1,4 @@
-"""Base of `push` and `pr`. The remote's trunk moves first, so a failed send leaves no commit on the local one."""
+"""The base of the `push` and `pr` strategies. The local trunk moves only after the remote's trunk has the commit."""
 
 from abc import ABC, abstractmethod
 
