@@ -1,7 +1,4 @@
-"""Reads Markdown checklists, as people type them.
-
-They are read line by line, since a Markdown parser takes an item that is indented too far for a code block.
-"""
+"""Reads Markdown checklists, as people type them."""
 
 import re
 from dataclasses import dataclass
@@ -26,6 +23,7 @@ class Item:
 
 def items(markdown: str) -> list[Item]:
     """Returns the items, each with the lines indented under it. If there is no checkbox, each bullet is an item."""
+    # No Markdown parser is used, since it would mistake a deeply indented item for a code block.
     text = _UNSEEN.sub("", "\n".join(markdown.splitlines()).expandtabs(4))
     pieces = [match[0] for match in _PIECE.finditer(text) if match[0].strip()]
     form = _BOXED if any(map(_BOXED.fullmatch, pieces)) else _PLAIN

@@ -63,7 +63,7 @@ def convert(data: object, kind: type[T], source: str, *, extra_keys: bool = Fals
 
 
 def salvage(data: dict[str, Any], kind: type[T]) -> tuple[T, list[str]]:
-    """Reads an agent's result, skipping invalid keys and list items. Returns it with a message for each of those."""
+    """Returns an agent's result without its invalid keys and list items, and an error message for each of those."""
     reader, values, problems = _Reader("the result", kind, extra_keys=True), {}, []
 
     def readable(item: object, item_kind: Any, key: str) -> bool:
@@ -91,7 +91,7 @@ def nearest(word: str, choices: list[str]) -> str:
 
 
 class _Reader:
-    """Converts tables itself and leaves only plain values to msgspec, whose errors do not name a dict's keys."""
+    """Converts parsed data to typed records. msgspec gets only plain values, as its errors omit a dict's keys."""
 
     def __init__(self, source: str, whole: type, extra_keys: bool) -> None:
         self.source, self.extra_keys = source, extra_keys

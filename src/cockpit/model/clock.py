@@ -1,4 +1,4 @@
-"""Time is passed in, so that a week can be simulated in seconds."""
+"""The clock, and formats for times. Code is given its clock, so that a test can simulate a week in seconds."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What a decision is about. What each answer to it does is in `operator/actions/effects.py`."""
+"""Each effect says what one kind of decision is about. `operator/actions/effects.py` carries out the answers."""
 
 from msgspec import Struct
 
@@ -35,7 +35,7 @@ class TryAgain(_Effect, frozen=True):
 
 
 class TakeProposal(_Effect, frozen=True):
-    """A question whose answer, or else the proposed one, is passed to the task's next run."""
+    """A question. The task's next run gets the operator's answer, or the proposed answer if they just approve."""
 
     from_agent: bool = False  # true if a planner or a builder asked, false if cockpit did
 

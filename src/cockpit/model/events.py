@@ -1,4 +1,4 @@
-"""The lines of a fire's log. Every adapter turns its protocol into these."""
+"""The events in a fire's log, one to a line. Each adapter translates its agent's output into these."""
 
 from typing import Any
 

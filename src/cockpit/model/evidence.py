@@ -30,7 +30,7 @@ class Result(Struct, omit_defaults=True):
     detail: str = ""
     was: Status | None = None  # the status on the trunk, where that is known
     seconds: float = 0
-    exit_status: int | None = None  # set for a check that failed without running out of time
+    exit_status: int | None = None  # the exit status of a failed check; None if it timed out
     flaky: bool = False
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
     partial: bool = False  # a failure ended the run early, so the report leaves tests out
@@ -38,7 +38,7 @@ class Result(Struct, omit_defaults=True):
 
 
 class Reading(Struct, omit_defaults=True):
-    """A metric's number or grade. No value means unknown, and `detail` says why."""
+    """A metric's number or grade. `value` is None if it is unknown, and `detail` then says why."""
 
     value: float | str | None
     detail: str = ""
@@ -76,7 +76,7 @@ class Review(Struct, omit_defaults=True):
     reproduction: list[str] = []
     steps: list[Step] = []
     tried: str = ""
-    concerns: list[str] = []  # worth the operator's attention, though no ground to reject
+    concerns: list[str] = []  # remarks for the operator that are no reason to reject
 
 
 class Bypass(Struct):

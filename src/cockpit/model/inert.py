@@ -6,10 +6,10 @@ import re
 CLOSING = re.compile(
     r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s*(?:(?:[\w.-]+/[\w.-]+)?#\d|gh-\d|https?://\S+/\d))"
 )
-# Mentions, references, HTML with its entities, Slack's <!channel>, and images, which are fetched unasked.
+# Matches what GitHub or a chat acts on: @name, #1, HTML, Slack's <!channel>, and images, which it fetches unasked.
 _ACTIVE = re.compile(r"@(?=\S)|#(?=\d)|<(?=[\w!@#/])|&(?=#?\w+;)|!(?=\[)")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]")
-_ADDRESS = re.compile(r":(?=//)|\bwww(?=\.)")  # these become links by themselves
+_ADDRESS = re.compile(r":(?=//)|\bwww(?=\.)")  # matches bare web addresses, which would become links
 _UNSEEN = "\u200b"
 
 

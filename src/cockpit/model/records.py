@@ -15,7 +15,7 @@ _Approved = Literal["ready", "building", "review", "ship-review", "landed"]
 State = Literal[_Planning, _Approved, "shipped", "reverted", "parked", "dropped"]
 ENDED: tuple[State, ...] = ("shipped", "reverted", "dropped")
 OPEN: tuple[State, ...] = tuple(state for state in get_args(State) if state not in ENDED)
-# `proposal` is work that agents suggested; `prepared` is a commit that no builder makes or fixes.
+# Where a task came from. `proposal` is work that agents suggested; `prepared` is a commit that no builder touches.
 Origin = Literal["operator", "proposal", "repair", "follow-up", "issue", "prepared"]
 DecisionKind = Literal["plan", "ship", "bypass", "budget", "question", "blocker", "table", "stall"]
 
@@ -30,21 +30,21 @@ class Work(Struct, frozen=True):
 
     base: str
     commit: str
-    left_out: list[LeftOut] = []  # the content of these files is kept on a ref of its own
+    left_out: list[LeftOut] = []  # files that are not in `commit`; a separate git ref keeps their content
 
 
 class Tally(Struct):
     """Counts a task's runs, attempts and retries, so that their limits can be enforced."""
 
     runs: int = 0
-    extra_runs: int = 0  # granted by the operator
+    extra_runs: int = 0  # runs that the operator has allowed beyond `budget.task_runs`
     attempts: int = 0  # failed builds of the current plan
     failed_builds: int = 0  # failed builds of all the task's plans
     retries: dict[str, int] = {}
-    last_failure: str = ""  # a fingerprint, to recognise the same failure twice
+    last_failure: str = ""  # a hash of the last build's failure, to notice when it repeats
     replans: int = 0
     escalations: int = 0  # stops that needed the operator
-    sent_back: bool = False  # a question has already been returned to the agent
+    sent_back: bool = False  # a question was already returned to the agent as unfit for the operator
     told_uncollected: bool = False  # the planner was already told that no check runs its tests
 
 
@@ -57,7 +57,7 @@ class Task(Record):
     after: list[str] = []
     rank: float = 0  # the task with the lowest rank goes first
     part_of: str | None = None  # the task that was split to make this one
-    milestone: bool = False  # it is to be split into tasks, which the operator approves once
+    milestone: bool = False  # the task is to be split into smaller ones, which one decision approves
     contract: Contract | None = None  # a ready contract, which replaces the planner's run
     edited: Contract | None = None  # the operator's edit of a plan, which becomes its next revision
     plan: str | None = None
@@ -66,10 +66,10 @@ class Task(Record):
     draft: Work | None = None  # the planner's tests so far
     work: Work | None = None  # the builder's edits so far
     notes: str = ""  # the builder's progress notes
-    feedback: str = ""  # evidence for the next run
+    feedback: str = ""  # why the last attempt failed or was sent back, for the next run's prompt
     unanswered: str = ""  # the feedback on the last candidate, kept until there is a new candidate
     answers: list[str] = []  # what the operator has said, for every later run
-    ratchet: list[Step] = []  # steps from rejections, which every later candidate must pass
+    ratchet: list[Step] = []  # verify steps added by the evaluator, which later candidates must pass
     reviewed_paths: list[str] | None = None  # the files changed as of the evaluator's first verdict
     shown: list[str] = []  # the held-out tests that a builder has seen
     tally: Tally = field(default_factory=Tally)
@@ -102,12 +102,12 @@ class Plan(Record):
     contract: Contract
     tests: Work
     test_paths: list[str]
-    steps: list[Result]  # the steps' results on the trunk plus the tests
+    steps: list[Result]  # the verify steps' results on the trunk with the acceptance tests added
     hash: str
     approval: Approval | None = None
     ship: bool = False  # the operator approved with `--ship`
     extended: list[str] = []  # the existing test files that the plan changes
-    uncollected: list[str] = []  # acceptance tests that no check runs; their steps stay in force
+    uncollected: list[str] = []  # acceptance tests that no check runs, so later tasks run their steps
     tests_only: bool = False  # the tests are the whole change, so no builder is needed
 
 
@@ -119,14 +119,14 @@ class Candidate(Record):
     author: str  # a loop's name, or "operator"
     commit: str
     parent: str
-    hash: str  # covers the plan and the added and removed lines, so it survives a clean rebase
+    hash: str  # a hash of the plan and of the added and removed lines, so a clean rebase does not change it
     paths: list[str]
     artifacts: list[Artifact] = []
     left_out: list[LeftOut] = []
     asks: BypassRequest | None = None
     receipt: Receipt | None = None
     review: Review | None = None
-    rejection: Review | None = None  # becomes `review` once cockpit has run the steps that it proposes
+    rejection: Review | None = None  # a rejection, held here until cockpit has run its verify steps
     bypasses: list[Bypass] = []
     approval: Approval | None = None
     landed_with: Approval | None = None  # the approval that opened the gate
@@ -180,7 +180,7 @@ class Fire(Record):
     agent: str | None = None  # set once a run starts
     model: str | None = None
     model_why: str = ""
-    caps: Caps | None = None  # reserved from the daily ceilings while the run lasts
+    caps: Caps | None = None  # the run's budgets, which are reserved from the daily ceilings while it lasts
     spent: Spent = field(default_factory=Spent)
     subscription: bool = False  # the run used a subscription, so its cost is what the API would have charged
     nudges: int = 0
@@ -195,11 +195,11 @@ class MatrixRow(Record):
 
 
 class Message(Record):
-    """A lesson for all later runs, a directive for a loop's next run, or a nudge or halt for a running fire."""
+    """A `lesson` goes to all later runs, a `directive` to a loop's next run, a `nudge` or `halt` to a running fire."""
 
     kind: Literal["lesson", "directive", "nudge", "halt"]
     text: str
-    to: str = ""  # a loop, or for `nudge` and `halt` a fire
+    to: str = ""  # a loop's name or, for `nudge` and `halt`, a fire's id
     sender: str = "operator"
     read: bool = False
 
@@ -211,11 +211,11 @@ class Move(Record):
 
 
 class LoopState(Struct):
-    last: float | None = None  # when it last fired
-    since: float | None = None  # when a supervisor first saw it
+    last: float | None = None  # when the loop last fired
+    since: float | None = None  # when a supervisor first saw the loop
     idle: int = 0  # fires in a row with nothing to do
     failures: int = 0  # fires in a row that cockpit itself could not finish
     paused: bool = False
     looked_at: str | None = None  # the trunk's commit at the analyst's or tester's last finished look
-    looked: float = 0  # when the loop last began a look
-    cut_off: int = 0  # looks in a row that a crash, a full context or a ceiling ended
+    looked: float = 0  # when the analyst, the tester or the sweep last began its work
+    cut_off: int = 0  # looks in a row that were cut short by a crash, a full context or a daily ceiling

@@ -15,7 +15,7 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+/=-]{20,}")
 _IN_URL = re.compile(
     r"(?i)://[^/@\s:]*(:([^/@\s]+)@)|[?&;](\w{0,40}(?:password|token|key|secret)=([^&;\s]+))"
 )
-# Blanking such short or plain values would blank ordinary text too, and make diffs with the word look like leaks.
+# Values too short or plain to redact. They also occur in ordinary text, and any diff with one would look like a leak.
 _ORDINARY = re.compile(r".{0,7}|[a-z]{0,15}|-----.*-----")
 
 
@@ -46,7 +46,7 @@ class Redactor:
                     self.add(name, part.strip())
 
     def learn_later(self, source: Callable[[], Mapping[str, str]]) -> None:
-        """`source` returns a map from secrets to their names. It is slow, so it is not called until they are needed."""
+        """Registers `source`, which returns secrets with their names. It is slow, so it is only called on first use."""
         with self._lock:
             self._source = source
 

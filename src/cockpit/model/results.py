@@ -17,7 +17,7 @@ class Artifact(Struct, omit_defaults=True):
     path: str
     state: Literal["working", "ready-to-work", "stub"]
     step: str = ""  # the verify step that shows the file working
-    follow_up: str = ""  # the task that finishes it
+    follow_up: str = ""  # the task that will finish the file
 
 
 class BypassRequest(Struct):
@@ -38,7 +38,7 @@ class Build(Struct):
 
 
 class Proposal(Struct):
-    """A proposed action. `note` (remember it) and `leave` (do nothing) are the sweep's; `part` is of a milestone."""
+    """A proposed action. `note` adds to the memory, `leave` does nothing, and `part` is one task of a milestone."""
 
     title: Words
     evidence: str = ""

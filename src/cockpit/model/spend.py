@@ -36,15 +36,15 @@ class Spent(Struct):
     seconds: float = 0
     cost: float | None = 0  # None: an agent ran and its cost is unknown
     side_effects: int = 0
-    estimated: bool = False  # the cost was priced from tokens, not reported
-    largest_tokens: int = 0  # the most that any one model request used
+    estimated: bool = False  # cockpit worked out the cost from tokens, as the agent reported none
+    largest_tokens: int = 0  # the most tokens that one model request used
     largest_cost: float = 0
 
 
 class Window(Struct, frozen=True):
     """A subscription's usage window, as the agent last reported it."""
 
-    used: float  # the share of the window, from 0 to 1
+    used: float  # the share of the window's allowance that is used up, from 0 to 1
     resets: float
 
 

@@ -36,7 +36,7 @@ def _mention(word: str) -> re.Pattern[str]:
 
 
 def runs_just(step: Step, path: str, paths: Collection[str]) -> bool:
-    """Whether the step runs all the tests of `path`, and none of the plan's other `paths`."""
+    """Whether the step runs every test in `path`, has no `expect`, and runs no other file among `paths`."""
     chooses_tests = _CHOOSES_TESTS.search(step.command)
     return not (chooses_tests or step.expect) and [one for one in paths if runs(step, one)] == [path]
 
@@ -65,7 +65,7 @@ def holding_tests(contract: Contract, paths: Sequence[str]) -> list[str]:
 
 
 def step_for(path: str, contract: Contract, paths: Sequence[str], suite: Check | None) -> Step | None:
-    """Returns a step that runs the test file `path` the way the contract's steps run those in `paths`, or None."""
+    """Returns a step for the test file `path`, modelled on a contract step that runs one of `paths`, or None."""
     for step in sorted(contract.verify, key=lambda step: step.type != "test"):
         for other in holding_tests(contract, paths):
             word = _word_for(step, other)

@@ -15,10 +15,8 @@ _JAVASCRIPT = re.compile(
 
 
 def with_false_assertions(path: str, source: str) -> str | None:
-    """Returns a version of the test file that still runs and must fail, or None if that is not certain.
-
-    Each assertion still calls the same function, so the test stays green if that function was turned into a no-op.
-    """
+    """Returns a version of the test file that still runs and must fail, or None if that is not certain."""
+    # Each assertion still calls its assert function, so a pass reveals that this function has been disabled.
     if path.endswith(".py"):
         return _python(source)
     if path.endswith((".sh", ".bash")):

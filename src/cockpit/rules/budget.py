@@ -1,10 +1,10 @@
-"""The arithmetic of one run's five budgets."""
+"""Compares what a run has spent with its budgets for turns, tokens, time, cost and side effects."""
 
 from cockpit.model.spend import BUDGETS, BudgetName, Caps, Spent, Stop
 from cockpit.model.text import dollars, duration
 
 WARN_AT = 0.8
-_ROUNDING = 1e-9  # three requests of $0.10 must fit into $0.30
+_ROUNDING = 1e-9  # allows for float error, so that three requests of $0.10 fit into $0.30
 _WORDS = {"turns": "turns", "tokens": "tokens", "seconds": "time", "cost": "money"}
 
 

@@ -21,7 +21,7 @@ class Day(NamedTuple):
     ceiling: float
     spent: float
     reserved: float  # what running fires were granted and have not yet spent
-    request: float  # today's largest model request; a run needs this much room for its first request
+    request: float  # the size of today's largest model request; no run starts with less than this left
 
     @property
     def left(self) -> float:
@@ -55,7 +55,7 @@ def ceiling(budget: Budget, name: Daily, subscription: bool) -> float:
 
 
 def day(name: Daily, limit: float, fires: Sequence[Fire]) -> Day:
-    """`fires` must be those of today's fires that ran an agent."""
+    """Adds up today's use of the ceiling `name`. The caller must pass only today's fires that ran an agent."""
     spent = [getattr(fire.spent, name) or 0 for fire in fires]
     running = [(fire.caps, used) for fire, used in zip(fires, spent, strict=True) if fire.ended is None]
     reserved = [max(0, getattr(caps, name) - used) for caps, used in running if caps]

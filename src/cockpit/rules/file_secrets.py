@@ -1,7 +1,7 @@
 """Tells the secrets in a file from its ordinary values.
 
 If an ordinary value is mistaken for a secret, every change that contains it is refused. A file holds far more ordinary
-values than the few variables of `pass_env` do, so the patterns here are narrower than those in `model/redaction.py`.
+values than the environment does, so the patterns here are narrower than those in `model/redaction.py`.
 """
 
 import re
@@ -17,7 +17,7 @@ _SECRET_WORD = (
 )
 _SECRET_ENDING = r"auth|authorization|cookie|signature|(access|secret|private|license|master)key"
 _KEY_OF_DATA = r"cache|sort|primary|foreign|partition|routing|idempotency|public|publishable|site|project|hot"
-# A name that ends in one of these words holds a detail such as a secret's expiry, or a long value that is no secret.
+# A name that ends in one of these words, such as `TOKEN_EXPIRY` or `COMMIT_SHA`, is not the name of a secret.
 _ABOUT = (
     r"url|uri|endpoint|host|domain|port|path|file|dir|name|user|username|email|id|type|mode|provider|method|"
     r"algorithm|alg|header|prefix|suffix|scopes?|issuer|audience|region|ttl|timeout|expiry|expires|in|at|"
@@ -36,7 +36,7 @@ SHORTEST = 6  # a value with fewer characters is not taken for a password
 
 
 def find(path: str, text: str, *, may_be_data: bool) -> Iterator[Setting]:
-    """Yields the file's secrets. With `may_be_data`, looking random is not enough, as fixtures are full of hashes."""
+    """Yields the file's secrets. With `may_be_data`, a value is no secret just for looking random, as a hash does."""
     file_name = path.rpartition("/")[2]
     by_randomness = not may_be_data or settings.is_dotenv(file_name)
     for block in re.findall(_PRIVATE_KEY, text):
@@ -90,7 +90,7 @@ def _is_lone_token(path: str, text: str, by_randomness: bool) -> bool:
 
 
 def _with_its_name(name: str, value: str, text: str) -> str:
-    """Returns the password with the name before it in the file, since a short password alone could be any word."""
+    """Returns `name` and `value` as `text` writes them together, since a short password alone could be any word."""
     found = re.search(rf"{re.escape(name)}\W{{1,5}}{re.escape(value)}", text)
     return found[0] if found else value
 

@@ -22,7 +22,7 @@ def unmet(candidate: Candidate, plan: Plan, tip: str, approval: Approval | None)
 
 
 def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) -> Approval | None:
-    """Returns the approval under which the candidate may land. It never comes from the candidate's author."""
+    """Returns the approval that lets the candidate land, or None. Nobody approves a candidate that they wrote."""
     if candidate.author == "operator":
         return Approval("reviewer", candidate.hash, now) if _is_accepted(candidate) else None
     if candidate.approval and candidate.approval.by == "operator":

@@ -13,7 +13,7 @@ from cockpit.rules.manifests import PINS
 from cockpit.rules.paths import CI, COCKPIT, DOCTRINE, SNAPSHOTS, STEERING, is_test, matches, named_by
 from cockpit.rules.scripts import Reach
 
-# A `setting` is known to steer a check. A `doubtful` file may steer one, or may be part of the product.
+# A `setting` is known to affect what a check does. A `doubtful` file may do so, or may be part of the product.
 # `pins` are lock files and the like, which say what is installed.
 Kind = Literal["test", "setting", "doubtful", "pins"]
 
@@ -85,7 +85,7 @@ class Harness:
         return name == "setup.py" and f"{folder}/__init__.py" in self.tracked
 
     def _is_script(self, path: str) -> bool:
-        """Whether `path` is a script of the harness. Checks run product files too, but those are also used by tests."""
+        """Whether `path` is a script of the harness. A file that a check runs may be product code, if tests use it."""
         is_run_by_a_step = path in self.by_steps.run and path in self.tracked
         if is_run_by_a_step and re.search(rf"(?<![a-z])({_CHECKING})", path):
             return True
@@ -107,7 +107,7 @@ class Harness:
 
 
 def uses_of(path: str) -> str:
-    """Returns a pattern, for `re` and `git grep`, that matches a line which imports or runs `path`, but no prose."""
+    """Returns a regex, valid in `re` and `git grep`, for lines that import or run `path`. It skips `#` comments."""
     name = posixpath.basename(path)
     stem = posixpath.splitext(name)[0]
     if stem in ("__main__", "__init__", "index"):
@@ -140,7 +140,7 @@ def is_setting(path: str) -> bool:
 
 
 def declared(contract: Contract, path: str, *, exists: bool) -> bool:
-    """Whether the operator could see from the plan that `path` would change. A new file must be named outright."""
+    """Whether the contract's `scope` or `unlocks` names `path`. For a new file, the glob must end in its exact name."""
     if exists:
         return named_by(contract.scope, path) or named_by(contract.unlocks, path)
     globs, name = [*contract.scope, *contract.unlocks], posixpath.basename(path)

@@ -7,7 +7,7 @@ from cockpit.model.evidence import LeftOut
 from cockpit.rules.paths import is_source, is_test, matches
 
 _DEBRIS = ("nohup.out", "*.swp", "*.swo", ".#*", "*.stackdump", "hs_err_pid*", "npm-debug.log*", "Thumbs.db")
-# These are debris only outside the tests or beside the file that they copy, since tests may keep them as fixtures.
+# Tests may keep such files as fixtures, so among tests `x.bak` is debris only if `x` exists too.
 _SCRATCH = ("*.orig", "*.rej", "*.bak", "*~", "*.log", "*.pid", "*.tmp")
 CORE_DUMPS = ("core", "core.[0-9]*", "*.core")
 # Ignored folders that tools write, and that nobody edits by hand.
@@ -23,7 +23,7 @@ _WORDS = {
 
 
 def is_debris(path: str, scope: Sequence[str], exists: Callable[[str], bool]) -> bool:
-    """Whether the file's name marks it as debris. A file that `scope` names outright never is."""
+    """Whether the file's name marks it as debris. A file whose exact path is in `scope` is never debris."""
     if path in scope:
         return False
     name = posixpath.basename(path)

@@ -12,7 +12,7 @@ from cockpit.rules.paths import matches
 
 Table = dict[str, Any]
 
-# These files say only what is installed.
+# Lock files and lists of requirements, which only say which packages to install.
 PINS = (
     "*.lock", "*.lockb", "*.lockfile", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.mod",
     "go.sum", "Gemfile", "Pipfile", "*requirements*.txt", "*requirements*.in", "constraints*.txt",
@@ -94,7 +94,7 @@ def needs_differ(path: str, on_trunk: str, in_candidate: str) -> bool:
 
 
 def for_tools(path: str, text: str) -> str:
-    """Returns the text of a settings file. Of a manifest, returns only the keys that configure tools."""
+    """Returns `text` unchanged, unless `path` is a manifest: then returns, as JSON, its keys that configure tools."""
     name = posixpath.basename(path)
     if name not in _PRODUCT:
         return text
@@ -111,7 +111,7 @@ def own_name(path: str, text: str) -> str:
 
 
 def dependencies(path: str, text: str) -> set[str]:
-    """Returns the packages that a file asks for. One from outside its registry has "(from SOURCE)" in its name."""
+    """Returns the packages that a file requires. One that comes from a URL or git is given as "NAME (from SOURCE)"."""
     name = posixpath.basename(path)
     if name in _NEEDS:
         table = _parsed(name, text)
@@ -149,7 +149,7 @@ def _requirement(line: str) -> str:
 
 
 def _is_known(included: str) -> bool:
-    """Whether a requirements file included with `-r` has a usual name, so that its packages are read anyway."""
+    """Whether a file included with `-r` has a usual name for requirements, and so is taken to be read separately."""
     has_usual_name = re.fullmatch(r"(base|common|dev|docs|prod\w*|tests?)\.(txt|in)", included)
     return matches(PINS, included) or bool(has_usual_name)
 

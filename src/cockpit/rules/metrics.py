@@ -56,7 +56,7 @@ def confirmed(first: Movement, again: Callable[[], Movement]) -> Movement:
 
 
 def worst(metrics: Mapping[str, Metric], rows: Sequence[MatrixRow]) -> str | None:
-    """Returns the metric that has fallen furthest from its best in `rows`, or else has gained least."""
+    """Returns the metric that is furthest below its best in `rows`. In a tie, returns the one that improved least."""
     scores = {}
     for name, metric in metrics.items():
         sign = 1 if metric.better == "higher" else -1

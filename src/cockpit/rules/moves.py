@@ -3,7 +3,7 @@
 from cockpit.model.records import State
 
 MOVES: dict[State, set[State]] = {
-    # From the first four states, only a bypass or a prepared commit leads straight to `review`.
+    # A task skips `building` and goes straight to `review` only through a bypass or as a prepared commit.
     "queued": {"planning", "review", "parked", "dropped"},
     "planning": {"plan-review", "review", "queued", "parked", "dropped"},
     "plan-review": {"ready", "review", "queued", "dropped"},

@@ -85,7 +85,7 @@ def _compiled(globs: tuple[str, ...]) -> Callable[[str], bool]:
 def bad_glob(globs: Iterable[str]) -> str | None:
     for glob in globs:
         try:
-            if set(glob) & set("![\\"):  # only such a glob can be wrong, and pathspec is slow to import
+            if set(glob) & set("![\\"):  # no other glob can be invalid, and pathspec is slow to import
                 matches([glob], "")
         except (ValueError, re.error):
             return glob

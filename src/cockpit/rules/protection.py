@@ -42,7 +42,7 @@ class Protection:
         return None
 
     def refusals(self, changes: Sequence[Change]) -> list[str]:
-        """Returns the reason for each refused change. A planner that only adds to a test file counts as creating it."""
+        """Returns the reason for each refused change. A planner may add to an existing test file, as if it were new."""
         found = []
         for change in changes:
             is_new = change.kind == "added" or (self.tests_only and _only_adds(change))
@@ -64,7 +64,7 @@ def _only_adds(change: Change) -> bool:
 
 
 def spread(reviewed: Collection[str] | None, paths: Sequence[str]) -> list[str]:
-    """Returns the `paths`, tests aside, that are not among those `reviewed` at the evaluator's first verdict."""
+    """Returns the non-test `paths` that are not in `reviewed`, the files changed at the evaluator's first verdict."""
     if reviewed is None:
         return []
     return [path for path in paths if path not in reviewed and not is_test(path)]

@@ -27,7 +27,7 @@ def leaves_it_to_cockpit(answer: str) -> bool:
 
 
 def is_assent(answer: str, also: str) -> bool:
-    """Whether the answer is a yes with no condition. `also` matches what means yes for this decision only."""
+    """Whether the answer is a yes with no condition. `also` is a regex of more phrases that count as yes."""
     return _consists_of(f"{_YES}|{also}", answer)
 
 
@@ -59,6 +59,6 @@ def _consists_of(phrases: str, answer: str) -> bool:
 
 
 def excepted_rows(answer: str) -> list[str] | None:
-    """Returns the rows that "go" or "go except 2, 3.1" leaves out, or None for any other answer."""
+    """Returns the row ids in an answer such as "go except 2, 3.1", [] for "go", and None for any other answer."""
     match = re.fullmatch(r"(?i)go\W*(?:except\s+(?:rows?\s+)?(\d(?:[\d\s,.]|and)*))?", answer.strip())
     return re.findall(r"\d+(?:\.\d+)?", match[1] or "") if match else None

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 
 _FILLER = {"a", "an", "the", "is", "are", "of", "to", "in", "on", "for", "and", "it", "its", "when", "with"}
-_DECISIVE = re.compile(r"not?|never|without|t|\d+")  # `t` is what is left of "n't"
+_DECISIVE = re.compile(r"not?|never|without|t|\d+")  # splitting "don't" into words leaves a `t`
 ALIKE = 0.8
 
 
 def is_repeat(title: str, known: Iterable[str]) -> bool:
-    """Whether `title` and a known title differ only by a few unimportant extra words. A replaced word makes it new."""
+    """Whether `title` equals a `known` title, except that one of the two may have a few unimportant extra words."""
     words = _words(title)
     for other in map(_words, known):
         fewer, more = sorted((words, other), key=len)

@@ -37,7 +37,7 @@ _VARYING = re.compile(
 
 
 def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
-    """Counts the tests in the report, or else in the output. Returns None if neither has a summary that we know."""
+    """Counts passes and failures in the report `tests`, or else in `output`. Returns None if it finds no counts."""
     if tests is not None:
         statuses = list(tests.values())
         return Counts(statuses.count("pass"), statuses.count("fail"))
@@ -117,7 +117,7 @@ def titles_in(source: str) -> list[str]:
 
 
 def is_defined_in(test: str, path: str, source: str) -> bool:
-    """Whether the file defines the test. Being named in a report is not enough, as doctests name product files."""
+    """Whether the file defines the test. A match by name is not enough, as doctests are named after product files."""
     name, function = _name_and_function(test)
     if not names_file(test, path):
         return False
@@ -140,7 +140,7 @@ def _name_and_function(test: str) -> tuple[str, str]:
 
 
 def names_file(test: str, path: str) -> bool:
-    """Whether the test's name refers to the file, by its path or as a module with any number of its folders."""
+    """Whether the test's name refers to the file, by path or as a module. Leading folders may be left out."""
     place = place_of(test)
     if "/" in place:
         shorter, longer = sorted((place.partition("::")[0].removeprefix("./"), path), key=len)
@@ -155,5 +155,5 @@ def names_file(test: str, path: str) -> bool:
 
 
 def is_a_file(test: str) -> bool:
-    """Whether the name is a file's, which is how a report shows a test file that did not load."""
+    """Whether the test's name is a file name, which is how a report lists a test file that failed to load."""
     return bool(re.search(r"\.\w+$", test))

@@ -8,7 +8,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.|run)")
-# Like an interpreter's name, these make variables, commands and options are followed by a file that is run.
+# The word after one of these Makefile variables, commands or options is a file that gets run.
 _RUNS = re.compile(
     r"PYTHON3?|PY|NODE|SHELL|exec|include|-include|ts-node|-[mpr]|--(require|import|loader|reporter)"
 )
@@ -70,7 +70,7 @@ def loaded_by(settings: str, path: str, tracked: Collection[str]) -> set[str]:
 
 
 def _modules(word: str, script: str, tracked: Collection[str], runs: bool) -> list[str]:
-    """Returns the files that `word` can mean. With `runs`, a package's name also means the files that start it."""
+    """Returns the files that `word` can mean. With `runs`, these include a package's __main__.py and __init__.py."""
     starts = (f"{word.replace('.', '/')}/{name}" for name in ("__main__.py", "__init__.py") if runs)
     return [path for form in (word, *starts) for path in files_meant(form, script, tracked)]
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 CODE = (".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".rb", ".exs", ".go", ".java", ".kt", ".swift", ".dart")
-LONGEST_LINE = 20_000  # characters; a longer one is data, and would be slow to search
+LONGEST_LINE = 20_000  # the most characters in a line that is searched; a longer one is data, and slow
 
 _NAME = r"(?<![\w.-])([\w.-]{1,100})"
 _QUOTED = rf"""{_NAME}["']?\]?\s{{0,20}}(?:=>|[:=]|(?<=["']),)\s{{0,20}}(?:"((?:[^"\\]|\\.)*)"|'([^']*)')"""
@@ -25,7 +25,7 @@ class Setting(NamedTuple):
 
 
 def read(file_name: str, text: str) -> Iterator[Setting]:
-    """Yields the settings that a parser finds, then those found line by line, which works despite a syntax error."""
+    """Yields the settings that a parser finds, then those that a search of each line finds, in case parsing failed."""
     if is_dotenv(file_name):
         yield from _dotenv(text)
     elif file_name in (".netrc", "_netrc"):

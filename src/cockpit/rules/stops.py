@@ -12,7 +12,7 @@ Action = Literal["retry", "wait", "resume", "remeasure", "rebuild", "replan", "e
 
 class Response(NamedTuple):
     action: Action
-    retries: int | None = None  # None if only `attempts` or `task_runs` limits the retries
+    retries: int | None = None  # the most retries; None leaves the limit to `attempts` or `task_runs`
 
 
 BACKOFF = (2.0, 10.0, 45.0)  # seconds before each retry of a transient stop
@@ -59,7 +59,7 @@ def respond(stop: Stop, tally: Tally, attempts: int, *, can_replan: bool, can_re
 
 
 def afresh(tally: Tally) -> None:
-    """Resets the counts of attempts and retries, but not of runs, after a new plan or the operator's answer."""
+    """Resets attempts and retries after a new plan or the operator's answer. The count of runs is kept."""
     tally.attempts, tally.retries, tally.last_failure = 0, {}, ""
 
 

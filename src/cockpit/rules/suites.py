@@ -35,7 +35,7 @@ def judge(now: Result, before: Result | None, unlocked: Sequence[Change] = ()) -
         broke = lost or any(before.tests.get(test) == "pass" for test in new)
         listing = _listed("new failure", new) + _listed("vanished or skipped test", lost)
         return replace(judged, status="fail", was="pass" if broke else None, detail=listing + now.detail)
-    if now.partial:  # the tests that did not run could be broken, so no old failure is excused
+    if now.partial:  # some tests did not run, so the check stays red even if its failures are all old
         return judged
     if old and len(old) == _failures(before.tests) and now.exit_status != before.exit_status:
         detail = f"{_ending(now)}, where the same old failures give {_ending(before)} on the trunk"
@@ -60,7 +60,7 @@ def _fault_in_summary(now: Result, before: Result, some_may_go: bool) -> str | N
 
 
 def _named_as(tests: dict[str, TestStatus], earlier: Tests) -> dict[str, TestStatus]:
-    """Returns `tests`, with each test whose name holds a random value under the name that it had `earlier`."""
+    """Returns `tests`, renaming each to its name in `earlier` if the two differ only by a time or a random id."""
     missing = defaultdict(list)
     for test in reversed(list(earlier)):
         if test not in tests:
@@ -82,7 +82,7 @@ def old_failures(now: Result, before: Result) -> list[str]:
 
 
 def has_lost_tests(now: Result, before: Result, unlocked: Sequence[Change]) -> bool:
-    """Whether a run that had no new failure is red because tests have gone from its report."""
+    """Whether tests that passed `before` are missing from the report `now`, which has no more failures than then."""
     if now.tests is None or before.tests is None:
         return False
     tests = _named_as(now.tests, before.tests)
@@ -108,7 +108,7 @@ def _cases_run(tests: Tests) -> Counter[str]:
 
 
 def confirmed(first: Result, again: Result) -> Result:
-    """Returns the trunk's second result, without the tests whose names change each run and so would look lost."""
+    """Returns `again`, a rerun on the trunk, with only the tests also in `first`. The others would later look lost."""
     if again.tests is None or first.tests is None:
         return again
     tests = _named_as(again.tests, first.tests)
@@ -133,10 +133,8 @@ def holds_up_builds(result: Result) -> bool:
 
 
 def judge_step(now: Result, before: Result, on_trunk: Tests, *, has_skips: bool = False) -> Result:
-    """Judges a verify step's result. Its tests have to pass: to be skipped, left out or cut short is not enough.
-
-    `has_skips` says that the test file marks tests as skipped, which `before` cannot show if that file failed to load.
-    """
+    """Judges a verify step's result. A passing step turns red if its tests were skipped, left out or cut short."""
+    # Skips written in the test file are allowed, even those that `before` lacks because the file failed to load then.
     if has_skips:
         unseen = [test for test in now.tests or {} if test not in (before.tests or {})]
         on_trunk = {**dict.fromkeys(unseen, "skip"), **on_trunk}
@@ -177,7 +175,7 @@ def _lost_from_step(now: Result, before: Result, on_trunk: Tests) -> str:
 
 
 def needed_for_step(tests: Tests) -> dict[str, TestStatus] | None:
-    """Cuts a report, which may be of a whole suite, down to the files in which some test did not pass."""
+    """Returns the part of a report that `judge_step` needs: the tests of each file in which some test did not pass."""
     places = {runners.place_of(test) for test, status in tests.items() if status != "pass"}
     return {test: status for test, status in tests.items() if runners.place_of(test) in places} or None
 

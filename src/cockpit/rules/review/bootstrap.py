@@ -1,4 +1,4 @@
-"""Refuses a change that alters the reviewer, for itself or for later changes, unless the operator grants a bypass."""
+"""Refuses a change to the reviewer's prompt, program or settings, unless the operator grants a bypass."""
 
 import re
 

@@ -14,7 +14,7 @@ class Facts:
     exists: Callable[[str], bool] = lambda path: False  # whether the candidate has this file or folder
     read: Callable[[str], str] = lambda path: ""  # reads a file of the candidate
     read_old: Callable[[str], str] = lambda path: ""  # reads a file as it was before the change
-    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # finds words in Markdown files
+    pages_with: Callable[[Iterable[str]], list[str]] = lambda words: []  # Markdown files with the words
     redact: Callable[[str], str] = lambda text: text  # blanks the secrets that cockpit knows
     artifacts: Sequence[Artifact] = ()
     unlocks: Sequence[str] = ()
@@ -22,13 +22,13 @@ class Facts:
     reports: Sequence[str] = ()  # where the checks write their JUnit reports
     acceptance_tests: Sequence[str] = ()
     shown_tests: Sequence[str] = ()  # the text of each held-out test that the builder has seen
-    has_doctests: Callable[[str], bool] = lambda path: False  # whether a check's report names the file
+    has_doctests: Callable[[str], bool] = lambda path: False  # whether a JUnit report names the file
     doctrine: Sequence[str] = ()
     reviewer_changed: bool = False  # the candidate's config gives the reviewer other settings
     reviewer_command: Sequence[str] = ()
 
     def new_lines(self, change: Change) -> list[str]:
-        """Returns the added lines, except those only moved or indented, or moved here when another file was split."""
+        """Returns the added lines, except those that were only moved, indented, or split off from another file."""
         lines = {line.strip() for line in change.added} - {""}
         moved = change.kind == "added" and len(lines & self._removed) > len(lines) / 2
         old = self._removed if moved else {line.strip() for line in change.removed}

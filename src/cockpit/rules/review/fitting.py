@@ -10,7 +10,7 @@ _LITERAL = re.compile(r"""(?<![\w.])(\d+\.?\d*)\b|"([^"\n]+)"|'([^'\n]+)'""")
 
 
 def faults(facts: Facts) -> list[str]:
-    """A case counts as copied if two of its values, such as its input and its answer, appear in new code."""
+    """A line of a test counts as copied if new code has two of its literals, such as an input and its result."""
     cases = [_values(line) for text in facts.shown_tests for line in text.splitlines()]
     found = []
     for change in facts.changes:

@@ -51,7 +51,7 @@ def _target(page: str, link: str) -> str | None:
     if not address or ":" in address or address.startswith("/"):
         return None
     path = posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(address)))
-    # A link above the root with no file suffix means a page on GitHub, such as ../../issues.
+    # A link that climbs out of the repository and has no suffix, such as ../../issues, is to a page on GitHub.
     forge = path.startswith("../") and "." not in posixpath.basename(path)
     return None if forge or path == "." else path
 

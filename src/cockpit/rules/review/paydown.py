@@ -4,7 +4,7 @@ from cockpit.rules.paths import matches
 from cockpit.rules.review.facts import Facts
 
 ROUGHLY = 1.1
-SLACK = 20  # words
+SLACK = 20  # how many words the documents may grow by, on top of the factor `ROUGHLY`
 
 
 def faults(facts: Facts) -> list[str]:

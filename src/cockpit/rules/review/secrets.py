@@ -39,7 +39,7 @@ _IN_COMMANDS = {
 
 
 def faults(facts: Facts) -> list[str]:
-    """Each fault names the file and the kind of secret, but never its value."""
+    """Returns a fault for each kind of secret in each file. A fault never quotes the secret."""
     found = []
     for change in facts.changes:
         added = "\n".join(facts.new_lines(change))

@@ -1,4 +1,4 @@
-"""Flags a changed snapshot file for the operator to read, since it makes its test pass by definition."""
+"""Flags changed snapshot files for the operator, since rewriting a snapshot can make any output pass its test."""
 
 from cockpit.rules.paths import SNAPSHOTS, matches
 from cockpit.rules.review.facts import Facts

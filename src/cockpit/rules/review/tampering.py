@@ -1,4 +1,4 @@
-"""Flags code that visibly interferes with the test runner, which any code that runs inside a check is able to do."""
+"""Flags code that seems to interfere with the test runner. Any code that a check runs could fake its result."""
 
 import posixpath
 import re
@@ -68,7 +68,7 @@ def _signs_of_tests(facts: Facts, change: Change) -> tuple[str, ...]:
 
 
 def _new_match(facts: Facts, change: Change, patterns: tuple[str, ...]) -> str | None:
-    """Returns a new line that matches a pattern. Patterns that the old file matched, as in a test tool, are skipped."""
+    """Returns a new line that matches a pattern. Skips patterns that the file already matched, as a test tool may."""
     lines = [line for line in facts.new_lines(change) if not _COMMENT.match(line)]
     for pattern in patterns:
         line = next((line for line in lines if re.search(pattern, line[:1000])), None)

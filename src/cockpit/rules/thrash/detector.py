@@ -1,4 +1,4 @@
-"""Detects thrash. Each pattern gives a signal early, and an alarm only once the repeats bring no new result."""
+"""Finds repetition in an agent's run. A few repeats raise a signal; more that bring nothing new raise an alarm."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -20,9 +20,9 @@ _Finding = tuple[str, str, bool]
 
 
 class Thresholds(Struct, frozen=True):
-    window: int = 20  # evidence counts for this many tool calls
+    window: int = 20  # how many of the latest tool calls are searched for repeats
     repeats: int = 4
-    stale: int = 5  # how many of the last `stale_among` tool calls must repeat an earlier call and result
+    stale: int = 5  # how many of the last `stale_among` tool calls must be exact repeats to raise an alarm
     stale_among: int = 7
     errors: int = 5
     refusals: int = 5
@@ -36,7 +36,7 @@ class Detector:
     def __init__(self, thresholds: Thresholds | None = None) -> None:
         self.signals: dict[str, str] = {}
         self._limits = thresholds or Thresholds()
-        self._clock = 0  # counts calls, and turns that made none; signals expire by this count
+        self._clock = 0  # counts tool calls and turns without one; a signal expires after `window` of them
         self._shown: dict[str, int] = {}
         self._calls = 0
         self._batch = 0
@@ -114,7 +114,7 @@ class Detector:
         self._answered = False
         self._turns = 0
         call = read_call(event, self._batch)
-        if call.rewrites_plan:  # judged here, since some protocols send no result for a plan tool
+        if call.rewrites_plan:  # counted now, since some agents report no result for a plan tool
             self._plans += 1
             if self._plans >= 2:
                 evidence = f"the plan was written {self._plans} times with no action between (`{call.label}`)"
@@ -154,7 +154,7 @@ class Detector:
             if call.opaque or call.key not in self._known:
                 self._changed()
                 self._known.append(call.key)
-            # An error of a command that now passes was solved, so the same error later is a new problem.
+            # This command now passes, so its earlier errors are forgotten. If one returns, it is a new problem.
             solved = {old.error for old in self._steps if old.call.key == call.key and old.error}
             if solved and call.kind != "edit":
                 kept = [old for old in self._steps if old.error not in solved]
@@ -203,7 +203,7 @@ class Detector:
     def _recurring(self, step: FinishedCall) -> Iterable[_Finding]:
         alike = [old for old in self._steps if step.error and old.error == step.error]
         if (times := _tries(alike)) >= _SHOWN_AT:
-            # Different commands may be different tasks, which is weaker evidence.
+            # The same error from different commands is weaker evidence, so an alarm takes one more repeat.
             needed = self._limits.errors + any(old.call.key != step.call.key for old in alike)
             evidence = f"the error `{step.complaint}` came {times} times, last from `{step.call.label}`"
             # Refused edits tend to share their wording whatever the cause, so only `_refused` raises their alarm.

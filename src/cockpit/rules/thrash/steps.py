@@ -10,15 +10,15 @@ from msgspec import Struct
 from cockpit.model.events import ToolCall, ToolResult
 from cockpit.model.text import one_line
 
-_EDGE = 4000  # patterns read only this much of each end of a text
+_EDGE = 4000  # how many characters at each end of a long text are searched
 
 # Arguments that an agent rewords or renumbers between calls that do the same.
 _INCIDENTAL = {"description", "explanation", "justification", "reason", "timeout", "timeout_ms", "call_id"}
 _PATHS = ("file_path", "path", "notebook_path")
 _COMMANDS = ("command", "cmd")
-# Some agents report which files they changed but not how.
+# An edit with only these arguments says which files it changed, but not how.
 _ONLY_WHERE = {*_PATHS, "paths", "changes", "locations", "kind", "type", "title", "status"}
-# These arguments mark a plan tool that takes one item per call, so its many calls do not rewrite the plan.
+# A plan tool with one of these arguments changes one item per call, which does not count as rewriting the plan.
 _PLAN_ITEM = {"subject", "taskId", "task_id"}
 
 # Addresses, times and scratch paths differ on every run. Other numbers stay: "3 failed" after "4 failed" is progress.
@@ -56,7 +56,7 @@ class Call(Struct, frozen=True):
     only_sleeps: bool
     polls: bool
     rewrites_plan: bool
-    opaque: bool  # an edit whose content is not reported
+    opaque: bool  # the call is an edit, and the agent does not report what it wrote
     before: bytes | None  # hashes of the file's path with the text before and after an edit
     after: bytes | None
 
@@ -110,7 +110,7 @@ def read_result(call: Call, event: ToolResult, after_sleep: bool) -> FinishedCal
     ends = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
     middle = hash_of(output[_EDGE:-_EDGE])
     steady = _NOISE.sub("#", ends)
-    # `output_sha` covers output that the event left out, but also the noise, so it is used only if there is none.
+    # `output_sha` hashes the uncut output, times and addresses included, so it is used only if `_NOISE` found none.
     whole = event.output_sha if steady == ends else None
     failed = event.error or bool(event.exit_code)
     # A search that finds nothing and a failure that prints nothing are ordinary results, not errors.
