@@ -1,4 +1,4 @@
-"""The screen. It shows what the ledger holds and calls the operator's actions; it owns no work."""
+"""The screen. It shows what the ledger holds and calls the operator's actions; the loops run without it."""
 
 import gc
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ from cockpit.workspace.workspace import NotSetUp, Workspace
 def run(ws: Workspace) -> None:
     gc.disable()  # Starting up makes no garbage, and a collection would delay the first frame.
     try:
-        with ThreadPoolExecutor(1) as pool:  # git reads the config while Textual is being imported.
+        with ThreadPoolExecutor(1) as pool:  # Load the config while Textual is being imported.
             configured = pool.submit(read_config, ws)
             from cockpit.ui.app import Cockpit
         app = Cockpit(ws, "overview" if configured.result() else "setup")
@@ -21,7 +21,7 @@ def run(ws: Workspace) -> None:
 
 
 def read_config(ws: Workspace) -> bool:
-    """Loads the config; returns False if there is none. While loops run, a bad one is replaced by the last good one."""
+    """Loads the config; returns False if there is none. While loops run, falls back on the last valid config."""
     ws.running = ws.supervised()
     try:
         ws.reload()

@@ -1,6 +1,6 @@
 """The one table of actions. Keys, footer, help, palette and the manual all come from it.
 
-An action is available where the active pane, the page or `GlobalActions` has its scope in `scopes`. That object
+An action is available if the active pane, the page or `GlobalActions` lists the action's scope in `scopes`. That object
 performs it in `do_NAME`, may say in `cannot_NAME` why it is unavailable, and may reword its hint in `hint_NAME`.
 """
 

@@ -15,7 +15,7 @@ from cockpit.ui.header_footer import Footer, Header
 from cockpit.ui.pages.page import Page
 from cockpit.workspace.workspace import Workspace
 
-PATIENCE = 0.5  # seconds for which the first frame waits for its data
+PATIENCE = 0.5  # the most seconds that the first frame waits for the workspace to be read
 
 
 def _make_page(name: str) -> Page:
@@ -133,7 +133,7 @@ class Cockpit(BaseApp):
         return dispatch.bind([self.page.active, self.page, self._global_actions])
 
     async def on_event(self, event: events.Event) -> None:
-        """Handles keys strictly in order, so that a key pressed early reaches the dialog or page it was meant for."""
+        """Handles keys strictly in order, so that a key typed ahead reaches the dialog or page that is opening."""
         if isinstance(event, events.Paste) and self.dialog:
             self.dialog.paste(event.text)
         elif not isinstance(event, events.Key) or event.is_forwarded:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 class BaseApp(App[None]):
     def __init__(self, ws: Workspace, first_page: str) -> None:
         super().__init__(driver_class=keyboard.Driver)
-        self.ws = ws  # The screen's thread uses only its paths and config. Workers open the ledger.
+        self.ws = ws  # The screen's thread uses only the paths and config of `ws`. Workers open the ledger.
         self.page_name = first_page
         self.switched_project = False
         self.news: News | None = None
@@ -32,7 +32,7 @@ class BaseApp(App[None]):
         self.watcher = Watcher()
         self.drafts: dict[str, str] = {}  # what the operator typed and cockpit has not accepted yet
         self.acting = JobQueue(self.call_later)
-        self.reading: dict[str, JobQueue] = {}  # by topic
+        self.reading: dict[str, JobQueue] = {}  # one queue for each `topic` that is passed to `read`
         self._bell = Bell()
         self.setting_problems: list[str] = []
         self.keymap = self._setting(lambda: keymap.load(theming.config_dir() / "keys.toml"), keymap.Keymap)
@@ -81,7 +81,7 @@ class BaseApp(App[None]):
         self.say(text, "bad")
 
     def ring_for(self, *inboxes: tuple[Workspace, Sequence[Decision]]) -> None:
-        due = [self._bell.is_due(ws, waiting) for ws, waiting in inboxes]  # `is_due` must record every inbox.
+        due = [self._bell.is_due(ws, waiting) for ws, waiting in inboxes]  # `any` alone could skip an inbox.
         if any(due):
             self.bell()
 
@@ -133,7 +133,7 @@ class BaseApp(App[None]):
         failed: Callable[[str], object] | None = None,
         ws: Workspace | None = None,
     ) -> None:
-        """Queues `work` behind the operator's earlier actions. Shows `doing` now, and later the text `work` returns."""
+        """Queues `work` behind the operator's earlier actions. Shows the message `doing` now, then `work`'s result."""
 
         async def report(said: str) -> None:
             self.say(said)

@@ -6,17 +6,15 @@ from pathlib import Path
 from cockpit.model.records import Decision
 from cockpit.workspace.workspace import Workspace
 
-QUIET_AFTER_PLAN = (
-    600.0  # A new plan does not ring if it comes within this many seconds of a plan that still waits.
-)
+QUIET_AFTER_PLAN = 600.0  # seconds after a still unanswered plan in which a new plan rings no bell
 
 
 class Bell:
     def __init__(self) -> None:
-        self._heard: dict[Path, int] = {}  # the number of each workspace's newest decision
+        self._heard: dict[Path, int] = {}  # for each workspace, the highest decision id seen, as 12 for d12
 
     def is_due(self, ws: Workspace, waiting: Sequence[Decision]) -> bool:
-        """Returns whether to ring for a decision that arrived since the last call for `ws`. The first call says no."""
+        """Returns whether to ring for a decision that is new since the last call for `ws`; False on the first call."""
         heard = self._heard.get(ws.root)
         self._heard[ws.root] = max([heard or 0, *map(_number, waiting)])
         if heard is None or "bell" not in ws.config.notify:

@@ -20,7 +20,7 @@ class BoundAction(NamedTuple):
 
     def _method(self, prefix: str) -> Callable[[], object] | None:
         name = self.action.name
-        if name.startswith("show_"):  # `do_show` and `cannot_show` serve every page.
+        if name.startswith("show_"):  # All `show_PAGE` actions share `do_show` and `cannot_show`.
             method = getattr(self.actor, f"{prefix}_show", None)
             return method and partial(method, name.removeprefix("show_"))
         return getattr(self.actor, f"{prefix}_{name}", None)
@@ -41,7 +41,7 @@ class BoundAction(NamedTuple):
 
 
 def bind(actors: Iterable[Actor]) -> list[BoundAction]:
-    """Returns the actors' actions in the order of `ACTIONS`. A key that two of them share goes to the earlier one."""
+    """Returns the actors' actions in the order of `ACTIONS`. If two actions share a key, the earlier one gets it."""
     owners = {scope: actor for actor in reversed(list(actors)) for scope in actor.scopes}
     return [BoundAction(action, owners[action.scope]) for action in ACTIONS if action.scope in owners]
 

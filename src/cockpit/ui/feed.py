@@ -21,9 +21,9 @@ PAUSE = 0.25  # seconds to wait after a read, so that a burst of changes causes 
 
 
 class News(NamedTuple):
-    ws: Workspace  # with the config now in force
+    ws: Workspace  # a copy of the workspace, holding the config that was in force at this read
     summary: Summary
-    loads: dict[str, Load]  # by fire
+    loads: dict[str, Load]  # the CPU and memory use of each running fire, by its id
     absence: Absence | None
 
 
@@ -47,7 +47,7 @@ class Feed:
         self._seen_at = time.monotonic()
         self._config_commit: str | None = ""
         self.news: News | None = None
-        self.first_read = threading.Event()  # It is set even if that read fails.
+        self.first_read = threading.Event()  # set after the first read, even if that read fails
         threading.Thread(target=self._run, daemon=True).start()
 
     def refresh(self) -> None:
@@ -102,10 +102,10 @@ class Feed:
         absence = earlier.absence if earlier.summary.week else overview.absence(ws)
         if now - self._seen_at >= QUIET:
             self._seen_at = now
-            overview.mark_seen(ws)  # `close` does this too, but is not called if the terminal is lost.
+            overview.mark_seen(ws)  # `close` also records the time, but never runs if the terminal is lost.
         if (tip := ws.head_of(ws.trunk)) != self._config_commit:
             self._config_commit = tip
-            ws.running = True  # If the trunk's new config is bad, keep the last good one.
+            ws.running = True  # This makes `reload` keep the last valid config if the new one is invalid.
             ws.reload()
         summary, loads = overview.summary(ws, earlier.summary), earlier.loads
         if now - self._loads_at >= BUSY:

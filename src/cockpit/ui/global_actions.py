@@ -27,7 +27,7 @@ class GlobalActions:
         return "finish the set-up first" if self.app.page_name == "setup" else "the ledger is not read yet"
 
     def _not_here(self) -> str | None:
-        """Returns why the open project cannot be acted on: it is not read yet, or the cursor is on another project."""
+        """Returns why the open project cannot be acted on (not read yet, or another project is selected), or None."""
         other = self._other_project()
         return self._unready() or (other and f"go into {other} first")
 

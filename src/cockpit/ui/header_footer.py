@@ -10,9 +10,9 @@ from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Span
 from cockpit.ui.panes.pane import Pane
 
-READING_SPEED = 15  # characters a second; it sets how long a message stays on screen
-# The header uses the first layout that fits. Each holds the gap between tabs, how many tabs show their name, the
-# highest rank shown of the status items on the right (see `_facts`), and whether those are cut at their colon.
+READING_SPEED = 15  # characters that a person reads in a second; it sets how long a message stays on screen
+# The header uses the first layout that fits. A layout holds the gap between tabs, how many tabs show their name, the
+# highest rank of `_status_items` to show, and whether to cut each status item's text at its first colon.
 _GAPS_AND_RANKS = ((2, 4), (1, 4), (2, 3), (1, 3))
 _LAYOUTS = [(gap, len(TABS), rank, brief) for brief in (False, True) for gap, rank in _GAPS_AND_RANKS]
 _LAYOUTS += [(1, names, 2, True) for names in range(len(TABS), -1, -1)]
@@ -50,7 +50,7 @@ class Header(Pane):
                 tab.append((f" {name.title()}", ""))
             if name == "inbox" and app.summary.inbox:
                 tab.append((f" ({len(app.summary.inbox)})", "warn bold"))
-            if here:  # The highlight covers the spaces on both sides, so that no tab moves.
+            if here:  # The highlight's padding replaces a space on each side, so that no tab shifts.
                 tabs[-1:] = [(f" {lines.plain(tab)} ", "accent bold reverse"), *[(" ", "")] * (gap - 1)]
             else:
                 tabs += [*tab, *[(" ", "")] * gap]
@@ -58,7 +58,7 @@ class Header(Pane):
         return tabs
 
     def _status_items(self) -> list[tuple[int, Span]]:
-        """Returns the header's status items, each with a rank. If room is short, the highest ranks go first."""
+        """Returns the header's status items, each with a rank. A narrow header leaves out the highest ranks."""
         app = self.cockpit
         summary, status, today = app.summary, app.summary.status, app.summary.today
         if summary.running:
@@ -98,7 +98,7 @@ class Footer(Pane):
         if self._timer:
             self._timer.stop()
         self.message, self._role, self._timer = text[:2000], role, None
-        # These have no timer: a failure stays until the next key, and a progress message ("muted") until replaced.
+        # A failure ("bad") stays until the next action, and a progress message ("muted") until it is replaced.
         if text and role not in ("bad", "muted"):
             self._timer = self.set_timer(4 + len(text) / READING_SPEED, lambda: self.say(""))
         self.styles.height = 1 + len(self._message(self.app.size.width))

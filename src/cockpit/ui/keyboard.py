@@ -19,7 +19,7 @@ class Decoder:
     def __init__(self) -> None:
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._pasting = False
-        self._begun = ""  # the part of the next marker that has arrived
+        self._begun = ""  # the first characters of a `START` or `END` marker that is not complete yet
 
     def decode(self, data: bytes) -> str:
         return "".join(map(self._take, self._utf8.decode(data)))
@@ -43,13 +43,13 @@ class Driver(LinuxDriver):
         parser, decoder, last_input = XTermParser(), Decoder(), 0.0
         while not self.exit_event.is_set():
             text = ""
-            # Only soon after input does the parser need frequent ticks, to recognise a lone escape.
+            # `parser.tick` tells the Escape key from an escape sequence by a timeout, so call it often after input.
             timeout = 0.1 if time.monotonic() - last_input < 2 else 1.0
             if select.select([self.fileno], [], [], timeout)[0]:
                 data, last_input = b"", time.monotonic()
                 with suppress(OSError):
                     data = os.read(self.fileno, 4096)
-                if not data:  # The terminal is gone, and under `su` no signal says so.
+                if not data:  # The terminal is gone. Send SIGHUP ourselves, as none arrives under `su`.
                     os.kill(os.getpid(), signal.SIGHUP)
                     return
                 text = decoder.decode(data)

@@ -15,7 +15,7 @@ _EVERYWHERE = ("moving", "panes", "anywhere")
 
 class Keymap:
     def __init__(self, own: Mapping[str, list[str]] | None = None) -> None:
-        """`own` maps action names to the user's keys. Such a key is taken from any default action it clashes with."""
+        """`own` maps action names to the user's keys. A default key that clashes with one of those is unbound."""
         own, scopes = own or {}, {action.name: action.scope for action in ACTIONS}
         self.keys: dict[str, list[str]] = {}
         for action in ACTIONS:

@@ -16,8 +16,8 @@ from cockpit.ui.watcher import Listener
 from cockpit.workspace.workspace import Workspace
 
 GATHER = 0.05  # seconds for which new lines pile up before they are painted
-FLOOD = 20_000  # A log that grows by more bytes between two reads is too fast to read, so paints slow down.
-FLOOD_PAUSE = 0.5  # seconds between paints while the log grows that fast
+FLOOD = 20_000  # If a log grows by more than this many bytes between two reads, it is repainted less often.
+FLOOD_PAUSE = 0.5  # seconds between repaints while a log grows by more than `FLOOD` bytes at a time
 ROLES = {"turn": "bold", "call": "accent", "error": "bad", "alert": "warn bold", "note": "", "output": ""}
 
 
@@ -131,7 +131,7 @@ class LogPane(Pane):
         return scrolling.last_row(self, self.file.start_of(self.file.end - 1))
 
     def draw(self, width: int, height: int) -> list[Line]:
-        if time.monotonic() < self._paused_until:  # Paints are slowed: update now, and put off the next.
+        if time.monotonic() < self._paused_until:  # This repaint replaces the one that `FLOOD` put off.
             self._paused_until = time.monotonic() + FLOOD_PAUSE
             self._read_growth()
         self.note = self._note()

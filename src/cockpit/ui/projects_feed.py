@@ -17,7 +17,7 @@ from cockpit.ui.workers import Post, crash
 from cockpit.workspace.watch import state_paths
 from cockpit.workspace.workspace import Workspace
 
-RECHECK = 5.0  # seconds between checks for unwatched changes: the project list, a dead process, a repair
+RECHECK = 5.0  # seconds between polls of the project list, of each supervisor and of unreadable projects
 REOPEN = 60.0  # seconds after which a project is reopened, to pick up a new config or a new day
 
 
@@ -27,13 +27,13 @@ class Reading(NamedTuple):
 
 
 class ProjectsFeed:
-    """`members` and `readings` change only on the screen's thread, which then calls `changed`."""
+    """Keeps `members` and `readings` current. It changes them only on the screen's thread, and then calls `changed`."""
 
     def __init__(self, post: Post, changed: Callable[[], None]) -> None:
         self._post, self._changed = post, changed
         self.members: list[Member] = []
         self.readings: dict[Member, Reading] = {}
-        self._stops: dict[Member | None, threading.Event] = {}  # The key None is for the list's thread.
+        self._stops: dict[Member | None, threading.Event] = {}  # None stands for the `_read_list` thread.
 
     def start_list(self, ws: Workspace) -> None:
         if not self._stops:

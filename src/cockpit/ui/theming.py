@@ -70,7 +70,7 @@ class ColorScheme:
     def for_textual(self) -> Theme:
         colors = self.file.colors
         return Theme(
-            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",  # An edited file gets a new name.
+            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",  # New colours get a new name.
             primary=colors.accent,
             foreground=colors.text,
             background=colors.background,

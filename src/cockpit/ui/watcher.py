@@ -1,4 +1,4 @@
-"""The screen's one file watcher. The feeds and the log share it, since each watcher costs CPU while idle."""
+"""The screen's one file watcher. `Feed`, `ProjectsFeed` and `LogPane` share it, as even an idle watcher costs CPU."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -47,7 +47,7 @@ class Watcher:
         return any(listener.live for listener in self._listeners.values())
 
     def _run(self, watch: Watch) -> None:
-        # `wait_until` repeats its callback after a change, as SQLite writes its file before the commit can be read.
+        # `wait_until` calls `_wake_all` several times for one change, as SQLite writes before a commit is readable.
         while not watch.closed:
             watch.wait_until(self._wake_all, DAY)
 

@@ -1,4 +1,4 @@
-"""Threads that keep git, locks and the ledger off the screen's own thread."""
+"""Worker threads, so that the screen's own thread never waits for git, a lock or the ledger."""
 
 import sqlite3
 import threading
@@ -22,7 +22,7 @@ class Job(NamedTuple):
 
 
 class JobQueue:
-    """Runs jobs one at a time, on a thread that lives only while there are any."""
+    """Runs jobs one at a time, on a thread that ends when the queue is empty."""
 
     def __init__(self, post: Post) -> None:
         self._post = post

@@ -19,7 +19,7 @@ PATH = "Give its path, in full or from the top of the repository."
 class Form(NamedTuple):
     title: str
     about: str
-    add: Callable[[Workspace, str], str]  # It gets the typed text, and returns the message to show.
+    add: Callable[[Workspace, str], str]  # adds work from the typed text, and returns the message to show
     one_line: bool = False
 
 

@@ -30,7 +30,7 @@ class Dialog(ModalScreen[None]):
         raise NotImplementedError
 
     def paste(self, text: str) -> None:
-        """Ignores the text, so that a paste is never taken for keys."""
+        """Ignores the text, so that a paste is never treated as key presses."""
 
     def move_by_key(self, pane: Pane, key: str) -> None:
         for name in ("down", "up", "page_down", "page_up", "top", "bottom"):
@@ -70,7 +70,7 @@ class Question(TextDialog):
         keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
         super().__init__(title, [*prose(about), lines.BLANK, Paragraph(keys)])
         self._choices = choices
-        self.reader.note = keys if about.count("\n") > 8 else []  # Long text pushes the keys out of view.
+        self.reader.note = keys if about.count("\n") > 8 else []  # Long text pushes the hints off screen.
 
     async def press(self, key: str) -> None:
         if choice := next((choice for choice in self._choices if key in choice.keys), None):
@@ -88,7 +88,7 @@ class Item(NamedTuple):
     then: Callable[[], object]
     keys: str = ""
     why_not: str = ""
-    also: str = ""  # more words by which it can be found
+    also: str = ""  # words besides the label that typing in the menu can match
 
 
 class Menu(Dialog):
@@ -100,7 +100,7 @@ class Menu(Dialog):
         preview: Callable[[str], None] = lambda label: None,
         at: str = "",
     ) -> None:
-        """`preview` gets the label under the cursor, and "" if the menu is left without a choice."""
+        """`preview` is called with the label under the cursor after each key, and with "" if the menu is cancelled."""
         super().__init__()
         self._items, self._preview, self._typed = items, preview, ""
         self.rows = Rows[Item](

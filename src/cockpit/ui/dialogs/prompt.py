@@ -50,7 +50,7 @@ class Prompt(Dialog):
 
     def on_mount(self) -> None:
         self.set_focus(self.field)
-        if self._allow_blank:  # This is a search or a filter, which is more often replaced than added to.
+        if self._allow_blank:  # Only searches and filters allow a blank, and their text is usually retyped.
             self.field.select_all()
         else:
             self.field.move_cursor(self.field.document.end)

@@ -13,8 +13,8 @@ from cockpit.operator.views.evidence import Section
 from cockpit.ui.drawing import lines
 from cockpit.ui.drawing.lines import Line, Paragraph
 
-LONGEST = 2000  # characters in a paragraph; longer ones are split, so that none is slow to wrap
-COLOURED = 100_000  # characters of one section that get syntax colours
+LONGEST = 2000  # the most characters in a paragraph; a longer one is split, so that none is slow to wrap
+COLOURED = 100_000  # the most characters of one diff that get syntax colours
 _TOKENS = (
     (Comment, "muted"),
     (String, "good"),
@@ -124,7 +124,7 @@ def _lexer(path: str) -> Lexer | None:
 
 
 def _code(text: str, lexer: Lexer | None) -> Line:
-    """Colours one line of code by itself, because a hunk can begin inside a string."""
+    """Colours one line of code without regard to the lines before it, because a hunk can begin inside a string."""
     if lexer is None or len(text) > 500:
         return [(text, "")]
     tokens = lexer.get_tokens(text)

@@ -21,7 +21,7 @@ VERDICTS: dict[str | None, Span] = {
     None: ("● running", "accent"),
 }
 KIND_ROLES = {"plan": "accent", "ship": "good", "table": "info", "blocker": "bad", "stall": "bad"}
-_BLOCKS = "▁▂▃▄▅▆▇"  # The full block would run into the row above.
+_BLOCKS = "▁▂▃▄▅▆▇"  # The full block, █, is left out because it would touch the row above.
 _STATES: dict[str, Span] = {
     **dict.fromkeys(("queued", "ready"), ("○", "")),
     **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
@@ -66,7 +66,7 @@ def short(number: float) -> str:
 
 
 def known_cost(cost: float | None, unknown_runs: int, estimated: bool) -> str:
-    """Formats a sum of costs. If it leaves out runs of unknown cost, it ends in "+" or is only "?"."""
+    """Formats a sum of costs. If some runs' cost is unknown, appends "+", or returns "?" if the sum is 0 or None."""
     if not unknown_runs:
         return dollars(cost, estimated)
     return f"{dollars(cost, estimated)}+" if cost else "?"

@@ -21,7 +21,7 @@ WIDE = 110  # On a screen of at least this many columns, a list and its detail a
 
 class Paragraph(NamedTuple):
     line: Line
-    indent: int = 0  # applies to every wrapped row but the first
+    indent: int = 0  # the number of spaces before each wrapped row but the first
     fill: str = ""  # the role of a background colour that fills each row to the right edge
     heading: bool = False
 
@@ -94,7 +94,7 @@ def spread(left: Line, right: Line, width: int) -> Line:
 
 
 def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
-    """Breaks the line after a space where it can, and loses no character."""
+    """Wraps the line into rows of at most `width` cells. It breaks after a space if it can, and drops no character."""
     line = [(clean(text), roles) for text, roles in line]
     text, width = "".join(text for text, _ in line), max(width, 4)
     if cell_len(text) <= width:

@@ -97,7 +97,6 @@ def _pairs(gauges: Sequence[tuple[str, float | None, float, str]], width: int) -
 
 
 def budgets(fire: Fire | None, caps: Caps, width: int, height: int) -> list[Line]:
-    """Returns a gauge for each of a fire's five budgets, and its thrash signals."""
     spent, caps = fire.spent if fire else Spent(), (fire and fire.caps) or caps
     cost = "?" if spent.cost is None else dollars(spent.cost, spent.estimated)
     gauges = [

@@ -9,19 +9,19 @@ from cockpit.ui.drawing.lines import Line
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _DOTS = re.compile("([\u2801-\u28ff]+)")
-_LARGEST = 1e100  # plotext's arithmetic overflows near the largest floats.
+_LARGEST = 1e100  # the limit to which y values are clamped, since plotext overflows near the largest floats
 
 
 @lru_cache(8)
 def line_plot(points: tuple[tuple[float, float], ...], width: int, height: int, x_form: str) -> list[Line]:
-    """Draws the points as a line plot. `x_form` formats the labels on the x axis, as "${:.2f}" does."""
+    """Draws the points as a line plot. `x_form` is the format of the x axis's labels, such as "${:.2f}"."""
     if len(points) < 2 or width < 24 or height < 4:
         why = "A plot needs two values; each landing adds one." if len(points) < 2 else "No room for a plot."
         return [[(why, "muted")]]
     xs, ys = [x for x, _ in points], [max(-_LARGEST, min(y, _LARGEST)) for _, y in points]
     plot = Plot()
     plot.theme("clear")
-    plot._set_size(width, height)  # `plotsize` would cut it to the size that the terminal had at import.
+    plot._set_size(width, height)  # The public `plotsize` is capped at the terminal's size at import.
     plot.frame(False)
     plot.xaxes(True, False)
     plot.yaxes(True, False)

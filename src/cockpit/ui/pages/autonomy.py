@@ -1,4 +1,4 @@
-"""The page that shows the autonomy level, the coverage and escalation rate, and what the next level needs."""
+"""The page that shows the autonomy level, the figures on which it depends, and what the next level needs."""
 
 from cockpit.operator.views import autonomy
 from cockpit.operator.views.evidence import Section

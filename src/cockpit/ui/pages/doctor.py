@@ -19,7 +19,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
-CLEAN_UP = 5.0  # seconds to wait, on closing, for a running check to end and its worktree to be removed
+CLEAN_UP = 5.0  # the most seconds that closing the page waits for a running check to remove its worktree
 
 
 class _GivenUp(Exception):

@@ -18,7 +18,7 @@ from cockpit.ui.pages.page import Places
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
-BATCH = 200  # fires read at a time
+BATCH = 200  # how many fires are listed at first; the list doubles when the cursor reaches its end
 
 
 class Fires(LoopPage):

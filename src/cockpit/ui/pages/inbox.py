@@ -50,7 +50,7 @@ class Inbox(TaskPage):
         self.evidence = Reader("Evidence")
         self._asked: object = ()  # identifies the evidence that is on screen or being read
         self._rejection: _Rejection | None = None  # what rejecting the current decision does
-        self._left_out: dict[object, set[str]] = {}  # the rows left out of each table decision
+        self._left_out: dict[object, set[str]] = {}  # for each `table` decision, the ids of the rows to skip
         super().__init__([self.list, self.table, self.evidence])
 
     def waiting(self) -> list[Waiting]:
@@ -168,7 +168,7 @@ class Inbox(TaskPage):
         return ""
 
     def _target(self) -> Waiting | None:
-        """Returns the decision under the cursor. If it is too new to have been read, warns and returns None."""
+        """Returns the decision under the cursor. If the operator had no time to read it, warns and returns None."""
         if self.cursor.too_soon():
             self.cockpit.say("this decision has only just come up; read it, then press again", "warn")
             return None

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from cockpit.model.records import Decision
 from cockpit.workspace.workspace import Workspace
 
-SETTLE = 0.5  # seconds on screen before a decision that the operator did not move to can be answered
+SETTLE = 0.5  # seconds for which a decision cannot be answered if the cursor moved to it by itself
 Key = tuple[Path, str]
 
 
 class Waiting(NamedTuple):
-    """A decision and its workspace, so that one inbox can serve several."""
+    """A decision and its workspace, so that one inbox can list the decisions of several workspaces."""
 
     ws: Workspace
     decision: Decision
-    project: str = ""  # shown before the title
+    project: str = ""  # the project's name, which an inbox of several projects shows before the title
 
     @property
     def key(self) -> Key:
@@ -36,14 +36,14 @@ class InboxCursor:
     def __init__(self) -> None:
         self.entries: list[Waiting] = []
         self.current: Waiting | None = None
-        self.gone = False  # Someone else closed the current decision. Its row stays until the cursor moves.
-        self.changed = False  # The current decision changed, and the operator has not acknowledged that.
+        self.gone = False  # whether `current` was closed elsewhere; its row stays until the cursor moves
+        self.changed = False  # whether `current` has changed without the operator acknowledging it yet
         self.marks: dict[Key, Waiting] = {}
-        self.lost_marks = False  # All marked decisions changed or closed, so refuse the next approval.
-        self.sent: set[tuple[Key, str]] = set()  # answered here, though the ledger may not show it yet
+        self.lost_marks = False  # set if all marked decisions changed or closed, to refuse the next approval
+        self.sent: set[tuple[Key, str]] = set()  # decisions answered here that the ledger still lists as open
         self._shown: float | None = None  # when the current decision's evidence reached the screen
-        self._by_hand = False  # The operator moved the cursor to the current decision.
-        self._away = False  # The inbox has been out of view since the last update.
+        self._by_hand = False  # whether it was the operator who moved the cursor to `current`
+        self._away = False  # whether the inbox has been out of view since the last `update`
 
     def update(self, waiting: Sequence[Waiting]) -> None:
         versions = {entry.version for entry in waiting}
@@ -91,7 +91,7 @@ class InboxCursor:
             self.choose(self.entries[min(at, len(self.entries) - 1)] if self.entries else None, by_hand=False)
 
     def too_soon(self) -> bool:
-        """Returns whether it is too soon to answer. If so, the delay restarts, so a key held down answers nothing."""
+        """Returns whether it is too soon to answer. If so, restarts the `SETTLE` delay, to ignore a key held down."""
         if self._shown is None:
             return True
         now = time.monotonic()

@@ -97,7 +97,7 @@ class Matrix(Page):
         return drawn if len(drawn) > 1 else lines.wrapped(drawn, width)
 
     def _columns(self, width: int) -> list[tuple[str, int]]:
-        """Returns the name and width of as many columns as fit, among them the selected metric's."""
+        """Returns the name and width of each metric column that fits, scrolled so as to include the selected metric."""
         columns = [(trend.name, min(max(len(trend.name), 9), 20)) for trend in self.metrics.items]
         room, first = width - lines.width_of(self._lead(width, "", "", "")), 0
         selected = self.metrics.index

@@ -1,4 +1,4 @@
-"""The first page: what needs the operator, what is running, how the product moved and what it cost."""
+"""The first page: what needs the operator, what is running, how the metrics moved and what was spent."""
 
 from textual.geometry import Region
 
@@ -15,7 +15,7 @@ from cockpit.ui.pages.page import Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.rows import Rows
 
-TALL = 32  # With at least this many rows, the probes are shown with their details.
+TALL = 32  # On a page at least this many rows high, the probes are shown with their details.
 
 
 class Overview(LoopPage):

@@ -17,7 +17,7 @@ Places = dict[Pane, Region]
 
 
 def stack(area: Region, *parts: tuple[Pane, int | None]) -> Places:
-    """Places panes from top to bottom. A height of None takes what is left, and 0 hides the pane."""
+    """Places panes from top to bottom. A height of None gives a pane the remaining rows, and 0 hides the pane."""
     places, y, rest = {}, area.y, area.height - sum(height or 0 for _, height in parts)
     for pane, wanted in parts:
         height = min(max(rest, 3) if wanted is None else wanted, area.bottom - y)
@@ -69,7 +69,7 @@ class Page(Widget):
         """Brings `subject` into view: the task, decision or metric that the operator chose on another page."""
 
     def reachable(self, pane: Pane) -> bool:
-        """Returns whether the tab key stops at that pane now."""
+        """Returns whether the tab key currently stops at `pane`."""
         return True
 
     def other_project(self) -> str | None:
@@ -81,7 +81,7 @@ class Page(Widget):
         return False
 
     def tab_hint(self, what: str, area: Region) -> str:
-        """Returns a hint on how to reach the pane `what`, which a narrow screen hides. On a wide one, returns ""."""
+        """Returns a hint naming the key that leads to `what`, a pane that narrow screens hide; "" on a wide screen."""
         return f"{self.cockpit.key('next_pane')} goes on to {what}" if area.width < WIDE else ""
 
     @property
@@ -93,7 +93,7 @@ class Page(Widget):
 
     def tiles(self, area: Region) -> Places:
         self._places = self._wanted(area)
-        if self._places and self.active not in self._places:  # After a resize, that pane may not fit.
+        if self._places and self.active not in self._places:  # A resize can hide the active pane.
             self.activate(self.tab_stops[0])
             self._places = self._wanted(area)
             self.call_after_refresh(self.cockpit.redraw)

@@ -14,7 +14,7 @@ from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.ui.projects_feed import ProjectsFeed, Reading
 
-ROOMY = 30  # With at least this many rows, the list of projects stays in view above a decision.
+ROOMY = 30  # On a page at least this many rows high, the list of projects stays in view above a decision.
 
 
 class Projects(Inbox):
@@ -101,7 +101,7 @@ class Projects(Inbox):
             self.projects.select(next(filter(self._is_here, feed.members), None))
         read = [reading.project for reading in feed.readings.values()]
         self.projects.note = project_rows.sums(read, len(feed.members)) if feed.members else []
-        if not self._answering:  # No decision is on screen, so the cursor waits at the oldest.
+        if not self._answering:  # No decision is on screen, so reset the inbox's cursor to the oldest one.
             self.cursor.choose(None, by_hand=False)
         super().update()
         self._describe()

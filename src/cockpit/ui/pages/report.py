@@ -27,7 +27,7 @@ class Report(Page):
         return {self.reader: area}
 
     def reveal(self, subject: str) -> None:
-        """Resets the page. Here `subject` names the page to go back to."""
+        """Clears the document, so that it is read again. Here `subject` names the page to go back to."""
         self._origin, self._due = subject, 0.0
         self.reader.show(prose("Reading…", "muted"))
 
@@ -35,8 +35,8 @@ class Report(Page):
         def show(paragraphs: list[Paragraph]) -> None:
             self.reader.show(paragraphs, keep_place=True)
 
-        if self.cockpit.summary.running and time.monotonic() < self._due:  # Fires trigger this every second.
-            return
+        if self.cockpit.summary.running and time.monotonic() < self._due:
+            return  # A running fire has `update` called every second, which is too often to read the page.
         self._due = time.monotonic() + feed.QUIET
         self.cockpit.read(
             self.reader.title,

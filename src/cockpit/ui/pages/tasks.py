@@ -19,7 +19,7 @@ from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
-BATCH = 100  # finished tasks read at a time
+BATCH = 100  # how many finished tasks are listed at first; that doubles when the cursor reaches the end
 
 
 class Tasks(TaskPage):
@@ -158,7 +158,7 @@ class Tasks(TaskPage):
         self._shift(1)
 
     def _shift(self, by: int) -> None:
-        """Moves the selected task. The list changes before the ledger does, so the key can be pressed again at once."""
+        """Moves the selected task by `by` rows. The list changes before the ledger, so the key can repeat at once."""
         order, to = list(self.list.items), self.list.index + by
         order.insert(to, moved := order.pop(self.list.index))
         before = next((one.task.id for one in order[to + 1 :] if one.task.open), None)

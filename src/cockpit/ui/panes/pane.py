@@ -14,7 +14,7 @@ from cockpit.ui.base_app import BaseApp
 from cockpit.ui.drawing import lines
 from cockpit.ui.drawing.lines import Line
 
-FRAME = Size(4, 2)  # borders, and a cell of padding on either side
+FRAME = Size(4, 2)  # the columns and rows that a pane's border and padding take up
 FAR = 10**9  # A move by this many rows goes to the very top or bottom.
 
 
@@ -48,10 +48,10 @@ class Pane(Widget):
         return self._draw(width, height) if self._draw else []
 
     def move(self, rows: int) -> None:
-        """Moves the cursor by that many rows, or scrolls if the pane has no cursor."""
+        """Moves the cursor down by `rows`, or up if negative. A pane that has no cursor scrolls instead."""
 
     def point(self, x: int, y: int) -> None:
-        """Handles a click at that cell inside the frame."""
+        """Handles a click at column `x` and row `y`, both counted from inside the border and padding."""
 
     def redraw(self) -> None:
         if self._drawn != self.outer_size or not self._rows:

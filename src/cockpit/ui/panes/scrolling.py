@@ -1,4 +1,4 @@
-"""Scrolls through long text, and wraps only the parts that it visits."""
+"""Scrolls through long text, and wraps only the paragraphs or log entries that it shows or scrolls past."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,11 +6,11 @@ from typing import Protocol
 
 from cockpit.ui.drawing.lines import Line
 
-Place = tuple[int, int]  # an item (a paragraph or a log entry), and one of its wrapped rows
+Place = tuple[int, int]  # the number of an item (a paragraph or a log entry), and of a wrapped row in it
 
 
 class Source(Protocol):
-    """Text made of items, each at least one row long. Their numbers rise from 0, and may have gaps."""
+    """Text made of items, each at least one row long. Items are numbered upwards from 0, possibly with gaps."""
 
     def rows_of(self, item: int) -> list[Line]: ...
     def after(self, item: int) -> int | None: ...
