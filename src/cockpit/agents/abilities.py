@@ -33,11 +33,11 @@ class Abilities:
     side_effects: When
     cost: Literal["reported", "estimated", "optional"]
     nudge: Literal["next", "soon", "restart", "file"]
-    denies: bool = False  # cockpit can deny it an edit to a protected path
+    denies: bool = False  # cockpit can deny the agent's edit to a protected path
     names_failures: bool = False  # a rate limit and a bad login can be told from a crash
-    window: bool = False  # it reports how much of a subscription's allowance is used
-    hides_key: bool = False  # its shell commands do not get the API key
-    ignores_repository: bool = False  # it ignores the worktree's agent settings, hooks and MCP servers
+    window: bool = False  # the agent reports how much of a subscription's allowance is used
+    hides_key: bool = False  # the agent's shell commands do not get the API key
+    ignores_repository: bool = False  # the agent ignores the worktree's settings, hooks and MCP servers
     caveats: tuple[str, ...] = ()
 
     def facts(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Any agent that speaks the Agent Client Protocol. A known one is a subclass that lists its quirks."""
+"""Drives any agent that speaks the Agent Client Protocol (ACP). Subclasses handle particular agents' quirks."""
 
 from typing import ClassVar
 
@@ -15,7 +15,7 @@ _ROUTINE = (
     *("session_info_update", "user_message_chunk"),
 )
 _GO_ON = "Your last call's result may be missing above. Go on with the task."
-_LONGEST_REPLY = 1_000_000  # characters
+_LONGEST_REPLY = 1_000_000  # the most characters that are kept of one reply's text
 
 
 class Acp(RpcAdapter):
@@ -33,13 +33,13 @@ class Acp(RpcAdapter):
             "Its own state is hidden: pass a key with `pass_env`, or open its folder under `[box]`.",
         ),
     )
-    joins_prompts: ClassVar[bool] = False  # a new prompt joins the running turn instead of cancelling it
-    refusal_ends_turn: ClassVar[bool] = False  # denying a tool call ends the turn once the others finish
+    joins_prompts: ClassVar[bool] = False  # a second prompt adds to the work in progress, with no cancel
+    refusal_ends_turn: ClassVar[bool] = False  # after a denied tool call, the agent abandons its prompt
     usage_ends_reply: ClassVar[bool] = False  # a `usage_update` follows each reply, before its tool calls
     session_needs_login: ClassVar[bool] = False
 
     def recorded(self) -> list[Usage]:
-        """Returns the usage of each model request so far. A subclass may read it from the agent's own files."""
+        """Returns the usage of each model request so far, if a subclass can read that from the agent's own files."""
         return []
 
     def diagnose(self, error: Message) -> Shape:
@@ -53,7 +53,7 @@ class Acp(RpcAdapter):
         self._text = ""
         self._replying = self._turn_logged = False
         self._unsent: list[str] = []
-        self._turn_refused = False  # a tool call was denied, so the turn is about to end by itself
+        self._turn_refused = False  # a tool call was denied, so the agent will abandon its prompt
         self._spoke_last = False  # the latest reply made no tool call
         self._records = 0
         self.context_sizes: list[int] = []
@@ -66,7 +66,7 @@ class Acp(RpcAdapter):
         if not self._prompts or self.over:
             return
         if self._read_records() and not (self._calls or self._replying):
-            if self.usage_ends_reply:  # The reply is paid for, so its tool calls may still run.
+            if self.usage_ends_reply:  # The latest reply is paid for, so let its tool calls run.
                 self.overseer.stop_if_overdrawn()
             else:
                 self.overseer.admit_request()
@@ -76,7 +76,7 @@ class Acp(RpcAdapter):
     def interrupt(self) -> None:
         if not self._prompts:
             self.over = True
-        elif not self._is_ending():  # If the turn is ending anyway, a cancel would only lose its usage.
+        elif not self._is_ending():  # Cancelling a prompt that is ending would lose its usage report.
             self._cancel()
 
     def after_exit(self) -> None:
@@ -122,7 +122,7 @@ class Acp(RpcAdapter):
             call.asked, call.refusal = True, self.overseer.permit(call.event())
             if call.refusal and self.refusal_ends_turn:
                 self._turn_refused = True
-                self._unsent.append(f"A call was denied: {call.refusal}")  # ACP's refusal has no reason.
+                self._unsent.append(f"A call was denied: {call.refusal}")  # ACP cannot give a reason.
         wanted = "reject" if call.refusal else "allow"
         options = {option["kind"]: option["optionId"] for option in params["options"]}
         choice = options.get(f"{wanted}_once") or options.get(f"{wanted}_always")
@@ -180,7 +180,7 @@ class Acp(RpcAdapter):
         self.ask("session/prompt", prompt, self._answered, self._failed)
 
     def _send_nudges(self) -> None:
-        """Sends the waiting nudges. Call it only if another model request is sure to follow, or it would cause one."""
+        """Sends the waiting nudges. A nudge causes a model request, so call this only when one is coming anyway."""
         messages = self.overseer.messages()
         if not messages or self.overseer.stop or self.over:
             return
@@ -201,7 +201,7 @@ class Acp(RpcAdapter):
         if self._prompts:
             if not self.overseer.stop:
                 return
-            self._cancel()  # A prompt that came too late to join this turn would start another.
+            self._cancel()  # Otherwise a prompt that is still queued would restart the agent.
         self._read_records()
         if not (self._records or self.usage_ends_reply or self.over):
             self._final_usage(answer.get("usage") or {})
@@ -213,7 +213,7 @@ class Acp(RpcAdapter):
             return
         self.over = True
         stop = self.overseer.stop
-        # Some agents report a cancelled turn as `end_turn`. After a stop, the last reply must also have no tool call.
+        # Some agents say `end_turn` even when cancelled. After a stop, trust it only if the last reply called no tool.
         self.finished = reason == "end_turn" and (not stop or self._spoke_last)
         if reason == "max_turn_requests":
             self.overseer.run_out("turns")
@@ -226,10 +226,10 @@ class Acp(RpcAdapter):
         self.fail(self.diagnose(error), str(error.get("message")))
 
     def _reply_goes_on(self) -> None:
-        """Starts a new reply unless one is open. ACP marks none, so output after the last tool result starts one."""
+        """Opens a reply if none is open. ACP does not mark replies, so the first output after tool results opens it."""
         if not self._replying:
             self._replying, self._turn_logged, self._text = True, False, ""
-            if self._spoke_last:  # The previous reply did call tools, but too badly to be reported.
+            if self._spoke_last:  # The agent goes on, so its last reply had a malformed tool call.
                 self._send_nudges()
             self._spoke_last = True
 
@@ -259,7 +259,7 @@ class Acp(RpcAdapter):
         if update.get("status") not in ("completed", "failed"):
             self._call(update)
             return
-        # The final update may replace the tool call's title and content, so the call is logged before it is applied.
+        # Log the tool call before applying this final update, which may overwrite the call's title and content.
         call = self._calls.get(update["toolCallId"]) or self._call(update)
         self._log_call(call)
         # If the agent always asks for permission first, a failed tool call that it did not ask about never ran.

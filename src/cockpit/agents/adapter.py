@@ -19,7 +19,7 @@ from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
 
 Message = dict[str, Any]
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # a bad message's errors
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # raised by a bad message
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
@@ -35,7 +35,7 @@ class Adapter:
     ready: ClassVar[Agent | None] = None  # the config that `init` writes if the program is installed
     install: ClassVar[str] = "install it"
     log_in: ClassVar[str] = "log in to it"
-    usual_variables: ClassVar[str] = ""  # matches the environment variables that hold its keys and URLs
+    usual_variables: ClassVar[str] = ""  # a regex for the environment variables with its API keys and URLs
     models: ClassVar[dict[str, str]] = {}
     grace: ClassVar[float] = 3  # seconds that the agent has to exit, once finished or told to stop
 
@@ -46,7 +46,7 @@ class Adapter:
         self.login_only = login_only  # if true, only find out `self.login`, and send no prompt
         self.login: Status = "unknown"
         self.over = False  # no more messages are expected from the agent
-        self.finished = False  # the agent ended its work itself; a later stop does not undo that
+        self.finished = False  # the agent completed its work; this outranks any later stop
         self.last_error = ""  # the last line of the agent's stderr
 
     @classmethod
@@ -86,7 +86,7 @@ class Adapter:
         """Called after each read of the agent's output, and so at least several times a second."""
 
     def interrupt(self) -> None:
-        """Asks the agent to stop. An adapter that will not wait for a response sets `over`."""
+        """Asks the agent to stop. An override must set `over` too, unless it waits for the agent to respond."""
         self.over = True
 
     def after_exit(self) -> None:

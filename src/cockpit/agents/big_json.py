@@ -1,4 +1,4 @@
-"""Reads another program's JSON in bounded memory. Decoded whole, a line of small items would grow thirtyfold."""
+"""Reads another program's JSON in bounded memory. Decoding many small items can take 30 times their size as text."""
 
 import json
 import re
@@ -21,12 +21,12 @@ _FirstItems = msgspec.defstruct(
 
 
 def load(data: bytes, parts: int = 200_000) -> Any:
-    """Decodes JSON. If it `has_more` than `parts`, large lists and objects lose their later items. No string is cut."""
+    """Decodes JSON. If `has_more(data, parts)`, large lists and objects lose their later items. No string is cut."""
     return _thinned(mended(data), parts) if has_more(data, parts) else _whole(data)
 
 
 def has_more(data: bytes, parts: int) -> bool:
-    """Whether `data` has over `parts` strings, commas and opening brackets. Each decodes to about 100 bytes."""
+    """Whether `data` has over `parts` strings, commas and opening brackets. Each takes about 100 bytes once decoded."""
     return len(data) > parts and any(islice(_PART.finditer(data), parts, None))
 
 
@@ -62,7 +62,7 @@ class _Name:
 
 
 def _first_fields(data: bytes) -> dict[str, msgspec.Raw]:
-    """Returns an object's first fields. All later names decode to one key, so they take no memory."""
+    """Returns an object's first `_KEPT` fields. Later fields overwrite one dummy key, so they take no memory."""
     seen, later = count(), _Name("")
     fields = msgspec.json.decode(
         data,

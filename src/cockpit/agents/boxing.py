@@ -38,7 +38,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     }
     policy = brief.policy.with_access("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
     needed = _needs(adapter, program, arguments)
-    # A path that the box already shows keeps its access, and one that it hides, such as the checkout, stays hidden.
+    # Do not change the access to a path that the box already shows, or hides on purpose (like the operator's checkout).
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
     links = {link: target for link, target in policy.links.items() if link not in mounted}
@@ -50,7 +50,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
 
 def _needs(adapter: Adapter, program: str, arguments: list[str]) -> list[Path]:
     if Path(program).is_relative_to(adapter.brief.policy.folder):
-        programs = []  # A file in the worktree must not choose what the box shows.
+        programs = []  # A program in the worktree is untrusted, so no paths are opened for it.
     else:
         programs = [program, *toolchains.interpreter(Path(program), _search_path(adapter))]
     found = [path for name in programs for path in toolchains.for_program(name, Path.home().resolve())]

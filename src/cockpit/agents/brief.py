@@ -21,7 +21,7 @@ class Observer:
         """Write an event to the fire's log."""
 
     def progress(self, state: "Progress") -> None:
-        """Called whenever `state` changes, so that a crash loses no recorded spend."""
+        """Called soon after `state` changes, to store it, so that a crash does not lose the record of the spend."""
 
     def refusal(self, path: str) -> str | None:
         """Returns why the agent may not edit `path` (relative to the worktree), or None if it may."""
@@ -38,7 +38,7 @@ class Observer:
 class Brief:
     agent: Agent
     role: str
-    name: str  # the run's name, for the agent's own history
+    name: str  # the run's name, which the agent may use as its session's title
     prompt: str
     model: str | None  # None: the agent's own default
     effort: str | None
@@ -64,7 +64,7 @@ class Progress:
     nudges: int = 0
     signals: dict[str, str] = field(default_factory=dict)
     model: str | None = None  # the model that really replied, which may not be the one asked for
-    window: Window | None = None  # set only on a subscription
+    window: Window | None = None  # how much of the subscription's allowance is used, if there is one
     last_words: str = ""
 
 

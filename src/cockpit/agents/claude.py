@@ -148,11 +148,11 @@ class Claude(ClaudeLaunch):
                 self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
                 self._output = output
                 reason = (event.get("delta") or {}).get("stop_reason")
-                if reason == "max_tokens" and not self._has_call:  # The agent will request the rest.
+                if reason == "max_tokens" and not self._has_call:  # Another request will follow.
                     self._unheld_request()
             case {"type": "message_stop"}:
                 self._log_turn()
-                self._ask({"subtype": "get_usage"}, self._usage)  # Ask now, as a tool may run long.
+                self._ask({"subtype": "get_usage"}, self._usage)  # Now, as a tool call may be slow.
 
     def _unheld_request(self) -> None:
         """Checks the budget for a request that no hook delays: a compaction, or one after an empty or cut-off reply."""
@@ -225,7 +225,7 @@ class Claude(ClaudeLaunch):
         self._count(total)
 
     def _count(self, total: Usage) -> None:
-        """Counts the part of `total` that is not yet counted. Pass Claude Code's own totals before the stream's."""
+        """Counts what is new in `total`. Pass Claude Code's totals before `_streamed`, as only they have the cost."""
         if usage := meter.since(total, self._counted):
             self.overseer.see(usage)
             self._counted = meter.plus(self._counted, usage)

@@ -9,7 +9,7 @@ from cockpit.agents.adapter import Adapter, Launch
 from cockpit.agents.home import Home, picked, read_json
 from cockpit.config.schema import Agent
 
-# The tools that it gets. Sub-agents and web tools are left out: cockpit's hooks cannot stop their model requests.
+# The tools that Claude Code gets. It has no sub-agents or web tools, as hooks cannot stop their model requests.
 KINDS = {
     "Bash": "execute",
     "Read": "read",

@@ -1,4 +1,4 @@
-"""Codex, through `app-server`. Its approvals gate each command and patch; cockpit's box is its sandbox."""
+"""Codex, through `app-server`. It asks cockpit before each command and patch, and cockpit's box is its only sandbox."""
 
 import re
 import tomllib
@@ -92,7 +92,7 @@ class Codex(RpcAdapter):
         key = next((name for name in _KEYS if variables.get(name)), None)
         wanted = key in agent.env or not read_json(theirs / "auth.json")
         if key and wanted and settings.get("model_provider", "openai") == "openai":
-            # The built-in provider does not read a key from the environment.
+            # Define a provider, because Codex's built-in one does not read an API key from the environment.
             url = variables.get("OPENAI_BASE_URL") or settings.get("openai_base_url")
             provider = {"name": "OpenAI", "env_key": key, "base_url": url or "https://api.openai.com/v1"}
             settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
@@ -108,7 +108,7 @@ class Codex(RpcAdapter):
         self._thread = self._turn = ""
         self._calls: dict[str, ToolCall] = {}
         self._gated: set[str] = set()
-        self._replied = self._acted = False  # whether a reply, and a tool call, came since the last usage
+        self._replied = self._acted = False  # whether a reply / tool call came since the last usage report
         self._counted = Usage()
         self.ask("initialize", {"clientInfo": {"name": "cockpit", "version": "1"}}, self._initialized)
 
@@ -201,7 +201,7 @@ class Codex(RpcAdapter):
     def _reply(self, text: str = "") -> None:
         if not self._replied:
             self._replied = True
-            self.overseer.admit_request()  # Another request may follow, as after a call of an unknown tool.
+            self.overseer.admit_request()  # Codex may go on unannounced, e.g. after calling an unknown tool.
             self.overseer.see(Turn(text=text))
         self.overseer.said(text)
 

@@ -15,7 +15,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.events import ToolCall
 from cockpit.workspace.watch import Watch
 
-LINGER = 10.0  # a program that has written its result counts as finished after this many silent seconds
+LINGER = 10.0  # seconds of silence after which a program that has written its result counts as finished
 _FLAWS_NOTED = 20
 _MAYBE_EVENT = re.compile(rb'^[ \t]*\{.*"(?:turn|tool_call|tool_result|usage)".*', re.MULTILINE)
 

@@ -108,7 +108,7 @@ class Gemini(Acp):
                 with suppress(ValueError, RecursionError):
                     reply = msgspec.json.decode(line, type=_Reply)
                     self._replies.setdefault(reply.id, reply.usage())
-        # A request that the transcript lacks is counted by the context size that ACP reported, so that none is free.
+        # If the transcript lacks a request, charge the context size that ACP reported for it as input tokens.
         unrecorded = self.context_sizes[len(self._replies) : None if self.over else -1]
         return [*self._replies.values(), *(Usage(input_tokens=size) for size in unrecorded)]
 

@@ -1,7 +1,7 @@
 """A private state folder for one agent run. Only the login is shared with the operator's own state folder.
 
-The agent can refresh its token there by any means, even by renaming a file. The settings, hooks and transcripts
-that it writes are deleted when the run ends, and it never sees the operator's.
+The agent gets a copy of the login, so it may even replace the file to refresh its token. The settings, hooks and
+transcripts that it writes are deleted when the run ends, and it never sees the operator's.
 """
 
 import json
@@ -23,8 +23,8 @@ class Home:
     def __init__(self, box: Box, path: Path, redactor: Redactor) -> None:
         self._box, self.path, self._redactor = box, path, redactor
         self.read_only: list[Path] = []
-        self.hidden: list[Path] = []  # the folders of the operator's own logins, wherever they are
-        self._logins: dict[str, tuple[Path, bytes]] = {}  # the operator's file; its content at last sync
+        self.hidden: list[Path] = []  # the operator's login folders, which the box must hide
+        self._logins: dict[str, tuple[Path, bytes]] = {}  # name: (original file, its content at last sync)
 
     def write(self, name: str, text: str, *, read_only: bool = True) -> Path:
         self._box.put(self.path / name, text.encode(), mode=0o600)

@@ -11,8 +11,8 @@ from cockpit.model.events import Event, Note, Output
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import trim
 
-_LONGEST = 32_000  # characters of any one text
-_ITEMS = 10_000  # items kept in one event, over all its lists and objects
+_LONGEST = 32_000  # the most characters that are logged of any one string
+_ITEMS = 10_000  # the most items that are logged of one event, over all its lists and objects
 _OUTPUT_LINES = 50_000
 _OUTPUT_SIZE = 16 * limits.MB
 E = TypeVar("E", bound=Event)

@@ -24,7 +24,7 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Re
     overseer = Overseer(brief, Observer())
     adapter = registry.adapter(agent)(brief, overseer, login_only=True)
     name = adapter.command(agent)[0]
-    if agent.kind == "command" and boxing.find_program(adapter):  # It would begin work once started.
+    if agent.kind == "command" and boxing.find_program(adapter):  # Starting it would set it to work.
         return Result("login", "unknown", f"`{name}` is there; a command agent has no login to check")
     try:
         drive(adapter)

@@ -15,7 +15,7 @@ class Meter:
     def __init__(self, spent: Spent) -> None:
         self._spent = spent
         self._cost = 0.0
-        self._priced = self._unpriced = 0  # tokens
+        self._priced = self._unpriced = 0  # how many tokens have a known cost, and how many have none
 
     def add(self, usage: Usage, model: str | None) -> Usage:
         usage = replace(usage, **{name: min(max(getattr(usage, name), 0), ABSURD) for name in COUNTS})
@@ -68,7 +68,7 @@ def price(usage: Usage, model: str | None) -> float | None:
 
 
 def load_prices(model: str | None) -> None:
-    """Loads the price data. Call it before the prompt, or a fast agent could send several requests meanwhile."""
+    """Loads the price data, which is slow. Call it before the prompt, or the agent would run unwatched meanwhile."""
     price(Usage(input_tokens=1), model or "unknown")
 
 

@@ -24,7 +24,7 @@ _SETTINGS = {
     "formatter": False,
     "agent": {"title": {"disable": True}},
 }
-# By default opencode never asks for permission. These need none, since the box limits which folders it can reach.
+# By default opencode never asks for permission. Only these tools may still run unasked, as the box confines them.
 _ALLOWED = ("read", "glob", "grep", "list", "todowrite", "external_directory", "doom_loop")
 _DENIED = ("task", "question", "skill")
 _PERMISSIONS = {"*": "ask", **dict.fromkeys(_ALLOWED, "allow"), **dict.fromkeys(_DENIED, "deny")}
@@ -75,7 +75,7 @@ class Opencode(Acp):
         home.learn(settings)
         home.write("config/opencode/opencode.json", json.dumps(settings | _SETTINGS))
         home.write("config/opencode/.gitignore", "")
-        home.read_only.append(home.path / "config/opencode")  # Else each run installs plugin code there.
+        home.read_only.append(home.path / "config/opencode")  # Or opencode installs plugins in it.
         env = {
             "XDG_DATA_HOME": str(home.path),
             "XDG_CONFIG_HOME": str(home.path / "config"),
@@ -97,9 +97,9 @@ class Opencode(Acp):
             self.overseer.charge_unreported_reply()
 
     def recorded(self) -> list[Usage]:
-        """Reads each request's usage and error from opencode's database. ACP gives a late cost and no HTTP status."""
+        """Reads each request's usage and error from opencode's database: ACP reports cost late, and no HTTP status."""
         path = self._home.path / _DATABASE
-        # SQLite needs the live file, so this one read goes around the box. A link or a pipe is not opened.
+        # SQLite needs the real file, so this read does not use `Box`, and must itself refuse a link or a pipe.
         if path.is_symlink() or not path.is_file():
             return self._usage
         with (

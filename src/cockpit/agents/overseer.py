@@ -54,7 +54,7 @@ class Overseer:
         if not self.stop:
             self._watch(event)
         elif self.stop.budget:
-            # A reply past the budget gets the agent killed. If it reports usage, wait for that, so the cost is counted.
+            # Kill an agent that replies after a budget stop. If it reports usage, first wait for that reply's usage.
             replies = self._replies - bool(self._requests)
             self.must_kill |= max(replies, self._requests) > self._turns_at_stop
 
@@ -91,7 +91,7 @@ class Overseer:
         return not self.stop
 
     def request_is_leaving(self, uncounted: Usage | None) -> None:
-        """Sets `must_kill` if a request that cannot be delayed is over budget. `uncounted` is not yet in `spent`."""
+        """Sets `must_kill` if a request that cannot be delayed is over budget. `uncounted` is usage not in `spent`."""
         spent = self.spent
         if uncounted:
             tokens = counted(uncounted)
@@ -103,7 +103,7 @@ class Overseer:
         self.must_kill |= bool(self.stop and self.stop.budget)
 
     def charge_unreported_reply(self) -> None:
-        """Charges an unreported last request like the one before. Some agents report only after its tool calls end."""
+        """Charges the previous usage again if the last reply has none, as when the agent is stopped in a tool call."""
         if self._last_usage and self._replies > self._requests:
             self.journal.note("run", "the last request was not reported; it counts as much as the one before")
             self.spent.estimated = True

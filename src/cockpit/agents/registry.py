@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from cockpit.agents.adapter import Adapter
 
 _ACP_PROGRAMS = ("gemini", "opencode")  # the ACP agents that have an adapter of their own
-# Each is the name of a module here, of its class (capitalised) and of its program. `detect` tries them in this order.
+# Each names a module of this package, its class (capitalised) and the agent's program. `detect` tries them in order.
 ADAPTERS: tuple[str, ...] = (*get_args(AgentKind), *_ACP_PROGRAMS)
 
 

@@ -30,7 +30,7 @@ class RpcAdapter(Adapter):
         self.send({"jsonrpc": "2.0", "method": method, "params": params})
 
     def receive(self, message: Message) -> bool:
-        # Each side numbers its own requests, so only `method` tells a request from a reply.
+        # Both sides may use the same ids, so only `method` tells a request from a response.
         if "method" not in message:
             then, otherwise = self._waiting.pop(message["id"])
             if message.get("error"):
@@ -58,7 +58,7 @@ class RpcAdapter(Adapter):
         return answer is not None
 
     def must_wait(self, method: str, params: Message) -> bool:
-        """Whether to delay the response, because it would end the run while permitted tool calls are still running."""
+        """Whether to delay responding to a permission request, as denying it would cut off running tool calls."""
         raise NotImplementedError
 
     def notified(self, method: str, params: Message) -> bool:

@@ -52,7 +52,7 @@ def _follow(adapter: Adapter, home: Home) -> None:
         for stream, data in arrived:
             if (lines := buffers[stream].add(data)) is not None:
                 (adapter.read if stream == "out" else adapter.read_errors)(lines)
-        if not overseer.must_kill:  # The kill must not wait; the spend is recorded after it.
+        if not overseer.must_kill:  # Skip these so as not to delay the kill; `run` reports the spend.
             overseer.tick()
             adapter.tick()
 

@@ -36,7 +36,7 @@ def run(fire: RunningFire) -> Outcome:
         prompt = prompting.compose(fire, tree, "analyst", sections)
         looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
     report = looks.report(fire, looked, tip)
-    if after_stall and all(directive.read for directive in fire.directives):  # Unread: the look repeats.
+    if after_stall and all(directive.read for directive in fire.directives):  # Unread ones mean a retry.
         stalls.mark_explained(ws)
     if isinstance(report, Outcome):
         return report

@@ -42,7 +42,7 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _on_the_hubs_page(ws: Workspace) -> bool:
-    """Whether the hub's digest covers this project. It does not once the hub's loops have stopped."""
+    """Whether the hub's digest covers this project: the hub lists it, and its digest loop fired in the last 2 days."""
     with suppress(Refused), membership.hub_of(ws) as hub:
         if membership.name_in(hub, ws):
             return ws.clock() - (hub.ledger.loop("digest").last or 0) < 2 * DAY

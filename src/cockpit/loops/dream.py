@@ -23,7 +23,7 @@ LESSONS = 60
 
 class Dreamt(Struct):
     texts: list[str] = []  # hashes of the memory file before and after the last dream
-    lesson: int = 0  # the number of the newest lesson that a dream has been given
+    lesson: int = 0  # the id, as a number, of the newest lesson that a dream has read
 
 
 _DREAMT = Fact("dreamt", Dreamt)
@@ -75,5 +75,5 @@ def _dream(fire: RunningFire, tip: str, path: str, lessons: list[str]) -> tuple[
         tree.run(["mkdir", "-p", ".cockpit"], snapshot.TIMEOUT)
         prompt = prompting.compose(fire, tree, "dream", sections)
         snapshot.begin(tree)
-        snapshot.saved(tree)  # A dream that is cut short starts over, so its edits need no rescue.
+        snapshot.saved(tree)  # Crash recovery need not save these edits: a dream just starts over.
         return run_agent(fire, tree, "dream", "dream", prompt, refusal=refusal), snapshot.take(tree)

@@ -31,7 +31,7 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _observe(fire: RunningFire, tip: str) -> Unavailable | None:
-    """Records the baseline, and a row of the state matrix if one is due. Returns the error if it could not measure."""
+    """Measures the trunk, and adds a row to the history of measurements if one is due. Returns the error, if any."""
     ws = fire.ws
     working = bool(Queue(ws).due(fire.loop))
     why = matrix.row_due(ws, tip, has_work=working)

@@ -17,14 +17,13 @@ from cockpit.workspace.worktrees import worktree
 
 AGED = 14 * DAY
 ASKED_AGAIN = 28 * DAY
-SHOWN = 2000  # characters of each item in the prompt; its whole text is in an input file
-NOTE = 600  # the most characters of a note proposed for a project or the memory
+SHOWN = 2000  # the most characters of a finding or task that the prompt quotes; the agent gets a file too
+NOTE = 600  # the most characters that one ruling may add to the hub's notes on a project, or to the memory
 
 Item = drop.Finding | Task
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """Whether the export is out of date or a sweep was put off. Neither waits for the weekly sweep."""
     return export.behind(ws) or jobs.has_work(ws, name)
 
 
@@ -55,7 +54,7 @@ def _is_weekly(fire: RunningFire) -> bool:
 
 
 def _drop_line(ws: Workspace, intake: drop.Intake) -> str:
-    """Says what was in the drop. A project with a hub uses the hub's drop, so its own is not reported as "clear"."""
+    """Returns a summary of the drop. A project with a hub uses the hub's drop, so its own is mentioned only if used."""
     if membership.hub_path(ws) is None:
         return str(intake)
     return "the hub's sweep files the drop" if intake == drop.Intake() else f"in its own folder: {intake}"
@@ -117,7 +116,7 @@ def _sections(ws: Workspace, items: dict[str, Item]) -> dict[str, str]:
 
 
 def _propose(fire: RunningFire, items: dict[str, Item], rulings: dict[str, Ruling]) -> int:
-    """Proposes all valid rulings at once, so nobody sees half a table, then marks their items. Returns how many."""
+    """Proposes the valid rulings, together so that their table is never seen half full, and returns how many."""
     ws, rows = fire.ws, {}
     for id, item in items.items():
         proposal = _proposal(item, rulings[id]) if id in rulings else None

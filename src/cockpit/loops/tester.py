@@ -82,7 +82,7 @@ def _copy_docs(ws: Workspace, tip: str, tree: Worktree) -> list[str]:
 
 
 def _grades(ws: Workspace, given: dict[str, str]) -> dict[str, str]:
-    """Returns the valid grades, named `grade:AREA` so that none can stand in for a measured metric."""
+    """Returns the valid grades, with keys of the form `grade:AREA` so that none can overwrite a measured metric."""
     named = {
         re.sub(r"\W+", "-", area.strip().lower())[:40]: grade.strip().upper() for area, grade in given.items()
     }

@@ -1,6 +1,6 @@
 """The probes: quick status checks with which every fire begins. They run in parallel, and none can fail the fire.
 
-A probe uses its command under [probes] if it has one, else `forge/probes.py` (GitHub), else `built_in.py`.
+A probe runs its command from the config's [probes], else its code in `forge/probes.py` (GitHub), else `built_in.py`.
 """
 
 from cockpit.loops.probes import built_in, commands

@@ -63,7 +63,7 @@ def _run(tree: Worktree, policy: Policy, name: str) -> Answer:
         return Answer(Probe(name, "unknown", str(error)))
     said = one_line(ws.redactor.text(ran.output)[-400:], 400)
     if ran.status != 0:
-        no_answer = ran.status in (None, 126, 127) or name == "deploy_lag"  # 126, 127: it cannot be run
+        no_answer = ran.status in (None, 126, 127) or name == "deploy_lag"  # 126, 127: sh cannot run it
         detail = f"{ran.ending} {said}".rstrip()
         return Answer(Probe(name, "unknown" if no_answer else "fail", detail), ran.status)
     if name == "deploy_lag":

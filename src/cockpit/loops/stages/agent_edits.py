@@ -37,7 +37,7 @@ def edit(
     ws, planning = fire.ws, role == "planner"
     saved = task.draft if planning else task.work
     start, remarks = _restored(ws, saved, base, protection)
-    # A plan may bring its own `setup`. That is for the changed project, so it is used only once there are edits.
+    # A plan may change the `setup` command. The new one may need the builder's edits, so it is not used without them.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
     with worktree.ready(
         own,
@@ -80,7 +80,7 @@ def edit(
 
 
 def put_question(ws: Workspace, task: Task, question: Build) -> str:
-    """Parks the task and asks the operator. A question that agents may not ask first goes back to the agent, once."""
+    """Parks the task and asks the operator. A question on a topic that agents may not raise is sent back, once."""
     with editing(ws, task.id, task.state) as task:
         asked = question.reason.strip() or "(it gave no reason)"
         if (objection := questions.objection(question)) and not task.tally.sent_back:
@@ -96,7 +96,7 @@ def put_question(ws: Workspace, task: Task, question: Build) -> str:
 
 
 def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protection) -> tuple[str, list[str]]:
-    """Returns a commit with the allowed part of the saved edits redone on `base`, and remarks for the agent."""
+    """Returns a commit of the saved edits rebased on `base`, without the forbidden ones, and remarks for the prompt."""
     if saved is None:
         return base, []
     tree, conflicts = ws.git.rebased(saved, base)

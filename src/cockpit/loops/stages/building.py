@@ -27,7 +27,7 @@ _HELD_OUT = (
 _RECONFIGURED = (
     f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
 )
-READINGS = 3  # how many times the checks must pass after a stop whose cause is unknown
+READINGS = 3  # how many times a candidate must pass its checks if its builder stopped for an unknown reason
 
 
 def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
@@ -71,7 +71,7 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
 
 
 def _tests_stand_alone(task: Task, plan: Plan) -> bool:
-    """Whether the plan's tests already pass, and so can land although the builder has nothing to add."""
+    """Whether the plan's tests can land with no change from the builder: they pass, and the contract is `neutral`."""
     is_green = all(step.status == "pass" for step in plan.steps)
     return bool(plan.test_paths and plan.contract.neutral and is_green and task.candidate is None)
 
@@ -84,7 +84,6 @@ def _as_rejected(ws: Workspace, task: Task, tree: str) -> bool:
 
 
 def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, changed: bool) -> Outcome | None:
-    """Returns the fire's outcome if the builder's run gives no candidate, or None if it gives one."""
     ws, reason = fire.ws, said.reason.strip() or "it gave no reason"
     if said.contest and (step := next((step for step in task.ratchet if step.label == said.contest), None)):
         with editing(ws, task.id, "building") as task:

@@ -22,7 +22,7 @@ from cockpit.tasks.planning import own_config, plans
 from cockpit.workspace.measuring import steps
 from cockpit.workspace.worktrees import worktree
 
-DIFF = 60_000  # characters in the prompt; the whole diff is in a file
+DIFF = 60_000  # the most characters of the diff that the prompt quotes; the whole diff is in a file
 STEPS = 5  # the most verify steps that one rejection may add
 CONCERNS = 10
 
@@ -71,7 +71,7 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
 
 
 def _review(fire: RunningFire, run: Run) -> Review:
-    """Returns the evaluator's review. An entry of `steps` that is no valid step is left out, and never run."""
+    """Returns the evaluator's review, without any malformed verify steps. Raises `BadInput` if it is unusable."""
     review = run.read(fire, Review)
     del review.steps[STEPS:]
     concerns = [" ".join(concern.split()) for concern in review.concerns if concern.strip()]
@@ -79,13 +79,13 @@ def _review(fire: RunningFire, run: Run) -> Review:
     if review.verdict == "REJECT" and not any(map(str.strip, review.reproduction)):
         if not review.steps:
             raise BadInput("it rejected without a way to reproduce")
-        # Only the steps that really fail are kept, and there may be none, so the builder also gets them all as text.
+        # `_reject` drops each verify step that does not fail, so also give the builder all the steps as text.
         review.reproduction = [f"{step.command} {step.expect}".rstrip() for step in review.steps]
     return review
 
 
 def _reject(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate, review: Review) -> Outcome:
-    # Store the rejection first. If the fire stops while the steps run, no second evaluator gets to accept instead.
+    # Store the rejection before its verify steps run, so that after a crash a second evaluator cannot accept instead.
     with fire.ws.ledger.candidates.edit(candidate.id) as kept:
         kept.rejection = review
     red = _red_steps(fire, task, plan, candidate, review.steps)

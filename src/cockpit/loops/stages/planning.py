@@ -85,7 +85,7 @@ def _propose(fire: RunningFire, task: Task, contract: Contract, tests: Work) -> 
 
 def _split(ws: Workspace, task: Task, result: dict[str, Any]) -> Outcome:
     texts = convert(result, Split, RESULT, extra_keys=True).split
-    if task.part_of:  # Otherwise splitting could go on for ever, as each part gets a new allowance of runs.
+    if task.part_of:  # Each part gets its own allowance of runs, so splitting it again might never end.
         raise BadInput("this task is already one part of a split; write its contract")
     if not 2 <= len(texts) <= PARTS:
         raise BadInput(f"a split has from 2 to {PARTS} parts")

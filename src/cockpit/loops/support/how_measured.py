@@ -1,4 +1,4 @@
-"""Tells an agent how its work will be measured, so that it can do the same first."""
+"""Tells an agent how its work will be measured, so that it can run the same checks before it finishes."""
 
 import shlex
 
@@ -11,7 +11,7 @@ from cockpit.tasks import baselines, known_tests
 from cockpit.workspace.worktrees.worktree import Worktree
 
 OLD_FAILURES = 5  # the most failing tests of the trunk that a prompt names
-OTHER_TESTS = 15  # the most test files outside the usual globs that a prompt names
+OTHER_TESTS = 15  # the most test files that a prompt names besides those that match `TESTS`
 
 
 def describe(tree: Worktree) -> str:

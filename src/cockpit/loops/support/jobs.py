@@ -1,4 +1,4 @@
-"""What the jobs share: the daily checks, the weekly sweep and the monthly dream."""
+"""Code shared by the three loops that are called jobs: the daily checks, the weekly sweep and the monthly dream."""
 
 from cockpit.digest import contents
 from cockpit.ledger.facts import Fact
@@ -6,7 +6,7 @@ from cockpit.loops.support.running_fire import RunningFire
 from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
-_OWED = Fact("owed", bool)  # for each job: its run could not start, so it fires again as soon as one can
+_OWED = Fact("owed", bool)  # for each job: true if its run was put off, so it must fire again when it can
 
 
 def owed(ws: Workspace, name: str) -> bool:
@@ -14,7 +14,7 @@ def owed(ws: Workspace, name: str) -> bool:
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """Whether the job was put off, as by a ceiling or a rate limit, and can now run without waiting for its cadence."""
+    """Whether the job was put off, say by a daily spending limit, and can now run ahead of its schedule."""
     return owed(ws, name) and not spending.hold(ws, name)
 
 

@@ -15,21 +15,21 @@ from cockpit.workspace.workspace import Workspace
 
 KNOWN = 60  # the most titles of earlier proposals that a prompt lists, to prevent repeats
 SHARED = 5  # the most findings that one run may send to the hub
-RETRIES = 2
+RETRIES = 2  # the most retries of a look that crashed, filled its context or reached a daily spending limit
 _NOT_THE_AGENTS_FAULT = ("auth", "setup", "rate-limit", "transient", "interrupted")
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    """Whether an idle loop is due for a look. Idle loops fire less often, so its next fire could come too late."""
+    """Whether a look is due in a loop whose last fire did nothing. Such a loop is slowed down, so it would be late."""
     return ws.ledger.loop(name).idle > 0 and not ws.config.loop(name).cron and why_not(ws, name) is None
 
 
 def why_not(ws: Workspace, name: str) -> str | None:
-    """Returns why no look is due now, or None if one is. A fire that the operator asks for skips this test."""
+    """Returns why no look is due now, or None if one is. Callers do not ask this if the operator requested the fire."""
     state, loop = ws.ledger.loop(name), ws.config.loop(name)
     waiting = ws.ledger.messages.unread("directive", name)
-    # A directive from the operator, or the reviewer's about a stall, calls for a look. One from another agent
-    # does not, or two loops could keep each other running.
+    # A directive (a message for a loop's next run) from the operator, or from the reviewer about a stall, justifies a
+    # look at an unchanged trunk. Other loops' directives do not, or two loops could keep each other running.
     directed = any(message.sender in ("operator", "reviewer") for message in waiting)
     if state.looked_at == ws.tip() and not directed:
         return "the trunk has not moved since its last look"
@@ -39,7 +39,7 @@ def why_not(ws: Workspace, name: str) -> str | None:
 
 
 def begin(fire: RunningFire, tip: str) -> None:
-    """Records the time of the look before its run, so that a failed look is not retried before its cadence."""
+    """Records the look's time before the agent runs, so that a failed look is retried only when the next is due."""
     fire.record.stage = "look"
     fire.note("choice", f"look at {tip[:10]}, " + ("as requested" if fire.requested else "on its cadence"))
     with fire.ws.ledger.edit_loop(fire.loop) as state:
@@ -47,7 +47,7 @@ def begin(fire: RunningFire, tip: str) -> None:
 
 
 def _end(fire: RunningFire, run: Run, tip: str) -> None:
-    """Marks `tip` as looked at, unless a cut-off look is to be repeated: after a crash, at most `RETRIES` times."""
+    """Marks `tip` as looked at, unless the run was cut off and the look is to be retried."""
     shape = run.stop.shape if run.stop and not run.counts else None
     with fire.ws.ledger.edit_loop(fire.loop) as state:
         if shape in _NOT_THE_AGENTS_FAULT:
@@ -65,7 +65,7 @@ def already_proposed(ws: Workspace) -> dict[str, str]:
 
 
 def report(fire: RunningFire, run: Run, tip: str) -> Report | Outcome:
-    """Sends the report's directives and hub findings, and returns it. With no report, returns the fire's outcome."""
+    """Returns the agent's report, or the fire's outcome if there is none. Sends its directives and hub findings."""
     _end(fire, run, tip)
     if not run.counts:
         return run.end_fire(fire)

@@ -17,13 +17,13 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 OVERRIDES = ".cockpit/prompts"
 GUIDES = ("AGENTS.md", "CLAUDE.md")
-GUIDE = 24_000  # characters
+GUIDE = 24_000  # the most characters of the repository's guide for agents that a prompt quotes
 ON_THE_CODE = ("planner", "builder", "evaluator", "analyst")
 _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
 
 def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str, str]) -> str:
-    """Returns the prompt. Its files come from the trunk's tip, so a change cannot write its own instructions."""
+    """Returns the prompt. Files that it quotes come from the trunk, so a candidate cannot rewrite its own prompt."""
     ws, tip = fire.ws, fire.ws.tip()
     own = ws.git.entries(tip, OVERRIDES, *GUIDES)
 

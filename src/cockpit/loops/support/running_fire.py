@@ -20,8 +20,8 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
-TRAIL = 200  # lines of the audit trail that the record keeps; the log keeps them all
-WATCH_AFTER = 1.0  # seconds before a fire watches the ledger; until then, rereading costs less than a watch
+TRAIL = 200  # the most lines of the audit trail that the fire's record keeps; the log keeps them all
+WATCH_AFTER = 1.0  # seconds before a fire starts a file watcher; until then, rereading the ledger is cheaper
 
 
 class Interrupted(Exception):
@@ -34,7 +34,7 @@ class RunningFire(Trail):
     ) -> None:
         self.ws, self.loop, self.requested = ws, loop, requested
         self._resources = ExitStack()
-        with ws.ledger.transaction():  # Nobody may see the record before its lock is held.
+        with ws.ledger.transaction():  # A visible record whose lock is free would look like a dead fire.
             self.record = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(ws.clock())))
             self.log = EventLog(ws.log_path(self.record.id), ws.clock, ws.redactor)
             self._resources.enter_context(locks.hold(locks.of_fire(ws.state_dir, self.record)))
@@ -85,7 +85,7 @@ class RunningFire(Trail):
 
     @cached_property
     def directives(self) -> list[Message]:
-        """The unread directives to this loop, from the operator or other loops. They go into the run's prompt."""
+        """The unread messages that the operator or other loops left for the prompt of this loop's next run."""
         return self.ws.ledger.messages.unread("directive", self.loop)
 
     def mark_read(self, messages: list[Message]) -> None:
@@ -94,12 +94,9 @@ class RunningFire(Trail):
             self.ws.ledger.messages.save(message)
 
     def take(self, choice: Choice, stage: str, *states: State) -> Task:
-        """Claims a task and moves it to `states[0]`. The fire halts if the task later moves to a state not listed.
-
-        The claim is the fire's record, which names the task, and it lasts for as long as the fire is alive.
-        """
+        """Claims a task until this fire ends, and moves it to `states[0]`. If it leaves `states`, the fire halts."""
         id = choice.task.id
-        # A fire of another loop has just handed the task on, so it is about to end.
+        # If a fire of another loop still claims the task, it has just handed the task on, so wait for it to end.
         while (holder := claimant(self.ws, id)) and holder.loop != self.loop:
             self.pulse()
             self._watch.wait_until(lambda: not claimant(self.ws, id), timeout=1)

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 class Held(Refused):
-    """The run may not start now, for example because of a daily ceiling. Its task loses nothing and waits."""
+    """The run may not start now, for example because of a daily spending limit. Its task waits and uses no attempt."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Run:
     result: dict[str, Any] | None
     problem: str  # why there is no result
     last_words: str
-    by_ceiling: bool  # the daily ceiling stopped the run, not the fire's own budget
+    by_ceiling: bool  # a daily spending limit stopped the run, not the fire's own budget
 
     @property
     def counts(self) -> bool:
@@ -112,9 +112,9 @@ def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activi
 
 
 def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
-    """Reserves the run's budget from the daily ceilings and counts the run against its task, before any spend.
+    """Before a run starts, reserves its budget from the daily limits and adds one to its task's count of runs.
 
-    Returns the caps wanted, the caps granted, and the task's id if the run got the task's raised budget.
+    Returns the caps wanted, the caps granted, and the task's id if the run got a budget that the operator raised.
     """
     ws, record = fire.ws, fire.record
     with account.admitting(ws), ws.ledger.transaction():
@@ -124,7 +124,7 @@ def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Cap
         own = ws.config.loop(fire.loop).budget
         wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
         granted = spending.grant(ws, agent, wanted)
-        # If a raised budget does not fit beside another fire's reservation, use the usual one and keep the raise.
+        # If other fires have reserved too much for the raised budget, use the usual one; a later run gets the raise.
         caps = granted or ceilings.fire_caps(ws.config.budget, own, {}, side_effects)
         if task:
             task.tally.runs += 1
@@ -146,7 +146,7 @@ def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
 
 
 def _about_the_run(caps: Caps) -> str:
-    """Returns the end of every prompt. It corrects the agent's assumption of a person and a writable repository."""
+    """Returns the end of every prompt, which tells the agent its limits, that it is alone and that it cannot commit."""
     text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
     return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
 

@@ -1,11 +1,11 @@
-"""Adds rule documents, skills, context and memory to a prompt: the hub's verified export, and the project's own."""
+"""Adds rule documents, skills, context and memory to a prompt, from the hub's export and from the project itself."""
 
 from cockpit.hub import export, memory
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.text import fenced, trim
 from cockpit.workspace.worktrees.worktree import Worktree
 
-RULES = 12_000  # characters in the prompt; the whole files are in the run's inputs folder
+RULES = 12_000  # the most characters of rule documents that a prompt quotes; the agent gets the files too
 CONTEXT = 8_000
 SKILLS = 40
 
@@ -21,7 +21,7 @@ def sections(fire: RunningFire, tree: Worktree, tip: str) -> dict[str, str]:
 
 
 def _sections(tree: Worktree, files: export.Files, folder_name: str, whose: str) -> dict[str, str]:
-    """Puts `files` among the run's inputs, and returns what the prompt says of them."""
+    """Copies `files` to the run's inputs folder, and returns the prompt's sections about them, by title."""
     folder = tree.inputs / folder_name
     for name, data in files.items():
         tree.box.put(folder / name, data)
@@ -33,7 +33,6 @@ def _sections(tree: Worktree, files: export.Files, folder_name: str, whose: str)
         return text and fenced(trim(text, limit), "markdown") + whole
 
     rules = [name for name in files if name.startswith("rules/")]
-    # A skill is a file, or a folder with a SKILL.md.
     in_skills = [name for name in files if name.startswith("skills/")]
     skills = [name for name in in_skills if name.count("/") == 1 or name.endswith("/SKILL.md")]
     return {
