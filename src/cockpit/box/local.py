@@ -20,8 +20,8 @@ from cockpit.box.protocol import Box, Process, Stream
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 
-# The shell prints a line to show that the box has started, and runs the program only once cockpit replies.
-# bubblewrap does not notice if cockpit dies in the first milliseconds; then no reply comes, and the shell exits.
+# This shell prints a line to show that the box has started, and runs the program only once cockpit replies.
+# The reply is needed since bubblewrap misses a death of cockpit in its first milliseconds. With none, the shell exits.
 _HANDSHAKE = ["/bin/sh", "-c", 'echo; read -r _ || exit; exec "$@"', "box"]
 
 
@@ -82,7 +82,7 @@ class _LocalProcess:
         else:
             watchdog = [sys.executable, "-I", str(Path(__file__).with_name("watchdog.py")), str(os.getpid())]
             argv = watchdog + (seatbelt.wrap(policy, argv) if policy.enabled else argv)
-            self._end_signal = signal.SIGTERM  # The watchdog has to live on to end the program's children.
+            self._end_signal = signal.SIGTERM  # not SIGKILL: the watchdog must still kill the children
         self._child = subprocess.Popen(
             argv,
             cwd=policy.folder,

@@ -44,7 +44,7 @@ class LineBuffer:
         self._partial = bytearray()
 
     def add(self, data: bytes) -> bytes | None:
-        """Returns the lines that are now whole, as one block. Empty `data` ends the stream and its last line."""
+        """Returns the lines that `data` completes, or None. Empty `data` means the stream's end, and ends the line."""
         if not data and self._partial:
             data = b"\n"
         first, newline, rest = data.partition(b"\n")

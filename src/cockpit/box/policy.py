@@ -16,7 +16,7 @@ class Policy:
     folder: Path  # where the program starts
     env: dict[str, str]
     rules: dict[Path, Access] = field(default_factory=dict)
-    stand_ins: dict[Path, Path] = field(default_factory=dict)  # a file, and the one shown in its place
+    stand_ins: dict[Path, Path] = field(default_factory=dict)  # maps a file to the one shown in its place
     links: dict[Path, Path] = field(default_factory=dict)  # symbolic links to make inside hidden folders
     enabled: bool = True
 
@@ -30,7 +30,7 @@ class Policy:
         return next((self.rules[place] for place in (path, *path.parents) if place in self.rules), "read")
 
     def ordered(self) -> list[tuple[Path, Access]]:
-        """Returns `rules` with outer paths first, leaving out missing paths and `read` inside a read-only folder."""
+        """Returns `rules`, outer paths first, without those for missing paths or that repeat their parent's `read`."""
         kept = []
         for path, access in sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0])):
             if path.exists() and not (access == "read" and self.access(path.parent) == "read"):

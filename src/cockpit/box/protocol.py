@@ -1,4 +1,4 @@
-"""All that the rest of cockpit may ask of a box. Paths are given as programs in the box see them."""
+"""The interface through which the rest of cockpit uses a box. Paths are given as programs in the box see them."""
 
 import time
 from collections.abc import Callable
@@ -65,7 +65,7 @@ class Box(Protocol):
         pulse: Callable[[], None] = lambda: None,
         stdin: bytes = b"",
     ) -> Ran:
-        """Runs a program until it ends or times out. `pulse` is called several times a second; it may raise to stop."""
+        """Runs a program until it ends or times out. `pulse`, called several times a second, may raise to end it."""
         started = time.monotonic()
         both, each = BoundedOutput(), {"out": BoundedOutput(), "err": BoundedOutput()}
         with closing(self.start(policy, argv)) as process:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-# Toolchains under the home folder are named one by one, since the folders beside them hold credentials.
+# The toolchain folders under home that a box may read. They are listed singly, since their neighbours hold credentials.
 _HOMES = (
     *(".pyenv", ".rustup", ".nvm", ".volta", ".bun", ".deno", ".asdf", ".rbenv", ".sdkman", ".fnm"),
     *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
@@ -22,7 +22,7 @@ def usual(home: Path, checkouts: list[Path]) -> list[Path]:
     for folder in search_path():
         if folder.is_dir() and folder not in (home, *home.parents):
             found += _installation(folder, home)
-    # Of the operator's checkout, only installed dependencies are shown.
+    # Inside the operator's checkouts, a box may read only installed dependencies, such as a virtual environment.
     found = _with_link_targets(found)
     return [path for path in found if _is_environment(path) or not any(map(path.is_relative_to, checkouts))]
 
@@ -72,7 +72,7 @@ def search_path() -> list[Path]:
 
 
 def _installation(folder: Path, home: Path) -> list[Path]:
-    """Returns `folder`, which holds programs, or the prefix above it if their libraries live there."""
+    """Returns what the programs in `folder` need to run: that folder, or its parent if their libraries are there."""
     prefix = folder.parent
     if prefix in (home, home / ".local", *home.parents) or folder.name not in ("bin", ".bin", "shims"):
         return [folder]

@@ -13,12 +13,12 @@ from pathlib import Path
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 
-MANY = 50  # With more folders than this, removing them in parallel is faster.
+MANY = 50  # With more subfolders than this, `remove` deletes them in parallel, which is then faster.
 
 
 @contextmanager
 def opened(folder: Path, name: str) -> Iterator[BufferedReader | None]:
-    """Yields a regular file inside `folder`, or else None: a link could lead out to secrets, and a pipe would hang."""
+    """Yields the open file, or None unless it is a regular file in `folder`: links can leak secrets, and pipes hang."""
     file = None
     with ExitStack() as stack:
         with suppress(OSError, RuntimeError):  # A loop of links raises RuntimeError.

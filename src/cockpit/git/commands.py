@@ -30,7 +30,7 @@ class TimedOut(GitError):
 
 
 class Killed(GitError):
-    """A signal ended git, which must not be mistaken for git answering no."""
+    """A signal ended git. This is raised so that callers do not read the non-zero exit status as git's "no"."""
 
 
 class Entry(NamedTuple):
@@ -56,7 +56,7 @@ class Git:
         keep: Iterable[int] = (),
         timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
-        """Runs git and returns any exit status. `keep` holds the descriptors of locks for git to inherit."""
+        """Runs git; a non-zero exit status is no error. `keep` holds the descriptors of locks for git to inherit."""
         stdin, data = (subprocess.PIPE, input) if isinstance(input, bytes) else (input, None)
         with process.start(self.folder, args, stdin, env, keep) as child:
             try:
@@ -151,7 +151,7 @@ class Git:
         """Returns the tree of `work` rebased onto `onto`, and the paths that now hold conflict markers."""
         if work.base == onto:
             return self.tree(work.commit), []
-        # Both sides get `work.base` as their only parent, so the merge cannot bring back a commit reset off `onto`.
+        # Both sides get `work.base` as their only parent, so that commits since removed from `onto` do not come back.
         sides = [self.commit(f"{side}^{{tree}}", work.base, "side") for side in (onto, work.commit)]
         done = self.call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
         if done.returncode > 1:
@@ -169,7 +169,7 @@ class Git:
                 if (data := self.read(commit, path)) is None:
                     return None
                 file.write_bytes(data)
-            # In the diff3 style git keeps each side whole, even where the two end in the same lines.
+            # With --diff3, git does not merge the identical last lines of two additions, so each stays complete.
             merge = ("merge-file", "--stdout", "--diff3", *map(str, files))
             marked = self.call(*merge).stdout
             if not marked or re.search(rb"(?m)^\|{7} .*\n(?!={7}\r?$)", marked):

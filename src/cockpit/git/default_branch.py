@@ -16,7 +16,7 @@ class TrunkUnknown(BadInput):
 
 
 def find(git: Git, former: str | None) -> str:
-    """Returns the trunk's name. `former` is the trunk that was recorded before, if any; that branch is now gone."""
+    """Returns the trunk's name. `former` is the recorded trunk, if there is one whose branch no longer exists."""
     branches = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").splitlines()
     current = next((branch for branch in git.checkouts().values() if branch), None)
     if not branches:
@@ -38,7 +38,7 @@ def find(git: Git, former: str | None) -> str:
         return usual[0]
     if current in usual:
         return current
-    # A lone branch is not taken for the trunk if another was expected, since it may well be a feature branch.
+    # If the expected trunk is missing, the only branch left may well be a feature branch, so it is not chosen.
     missing = former or expected
     if len(branches) == 1 and missing is None:
         return branches[0]

@@ -36,8 +36,8 @@ def patch(git: Git, old: str, new: str) -> str:
 
 
 def changes(git: Git, old: str, new: str) -> tuple[list[Change], str]:
-    """Returns each changed path with its lines, and a hash of the change that survives a clean rebase."""
-    # With --text, an attribute that calls a file binary cannot hide its lines from the rules.
+    """Returns each changed file with its added and removed lines, and a hash of the diff that a clean rebase keeps."""
+    # With --text, marking a file as binary in `.gitattributes` cannot hide its lines from the reviewer's rules.
     data = _bounded(git, "--raw", "-z", "-p", "-U0", "--text", old, new)
     if len(data) > limits.DIFF:
         limit = limits.DIFF // limits.MB

@@ -24,7 +24,7 @@ class Footprint(NamedTuple):
 
     @property
     def names(self) -> set[str]:
-        """The changed files' names without their folders, since a rebase follows a folder that was moved."""
+        """The changed files' names without their folders, since a rebase may move an edit to a renamed folder."""
         return {basename(edit.path) for edit in self.edits}
 
     def within(self, names: Collection[str]) -> "Footprint":
@@ -61,7 +61,7 @@ class Comparer:
         return self.footprints([commit])[commit]
 
     def share(self, footprint: Footprint, commit: str) -> float:
-        """Returns how much of the change `commit` holds, from 0 to 1. Large and small files count the same."""
+        """Returns how much of the footprint's change is in `commit`, from 0 to 1. Each file has the same weight."""
         entries = self._entries(commit)
         shares = [self._share_of_file(edit, entries.get(edit.path)) for edit in footprint.edits]
         return sum(shares) / len(shares) if shares else 1
@@ -70,14 +70,14 @@ class Comparer:
         """Whether the change is reverted in `commit`, as opposed to being moved or developed further."""
         entries = self._entries(commit)
         if any((edit.old is None) == (edit.path in entries) for edit in footprint.edits):
-            return False  # A file that the change added is still there, or one that it edited is gone.
+            return False  # An added file is still there, or a file that existed before the change is gone.
         if self.share(footprint, commit) > 0:
             return False
         if added := {edit.path for edit in footprint.edits if edit.old is None}:
             return added.isdisjoint(self._renamed(footprint.commit, commit))
         if any(self._lines(edit.old) - self._lines(edit.new) for edit in footprint.edits):
             return True  # The lines that the change removed are back.
-        # The change only inserted lines. They were removed, not reworded, if reverting it changes nothing.
+        # The change only inserted lines. If reverting it in `commit` changes nothing, they were deleted, not reworded.
         tree, conflicts = self._git.rebased(Work(footprint.commit, f"{footprint.commit}^"), commit)
         return not conflicts and tree == self._git.tree(commit)
 

@@ -1,4 +1,4 @@
-"""Undoes what git wrote in a checkout before it was stopped half way from one commit to another.
+"""Undoes what git wrote in a checkout if git was stopped while switching it from one commit to another.
 
 A file counts as changed by git only if it is missing, or holds the new commit's content or the start of it.
 Any other change is the operator's edit, and stays.
@@ -68,7 +68,7 @@ def _content(git: Git, path: str, entry: Entry) -> bytes:
 
 
 def _is_behind_file(folder: Path, path: str) -> bool:
-    """Whether a file or a link stands where one of the path's folders would be."""
+    """Whether one of the path's parent folders is a file or a link instead."""
     parents = [folder / parent for parent in Path(path).parents[:-1]]
     return any(parent.is_symlink() or parent.is_file() for parent in parents)
 

@@ -46,17 +46,17 @@ def start(
     if not folder.is_dir():
         raise BadInput(f"{folder} is gone")
     env = {**_ENVIRONMENT, **(env or {})}
-    # GitPython runs git in the current folder if it cannot enter this one. With -C, git fails instead.
+    # GitPython runs git in the current folder if it cannot enter `folder`. With -C, git fails instead.
     argv = ["git", "-C", str(folder.absolute())]
     for setting in _SETTINGS:
         argv += ["-c", setting]
-    # GitPython adds `env` to `os.environ` and cannot remove a variable, so the `env` program removes it.
+    # GitPython always passes on all of `os.environ`, so `/usr/bin/env -u` has to remove the unwanted variables.
     if unwanted := [f"-u{name}" for name in _LOCATORS if name in os.environ and name not in env]:
         argv = ["/usr/bin/env", *unwanted, *argv]
     handle = _gitpython(folder).execute(
         [*argv, *args], istream=stdin, env=env, as_process=True, start_new_session=True, pass_fds=tuple(keep)
     )
-    # GitPython's handle sends git SIGTERM when it is dropped, unless the process is taken out of it.
+    # The handle would send git SIGTERM when it is garbage-collected, so the process is detached from it.
     child: subprocess.Popen[bytes] = handle.proc
     handle.proc = None
     return child
@@ -73,7 +73,7 @@ def end(child: subprocess.Popen[bytes]) -> None:
 
 def _gitpython(folder: Path) -> Any:
     """Returns GitPython's command runner. It is untyped, since the types of `execute` omit Popen's options."""
-    os.environ.pop("GIT_PYTHON_GIT_EXECUTABLE", None)  # Only the import would use it, and could fail on it.
+    os.environ.pop("GIT_PYTHON_GIT_EXECUTABLE", None)  # A bad value would make the import below fail.
     try:
         import git  # The import is slow, and it fails unless `git version` works.
     except ImportError as error:

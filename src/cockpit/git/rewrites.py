@@ -32,7 +32,7 @@ def _by_message(git: Git, comparer: Comparer, old: Footprint, tip: str) -> str |
 
 
 def _by_files(git: Git, comparer: Comparer, old: Footprint, old_tip: str, tip: str) -> str | None:
-    """Returns the first commit whose share of the change in `old` is over half of the share that `old_tip` held."""
+    """Returns the first commit that holds over half as much of the change `old` as `old_tip` did."""
     enough = (comparer.share(old, old_tip) or 1) / 2
     paths = [edit.path for edit in old.edits[:MOST_PATHS]]
     for commit in git(*_LOG, "--format=%H", f"{old.commit}..{tip}", "--", *paths).splitlines():

@@ -12,10 +12,10 @@ from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.limits import MB
 
-PAGE = 4096  # bytes; SQLite's default
+PAGE = 4096  # the size of a database page in bytes, which is SQLite's default
 CHECKED_AT_OPEN = 1 * MB  # a larger ledger is checked for damage when it is backed up, not when opened
-COPIED_AT_ONCE = 4 * MB  # a larger ledger waits between backups
-WAIT = 10 / MB  # seconds between backups per byte, so that copying takes the same share of time at any size
+COPIED_AT_ONCE = 4 * MB  # a ledger up to this size is backed up with no wait; a larger one waits (see WAIT)
+WAIT = 10 / MB  # seconds between backups for each byte of ledger, so copying takes a fixed share of the time
 
 
 class Damaged(Refused):
@@ -45,7 +45,7 @@ def connect(path: Path, *, thorough: bool = False) -> sqlite3.Connection:
     if inode(path) is None:
         raise Damaged(path, "it is empty" if path.exists() else "it is missing")
     size = path.stat().st_size
-    # A full disk can cut a page short too, but then the write-ahead log still holds that page.
+    # A partial page is damage only if there is no write-ahead log. After a full disk, that log still holds the page.
     if size % PAGE and inode(path.with_name(f"{path.name}-wal")) is None and path.stat().st_size == size:
         raise Damaged(path, "it is no whole number of pages")
     db = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=60, isolation_level=None)
@@ -71,7 +71,7 @@ def damage(path: Path) -> Damaged | None:
 
 
 def set_aside(path: Path, folder: Path) -> None:
-    """Moves the ledger into `folder` with its write-ahead log, which SQLite would apply to the next ledger."""
+    """Moves the ledger into `folder`. Its write-ahead log goes too, or SQLite would apply that to the next ledger."""
     for part in _parts(path):
         folder.mkdir(exist_ok=True)
         part.rename(folder / part.name)

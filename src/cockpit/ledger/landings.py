@@ -20,7 +20,7 @@ def end(ledger: Database) -> None:
 
 
 def land_when_sent(ledger: Database) -> str | None:
-    """Returns the `land` setting under which a commit was sent to the remote, or None if none awaits confirmation."""
+    """Returns what the config's `land` was when a still unconfirmed commit was sent to the remote, or None."""
     return _SENT.get(ledger)
 
 

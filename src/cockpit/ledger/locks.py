@@ -19,7 +19,7 @@ def hold(path: Path) -> Iterator[int]:
 
 @contextmanager
 def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
-    """Yields whether it got the lock. It retries for `patience` seconds, since `is_held` takes the lock briefly."""
+    """Yields whether the lock was taken. Retries for `patience` seconds, since `is_held` holds a lock for a moment."""
     with path.open("a") as file:
         deadline = time.monotonic() + patience
         while not (taken := _try(file.fileno(), fcntl.LOCK_EX)) and time.monotonic() < deadline:
@@ -28,7 +28,7 @@ def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
 
 
 def is_held(path: Path) -> bool:
-    """Opens the lock file only for reading, so that a process that watches its folder is not woken."""
+    """Whether the lock is held. The file is opened read-only, so that no process that watches its folder wakes up."""
     with suppress(FileNotFoundError), path.open("rb") as file:
         return not _try(file.fileno(), fcntl.LOCK_SH)
     return False

@@ -10,7 +10,7 @@ from cockpit.model.events import Event, Note, Output, ToolCall, ToolResult
 from cockpit.model.redaction import Redactor
 from cockpit.model.text import trim
 
-FIELD = 16_000  # characters kept of any one text in an event
+FIELD = 16_000  # the most characters that are kept of each text field of an event
 
 _decoder = msgspec.json.Decoder(Event)
 
@@ -46,7 +46,7 @@ class EventLog:
 
     def _cut(self, value: object) -> object:
         text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        # Redact first: a cut could otherwise leave half of a key behind.
+        # Redaction comes first, since it would not recognise a secret that the cut had split.
         return trim(self._redactor.text(text), FIELD) if len(text) > FIELD else value
 
 

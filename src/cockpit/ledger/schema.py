@@ -54,7 +54,7 @@ UPDATE candidates SET body = json_set(body, '$.{0}.on_github', json('true'))
 WHERE json_extract(body, '$.{0}.note') GLOB 'on GitHub, as *'
 """
 
-# A screen or a supervisor that was started before the upgrade would write decisions that cannot be read.
+# Rejects decisions in format 1, which a screen or a supervisor started before the upgrade would still write.
 _ONLY_TYPED_EFFECTS = """
 CREATE TRIGGER typed_effects BEFORE INSERT ON decisions WHEN json_type(NEW.body, '$.effect') = 'text'
 BEGIN SELECT RAISE(ABORT, 'the ledger has a newer format; restart cockpit'); END
@@ -97,7 +97,7 @@ def upgrade_copy(path: Path) -> None:
 
 
 def upgrade(db: sqlite3.Connection, path: Path, leases: Iterable[Path]) -> None:
-    """A fire opens the ledger before it takes one of the `leases`, so a holder runs the earlier version."""
+    """Migrates the ledger. A fire does so before it takes a lease, so a held lease means an older cockpit runs."""
     if _version(db, path) == len(MIGRATIONS):
         return
     db.execute("BEGIN IMMEDIATE")

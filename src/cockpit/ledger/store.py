@@ -33,7 +33,7 @@ class Ledger:
         self.clock, self.redactor = clock, redactor
         self._path, self._mend = path, mend
         self._backup = files.Backup(path) if backed_up else None
-        self._gave_ids = self._changed = False  # both describe the transaction that is under way
+        self._gave_ids = self._changed = False  # whether this transaction added rows or needs a backup
         self._open()
         self.tasks = tables.Tasks(self)
         self.plans = tables.Plans(self)
@@ -78,7 +78,7 @@ class Ledger:
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        """Restores the ledger if a statement finds it damaged. A large file is not checked whole when it is opened."""
+        """Restores the ledger if a statement finds it damaged, since a large ledger is not fully checked on opening."""
         try:
             yield
         except (files.Damaged, sqlite3.DatabaseError) as error:
@@ -145,7 +145,7 @@ class Ledger:
 
 
 def _is_worth_a_backup(record: Record) -> bool:
-    """Returns False for idle fires and for the progress of running fires, which make up most of the writes."""
+    """Returns False for a fire that is idle or still running, since such records make up most of the writes."""
     if isinstance(record, Fire):
         return record.ended is not None and bool(record.task or record.agent)
     return True

@@ -1,4 +1,4 @@
-"""Each kind of record, with every query that is made of it. Lists come oldest first."""
+"""A table for each kind of record, with all the queries on it. Lists of records are sorted oldest first."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,13 +14,13 @@ from cockpit.model.records import Candidate, Decision, Fire, MatrixRow, Message,
 from cockpit.model.text import one_line
 
 R = TypeVar("R", bound=Record)
-Match = str | tuple[str, ...] | None  # one value, or any of several
+Match = str | tuple[str, ...] | None  # what a column must equal: one value, or any value in a tuple
 ALL = -1
 _IS_OPEN = f"state IN {records.OPEN}"
 
 
 class Columns(TypedDict, total=False):
-    """The fields by which records can be chosen. `schema.py` says which table has which."""
+    """The columns by which queries can filter records. `schema.py` says which table has which."""
 
     id: int
     task: Match
@@ -80,7 +80,7 @@ class Table(Generic[R]):
         raise BadInput(f"there is no {noun} `{given}`; `cockpit {self.listed_by}` shows the ids")
 
     def where(self, *, last: int = ALL, after: int = 0, **columns: Unpack[Columns]) -> list[R]:
-        """Returns the matching records: with `last` only that many of the newest, with `after` only higher ids."""
+        """Returns the matching records. `last` keeps only that many of the newest, and `after` only ids above it."""
         return self._select(*_condition(after, columns), last=last)
 
     def last(self, **columns: Unpack[Columns]) -> R | None:
@@ -134,7 +134,6 @@ class Tasks(Table[Task]):
     name, letter, kind, listed_by = "tasks", "t", Task, "task list"
 
     def open_with_key(self, pattern: str) -> list[Task]:
-        """Returns the open tasks whose key matches `pattern`, in which a star stands for any text."""
         return self._select(f"{_IS_OPEN} AND key GLOB ?", pattern)
 
     def first_in_backlog(self, number: int) -> list[Task]:
@@ -177,7 +176,6 @@ class Decisions(Table[Decision]):
     name, letter, kind, listed_by = "decisions", "d", Decision, "inbox"
 
     def with_key(self, pattern: str, last: int = ALL) -> list[Decision]:
-        """Returns the decisions whose key matches `pattern`, in which a star stands for any text."""
         return self._select("key GLOB ?", pattern, last=last)
 
 
@@ -224,7 +222,7 @@ class Fires(Table[Fire]):
         return bool(self._select("task = ? AND +stage = 'land' AND verdict = 'convergent'", task_id))
 
     def search(self, words: list[str], *, idle: bool, last: int) -> list[Fire]:
-        """Returns the fires that match each word and no `!word`. A word such as `t3` or `f7` matches only by id."""
+        """Returns the fires that match every word, except that `!word` must not match. `t3` or `f7` matches an id."""
         names = ("loop", "stage", "stop", "reason")
         fields = [f"coalesce(json_extract(body, '$.{name}'), '')" for name in names]
         text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')"])

@@ -17,18 +17,18 @@ from cockpit.model.redaction import is_ordinary
 from cockpit.rules import file_secrets, settings
 from cockpit.workspace.repository import Repository
 
-# Each of these limits is for one entry of `copy`, so that a huge folder does not crowd out a `.env`.
-ENTRIES = 2000  # names listed
-FILES = 200  # files read
+# The next four limits apply to each entry of `copy` separately, so that a huge folder does not crowd out a `.env`.
+ENTRIES = 2000  # the most files and folders that are listed
+FILES = 200  # the most files that are read
 BYTES = 1 * MB
 SECRETS = 500
-IN_FOLDER = 64_000  # bytes; a larger file in a copied folder is taken for data, and skipped
-SEARCH_TIMEOUT = 20.0  # seconds
+IN_FOLDER = 64_000  # a file of more bytes than this in a copied folder is assumed to be data, and skipped
+SEARCH_TIMEOUT = 20.0  # seconds allowed for searching the trunk's files for the suspected secrets
 _INSTALLED = {"node_modules", "vendor", ".venv", "venv", "site-packages", "__pycache__", ".git"}
 
 
 class Public(msgspec.Struct):
-    """A cache of which suspected secrets are committed on the trunk. It holds their indexes, and never a value."""
+    """Caches which suspected secrets are committed on the trunk, as positions in their list and never as values."""
 
     of: str  # a hash of the trunk's tip and the list of suspected secrets
     places: list[int]
@@ -60,7 +60,7 @@ def _secrets(root: Path, pattern: str) -> Iterator[tuple[str, str]]:
 def _files(root: Path, pattern: str) -> Iterator[tuple[Path, bool]]:
     """Yields `(file, in_folder)`: first the files that the pattern matches, then those in folders that it matches."""
     waiting: deque[tuple[Path, bool]] = deque()
-    with suppress(ValueError, IndexError):  # A bad pattern is reported when a worktree is filled.
+    with suppress(ValueError, IndexError):  # A bad pattern is reported later, when files are copied.
         waiting.extend((path, False) for path in islice(root.glob(pattern.rstrip("/")), ENTRIES))
     room = ENTRIES - len(waiting)
     while waiting:
@@ -90,7 +90,7 @@ def _text(data: bytes) -> str:
 
 
 def _on_trunk(ws: Repository, values: list[str]) -> list[str]:
-    """Returns the values that a committed file such as `.env.example` holds too, and so are no secrets."""
+    """Returns the values that are not secret, because a file on the trunk, such as `.env.example`, holds them too."""
     record = ws.state_dir / "public-values.json"
     try:
         tip = ws.tip()

@@ -31,7 +31,7 @@ class Repository:
         self.git = Git(self.root)
         self.state_dir = self.git_dir / "cockpit"
         self.stop_file = self.state_dir / "STOP"
-        self.notice_file = self.state_dir / "notice"  # tells the operator of a restored ledger
+        self.notice_file = self.state_dir / "notice"  # holds the message that the ledger was restored
         self.clock, self.redactor = clock, Redactor()
 
     @cached_property
@@ -79,7 +79,7 @@ class Repository:
         return tip
 
     def head_of(self, branch: str) -> str | None:
-        """Returns the branch's commit. For speed it reads the loose ref, which overrides a packed one, without git."""
+        """Returns the branch's commit. For speed it first tries the ref's own file, which overrides `packed-refs`."""
         with suppress(OSError):
             loose = (self.git_dir / "refs" / "heads" / branch).read_bytes().strip()
             if loose.isalnum() and len(loose) in (40, 64):

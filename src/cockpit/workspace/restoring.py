@@ -1,4 +1,4 @@
-"""Creates the first ledger, or replaces a damaged one with its backup, brought up to date from git's history."""
+"""Creates the first ledger, or restores a damaged one from its backup and adds later landings from git's history."""
 
 import re
 import shutil
@@ -107,7 +107,7 @@ def _catch_up(ws: Repository, ledger: Ledger) -> None:
     """Records the tasks that landed or were reverted after the backup, so that none is built or landed again."""
     latest: dict[str, Landing] = {}
     with suppress(BadInput):  # With no trunk there are no landings to find.
-        # The `shipped` refs hold work that was reset off the trunk. The next fire marks that as reverted.
+        # The `shipped` refs keep landed commits that were reset off the trunk. The next fire marks such tasks reverted.
         found = _landings(ws, ws.tip(), "--glob=refs/cockpit/t*/shipped")
         latest = {landing.task: landing for landing in found}
     for task in ledger.tasks.where():

@@ -33,24 +33,24 @@ _BUSY = {
 
 
 class GitRefused(Refused):
-    """The trunk did not move, for a reason that cockpit cannot watch for, such as a full disk."""
+    """The trunk did not move, and cockpit cannot tell when the cause, such as a full disk, has gone."""
 
 
 class Advance(Struct):
-    """An attempt to move the trunk. It stays in the ledger until it succeeds or is undone: git does not roll back."""
+    """An attempt to move the trunk, stored until it succeeds or is undone, since git leaves a failed one half done."""
 
     parent: str
     commit: str
     folder: str | None  # where the trunk is checked out
-    began: float  # from `time.time()`, so that it compares with the times of files and processes
+    began: float  # from `time.time()`, not `ws.clock`, since it is compared with file and process times
 
 
 _ADVANCE = Fact("advance", Advance)
 
 
 def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
-    """Returns a message that names the operator's work that a landing would disturb and says what to do, or None."""
-    if unfinished(ws):  # Edits may come from the unfinished advance, which the next fire undoes.
+    """Returns a message saying how the operator's work is in the way of a landing and what to do, or None."""
+    if unfinished(ws):  # Edits in the checkout may be from a cut-off advance, which the next fire undoes.
         return None
     return _obstacle(ws, _checkout(ws), parent, commit)
 
@@ -73,7 +73,7 @@ def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> s
 
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
-    """Moves the trunk to `commit`, or returns why it cannot. git inherits `lock`, in case cockpit is killed."""
+    """Moves the trunk to `commit`, or returns why not. git inherits `lock`, to hold it even if cockpit is killed."""
     if trouble := undo_cut_off(ws):
         raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
     folder = _checkout(ws)
@@ -101,7 +101,7 @@ def unfinished(ws: Workspace) -> Advance | None:
 
 
 def undo_cut_off(ws: Workspace, failure: GitError | None = None) -> str | None:
-    """Undoes a cut-off advance, or returns why it cannot yet. The caller must hold the landing lock.
+    """Undoes an interrupted `advance`, or returns why it cannot yet. The caller must hold the landing lock.
 
     `failure` is the error of the advance's git command, if this process has just seen that command end.
     """

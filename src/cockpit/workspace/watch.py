@@ -11,8 +11,8 @@ from queue import Empty, SimpleQueue
 from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
-SLOW = 5.0  # seconds to wait at most, because no file changes when a process dies or a lock is freed
-STEP, LIVE_STEP = 0.2, 0.04  # seconds for which events gather before they are reported
+SLOW = 5.0  # a wait's default timeout in seconds, since no file changes when a process dies or frees a lock
+STEP, LIVE_STEP = 0.2, 0.04  # seconds between reports of file events: by default, and with `live`
 
 
 def state_paths(ws: Workspace) -> list[Path]:
@@ -25,7 +25,7 @@ def state_paths(ws: Workspace) -> list[Path]:
 
 
 def state_version(ws: Workspace) -> object:
-    """Returns a value that differs after each real change to `state_paths`. It starts no process."""
+    """Returns a value that changes whenever the ledger, the STOP file or the trunk does. It starts no process."""
     written = [_modified(path) for path in state_paths(ws)[1:]]
     return ws.ledger.version(), ws.stop_file.exists(), written
 
@@ -38,7 +38,7 @@ class Watch:
     """
 
     def __init__(self, *paths: Path, live: bool = False, delay: float = 0) -> None:
-        """For the first `delay` seconds anything may have changed, which spares short work loading watchfiles."""
+        """Watching starts after `delay` seconds, so short work never loads watchfiles. Until then, assume changes."""
         self.closed = self._listening = False
         self._wake_ups: SimpleQueue[bool] = SimpleQueue()  # True comes from `poke`, False from the thread
         self._woken_at = self._checked_at = time.monotonic()
@@ -86,7 +86,7 @@ class Watch:
         return False
 
     def _next_check(self) -> float:
-        """Returns when to check again without an event. A SQLite commit can be read only after its last file event."""
+        """Returns when to recheck even with no event, since a SQLite commit shows only after its last file event."""
         return self._checked_at + min(max(2 * (self._checked_at - self._woken_at), 0.05), SLOW)
 
     def _take_wake_ups(self, timeout: float) -> list[bool]:

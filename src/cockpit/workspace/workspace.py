@@ -19,14 +19,14 @@ class NotSetUp(BadInput):
     """The trunk has no config."""
 
 
-_LAST_GOOD_CONFIG = Fact("config-object", str)  # the name of its blob in git
+_LAST_GOOD_CONFIG = Fact("config-object", str)  # the git blob id of the last valid `cockpit.toml`
 
 
 class Workspace(Repository):
     """Creating a workspace reads no config and opens no ledger; both happen on first use."""
 
     def __init__(self, start: Path, clock: Clock = system_clock, *, running: bool = False) -> None:
-        """With `running`, an invalid config on the trunk raises no error if there is an earlier good one to use."""
+        """With `running`, the last valid config is used, if there is one, while the trunk's config is invalid."""
         super().__init__(start, clock)
         self.running = running
         self.config_problem = ""
@@ -89,7 +89,7 @@ class Workspace(Repository):
         return config
 
     def _hide_copied(self, config: Config) -> None:
-        """Has the redactor hide the secrets in the files that `copy` names, in `config` or in the config in force."""
+        """Makes the redactor hide the secrets in the files that `config.copy` or `self.config.copy` names."""
         patterns = list(dict.fromkeys([*self.config.copy, *config.copy]))
 
         def secrets() -> dict[str, str]:
@@ -101,7 +101,7 @@ class Workspace(Repository):
             self.redactor.learn_later(secrets)
 
     def under(self, config: Config) -> "Workspace":
-        """Returns the workspace with `config` in force, to run a commit that brings an approved change of config."""
+        """Returns a workspace that uses `config`, such as a commit's own approved one, in place of the trunk's."""
         if config == self.config:
             return self
         self._hide_copied(config)

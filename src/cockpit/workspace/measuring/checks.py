@@ -12,13 +12,13 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import Worktree
 
-FIRST_TIMEOUT = 30 * 60.0  # for a check or metric that has no baseline
+FIRST_TIMEOUT = 30 * 60.0  # seconds allowed for a check or metric that has no baseline
 SHORTEST_TIMEOUT = 60.0
-SLOWDOWN = 10  # the timeout, as a multiple of the baseline's time
+SLOWDOWN = 10  # a check or metric times out after this many times its duration in the baseline
 
 
 def timeout_after(baseline: Result | Reading | None) -> float:
-    """Returns the timeout for a check or metric. A baseline that ended early is no guide, and gives FIRST_TIMEOUT."""
+    """Returns a check's or metric's timeout, scaled from its time in the baseline unless that may have ended early."""
     if baseline is None:
         return FIRST_TIMEOUT
     if isinstance(baseline, Result):
@@ -42,7 +42,7 @@ def run_checks(
     unlocked: Sequence[Change] = (),
     confirm: Callable[[str, Result], None] = lambda name, result: None,
 ) -> dict[str, Result]:
-    """Runs all checks. `confirm` gets each first result, and may update `baseline` before the two are compared."""
+    """Runs all checks, and retries those judged to fail. `confirm` sees each first result and may update `baseline`."""
     config = checkouts.ws.config
     results: dict[str, Result] = {}
     for number, (name, check) in enumerate(config.checks.items(), 1):
@@ -63,7 +63,7 @@ def run_checks(
 
 
 def _afresh(checkouts: CleanCheckouts, used: Worktree, earlier: dict[str, Result], trail: Trail) -> Worktree:
-    """Returns a fresh checkout. If it is not `used`, reruns the `earlier` checks there to get what they build."""
+    """Returns a fresh checkout. In a newly made one, first reruns the `earlier` checks to recreate what they build."""
     tree = checkouts.fresh()
     for name in earlier if tree is not used else ():
         trail.doing(f"check {name}, for what it builds")

@@ -11,9 +11,9 @@ from cockpit.model.errors import BadInput
 from cockpit.model.evidence import TestStatus
 from cockpit.workspace.worktrees.worktree import Worktree
 
-DEEPEST = 10  # the most suites that go into a test's id
+DEEPEST = 10  # the most levels of outer suites that a test's id names
 _ANY_SUITE = ("pytest", "nosetests", "Mocha Tests", "Root Suite", "undefined", "(empty)")
-# Runners copy a failing test's colour codes into the report, though XML allows no such character.
+# Matches the control characters that XML forbids. Runners copy them into reports with a test's coloured output.
 _NOT_XML = re.compile(
     rb"(?i)[\x01-\x08\x0b\x0c\x0e-\x1f]|(?<=[^\x00]{2})\x00|&#(x0*(1?[0-8bcef]|1[9ad])|0*([0-8]|1[124-9]|2\d|3[01]));"
 )
@@ -36,7 +36,7 @@ def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
     found = defaultdict(list)
     for suites, case in _cases(root):
         test = _name(suites, case).replace(f"{tree.path}/", "")
-        # File order varies between runs, so tests with the same name are numbered by their suite's first test.
+        # Tests that share an id are numbered in the order of their suites' first tests, since file order varies.
         first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
         found[test].append((first_beside_it, _status(case)))
     if not found and root.get("tests", "0") != "0":
@@ -57,14 +57,14 @@ def _parsed(tree: Worktree, name: str) -> Element | None:
     except (ElementTree.ParseError, BadInput, ValueError, LookupError) as error:
         raise Unreadable(f"the report {name} cannot be read: {error}") from None
     for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]  # without its namespace
+        element.tag = element.tag.rpartition("}")[2]  # drops the XML namespace
     if root.find(".//testcase") is None and root.tag not in ("testsuites", "testsuite", "testcase"):
         raise Unreadable(f"{name} is no JUnit report: it begins with <{root.tag}>")
     return root
 
 
 def _cases(root: Element) -> Iterator[tuple[list[Element], Element]]:
-    """Yields each test with the innermost suites around it."""
+    """Yields `(suites, case)` for each test, where `suites` are those that enclose it, the innermost last."""
     waiting: list[tuple[list[Element], Element]] = [([], root)]
     while waiting:
         suites, element = waiting.pop()
@@ -76,7 +76,7 @@ def _cases(root: Element) -> Iterator[tuple[list[Element], Element]]:
 
 
 def _name(suites: list[Element], case: Element) -> str:
-    """Returns a test's id: its file, class, suites and name, without the suites that only repeat those."""
+    """Returns a test's id, made of its file, class, suites and name. Generic or redundant suite names are left out."""
     files = [element.get("file") or element.get("filepath") for element in (case, *reversed(suites))]
     file, classname = next(filter(None, files), ""), case.get("classname", "")
     names = [suite.get("name", "") for suite in suites]

@@ -17,7 +17,6 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 
 def needed(step: Step, config: Config) -> list[str]:
-    """Returns the services that a verify step lists, and those whose port variable it uses."""
     by_port = {port_variable(name): name for name in config.services}
     used = Template(step.command).get_identifiers()
     if step.type == "http":  # A shell command may define its own port variable, but a URL cannot.

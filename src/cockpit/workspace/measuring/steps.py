@@ -47,7 +47,7 @@ def run_twice_if_red(
     baseline: Measurement,
     trail: Trail,
 ) -> list[Result]:
-    """Runs the steps and judges each against its result `before` the change. One that passes on retry is flaky."""
+    """Runs the steps, and judges each against its result in `before`. A step that passes only on retry is flaky."""
     suite = baseline.checks.get("tests")
     on_trunk = (suite.tests if suite else None) or {}
 
@@ -68,7 +68,7 @@ def run_twice_if_red(
 
 
 def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
-    """Whether a `test` step must end with a report or a summary of its tests, because the whole suite does."""
+    """Whether a `test` step's runner must report its test counts, as the `tests` check did on the trunk."""
     on_trunk = baseline.checks.get("tests")
     if step.type != "test" or on_trunk is None or on_trunk.summary is None:
         return False
@@ -117,7 +117,7 @@ def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Resul
 
 
 def _unfinished(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None, ran: Ran) -> str | None:
-    """Returns a fault if the step's last word is a test file, and not all the tests in that file ran."""
+    """Returns a failure message if the step's command ends in a test file, and not all of that file's tests ran."""
     if "--test-" in step.command.replace("--test-reporter", ""):  # Such options select only some tests.
         return None
     source = _source(tree, step)
@@ -125,7 +125,7 @@ def _unfinished(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None,
 
 
 def _source(tree: Worktree, step: Step) -> str:
-    """Returns the text of the file that the step's last word names, or an empty string."""
+    """Returns the text of the file that the last word of the step's command names, or an empty string."""
     with tree.box.open(tree.path, step.command.split()[-1].partition("::")[0]) as file:
         return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 

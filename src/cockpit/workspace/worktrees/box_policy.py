@@ -107,7 +107,7 @@ def _programs(config: Config) -> set[str]:
     commands += [service.start for service in config.services.values()]
     words = [_words(command) for command in commands if command]
     named = {word for some in words for word in some if os.path.isabs(word)}
-    # An absolute path among a command's arguments is shown to the box only if it is a program.
+    # The box gets access to an absolute path among a command's arguments only if that path is a program.
     return {sys.executable, *(some[0] for some in words if some), *filter(shutil.which, named)}
 
 

@@ -10,7 +10,7 @@ from cockpit.model.evidence import Result, Status
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import worktree
 
-# The first target is in the worktree, and must be written: otherwise a box in which nothing runs would pass.
+# Tries to write each target and read two files. The first write must succeed, or a box that runs nothing would pass.
 _ATTEMPTS = """
 canary=$1 settings=$2; shift 2
 for target; do (echo x > "$target") 2>/dev/null; done

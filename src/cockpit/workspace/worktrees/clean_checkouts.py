@@ -13,9 +13,9 @@ from cockpit.workspace.worktrees.worktree import Worktree
 TIMEOUT = 600
 # Prints two checksums: one of the edits to tracked files, and one of the names of new files.
 _STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
-# `_STATE` makes git read every file of a new checkout, so it runs only if some file is newer than the stamp file.
+# Runs `_STATE` only if some file is newer than the file $1, since `_STATE` makes git read all of a new checkout.
 _STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
-_UNCHANGED = [["4294967295", "0"]] * 2  # the checksum of no output
+_UNCHANGED = [["4294967295", "0"]] * 2  # what `_STATE` prints if no file is edited or new
 
 # Checks out the git tree $2. The worktree's own index is read-only, so this works on a copy of it, $1.
 _SWAP = """set -e
@@ -27,7 +27,7 @@ State = list[list[str]]
 
 
 class CleanCheckouts:
-    """Supplies set-up worktrees of one commit. It makes a new one only if a command has changed the previous one."""
+    """Supplies worktrees of one commit in which `setup` has run. Each is reused until a command changes it."""
 
     def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
         self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack
@@ -35,7 +35,7 @@ class CleanCheckouts:
         self._after_setup = _UNCHANGED
 
     def unedited(self) -> Worktree:
-        """Returns a worktree whose tracked files are unchanged. It may hold an earlier check's build."""
+        """Returns a worktree whose tracked files are unchanged. It may hold files that an earlier check built."""
         return self._reuse_unless(lambda state: state[0] != self._after_setup[0])
 
     def fresh(self) -> Worktree:

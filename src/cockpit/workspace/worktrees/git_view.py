@@ -11,7 +11,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.text import quoted
 from cockpit.workspace.workspace import Workspace
 
-OWN_GIT = "git"  # beside a worktree: a git folder that its box is shown in place of the repository's
+OWN_GIT = "git"  # the git folder, beside a checkout, that the box gets in place of the repository's
 # The box sees only the git settings that decide how files are read. Remotes, helpers and headers can hold tokens.
 _SHOWN = (
     r"^(core\.(repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|autocrlf|eol)"
@@ -41,7 +41,7 @@ def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
 
 
 def require_supported(ws: Workspace, commit: str) -> None:
-    """Refuses a commit that uses a git filter other than LFS. In a box, git-crypt's could not run to encrypt edits."""
+    """Refuses a commit that uses a git filter other than LFS, since a filter such as git-crypt cannot run in a box."""
     for key in ws.git.settings:
         if (found := re.fullmatch(r"filter\.(.+)\.(clean|process)", key)) and found[1] != "lfs":
             grep = ("grep", "-q", "-F", "-e", f"filter={found[1]}", commit, "--", "*.gitattributes")

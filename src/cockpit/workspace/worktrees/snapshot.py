@@ -19,8 +19,8 @@ TIMEOUT = 600
 LISTING = 1024 * limits.MB
 
 # `find` makes unreadable files readable, and turns a nested repository into plain files.
-# git compares times in whole seconds, so it would read every file made in the second of the checkout. `find`
-# compares exactly and backdates the files written since. With the index dated far ahead, git reads only those.
+# It also saves time. git compares whole seconds, so it would reread every file made in the checkout's last second.
+# So `find` backdates just the files written since the checkout, the index is dated far ahead, and git reads only those.
 # $1: a folder to write in; $2: the repository's objects; $3: the worktree's index.
 _SCRIPT = """set -e
 mkdir "$1/objects"
@@ -49,7 +49,7 @@ def begin(tree: Worktree) -> None:
 
 
 def _write_left_out(tree: Worktree, out: Path) -> None:
-    """Lists in `out` the files to leave out. One that `setup` wrote is left out unless the agent changed it further."""
+    """Lists in `out` the files that the snapshot omits. A file that `setup` wrote is omitted unless it was edited."""
     copied, *by_setup = msgspec.json.decode((tree.folder / "by-setup").read_bytes())
     made, untouched = (
         [path for path, was in files.items() if tree.box.file_hash(tree.path, path) == was]
@@ -62,7 +62,7 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
 
 
 def take(tree: Worktree) -> str:
-    """Stores the worktree's files in the repository, and returns their git tree. Call `saved` once a ref holds it."""
+    """Stores the worktree's files as a git tree, and returns its id. Call `saved` once a ref keeps that tree."""
     out = tree.folder / f"snapshot-{secrets.token_hex(4)}"
     _write_left_out(tree, out)
     own = tree.folder / git_view.OWN_GIT
@@ -93,7 +93,7 @@ def saved(tree: Worktree) -> None:
 def listed(tree: Worktree, *options: str) -> list[str]:
     """Returns what `git ls-files` lists. The list goes through a file, since a box cuts long output."""
     argv = ["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options]
-    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` raises in a halted fire, which must still save.
+    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` would raise in a halted fire, losing its edits.
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 

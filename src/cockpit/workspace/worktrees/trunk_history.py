@@ -12,11 +12,11 @@ from cockpit.model.text import quoted
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import git_view
 
-REUSED_FOR = 500  # commits; after that the trunk is packed anew
+REUSED_FOR = 500  # a pack of the trunk's history is reused until the trunk is more commits ahead than this
 
 
 def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
-    """Gives `checkout`, at commit `start`, its own git folder in place of `record`. Call before anything runs there."""
+    """Gives `checkout`, which is at `start`, a git folder in place of `record`. Call before anything runs there."""
     own, tip = checkout.parent / git_view.OWN_GIT, ws.tip()
     packed = _packed_trunk(ws, tip)
     listing = ws.git("for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags")
@@ -42,7 +42,7 @@ def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
 
 
 def _packed_trunk(ws: Workspace, tip: str) -> Path:
-    """Returns a shared object folder with the history of `tip` or of a recent ancestor, and named for that commit."""
+    """Returns a cached folder of git objects with the history of `tip` or a recent ancestor, named for that commit."""
     stores = ws.work_dir / "cache" / "history"
     with locks.hold(ws.lock("history")):
         stores.mkdir(parents=True, exist_ok=True)

@@ -13,13 +13,13 @@ from cockpit.rules.paths import is_source, matches
 from cockpit.workspace.worktrees import snapshot
 from cockpit.workspace.worktrees.worktree import Worktree
 
-MOST = 200  # files to report at most; any more are probably a tool's output
+MOST = 200  # the most files that `written` returns; any more are probably a tool's output
 LARGEST = 1 * limits.MB
 _BEFORE = "unseen-before"
 
 
 class _Before(msgspec.Struct):
-    ignored: list[str]  # files and whole folders, which `setup` and `copy` made
+    ignored: list[str]  # the git-ignored files and folders that `setup` and `copy` made
     submodules: list[str]
     inside_them: dict[str, str | None]
 

@@ -25,7 +25,7 @@ from cockpit.workspace.worktrees import git_view, trunk_history
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
 SETUP_TIMEOUT = 30 * 60
-OWNER = "owner"  # a file that holds the path of git's record of the worktree, in `.git/worktrees/`
+OWNER = "owner"  # the file with the path of the worktree's record, git's folder for it in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
 _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
@@ -33,7 +33,7 @@ _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", 
 class Worktree:
     """`folder` holds the checkout (`path`), scratch files (`tmp`) and what the box may only read (`inputs`).
 
-    Once the worktree is made, those three are reached only through `box`.
+    Once the worktree is made, code must reach those three folders only through `box`.
     """
 
     def __init__(self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT) -> None:
@@ -86,7 +86,7 @@ class Worktree:
     def remove(self) -> None:
         untrusted.remove(self.folder)
         with locks.hold(self.ws.lock("worktrees")):
-            # The record is moved before it is deleted, so that a kill cannot leave git half of one.
+            # The record is moved before it is deleted, so that git never finds a half-deleted one after a kill.
             trash = self.ws.state_dir / "removed-worktree"
             shutil.rmtree(trash, ignore_errors=True)
             with suppress(FileNotFoundError):
@@ -107,7 +107,7 @@ class Worktree:
                 self._copy(source, self.path / source.relative_to(self.ws.root))
 
     def _copy(self, source: Path, target: Path) -> None:
-        # A candidate may hold a link at or above the target, to have cockpit write through it.
+        # A candidate could put a link at or above the target, to make cockpit write outside the worktree.
         if target.is_symlink() or not target.resolve().is_relative_to(self.path):
             return
         if target.is_dir() and source.is_dir():  # Part of the folder is tracked.
@@ -186,7 +186,7 @@ def trees_dir(ws: Workspace) -> Path:
 
 
 def follow_move(ws: Workspace, name: str) -> None:
-    """Moves a worktree that was made before the repository was moved into the new `trees_dir`, unless it is in use."""
+    """After the repository has moved, moves the worktree `name` into the new `trees_dir`, unless it is in use."""
     if (folder := _left_behind(ws, name)) and not _in_use(folder):
         folder.rename(trees_dir(ws) / name)
 
@@ -209,7 +209,7 @@ def abandoned(ws: Workspace) -> list[Worktree]:
 
 
 def _left_behind(ws: Workspace, name: str) -> Path | None:
-    """Returns the worktree's folder if that is still filed under the repository's former path."""
+    """Returns the worktree's folder if it is still in the `trees_dir` that the repository had before it was moved."""
     if (trees_dir(ws) / name).exists():
         return None
     folders = ws.work_dir.parent.glob(f"*/trees/{name}")
