@@ -15,7 +15,7 @@ from cockpit.workspace.workspace import Workspace
 
 @contextmanager
 def admitting(ws: Workspace) -> Iterator[None]:
-    """Lets one project at a time reserve from the shared ceiling. Enter it before starting a transaction."""
+    """Locks the hub, so that one project at a time reserves money from its daily limit. Enter before a transaction."""
     with ExitStack() as stack:
         with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
             stack.enter_context(locks.hold(hub.lock("account")))
@@ -26,7 +26,7 @@ def day(ws: Workspace) -> ceilings.Day | None:
     """Returns the hub's daily cost limit with today's spend across its projects, or None if there is no limit."""
     with suppress(*membership.BROKEN), membership.hub_of(ws) as hub:
         if hub is not ws:
-            hub.running = True  # Uses the last good config, so that a broken one cannot lift the limit.
+            hub.running = True  # A broken config then falls back on the last good one, and its limit.
         if limit := hub.config.hub.daily_cost:
             others = {hub.state_dir, *(Path(member.state_dir) for member in membership.members(hub))}
             fires = [fire for state in others - {ws.state_dir} for fire in _fires_of(ws, state)]
@@ -47,7 +47,7 @@ def note_rate_limit(ws: Workspace, agent: str, until: float) -> None:
 
 
 def _wait_file(ws: Workspace, hub: Workspace, agent: str) -> Path:
-    """Returns the account's rate-limit file. It is named by program and URLs, since agents' names vary by project."""
+    """Returns the rate-limit file of the agent's account, keyed by program and URLs, as agent names vary by project."""
     settings = ws.config.agents[agent]
     program = Path(settings.command[0]).name if settings.kind in ("acp", "command") else ""
     places = sorted(value for name, value in settings.env.items() if name.endswith("_URL"))
@@ -63,6 +63,6 @@ def _fires_of(ws: Workspace, state_dir: Path) -> list[Fire]:
         fires = ledger.fires.runs_today()
         for fire in fires:
             if fire.ended is None and not locks.is_alive(state_dir, fire):
-                fire.caps = None  # A dead fire no longer reserves anything from the ceiling.
+                fire.caps = None  # The budget that a dead fire reserved is free again.
         return fires
     return []

@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 class Intake(Struct):
     taken: int = 0
     duplicates: int = 0
-    refused: list[str] = []  # Each entry names a file and the reason.
+    refused: list[str] = []  # The refused files, each with the reason.
     failed: list[str] = []
     left: int = 0  # How many files are still in the drop.
 
@@ -68,7 +68,7 @@ def send(ws: Workspace, sender: str, text: str) -> Path:
 
 
 def take(hub: Workspace) -> Intake:
-    """Empties the drop. Nothing is deleted: refused files and duplicates are set aside."""
+    """Moves the drop's files into the hub's findings. Refused files and duplicates are set aside, never deleted."""
     intake = Intake()
     for path in contents(hub):
         if not path.name.endswith(PARTIAL):
@@ -78,13 +78,13 @@ def take(hub: Workspace) -> Intake:
                 os.rename(path, private / path.name)  # After this move, its sender cannot replace it.
             except OSError as error:
                 intake.failed.append(f"{one_line(path.name)}: {error.strerror}")
-    for private in _listing(_findings(hub, "taken")):  # This includes files that a crash left there.
+    for private in _listing(_findings(hub, "taken")):  # A crash may have left earlier files here too.
         for path in _listing(private):
             try:
                 _sort(hub, path, intake)
             except OSError as error:
                 intake.failed.append(f"{one_line(path.name)}: {error.strerror}; it is kept in {private}")
-        with suppress(OSError):  # The folder stays if its file could not be sorted.
+        with suppress(OSError):  # The folder is already gone, unless `_sort` failed to move it.
             private.rmdir()
     intake.left = len(contents(hub))
     return intake

@@ -35,7 +35,7 @@ class Copy(NamedTuple):
 
     files: Files
     problem: str = ""
-    commit: str | None = None  # The hub's commit from which the copy claims to come.
+    commit: str | None = None  # The hub commit that the copy's own manifest names.
     lag: int | None = None  # How many later commits of the hub changed exported files, if that is known.
 
 
@@ -71,7 +71,7 @@ def refresh(hub: Workspace) -> dict[str, str]:
     failures = {}
     with locks.hold(hub.lock("export")):
         tip = hub.tip()
-        _EXPORTED.set(hub.ledger, tip)  # This comes first, so that a failure is not retried for ever.
+        _EXPORTED.set(hub.ledger, tip)  # Set first, so that a failed delivery is not retried for ever.
         for member in membership.members(hub):
             try:
                 _deliver(hub, member, tip)

@@ -12,7 +12,7 @@ from cockpit.model.clock import Clock
 from cockpit.model.errors import BadInput, Refused
 from cockpit.workspace.workspace import Workspace
 
-BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # A missing or damaged project raises these.
+BROKEN = (Refused, OSError, sqlite3.Error, ValueError)  # What a missing or damaged project can raise.
 
 
 class Member(msgspec.Struct, frozen=True):

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-LINES = 200  # The memory must have fewer lines than this.
-CHARACTERS = 24_000  # Without this limit, long lines would get round the limit on lines.
+LINES = 200  # The memory file must have fewer lines than this.
+CHARACTERS = 24_000  # The most characters in the memory file, so that long lines cannot get round `LINES`.
 
 
 def fault(path: str, touched: Sequence[str], text: str | None) -> str | None:
-    """Returns why a rewrite is refused, if it is. `text` is None if the memory is no longer a plain file."""
+    """Returns why a rewrite of the memory file is refused, or None. `text` is None if it is no longer a plain file."""
     if others := [other for other in touched if other != path]:
         return f"it touched {', '.join(others[:10])}, and may change only {path}"
     if text is None or not text.strip():

@@ -1,1 +1,1 @@
-"""What the operator, recovery and the loops share: state moves, decisions, candidates, landing."""
+"""The work on tasks that the operator, recovery and the loops share: state changes, decisions, candidates, landing."""

@@ -13,7 +13,7 @@ from cockpit.tasks.budget import spending, stalls
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.workspace import Workspace
 
-EVIDENCE = 12_000  # the most characters of evidence that the next run gets
+EVIDENCE = 12_000  # the most characters of a stop's details that the next run or a decision shows
 EXTRA_RUNS = 4
 _CUT_OFF = ("crash", "context", "budget")
 
@@ -58,7 +58,6 @@ def handle(
 
 
 def park_if_out_of_runs(ws: Workspace, task: Task) -> bool:
-    """Parks the task if it has had all its runs, and returns whether it did."""
     if task.tally.runs < ws.config.budget.task_runs + task.tally.extra_runs:
         return False
     with editing(ws, task.id, task.state) as task:

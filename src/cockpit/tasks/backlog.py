@@ -66,15 +66,15 @@ def waits_for_reverted(ws: Workspace, task: Task) -> str | None:
 
 
 def drop(ws: Workspace, task: Task, why: str) -> None:
-    """Drops the task, and asks the operator about the tasks after it. Call this inside `editing`."""
-    task.reverted |= task.state == "reverted"  # kept after the drop, since reverts lower the autonomy level
+    """Drops the task, and asks the operator about the queued tasks that depend on it. Call this inside `editing`."""
+    task.reverted |= task.state == "reverted"  # a revert lowers autonomy, so the drop must not hide it
     move(ws, task, "dropped", why)
     for waiting in dependents(ws, task):
         with editing(ws, waiting.id) as dependent:
             dependent.after.remove(task.id)
             if dependent.state == "queued":
                 park(ws, dependent, "queued", f"{task.id} was dropped")
-                dependent.tally.escalations -= 1  # undoes `park`'s count: the operator caused this stop
+                dependent.tally.escalations -= 1  # `park` added one, but the operator caused this stop
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
                 decision = Decision("question", title, TakeProposal(), task=dependent.id, detail=task.text)
                 decision.proposal = f"Go on without {task.id}."

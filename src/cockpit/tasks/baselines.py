@@ -12,10 +12,10 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import clean_checkouts
 
-FORM = 3  # raise this when results are recorded differently, so that each commit is measured again
+FORM = 3  # a version number; raise it when results are recorded differently, to measure each commit again
 
 _BASELINE = Fact("baseline", Measurement)
-STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan
+STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan: see `plans.steps_before`
 TEST_FILES = Fact("test-files", list[str])  # for each commit: see `known_tests.reported`
 
 
@@ -35,7 +35,7 @@ def stored(ws: Workspace) -> Iterator[tuple[str, int, Fact[Any]]]:
 
 
 def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Measurement:
-    """Returns the commit's baseline, retrying what was unknown once per fire. Raises `Unavailable` if setup fails."""
+    """Returns the commit's baseline. Unknown results are retried once per fire. Raises `Unavailable` if setup fails."""
     retry = trail.first_time(f"baseline {commit}")
     while True:
         with locks.attempt(ws.lock("baseline"), patience=0.2) as taken:
@@ -70,7 +70,7 @@ def _unknown_metrics(measurement: Measurement) -> list[str]:
 
 
 def _fact(ws: Workspace, commit: str) -> Fact[Measurement]:
-    """The key includes the config, since a commit that changes the config was first measured under the old one."""
+    """Returns the fact that holds the baseline. Its key includes the config, so a new config means a new baseline."""
     config = ws.config
     commands = [(name, check.command, check.junit, check.services) for name, check in config.checks.items()]
     metrics = [(name, metric.command, metric.services) for name, metric in config.metrics.items()]

@@ -35,7 +35,7 @@ def ask(ws: Workspace, decision: Decision) -> Decision:
 
 
 def _kept_already(ws: Workspace, decision: Decision) -> Decision | None:
-    """Returns the operator's earlier rejection of this same proposal to drop a task, unless it was requeued since."""
+    """Returns the same proposal to drop this task if the operator rejected it, and the task was not requeued since."""
     if not isinstance(decision.effect, DropTask):
         return None
     last = ws.ledger.decisions.last(task=decision.task)

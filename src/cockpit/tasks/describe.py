@@ -15,7 +15,7 @@ from cockpit.rules import leftovers, verdict
 from cockpit.rules.metrics import shown
 from cockpit.rules.review.secrets import masked
 
-LEFT_OUT = 10  # how many left-out files a receipt names
+LEFT_OUT = 10  # the most files that a receipt lists as written by the builder but left out of the commit
 
 
 def contract_toml(contract: Contract, files: Mapping[str, str] | None = None) -> str:

@@ -15,12 +15,12 @@ from cockpit.rules.paths import DOCS, is_test, matches
 from cockpit.tasks import known_tests
 from cockpit.workspace.workspace import Workspace
 
-_PROSE = (*DOCS, "!*.txt")  # a product often keeps its data in a text file
-SETTINGS = 30  # the most settings files that are read to find plug-ins
+_PROSE = (*DOCS, "!*.txt")  # documentation; `.txt` files are excluded, as they often hold a product's data
+SETTINGS = 30  # the most settings files that are read to find a test runner's plug-ins
 
 
 def of_trunk(ws: Workspace, tip: str, start: str, contract: Contract, added: Iterable[str] = ()) -> Harness:
-    """Reads the harness at `start`, the trunk plus the acceptance tests. Its scripts may call the `added` files."""
+    """Returns the harness at `start`, the trunk plus the acceptance tests. `added` are new files that it may run."""
     config, tracked = ws.config, ws.git.entries(start)
     files, read = {*tracked, *added}, cache(lambda path: ws.git.text(start, path) or "")
     commands = [config.setup, *(metric.command for metric in config.metrics.values())]
@@ -82,7 +82,7 @@ class HarnessChanges:
 
     @cached_property
     def part_of_the_change(self) -> list[str]:
-        """The harness files that must change with the product, such as an unlocked test or a list of sources."""
+        """The harness files that had to change with the product, such as an unlocked test or a list of sources."""
         return [
             path
             for path in self.judging
@@ -93,7 +93,7 @@ class HarnessChanges:
 
     @cached_property
     def needed(self) -> list[str]:
-        """The harness files that keep the candidate's version even in the run with the trunk's harness."""
+        """The changed harness files that are not put back when the candidate is tried with the trunk's harness."""
         # If a task changes no product code, the settings that it declares are the change itself.
         if self._opens_no_product() and all(matches(_PROSE, path) for path in self.product):
             return [*self.part_of_the_change, *filter(self._is_declared_setting, self.judging)]
@@ -101,7 +101,7 @@ class HarnessChanges:
 
     @cached_property
     def asked_for(self) -> list[str]:
-        """The harness files that the acceptance tests may need, though the trunk's tests must pass without them."""
+        """The harness files whose changes the acceptance tests may need, but the trunk's tests must pass without."""
         about = "\n".join([*(step.command for step in self.contract.verify), self._acceptance_tests])
         named = [path for path in self.judging if self._is_declared_setting(path) and path in about]
         others = [path for path in self.judging if path not in self.needed]
@@ -121,7 +121,7 @@ class HarnessChanges:
         return bool(re.search(harness.uses_of(path), "\n".join(users), re.MULTILINE))
 
     def _only_adds_product(self, path: str) -> bool:
-        """Whether a settings file's change only registers product files, as in a source list or a new manifest."""
+        """Whether a settings file's change only lists product files, or adds the manifest of a new package."""
         moved = [one for one in self.product if self._changes[one].kind != "changed"]
         if self._changes[path].kind == "added" and manifests.is_manifest(path) and "/" in path:
             return not any(one.startswith(f"{posixpath.dirname(path)}/") for one in self._harness.tracked)
@@ -136,7 +136,7 @@ class HarnessChanges:
         return [path for path in paths if self._changes[path].kind == "added"]
 
     def as_on_trunk(self, tree: str, paths: Iterable[str]) -> str:
-        """Returns `tree` with the trunk's version of `paths`. In a manifest, only the harness's keys are put back."""
+        """Returns `tree` with the trunk's version of `paths`. Manifests keep new dependencies and product keys."""
         mixed = {path: self._manifests[path] for path in paths if path in self._manifests}
         others = [path for path in paths if path not in mixed]
         return self.ws.git.with_files(self.ws.git.with_paths(tree, self.start, others), mixed)
@@ -171,7 +171,7 @@ class HarnessChanges:
 
     @cached_property
     def _manifests(self) -> dict[str, str]:
-        """The text of each changed manifest, with the trunk's harness keys and the candidate's product keys."""
+        """Each changed manifest (such as package.json) as on the trunk, plus its new dependencies and product keys."""
         return {
             path: manifests.with_product_of(path, self._old(path), self._new(path))
             for path in self.kinds

@@ -15,7 +15,7 @@ _DECLARES_A_TEST = "(^|[^[:alnum:]_.])(it|test|specify)\\([[:space:]]*[\"'`]"
 
 
 def reported(ws: Workspace, commit: str) -> list[str]:
-    """Returns the files that a check's report shows to be tests though their names do not. Empty until measured."""
+    """Returns the files that a check's report shows to be tests, despite their names. Empty without a baseline."""
     baseline = baselines.cached(ws, commit)
     results = baseline.checks.values() if baseline else ()
     tests = {test for result in results for test in result.tests or ()}

@@ -16,7 +16,7 @@ from cockpit.workspace.workspace import Workspace
 STALE = DAY
 RECENT = 20
 
-_BEHAVIOURS = Fact(BEHAVIOURS, int)  # how many shipped tasks turned a step from red to green
+_BEHAVIOURS = Fact(BEHAVIOURS, int)  # how many shipped tasks turned a verify step from red to green
 
 
 def add_row(
@@ -33,7 +33,7 @@ def count_behaviour(ws: Workspace) -> None:
 
 
 def row_due(ws: Workspace, tip: str, *, has_work: bool) -> str | None:
-    """Returns why the trunk needs a new row, if it does. A landing adds its own row."""
+    """Returns why the matrix needs a new row, if it does. A landing needs none, since it adds its own."""
     last = ws.ledger.matrix.last()
     if last is None:
         return "first look"
@@ -54,7 +54,7 @@ def columns(rows: Sequence[MatrixRow]) -> list[str]:
 def as_csv(rows: Sequence[MatrixRow]) -> str:
     names, out = columns(rows), io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    # A spreadsheet would run a name that starts like a formula.
+    # The leading quote keeps a spreadsheet from running a column name as a formula.
     headers = [f"'{name}" if name.startswith(tuple("=+-@\t\r")) else name for name in names]
     writer.writerow(["at", "commit", *headers])
     for row in rows:

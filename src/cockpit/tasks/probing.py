@@ -5,9 +5,9 @@ from cockpit.model.evidence import Probe
 from cockpit.model.text import count, one_line
 from cockpit.workspace.workspace import Workspace
 
-BACKLOG = 5  # this many waiting reviews make the probe fail
+BACKLOG = 5  # `review_backlog` fails once this many candidates or pull requests wait
 
-LATEST_PROBES = Fact("probes", list[Probe])  # the results that the latest fire found
+LATEST_PROBES = Fact("probes", list[Probe])  # the probe results of the latest fire
 
 
 def review_backlog(number: int, noun: str, state: str) -> Probe:

@@ -21,7 +21,7 @@ ROLES = ("planner", "builder", "evaluator", "analyst", "tester")
 
 
 def propose(ws: Workspace, sender: str, proposals: Sequence[Proposal], *, recurring: bool = False) -> int:
-    """Adds proposals to the sender's open table, and returns how many. Repeats are skipped unless `recurring`."""
+    """Adds proposals to the sender's open table; returns how many it added. Skips repeats unless `recurring`."""
     with ws.ledger.transaction():
         table, known = decisions.waiting_with(ws, _key(sender)), already_proposed(ws)
         rows = table.rows if table else []
@@ -50,7 +50,7 @@ def room(ws: Workspace, sender: str) -> int:
 
 
 def already_proposed(ws: Workspace) -> list[str]:
-    """Returns the titles of recent rows and tasks. Rejected rows count too, so the operator is asked once."""
+    """Returns the titles of recent proposals and tasks. Rejected ones are included, so that none is proposed again."""
     tables = ws.ledger.decisions.with_key(_key("*"), last=REMEMBERED)
     tasks = ws.ledger.tasks.where(last=REMEMBERED)
     return [*(row.proposal.title for table in tables for row in table.rows), *(task.title for task in tasks)]
@@ -77,7 +77,6 @@ def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]
 
 
 def _file(ws: Workspace, proposal: Proposal) -> str | None:
-    """Returns the config, prompt or memory file to which the proposal adds text, or None for other proposals."""
     return {
         "check": CONFIG_FILE,
         "prompt": f".cockpit/prompts/{proposal.target}.extra.md",

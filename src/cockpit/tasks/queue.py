@@ -22,7 +22,7 @@ class Queue:
     """The open tasks at one moment, after catching up with any reverts that the operator has made."""
 
     def __init__(self, ws: Workspace, strategy: Strategy | None = None) -> None:
-        """With a landing `strategy`, a task that waits for a ship decision is due if its pull request needs a check."""
+        """With a `strategy`, a task that waits for a ship decision is due whenever its pull request needs polling."""
         trunk_watch.catch_up_if_free(ws)
         self.ws, self._strategy = ws, strategy
         self.tasks = backlog.open_tasks(ws)

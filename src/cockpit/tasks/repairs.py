@@ -1,4 +1,4 @@
-"""One repair task for each thing that is red, however many fires see it."""
+"""Keeps one repair task open for a red trunk and for each failing probe, however many fires notice the failure."""
 
 from cockpit.ledger import landings
 from cockpit.model.evidence import GitHubProbe, Measurement, Probe
@@ -29,7 +29,7 @@ def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail)
 
 def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> None:
     for probe in probes:
-        # Without a command or a forge, the `ci` probe only repeats the baseline, which has its own repair.
+        # With no command and no GitHub, the `ci` probe only repeats the trunk's checks, which `after_baseline` handles.
         if probe.name in _PROBED and (probe.name in ws.config.probes or isinstance(probe, GitHubProbe)):
             if probe.status == "fail":
                 text = f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}"
@@ -52,7 +52,7 @@ def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
 
 
 def _close(ws: Workspace, what: str, trail: Trail) -> None:
-    """Drops the open repair of `what`, or each part of it if it was split, unless it may still land."""
+    """Drops the open repair tasks for `what`, a probe's name or "trunk", apart from any that may still land."""
     if under_way(ws, what) is None:
         return
     with ws.ledger.transaction():
@@ -66,7 +66,7 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
             with editing(ws, found.id) as task:
                 backlog.drop(ws, task, "it is green again")
             trail.note("repair", f"green again: dropped {task.id}")
-        # The key is cleared, also on the parent of a split, so that the same commit can get a repair again.
+        # `_open` skips a key that any task has, so clearing it (on a split's parent too) allows a new repair later.
         for key in {task.key for task in needless}:
             for task in ws.ledger.tasks.where(key=key, state="dropped"):
                 task.key = None

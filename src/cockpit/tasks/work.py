@@ -15,12 +15,12 @@ from cockpit.workspace.worktrees import snapshot, unseen
 from cockpit.workspace.worktrees.worktree import Worktree
 
 NOTES_FILE = "notes.md"
-NOTES = 8000  # the most characters of a builder's notes that are kept
-_SetAside = dict[LeftOut, Entry | None]  # each file that is left out, with its content if that can be kept
+NOTES = 8000  # the most characters that are kept of the notes that a builder leaves for its next run
+_SetAside = dict[LeftOut, Entry | None]  # files left out of a commit, with their content if it can be kept
 
 
 def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> Work:
-    """Saves the worktree's edits on the task's git ref. It does so in any state, even for a dropped task."""
+    """Saves the worktree's edits on the task's git ref, whatever the task's state, even if it was dropped."""
     name = "draft" if stage == "plan" else "work"
     edits, aside = _split_off_debris(ws, task_id, base, snapshot.take(tree))
     for left_out, content in unseen.written(tree).items():
@@ -39,7 +39,7 @@ def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> 
 
 
 def put_back_ignored(tree: Worktree, task_id: str, name: str, saved: Work) -> list[str]:
-    """Puts the ignored files of the `saved` draft or work back in the worktree, and returns their paths."""
+    """Restores the files of `saved` that git ignores to the worktree, and returns their paths."""
     git, folder, paths = tree.ws.git, tree.inputs / "ignored", []
     for path in (left_out.path for left_out in saved.left_out if left_out.why == "ignored"):
         if (content := git.read(f"refs/cockpit/{task_id}/{name}-left-out", path)) is not None:

@@ -15,14 +15,14 @@ from cockpit.workspace.workspace import Workspace
 class Proof(Struct):
     at: float
     commit: str
-    fingerprint: str  # a hash of the check as it was when proven
+    fingerprint: str  # a hash of the check's command and files when it was proven
     since: float  # when the check was first proven with this fingerprint
 
 
 class Survey(Struct):
     key: str = ""
     stray: list[str] = []  # source files outside every layer
-    judges: list[str] = []  # the files that make up any check
+    judges: list[str] = []  # the settings files and scripts of all the checks
     fingerprints: dict[str, str] = {}  # a hash of each layer's check
 
 
@@ -35,11 +35,11 @@ class LayerStatus(Struct):
 
 
 _SURVEY = Fact("survey", Survey)
-PROOF = Fact("proof", Proof)  # for each layer
+PROOF = Fact("proof", Proof)  # for each layer: the record that its check failed when the layer was broken
 
 
 def survey(ws: Workspace, tip: str | None = None) -> Survey:
-    """Returns the survey of the trunk, which is made once for each commit and config."""
+    """Returns the trunk's check files, check hashes and source outside every layer, cached by commit and config."""
     if not ws.config.layers:
         return Survey()
     tip = tip or ws.tip()

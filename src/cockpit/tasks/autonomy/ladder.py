@@ -1,4 +1,4 @@
-"""The autonomy ladder: which level the figures support, and what each level may approve."""
+"""The autonomy levels: which one the project's track record earns, and what each may approve."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,10 +30,10 @@ def _requirements(levels: Levels, level: int) -> Requirements:
 
 
 class Entry(NamedTuple):
-    """A task or a stall in the history, which is ordered by when each ended. Open tasks come last."""
+    """One task or stall in the project's history. Entries are ordered by when they ended, with open tasks last."""
 
     at: float
-    counts: bool  # whether it counts as a shipped task; any other entry only adds its stops
+    counts: bool  # whether it counts as a shipped task; if not, only its `stops` are counted
     stops: int
     reverted: bool = False
 
@@ -56,7 +56,7 @@ class Figures(NamedTuple):
 
 
 def window(history: Sequence[Entry]) -> tuple[int, int]:
-    """Returns the number of tasks that count, up to the last `WINDOW`, and the stops since the task before those."""
+    """Returns `(tasks, stops)`: the latest shipped tasks, at most `WINDOW`, and all the stops in the same period."""
     tasks = stops = 0
     for entry in reversed(history):
         if entry.counts and tasks == WINDOW:
@@ -66,7 +66,7 @@ def window(history: Sequence[Entry]) -> tuple[int, int]:
 
 
 def held(history: Sequence[Entry], covered_since: float, levels: Levels) -> int:
-    """Returns how many of the latest tasks in a row met L3's requirements before and after, with no revert."""
+    """Returns how many of the latest tasks in a row shipped, unreverted, while L3's requirements stayed met."""
     streak = 0
     for end in range(len(history), 0, -1):
         entry = history[end - 1]

@@ -1,4 +1,4 @@
-"""Which files are source, and which are part of a check."""
+"""Finds the source files outside every layer, and the files that are part of a check."""
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -9,7 +9,7 @@ from cockpit.rules.paths import CI, COCKPIT, STEERING, is_source, is_test, match
 
 # These files only pin what is installed. They change too often for a change to invalidate a layer's proof.
 _PINS = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum", "go.mod", "requirements*.txt")
-FOLLOWED = 200  # the most files that are read for one check
+FOLLOWED = 200  # the most files that are read in search of the scripts that one check runs
 
 
 def stray(paths: Iterable[str], layers: Sequence[Sequence[str]], check_files: Collection[str]) -> list[str]:
@@ -26,7 +26,7 @@ def steers(path: str) -> bool:
 def files_of_check(
     commands: list[Command], tracked: Collection[str], judged: Callable[[str], bool], read: scripts.Read
 ) -> set[str]:
-    """Returns a check's settings files and the scripts that it runs, without the product files that are `judged`."""
+    """Returns a check's settings files and scripts. `judged` tells product files, which count only if run directly."""
     found = {path for path in tracked if steers(path)}
     for command in commands:
         words = scripts.words(as_text(command))

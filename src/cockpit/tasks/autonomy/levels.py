@@ -27,7 +27,7 @@ class Standing(Struct):
     next_level: int | None
     needs: list[str]  # what the next level still needs
     layers: list[LayerStatus]
-    stray: list[str]  # source outside every layer
+    stray: list[str]  # source files outside every layer
 
 
 def level(ws: Workspace) -> int:
@@ -71,7 +71,7 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
     # If the operator rejected the last revision or has yet to read it, they must approve the next one too.
     if task.origin in ("issue", "prepared") or (earlier and not earlier.approval):
         return None
-    if CONFIG_FILE in plan.test_paths:  # the config sets the checks and the autonomy level themselves
+    if CONFIG_FILE in plan.test_paths:  # a plan that edits the config could weaken the checks
         return None
     if not task.contract and ladder.asks_more(plan.contract, earlier.contract if earlier else None):
         return None
@@ -83,7 +83,7 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
 
 
 def level_for(ws: Workspace, task: Task) -> int:
-    """Returns the level for shipping this task. It is at most 1 for a prepared commit or unproven paths."""
+    """Returns the autonomy level for shipping this task: at most 1 for a prepared commit or with `unproven` paths."""
     now = level(ws)
     return 1 if now > 1 and (task.origin == "prepared" or unproven(ws, task)) else now
 
@@ -96,12 +96,12 @@ def unproven(ws: Workspace, task: Task) -> list[str]:
 
 
 def _defined_by_operator(ws: Workspace, task: Task) -> bool:
-    """Whether the operator wrote the task. A part of a split counts only if they approved it in a milestone."""
+    """Whether the operator wrote the task. A task split off from another counts only if that one is a milestone."""
     return task.origin == "operator" and (not task.part_of or ws.ledger.tasks.get(task.part_of).milestone)
 
 
 def _history(ws: Workspace) -> list[ladder.Entry]:
-    """Returns the tasks and stalls by time. A split's parts count as one task, so no agent can inflate the count."""
+    """Returns the tasks and stalls by time. A split task counts once, so that splitting cannot raise the level."""
     trunk_watch.catch_up_if_free(ws)
     rows = ws.ledger.tasks.outcomes()
     milestones = {row.id for row in rows if row.milestone}

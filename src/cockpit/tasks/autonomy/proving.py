@@ -28,7 +28,7 @@ def chosen(ws: Workspace, name: str | None) -> list[str]:
 
 
 def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
-    """Tests that the layer's check catches a break. A pass is stored as a proof, and a fail removes the old proof."""
+    """Breaks the layer; passes if its check goes red. A pass is stored as a proof, and a fail removes the old proof."""
     tip = ws.tip()
     surveyed = coverage.survey(ws, tip)
     try:

@@ -12,13 +12,13 @@ from cockpit.rules.stops import RATE_LIMIT_WAIT
 from cockpit.tasks import decisions
 from cockpit.workspace.workspace import Workspace
 
-_LIMITED_UNTIL = Fact("rate-limit", float)  # for each agent
-_WINDOW = Fact("window", Window)  # for each agent that runs on a subscription
-_RAISED = Fact("raised", float)  # for each day and ceiling: what the operator has added to it
+_LIMITED_UNTIL = Fact("rate-limit", float)  # for each agent: the time at which its rate limit ends
+_WINDOW = Fact("window", Window)  # for each agent on a subscription: how much of its quota is used
+_RAISED = Fact("raised", float)  # for each day and ceiling: the extra amount that the operator allowed
 
 
 def blocker_key(agent: str) -> str:
-    """Returns the key of the decision that keeps every run of `agent` from starting while it is open."""
+    """Returns the key for a decision that blocks `agent`: while that decision is open, none of its runs may start."""
     return f"hold:{agent}"
 
 
@@ -34,7 +34,7 @@ def days(ws: Workspace, agent: str) -> dict[Daily, Day]:
 
 
 def grant(ws: Workspace, agent: str, wanted: Caps) -> Caps | None:
-    """Returns a run's spending limits, or None if it cannot start. Call this in the transaction that stores them."""
+    """Returns a run's spending limits, or None if it may not start. Store the limits in the same transaction."""
     return _grant(wanted, days(ws, agent), account.day(ws))
 
 
@@ -86,7 +86,7 @@ def note_rate_limit(ws: Workspace, agent: str, resets: float | None) -> None:
 
 
 def offer_raise(ws: Workspace) -> None:
-    """Asks the operator, once for each ceiling that holds up work, to raise it. Withdraws earlier days' questions."""
+    """Asks the operator, once each, to raise the daily ceilings that block work. Withdraws past days' questions."""
     day = day_of(ws.clock())
     for asked in decisions.waiting(ws):
         if isinstance(asked.effect, RaiseCeiling) and day_of(asked.at) != day:

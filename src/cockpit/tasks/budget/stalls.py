@@ -19,9 +19,9 @@ _WORDS: dict[Kind, tuple[str, str]] = {
     "landings": (f"{LIMIT} landings in a row improved no metric", "Work that agents proposed is paused."),
 }
 
-_TO_EXPLAIN = Fact("stall-to-explain", str)  # the stall whose cause the analyst has yet to find
-_STREAK = Fact("streak", list[float])  # for each kind: the times of the latest tries with no progress
-_STALLED = Fact("stalled", bool)  # for each kind
+_TO_EXPLAIN = Fact("stall-to-explain", str)  # the title of a stall that the analyst has yet to explain
+_STREAK = Fact("streak", list[float])  # for each `Kind`: the times of consecutive tries with no progress
+_STALLED = Fact("stalled", bool)
 
 
 def count(ws: Workspace, kind: Kind, *, progress: bool) -> None:
@@ -68,7 +68,7 @@ def lift(ws: Workspace, kind: str) -> None:
 
 
 def _evidence(ws: Workspace, since: float) -> str:
-    # Earlier runs of the same tasks count too, since the streak's first task did its spending before `since`.
+    # The tasks' earlier runs count too, as `since` is when the first fruitless try ended, after its spending.
     fires = ws.ledger.fires.runs_of_tasks_active_since(since)
     lines = [f"Spent meanwhile: {total(fires).money} in {len(fires)} runs."]
     rows = ws.ledger.matrix.where(last=LIMIT + 1)

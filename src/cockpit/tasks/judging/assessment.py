@@ -15,7 +15,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
-    """Returns None if the candidate is on the tip and may go on. Otherwise moves the task and returns the outcome."""
+    """Rebases and measures the candidate. Returns None if it may go on, or else the outcome that ends the fire."""
     task = ws.ledger.tasks.get(task_id)
     plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
     if candidate.parent != tip:
@@ -50,7 +50,7 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
 
 
 def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
-    """Returns the task to the builder after a rebase conflict. The next build costs a run, but not an attempt."""
+    """Returns the task to the builder after a rebase conflict, which does not count as a failed attempt."""
     if task.origin == "prepared":  # a prepared commit has no builder to return to
         after_stop.handle(ws, task.id, task.state, conflict)
         return
@@ -131,7 +131,7 @@ def bypassable(candidate: Candidate) -> list[str]:
 
 
 def reconsider_without(ws: Workspace, task: Task, struck: str) -> bool:
-    """Drops ratchet step `struck`; returns whether that sent the candidate to review. Call this inside `editing`."""
+    """Drops ratchet step `struck` from the receipt. Returns whether the task went to review. Call inside `editing`."""
     if task.candidate is None or task.unchecked or task.state not in ("ready", "parked"):
         return False
     contract = ws.ledger.plans.get(task.plan).contract

@@ -1,4 +1,4 @@
-"""Makes one commit on the trunk's tip out of someone's edits, and keeps it there as the trunk moves."""
+"""Turns someone's edits into one commit on the trunk's tip, and rebases that commit when the trunk moves."""
 
 from collections.abc import Mapping
 
@@ -14,7 +14,7 @@ from cockpit.workspace.workspace import Workspace
 def draft(
     ws: Workspace, task: Task, plan: Plan, tree: str, parent: str, author: str, like: str | None = None
 ) -> Candidate:
-    """Commits `tree` and returns an unsaved candidate. The operator's work keeps the git author of commit `like`."""
+    """Commits `tree` and returns an unsaved candidate. The operator's work takes its git author from commit `like`."""
     who = _author_of(ws, like) if like and author == "operator" else author
     commit = ws.git.commit(tree, parent, describe.commit_message(task, plan), who)
     changes, fingerprint = diffs.changes(ws.git, parent, commit)
@@ -30,7 +30,7 @@ def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
 
 
 def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str) -> list[str]:
-    """Rebases onto `tip` and returns any conflicting paths. If the diff stays the same, so do review and approvals."""
+    """Rebases onto `tip` and returns any conflicting paths. An unchanged diff keeps its review and approvals."""
     # The acceptance tests are rebased on their own first, and the builder's edits go on top.
     built = Work(plans.with_tests(ws, plan, candidate.parent), candidate.commit)
     tree, conflicts = ws.git.rebased(built, plans.with_tests(ws, plan, tip))
@@ -55,7 +55,7 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
 
 
 def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[str]] | None:
-    """Rebases a commit that only appends to files, or returns None. Git calls two appends to one file a conflict."""
+    """Redoes the candidate's appends on `tip`, where git sees a conflict. Returns None if it has other edits too."""
     files = {}
     for path in candidate.paths:
         old = ws.git.text(candidate.parent, path) or ""

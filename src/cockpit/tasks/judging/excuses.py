@@ -1,4 +1,4 @@
-"""Runs a check on the trunk again before its baseline excuses a failure or counts a test as lost."""
+"""Reruns a check on the trunk, so that a stale baseline neither excuses a failure nor makes a test look deleted."""
 
 from cockpit.config.schema import as_text
 from cockpit.model.contract import Step
@@ -10,11 +10,11 @@ from cockpit.tasks.judging.trial import Trial
 from cockpit.workspace.measuring import checks, steps
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
-FILES = 3  # if more files than this hold old failures, running the whole check is quicker
+FILES = 3  # the most test files to rerun one by one; with more, running the whole check is quicker
 
 
 def confirm(trial: Trial, name: str, now: Result) -> None:
-    """Rechecks the trunk's baseline for check `name` if the candidate's run `now` repeats failures or lacks tests."""
+    """Reruns check `name` on the trunk if the candidate's result `now` repeats a baseline failure or lacks a test."""
     trunk, baseline = trial.trunk, trial.baseline
     before = baseline.checks.get(name)
     if before is None or now.tests is None:

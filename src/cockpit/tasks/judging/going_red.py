@@ -16,7 +16,7 @@ from cockpit.tasks.planning import collection
 from cockpit.workspace.measuring import checks
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
-FALSIFIED = 200  # the most test files whose assertions are made false
+FALSIFIED = 200  # the most test files in which cockpit makes the assertions false, to see them fail
 
 
 class Break(NamedTuple):
@@ -26,7 +26,7 @@ class Break(NamedTuple):
 
 
 def blind_step(trial: Trial) -> str | None:
-    """Returns a flag if an acceptance test passes with false assertions: the product may have silenced it."""
+    """Returns a flag if an acceptance test passes with its assertions made false, as the candidate may disable them."""
     candidate, plan = trial.candidate, trial.plan
     git, suite = candidate.ws.git, candidate.ws.config.checks.get("tests")
     # A check such as `make test` would run every test, whatever file it is given.
@@ -60,7 +60,7 @@ def blind_checks(trial: Trial, changed: HarnessChanges, with_trunks_harness: Cle
 
 
 def _breaks(trial: Trial, changed: HarnessChanges) -> Iterator[Break]:
-    """Yields broken trees: with false assertions, with the product's change undone, or with nonsense in files."""
+    """Yields broken copies of the candidate: with false assertions, its product change undone, or nonsense in files."""
     git, config, commit = trial.candidate.ws.git, trial.candidate.ws.config, trial.candidate.commit
     entries, on_trunk = git.entries(commit), git.entries(changed.tip)
     files = [path for path, entry in entries.items() if entry.mode.startswith("100")]
@@ -98,7 +98,7 @@ def _falsified(git: Git, commit: str, paths: list[str]) -> dict[str, str]:
 
 
 def _failures(trial: Trial, checkouts: CleanCheckouts, broken: str, name: str, counts: bool) -> int:
-    """Returns 0 if the check passes on the `broken` tree. Otherwise returns 1, or with `counts` how many failed."""
+    """Returns 0 if the check passes on the `broken` tree. Otherwise 1, or the number of failed tests if `counts`."""
     before = trial.baseline.checks.get(name)
     with checkouts.swapped(broken) as tree:
         result = checks.run_check(tree, name, checkouts.ws.config.checks[name], before)

@@ -15,7 +15,7 @@ _ADVICE = (
 
 
 def add_to(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) -> None:
-    """Adds left-out files to `receipt`. Lost work first fails a rule, then is a flag. Call this after the checks."""
+    """Adds left-out files to `receipt`. A needed one fails it the first time, then is a flag. Call after the checks."""
     ledger = checkouts.ws.ledger
     others = [one for one in ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
     earlier = [one for other in others if other.receipt for one in other.receipt.left_out]

@@ -13,7 +13,7 @@ from cockpit.workspace.measuring import checks
 
 
 def of_extended_files(trial: Trial) -> list[Result]:
-    """Runs the trunk's version of the test files that the planner added to, since that has to pass too."""
+    """Runs the trunk's version of each test file that the planner edited, since the candidate must pass that too."""
     candidate, plan, baseline = trial.candidate, trial.plan, trial.baseline
     ws, paths = candidate.ws, [path for path in plan.test_paths if path != CONFIG_FILE]
     extended = _locked(plan, plan.extended)
@@ -43,7 +43,7 @@ def _locked(plan: Plan, paths: list[str]) -> list[str]:
 
 
 def of_shipped_contracts(trial: Trial) -> list[Result]:
-    """Runs the verify steps of shipped tasks whose tests no check runs. A step that fails on the trunk too passes."""
+    """Runs the verify steps of shipped tasks whose tests no check runs. A step that is red on the trunk is excused."""
     found = []
     for step in collection.steps_in_force(trial.candidate.ws, trial.candidate.commit):
         [result] = trial.run_twice_if_red(trial.candidate, [step], [Result(step.label, "pass")])

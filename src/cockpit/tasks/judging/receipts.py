@@ -51,7 +51,7 @@ def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: T
                 _measure(trial, receipt, task, candidate)
             except SetupFailed as error:
                 receipt.rules.append(Result("setup", "unknown", str(error)))
-        for rule in receipt.rules:  # a bypass goes by name, so a rule must not share one with a check
+        for rule in receipt.rules:  # bypasses match by name, so a rule's name must differ from any check's
             if rule.name in {*own.config.checks, *own.config.metrics}:
                 rule.name = f"built-in {rule.name}"
     with editing(ws, task.id, task.state) as task, ws.ledger.candidates.edit(candidate.id) as candidate:
@@ -79,7 +79,7 @@ def _config_of(ws: Workspace, candidate: Candidate) -> Config:
 def _facts(
     ws: Workspace, plan: Plan, candidate: Candidate, start: str, changes: list[Change], baseline: Measurement
 ) -> Facts:
-    """Gathers the input of the reviewer's rules. The caller adds the held-out tests that the builder has seen."""
+    """Gathers the input of the reviewer's rules, apart from `shown_tests`, which the caller adds."""
     reported = [test for check in baseline.checks.values() for test in check.tests or ()]
     git, commit = ws.git, candidate.commit
     return Facts(
@@ -135,7 +135,7 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
             receipt.flags.insert(0, blind)
         if changed.judging:
             second_opinion.add_to(receipt, trial, changed)
-            checkouts.discard()  # the checkout may hold what was built from broken code
+            checkouts.discard()  # it may hold build output from the code that was broken on purpose
     # The ratchet's steps run last: the operator has not read them, and they could alter the checkout.
     unknown_before = [Result(step.label, "unknown") for step in task.ratchet]
     for result in trial.run_twice_if_red(checkouts, task.ratchet, unknown_before):
@@ -150,7 +150,7 @@ def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
 
 
 def _movements(trial: Trial, after: Measurement) -> list[Movement]:
-    """Compares each metric with the baseline. One that moved is measured again on both commits."""
+    """Compares each metric with the baseline. A metric that changed is measured again on both trunk and candidate."""
     old, new, baseline, trail = trial.trunk, trial.candidate, trial.baseline, trial.trail
     ws, config = old.ws, old.ws.config.metrics
 

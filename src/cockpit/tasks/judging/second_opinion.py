@@ -1,4 +1,4 @@
-"""Checks that a candidate with a changed harness passes with the trunk's too, and that its own still finds faults."""
+"""Checks that a candidate that edits the harness passes with the trunk's too, and that the edited one finds faults."""
 
 from contextlib import AbstractContextManager
 
@@ -58,7 +58,7 @@ def _red(results: list[Result]) -> list[Result]:
 
 
 def _record(receipt: Receipt, changed: HarnessChanges, undone: list[str], red: list[Result]) -> None:
-    """Adds `red` to the receipt: as failures if only undeclared test files were `undone`, or else as a flag."""
+    """Adds `red` to the receipt: as failures if `undone` is only tests that the plan does not name, else as a flag."""
     only_tests = all(changed.kinds[path] == "test" or path.endswith("conftest.py") for path in undone)
     if red and only_tests and not any(map(changed.is_declared, undone)):
         for result in red:

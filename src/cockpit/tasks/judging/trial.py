@@ -14,13 +14,13 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 class Trial(NamedTuple):
     plan: Plan
-    candidate: CleanCheckouts  # set up by the plan's own config, if it brings one
+    candidate: CleanCheckouts  # checkouts that use the plan's cockpit.toml, if the plan changes that file
     trunk: CleanCheckouts
     start: str  # the commit from which the builder began: the trunk plus the acceptance tests
     changes: list[Change]  # what the candidate changes, relative to `start`
     baseline: Measurement  # the trunk's checks and metrics
-    steps_before: list[Result]  # the contract's steps on the trunk plus the acceptance tests
-    unlocked: list[Change]  # the changed files whose tests are allowed to disappear
+    steps_before: list[Result]  # the verify steps' results on `start`
+    unlocked: list[Change]  # the changes to files from which the candidate may remove tests
     trail: Trail
 
     def run_steps(self, tree: Worktree, verify: list[Step]) -> list[Result]:

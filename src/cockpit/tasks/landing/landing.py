@@ -18,7 +18,7 @@ from cockpit.tasks.shipped.shipments import on_trunk as on_trunk
 from cockpit.workspace import trunk
 from cockpit.workspace.workspace import Workspace
 
-RETRY = 30.0  # seconds to wait after git refuses, since cockpit cannot see when the cause is gone
+RETRY = 30.0  # seconds before a landing that git refused is retried; nothing signals that the cause is gone
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
             with ws.ledger.candidates.edit(found.candidate.id) as candidate:
                 candidate.landed_with = found.approval
             landings.begin(ws.ledger, task.id)
-        # The note goes first, so that the trunk never holds a commit without its receipt.
+        # The git note goes first, so that the trunk never holds a commit without its receipt.
         notes.write(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
         try:
             obstacle = strategy.advance(task, candidate, lock)
@@ -64,7 +64,7 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 
 def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
-    """Records that a candidate sent to the remote is on the trunk as `commit`, a new commit if GitHub merged it."""
+    """Records that a candidate sent to the remote is on the trunk as `commit`. A merge on GitHub changes its hash."""
     with locked(ws):
         if commit != candidate.commit:
             same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
@@ -106,7 +106,7 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
 
 
 def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
-    """Reverts a commit whose `after_ship` failed, with no gate. Returns None once done, or what it waits for."""
+    """Reverts a commit whose `after_ship` command failed, skipping the gate. Returns why it must wait, or None."""
     with locked(ws) as lock:
         task = ws.ledger.tasks.get(task_id)
         candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
@@ -135,7 +135,7 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
 
 def obstacle(ws: Workspace, task: Task) -> str | None:
     """Returns what in the operator's checkout blocks the task's landing or revert right now, if anything does."""
-    if ws.config.land == "pr":  # only the merge waits, and the pull request is kept up to date meanwhile
+    if ws.config.land == "pr":  # the checkout blocks only the merge, not updates to the pull request
         return None
     candidate = ws.ledger.candidates.get(task.candidate)
     if task.state == "landed":
@@ -161,7 +161,7 @@ def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strateg
 
 
 def _finish_or_forget(ws: Workspace) -> None:
-    """Ends a begun landing. The task becomes landed if its commit is on the trunk, or was sent to the remote."""
+    """Ends any landing in progress. Its task becomes landed only if the commit is on the trunk or was pushed."""
     task_id = landings.under_way(ws.ledger)
     if task_id is None:
         return

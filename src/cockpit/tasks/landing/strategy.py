@@ -23,7 +23,7 @@ class Strategy:
         return False
 
     def catch_up(self, task: Task) -> Outcome | None:
-        """Takes in what has happened on the remote, before the candidate is rebased on the trunk's tip."""
+        """Applies what has happened on the remote to the task and the trunk, before the candidate is rebased."""
         return None
 
     def offer(self, task: Task) -> Outcome | None:

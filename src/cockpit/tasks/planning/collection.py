@@ -1,4 +1,4 @@
-"""Finds a plan's tests that no check runs. Once the plan ships, its verify steps run them on each later candidate."""
+"""Finds a plan's tests that no check runs. After it ships, later candidates must pass its verify steps instead."""
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
 
 def suites_of(config: Config) -> list[str]:
-    """Returns the test checks, or all if none looks like one. A linter fails on a broken test without running it."""
+    """Returns the checks that seem to run tests, or all if none does. A linter may fail a test without running it."""
     named = [name for name, check in config.checks.items() if "test" in name or check.junit]
     return sorted(named or config.checks, key=lambda name: name != "tests")
 
@@ -38,7 +38,7 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
             missing = [path for path in missing if not any(runners.names_file(test, path) for test in named)]
         for path in missing:
             alone = ws.git.with_paths(tests.commit, tests.base, [other for other in files if other != path])
-            if not acceptance.steps_for(red_steps, [path]):  # a passing file would not turn the check red
+            if not acceptance.steps_for(red_steps, [path]):  # break a passing file, to see if it is run
                 alone = ws.git.with_files(alone, {path: SPOILT})
             with checkouts.swapped(alone) as tree:
                 result = checks.run_check(tree, name, check, before)
@@ -48,7 +48,7 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
 
 
 def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
-    """Returns a flag if fewer tests pass than the trunk's plus the plan's. It is for suites with no per-test report."""
+    """For a suite that reports only totals, returns a flag if fewer tests pass than the trunk's plus the plan's."""
     now = next((check for check in receipt.checks if check.name == "tests"), None)
     before = baseline.checks.get("tests")
     if not (now and now.summary and before and before.summary) or before.tests is not None:

@@ -26,7 +26,7 @@ def validate(contract: Contract, source: str, config: Config) -> None:
 
 
 def for_planner(ws: Workspace, tip: str, contract: Contract | None) -> Protection:
-    """Returns what a planner may touch. Before there is a contract, any test may yet be unlocked."""
+    """Returns what a planner may edit. With no contract yet, all tests are allowed, since it may unlock any of them."""
     unlocks = contract.unlocks if contract else ["*"]
     return Protection(ws.config.protected, unlocks, tests_only=True, reported=known_tests.reported(ws, tip))
 

@@ -12,7 +12,7 @@ from cockpit.tasks import backlog
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
-QUOTE_LENGTH = 12  # a line of a test with this many characters would not appear in evidence by chance
+QUOTE_LENGTH = 12  # the shortest line of a hidden test that counts as quoted, and not as a chance match
 
 
 def with_steps(ws: Workspace, contract: Contract, paths: Sequence[str]) -> Contract:
@@ -32,7 +32,7 @@ def _own_steps(contract: Contract, paths: Sequence[str], path: str) -> list[Step
 
 
 def any_hidden(ws: Workspace) -> bool:
-    """Whether any open task has hidden tests. Any task counts, since one builder could leave them for another."""
+    """Whether any open task has hidden tests. All tasks count, since one task's builder could leak another's tests."""
     planned = (task for task in backlog.open_tasks(ws) if task.plan)
     return any(hidden(task, ws.ledger.plans.get(task.plan)) for task in planned)
 
@@ -56,7 +56,7 @@ def taken_from(ws: Workspace, start: str, tip: str, paths: Sequence[str]) -> str
 
 
 def put_into(ws: Workspace, built: str, base: str, start: str, paths: Sequence[str]) -> str:
-    """Returns `built`'s tree plus the hidden `paths`. A path that the builder wrote is kept, so that it is refused."""
+    """Returns `built`'s tree plus the hidden `paths`. If the builder wrote one, that stays, and is refused later."""
     if not paths:
         return ws.git.tree(built)
     touched = diffs.paths(ws.git, base, built)

@@ -18,7 +18,6 @@ def at(ws: Workspace, commit: str) -> Config:
 
 
 def require_plannable(ws: Workspace, commit: str) -> None:
-    """Raises `BadInput` if the config at `commit` removes a check, or changes more than `setup` and the checks."""
     old, new = ws.config, at(ws, commit)
     changed = [key.name for key in fields(old) if getattr(old, key.name) != getattr(new, key.name)]
     if others := [key for key in changed if key not in PLANNED]:
@@ -39,7 +38,7 @@ def of_plan(ws: Workspace, plan: Plan) -> Workspace:
 
 
 def of_candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> Workspace:
-    """Returns `ws` with the config for checking the candidate. The operator's branch may bring `setup`, not checks."""
+    """Returns `ws` with the config for checking the candidate. From the operator's branch, only `setup` is taken."""
     if candidate.author == "operator" and CONFIG_FILE in candidate.paths:
         return ws.under(replace(ws.config, setup=at(ws, candidate.commit).setup))
     return of_plan(ws, plan)

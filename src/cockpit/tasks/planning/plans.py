@@ -30,13 +30,13 @@ class Unfit(Refused):
 
 
 class Uncollected(Unfit):
-    """Some of the plan's tests are run by no check. The planner is told once, and that costs no attempt."""
+    """No check runs some of the plan's tests. The planner is told once, and this does not count as a failed attempt."""
 
 
 def propose(
     ws: Workspace, task: Task, contract: Contract, tests: Work, baseline: Measurement, trail: Trail
 ) -> Plan:
-    """Tries a contract and its tests on the trunk, and makes them the task's next revision. May raise `Unfit`."""
+    """Tries a contract and its tests on the trunk, and stores them as the task's new plan. May raise `Unfit`."""
     if contract.files:
         tree = ws.git.with_files(tests.commit, contract.files)
         tests = Work(tests.base, ws.git.commit(tree, tests.base, "Acceptance tests", "planner"))

@@ -1,4 +1,4 @@
-"""Finds landed commits that were rewritten, reverted or restored. An interrupted comparison is safe to repeat."""
+"""Finds landed commits that were rewritten, reverted or restored. If this is interrupted, it is safe to run again."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -15,13 +15,13 @@ from cockpit.tasks.shipped import notes
 from cockpit.workspace.workspace import Workspace
 
 _REVERTS = "This reverts commit"
-MOST = 0.5  # more than this share of a reverted change on the trunk means that it is back
+MOST = 0.5  # a reverted change counts as restored once the trunk holds more than this share of it
 
 
 class Shipment(Struct):
-    """Where a shipped task's change stands in the trunk's history."""
+    """A shipped task's commit, and what has happened to it since."""
 
-    commits: list[str]  # the commit as it landed, and after each rewrite
+    commits: list[str]  # the commit's hash when it landed, then after each rebase, amend or squash
     names: set[str]  # the names of the files that it changed, without their folders
     revert: str | None = None  # the latest commit whose message says that it reverts this one
 
@@ -30,8 +30,8 @@ class Shipment(Struct):
         return self.commits[-1]
 
 
-MERGED_AS = Fact("merged", Work)  # for each candidate that GitHub merged as another commit
-_SHIPMENT = Fact("shipment", Shipment)  # for each shipped task
+MERGED_AS = Fact("merged", Work)  # for each candidate: the new commit, if GitHub made one to merge it
+_SHIPMENT = Fact("shipment", Shipment)
 
 
 def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
@@ -45,7 +45,7 @@ def compare(ws: Workspace, old_tip: str | None, tip: str, newly_shipped: Sequenc
     for task_id in newly_shipped:
         _record(ws, task_id, tip)
     _Comparison(ws, old_tip, tip).run(set(newly_shipped))
-    # This ref keeps the commits alive if a reset and a garbage collection come before the next comparison.
+    # The next comparison needs these commits, so this ref keeps them through a reset and a garbage collection.
     _keep(ws, "trunk/seen", tip)
 
 
@@ -56,7 +56,7 @@ def _record(ws: Workspace, task_id: str, tip: str) -> None:
         return
     candidate = ws.ledger.candidates.get(task.candidate)
     shipment = Shipment([on_trunk(ws, candidate).commit], {basename(path) for path in candidate.paths})
-    if not ws.git.resolve(shipment.commit):  # it was rewritten and garbage-collected before now
+    if not ws.git.resolve(shipment.commit):  # the commit was rewritten, and git has deleted the old one
         trailers = [f"Cockpit-Task: {task.id}", f"Cockpit-Plan: {ws.ledger.plans.get(candidate.plan).hash}"]
         if found := list(rewrites.with_lines(ws.git, trailers, tip)):
             notes.follow(ws, shipment.commit, found[-1])
@@ -117,7 +117,7 @@ class _Comparison:
         return successors
 
     def _reverts_since(self, new_commits: Sequence[str]) -> list[tuple[str, str]]:
-        """Returns (reverted commit, revert) for each new commit message that says it reverts one, oldest first."""
+        """Returns `(reverted, revert)` hashes, oldest first, from the "This reverts" lines of new commits."""
         git, starts = self.ws.git, [*new_commits, self.old_tip] if self.old_tip else list(new_commits)
         if not starts:
             return []
