@@ -5,7 +5,7 @@ from datetime import datetime
 
 from cockpit.forge import digest_comment
 from cockpit.model.clock import DAY
-from cockpit.operator.views import digest
+from cockpit.operator.actions import answers
 from cockpit.supervisor import timetable
 from support.project import result
 
@@ -45,7 +45,7 @@ def test_in_a_simulated_month_a_finding_goes_from_one_project_to_the_others_prom
             pages.append(page)
             if "--hash" in page:  # the operator reads one page a day, and answers once
                 hash = page.partition("--hash ")[2][:12]
-                assert all(through for through, _ in digest.answer(hub.ws, "go", hash))
+                assert all(through for through, _ in answers.answer_digest(hub.ws, "go", hash))
                 continue
             if "Rewrite the memory" in page:  # which "go" does not answer
                 hub.approve("ship")

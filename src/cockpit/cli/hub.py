@@ -31,10 +31,10 @@ def digest(answer: tuple[str, ...], hash: str | None, markdown: bool, as_json: b
         raise BadInput("to answer, give both: `cockpit digest go --hash HASH`, with the hash on the page")
     ws = workspace()
     if hash:
-        from cockpit.operator.views import digest as answering
+        from cockpit.operator.actions import answers
 
         all_through = True
-        for through, said in answering.answer(ws, " ".join(answer), hash):
+        for through, said in answers.answer_digest(ws, " ".join(answer), hash):
             (output.say if through else output.remark)(said)
             all_through &= through
         sys.exit(not all_through)

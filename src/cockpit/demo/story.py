@@ -10,7 +10,7 @@ from cockpit.model.errors import Refused
 from cockpit.model.records import Decision, Fire
 from cockpit.model.text import count, one_line
 from cockpit.operator.actions import answers
-from cockpit.operator.views import digest, spend
+from cockpit.operator.views import spend
 from cockpit.rules.metrics import shown
 from cockpit.rules.priority import Reason
 from cockpit.supervisor import firing
@@ -43,7 +43,7 @@ def _slow_jobs(ws: Workspace, say: Say) -> None:
         _narrate(ws, firing.fire(ws, job), say)
     found = gather(ws)
     say(f"\n{textwrap.indent(page.text(found), '     ')}")
-    for _, said in digest.answer(ws, "go", found.hash):
+    for _, said in answers.answer_digest(ws, "go", found.hash):
         say(f"     operator: go → {said}")
     _work(ws, say)
 

@@ -1,12 +1,15 @@
 """Records the operator's answers to decisions. The supervisor starts any work that an answer calls for."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+from cockpit.digest import contents
+from cockpit.hub import membership
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import one_line
 from cockpit.operator.actions import effects
 from cockpit.operator.actions.effects import Handler, Yes
+from cockpit.rules import questions
 from cockpit.tasks import backlog, decisions
 from cockpit.tasks.budget import spending
 from cockpit.tasks.judging import bypasses
@@ -44,6 +47,32 @@ def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
         return reject(ws, id, text, hash)
     with _closing(ws, id, hash, "answered", text) as handler:
         return handler.answer(text)
+
+
+def answer_digest(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
+    """Approves the digest's decisions, and yields `(ok, message)` for each. One that is left open counts as ok."""
+    excepted, found = questions.excepted_rows(text), contents.gather(ws)
+    if excepted is None:
+        raise BadInput('answer the digest with "go" or "go except 1, 2.1"')
+    if hash.strip() != found.hash:
+        raise Refused("the decisions have changed since that page; read it again with `cockpit digest`")
+    known = {str(ask.number) for ask in found.asks}
+    known |= {f"{ask.number}.{row.id}" for ask in found.asks for row in ask.decision.rows}
+    if unknown := set(excepted) - known:
+        raise BadInput(f"the page has no row {min(unknown)}; see `cockpit digest`")
+    for ask in found.asks:
+        one, name = ask.decision, f"{ask.number}. {ask.project} {ask.decision.id}"
+        if ask.alone or str(ask.number) in excepted:
+            yield True, f"{name}: left open"
+            continue
+        rows = [row.id for row in one.rows if f"{ask.number}.{row.id}" in excepted]
+        try:
+            with closing(membership.open_at(ask.path, ws.clock)) as project:
+                said = approve(project, one.id, one.hash, excepted=rows)
+        except membership.BROKEN as error:
+            yield False, f"{name}: {error}"
+        else:
+            yield True, f"{name}: {said}"
 
 
 def bypass(ws: Workspace, task_id: str, check: str, why: str) -> str:
