@@ -9,7 +9,7 @@ import pytest
 
 from cockpit.config.schema import as_argv
 from cockpit.operator.setup.init import Draft
-from cockpit.operator.setup.kinds import recognise
+from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files
 from cockpit.workspace.workspace import parse_config
 from support.project import COCKPIT

@@ -12,6 +12,7 @@ from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
 
 CONFIG_FILE = "cockpit.toml"
+DEFAULT_DAILY_COST = 25.0
 BEHAVIOURS = "behaviours"  # This column of the matrix is built in.
 PACKS = ".cockpit/packs"  # A hub keeps one file of context for each project in this folder.
 # Each built-in loop has a default cadence: the seconds between its fires, or a cron line.

@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from cockpit.config.schema import Budget, FireBudget
+from cockpit.config.schema import DEFAULT_DAILY_COST, Budget, FireBudget
 from cockpit.model.records import Fire
 from cockpit.model.spend import BudgetName, Caps
 
 Daily = Literal["cost", "tokens"]
 DAILY: tuple[Daily, ...] = ("cost", "tokens")
-DEFAULT_DAILY_COST = 25.0
 
 
 class Day(NamedTuple):

@@ -9,14 +9,13 @@ import msgspec
 import tomli_w
 
 from cockpit.agents import registry
-from cockpit.config.schema import CONFIG_FILE, Agent, Budget
+from cockpit.config.schema import CONFIG_FILE, DEFAULT_DAILY_COST, Agent, Budget
 from cockpit.git.commands import identity
 from cockpit.ledger import locks
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import one_line
-from cockpit.operator.setup.kinds import recognise
+from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files, Offer, Project
-from cockpit.rules.ceilings import DEFAULT_DAILY_COST
 from cockpit.workspace.trunk import advance
 from cockpit.workspace.workspace import Workspace, parse_config
 

@@ -70,7 +70,7 @@ class Question(TextDialog):
         keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
         super().__init__(title, [*prose(about), lines.BLANK, Paragraph(keys)])
         self._choices = choices
-        self.reader.note = keys if about.count("\n") > 8 else []  # Long text pushes the hints off screen.
+        self.reader.note = keys if about.count("\n") > 8 else []  # The border repeats hints that scroll off.
 
     async def press(self, key: str) -> None:
         if choice := next((choice for choice in self._choices if key in choice.keys), None):
