@@ -67,7 +67,7 @@ def has_skips(source: str) -> bool:
 
 
 def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str) -> bool:
-    """Whether a file's tests ended early. Node reports a file as passing that exits 0 halfway, so this looks for its last test."""
+    """Whether the file's last test is missing from the run. Node reports a file that exits 0 halfway as passed."""
     if re.search(r"(?m)^TAP version", output) and not re.search(r"(?m)^\s*1\.\.\d", output):
         return True
     titles = re.findall(rf"""(?m)^{_TITLE}(\w[\w ,.()-]*\w)["'`]""", source)
