@@ -8,7 +8,7 @@ from ui.stage import CONFIG, Stage
 
 from cockpit.hub import membership
 from cockpit.operator.views import projects
-from cockpit.ui.bell import BATCH, Bell
+from cockpit.ui.bell import QUIET_AFTER_PLAN, Bell
 from cockpit.ui.pages import inbox_cursor
 
 
@@ -109,7 +109,7 @@ def test_plans_that_follow_one_another_are_one_batch(stage):
 
     assert [rings("ship"), rings("ship")] == [False, False]
     stage.ws.config.notify.append("bell")
-    assert [rings("plan"), rings("plan"), rings("ship"), rings("plan", BATCH * 2)] == [
+    assert [rings("plan"), rings("plan"), rings("ship"), rings("plan", QUIET_AFTER_PLAN * 2)] == [
         True,
         False,
         True,
