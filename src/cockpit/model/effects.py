@@ -1,4 +1,4 @@
-"""Each effect says what one kind of decision is about. `operator/actions/effects.py` carries out the answers."""
+"""Each effect says what one kind of decision is about. `operator/actions/effects/` carries out the answers."""
 
 from msgspec import Struct
 

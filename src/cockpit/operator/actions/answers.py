@@ -8,7 +8,7 @@ from cockpit.hub import membership
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import one_line
 from cockpit.operator.actions import effects
-from cockpit.operator.actions.effects import Handler, Yes
+from cockpit.operator.actions.effects.base import Handler, Yes
 from cockpit.rules import questions
 from cockpit.tasks import backlog, decisions
 from cockpit.tasks.budget import spending
