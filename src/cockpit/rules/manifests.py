@@ -175,6 +175,13 @@ def _source(detail: object) -> str:
     return detail if isinstance(detail, str) and _ELSEWHERE.search(detail) else ""
 
 
+def table_at(path: str, text: str, key: str = "") -> Table:
+    """Returns the table at the dotted `key` of a JSON or TOML file, or {} if there is none."""
+    whole = _parsed(path, text)
+    found = _get(whole, key) if key else whole
+    return found if isinstance(found, dict) else {}
+
+
 def _parsed(path: str, text: str) -> Table:
     try:
         table = json.loads(text) if path.endswith(".json") else tomllib.loads(text)

@@ -1,11 +1,12 @@
 """Follows a command to the files that it runs, through make targets, package scripts and other scripts."""
 
-import json
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatch
 from typing import NamedTuple
+
+from cockpit.rules import manifests
 
 INTERPRETER = re.compile(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.|run)")
 # The word after one of these Makefile variables, commands or options is a file that gets run.
@@ -155,10 +156,7 @@ def _recipes(makefile: str, wanted: set[str]) -> str:
 
 
 def _package_scripts(manifest: str, wanted: set[str], patterns: list[str]) -> str:
-    try:
-        scripts = dict(json.loads(manifest)["scripts"])
-    except (ValueError, LookupError, TypeError):
-        return ""
+    scripts = manifests.table_at("package.json", manifest, "scripts")
     if wanted & {"install", "ci"}:
         wanted = wanted | {"install", "prepare"}
     names = {when + name for name in wanted for when in ("", "pre", "post")}

@@ -31,6 +31,7 @@ class Repository:
         self.git = Git(self.root)
         self.state_dir = self.git_dir / "cockpit"
         self.stop_file = self.state_dir / "STOP"
+        self.supervisor_log = self.state_dir / "supervisor.log"
         self.notice_file = self.state_dir / "notice"  # holds the message that the ledger was restored
         self.clock, self.redactor = clock, Redactor()
 

@@ -15,7 +15,6 @@ from cockpit.tasks.controls import PAUSED, halt_fires, paused, set_leaving
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
-LOG = "supervisor.log"
 STARTING = 60.0  # seconds to wait for a new supervisor to start
 
 
@@ -32,7 +31,7 @@ def start(ws: Workspace) -> str:
 
 def _launch(ws: Workspace) -> None:
     """Starts the supervisor and waits for it. If it fails to start, raises `Refused` with what it wrote to its log."""
-    log = ws.state_dir / LOG
+    log = ws.supervisor_log
     known = log.stat().st_size if log.exists() else 0
 
     def said() -> str:
@@ -132,5 +131,5 @@ def running(ws: Workspace, loop: str) -> Fire | None:
 def _detach(ws: Workspace, *words: str) -> None:
     """Runs `cockpit WORDS` in the background. A shell starts it and exits, so this process has no child to reap."""
     argv, quiet = ["/bin/sh", "-c", '"$@" &', "sh", *cockpit_command(ws), *words], subprocess.DEVNULL
-    with (ws.state_dir / LOG).open("ab") as log:
+    with ws.supervisor_log.open("ab") as log:
         subprocess.run(argv, stdin=quiet, stdout=quiet, stderr=log, cwd="/", start_new_session=True)

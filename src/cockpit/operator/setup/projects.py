@@ -1,10 +1,10 @@
 """What `init` reads of a project, and what it proposes."""
 
-import json
-import tomllib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
+
+from cockpit.rules import manifests
 
 Table = dict[str, Any]
 REPORT = ".junit.xml"
@@ -23,14 +23,7 @@ class Files:
 
     def table(self, path: str, *keys: str) -> Table:
         """Returns the table under the nested `keys` of a JSON or TOML file, or {} if there is none."""
-        parse = json.loads if path.endswith(".json") else tomllib.loads
-        try:
-            data = parse(self.read(path))
-            for key in keys:
-                data = data[key]
-        except (ValueError, LookupError, TypeError):
-            return {}
-        return data if isinstance(data, dict) else {}
+        return manifests.table_at(path, self.read(path), ".".join(keys))
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def _quoted(word: str) -> str:
 
 
 def _launchd(ws: Workspace, command: list[str], env: dict[str, str]) -> Service:
-    label, log = f"cockpit.{ws.work_dir.name}", str(ws.state_dir / "supervisor.log")
+    label, log = f"cockpit.{ws.work_dir.name}", str(ws.supervisor_log)
     agent = {
         "Label": label,
         "ProgramArguments": ["/bin/sh", "-c", _WITH_FILE, str(environment_file()), *command],
