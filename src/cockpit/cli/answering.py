@@ -1,12 +1,13 @@
-"""The commands that show and answer decisions, and `bypass` and `gate`."""
+"""The commands that show and answer decisions, and `bypass`, `gate` and `prove`."""
 
 import sys
 
 import click
 
-from cockpit.cli import decision_json, output
-from cockpit.cli.root import json_option, root, workspace
+from cockpit.cli import decision_json, lazy, output
+from cockpit.cli.root import flag, json_option, root, workspace
 from cockpit.model.errors import BadInput
+from cockpit.model.evidence import SYMBOLS
 
 
 @root.command()
@@ -25,14 +26,11 @@ def inbox(id: str | None, as_json: bool) -> None:
     elif as_json:
         output.print_json(decision_json.of(ws.ledger.decisions.get(id)))
     else:
-        from cockpit.operator.actions import effects
-        from cockpit.operator.views import evidence
-
         one = ws.ledger.decisions.get(id)
         output.say(f"{one.id} ({one.kind}, {one.status}): {one.title}\n")
-        output.sections(evidence.of_decision(ws, one))
+        output.sections(lazy.evidence.of_decision(ws, one))
         if one.status == "open":
-            output.say(f"\nIf you reject it: {effects.handler(ws, one).if_rejected()}")
+            output.say(f"\nIf you reject it: {lazy.effects.handler(ws, one).if_rejected()}")
             output.say(f"To approve: cockpit approve {one.id} --hash {one.hash}")
 
 
@@ -41,17 +39,15 @@ def inbox(id: str | None, as_json: bool) -> None:
 @click.option(
     "--hash", "hashes", multiple=True, required=True, help="The hash that you were shown; one for each ID."
 )
-@click.option("--ship", is_flag=True, help="For a plan: also ship it if the gate opens.")
+@flag("--ship", help="For a plan: also ship it if the gate opens.")
 @click.option("--except", "excepted", multiple=True, metavar="ROW", help="For a table: leave this row out.")
 def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted: tuple[str, ...]) -> None:
     """Approve decisions as they were shown."""
-    from cockpit.operator.actions import answers
-
     if len(ids) != len(hashes):
         raise BadInput("give one --hash for each ID, in the same order")
     ws, rows = workspace(), [row.strip() for given in excepted for row in given.split(",")]
     for id, hash in zip(ids, hashes, strict=True):
-        output.say(answers.approve(ws, id, hash, ship=ship, excepted=rows))
+        output.say(lazy.answers.approve(ws, id, hash, ship=ship, excepted=rows))
 
 
 @root.command()
@@ -59,9 +55,7 @@ def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted:
 @click.option("--why", required=True, help="The reason, which the next run gets.")
 def reject(id: str, why: str) -> None:
     """Reject a decision."""
-    from cockpit.operator.actions import answers
-
-    output.say(answers.reject(workspace(), id, why))
+    output.say(lazy.answers.reject(workspace(), id, why))
 
 
 @root.command()
@@ -70,9 +64,7 @@ def reject(id: str, why: str) -> None:
 @click.option("--hash", help="Refuse the answer unless the decision still has this hash.")
 def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
     """Answer with yes, no, words of your own, the size of a raise, or "go except 2"."""
-    from cockpit.operator.actions import answers
-
-    output.say(answers.answer(workspace(), id, " ".join(text), hash))
+    output.say(lazy.answers.answer(workspace(), id, " ".join(text), hash))
 
 
 @root.command()
@@ -81,9 +73,7 @@ def answer(id: str, text: tuple[str, ...], hash: str | None) -> None:
 @click.option("--why", required=True, help="The reason, which is kept in the receipt.")
 def bypass(task: str, check: str, why: str) -> None:
     """Leave one failing check out of the verdict on a task's latest candidate."""
-    from cockpit.operator.actions import answers
-
-    output.say(answers.bypass(workspace(), task, check, why))
+    output.say(lazy.answers.bypass(workspace(), task, check, why))
 
 
 @root.command()
@@ -104,3 +94,21 @@ def gate(task: str | None, as_json: bool) -> None:
     else:
         output.table(("",), [(text,) for _, text in lines.values()], "No candidate waits at the gate.")
     sys.exit(not all(is_open for is_open, _ in lines.values()))
+
+
+@root.command()
+@click.argument("layer", required=False)
+@json_option
+def prove(layer: str | None, as_json: bool) -> None:
+    """Break a layer, or each, in a scratch worktree to see its check go red. Exits 1 without a proof."""
+    from cockpit.tasks.autonomy import proving
+
+    ws, results = workspace(), []
+    for name in proving.chosen(ws, layer):
+        results.append(result := proving.prove(ws, name))
+        if not as_json:
+            output.say(f"{SYMBOLS[result.status]} {name}: {result.detail}")
+    if as_json:
+        proofs = [{"layer": one.name, "status": one.status, "detail": one.detail} for one in results]
+        output.print_json(proofs)
+    sys.exit(any(result.status != "pass" for result in results))

@@ -1,11 +1,11 @@
-"""The commands that only report: `status`, `fires`, `logs`, `matrix`, `spend` and `thrash`."""
+"""The commands that only report: `status`, `fires`, `logs`, `matrix`, `spend`, `thrash` and `autonomy`."""
 
 from pathlib import Path
 
 import click
 
-from cockpit.cli import output
-from cockpit.cli.root import PATH, json_option, root, workspace
+from cockpit.cli import lazy, output
+from cockpit.cli.root import PATH, flag, json_option, root, workspace
 from cockpit.ledger.tables import ALL, Columns
 from cockpit.model.clock import short_stamp, stamp
 from cockpit.model.errors import BadInput
@@ -17,10 +17,8 @@ from cockpit.model.text import count, dollars
 @json_option
 def status(as_json: bool) -> None:
     """Show the loops, the probes and what waits for you."""
-    from cockpit.operator.views.status import status as read
-
     ws = workspace()
-    now = read(ws)
+    now = lazy.status.status(ws)
     if as_json:
         output.print_json(now)
         return
@@ -49,9 +47,7 @@ def fires(id: str | None, loop: str | None, task: str | None, last: int | None, 
     """List the fires, or show one's audit trail."""
     ws = workspace()
     if id and not as_json:
-        from cockpit.operator.views import evidence
-
-        output.sections(evidence.of_fire(ws.ledger.fires.get(id)))
+        output.sections(lazy.evidence.of_fire(ws.ledger.fires.get(id)))
         return
     filters = Columns(loop=loop) if loop else Columns()
     if task:
@@ -71,25 +67,23 @@ def fires(id: str | None, loop: str | None, task: str | None, last: int | None, 
 
 @root.command()
 @click.argument("name", metavar="FIRE_OR_LOOP")
-@click.option("-f", "--follow", is_flag=True, help="Keep printing as it grows.")
-@click.option("--full", is_flag=True, help="Unfold tool calls and their results.")
-@click.option("--raw", is_flag=True, help="Print the events as they are stored.")
+@flag("-f", "--follow", help="Keep printing as it grows.")
+@flag("--full", help="Unfold tool calls and their results.")
+@flag("--raw", help="Print the events as they are stored.")
 def logs(name: str, follow: bool, full: bool, raw: bool) -> None:
     """Print a fire's log, or that of a loop's latest fire."""
-    from cockpit.operator.views import logs as reading
-
-    for line in reading.stream(workspace(), name, follow=follow):
+    for line in lazy.logs.stream(workspace(), name, follow=follow):
         if raw:
             output.say(line.decode(errors="replace"))
             continue
-        entry = reading.rendered(line)
+        entry = lazy.logs.rendered(line)
         unfolded = full or entry.open
         more = "".join(f"\n      {line}" for line in entry.more) if unfolded else ""
         output.say(entry.line + more)
 
 
 @root.command()
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@flag("--csv", "as_csv", help="Print CSV.")
 @json_option
 def matrix(as_csv: bool, as_json: bool) -> None:
     """Show every metric at every snapshot of the trunk."""
@@ -122,9 +116,7 @@ def matrix(as_csv: bool, as_json: bool) -> None:
 @json_option
 def spend(days: int, as_json: bool) -> None:
     """Show what was spent per day, loop, model and fire, and what it bought."""
-    from cockpit.operator.views.spend import report
-
-    found = report(workspace(), days)
+    found = lazy.spend.report(workspace(), days)
     if as_json:
         output.print_json(found)
         return
@@ -149,10 +141,8 @@ def spend(days: int, as_json: bool) -> None:
 @json_option
 def thrash(files: tuple[Path, ...], as_json: bool) -> None:
     """Replay event files through the thrash detector."""
-    from cockpit.operator.views.thrash_replay import alarms
-
     try:
-        found = [(str(file), alarms(file)) for file in files]
+        found = [(str(file), lazy.thrash_replay.alarms(file)) for file in files]
     except OSError as error:
         raise BadInput(f"{error.filename}: {error.strerror}; check the path") from None
     if as_json:
@@ -160,3 +150,14 @@ def thrash(files: tuple[Path, ...], as_json: bool) -> None:
     else:
         rows = [(file, one.step, one.signal, one.evidence) for file, raised in found for one in raised]
         output.table(("file", "step", "signal", "evidence"), rows, "No alarms.")
+
+
+@root.command()
+@json_option
+def autonomy(as_json: bool) -> None:
+    """Show the level in force, its two figures, and what the next level needs."""
+    now = lazy.autonomy.standing(workspace())
+    if as_json:
+        output.print_json(now)
+    else:
+        output.sections(lazy.autonomy.sections(now))

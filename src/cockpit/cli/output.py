@@ -1,15 +1,13 @@
 """Prints results to stdout and diagnostics to stderr, never with a terminal control sequence in them."""
 
+import json
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from cockpit.cli import lazy
 from cockpit.model.text import one_line, safe
-
-if TYPE_CHECKING:
-    from cockpit.operator.views.evidence import Section
 
 
 def say(text: str) -> None:
@@ -21,8 +19,6 @@ def remark(text: str) -> None:
 
 
 def print_json(value: object) -> None:
-    import json
-
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
@@ -37,5 +33,5 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
         say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def sections(parts: Iterable["Section"]) -> None:
+def sections(parts: Iterable["lazy.evidence.Section"]) -> None:
     say("\n\n".join(f"── {one_line(part.title, 200)} ──\n{part.text.rstrip()}" for part in parts))

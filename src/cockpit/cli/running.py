@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import click
 
-from cockpit.cli import output
-from cockpit.cli.root import repository, root, workspace
+from cockpit.cli import lazy, output
+from cockpit.cli.root import flag, repository, root, workspace
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Fire
 from cockpit.workspace.workspace import Workspace
@@ -27,11 +27,7 @@ def report(news: Fire | str) -> None:
 
 
 @root.command()
-@click.option(
-    "--until-idle",
-    is_flag=True,
-    help="Return when no loop has work. Exits 3 if a task or a decision is open.",
-)
+@flag("--until-idle", help="Return when no loop has work. Exits 3 if a task or a decision is open.")
 def run(until_idle: bool) -> None:
     """Run the loops without a screen. Ctrl+C ends them with their work saved."""
     from cockpit.supervisor.launch import catch_signals
@@ -64,12 +60,8 @@ def _say_what_is_open(ws: Workspace) -> bool:
 
 @root.command()
 @click.argument("loop")
-@click.option(
-    "--if-needed",
-    is_flag=True,
-    help="For cron: a loop that only looks calls no model unless the trunk has moved.",
-)
-@click.option("--supervised", is_flag=True, hidden=True)
+@flag("--if-needed", help="For cron: a loop that only looks calls no model unless the trunk has moved.")
+@flag("--supervised", hidden=True)
 def fire(loop: str, if_needed: bool, supervised: bool) -> None:
     """Fire one loop once, in the foreground."""
     from cockpit.supervisor.launch import catch_signals
@@ -91,50 +83,40 @@ def fire(loop: str, if_needed: bool, supervised: bool) -> None:
 @root.command()
 def start() -> None:
     """Run the loops in the background."""
-    from cockpit.operator.actions import controls
-
-    output.say(controls.start(workspace()))
+    output.say(lazy.controls.start(workspace()))
 
 
 @root.command()
 @click.argument("loop", required=False)
-@click.option("--quit", "leave", is_flag=True, help="End the supervisor too, and leave no STOP file.")
+@flag("--quit", "leave", help="End the supervisor too, and leave no STOP file.")
 def stop(loop: str | None, leave: bool) -> None:
     """End running fires with their work saved, and start no more until `resume`."""
-    from cockpit.operator.actions import controls
-
     if leave and loop:
         raise BadInput("--quit ends every loop; leave out the loop's name, or --quit")
     if loop:
-        output.say(controls.halt(workspace(), loop))
+        output.say(lazy.controls.halt(workspace(), loop))
     else:
-        output.say((controls.end_supervisor if leave else controls.stop)(repository()))
+        output.say((lazy.controls.end_supervisor if leave else lazy.controls.stop)(repository()))
 
 
 @root.command()
 @click.argument("loop", required=False)
 def pause(loop: str | None) -> None:
     """Start no more fires of one loop, or of any."""
-    from cockpit.operator.actions import controls
-
-    output.say(controls.pause(workspace(), loop))
+    output.say(lazy.controls.pause(workspace(), loop))
 
 
 @root.command()
 @click.argument("loop", required=False)
 def resume(loop: str | None) -> None:
     """Lift a pause, a stall or the STOP file."""
-    from cockpit.operator.actions import controls
-
-    output.say(controls.resume(workspace(), loop))
+    output.say(lazy.controls.resume(workspace(), loop))
 
 
 @root.command()
 @click.argument("loop")
 @click.argument("text", nargs=-1, required=True)
-@click.option("--next", "later", is_flag=True, help="Leave it as a directive for the loop's next run.")
+@flag("--next", "later", help="Leave it as a directive for the loop's next run.")
 def nudge(loop: str, text: tuple[str, ...], later: bool) -> None:
     """Say something to a loop's running agent, or else to its next one."""
-    from cockpit.operator.actions import controls
-
-    output.say((controls.direct if later else controls.nudge)(workspace(), loop, " ".join(text)))
+    output.say((lazy.controls.direct if later else lazy.controls.nudge)(workspace(), loop, " ".join(text)))

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import click
+import msgspec
 
-from cockpit.cli import output
-from cockpit.cli.root import json_option, root, workspace
+from cockpit.cli import lazy, output
+from cockpit.cli.root import flag, json_option, root, workspace
+from cockpit.config.reading import read_file
 from cockpit.model.errors import BadInput
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -20,38 +22,33 @@ def task() -> None:
 @click.argument("text", nargs=-1)
 @click.option("--contract", type=_FILE, help="A ready contract, in place of TEXT.")
 @click.option("--after", multiple=True, metavar="ID", help="Plan it once this task has shipped.")
-@click.option(
-    "--milestone", is_flag=True, help="At L4: have it split into ordered tasks, which you approve once."
-)
+@flag("--milestone", help="At L4: have it split into ordered tasks, which you approve once.")
 def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], milestone: bool) -> None:
     """Add a task and print its id."""
-    from cockpit.operator.actions import backlog
-
     if bool(text) == bool(contract):
         raise BadInput("give either the task's TEXT or --contract FILE")
     if milestone and contract:
         raise BadInput("a milestone is given as TEXT; leave out --contract or --milestone")
     ws = workspace()
     if contract:
-        output.say(backlog.add_contract(ws, contract, after).id)
+        output.say(lazy.backlog.add_contract(ws, contract, after).id)
     else:
-        output.say((backlog.add_milestone if milestone else backlog.add)(ws, " ".join(text), after).id)
+        add_words = lazy.backlog.add_milestone if milestone else lazy.backlog.add
+        output.say(add_words(ws, " ".join(text), after).id)
 
 
 @task.command("import")
 @click.argument("file", type=_FILE)
 def import_(file: Path) -> None:
     """Add the open items of a Markdown checklist, each once."""
-    from cockpit.operator.actions import backlog
-
-    added, known = backlog.import_checklist(workspace(), file)
+    added, known = lazy.backlog.import_checklist(workspace(), file)
     for one in added:
         output.say(one.id)
     output.remark(f"{len(added)} added, {known} there already" if known else f"{len(added)} added")
 
 
 @task.command("list")
-@click.option("--open", "only_open", is_flag=True, help="Only open tasks, in the backlog's order.")
+@flag("--open", "only_open", help="Only open tasks, in the backlog's order.")
 @json_option
 def list_(only_open: bool, as_json: bool) -> None:
     """List the tasks, with what each waits for."""
@@ -76,16 +73,13 @@ def list_(only_open: bool, as_json: bool) -> None:
 @json_option
 def show(id: str, as_json: bool) -> None:
     """Show a task with its history, contract, receipt and diff."""
-    import msgspec
-
-    from cockpit.operator.views import evidence
     from cockpit.tasks.queue import Queue
 
     ws = workspace()
     queue = Queue(ws)
     found = ws.ledger.tasks.get(id)
     if not as_json:
-        output.sections(evidence.of_task(ws, found))
+        output.sections(lazy.evidence.of_task(ws, found))
         return
     plan = ws.ledger.plans.get(found.plan) if found.plan else None
     candidate = ws.ledger.candidates.get(found.candidate) if found.candidate else None
@@ -98,14 +92,11 @@ def show(id: str, as_json: bool) -> None:
 @click.option("--file", type=_FILE, help="Take the new text from here, in place of $EDITOR.")
 def edit(id: str, file: Path | None) -> None:
     """Edit a task's words or, once it has one, its contract."""
-    from cockpit.config.reading import read_file
-    from cockpit.operator.actions import backlog
-
     ws = workspace()
-    text, suffix = shown = backlog.editable(ws, id)
+    text, suffix = shown = lazy.backlog.editable(ws, id)
     while (edited := read_file(file) if file else click.edit(text, extension=suffix)) is not None:
         try:
-            output.say(backlog.edit(ws, id, edited, shown))
+            output.say(lazy.backlog.edit(ws, id, edited, shown))
             return
         except BadInput as error:
             if file or not click.confirm(f"{error}\nEdit it again?", default=True, err=True):
@@ -119,9 +110,7 @@ def edit(id: str, file: Path | None) -> None:
 @click.option("--before", metavar="ID", help="The task to put it ahead of; without this, it goes last.")
 def move(id: str, before: str | None) -> None:
     """Change a task's place in the backlog."""
-    from cockpit.operator.actions import backlog
-
-    backlog.place(workspace(), id, before)
+    lazy.backlog.place(workspace(), id, before)
 
 
 @task.command()
@@ -129,24 +118,18 @@ def move(id: str, before: str | None) -> None:
 @click.argument("step")
 def strike(id: str, step: str) -> None:
     """Take back a step that an evaluator's rejection added."""
-    from cockpit.operator.actions import backlog
-
-    output.say(backlog.strike(workspace(), id, step))
+    output.say(lazy.backlog.strike(workspace(), id, step))
 
 
 @task.command()
 @click.argument("id")
 def drop(id: str) -> None:
     """Drop a task. Its work stays under refs/cockpit/."""
-    from cockpit.operator.actions import backlog
-
-    output.say(backlog.drop(workspace(), id))
+    output.say(lazy.backlog.drop(workspace(), id))
 
 
 @root.command()
 @click.argument("branch")
 def submit(branch: str) -> None:
     """Send a branch of your own through the gate, and print its task's id."""
-    from cockpit.operator.actions import submitting
-
-    output.say(submitting.submit(workspace(), branch).id)
+    output.say(lazy.submitting.submit(workspace(), branch).id)

@@ -1,16 +1,39 @@
-"""`service` and `completion`."""
+"""`clean`, `service` and `completion`."""
 
+import sys
 from typing import Literal
 
 import click
 
 from cockpit.cli import output
-from cockpit.cli.root import repository, root, workspace
+from cockpit.cli.root import flag, repository, root, workspace
+from cockpit.model.limits import MB
 
 
 @root.command()
-@click.option("--print", "only_print", is_flag=True, help="Print the file, and write nothing.")
-@click.option("--remove", is_flag=True, help="Remove the file.")
+@flag("--yes", "-y", help="Remove it without asking.")
+def clean(yes: bool) -> None:
+    """Show the old logs, caches and drafts that can go, then ask. Unshipped work stays."""
+    from cockpit.supervisor import retention
+
+    found = retention.leftovers(workspace(), thorough=True)
+    rows = []
+    for kind in dict.fromkeys(leftover.kind for leftover in found):
+        same = [leftover for leftover in found if leftover.kind == kind]
+        size = sum(leftover.size for leftover in same) / MB
+        rows.append((kind, len(same), f"{size:.1f} MB", " ".join(leftover.name for leftover in same)))
+    output.table(("what", "count", "size", "which"), rows, "There is nothing to remove.")
+    if found and (yes or (sys.stdin.isatty() and click.confirm("Remove these?", err=True))):
+        for leftover in found:
+            leftover.remove()
+        output.remark("Removed.")
+    elif found:
+        output.remark("Nothing was removed; `cockpit clean --yes` does it.")
+
+
+@root.command()
+@flag("--print", "only_print", help="Print the file, and write nothing.")
+@flag("--remove", help="Remove the file.")
 @click.option(
     "--for", "manager", type=click.Choice(["systemd", "launchd"]), help="Default: this machine's own."
 )
