@@ -4,7 +4,9 @@ An action is available if the active pane, the page or `GlobalActions` lists the
 performs it in `do_NAME`, may say in `cannot_NAME` why it is unavailable, and may reword its hint in `hint_NAME`.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple, Protocol
 
 TABS = ["overview", "inbox", "fires", "tasks", "matrix", "projects"]  # the pages in the header, in order
 
@@ -97,3 +99,40 @@ SCOPES = {
     "panes": "Panes",
     "anywhere": "Anywhere",
 }
+
+
+class Actor(Protocol):
+    @property
+    def scopes(self) -> tuple[str, ...]: ...
+
+
+class BoundAction(NamedTuple):
+    action: Action
+    actor: Actor
+
+    def _method(self, prefix: str) -> Callable[[], object] | None:
+        name = self.action.name
+        if name.startswith("show_"):  # All `show_PAGE` actions share `do_show(PAGE)` and `cannot_show`.
+            method = getattr(self.actor, f"{prefix}_show", None)
+            return partial(method, name.removeprefix("show_")) if method and prefix == "do" else method
+        return getattr(self.actor, f"{prefix}_{name}", None)
+
+    def why_not(self) -> str:
+        check = self._method("cannot")
+        return str(check() or "") if check else ""
+
+    @property
+    def hint(self) -> str:
+        own = self._method("hint")
+        return str(own()) if own else self.action.hint
+
+    def do(self) -> object:
+        method = self._method("do")
+        assert method, f"{type(self.actor).__name__} has the scope of {self.action.name} but cannot do it"
+        return method()
+
+
+def bind(actors: Iterable[Actor]) -> list[BoundAction]:
+    """Returns the actors' actions in the order of `ACTIONS`. If two actions share a key, the earlier one gets it."""
+    owners = {scope: actor for actor in reversed(list(actors)) for scope in actor.scopes}
+    return [BoundAction(action, owners[action.scope]) for action in ACTIONS if action.scope in owners]

@@ -6,12 +6,13 @@ from importlib import import_module
 from textual import events
 from textual.app import ComposeResult
 
-from cockpit.ui import dispatch
+from cockpit.ui.actions import BoundAction, bind
 from cockpit.ui.base_app import BaseApp
 from cockpit.ui.dialogs.dialog import Dialog
 from cockpit.ui.feed import Feed, News
 from cockpit.ui.global_actions import GlobalActions
 from cockpit.ui.header_footer import Footer, Header
+from cockpit.ui.keyboard import key_name
 from cockpit.ui.pages.page import Page
 from cockpit.workspace.workspace import Workspace
 
@@ -19,7 +20,8 @@ PATIENCE = 0.5  # the most seconds that the first frame waits for the workspace 
 
 
 def _make_page(name: str) -> Page:
-    page: Page = getattr(import_module(f"cockpit.ui.pages.{name}"), name.title())()
+    module = "reports" if name in ("autonomy", "digest") else name
+    page: Page = getattr(import_module(f"cockpit.ui.pages.{module}"), name.title())()
     return page
 
 
@@ -45,9 +47,6 @@ class Cockpit(BaseApp):
     def compose(self) -> ComposeResult:
         yield from (self.header, self.page, self.footer)
 
-    def on_load(self) -> None:
-        self._start_feed()
-
     def on_mount(self) -> None:
         self._await_news()
         self._update()
@@ -72,6 +71,8 @@ class Cockpit(BaseApp):
     def _start_feed(self) -> None:
         if self.page_name != "setup":
             self.feed = Feed(self.ws, self.watcher, self.call_later, self._receive, self.fail)
+
+    on_load = _start_feed
 
     def _await_news(self) -> None:
         if self.feed and self.feed.first_read.wait(PATIENCE):
@@ -127,10 +128,10 @@ class Cockpit(BaseApp):
                 self.page.reveal(subject)
             self._update()
 
-    def actions_here(self) -> list[dispatch.BoundAction]:
+    def actions_here(self) -> list[BoundAction]:
         if self.page.needs_news and not self.news:
-            return dispatch.bind([self._global_actions])
-        return dispatch.bind([self.page.active, self.page, self._global_actions])
+            return bind([self._global_actions])
+        return bind([self.page.active, self.page, self._global_actions])
 
     async def on_event(self, event: events.Event) -> None:
         """Handles keys strictly in order, so that a key typed ahead reaches the dialog or page that is opening."""
@@ -139,8 +140,8 @@ class Cockpit(BaseApp):
         elif not isinstance(event, events.Key) or event.is_forwarded:
             await super().on_event(event)
         elif self.dialog:
-            await self.dialog.press(dispatch.key_name(event))
+            await self.dialog.press(key_name(event))
         else:
-            key = dispatch.key_name(event)
+            key = key_name(event)
             if matching := [one for one in self.actions_here() if key in self.keymap.keys[one.action.name]]:
                 await self.perform(matching[0])

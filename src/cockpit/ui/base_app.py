@@ -11,11 +11,11 @@ from cockpit.model.errors import BadInput
 from cockpit.model.records import Decision
 from cockpit.operator.views.overview import Summary
 from cockpit.ui import keyboard, keymap, theming
+from cockpit.ui.actions import BoundAction
 from cockpit.ui.bell import Bell
-from cockpit.ui.dispatch import BoundAction
 from cockpit.ui.feed import Feed, News
 from cockpit.ui.watcher import Watcher
-from cockpit.ui.workers import Job, JobQueue
+from cockpit.ui.workers import Failed, Job, JobQueue
 from cockpit.workspace.workspace import Workspace
 
 T = TypeVar("T")
@@ -112,7 +112,7 @@ class BaseApp(App[None]):
         work: Callable[[Workspace], T],
         done: Callable[[T], object],
         *,
-        failed: Callable[[str], object] | None = None,
+        failed: Failed | None = None,
         ws: Workspace | None = None,
     ) -> None:
         """Runs `work` on a worker thread, and passes its result to `done`. Drops unstarted reads of the same topic."""
@@ -130,7 +130,7 @@ class BaseApp(App[None]):
         work: Callable[[Workspace], str],
         *,
         done: Callable[[], object] = lambda: None,
-        failed: Callable[[str], object] | None = None,
+        failed: Failed | None = None,
         ws: Workspace | None = None,
     ) -> None:
         """Queues `work` behind the operator's earlier actions. Shows the message `doing` now, then `work`'s result."""

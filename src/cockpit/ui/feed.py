@@ -10,7 +10,7 @@ from cockpit.operator.views import overview
 from cockpit.operator.views.load import Load, Loads
 from cockpit.operator.views.overview import Absence, Summary
 from cockpit.ui.watcher import Listener, Watcher
-from cockpit.ui.workers import EXPECTED, Post, crash
+from cockpit.ui.workers import EXPECTED, Failed, Post, crash
 from cockpit.workspace.watch import state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
@@ -34,12 +34,7 @@ def version(ws: Workspace) -> object:
 
 class Feed:
     def __init__(
-        self,
-        ws: Workspace,
-        watcher: Watcher,
-        post: Post,
-        receive: Callable[[News], None],
-        failed: Callable[[str], None],
+        self, ws: Workspace, watcher: Watcher, post: Post, receive: Callable[[News], None], failed: Failed
     ) -> None:
         self._ws, self._watcher, self._post, self._receive, self._failed = ws, watcher, post, receive, failed
         self._woken, self._forced, self._closed = threading.Event(), threading.Event(), False

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial, partialmethod
+from itertools import groupby
 
+from cockpit.model.errors import BadInput
 from cockpit.model.text import count
 from cockpit.operator.actions import controls
 from cockpit.tasks.autonomy.ladder import TOP
-from cockpit.ui.actions import TABS
+from cockpit.ui import theming
+from cockpit.ui.actions import SCOPES, TABS
 from cockpit.ui.base_app import BaseApp
-from cockpit.ui.dialogs import menus
-from cockpit.ui.dialogs.dialog import Choice, Question, confirm
+from cockpit.ui.dialogs.dialog import Choice, Item, Menu, TextDialog, ask, confirm
+from cockpit.ui.drawing import lines
+from cockpit.ui.drawing.lines import Paragraph
 from cockpit.workspace.workspace import Workspace
+
+KEYS_WIDTH = 16
 
 
 class GlobalActions:
@@ -31,28 +37,16 @@ class GlobalActions:
         other = self._other_project()
         return self._unready() or (other and f"go into {other} first")
 
-    cannot_next_screen = cannot_previous_screen = cannot_digest = _unready
+    cannot_show = cannot_next_screen = cannot_previous_screen = cannot_digest = _unready
     cannot_add_task = cannot_import_checklist = cannot_add_contract = cannot_submit = _not_here
     cannot_doctor = cannot_autonomy = _not_here
-
-    def cannot_show(self, name: str) -> str | None:
-        return self._unready()
 
     async def _report(self, name: str) -> None:
         self._origin = self.app.page_name if self.app.page_name in TABS else self._origin
         await self.app.show(name, self._origin)
 
-    async def do_autonomy(self) -> None:
-        await self._report("autonomy")
-
-    async def do_digest(self) -> None:
-        await self._report("digest")
-
-    def hint_autonomy(self) -> str:
-        return "level" if self.app.page_name == "overview" else ""
-
-    def hint_digest(self) -> str:
-        return "digest" if self.app.page_name in ("overview", "projects") else ""
+    do_autonomy = partialmethod(_report, "autonomy")
+    do_digest = partialmethod(_report, "digest")
 
     async def do_show(self, name: str) -> None:
         await self.app.show(name)
@@ -61,11 +55,8 @@ class GlobalActions:
         here = TABS.index(self.app.page_name) if self.app.page_name in TABS else -by
         await self.app.show(TABS[(here + by) % len(TABS)])
 
-    async def do_next_screen(self) -> None:
-        await self._turn(1)
-
-    async def do_previous_screen(self) -> None:
-        await self._turn(-1)
+    do_next_screen = partialmethod(_turn, 1)
+    do_previous_screen = partialmethod(_turn, -1)
 
     async def do_doctor(self) -> None:
         await self.app.show("doctor", "again")
@@ -80,9 +71,6 @@ class GlobalActions:
     do_add_contract = partialmethod(_add, "contract")
     do_import_checklist = partialmethod(_add, "checklist")
     do_submit = partialmethod(_add, "branch")
-
-    def hint_import_checklist(self) -> str:
-        return "import" if self.app.page_name == "tasks" else ""
 
     def cannot_add_milestone(self) -> str | None:
         if reason := self._not_here():
@@ -149,13 +137,55 @@ class GlobalActions:
             Choice(("n",), "end them, with work saved", end),
         ]
         about = f"{now} Left running, the loops go on within their budgets, and `cockpit` attaches again."
-        await app.push_screen(Question("Leave the loops running?", about, choices))
+        await ask(app, "Leave the loops running?", about, choices)
 
     async def do_help(self) -> None:
-        await menus.help(self.app)
+        app, paragraphs = self.app, []
+        for scope, actions in groupby(app.actions_here(), lambda bound: bound.action.scope):
+            paragraphs.append(Paragraph([(SCOPES[scope], "bold")], heading=True))
+            for bound in actions:
+                line = lines.cell(app.keymap.labels(bound.action.name), KEYS_WIDTH, "accent")
+                if reason := bound.why_not():
+                    line += [(bound.action.help, "muted"), (f" ({reason})", "warn")]
+                else:
+                    line.append((bound.action.help, ""))
+                paragraphs.append(Paragraph(line, KEYS_WIDTH + 1))
+        await app.push_screen(TextDialog("Keys", paragraphs, [Choice((*app.keymap.keys["help"], "q"))]))
 
     async def do_palette(self) -> None:
-        await menus.palette(self.app)
+        app, items = self.app, []
+        for bound in app.actions_here():
+            action = bound.action
+            if action.scope != "moving" and action.name != "palette":
+                keys = app.keymap.labels(action.name)
+                name = action.name.removeprefix("show_").replace("_", " ")
+                items.append(Item(action.help, partial(app.perform, bound), keys, bound.why_not(), name))
+        await app.push_screen(Menu("Actions", sorted(items, key=lambda item: bool(item.why_not))))
 
     async def do_theme(self) -> None:
-        await menus.themes(self.app)
+        app, before, items = self.app, self.app.scheme, []
+        schemes: dict[str, theming.ColorScheme] = {}
+
+        def preview(name: str) -> None:
+            app.use_scheme(schemes.get(name, before))
+
+        def choose(name: str) -> None:
+            preview(name)
+            try:
+                theming.remember(name)
+            except OSError as error:
+                app.fail(f"the theme cannot be remembered: {error}")
+
+        def refuse(why: str) -> None:
+            app.use_scheme(before)
+            app.fail(why)
+
+        for name in theming.available():
+            try:
+                schemes[name] = theming.ColorScheme(name)
+                items.append(Item(name, partial(choose, name)))
+            except BadInput as error:
+                items.append(Item(name, partial(refuse, str(error)), why_not="its file has a fault"))
+        menu = Menu("Theme", items, preview=preview)
+        menu.rows.select(before.name)
+        await app.push_screen(menu)

@@ -16,14 +16,13 @@ READING_SPEED = 15  # characters that a person reads in a second; it sets how lo
 _GAPS_AND_RANKS = ((2, 4), (1, 4), (2, 3), (1, 3))
 _LAYOUTS = [(gap, len(TABS), rank, brief) for brief in (False, True) for gap, rank in _GAPS_AND_RANKS]
 _LAYOUTS += [(1, names, 2, True) for names in range(len(TABS), -1, -1)]
+# These actions work on every page, but the footer names them only on some.
+_HINTED_ON = {"autonomy": ["overview"], "digest": ["overview", "projects"], "import_checklist": ["tasks"]}
 
 
 class Header(Pane):
     framed = False
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._edges: list[int] = []  # the column at which each tab ends
+    _edges: list[int] = []  # the column at which each tab ends
 
     def draw(self, width: int, height: int) -> list[Line]:
         app = self.cockpit
@@ -117,6 +116,7 @@ class Footer(Pane):
             bound.action.name: lines.hints((app.key(bound.action.name), bound.hint))
             for bound in app.actions_here()
             if bound.hint and not bound.why_not()
+            if app.page_name in _HINTED_ON.get(bound.action.name, [app.page_name])
         }
         right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
         # The hint to start the loops or add a task comes early on every page. The hints about panes come last.

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from functools import lru_cache
+from functools import lru_cache, partial, partialmethod
 
 from cockpit.model.records import Fire
 from cockpit.operator.views import logs
@@ -10,8 +10,8 @@ from cockpit.operator.views.logfile import LogFile
 from cockpit.ui.dialogs import asking
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line
-from cockpit.ui.panes import scrolling
-from cockpit.ui.panes.pane import FAR, Pane
+from cockpit.ui.panes.pane import FAR
+from cockpit.ui.panes.reader import Place, Scrolling
 from cockpit.ui.watcher import Listener
 from cockpit.workspace.workspace import Workspace
 
@@ -21,7 +21,7 @@ FLOOD_PAUSE = 0.5  # seconds between repaints while a log grows by more than `FL
 ROLES = {"turn": "bold", "call": "accent", "error": "bad", "alert": "warn bold", "note": "", "output": ""}
 
 
-class LogPane(Pane):
+class LogPane(Scrolling):
     scopes = ("log", "moving")
 
     def __init__(self) -> None:
@@ -32,8 +32,7 @@ class LogPane(Pane):
         self.following, self.raw, self.wrapping, self.unfolded = True, False, True, False
         self.needle = ""
         self._toggled: set[int] = set()  # the entries that the operator has folded or unfolded
-        self._place: scrolling.Place = (0, 0)  # the position of the top row on screen
-        self._cursor: scrolling.Place = (0, 0)
+        self._cursor: Place = (0, 0)
         self._left_at = 0  # the log's size in bytes when following stopped
         self._search: object = None  # identifies the running search; replacing it cancels that search
         self._live = self._read_is_due = False
@@ -126,9 +125,9 @@ class LogPane(Pane):
     def before(self, item: int) -> int | None:
         return self.file.start_of(item - 1) if self.file and item else None
 
-    def _end(self) -> scrolling.Place:
+    def _end(self) -> Place:
         assert self.file
-        return scrolling.last_row(self, self.file.start_of(self.file.end - 1))
+        return self.last_row(self.file.start_of(self.file.end - 1))
 
     def draw(self, width: int, height: int) -> list[Line]:
         if time.monotonic() < self._paused_until:  # This repaint replaces the one that `FLOOD` put off.
@@ -141,11 +140,11 @@ class LogPane(Pane):
             return lines.wrapped(lines.paragraphs(words, "muted"), width)
         if self.following:
             self._cursor = self._end()
-            self._place = scrolling.step(self, self._cursor, 1 - height)
+            self._place = self.step(self._cursor, 1 - height)
         else:
-            self._cursor = min(self._cursor, scrolling.last_row(self, self._cursor[0]))
-            self._place = max(min(self._place, self._cursor), scrolling.step(self, self._cursor, 1 - height))
-        shown = scrolling.take(self, self._place, height)
+            self._cursor = min(self._cursor, self.last_row(self._cursor[0]))
+            self._place = max(min(self._place, self._cursor), self.step(self._cursor, 1 - height))
+        shown = self.take(self._place, height)
         places = [place for place, _ in shown]
         self.cursor_row = places.index(self._cursor) if self.active and self._cursor in places else None
         self.extent = self._place[0] / self.file.end, self.file.after(places[-1][0]) / self.file.end
@@ -171,9 +170,9 @@ class LogPane(Pane):
             return
         self._stop_following()
         if abs(rows) != FAR:
-            self._cursor = scrolling.step(self, self._cursor, rows)
+            self._cursor = self.step(self._cursor, rows)
             if abs(rows) > 1:
-                self._place = scrolling.step(self, self._place, rows)
+                self._place = self.step(self._place, rows)
         elif rows < 0:
             self._cursor = (0, 0)
         self.following = rows == FAR or (rows > 0 and self._cursor == self._end())
@@ -181,7 +180,7 @@ class LogPane(Pane):
     def point(self, x: int, y: int) -> None:
         if self.file and self.file.end and 0 <= y < self.room.height:
             self._stop_following()
-            self._cursor = scrolling.step(self, self._place, y)
+            self._cursor = self.step(self._place, y)
 
     def cannot_fold(self) -> str | None:
         return None if self.file and self.file.end else "there is no log yet"
@@ -199,7 +198,7 @@ class LogPane(Pane):
         self._toggled ^= {self._cursor[0]}
         self._cursor = self._cursor[0], 0
         # Scroll the unfolded entry into view. `draw` keeps its first row on screen.
-        wanted = scrolling.step(self, scrolling.last_row(self, self._cursor[0]), 1 - self.room.height)
+        wanted = self.step(self.last_row(self._cursor[0]), 1 - self.room.height)
         self._place = max(self._place, wanted)
 
     def do_fold_all(self) -> None:
@@ -225,12 +224,6 @@ class LogPane(Pane):
 
     cannot_previous_match = cannot_next_match
 
-    def do_next_match(self) -> None:
-        self._find(backward=False)
-
-    def do_previous_match(self) -> None:
-        self._find(backward=True)
-
     def clear_search(self) -> bool:
         had, self.needle, self._search = bool(self.needle), "", None
         return had
@@ -245,14 +238,15 @@ class LogPane(Pane):
         def run(ws: Workspace) -> int | None:
             return logs.search(file, needle, start, backward, raw, lambda: self._search is search)
 
-        def found(item: int | None) -> None:
-            if self._search is search:
-                self._search = None
-                self._go_to_match(item)
+        self.cockpit.read("search", run, partial(self._go_to_match, search))
 
-        self.cockpit.read("search", run, found)
+    do_next_match = partialmethod(_find, backward=False)
+    do_previous_match = partialmethod(_find, backward=True)
 
-    def _go_to_match(self, item: int | None) -> None:
+    def _go_to_match(self, search: object, item: int | None) -> None:
+        if self._search is not search:
+            return
+        self._search = None
         if item is None:
             self.cockpit.say(f"nothing in this log matches “{self.needle}”", "warn")
             return
@@ -260,7 +254,7 @@ class LogPane(Pane):
         if self._match_row(item) is None and not self._is_open(item):
             self._toggled ^= {item}
         self._cursor = item, self._match_row(item) or 0
-        self._place = scrolling.step(self, self._cursor, -(self.room.height // 2))
+        self._place = self.step(self._cursor, -(self.room.height // 2))
 
     def _match_row(self, item: int) -> int | None:
         rows = enumerate(self.rows_of(item))

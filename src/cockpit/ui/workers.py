@@ -11,6 +11,7 @@ from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
 Post = Callable[..., object]  # calls a function, with arguments, on the screen's thread
+Failed = Callable[[str], object]  # is told why something could not be done
 EXPECTED = (Refused, OSError, sqlite3.DatabaseError)
 
 
@@ -18,7 +19,7 @@ class Job(NamedTuple):
     ws: Workspace
     work: Callable[[Workspace], Any]
     done: Callable[[Any], object]
-    failed: Callable[[str], object]
+    failed: Failed
 
 
 class JobQueue:

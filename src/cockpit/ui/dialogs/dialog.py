@@ -41,14 +41,14 @@ class Dialog(ModalScreen[None]):
 
 class Choice(NamedTuple):
     keys: tuple[str, ...]
-    word: str
-    then: Callable[[], object]
+    word: str = ""
+    then: Callable[[], object] = lambda: None  # is called once the dialog has closed
 
 
 class TextDialog(Dialog):
-    def __init__(self, title: str, paragraphs: list[Paragraph], closers: Sequence[str] = ()) -> None:
+    def __init__(self, title: str, paragraphs: list[Paragraph], choices: Sequence[Choice]) -> None:
         super().__init__()
-        self.reader, self._closers = Reader(title), (*CANCEL, *closers)
+        self.reader, self._choices = Reader(title), [*choices, Choice(CANCEL)]
         self.reader.active, self.reader.note = True, hints(("esc", "close"))
         self.reader.show(paragraphs)
 
@@ -59,28 +59,21 @@ class TextDialog(Dialog):
         yield self.reader
 
     async def press(self, key: str) -> None:
-        if key in self._closers:
-            await self.close()
+        if choice := next((choice for choice in self._choices if key in choice.keys), None):
+            await self.close(choice.then)
         else:
             self.move_by_key(self.reader, key)
 
 
-class Question(TextDialog):
-    def __init__(self, title: str, about: str, choices: Sequence[Choice]) -> None:
-        keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
-        super().__init__(title, [*prose(about), lines.BLANK, Paragraph(keys)])
-        self._choices = choices
-        self.reader.note = keys if about.count("\n") > 8 else []  # The border repeats hints that scroll off.
-
-    async def press(self, key: str) -> None:
-        if choice := next((choice for choice in self._choices if key in choice.keys), None):
-            await self.close(choice.then)
-        else:
-            await super().press("escape" if key == "n" else key)
+async def ask(app: BaseApp, title: str, about: str, choices: Sequence[Choice]) -> None:
+    keys = hints(*((choice.keys[0], choice.word) for choice in choices), ("esc", "cancel"))
+    dialog = TextDialog(title, [*prose(about), lines.BLANK, Paragraph(keys)], [*choices, Choice(("n",))])
+    dialog.reader.note = keys if about.count("\n") > 8 else []  # The border repeats hints that scroll off.
+    await app.push_screen(dialog)
 
 
 async def confirm(app: BaseApp, title: str, about: str, word: str, then: Callable[[], object]) -> None:
-    await app.push_screen(Question(title, about, [Choice(("y",), word, then)]))
+    await ask(app, title, about, [Choice(("y",), word, then)])
 
 
 class Item(NamedTuple):
@@ -93,12 +86,7 @@ class Item(NamedTuple):
 
 class Menu(Dialog):
     def __init__(
-        self,
-        title: str,
-        items: Sequence[Item],
-        *,
-        preview: Callable[[str], None] = lambda label: None,
-        at: str = "",
+        self, title: str, items: Sequence[Item], *, preview: Callable[[str], None] = lambda label: None
     ) -> None:
         """`preview` is called with the label under the cursor after each key, and with "" if the menu is cancelled."""
         super().__init__()
@@ -113,7 +101,6 @@ class Menu(Dialog):
         self.rows.active, self.rows.note = True, hints(("enter", "choose"), ("esc", "close"))
         self.rows.styles.height = min(len(items), 16) + 1 + FRAME.height
         self.rows.show(items)
-        self.rows.select(at)
 
     def _row(self, item: Item, width: int) -> Line:
         label = [(item.label, "muted"), (f": {item.why_not}", "warn")] if item.why_not else [(item.label, "")]
@@ -122,7 +109,7 @@ class Menu(Dialog):
     def compose(self) -> ComposeResult:
         yield self.rows
 
-    def on_pane_clicked(self) -> None:
+    def on_click(self) -> None:
         self.rows.redraw()
 
     async def press(self, key: str) -> None:

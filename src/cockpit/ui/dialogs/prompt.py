@@ -13,12 +13,10 @@ from cockpit.ui.drawing.lines import Line
 from cockpit.ui.panes.pane import FRAME, Pane
 
 
-class _Label(Pane):
-    framed = False
-
-    def __init__(self, rows: list[Line]) -> None:
-        super().__init__(draw=lambda width, height: rows)
-        self.styles.height = len(rows)
+def _label(rows: list[Line]) -> Pane:
+    label = Pane(draw=lambda width, height: rows)
+    label.framed, label.styles.height = False, len(rows)
+    return label
 
 
 class Prompt(Dialog):
@@ -44,9 +42,9 @@ class Prompt(Dialog):
         width = min(WIDTH, self.app.size.width) - FRAME.width
         more = [] if self._one_line else [("ctrl+j", "new line")]
         with Vertical():
-            yield _Label(lines.wrapped(self._heading, width)[:8])
+            yield _label(lines.wrapped(self._heading, width)[:8])
             yield self.field
-            yield _Label([lines.hints(("enter", "done"), *more, ("esc", "cancel"))])
+            yield _label([lines.hints(("enter", "done"), *more, ("esc", "cancel"))])
 
     def on_mount(self) -> None:
         self.set_focus(self.field)

@@ -37,8 +37,7 @@ def of(sections: Iterable[Section]) -> list[Paragraph]:
     paragraphs: list[Paragraph] = []
     for section in sections:
         rows = safe(section.text).rstrip().split("\n") if section.text else []
-        draw = {"diff": _diff, "toml": _toml, "receipt": _receipt}.get(section.form, _text)
-        paragraphs += [lines.heading(section.title), *draw(rows), lines.BLANK]
+        paragraphs += [lines.heading(section.title), *_body(section.form, rows), lines.BLANK]
     return [piece for paragraph in paragraphs[:-1] for piece in _pieces(paragraph)]
 
 
@@ -51,37 +50,28 @@ def _pieces(paragraph: Paragraph) -> Iterator[Paragraph]:
         yield paragraph._replace(line=[(whole[at : at + LONGEST], "")], heading=paragraph.heading and not at)
 
 
-def _text(rows: Sequence[str]) -> list[Paragraph]:
+def _body(form: str, rows: Sequence[str]) -> list[Paragraph]:
+    if form == "diff" and (starts := [n for n, row in enumerate(rows) if row.startswith("diff --git ")]):
+        return _diff(rows, starts)
+    if colour := {"toml": _toml, "receipt": _receipt}.get(form):
+        return [Paragraph(colour(row), 2) for row in rows]
     return [Paragraph([(row, "")]) for row in rows]
 
 
-def _toml(rows: Sequence[str]) -> list[Paragraph]:
-    paragraphs = []
-    for row in rows:
-        if key := re.match(r"[\w-]+ = ", row):
-            line = [(key[0], "muted"), (row[key.end() :], "")]
-        else:
-            line = [(row, "info" if row.startswith("[") else "")]
-        paragraphs.append(Paragraph(line, 2))
-    return paragraphs
+def _toml(row: str) -> Line:
+    if key := re.match(r"[\w-]+ = ", row):
+        return [(key[0], "muted"), (row[key.end() :], "")]
+    return [(row, "info" if row.startswith("[") else "")]
 
 
-def _receipt(rows: Sequence[str]) -> list[Paragraph]:
-    paragraphs = []
-    for row in rows:
-        if row[:1] in _MARKS:
-            role = _MARKS[row[0]]
-            line = [(row[0], f"{role} bold"), (row[1:], "" if role == "good" else role)]
-        else:
-            line = [(row, next((role for start, role in _OUTCOMES if re.match(start, row[:300])), ""))]
-        paragraphs.append(Paragraph(line, 2))
-    return paragraphs
+def _receipt(row: str) -> Line:
+    if role := _MARKS.get(row[:1]):
+        return [(row[0], f"{role} bold"), (row[1:], "" if role == "good" else role)]
+    return [(row, next((role for start, role in _OUTCOMES if re.match(start, row[:300])), ""))]
 
 
-def _diff(rows: Sequence[str]) -> list[Paragraph]:
-    starts = [n for n, row in enumerate(rows) if row.startswith("diff --git ")]
-    if not starts:
-        return _text(rows)
+def _diff(rows: Sequence[str], starts: list[int]) -> list[Paragraph]:
+    """`starts` holds the number of each file's first row."""
     summary, bodies, allowance = [], [], COLOURED
     for start, end in zip(starts, [*starts[1:], len(rows)], strict=True):
         first = next((n for n in range(start, end) if rows[n].startswith("@@")), end)

@@ -58,13 +58,13 @@ def decision_row(decision: Decision, now: float, width: int, where: str = "") ->
     return lines.spread([*kind, (where, "info"), (decision.title, "")], right if width >= 50 else [], width)
 
 
-def trend_row(trend: Trend, names: int, width: int) -> Line:
+def trend_row(trend: Trend, listed: Sequence[Trend], width: int) -> Line:
     mark, role = formats.MOVES[trend.moved] if trend.latest is not None else ("?", "warn")
     start = trend.values[0] if trend.values else None
     right = [(shown(trend.latest), "bold"), (f" {mark}", role)]
     if width >= 45 and isinstance(trend.latest, float) and start != trend.latest:
         right.insert(0, (f"{shown(start)} → ", "muted"))
-    names = min(names, width // 2 - 2)
+    names = min(max(len(other.name) for other in listed), width // 2 - 2)
     right_width = max(lines.width_of(right), 14 if width >= 45 else 0)
     spark = formats.sparkline(trend.values, width - names - 2 - right_width)
     return lines.spread([*lines.cell(trend.name, names), (spark, role)], right, width)

@@ -10,15 +10,14 @@ from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, Span, prose
 LONE = """This project is its own hub. To see several projects here, make a hub and add them:
   cockpit hub init ~/hub
   cockpit -C ~/hub hub add ~/code/web ~/code/api"""
-_COLUMNS = (("level", 5), ("loops", 0), ("today", 8), ("inbox", 5))
 
 
-def _widths(width: int) -> list[int]:
-    return [size or (30 if width >= WIDE else 16) for _, size in _COLUMNS]
+def _columns(width: int) -> dict[str, int]:
+    return {"level": 5, "loops": 30 if width >= WIDE else 16, "today": 8, "inbox": 5}
 
 
 def heading(names: int, width: int) -> Line:
-    titles = (lines.cell(title, size) for (title, _), size in zip(_COLUMNS, _widths(width), strict=True))
+    titles = (lines.cell(title, size) for title, size in _columns(width).items())
     return [*lines.cell("  project", names + 2), *(span for title in titles for span in title), ("week", "")]
 
 
@@ -35,7 +34,7 @@ def row(name: str, project: Project | None, here: bool, names: int, width: int) 
         (_spent([project]), ""),
         (str(waiting), "warn bold" if waiting else "muted"),
     ]
-    for (text, role), size in zip(cells, _widths(width), strict=True):
+    for (text, role), size in zip(cells, _columns(width).values(), strict=True):
         line += lines.cell(text, size, role)
     moved = "; ".join(project.movement)
     if project.export:

@@ -1,7 +1,7 @@
 """The inbox page: the open decisions, each with its evidence."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, partialmethod
 from typing import NamedTuple
 
 from textual.geometry import Region
@@ -26,15 +26,11 @@ from cockpit.workspace.workspace import Workspace
 NOTHING = "Nothing waits for you."
 
 
-class _Rejection(NamedTuple):
-    does: str
-    is_possible: bool
-
-
 class _Gathered(NamedTuple):
     evidence: list[Paragraph]
-    obstacles: list[str]
-    rejection: _Rejection | None
+    obstacles: list[str] = []
+    if_rejected: str = ""
+    can_be_rejected: bool = True
 
 
 class Inbox(TaskPage):
@@ -49,7 +45,7 @@ class Inbox(TaskPage):
         self.table = Rows("Rows", self._table_row)
         self.evidence = Reader("Evidence")
         self._asked: object = ()  # identifies the evidence that is on screen or being read
-        self._rejection: _Rejection | None = None  # what rejecting the current decision does
+        self._found = _Gathered([])  # what has been read about the current decision
         self._left_out: dict[object, set[str]] = {}  # for each `table` decision, the ids of the rows to skip
         super().__init__([self.list, self.table, self.evidence])
 
@@ -102,7 +98,7 @@ class Inbox(TaskPage):
         asked = (entry.version, cursor.gone) if entry else self._nothing()
         if asked == self._asked or not self.in_view:
             return
-        self._asked, self.obstacles, self._rejection = asked, [], None
+        self._asked, self.obstacles, self._found = asked, [], _Gathered([])
         if entry is None or cursor.gone:
             self.evidence.show(prose(self._why_not() if entry else self._nothing(), "muted"))
             return
@@ -110,11 +106,11 @@ class Inbox(TaskPage):
         def arrived(found: _Gathered) -> None:
             if self._asked == asked:
                 self.evidence.show([*prose(entry.decision.title, "bold"), lines.BLANK, *found.evidence])
-                self.obstacles, self._rejection = found.obstacles, found.rejection
+                self.obstacles, self._found = found.obstacles, found
                 self.call_after_refresh(cursor.on_screen, entry)
 
         def failed(why: str) -> None:
-            arrived(_Gathered(prose(f"Its evidence cannot be read: {why}", "bad"), [], None))
+            arrived(_Gathered(prose(f"Its evidence cannot be read: {why}", "bad")))
 
         self.evidence.show([*prose(entry.decision.title, "bold"), *prose("\nReading the evidence…", "muted")])
         self.cockpit.read("evidence", partial(_gather, entry), arrived, failed=failed, ws=entry.ws)
@@ -189,7 +185,7 @@ class Inbox(TaskPage):
             self.cursor.changed = False
             self._show()
         else:
-            super().do_open()
+            await super().do_open()
 
     def step_back(self) -> bool:
         had, self.cursor.marks = bool(self.cursor.marks), {}
@@ -204,9 +200,6 @@ class Inbox(TaskPage):
         plans = all(entry and entry.decision.kind == "plan" for entry in entries)
         return self.cannot_approve() or ("" if plans else "only a plan can be approved with its shipping")
 
-    async def do_approve_and_ship(self) -> None:
-        await self.do_approve(ship=True)
-
     async def do_approve(self, ship: bool = False) -> None:
         if marked := list(self.cursor.marks.values()):
             shipping = ", and ship if the gate opens" if ship else ""
@@ -218,6 +211,8 @@ class Inbox(TaskPage):
             self.cockpit.say("what you had marked has changed or gone; nothing is approved", "warn")
         elif entry := self._target():
             self._approve([entry], ship)
+
+    do_approve_and_ship = partialmethod(do_approve, ship=True)
 
     def _approve(self, entries: Sequence[Waiting], ship: bool) -> None:
         refusals: list[str] = []
@@ -244,9 +239,7 @@ class Inbox(TaskPage):
     cannot_mark = cannot_mark_all = _why_not
 
     def cannot_reject(self) -> str:
-        if self._rejection and not self._rejection.is_possible:
-            return self._why_not() or self._rejection.does
-        return self._why_not()
+        return self._why_not() or ("" if self._found.can_be_rejected else self._found.if_rejected)
 
     async def _ask(self, entry: Waiting, verb: str, about: str, send: Callable[..., str]) -> None:
         decision = entry.decision
@@ -259,8 +252,7 @@ class Inbox(TaskPage):
 
     async def do_reject(self) -> None:
         if entry := self._target():
-            about = f"Say why. {self._rejection.does}" if self._rejection else "Say why."
-            await self._ask(entry, "Reject", about, answers.reject)
+            await self._ask(entry, "Reject", f"Say why. {self._found.if_rejected}".rstrip(), answers.reject)
 
     def cannot_answer(self) -> str:
         kind = self.cursor.current and self.cursor.current.decision.kind
@@ -303,5 +295,5 @@ def _gather(entry: Waiting, ws: Workspace) -> _Gathered:
     decision = entry.decision
     shown = documents.of(evidence.of_decision(ws, decision))
     handler = effects.handler(ws, decision)
-    rejection = _Rejection(handler.if_rejected(), handler.can_be_rejected)
-    return _Gathered(shown, history.bypassable_checks(ws, decision.task), rejection)
+    obstacles = history.bypassable_checks(ws, decision.task)
+    return _Gathered(shown, obstacles, handler.if_rejected(), handler.can_be_rejected)

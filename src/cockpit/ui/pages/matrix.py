@@ -1,5 +1,6 @@
 """The matrix page: each metric's value at each measured commit of the trunk, and what was spent to change it."""
 
+from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
 
@@ -80,7 +81,7 @@ class Matrix(Page):
         return f"{NOTHING} The first fire adds a row." if self._found else "Reading…"
 
     def _metric(self, trend: Trend, width: int) -> Line:
-        return overview_rows.trend_row(trend, max(len(other.name) for other in self.metrics.items), width)
+        return overview_rows.trend_row(trend, self.metrics.items, width)
 
     def _plot(self, width: int, height: int, *, by_spend: bool) -> list[Line]:
         trend = self.metrics.current
@@ -142,10 +143,8 @@ def _spend(spend: Spend) -> list[Paragraph]:
     return paragraphs
 
 
-def _shares(totals: dict[str, Total]) -> list[Paragraph]:
+def _shares(totals: dict[str, Total]) -> Iterator[Paragraph]:
     most = max(total.cost or 0 for total in totals.values()) or 1
-    paragraphs = []
     for name, total in totals.items():
         bar = formats.bar((total.cost or 0) / most, 6, "accent")
-        paragraphs.append(Paragraph([*bar, (f" {formats.spent(total):>7} ", ""), (name, "muted")], 15))
-    return paragraphs
+        yield Paragraph([*bar, (f" {formats.spent(total):>7} ", ""), (name, "muted")], 15)

@@ -111,7 +111,7 @@ class Overview(LoopPage):
         return overview_rows.probes(self.cockpit.summary.status.probes, width, height)
 
     def _trend_row(self, trend: Trend, width: int) -> Line:
-        return overview_rows.trend_row(trend, max(len(other.name) for other in self.product.items), width)
+        return overview_rows.trend_row(trend, self.product.items, width)
 
     def _budget(self, width: int, height: int) -> list[Line]:
         if self.loop is None:

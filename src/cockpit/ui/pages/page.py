@@ -1,9 +1,10 @@
 """The base class of pages. A page lays out panes, of which one is active."""
 
 from collections.abc import Sequence
+from functools import partialmethod
 from typing import cast
 
-from textual import getters
+from textual import events, getters
 from textual.app import ComposeResult
 from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
 from textual.layout import ArrangeResult, Layout, WidgetPlacement
@@ -113,33 +114,29 @@ class Page(Widget):
     def activate(self, pane: Pane) -> None:
         self.active.active, pane.active, self.active = False, True, pane
 
-    def on_pane_clicked(self, message: Pane.Clicked) -> None:
-        if message.pane in self.tab_stops:
-            self.activate(message.pane)
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, Pane) and event.widget in self.tab_stops:
+            self.activate(event.widget)
         self.cockpit.redraw()
 
     def _cycle(self, by: int) -> None:
         stops = [pane for pane in self.tab_stops if pane is self.active or self.reachable(pane)]
         self.activate(stops[(stops.index(self.active) + by) % len(stops)])
 
+    do_next_pane = partialmethod(_cycle, 1)
+    do_previous_pane = partialmethod(_cycle, -1)
+
     def cannot_next_pane(self) -> str | None:
         return None if len(self.tab_stops) > 1 else "this screen has only one pane"
 
     cannot_previous_pane = cannot_next_pane
 
-    def do_next_pane(self) -> None:
-        self._cycle(1)
-
-    def do_previous_pane(self) -> None:
-        self._cycle(-1)
-
     def cannot_open(self) -> str | None:
         has_detail = self.active is self.tab_stops[0] and len(self.tab_stops) > 1
         return None if has_detail else "there is nothing to open here"
 
-    def do_open(self) -> object:
+    async def do_open(self) -> None:
         self._cycle(1)
-        return None
 
     def do_zoom(self) -> None:
         self.zoomed = not self.zoomed

@@ -5,10 +5,10 @@ from textual.geometry import Region
 from cockpit.hub.membership import Member
 from cockpit.ui.drawing import documents, lines, project_rows
 from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, prose
-from cockpit.ui.pages.autonomy import level_sections
 from cockpit.ui.pages.inbox import Inbox
 from cockpit.ui.pages.inbox_cursor import Waiting
 from cockpit.ui.pages.page import Places, list_and_detail, stack
+from cockpit.ui.pages.reports import level_sections
 from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows

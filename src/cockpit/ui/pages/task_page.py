@@ -1,10 +1,18 @@
 """The base class of pages on which one task is selected, and can be edited or granted a bypass."""
 
+import os
+import shlex
+import signal
+import subprocess
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
-from cockpit.operator.actions import answers
-from cockpit.ui import editor
+from textual.app import SuspendNotSupported
+
+from cockpit.config.reading import read_file
+from cockpit.operator.actions import answers, backlog
+from cockpit.ui.base_app import BaseApp
 from cockpit.ui.dialogs import asking
 from cockpit.ui.dialogs.dialog import Item, Menu
 from cockpit.ui.pages.page import Page
@@ -31,12 +39,38 @@ class TaskPage(Page):
         assert self.subject
         await self.cockpit.show("fires", self.subject[1])
 
-    def cannot_edit(self) -> str | None:
-        return None if self.subject else "no task is selected"
-
     def do_edit(self) -> None:
+        """Opens the task in the operator's own editor. The draft stays on disk until cockpit has accepted the edit."""
         assert self.subject
-        editor.edit_task(self.cockpit, *self.subject, self.after_change())
+        app, (ws, task), done = self.cockpit, self.subject, self.after_change()
+
+        def edit(draft: tuple[Path, backlog.Editable]) -> None:
+            path, shown = draft
+            if app.screen.is_modal:  # The operator has opened a dialog in the meantime.
+                app.say("")
+                return
+            kept = f"your text is kept in {path}, and {app.key('edit')} opens it again"
+            if status := _run_editor(app, path):
+                app.fail(f"the editor ended with status {status}; check $EDITOR; {kept}")
+                return
+            changed: list[bool] = []
+
+            def save(ws: Workspace) -> str:
+                text = read_file(path)
+                said = "nothing has changed"
+                if text != shown.text:
+                    said = backlog.edit(ws, task, text, shown)
+                    changed.append(True)
+                path.unlink()
+                return said
+
+            def failed(why: str) -> None:
+                app.fail(why if str(path) in why else f"{why}; {kept}")
+
+            app.act("saving", save, done=lambda: done() if changed else None, failed=failed, ws=ws)
+
+        app.say("opening the editor", "muted")
+        app.read("editor", lambda ws: _draft(ws, task), edit, ws=ws)
 
     def cannot_bypass(self) -> str | None:
         return None if self.subject and self.obstacles else "no failing check stands in this task's way"
@@ -59,3 +93,23 @@ class TaskPage(Page):
         else:
             items = [Item(check, partial(ask_why, check)) for check in self.obstacles]
             await self.cockpit.push_screen(Menu(f"Bypass which check for {task}?", items))
+
+
+def _draft(ws: Workspace, task: str) -> tuple[Path, backlog.Editable]:
+    shown = backlog.editable(ws, task)
+    path = backlog.draft(ws, task, shown)
+    if not path.exists():
+        path.write_text(shown.text, "utf-8")
+    return path, shown
+
+
+def _run_editor(app: BaseApp, path: Path) -> int:
+    command = f"{os.environ.get('VISUAL') or os.environ.get('EDITOR') or 'vi'} {shlex.quote(str(path))}"
+    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the editor.
+    try:
+        with app.suspend():
+            return subprocess.run(command, shell=True).returncode
+    except SuspendNotSupported:  # There is no terminal to hand over to the editor.
+        return subprocess.run(command, shell=True).returncode
+    finally:
+        signal.signal(signal.SIGINT, usual)

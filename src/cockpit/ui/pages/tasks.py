@@ -1,6 +1,6 @@
 """The backlog in its order, and what became of earlier tasks."""
 
-from functools import partial
+from functools import partial, partialmethod
 
 from textual.geometry import Region
 
@@ -151,12 +151,6 @@ class Tasks(TaskPage):
         following = self.list.items[self.list.index + 1 : self.list.index + 2]
         return self.cannot_edit() or (None if following and following[0].task.open else "it is last already")
 
-    def do_earlier(self) -> None:
-        self._shift(-1)
-
-    def do_later(self) -> None:
-        self._shift(1)
-
     def _shift(self, by: int) -> None:
         """Moves the selected task by `by` rows. The list changes before the ledger, so the key can repeat at once."""
         order, to = list(self.list.items), self.list.index + by
@@ -169,3 +163,6 @@ class Tasks(TaskPage):
             return f"{moved.task.id} is " + (f"ahead of {before}" if before else "last")
 
         self.cockpit.act("moving", place)
+
+    do_earlier = partialmethod(_shift, -1)
+    do_later = partialmethod(_shift, 1)

@@ -1,11 +1,10 @@
 """A framed rectangle of lines, which repaints only the rows that have changed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partialmethod
 
 from textual import events, getters
 from textual.geometry import Region, Size
-from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -23,10 +22,6 @@ class Pane(Widget):
     cockpit = getters.app(BaseApp)
     framed = True
     scopes: tuple[str, ...] = ()
-
-    @dataclass
-    class Clicked(Message):
-        pane: "Pane"
 
     def __init__(self, title: str = "", draw: Callable[[int, int], list[Line]] | None = None) -> None:
         super().__init__()
@@ -107,26 +102,17 @@ class Pane(Widget):
         start = min(int(self.extent[0] * height), height - 1)
         return range(start, max(start + 1, round(self.extent[1] * height)))
 
-    def do_down(self) -> None:
-        self.move(1)
+    def _move_by(self, rows: int = 0, pages: int = 0) -> None:
+        self.move(rows + pages * max(1, self.room.height - 1))
 
-    def do_up(self) -> None:
-        self.move(-1)
-
-    def do_page_down(self) -> None:
-        self.move(max(1, self.room.height - 1))
-
-    def do_page_up(self) -> None:
-        self.move(-max(1, self.room.height - 1))
-
-    def do_top(self) -> None:
-        self.move(-FAR)
-
-    def do_bottom(self) -> None:
-        self.move(FAR)
+    do_down = partialmethod(_move_by, rows=1)
+    do_up = partialmethod(_move_by, rows=-1)
+    do_page_down = partialmethod(_move_by, pages=1)
+    do_page_up = partialmethod(_move_by, pages=-1)
+    do_top = partialmethod(_move_by, rows=-FAR)
+    do_bottom = partialmethod(_move_by, rows=FAR)
 
     def on_click(self, event: events.Click) -> None:
-        self.post_message(self.Clicked(self))
         left, top = (2, 1) if self.framed else (0, 0)
         self.point(event.x - left, event.y - top)
 

@@ -1,9 +1,10 @@
-"""The base class of pages that show one document, which is read again when the workspace changes."""
+"""The pages for the digest and the autonomy level. Each is one document, read again when the workspace changes."""
 
 import time
 
 from textual.geometry import Region
 
+from cockpit.operator.views import autonomy, digest
 from cockpit.operator.views.evidence import Section
 from cockpit.ui import feed
 from cockpit.ui.drawing import documents
@@ -50,3 +51,25 @@ class Report(Page):
 
     async def do_back(self) -> None:
         await self.cockpit.show(self._origin)
+
+
+class Digest(Report):
+    _how = ""
+
+    def reveal(self, subject: str) -> None:
+        key = self.cockpit.key
+        keys = f"{key('show_projects')}, then {key('all_decisions')}"
+        self._how = f"To answer them with their evidence, press {keys}."
+        super().reveal(subject)
+
+    def sections(self, ws: Workspace) -> list[Section]:
+        return digest.sections(ws, self._how)
+
+
+class Autonomy(Report):
+    def sections(self, ws: Workspace) -> list[Section]:
+        return level_sections(ws)
+
+
+def level_sections(ws: Workspace) -> list[Section]:
+    return autonomy.sections(autonomy.standing(ws), needs_first=True)
