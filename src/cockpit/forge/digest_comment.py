@@ -9,7 +9,7 @@ from cockpit.ledger.facts import Fact
 from cockpit.model.inert import inert
 from cockpit.model.text import trim
 from cockpit.tasks import decisions
-from cockpit.tasks.publishing import publishable
+from cockpit.tasks.describe import publishable
 from cockpit.workspace.workspace import Workspace
 
 LENGTH = 60_000  # The most characters of the digest that are posted. GitHub allows 65,536 in a comment.

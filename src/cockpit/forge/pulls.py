@@ -1,21 +1,29 @@
-"""Opens, updates, merges and closes pull requests. Each of these can safely be repeated after a crash."""
+"""Describes, opens, updates, merges and closes pull requests. Each of these can safely be repeated after a crash."""
 
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from urllib.parse import quote
 
+from cockpit.forge import issues
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import PullRequest, Repository
 from cockpit.forge.records import Pull, RemoteError
 from cockpit.forge.remote import Rejected, Remote
 from cockpit.ledger.facts import Fact
-from cockpit.model.records import Candidate
+from cockpit.model.inert import closing_nothing, inert
+from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.text import fenced, one_line, trim
+from cockpit.rules.metrics import shown
+from cockpit.tasks import describe
 from cockpit.workspace.workspace import Workspace
 
 NOT_ALLOWED = 405
 
 _PULLS = Fact("pulls", list[Pull])
+BLOCK_LENGTH = 20_000  # The most characters in one code block. GitHub allows 65,536 in a description.
+ROWS = 60
 
 
 class ForeignPush(RemoteError):
@@ -91,12 +99,8 @@ def publish(github: Client, pull: Pull, commit: str, title: str, body: str) -> N
 def methods(github: Client) -> list[str]:
     """Returns the allowed merge methods, best first: a rebase keeps the author, a squash adds no merge commit."""
     repo = github.get("", Repository)
-    allowed = {
-        "rebase": repo.allow_rebase_merge,
-        "squash": repo.allow_squash_merge,
-        "merge": repo.allow_merge_commit,
-    }
-    return [method for method in allowed if allowed[method]]
+    allowed = (repo.allow_rebase_merge, repo.allow_squash_merge, repo.allow_merge_commit)
+    return list(compress(("rebase", "squash", "merge"), allowed))
 
 
 def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:
@@ -130,3 +134,46 @@ def close(github: Client, pull: Pull) -> None:
 
 def _others(ws: Workspace, pull: Pull) -> list[Pull]:
     return [other for other in recorded(ws) if other.branch != pull.branch]
+
+
+def title_of(ws: Workspace, text: str) -> str:
+    return inert(one_line(describe.publishable(ws, text), 120))
+
+
+def description(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> str:
+    issue = issues.number_of(task)
+    source = f" It comes from #{issue}." if issue else ""
+    parts = [
+        f"Task {task.id} of cockpit, which merges `{candidate.commit[:12]}` when its gate opens.{source}",
+        f"## Before and after\n\n{_table(ws, candidate)}",
+        f"## Contract\n\n{_block(ws, describe.contract_toml(plan.contract), 'toml')}",
+        f"## Receipt\n\n{_block(ws, describe.receipt_text(candidate, plan))}",
+    ]
+    return "\n\n".join(parts)
+
+
+def revert_description(ws: Workspace, task: Task, candidate: Candidate) -> str:
+    opening = f"Takes back task {task.id} of cockpit. Nothing else lands until this is merged or closed."
+    return f"{opening}\n\n{_block(ws, candidate.after_ship_failure)}"
+
+
+def _block(ws: Workspace, text: str, language: str = "") -> str:
+    """Formats agents' text as code."""
+    return fenced(closing_nothing(trim(describe.publishable(ws, text), BLOCK_LENGTH)), language)
+
+
+def _table(ws: Workspace, candidate: Candidate) -> str:
+    rows: list[tuple[str, str, str]] = []
+    if receipt := candidate.receipt:
+        rows += [(f"metric {one.name}", shown(one.before), shown(one.after)) for one in receipt.metrics]
+        for kind, results in (("step", receipt.steps), ("check", receipt.checks)):
+            rows += [(f"{kind} {result.name}", result.was or "–", result.status) for result in results]
+    del rows[ROWS:]
+    lines = [f"| {_cell(ws, name)} | {before} | {after} |" for name, before, after in rows]
+    return "\n".join(["| | Before | After |", "| --- | --- | --- |", *lines])
+
+
+def _cell(ws: Workspace, name: str) -> str:
+    name = describe.publishable(ws, name)
+    plain = " ".join(name[:100].split()).replace("`", "'").replace("\\", "⧵").replace("|", "\\|")
+    return f"`{inert(plain)}`"

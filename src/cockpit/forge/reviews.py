@@ -10,7 +10,7 @@ from cockpit.model.evidence import Approval
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Task
 from cockpit.model.spend import Stop
-from cockpit.model.text import safe, trim
+from cockpit.model.text import one_line, safe, trim
 from cockpit.rules import stops
 from cockpit.tasks import after_stop, decisions
 from cockpit.tasks.landing import gate
@@ -40,10 +40,16 @@ def _feedback(github: Client, pull: Pull, asked: list[Review]) -> str:
     on_diff = [comment for comment in on_diff if comment.pull_request_review_id in ids]
     said: list[Review | Comment] = [*asked, *on_diff, *conversation]
     pull.heard += [*(f"review {id}" for id in ids), *(f"comment {comment.id}" for comment in conversation)]
-    lines = [
-        mergeability.quoted(one) for one in said if mergeability.is_operator(one.user, operators) and one.body
-    ]
+    lines = [_quoted(one) for one in said if mergeability.is_operator(one.user, operators) and one.body]
     return safe(trim("\n\n".join(lines), after_stop.EVIDENCE)) or "(changes were requested without a word)"
+
+
+def _quoted(said: Review | Comment) -> str:
+    text = (said.body or "").strip()
+    if isinstance(said, Comment) and said.path:
+        line = f":{said.line}" if said.line else ""
+        return f"{one_line(said.path, 200)}{line}: {text}"
+    return text
 
 
 def _send_back(ws: Workspace, task: Task, pull: Pull, feedback: str) -> Outcome:

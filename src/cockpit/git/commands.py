@@ -197,6 +197,11 @@ class Git:
         modes = {path: "100755" if path in old and old[path].mode == "100755" else "100644" for path in files}
         return self.overlaid(base, {path: Entry(modes[path], blob) for path, blob in blobs.items()})
 
+    def filled(self, base: str, paths: Iterable[str], text: str) -> str:
+        """Returns the tree of `base` with `text` in each of these existing files."""
+        blob, entries = self.store(text.encode()), self.entries(base)
+        return self.overlaid(base, {path: Entry(entries[path].mode, blob) for path in paths})
+
     @contextmanager
     def scratch_index(self) -> Iterator[dict[str, str]]:
         with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:

@@ -27,7 +27,8 @@ def undo(git: Git, parent: str, commit: str, *, just_now: bool) -> None:
     paths = [path for path in old | new if new.get(path) != old.get(path) == head.get(path)]
     differing = edited(git)
     touched = [path for path in paths if path in differing or path not in old]
-    files = [path for path in touched if not _is_submodule(old.get(path), new.get(path))]
+    submodules = {path for path, entry in (*old.items(), *new.items()) if entry.mode == _SUBMODULE}
+    files = [path for path in touched if path not in submodules]
     # Removals come first, since the disk may be full and they free space.
     for path in files:
         if path in new and _is_from_git(git, path, old.get(path), new[path], just_now):
@@ -39,10 +40,6 @@ def undo(git: Git, parent: str, commit: str, *, just_now: bool) -> None:
     if moved := [path for path in paths if staged.get(path) == new.get(path)]:
         listing = os.fsencode("\0".join(moved))
         git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", "HEAD", input=listing)
-
-
-def _is_submodule(*entries: Entry | None) -> bool:
-    return any(entry and entry.mode == _SUBMODULE for entry in entries)
 
 
 def _is_from_git(git: Git, path: str, old: Entry | None, new: Entry, just_now: bool) -> bool:

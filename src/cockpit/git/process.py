@@ -47,9 +47,7 @@ def start(
         raise BadInput(f"{folder} is gone")
     env = {**_ENVIRONMENT, **(env or {})}
     # GitPython runs git in the current folder if it cannot enter `folder`. With -C, git fails instead.
-    argv = ["git", "-C", str(folder.absolute())]
-    for setting in _SETTINGS:
-        argv += ["-c", setting]
+    argv = ["git", "-C", str(folder.absolute()), *(word for setting in _SETTINGS for word in ("-c", setting))]
     # GitPython always passes on all of `os.environ`, so `/usr/bin/env -u` has to remove the unwanted variables.
     if unwanted := [f"-u{name}" for name in _LOCATORS if name in os.environ and name not in env]:
         argv = ["/usr/bin/env", *unwanted, *argv]

@@ -84,9 +84,8 @@ def take(hub: Workspace) -> Intake:
                 _sort(hub, path, intake)
             except OSError as error:
                 intake.failed.append(f"{one_line(path.name)}: {error.strerror}; it is kept in {private}")
-        with suppress(
-            OSError
-        ):  # `_sort` usually moves the file's folder too, which leaves nothing to remove.
+        # `_sort` usually moves the file's folder too, which leaves nothing to remove.
+        with suppress(OSError):
             private.rmdir()
     intake.left = len(contents(hub))
     return intake

@@ -11,7 +11,6 @@ import msgspec
 from cockpit.box import untrusted
 from cockpit.config.schema import PACKS
 from cockpit.hub import membership
-from cockpit.hub.membership import Member
 from cockpit.ledger import locks
 from cockpit.ledger.facts import Fact
 from cockpit.model import limits
@@ -115,7 +114,7 @@ def unpack(files: Mapping[str, bytes], folder: Path) -> None:
         (folder / name).write_bytes(data)
 
 
-def _deliver(hub: Workspace, member: Member, tip: str) -> None:
+def _deliver(hub: Workspace, member: membership.Member, tip: str) -> None:
     files = committed(hub, tip, member.name)
     if large := next((name for name, data in files.items() if len(data) > limits.INPUT_FILE), None):
         raise Refused(f"{large} is over the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")

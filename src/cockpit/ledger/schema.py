@@ -105,9 +105,8 @@ def upgrade(db: sqlite3.Connection, path: Path, leases: Iterable[Path]) -> None:
         version = _version(db, path)  # another process may have migrated the ledger meanwhile
         if 0 < version < len(MIGRATIONS):
             if any(map(locks.is_held, leases)):
-                raise Refused(
-                    "an earlier cockpit is still firing here; wait, or end that with `cockpit stop`"
-                )
+                advice = "wait, or end that with `cockpit stop`"
+                raise Refused(f"an earlier cockpit is still firing here; {advice}")
             backup = path.with_name(f"{path.name}.v{version}.backup")
             with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(backup)) as copy:
                 source.backup(copy)

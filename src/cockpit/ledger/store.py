@@ -8,12 +8,12 @@ from typing import Any
 
 from cockpit.ledger import files, locks, schema, tables
 from cockpit.ledger.facts import Fact
+from cockpit.model import records
 from cockpit.model.clock import Clock
 from cockpit.model.errors import Refused
-from cockpit.model.records import Fire, LoopState, Record
 from cockpit.model.redaction import Redactor
 
-_LOOP = Fact("loop", LoopState)
+_LOOP = Fact("loop", records.LoopState)
 _OR_UPDATE = "ON CONFLICT DO UPDATE SET body = excluded.body WHERE body != excluded.body"
 
 
@@ -35,14 +35,14 @@ class Ledger:
         self._backup = files.Backup(path) if backed_up else None
         self._gave_ids = self._changed = False  # whether this transaction added rows or needs a backup
         self._open()
-        self.tasks = tables.Tasks(self)
-        self.plans = tables.Plans(self)
-        self.candidates = tables.Candidates(self)
-        self.decisions = tables.Decisions(self)
-        self.fires = tables.Fires(self)
-        self.matrix = tables.Matrix(self)
-        self.messages = tables.Messages(self)
-        self.moves = tables.Moves(self)
+        self.tasks = tables.Tasks(self, "tasks", "t", records.Task, listed_by="task list")
+        self.plans = tables.Plans(self, "plans", "p", records.Plan)
+        self.candidates = tables.Table(self, "candidates", "c", records.Candidate)
+        self.decisions = tables.Decisions(self, "decisions", "d", records.Decision, listed_by="inbox")
+        self.fires = tables.Fires(self, "fires", "f", records.Fire)
+        self.matrix = tables.Matrix(self, "matrix", "r", records.MatrixRow)
+        self.messages = tables.Messages(self, "messages", "m", records.Message)
+        self.moves = tables.Table(self, "moves", "s", records.Move)
 
     @property
     def db(self) -> sqlite3.Connection:
@@ -111,7 +111,7 @@ class Ledger:
         with self._watching():
             return self.db.execute(sql, values).fetchall()
 
-    def store(self, table: str, number: int | None, record: Record) -> int:
+    def store(self, table: str, number: int | None, record: records.Record) -> int:
         """Adds the record, or writes it as row `number` even if a restored ledger lacks that row."""
         with self.transaction():
             upsert = f"INSERT INTO {table} (id, body) VALUES (?, ?) {_OR_UPDATE}"
@@ -133,19 +133,19 @@ class Ledger:
     def encode(self, value: object) -> str:
         return self.redactor.encode(value).decode()
 
-    def loop(self, name: str) -> LoopState:
-        return _LOOP.of(name).get(self) or LoopState()
+    def loop(self, name: str) -> records.LoopState:
+        return _LOOP.of(name).get(self) or records.LoopState()
 
     @contextmanager
-    def edit_loop(self, name: str) -> Iterator[LoopState]:
+    def edit_loop(self, name: str) -> Iterator[records.LoopState]:
         with self.transaction():
             state = self.loop(name)
             yield state
             _LOOP.of(name).set(self, state)
 
 
-def _is_worth_a_backup(record: Record) -> bool:
+def _is_worth_a_backup(record: records.Record) -> bool:
     """Returns False for a fire that is idle or still running, since such records make up most of the writes."""
-    if isinstance(record, Fire):
+    if isinstance(record, records.Fire):
         return record.ended is not None and bool(record.task or record.agent)
     return True

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack
+from typing import Any, Generic, NamedTuple, Protocol, TypedDict, TypeVar, Unpack
 
 import msgspec
 
 from cockpit.ledger.facts import Database
-from cockpit.model import records
 from cockpit.model.clock import Clock, day_of
 from cockpit.model.errors import BadInput
-from cockpit.model.records import Candidate, Decision, Fire, MatrixRow, Message, Move, Plan, Record, Task
+from cockpit.model.records import OPEN, Decision, Fire, MatrixRow, Message, Plan, Record, Task
 from cockpit.model.text import one_line
 
 R = TypeVar("R", bound=Record)
 Match = str | tuple[str, ...] | None  # what a column must equal: one value, or any value in a tuple
 ALL = -1
-_IS_OPEN = f"state IN {records.OPEN}"
+_IS_OPEN = f"state IN {OPEN}"
 
 
 class Columns(TypedDict, total=False):
@@ -45,13 +44,10 @@ class Store(Database, Protocol):
 
 
 class Table(Generic[R]):
-    name: ClassVar[str]
-    letter: ClassVar[str]  # the letter with which the table's ids begin
-    kind: type[R]
-    listed_by: ClassVar[str] = "fires"  # the command that shows the ids
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, name: str, letter: str, kind: type[R], listed_by: str = "fires") -> None:
+        self._store, self.name, self.kind = store, name, kind
+        self.letter = letter  # the letter with which the table's ids begin
+        self.listed_by = listed_by  # the command that shows the ids
 
     def add(self, record: R) -> R:
         record.at = record.at or self._store.clock()
@@ -131,8 +127,6 @@ class TaskOutcome(NamedTuple):
 
 
 class Tasks(Table[Task]):
-    name, letter, kind, listed_by = "tasks", "t", Task, "task list"
-
     def open_with_key(self, pattern: str) -> list[Task]:
         return self._select(f"{_IS_OPEN} AND key GLOB ?", pattern)
 
@@ -162,19 +156,11 @@ class Tasks(Table[Task]):
 
 
 class Plans(Table[Plan]):
-    name, letter, kind = "plans", "p", Plan
-
     def with_uncollected_tests(self) -> list[Plan]:
         return self._select("json_array_length(body, '$.uncollected') > 0")
 
 
-class Candidates(Table[Candidate]):
-    name, letter, kind = "candidates", "c", Candidate
-
-
 class Decisions(Table[Decision]):
-    name, letter, kind, listed_by = "decisions", "d", Decision, "inbox"
-
     def with_key(self, pattern: str, last: int = ALL) -> list[Decision]:
         return self._select("key GLOB ?", pattern, last=last)
 
@@ -187,8 +173,6 @@ class DaySpend(NamedTuple):
 
 class Fires(Table[Fire]):
     """In these queries, a `+` before a column keeps SQLite from using that column's index in place of a better one."""
-
-    name, letter, kind = "fires", "f", Fire
 
     def running(self) -> list[Fire]:
         """Returns the fires that have not ended. One whose process has died counts until recovery closes it."""
@@ -252,19 +236,11 @@ class Fires(Table[Fire]):
 
 
 class Matrix(Table[MatrixRow]):
-    name, letter, kind = "matrix", "r", MatrixRow
-
     def since(self, moment: float) -> list[MatrixRow]:
         """Returns the rows after `moment`, preceded by the one that was the latest at that moment."""
         return [*self._select("at <= ?", moment, last=1), *self._select("at > ?", moment)]
 
 
 class Messages(Table[Message]):
-    name, letter, kind = "messages", "m", Message
-
     def unread(self, kind: str, to: str) -> list[Message]:
         return self.where(kind=kind, to=to, read=False)
-
-
-class Moves(Table[Move]):
-    name, letter, kind = "moves", "s", Move

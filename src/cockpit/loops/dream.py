@@ -13,7 +13,7 @@ from cockpit.loops.support.runs import Run, run_agent
 from cockpit.model.hashes import sha256
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import OPEN, Work
-from cockpit.tasks.judging import prepared
+from cockpit.tasks.judging import candidates
 from cockpit.workspace.worktrees import snapshot, worktree
 
 __all__ = ["has_work", "run"]
@@ -60,7 +60,7 @@ def run(fire: RunningFire) -> Outcome:
 def _offer(fire: RunningFire, tip: str, tree: str, change: str) -> str:
     work = Work(tip, fire.ws.git.commit(tree, tip, "Rewrite the memory", fire.loop))
     why = "a rewrite of the memory file, not a change to the product"
-    task = prepared.offer(fire.ws, f"Rewrite the memory: {change}", why, work, fire.loop, DREAM)
+    task = candidates.offer_prepared(fire.ws, f"Rewrite the memory: {change}", why, work, fire.loop, DREAM)
     return f"{task.id} rewrites the memory: {change}"
 
 

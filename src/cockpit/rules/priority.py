@@ -1,4 +1,4 @@
-"""Which task a fire takes first."""
+"""Which task a fire takes first. Repairs lead, and the `key` of each says what is red at which commit."""
 
 from collections.abc import Sequence
 from enum import Enum
@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from cockpit.model.contract import Contract
 from cockpit.model.records import Task
-from cockpit.rules import repair_keys
 from cockpit.rules.paths import DOCS, DOCTRINE, matches
 
 
@@ -48,7 +47,7 @@ def most_urgent(tasks: Sequence[tuple[Task, Contract | None]], worst_metric: str
 
 
 def _reason(task: Task, contract: Contract | None, worst_metric: str | None) -> Reason:
-    if task.state != "landed" and (what := repair_keys.what_is_red(task)):
+    if task.state != "landed" and (what := what_is_red(task)):
         return REPAIRS[what]
     if task.state in _WAITING:
         return _WAITING[task.state]
@@ -59,3 +58,12 @@ def _reason(task: Task, contract: Contract | None, worst_metric: str | None) -> 
     if contract and contract.scope and all(matches((*DOCS, *DOCTRINE), glob) for glob in contract.scope):
         return Reason.ONLY_DOCS
     return Reason.APPROVED if task.state in ("ready", "building") else Reason.NEXT
+
+
+def repair_key(what: str, commit: str = "*") -> str:
+    """Returns a repair task's `key`, or without `commit` a pattern for it. `what` is "trunk" or a probe's name."""
+    return f"repair:{what}:{commit}"
+
+
+def what_is_red(task: Task) -> str | None:
+    return task.key.split(":")[1] if task.origin == "repair" and task.key else None

@@ -8,7 +8,6 @@ from cockpit.model.effects import TakeProposal
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import OPEN, Decision, Move, Origin, Task
 from cockpit.model.text import one_line
-from cockpit.tasks import decisions
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.workspace import Workspace
 
@@ -33,11 +32,12 @@ def title_of(text: str) -> str:
 def add(
     ws: Workspace,
     text: str,
+    after: Sequence[str] = (),
     *,
     origin: Origin = "operator",
-    after: Sequence[str] = (),
     contract: Contract | None = None,
     key: str | None = None,
+    milestone: bool = False,
 ) -> Task:
     text = clean_text(text)
     ws.record_trunk(ws.trunk)
@@ -45,7 +45,7 @@ def add(
         earlier = [ws.ledger.tasks.get(id) for id in after]
         if dropped := next((task for task in earlier if task.state == "dropped"), None):
             raise Refused(f"{dropped.id} was dropped and will never ship; leave it out of --after")
-        task = Task(title_of(text), text, origin=origin, key=key, contract=contract)
+        task = Task(title_of(text), text, origin=origin, key=key, contract=contract, milestone=milestone)
         task.after = [other.id for other in earlier]
         ws.ledger.tasks.add(task)
         task.rank = float(task.id[1:])
@@ -73,12 +73,11 @@ def drop(ws: Workspace, task: Task, why: str) -> None:
         with editing(ws, waiting.id) as dependent:
             dependent.after.remove(task.id)
             if dependent.state == "queued":
-                park(ws, dependent, "queued", f"{task.id} was dropped")
-                dependent.tally.escalations -= 1  # `park` added one, but the operator caused this stop
                 title = f"{dependent.title}: it was to follow {task.id}, which was dropped"
-                decision = Decision("question", title, TakeProposal(), task=dependent.id, detail=task.text)
-                decision.proposal = f"Go on without {task.id}."
-                decisions.ask(ws, decision)
+                proposal = f"Go on without {task.id}."
+                decision = Decision("question", title, TakeProposal(), detail=task.text, proposal=proposal)
+                park(ws, dependent, "queued", f"{task.id} was dropped", decision)
+                dependent.tally.escalations -= 1  # `park` added one, but the operator caused this stop
 
 
 def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:

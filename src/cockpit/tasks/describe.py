@@ -14,6 +14,7 @@ from cockpit.model.text import count, fenced, one_line, safe, trim
 from cockpit.rules import leftovers, verdict
 from cockpit.rules.metrics import shown
 from cockpit.rules.review.secrets import masked
+from cockpit.workspace.workspace import Workspace
 
 LEFT_OUT = 10  # the most files that a receipt lists as written by the builder but left out of the commit
 
@@ -35,15 +36,16 @@ def steps_toml(steps: Sequence[Step]) -> str:
 def commit_message(task: Task, plan: Plan) -> str:
     """Returns a candidate's commit message. The contract is indented, so git reads no line as a trailer or comment."""
     # On GitHub, "Fixes #1" would close that issue. Escaping one letter prevents that, and the TOML means the same.
-    contract = _public(contract_toml(plan.contract))
+    contract = safe(masked(contract_toml(plan.contract)))
     contract = CLOSING.sub(lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", contract)
     body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
     trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
     return f"{closing_nothing(one_line(masked(plan.contract.objective), 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
 
 
-def _public(text: str) -> str:
-    return safe(masked(text))
+def publishable(ws: Workspace, text: str) -> str:
+    """Cleans text that others may read. Call this before shortening text: half a secret is not recognised."""
+    return masked(safe(ws.redactor.text(text)))
 
 
 def revert_subject(plan: Plan) -> str:
@@ -80,7 +82,7 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
         lines += [f"! the evaluator's concern: {concern}" for concern in review.concerns]
     if approval:
         lines.append(f"approved by: {approval.by} {approval.note}")
-    return _public("\n".join(line.rstrip() for line in lines))
+    return safe(masked("\n".join(line.rstrip() for line in lines)))
 
 
 def _held_out_lines(plan: Plan, receipt: Receipt) -> list[str]:

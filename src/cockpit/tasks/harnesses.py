@@ -65,11 +65,9 @@ class HarnessChanges:
         self.ws, self.contract, self.tip, self.start, self.commit = ws, contract, tip, start, commit
         self._changes = {change.path: change for change in changes}
         self._harness = of_trunk(ws, tip, start, contract, self._changes)
+        self.kind = self._harness.kind
         self.kinds: dict[str, Kind] = {path: kind for path in self._changes if (kind := self.kind(path))}
         self.product = [path for path in self._changes if path not in self.kinds]
-
-    def kind(self, path: str) -> Kind | None:
-        return self._harness.kind(path)
 
     def is_declared(self, path: str) -> bool:
         return harness.declared(self.contract, path, exists=path in self._harness.tracked)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from cockpit.rules import runners
 from cockpit.rules.paths import is_source, is_test
@@ -38,16 +39,14 @@ def every(ws: Workspace, commit: str) -> list[str]:
 
 def files_of(ws: Workspace, commit: str, tests: Iterable[str], paths: Iterable[str]) -> dict[str, str]:
     """Maps each test to the file in `paths` that defines it. A test whose name points to no file is left out."""
-    by_stem, sources, found = defaultdict(list), dict[str, str](), {}
+    by_stem, found, read = defaultdict(list), {}, cache(lambda path: ws.git.text(commit, path) or "")
     for path in paths:
         by_stem[posixpath.basename(path).partition(".")[0]].append(path)
     for test in tests:
         stems = re.findall(r"[\w-]+", runners.place_of(test))
         likely = [path for stem in stems for path in by_stem.get(stem, ())]
-        for path in (path for path in likely if runners.names_file(test, path)):
-            if path not in sources:
-                sources[path] = ws.git.text(commit, path) or ""
-            if runners.is_defined_in(test, path, sources[path]):
+        for path in likely:
+            if runners.names_file(test, path) and runners.is_defined_in(test, path, read(path)):
                 found[test] = path
     return found
 

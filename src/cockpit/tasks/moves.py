@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cockpit.model.errors import Refused
-from cockpit.model.records import Move, State, Task
+from cockpit.model.records import Decision, Move, State, Task
 from cockpit.model.text import one_line
 from cockpit.rules.moves import MOVES
 from cockpit.tasks import decisions
@@ -39,8 +39,11 @@ def move(ws: Workspace, task: Task, state: State, why: str) -> None:
     ws.ledger.moves.add(Move(task.id, state, one_line(why, 300)))
 
 
-def park(ws: Workspace, task: Task, resume: State, why: str) -> None:
-    """Parks the task, to go on later in state `resume`. The caller must then put a decision in the inbox."""
+def park(ws: Workspace, task: Task, resume: State, why: str, decision: Decision | None = None) -> None:
+    """Parks the task, to go on later in state `resume`. Without a `decision` to ask, the caller must ask one."""
     move(ws, task, "parked", why)
     task.resume = resume
     task.tally.escalations += 1
+    if decision:
+        decision.task = task.id
+        decisions.ask(ws, decision)

@@ -11,7 +11,7 @@ from cockpit.model.results import Proposal
 from cockpit.model.text import count, one_line, trim
 from cockpit.rules.repeats import is_repeat
 from cockpit.tasks import backlog, decisions
-from cockpit.tasks.judging import prepared
+from cockpit.tasks.judging import candidates
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace, parse_config
 
@@ -73,7 +73,7 @@ def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]
         titles = "; ".join(proposal.title for proposal in chosen if _file(ws, proposal))
         tip, why = ws.tip(), "a change to how the loops work, not to the product"
         commit = ws.git.commit(ws.git.with_files(tip, files), tip, titles, sender)
-        prepared.offer(ws, titles, why, Work(tip, commit), sender)
+        candidates.offer_prepared(ws, titles, why, Work(tip, commit), sender)
 
 
 def _file(ws: Workspace, proposal: Proposal) -> str | None:

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from cockpit.model.contract import Contract
 from cockpit.model.records import Decision, State, Task
-from cockpit.rules import metrics, priority, repair_keys
+from cockpit.rules import metrics, priority
 from cockpit.tasks import backlog, decisions, matrix, repairs
 from cockpit.tasks.budget import spending, stalls
 from cockpit.tasks.landing import landing
@@ -30,7 +30,7 @@ class Queue:
         self._inbox = decisions.waiting(ws)
         self._asked: dict[str | None, Decision] = {decision.task: decision for decision in self._inbox}
         self._landed = next((task for task in self.tasks if task.state == "landed"), None)
-        self._repair = next((task for task in self.tasks if repair_keys.what_is_red(task) == "trunk"), None)
+        self._repair = next((task for task in self.tasks if priority.what_is_red(task) == "trunk"), None)
         self._hold = cache(partial(spending.hold, ws))
 
     def due(self, loop: str) -> list[Task]:

@@ -4,8 +4,8 @@ from cockpit.ledger import landings
 from cockpit.model.evidence import GitHubProbe, Measurement, Probe
 from cockpit.model.records import Task
 from cockpit.model.text import fenced
-from cockpit.rules import repair_keys, suites
-from cockpit.rules.priority import REPAIRS
+from cockpit.rules import suites
+from cockpit.rules.priority import REPAIRS, repair_key
 from cockpit.tasks import backlog
 from cockpit.tasks.moves import editing
 from cockpit.workspace.trail import Trail
@@ -39,11 +39,11 @@ def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> 
 
 
 def under_way(ws: Workspace, what: str) -> Task | None:
-    return next(reversed(ws.ledger.tasks.open_with_key(repair_keys.key(what))), None)
+    return next(reversed(ws.ledger.tasks.open_with_key(repair_key(what))), None)
 
 
 def _open(ws: Workspace, what: str, tip: str, text: str, trail: Trail) -> None:
-    key = repair_keys.key(what, tip)
+    key = repair_key(what, tip)
     with ws.ledger.transaction():
         # A repair that the operator dropped is not added again until the trunk has moved.
         if not under_way(ws, what) and not backlog.known(ws, key):
@@ -56,7 +56,7 @@ def _close(ws: Workspace, what: str, trail: Trail) -> None:
     if under_way(ws, what) is None:
         return
     with ws.ledger.transaction():
-        repairs = ws.ledger.tasks.open_with_key(repair_keys.key(what))
+        repairs = ws.ledger.tasks.open_with_key(repair_key(what))
         needless = [task for task in repairs if not _may_still_land(ws, task)]
         for found in needless:
             # The failure that its dependents waited on is gone, so they go on without asking the operator.

@@ -17,9 +17,8 @@ _NOISE = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ?|\x1b\[[\d;]*m", re.MULT
 def checks(github: Client, ref: str) -> mergeability.Checks:
     """Returns the combined result of the check runs (from apps such as Actions) and statuses (from older CI)."""
     runs = github.every(f"commits/{quote(ref)}/check-runs?filter=latest", CheckRun, "check_runs")
-    return mergeability.judge(
-        [*runs, *github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")]
-    )
+    statuses = github.every(f"commits/{quote(ref)}/status", CommitStatus, "statuses")
+    return mergeability.judge([*runs, *statuses])
 
 
 def evidence(github: Client, failed: list[CheckRun | CommitStatus]) -> str:

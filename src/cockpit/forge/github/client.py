@@ -144,8 +144,8 @@ def _read(body: bytes, kind: type[T]) -> T:
 
 def _message(body: bytes) -> str:
     try:
-        reply = msgspec.json.decode(body, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        reply = _read(body, dict[str, Any])
+    except RemoteError:
         return "no reason given"
     details = [one.get("message") if isinstance(one, dict) else one for one in reply.get("errors") or []]
     return ": ".join(str(part) for part in (reply.get("message"), *details) if part)

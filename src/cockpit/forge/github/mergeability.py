@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from cockpit.forge.github.replies import CheckRun, Comment, CommitStatus, PullRequest, Review, User
+from cockpit.forge.github.replies import CheckRun, CommitStatus, PullRequest, Review, User
 from cockpit.model.evidence import Status
 from cockpit.model.text import one_line
 
@@ -80,11 +80,3 @@ def requests(reviews: Sequence[Review], operators: Collection[str], heard: Colle
         elif review.state in ("CHANGES_REQUESTED", "COMMENTED") and f"review {review.id}" not in heard:
             found.append(review)
     return found
-
-
-def quoted(said: Review | Comment) -> str:
-    text = (said.body or "").strip()
-    if isinstance(said, Comment) and said.path:
-        line = f":{said.line}" if said.line else ""
-        return f"{one_line(said.path, 200)}{line}: {text}"
-    return text

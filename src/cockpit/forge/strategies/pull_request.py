@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cockpit.forge import description, pulls, reviews, sync, waits
+from cockpit.forge import pulls, reviews, sync, waits
 from cockpit.forge.connection import connect
 from cockpit.forge.github import ci, mergeability
 from cockpit.forge.github.client import Client
@@ -121,8 +121,8 @@ class ByPullRequest(RemoteFirst):
             if live and live.state != "open":
                 raise CannotRevert(f"pull request #{live.number} was closed")
             if live is None or pull.shown != revert:
-                body = description.of_revert(ws, task, ws.ledger.candidates.get(task.candidate))
-                title = description.title(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
+                body = pulls.revert_description(ws, task, ws.ledger.candidates.get(task.candidate))
+                title = pulls.title_of(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
                 pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
             if objection := mergeability.objection(live, revert, ws.trunk, needs_green=False):
@@ -133,8 +133,8 @@ class ByPullRequest(RemoteFirst):
         candidate = found.candidate
         earlier = pull.commits if pull.candidate == candidate.id else []
         pull.candidate, pull.commits = candidate.id, list(dict.fromkeys([*earlier, candidate.commit]))
-        title = description.title(self.ws, found.plan.contract.objective)
-        body = description.of_candidate(self.ws, task, found.plan, candidate)
+        title = pulls.title_of(self.ws, found.plan.contract.objective)
+        body = pulls.description(self.ws, task, found.plan, candidate)
         try:
             pulls.publish(github, pull, candidate.commit, title, body)
         except pulls.ForeignPush:
@@ -145,9 +145,7 @@ class ByPullRequest(RemoteFirst):
     def _checks_failed(self, github: Client, task: Task, pull: Pull, checks: mergeability.Checks) -> Outcome:
         """Sends the task back to the builder, unless the same checks fail on the trunk."""
         on_trunk = ci.checks(github, self.ws.ledger.candidates.get(task.candidate).parent)
-        excused = (
-            [] if task.origin == "repair" else [mergeability.name_of(check) for check in on_trunk.failed]
-        )
+        excused = [] if task.origin == "repair" else list(map(mergeability.name_of, on_trunk.failed))
         own = [check for check in checks.failed if mergeability.name_of(check) not in excused]
         if not own:
             return self._hold(task, pull, f"{checks.detail}, as on the trunk, which has to be repaired first")

@@ -10,7 +10,6 @@ from cockpit.model.effects import TryAgain
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Decision, Task
 from cockpit.model.text import one_line
-from cockpit.tasks import decisions
 from cockpit.tasks.landing import landing
 from cockpit.tasks.landing.strategy import Strategy
 from cockpit.tasks.moves import editing, move, park
@@ -118,11 +117,10 @@ class RemoteFirst(Strategy, ABC):
 
     def _park(self, task: Task, why: str, detail: str, proposal: str) -> Outcome:
         with editing(self.ws, task.id, "ship-review") as task:
-            park(self.ws, task, "ship-review", why)
-            waits.clear(self.ws, task.id)
             title = f"{one_line(task.title, 50)}: {why}"
-            blocker = Decision("blocker", title, TryAgain(), task=task.id, detail=detail, proposal=proposal)
-            decisions.ask(self.ws, blocker)
+            blocker = Decision("blocker", title, TryAgain(), detail=detail, proposal=proposal)
+            park(self.ws, task, "ship-review", why, blocker)
+            waits.clear(self.ws, task.id)
         return Outcome("explicitly-neutral", why, "question")
 
     def _not_arrived(self, task: Task) -> Outcome:

@@ -14,7 +14,7 @@ from cockpit.model.text import fenced, one_line, some
 from cockpit.rules import questions
 from cockpit.rules.moves import RESUMES
 from cockpit.rules.protection import Protection
-from cockpit.tasks import decisions, work
+from cockpit.tasks import work
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
@@ -87,11 +87,10 @@ def put_question(ws: Workspace, task: Task, question: Build) -> str:
             task.tally.sent_back = True
             task.feedback = f"You asked:\n{fenced(asked)}\n{objection}\n\n{task.feedback}"
             return f"its question went back to it: {asked}"
-        park(ws, task, RESUMES[task.state], f"question: {asked}")
         title = f"{one_line(task.title, 50)}: {asked}"
-        decision = Decision("question", title, TakeProposal(from_agent=True), task=task.id, detail=asked)
+        decision = Decision("question", title, TakeProposal(from_agent=True), detail=asked)
         decision.proposal = question.proposal.strip() or _DEFAULT_PROPOSAL
-        decisions.ask(ws, decision)
+        park(ws, task, RESUMES[task.state], f"question: {asked}", decision)
     return f"it asks: {asked}"
 
 

@@ -15,7 +15,7 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
 from cockpit.rules import leftovers, verdict
 from cockpit.rules.verdict import NO_CHECKS
-from cockpit.tasks import decisions, describe
+from cockpit.tasks import describe
 from cockpit.tasks.judging import assessment, candidates, receipts
 from cockpit.tasks.moves import editing, move, park
 from cockpit.tasks.planning import contracts, held_out, own_config, plans
@@ -87,12 +87,10 @@ def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, cha
     ws, reason = fire.ws, said.reason.strip() or "it gave no reason"
     if said.contest and (step := next((step for step in task.ratchet if step.label == said.contest), None)):
         with editing(ws, task.id, "building") as task:
-            park(ws, task, "ready", f"the builder contests {step.label}")
             title = f"{one_line(task.title, 50)}: strike the step {step.label}?"
-            decision = Decision("question", title, StrikeStep(step.label), task=task.id)
+            decision = Decision("question", title, StrikeStep(step.label), proposal="Strike the step.")
             decision.detail = f"The evaluator's step:\n{fenced(step.command)}\nThe builder says: {reason}"
-            decision.proposal = "Strike the step."
-            decisions.ask(ws, decision)
+            park(ws, task, "ready", f"the builder contests {step.label}", decision)
         return Outcome("explicitly-neutral", f"the builder contests {step.label}", "question")
     if said.status == "neutral":
         assessment.propose_drop(ws, task, f"the builder finds nothing to do: {reason}", from_agent=True)

@@ -14,7 +14,7 @@ from cockpit.model.records import Decision, Task, Work
 from cockpit.model.results import Build, Split
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
-from cockpit.tasks import backlog, baselines, decisions, describe
+from cockpit.tasks import backlog, baselines, describe
 from cockpit.tasks.autonomy import milestones
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import contracts, plans
@@ -70,11 +70,10 @@ def _plan_ready(fire: RunningFire, task: Task, contract: Contract, tip: str) -> 
         return _propose(fire, task, contract, tests)
     except (BadInput, plans.Unfit) as error:
         with editing(ws, task.id, "planning") as task:
-            park(ws, task, "queued", str(error))
             title = f"{one_line(task.title, 50)}: {error}"
-            decision = Decision("blocker", title, DropTask(), task=task.id, detail=str(error))
+            decision = Decision("blocker", title, DropTask(), detail=str(error))
             decision.proposal = "Drop it. To keep it, correct it with `cockpit task edit`."
-            decisions.ask(ws, decision)
+            park(ws, task, "queued", str(error), decision)
         return Outcome("explicitly-neutral", f"the contract was refused: {error}", "wrong-contract")
 
 

@@ -21,13 +21,7 @@ from cockpit.tasks.moves import editing, move
 from cockpit.tasks.planning import contracts, plans
 from cockpit.workspace.workspace import Workspace
 
-
-def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
-    return backlog.add(ws, text, after=after)
-
-
-def add_milestone(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
-    return milestones.add(ws, text, after)
+add, add_milestone = backlog.add, milestones.add
 
 
 def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:

@@ -6,7 +6,7 @@ from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Task, Work
 from cockpit.model.text import one_line
 from cockpit.tasks import backlog
-from cockpit.tasks.judging import prepared
+from cockpit.tasks.judging import candidates
 from cockpit.tasks.landing import landing
 from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
@@ -35,7 +35,9 @@ def submit(ws: Workspace, branch: str) -> Task:
         if same := ws.ledger.tasks.open_with_key(f"submit:{head}*"):
             raise Refused(f"that commit is already submitted as {same[-1].id}")
         replaced = ws.ledger.tasks.open_with_key(f"submit:*:{ref}") if ref else []
-        task = prepared.offer(ws, title, why, Work(base, head), "operator", key=f"submit:{head}:{ref}")
+        task = candidates.offer_prepared(
+            ws, title, why, Work(base, head), "operator", key=f"submit:{head}:{ref}"
+        )
         for earlier in replaced:
             with editing(ws, earlier.id) as earlier:
                 if earlier.open and earlier.state != "landed":

@@ -47,7 +47,8 @@ class LogFile:
 
     def matches(self, text: str, start: int, *, backward: bool, wanted: Callable[[], bool]) -> Iterator[int]:
         """Yields the offsets of lines that may hold `text`, plain or JSON-escaped, from `start` forward or backward."""
-        needles = {form.encode(errors="replace").lower() for form in (text, _as_json(text))}
+        escaped = msgspec.json.encode(text).decode()[1:-1]
+        needles = {form.encode(errors="replace").lower() for form in (text, escaped)}
         overlap, end, last = max(map(len, needles)) - 1, self.end, None
         lows = range(start - CHUNK, -CHUNK, -CHUNK) if backward else range(start, end, CHUNK)
         for low in lows:
@@ -95,7 +96,3 @@ class LogFile:
                 return os.pread(file.fileno(), length, offset)
         except OSError:
             return b""
-
-
-def _as_json(text: str) -> str:
-    return msgspec.json.encode(text).decode()[1:-1]

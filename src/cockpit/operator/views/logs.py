@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from cockpit.ledger import locks
 from cockpit.ledger.log import read_event
 from cockpit.model.errors import Refused
-from cockpit.model.events import Event, Note, ToolCall, ToolResult, Turn, Usage
+from cockpit.model.events import Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars, one_line, safe
 from cockpit.operator.views.logfile import LogFile
@@ -35,7 +35,8 @@ class Entry(NamedTuple):
         return self.style in ("turn", "alert", "note")
 
 
-def entry(event: Event) -> Entry:
+def rendered(logged: bytes) -> Entry:
+    event = read_event(logged)
     if isinstance(event, ToolCall):
         main = next((str(event.args[key]) for key in _MAIN_ARGUMENT if key in event.args), event.path or "")
         rest = {key: value for key, value in event.args.items() if value != one_line(main, 300)}
@@ -106,10 +107,6 @@ def _lines(ws: Workspace, fire: Fire, watch: Watch | None) -> Iterator[bytes]:
                 return
             watch.follow(path.parent, live=True)  # The fire's lock is here, so its end wakes us too.
             watch.wait(timeout=1)
-
-
-def rendered(line: bytes) -> Entry:
-    return entry(read_event(line))
 
 
 def excerpt(line: bytes, left_out: int, *, raw: bool) -> Entry:

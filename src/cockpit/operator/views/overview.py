@@ -67,7 +67,8 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
     week = []
     if earlier:
         same_day = earlier.week and day_of(earlier.now) == day_of(now)
-        past = earlier.week[:-1] if same_day else _past_days(ws, now)
+        days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
+        past = earlier.week[:-1] if same_day else [ws.ledger.fires.spend_on(day) for day in days]
         week = [*past, DaySpend(today.cost or 0, today.unknown_runs, today.estimated)]
     fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
     return Summary(
@@ -112,11 +113,6 @@ def _shown_fire(ws: Workspace, loop: str, latest: str) -> Fire:
     if fire.ended is None or fire.stage or fire.verdict != "explicitly-neutral":
         return fire
     return ws.ledger.fires.last_with_work(loop, after=int(latest[1:]) - 200) or fire
-
-
-def _past_days(ws: Workspace, now: float) -> list[DaySpend]:
-    days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
-    return [ws.ledger.fires.spend_on(day) for day in days]
 
 
 def absence(ws: Workspace) -> Absence | None:

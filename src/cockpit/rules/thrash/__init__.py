@@ -1,6 +1,5 @@
 """Detects thrash in an agent's events. Signals are early signs for the operator; an alarm nudges the agent."""
 
-from cockpit.rules.thrash.alarms import Alarm, nudge
-from cockpit.rules.thrash.detector import Detector, Thresholds
+from cockpit.rules.thrash.detector import Alarm, Detector, Thresholds, nudge
 
 __all__ = ["Alarm", "Detector", "Thresholds", "nudge"]

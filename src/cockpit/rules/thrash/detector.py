@@ -8,15 +8,26 @@ from msgspec import Struct
 
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn
 from cockpit.model.text import one_line
-from cockpit.rules.thrash.alarms import Alarm
 from cockpit.rules.thrash.steps import Call, FinishedCall, hash_of, read_call, read_result
 
 _SHOWN_AT = 3  # how many repeats it takes to raise a signal
 _OPEN_CALLS = 256
 _MEMORY = 512  # how many earlier calls and file contents are remembered
+_ADVICE = {
+    "recurring-error": "Your attempts do not reach the cause. Find it before you try another.",
+    "refused-edits": "Read the file as it is now, and the refusal, before you edit again.",
+    "replanning": "Take the plan's first open step instead of rewriting it.",
+    "no-call": "Nothing happens until you make a valid tool call.",
+}
 
 # A signal's name, its evidence, and whether that is enough for an alarm.
 _Finding = tuple[str, str, bool]
+
+
+class Alarm(Struct, frozen=True):
+    step: int  # the number of the tool call that raised the alarm, counted from 1
+    signal: str
+    evidence: str
 
 
 class Thresholds(Struct, frozen=True):
@@ -208,6 +219,15 @@ class Detector:
             evidence = f"the error `{step.complaint}` came {times} times, last from `{step.call.label}`"
             # Refused edits tend to share their wording whatever the cause, so only `_refused` raises their alarm.
             yield "recurring-error", evidence, times >= needed and step.call.kind != "edit"
+
+
+def nudge(alarm: Alarm) -> str:
+    """Returns the message for the agent. It is one line, since an agent of kind `command` reads line by line."""
+    advice = _ADVICE.get(alarm.signal, "Doing it again will tell you nothing new.")
+    return (
+        f"You seem to be stuck: {alarm.evidence}. {advice} "
+        "Change course, or escalate: stop and say what blocks you. If this goes on, the run will be stopped."
+    )
 
 
 def _tries(steps: Iterable[FinishedCall]) -> int:

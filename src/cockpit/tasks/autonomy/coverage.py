@@ -1,15 +1,21 @@
 """Tracks which layers (the config's named parts of the product) have a check that is proven to fail when they break."""
 
-from functools import cache, partial
+import posixpath
+from collections.abc import Collection, Iterable
+from functools import cache
 
 from msgspec import Struct
 
-from cockpit.config.schema import Config
+from cockpit.config.schema import Command, Config, Layer, as_text
 from cockpit.ledger.facts import Fact
-from cockpit.rules.paths import matches
+from cockpit.rules import scripts
+from cockpit.rules.paths import CI, COCKPIT, STEERING, is_source, is_test, matches
 from cockpit.tasks import decisions
-from cockpit.tasks.autonomy import layers
 from cockpit.workspace.workspace import Workspace
+
+# These files only pin what is installed. They change too often for a change to invalidate a layer's proof.
+_PINS = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum", "go.mod", "requirements*.txt")
+FOLLOWED = 200  # the most files that are read in search of the scripts that one check runs
 
 
 class Proof(Struct):
@@ -54,7 +60,7 @@ def survey(ws: Workspace, tip: str | None = None) -> Survey:
 def of_layers(ws: Workspace, surveyed: Survey) -> list[LayerStatus]:
     found = []
     for name, layer in ws.config.layers.items():
-        proof = proof_of(ws, name)
+        proof = PROOF.of(name).get(ws.ledger)
         proven = proof is not None and proof.fingerprint == surveyed.fingerprints.get(name)
         if layer.check is None:
             detail = f"it has no check; name one as `check` under [layers.{name}]"
@@ -66,15 +72,11 @@ def of_layers(ws: Workspace, surveyed: Survey) -> list[LayerStatus]:
     return found
 
 
-def proof_of(ws: Workspace, layer: str) -> Proof | None:
-    return PROOF.of(layer).get(ws.ledger)
-
-
 def unproven_ground(ws: Workspace, paths: list[str]) -> list[str]:
     """Returns those of a candidate's paths that would change a check, or put source outside every layer."""
     judges = survey(ws).judges
-    outside = layers.stray(paths, [layer.paths for layer in ws.config.layers.values()], judges)
-    return [path for path in paths if path in judges or path in outside or layers.steers(path)]
+    outside = _stray(ws.config, paths, judges)
+    return [path for path in paths if path in judges or path in outside or _steers(path)]
 
 
 def _survey(ws: Workspace, tip: str, key: str) -> Survey:
@@ -83,7 +85,8 @@ def _survey(ws: Workspace, tip: str, key: str) -> Survey:
     check_files, fingerprints = {}, {}
     for name, check in config.checks.items():
         commands = [check.command, *filter(None, [config.setup])]
-        check_files[name] = layers.files_of_check(commands, entries, partial(_judged_by, config, name), read)
+        judged = [layer for layer in config.layers.values() if layer.check == name]
+        check_files[name] = _files_of_check(commands, entries, judged, read)
     for name, layer in config.layers.items():
         if layer.check:
             check = config.checks[layer.check]
@@ -92,13 +95,53 @@ def _survey(ws: Workspace, tip: str, key: str) -> Survey:
             parts = (layer.paths, check.command, check.junit, services, config.setup, ascii(files))
             fingerprints[name] = decisions.short_hash(ws, *parts)
     every = sorted(set().union(*check_files.values()))
-    stray = layers.stray(entries, [layer.paths for layer in config.layers.values()], set(every))
+    stray = _stray(config, entries, set(every))
     return Survey(key, _printable(stray), _printable(every), fingerprints)
-
-
-def _judged_by(config: Config, check: str, path: str) -> bool:
-    return any(layer.check == check and matches(layer.paths, path) for layer in config.layers.values())
 
 
 def _printable(paths: list[str]) -> list[str]:
     return [path.encode(errors="replace").decode() for path in paths]
+
+
+def _stray(config: Config, paths: Iterable[str], check_files: Collection[str]) -> list[str]:
+    """Returns the product's source files that belong to no layer."""
+    sources = [path for path in paths if is_source(path) and path not in check_files]
+    outside = [path for path in sources if not _is_in(config.layers.values(), path)]
+    return [path for path in outside if not is_test(path) and not matches((*CI, *COCKPIT, *STEERING), path)]
+
+
+def _is_in(layers: Iterable[Layer], path: str) -> bool:
+    return any(matches(layer.paths, path) for layer in layers)
+
+
+def _steers(path: str) -> bool:
+    return matches(STEERING, path) and not matches(_PINS, path)
+
+
+def _files_of_check(
+    commands: list[Command], tracked: Collection[str], judged: list[Layer], read: scripts.Read
+) -> set[str]:
+    """Returns a check's settings files and scripts. Files of the `judged` layers count only if run directly."""
+    found = {path for path in tracked if _steers(path)}
+    for command in commands:
+        words = scripts.words(as_text(command))
+        for before, word in zip(["sh", *words], words, strict=False):
+            runs = bool(scripts.INTERPRETER.fullmatch(before)) or word.startswith("./")
+            meant = scripts.files_meant(word, "", tracked)
+            found |= {path for path in meant if runs or not _is_in(judged, path)}
+    # Only the settings files at the root are searched for scripts, since a large repository has hundreds.
+    unread = sorted(path for path in found if "/" not in path or not _steers(path))
+    for _ in range(FOLLOWED):
+        if not unread:
+            break
+        script = unread.pop()
+        words = scripts.words(read(script))
+        named = {path for word in set(words) for path in scripts.files_meant(word, script, tracked)}
+        new = {path for path in named - found if _is_program(path) and not _is_in(judged, path)}
+        found |= new
+        unread += sorted(new)
+    return found
+
+
+def _is_program(path: str) -> bool:
+    return is_source(path) or not (posixpath.splitext(path)[1] or path.isupper())

@@ -18,11 +18,7 @@ def add(ws: Workspace, text: str, after: Sequence[str] = ()) -> Task:
     if (level := levels.level(ws)) < TOP:
         advice = "add it without --milestone, or see `cockpit autonomy`"
         raise Refused(f"a milestone needs L{TOP}, and L{level} is in force; {advice}")
-    with ws.ledger.transaction():
-        task = backlog.add(ws, text, after=after)
-        task.milestone = True
-        ws.ledger.tasks.save(task)
-    return task
+    return backlog.add(ws, text, after, milestone=True)
 
 
 def propose(ws: Workspace, task: Task, texts: Sequence[str]) -> None:

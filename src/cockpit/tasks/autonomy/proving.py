@@ -3,7 +3,6 @@
 from cockpit.config.reading import nearest
 from cockpit.config.schema import Layer, as_argv
 from cockpit.git import diffs
-from cockpit.git.commands import Entry
 from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.evidence import Result
 from cockpit.model.text import count, one_line
@@ -30,17 +29,17 @@ def chosen(ws: Workspace, name: str | None) -> list[str]:
 def prove(ws: Workspace, name: str, trail: Trail = SILENT) -> Result:
     """Breaks the layer; passes if its check goes red. A pass is stored as a proof, and a fail removes the old proof."""
     tip = ws.tip()
-    surveyed = coverage.survey(ws, tip)
+    surveyed, proof = coverage.survey(ws, tip), coverage.PROOF.of(name)
     try:
         result = _try(ws, name, tip, surveyed.judges, trail)
     except Unavailable as error:
         return Result(name, "unknown", str(error))
     if result.status == "pass":
-        earlier, fingerprint = coverage.proof_of(ws, name), surveyed.fingerprints[name]
+        earlier, fingerprint = proof.get(ws.ledger), surveyed.fingerprints[name]
         since = earlier.since if earlier and earlier.fingerprint == fingerprint else ws.clock()
-        coverage.PROOF.of(name).set(ws.ledger, coverage.Proof(ws.clock(), tip, fingerprint, since))
+        proof.set(ws.ledger, coverage.Proof(ws.clock(), tip, fingerprint, since))
     else:
-        coverage.PROOF.of(name).forget(ws.ledger)
+        proof.forget(ws.ledger)
     return result
 
 
@@ -79,9 +78,9 @@ def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Tra
         paths = list(filter(own, diffs.paths(ws.git, tip, changed)))
         tree = ws.git.with_paths(tip, changed, paths)
     else:
-        blob, entries = ws.git.store(SPOILT.encode()), ws.git.entries(tip)
+        entries = ws.git.entries(tip)
         paths = [path for path, entry in entries.items() if own(path) and entry.mode.startswith("100")]
-        tree = ws.git.overlaid(tip, {path: Entry(entries[path].mode, blob) for path in paths})
+        tree = ws.git.filled(tip, paths, SPOILT)
     return ws.git.commit(tree, tip, ws.git("log", "-1", "--no-show-signature", "--format=%s", tip)), paths
 
 

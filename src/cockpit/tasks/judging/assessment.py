@@ -6,7 +6,7 @@ from cockpit.model.records import Candidate, Decision, Plan, Task
 from cockpit.model.spend import Stop
 from cockpit.rules import protection, verdict
 from cockpit.rules.moves import RESUMES
-from cockpit.tasks import after_stop, baselines, decisions, describe, lessons, repairs
+from cockpit.tasks import after_stop, baselines, describe, lessons, repairs
 from cockpit.tasks.judging import candidates, receipts
 from cockpit.tasks.moves import editing, move, park
 from cockpit.tasks.planning import plans
@@ -27,15 +27,12 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
             return overtaken
         if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
             detail = f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
-            stop = Stop("check-failed", detail)
-            _send_back(ws, task, stop)
-            return Outcome("unknown", stop.detail, stop.shape)
+            _send_back(ws, task, Stop("check-failed", detail))
+            return Outcome("unknown", detail, "check-failed")
         task = ws.ledger.tasks.get(task_id)
         candidate = ws.ledger.candidates.get(task.candidate)
     if not candidate.paths:
-        reason = "all its changes are on the trunk already"
-        propose_drop(ws, task, reason)
-        return Outcome("explicitly-neutral", reason)
+        return propose_drop(ws, task, "all its changes are on the trunk already")
     if task.unchecked:
         candidate = receipts.gather(ws, task, plan, candidate, trail)
     judgement = verdict.of_candidate(candidate, plan.contract)
@@ -70,18 +67,16 @@ def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: T
         return Outcome("explicitly-neutral", str(error), "wrong-contract")
     if not plans.already_met(plan, before) or plan.contract.moves or plan.contract.neutral:
         return None
-    reason = f"its steps already pass on the trunk at {tip[:10]}"
-    propose_drop(ws, task, reason)
-    return Outcome("explicitly-neutral", reason)
+    return propose_drop(ws, task, f"its steps already pass on the trunk at {tip[:10]}")
 
 
-def propose_drop(ws: Workspace, task: Task, reason: str, *, from_agent: bool = False) -> None:
+def propose_drop(ws: Workspace, task: Task, reason: str, *, from_agent: bool = False) -> Outcome:
     with editing(ws, task.id, task.state) as task:
         task.feedback = reason
-        park(ws, task, "queued" if not task.contract else RESUMES[task.state], reason)
-        decision = Decision("question", f"{task.title}: {reason}", DropTask(from_agent), task=task.id)
-        decision.detail, decision.proposal = reason, "Drop the task."
-        decisions.ask(ws, decision)
+        title = f"{task.title}: {reason}"
+        decision = Decision("question", title, DropTask(from_agent), detail=reason, proposal="Drop the task.")
+        park(ws, task, "queued" if not task.contract else RESUMES[task.state], reason, decision)
+    return Outcome("explicitly-neutral", reason)
 
 
 def _refuse(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> Outcome:
@@ -93,13 +88,11 @@ def _refuse(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> Outc
         if check := _bypass_that_would_do(task, plan, candidate):
             with editing(ws, task.id, task.state) as task:
                 task.feedback, task.unchecked = evidence, False
-                park(ws, task, "ready", f"a bypass of {check} is asked for")
                 why = f"The builder says: {candidate.asks.why}\n\n" if candidate.asks else ""
                 title = f"{task.title}: bypass {check}?"
-                decision = Decision("bypass", title, GrantBypass(candidate.id, check), task=task.id)
-                decision.detail = why + evidence
+                decision = Decision("bypass", title, GrantBypass(candidate.id, check), detail=why + evidence)
                 decision.proposal = f"Leave {check} out of the verdict, for this candidate only."
-                decisions.ask(ws, decision)
+                park(ws, task, "ready", f"a bypass of {check} is asked for", decision)
             return Outcome(judgement.verdict, judgement.reason, "question")
         stop = Stop("unknown" if judgement.verdict == "unknown" else "check-failed", evidence)
         with editing(ws, task.id, task.state) as task:
@@ -150,8 +143,7 @@ def _ask_about_spread(ws: Workspace, task: Task, candidate: Candidate, spread: l
     listing = ", ".join(spread)
     rule = "After the first review the change may not spread to more files"
     task.feedback = f"{rule}, but it reached {listing}."
-    park(ws, task, "ready", f"it has spread to {listing}")
     title = f"{task.title}: allow it to spread to {listing}?"
-    decision = Decision("question", title, AllowSpread(candidate.id), task=task.id, detail=task.feedback)
+    decision = Decision("question", title, AllowSpread(candidate.id), detail=task.feedback)
     decision.proposal = "Allow these files, and review the candidate."
-    decisions.ask(ws, decision)
+    park(ws, task, "ready", f"it has spread to {listing}", decision)

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 
 from cockpit.git import diffs
 from cockpit.git.commands import identity
+from cockpit.model.contract import Contract
+from cockpit.model.errors import Refused
+from cockpit.model.evidence import Approval
 from cockpit.model.records import Candidate, Plan, Task, Work
-from cockpit.tasks import decisions, describe
+from cockpit.tasks import backlog, decisions, describe
 from cockpit.tasks.moves import editing, move
 from cockpit.tasks.planning import plans
 from cockpit.workspace.workspace import Workspace
@@ -71,3 +74,26 @@ def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[
 def _author_of(ws: Workspace, commit: str) -> Mapping[str, str]:
     name, _, email = ws.git("log", "-1", "--no-show-signature", "--format=%an%n%ae", commit).partition("\n")
     return identity("reviewer") | {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}
+
+
+def offer_prepared(
+    ws: Workspace, title: str, why: str, work: Work, author: str, key: str | None = None
+) -> Task:
+    """Adds a task for `work`, which no builder made. It must pass the same checks, evaluator and gate as any."""
+    tip = ws.tip()
+    tree, conflicts = ws.git.rebased(work, tip)
+    if conflicts:
+        raise Refused(f"it conflicts with {ws.trunk} in {', '.join(conflicts)}; rebase it first")
+    if tree == ws.git.tree(tip):
+        raise Refused(f"it changes nothing that is not on {ws.trunk} already")
+    contract = Contract(title, [], neutral=why)
+    with ws.ledger.transaction():
+        added = backlog.add(ws, title, origin="prepared", contract=contract, key=key)
+        with editing(ws, added.id) as task:
+            hash = decisions.short_hash(ws, task.id, contract)
+            plan = Plan(task.id, 1, contract, Work(tip, tip), [], [], hash)
+            plan.approval = Approval("operator", hash, ws.clock(), "a prepared commit has no plan to approve")
+            task.plan = ws.ledger.plans.add(plan).id
+            adopt(ws, task, draft(ws, task, plan, tree, tip, author, like=work.commit))
+            move(ws, task, "review", f"prepared by {author}")
+    return task

@@ -1,19 +1,20 @@
 """Gathers the evidence about a candidate, in a fresh checkout of that very commit."""
 
+import glob
 from dataclasses import replace
 from functools import cache, partial
 
 from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.git import diffs
 from cockpit.model.errors import BadInput
-from cockpit.model.evidence import Change, Measurement, Movement, Receipt, Result
+from cockpit.model.evidence import Change, LeftOut, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
-from cockpit.rules import metrics, review, runners
+from cockpit.rules import leftovers, metrics, review, runners
 from cockpit.rules.paths import doctrine, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, harnesses
-from cockpit.tasks.judging import excuses, going_red, left_out, old_cases, second_opinion
+from cockpit.tasks.judging import old_cases, second_opinion
 from cockpit.tasks.judging.trial import Trial
 from cockpit.tasks.moves import editing
 from cockpit.tasks.planning import collection, contracts, own_config, plans
@@ -21,7 +22,14 @@ from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import clean_checkouts
+from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import SetupFailed
+
+SHOWN = 20  # the most left-out files that one result or the flags list
+_ADVICE = (
+    "If the change needs an ignored file, move it, or let .gitignore admit it; if not, delete it. "
+    "An edit inside a submodule can never land: do without it, or ask the operator."
+)
 
 
 def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: Trail) -> Candidate:
@@ -115,10 +123,10 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
     receipt.steps = trial.run_twice_if_red(checkouts, contract.verify, trial.steps_before)
     meets_the_contract = all(step.status == "pass" for step in receipt.steps)
 
-    results = checks.run_checks(checkouts, baseline, trail, trial.unlocked, partial(excuses.confirm, trial))
+    results = checks.run_checks(checkouts, baseline, trail, trial.unlocked, partial(old_cases.confirm, trial))
     after = Measurement(results, at=ws.clock())
     receipt.checks = [trial.judge(name, result) for name, result in results.items()]
-    left_out.add_to(receipt, candidate, checkouts)
+    _add_left_out(receipt, candidate, checkouts)
     after.metrics = checks.read_metrics(checkouts, ws.config.metrics, baseline, trail)
     receipt.metrics = _movements(trial, after)
     baselines.keep(checkouts.ws, receipt.commit, after)
@@ -131,7 +139,7 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
         receipt.flags[:0] = changed.undeclared()
         if not trial.unlocked:
             receipt.flags += collection.missing_from_the_count(receipt, trial.plan, baseline)
-        if any(is_source(change.path) for change in changes) and (blind := going_red.blind_step(trial)):
+        if any(is_source(change.path) for change in changes) and (blind := second_opinion.blind_step(trial)):
             receipt.flags.insert(0, blind)
         if changed.judging:
             second_opinion.add_to(receipt, trial, changed)
@@ -171,3 +179,27 @@ def _movements(trial: Trial, after: Measurement) -> list[Movement]:
                 baselines.keep(ws, old.commit, baseline)
         found.append(movement)
     return found
+
+
+def _add_left_out(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) -> None:
+    """Adds left-out files to `receipt`. A needed one fails it the first time, then is a flag. Call after the checks."""
+    ledger = checkouts.ws.ledger
+    others = [one for one in ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
+    earlier = [one for other in others if other.receipt for one in other.receipt.left_out]
+
+    def is_output(one: LeftOut) -> bool:
+        """Whether the file is ignored by git and the setup or a check has made it again, so that nothing is lost."""
+        if one.why != "ignored":
+            return False
+        tree = checkouts.unedited()
+        return bool(tree.box.find(tree.path, glob.escape(one.path)))
+
+    current = [one for one in candidate.left_out if not is_output(one)]
+    listed = [artifact.path.removeprefix("./") for artifact in candidate.artifacts]
+    work = [one for one in current if leftovers.is_work(one, listed)]
+    never_kept = [one for one in earlier if one.why == "submodule"]
+    receipt.left_out = list(dict.fromkeys([*work, *current, *never_kept]))
+    if untold := [one for one in work if one not in earlier]:
+        lines = [*map(leftovers.described, untold[:SHOWN]), _ADVICE]
+        receipt.rules.append(Result("left-out", "fail", "\n".join(lines)))
+    receipt.flags += map(leftovers.described, [one for one in work if one not in untold][:SHOWN])

@@ -1,8 +1,8 @@
-"""Tries a contract on the trunk, makes it a task's plan, and records its approval."""
+"""Tries a contract on the trunk, makes it a task's plan, puts it to the operator, and records its approval."""
 
 from msgspec.structs import replace
 
-from cockpit.config.schema import CONFIG_FILE
+from cockpit.config.schema import CONFIG_FILE, as_text
 from cockpit.git import diffs
 from cockpit.git.commands import Entry
 from cockpit.model.contract import Contract
@@ -10,14 +10,15 @@ from cockpit.model.effects import BuildPlan
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.evidence import Approval, Change, Measurement, Result
 from cockpit.model.records import Decision, Plan, Task, Work
-from cockpit.rules import acceptance, leftovers, stops, suites
-from cockpit.rules.paths import is_test, matches
+from cockpit.model.text import count, some
+from cockpit.rules import acceptance, harness, leftovers, stops, suites
+from cockpit.rules.paths import SNAPSHOTS, doctrine, is_test, matches, named_by
 from cockpit.rules.review import secrets
 from cockpit.rules.review.facts import Facts
-from cockpit.tasks import baselines, decisions
+from cockpit.tasks import baselines, decisions, harnesses
 from cockpit.tasks.autonomy import levels
 from cockpit.tasks.moves import editing, move
-from cockpit.tasks.planning import collection, contracts, held_out, own_config, plan_notices
+from cockpit.tasks.planning import collection, contracts, held_out, own_config
 from cockpit.workspace.measuring import steps
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
@@ -57,7 +58,7 @@ def propose(
             "to these tests. Put them where the check collects them, in an existing test file if need be. "
             "If there is no such place, hand in the same plan again."
         )
-    notices = plan_notices.of(ws, plan)
+    grants, warnings = _notices(ws, plan)
     with editing(ws, task.id, "planning") as task:
         earlier = ws.ledger.plans.get(task.plan) if task.plan else None
         plan.revision = ws.ledger.plans.count(task=task.id) + 1
@@ -65,14 +66,14 @@ def propose(
         ws.ledger.plans.add(plan)
         ws.git.keep(f"{task.id}/{plan.id}", tests.commit)
         # The operator must approve a plan that they edited, and a planner's plan that grants extra permissions.
-        needs_operator = task.edited is not None or (notices.grants and not task.contract)
+        needs_operator = task.edited is not None or (grants and not task.contract)
         _adopt(task, plan)
         move(ws, task, "plan-review", f"revision {plan.revision}")
         if not needs_operator and (level := levels.approves_plan(ws, task, plan, earlier)):
             approve(ws, task, Approval("autonomy", plan.hash, ws.clock(), f"L{level}"), ship=False)
         else:
             decision = Decision("plan", plan.contract.objective, BuildPlan(plan.id), plan.hash, task.id)
-            decision.detail = "\n".join([*notices.grants, *notices.warnings])
+            decision.detail = "\n".join([*grants, *warnings])
             decision.proposal = "Review its tests, which need no builder." if plan.tests_only else "Build it."
             decisions.ask(ws, decision)
     return plan
@@ -197,3 +198,50 @@ def _adopt(task: Task, plan: Plan) -> None:
     task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
     task.tally.sent_back = task.tally.told_uncollected = False
     stops.afresh(task.tally)
+
+
+def _notices(ws: Workspace, plan: Plan) -> tuple[list[str], list[str]]:
+    """Returns what approving allows, so that the operator is not asked again, and what may still need them."""
+    contract, grants, warnings = plan.contract, [], []
+    opened = _opened(ws, plan)
+    if steering := _of_the_harness(ws, plan, opened):
+        grants.append(
+            f"It may change {some(steering)}, which can steer the checks. You are asked again only if "
+            "the change fails under the trunk's version, or leaves a check unable to fail."
+        )
+    if contract.dependencies:
+        packages = count(len(contract.dependencies), "package")
+        grants.append(f"It may add {packages}: {', '.join(contract.dependencies)}.")
+    if CONFIG_FILE in plan.test_paths:
+        old, new = ws.config, own_config.of_plan(ws, plan).config
+        changes = [f"`setup` becomes `{as_text(new.setup or '')}`"] if new.setup != old.setup else []
+        changed_checks = [name for name, check in new.checks.items() if check != old.checks.get(name)]
+        changes += [f"the check {name} changes" for name in changed_checks]
+        grants.append(f"It changes {CONFIG_FILE}: {'; '.join(changes) or 'only its comments or layout'}.")
+    if rules := [path for path in opened if matches(doctrine(ws.config), path)]:
+        warnings.append(f"If the rules in {some(rules)} grow, the ship decision comes to you.")
+    locked = [path for path in opened if not matches(contract.unlocks, path)]
+    if snapshots := [path for path in locked if matches(SNAPSHOTS, path)]:
+        warnings.append(f"If a snapshot changes ({some(snapshots)}), the ship decision comes to you.")
+    if plan.uncollected:
+        tests = some(plan.uncollected)
+        warnings.append(f"No check runs {tests}, so every later change is held to this plan's steps.")
+    return grants, warnings
+
+
+def _opened(ws: Workspace, plan: Plan) -> list[str]:
+    """Returns the existing and new files that the plan's `scope` or `unlocks` name, apart from its own tests."""
+    globs = [*plan.contract.scope, *plan.contract.unlocks]
+    if not globs or plan.tests_only:
+        return []
+    tracked = [path for path in ws.git.entries(plan.tests.base) if named_by(globs, path)]
+    new = [glob.lstrip("/") for glob in globs if not set(glob) & set("*?[!") and not glob.endswith("/")]
+    return [path for path in dict.fromkeys([*tracked, *new]) if path not in plan.test_paths]
+
+
+def _of_the_harness(ws: Workspace, plan: Plan, opened: list[str]) -> list[str]:
+    if not opened:
+        return []
+    trunks = harnesses.of_trunk(ws, plan.tests.base, plan.tests.commit, plan.contract, opened)
+    steering = [path for path in opened if trunks.kind(path) in ("setting", "pins")]
+    return [path for path in steering if harness.declared(plan.contract, path, exists=path in trunks.tracked)]

@@ -2,7 +2,7 @@
 
 from cockpit.git.commands import identity
 from cockpit.ledger.facts import Fact
-from cockpit.tasks.publishing import publishable
+from cockpit.tasks.describe import publishable
 from cockpit.workspace.workspace import Workspace
 
 REF = "refs/notes/cockpit"

@@ -6,8 +6,8 @@ from posixpath import basename
 
 from msgspec import Struct
 
-from cockpit.git import diffs, rewrites
-from cockpit.git.footprints import Comparer, Footprint
+from cockpit.git import diffs
+from cockpit.git.footprints import Comparer, Footprint, successor, with_lines
 from cockpit.ledger.facts import Fact
 from cockpit.model.records import Candidate, Work
 from cockpit.tasks.moves import editing, move
@@ -58,7 +58,7 @@ def _record(ws: Workspace, task_id: str, tip: str) -> None:
     shipment = Shipment([on_trunk(ws, candidate).commit], {basename(path) for path in candidate.paths})
     if not ws.git.resolve(shipment.commit):  # the commit was rewritten, and git has deleted the old one
         trailers = [f"Cockpit-Task: {task.id}", f"Cockpit-Plan: {ws.ledger.plans.get(candidate.plan).hash}"]
-        if found := list(rewrites.with_lines(ws.git, trailers, tip)):
+        if found := list(with_lines(ws.git, trailers, tip)):
             notes.follow(ws, shipment.commit, found[-1])
             shipment.commits.append(found[-1])
     _SHIPMENT.of(task.id).set(ws.ledger, shipment)
@@ -81,8 +81,8 @@ class _Comparison:
         reverts = self._reverts_since([shipments[id].commit for id in shipments if id in new])
         for task_id, shipment in shipments.items():
             footprint = footprints[shipment.commit].within(shipment.names)
-            successor = successors.get(shipment.commit)
-            rewritten = self.comparer.footprint(successor).within(shipment.names) if successor else None
+            later = successors.get(shipment.commit)
+            rewritten = self.comparer.footprint(later).within(shipment.names) if later else None
             if rewritten and rewritten.edits:
                 shipment.commits.append(rewritten.commit)
                 footprint = rewritten
@@ -111,7 +111,7 @@ class _Comparison:
         successors = {}
         for old in self.comparer.footprints(sorted(commits)).values():
             old_tip = self.old_tip if self.old_tip and old.commit in self.removed else old.commit
-            if new := rewrites.successor(self.ws.git, self.comparer, old, old_tip, self.tip):
+            if new := successor(self.ws.git, self.comparer, old, old_tip, self.tip):
                 notes.follow(self.ws, old.commit, new)
                 successors[old.commit] = new
         return successors
