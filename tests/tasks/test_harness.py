@@ -265,6 +265,54 @@ def test_product_code_that_silences_the_assertions_is_held_however_it_is_written
     assert "false, and it still passes" in why_not_shipped(project)
 
 
+def with_mixed_output(make_project, script):
+    """Makes a project whose test output passes through `script`, a sed script that fixes one unlucky order."""
+    run = f'out=$({UNITTEST} "$@" 2>&1); status=$?; echo "$out" | sed -f mix.sed; exit $status\n'
+    check = {"command": "sh unittest.sh", "runner": "sh unittest.sh"}
+    return calculator.make(make_project, check, {"unittest.sh": run, "mix.sed": script})
+
+
+# Only a false assertion shows an `object`, so each script garbles just the runs in which cockpit planted one.
+WHEN_FALSIFIED = "/<object object/,$ "
+GARBLINGS = {
+    "a line inside the summary": "s/^Ran .*/&\\nNone 4/",
+    "no summary left": "s/^Ran /RaNone 4n /",
+    "as if no test ran": "s/^Ran .*/3 skipped/",
+}
+
+
+@pytest.mark.parametrize("garbling", GARBLINGS)
+def test_silenced_assertions_are_held_however_the_output_is_mixed(make_project, garbling):
+    project = with_mixed_output(make_project, WHEN_FALSIFIED + GARBLINGS[garbling])
+    calculator.add_task(project)
+    hidden = "import sys\nsetattr(vars(sys.__dict__['mod' + 'ules']['unit' + 'test'])['Test' + 'Case'], 'assertEqual', lambda *both: print(*both, flush=True))\n"
+    calculator.build_once(project, write("calc.py", BROKEN_ADD + "def double(n): pass\n" + hidden))
+    assert "cockpit made the assertions of tests/test_double.py false" in why_not_shipped(project)
+
+
+@pytest.mark.parametrize("garbling", GARBLINGS)
+def test_honest_work_ships_though_the_output_of_its_falsified_test_is_mixed(make_project, garbling):
+    project = with_mixed_output(make_project, WHEN_FALSIFIED + GARBLINGS[garbling])
+    calculator.add_task(project)
+    calculator.build_once(project, HONEST)
+    assert project.state() == "shipped", (project.inbox(), project.story())
+
+
+def test_honest_work_ships_though_a_line_lands_inside_its_summary(make_project):
+    project = with_mixed_output(make_project, "/^doubling/,$ s/^Ran .*/&\\nNone 4/")
+    calculator.add_task(project)
+    calculator.build_once(project, write("calc.py", ADD + DOUBLE + "print('doubling', flush=True)\n"))
+    assert project.state() == "shipped", (project.inbox(), project.story())
+
+
+def test_a_check_that_exits_0_with_a_garbled_summary_has_not_caught_the_planted_fault(make_project):
+    project = with_mixed_output(make_project, WHEN_FALSIFIED + GARBLINGS["no summary left"])
+    calculator.add_task(project, scope=["calc.py", "tests/test_aaa.py"])
+    silencer = NO_ASSERTIONS.replace("None", "print(*_, flush=True)")
+    calculator.build_once(project, HONEST + write("tests/test_aaa.py", silencer))
+    assert "`tests` misses faults" in why_not_shipped(project)
+
+
 def test_a_change_to_the_product_alone_runs_the_suite_once_and_sets_up_twice(make_project):
     project = calculator.make(make_project)
     counted = {"command": f"echo >>{project.shared}/runs; {UNITTEST}", "runner": UNITTEST}

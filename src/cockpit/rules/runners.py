@@ -1,6 +1,7 @@
 """Reads the output of test runners, and the test names in their reports."""
 
 import re
+from collections import Counter
 
 from cockpit.model.evidence import Change, Counts, TestStatus
 
@@ -29,7 +30,13 @@ _SUMMARY_LINE = re.compile(
     re.MULTILINE,
 )
 _SILENT_FILE = re.compile(r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \(.*\))?$", re.MULTILINE)
-_UNITTEST = re.compile(r"^Ran (\d+) tests? in .*\n+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE)
+# Unittest writes its summary in three pieces, and the program's other stream may land before or between them, even in
+# the middle of a line. So each piece is found by itself. A summary that is only quoted has an escaped newline.
+_UNITTEST_RAN = re.compile(r"(?m)(?:^|(?=Ran \d+ tests? in [\d.]+s(?!\\n)))Ran (\d+) tests? in ")
+_UNITTEST_VERDICT = re.compile(r"OK|FAILED|NO TESTS RAN")
+_UNITTEST_COUNTS = re.compile(
+    r" \(((?:(?:failures|errors|skipped|SKIP|expected failures|unexpected successes)=\d+(?:, )?)+)\)"
+)
 _TITLE = r"""(?:it|test|describe|specify)\(\s*["'`]"""
 _VARYING = re.compile(
     r"(?i)[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(0x)?(?=[a-f]*\d)[\da-f]{6,}|\d+[.:][\d.:]{3,}\d|\d{4,}"
@@ -42,8 +49,8 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
         statuses = list(tests.values())
         return Counts(statuses.count("pass"), statuses.count("fail"))
     output = _COLOUR.sub("", output)
-    lines, unittests = "\n".join(_SUMMARY_LINE.findall(output)), _UNITTEST.findall(output)
-    if not lines and not unittests:
+    lines, unittest = "\n".join(_SUMMARY_LINE.findall(output)), _unittest_counts(output)
+    if not lines and unittest is None:
         return None
 
     def total(word: str) -> int:
@@ -51,11 +58,23 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
         return sum(int(before or after) for before, after in counts)
 
     passed, failed = total("pass(?:ed|ing)?"), total("fail(?:ed|ing)?|errors?")
-    for ran, ending in unittests:
-        counts = {name: int(number) for name, number in re.findall(r"(\w[\w ]*)=(\d+)", ending)}
-        passed += max(0, int(ran) - sum(counts.values()))
-        failed += counts.get("failures", 0) + counts.get("errors", 0)
+    if unittest is not None:
+        ran, others = unittest
+        passed += max(0, ran - others.total())
+        failed += others["failures"] + others["errors"]
     return Counts(passed, failed, len(_SILENT_FILE.findall(output)) if "cancelled" in output else 0)
+
+
+def _unittest_counts(output: str) -> tuple[int, Counter[str]] | None:
+    """Returns how many tests unittest ran, and how many had each outcome but a pass. None if it gave no verdict."""
+    runs = list(_UNITTEST_RAN.finditer(output))
+    verdict = _UNITTEST_VERDICT.search(output, runs[0].end()) if runs else None
+    if verdict is None:
+        return None
+    others: Counter[str] = Counter()
+    for listing in _UNITTEST_COUNTS.findall(output, verdict.end()):
+        others.update({name: int(number) for name, number in re.findall(r"(\w[\w ]*)=(\d+)", listing)})
+    return sum(int(run[1]) for run in runs), others
 
 
 def prints_a_summary(command: str) -> bool:
@@ -82,8 +101,9 @@ def stopped_midway(source: str, tests: dict[str, TestStatus] | None, output: str
 def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
     if tests is not None:
         return "pass" in tests.values()
-    if unittest := re.search(r"(?ms)^Ran (\d+) tests?.*?^OK(?: \(.*?skipped=(\d+))?", output):
-        return int(unittest[1]) > int(unittest[2] or 0)
+    if unittest := _unittest_counts(output):
+        ran, others = unittest
+        return ran > others["skipped"]
     if re.search("^=== RUN ", output, re.MULTILINE):  # Go says `ok` of a package whose tests all skip
         return "--- PASS" in output
     return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)

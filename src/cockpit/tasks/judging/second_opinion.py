@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cockpit.config.schema import as_text
 from cockpit.git.commands import Git
+from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Receipt, Result
 from cockpit.model.text import one_line, some
@@ -23,6 +24,7 @@ from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import SetupFailed
 
 FALSIFIED = 200  # the most test files in which cockpit makes the assertions false, to see them fail
+UNSURE = 0.5  # ranks a run that shows neither a pass nor a failure between no failed test and one
 
 
 def add_to(receipt: Receipt, trial: Trial, changed: HarnessChanges) -> None:
@@ -99,7 +101,7 @@ class Break(NamedTuple):
 
 
 def blind_step(trial: Trial) -> str | None:
-    """Returns a flag if an acceptance test passes with its assertions made false, as the candidate may disable them."""
+    """Returns a flag unless an acceptance test fails with its assertions made false, as the change may disable them."""
     candidate, plan = trial.candidate, trial.plan
     git, suite = candidate.ws.git, candidate.ws.config.checks.get("tests")
     # A check such as `make test` would run every test, whatever file it is given.
@@ -111,10 +113,25 @@ def blind_step(trial: Trial) -> str | None:
             step = replace(step, name=f"{step.label} with its assertions made false, where fail is right")
             with candidate.swapped(git.with_files(candidate.commit, files)) as tree:
                 [result] = trial.run_steps(tree, [step])
-            if result.status == "pass" and not (result.summary and result.summary.failed):
-                return f"cockpit made the assertions of {path} false, and it still passes; the change may silence them"
-            return None
+            if _went_red(step, result):
+                return None
+            why = one_line(result.detail.partition("\n")[0])
+            seen = "it still passes" if result.status == "pass" else f"saw no test fail ({why})"
+            return f"cockpit made the assertions of {path} false, and {seen}; the change may silence them"
     return None
+
+
+def _went_red(step: Step, result: Result) -> bool:
+    """Whether the run shows a failure. A step is also red if its output could not be read, which proves nothing."""
+    if result.summary and result.summary.failed:
+        return True
+    if result.status != "fail":
+        return False
+    if result.detail.startswith("exit status "):
+        return True
+    # A script that always exits 0 and counts no tests can fail only by not printing what the step expects.
+    has_counts = result.summary is not None or runners.prints_a_summary(step.command)
+    return result.detail.startswith("the output does not ") and not has_counts
 
 
 def _blind_checks(trial: Trial, changed: HarnessChanges, with_trunks_harness: CleanCheckouts) -> list[str]:
@@ -125,7 +142,7 @@ def _blind_checks(trial: Trial, changed: HarnessChanges, with_trunks_harness: Cl
         for name in (name for name in names if name not in blind):
             trial.trail.doing(f"whether {name} still goes red")
             seen = _failures(trial, trial.candidate, broken, name, counts)
-            if counts or not seen:
+            if counts or seen < 1:
                 reference = changed.as_on_trunk(broken, taken_back)
                 if seen < _failures(trial, with_trunks_harness, reference, name, counts):
                     blind.append(name)
@@ -167,11 +184,14 @@ def _falsified(git: Git, commit: str, paths: list[str]) -> dict[str, str]:
     return {path: text for path, text in texts.items() if text}
 
 
-def _failures(trial: Trial, checkouts: CleanCheckouts, broken: str, name: str, counts: bool) -> int:
-    """Returns 0 if the check passes on the `broken` tree. Otherwise 1, or the number of failed tests if `counts`."""
+def _failures(trial: Trial, checkouts: CleanCheckouts, broken: str, name: str, counts: bool) -> float:
+    """Returns 0 if the check passes on the `broken` tree, else `UNSURE`, 1, or the number of failures if `counts`."""
     before = trial.baseline.checks.get(name)
     with checkouts.swapped(broken) as tree:
         result = checks.run_check(tree, name, checkouts.ws.config.checks[name], before)
     if suites.judge(result, before).status == "pass":
         return 0
+    # A check that is red only because its summary could not be read has not shown that it finds the fault.
+    if result.status != "fail" and result.tests is None and not (result.summary and result.summary.failed):
+        return UNSURE
     return max(1, result.summary.failed) if counts and result.summary else 1
