@@ -66,7 +66,8 @@ class Acp(RpcAdapter):
         if not self._prompts or self.over:
             return
         if self._read_records() and not (self._calls or self._replying):
-            if self.usage_ends_reply:  # The latest reply is paid for, so let its tool calls run.
+            # If usage comes before a reply's tool calls, asking for room for a next request would waste that reply.
+            if self.usage_ends_reply:
                 self.overseer.stop_if_overdrawn()
             else:
                 self.overseer.admit_request()

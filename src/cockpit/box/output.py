@@ -13,6 +13,11 @@ class Ran(NamedTuple):
     seconds: float
 
     @property
+    def apart(self) -> str:
+        """Both streams, one after the other. Unlike `output`, it does not depend on timing, so it is safe to parse."""
+        return f"{self.stdout}\n{self.stderr}"
+
+    @property
     def ending(self) -> str:
         if self.status is None:
             return f"timed out after {self.seconds:.0f} s"

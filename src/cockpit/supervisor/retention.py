@@ -38,7 +38,7 @@ def tidy(ws: Workspace) -> None:
 
 
 def leftovers(ws: Workspace, *, thorough: bool) -> list[Leftover]:
-    """Returns what can be removed. `thorough` adds the package cache, and logs otherwise kept only for being recent."""
+    """Returns what can be removed. With `thorough`, that includes the package cache, and recent logs too."""
     found = [*_logs(ws, thorough), *_refs(ws), *_baselines(ws)]
     cache = ws.work_dir / "cache"
     if thorough and cache.exists() and not ws.ledger.fires.running() and (size := _size(cache)):

@@ -69,8 +69,8 @@ class ColorScheme:
 
     def for_textual(self) -> Theme:
         colors = self.file.colors
-        return Theme(
-            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",  # New colours get a new name.
+        return Theme(  # Textual applies a theme only when its name changes.
+            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",
             primary=colors.accent,
             foreground=colors.text,
             background=colors.background,

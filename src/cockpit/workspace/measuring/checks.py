@@ -95,7 +95,7 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
     except junit.Unreadable as error:
         status: Status = "unknown" if ran.status == 0 else "fail"
         return Result(name, status, f"{error}\n{detail}", seconds=ran.seconds)
-    summary = runners.summary(tests, ran.output)
+    summary = runners.summary(tests, ran.apart)
     result = Result(name, "fail", detail, seconds=ran.seconds, tests=tests, summary=summary)
     if ran.status == 0 and "fail" not in (tests or {}).values():
         result.status = "pass"
@@ -104,7 +104,7 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
     if check.security:  # With no list of tests, no failure can be excused as one that the trunk has too.
         result.tests = None
     result.exit_status = ran.status
-    result.partial = bool(check.junit and runners.cut_short(as_text(check.command), check.junit, ran.output))
+    result.partial = bool(check.junit and runners.cut_short(as_text(check.command), check.junit, ran.apart))
     return result
 
 

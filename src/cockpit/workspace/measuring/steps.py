@@ -87,12 +87,17 @@ def _run(tree: Worktree, step: Step, timeout: float) -> Result:
             return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
         ran = tree.run(as_argv(step.command), timeout, ports)
     result = _result(step, _fault(step, ran) or _unfinished(tree, step, None, ran), ran.output)
-    result.summary = None if step.expect.startswith("exit:") else runners.summary(None, ran.output)
+    result.summary = None if step.expect.startswith("exit:") else runners.summary(None, ran.apart)
     return result
 
 
 def _fault(step: Step, ran: Ran) -> str | None:
-    return ran.ending if ran.status is None else expectations.unmet(step, ran.status, ran.output)
+    if ran.status is None:
+        return ran.ending
+    # One stream may have landed in the middle of the text that the other was expected to print.
+    return expectations.unmet(step, ran.status, ran.output) and expectations.unmet(
+        step, ran.status, ran.apart
+    )
 
 
 def _result(step: Step, fault: str | None, output: str) -> Result:
@@ -110,9 +115,9 @@ def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Resul
         tests = junit.read(tree, suite.junit) if suite.junit else None
     except junit.Unreadable as error:
         return _result(step, _fault(step, ran) or str(error), ran.output)
-    fault = _fault(step, ran) or (None if runners.ran_a_test(tests, ran.output) else "no test ran")
+    fault = _fault(step, ran) or (None if runners.ran_a_test(tests, ran.apart) else "no test ran")
     result = _result(step, fault or _unfinished(tree, step, tests, ran), ran.output)
-    result.tests, result.summary = tests, runners.summary(tests, ran.output)
+    result.tests, result.summary = tests, runners.summary(tests, ran.apart)
     return result
 
 
@@ -121,7 +126,7 @@ def _unfinished(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None,
     if "--test-" in step.command.replace("--test-reporter", ""):  # Such options select only some tests.
         return None
     source = _source(tree, step)
-    return suites.UNFINISHED if source and runners.stopped_midway(source, tests, ran.output) else None
+    return suites.UNFINISHED if source and runners.stopped_midway(source, tests, ran.apart) else None
 
 
 def _source(tree: Worktree, step: Step) -> str:
