@@ -1,39 +1,49 @@
 """The Linux box."""
 
+import os
 import shutil
 from pathlib import Path
 
 from cockpit.box.policy import Policy
 from cockpit.model.errors import Unavailable
 
-_ALWAYS = (
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
-    *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-)
+_ALWAYS = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _OR_TURN_OFF = "or, inside a container, set `enabled = false` under [box]"
 
 
-def wrap(policy: Policy, argv: list[str]) -> list[str]:
-    program = shutil.which("bwrap")
-    if program is None:
+def program() -> str:
+    found = shutil.which("bwrap")
+    if found is None:
         raise Unavailable(f"no box: install bubblewrap (`apt install bubblewrap`), {_OR_TURN_OFF}")
-    words, rules = [program, *_ALWAYS], policy.ordered()
-    for path, access in rules:
-        if access in ("read", "write"):
-            words += ["--ro-bind" if access == "read" else "--bind", str(path), str(path)]
-        elif path.is_dir():
-            words += ["--tmpfs", str(path)]
-        else:
-            words += ["--ro-bind", "/dev/null", str(path)]
+    return found
+
+
+def wrap(policy: Policy, argv: list[str]) -> list[str]:
+    words, hidden = [program(), *_ALWAYS, "--dev", "/dev", "--proc", "/proc"], ["/"]
+    for path, access in policy.ordered():
+        for place in map(str, dict.fromkeys((path, policy.inside(path)))):
+            if access == "read" and len(path.parts) == 2 and _is_link_to_usr(path):
+                words += ["--symlink", os.readlink(path), place]
+            elif path.is_symlink() and policy.access(path.parent) in ("read", "write"):
+                continue  # The box sees the link itself, and another rule covers what it leads to.
+            elif access in ("read", "write"):
+                words += ["--ro-bind" if access == "read" else "--bind", str(path), place]
+            elif path.is_dir():
+                words += ["--tmpfs", place]
+                hidden += [place] if access == "hide" else []
+            else:
+                words += ["--ro-bind", "/dev/null", place]
     for path, stand_in in policy.stand_ins.items():
         words += ["--ro-bind", str(stand_in), str(path)]
     for path, target in policy.links.items():
         words += ["--symlink", str(target), str(path)]
     # Hidden folders become read-only last, because the earlier mounts must create mount points inside them.
-    for path, access in rules:
-        if access == "hide" and path.is_dir():
-            words += ["--remount-ro", str(path)]
-    return [*words, "--chdir", str(policy.folder), "--", *argv]
+    words += [word for place in hidden for word in ("--remount-ro", place)]
+    return [*words, "--chdir", str(policy.inside(policy.folder)), "--", *argv]
+
+
+def _is_link_to_usr(path: Path) -> bool:
+    return path.is_symlink() and path.resolve().is_relative_to("/usr")
 
 
 def fix() -> str:
@@ -41,7 +51,8 @@ def fix() -> str:
     restricted = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
     if restricted.exists() and restricted.read_text().strip() == "1":
         return (
-            "load AppArmor's profile for it: `apt install apparmor-profiles`, then `apparmor_parser -r "
-            "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict`"
+            "install AppArmor's profile for it: `sudo apt install apparmor-profiles && sudo install -m 644 "
+            "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+            "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
         )
     return f"allow unprivileged user namespaces, {_OR_TURN_OFF}"

@@ -8,13 +8,15 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from io import BufferedReader
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
 from cockpit.box import bubblewrap, seatbelt, untrusted
+from cockpit.box.guard import Guard
+from cockpit.box.network.network import Network
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box, Process, Stream
 from cockpit.model.errors import Unavailable
@@ -22,16 +24,23 @@ from cockpit.model.text import one_line
 
 # This shell prints a line to show that the box has started, and runs the program only once cockpit replies.
 # The reply is needed since bubblewrap misses a death of cockpit in its first milliseconds. With none, the shell exits.
-_HANDSHAKE = ["/bin/sh", "-c", 'echo; read -r _ || exit; exec "$@"', "box"]
+# It also limits each file to $1 blocks, and asks Linux to kill this program first if memory runs out.
+_HANDSHAKE = """{ ulimit -f "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
+shift; echo; read -r _ || exit; exec "$@"
+"""
 
 
 class LocalBox(Box):
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, network: Network) -> None:
         """`root` holds the box's folders. Programs in the box cannot write to `root` itself."""
-        self._root = root
+        self._root, self.network = root, network
 
     def start(self, policy: Policy, argv: list[str]) -> Process:
-        return _LocalProcess(policy, argv)
+        with ExitStack() as stack:
+            network = stack.enter_context(closing(Network(None))) if policy.keeps_network else self.network
+            process = _LocalProcess(policy, argv, network)
+            process.resources = stack.pop_all()
+        return process
 
     def put(self, path: Path, data: bytes, *, mode: int = 0o644, append: bool = False) -> None:
         with ExitStack() as stack:
@@ -75,18 +84,25 @@ def _is_folder(path: Path) -> bool:
 
 
 class _LocalProcess:
-    def __init__(self, policy: Policy, argv: list[str]) -> None:
-        argv = [*_HANDSHAKE, *argv]
+    def __init__(self, policy: Policy, argv: list[str], network: Network) -> None:
+        self.resources, self._guard = ExitStack(), Guard(policy)
+        self.overrun: str | None = None
+        argv = ["/bin/sh", "-c", _HANDSHAKE, "box", str(self._guard.largest_file // 512), *argv]
+        variables = network.variables()
+        for name in variables.keys() & policy.env.keys() & {"GRADLE_OPTS", "MAVEN_OPTS"}:
+            variables[name] += f" {policy.env[name]}"
         if policy.enabled and sys.platform == "linux":
-            argv, self._end_signal = bubblewrap.wrap(policy, argv), signal.SIGKILL
+            argv, self._end_signal = network.joining() + bubblewrap.wrap(policy, argv), signal.SIGKILL
         else:
             watchdog = [sys.executable, "-I", str(Path(__file__).with_name("watchdog.py")), str(os.getpid())]
-            argv = watchdog + (seatbelt.wrap(policy, argv) if policy.enabled else argv)
+            argv = watchdog + (
+                seatbelt.wrap(policy, argv, network.closed_ports()) if policy.enabled else argv
+            )
             self._end_signal = signal.SIGTERM  # not SIGKILL: the watchdog must still kill the children
         self._child = subprocess.Popen(
             argv,
             cwd=policy.folder,
-            env=policy.env,
+            env=policy.env | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -114,6 +130,13 @@ class _LocalProcess:
         self._unsent.put(data)
 
     def read(self, timeout: float) -> list[tuple[Stream, bytes]]:
+        if (
+            self._child.poll() is None
+            and not self.overrun
+            and (overrun := self._guard.overrun(self._child.pid))
+        ):
+            self.overrun = overrun
+            self._child.send_signal(self._end_signal)
         if not self._open:
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(timeout)
@@ -136,6 +159,8 @@ class _LocalProcess:
         self.send(None)
         for pipe in self._pipes:
             pipe.close()
+        self.resources.close()
+        self.overrun = self._guard.clear_disk() or self.overrun
 
     def _write_input(self) -> None:
         assert self._child.stdin

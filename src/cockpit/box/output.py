@@ -11,6 +11,7 @@ class Ran(NamedTuple):
     stdout: str
     stderr: str
     seconds: float
+    was_refused: bool = False  # the program asked for a host that boxes may not reach
 
     @property
     def apart(self) -> str:

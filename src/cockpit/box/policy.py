@@ -1,9 +1,12 @@
 """What a box may see and write. The same policy drives bubblewrap and Seatbelt."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+from cockpit.box import system
 
 # `empty` covers a folder with an empty, writable scratch folder; `hide` covers it with a read-only one.
 Access = Literal["empty", "hide", "read", "write"]
@@ -11,14 +14,17 @@ Access = Literal["empty", "hide", "read", "write"]
 
 @dataclass(frozen=True)
 class Policy:
-    """Every path is read-only unless `rules` says otherwise. Of two nested paths in `rules`, the deeper one wins."""
+    """Every path is hidden unless `rules` says otherwise. Of two nested paths in `rules`, the deeper one wins."""
 
     folder: Path  # where the program starts
     env: dict[str, str]
-    rules: dict[Path, Access] = field(default_factory=dict)
+    rules: dict[Path, Access] = field(default_factory=lambda: dict.fromkeys(system.folders(), "read"))
     stand_ins: dict[Path, Path] = field(default_factory=dict)  # maps a file to the one shown in its place
     links: dict[Path, Path] = field(default_factory=dict)  # symbolic links to make inside hidden folders
+    short_names: dict[Path, Path] = field(default_factory=dict)  # folders that are shown at a second path too
     enabled: bool = True
+    keeps_network: bool = False  # the program gets the machine's network, and not the worktree's
+    memory: int | None = None  # the limit in bytes; None stands for half of the machine's memory
 
     def with_access(self, access: Access, paths: Iterable[Path]) -> "Policy":
         return replace(self, rules={**self.rules, **dict.fromkeys(paths, access)})
@@ -27,12 +33,25 @@ class Policy:
         return replace(self, env={**self.env, **env})
 
     def access(self, path: Path) -> Access:
-        return next((self.rules[place] for place in (path, *path.parents) if place in self.rules), "read")
+        return next((self.rules[place] for place in (path, *path.parents) if place in self.rules), "hide")
+
+    def inside(self, path: Path) -> Path:
+        """Returns the path by which programs in the box know `path`."""
+        return _moved(path, self.short_names.items())
+
+    def outside(self, path: Path) -> Path:
+        """Returns the path by which cockpit knows what a program in the box calls `path`."""
+        return _moved(path, ((short, folder) for folder, short in self.short_names.items()))
 
     def ordered(self) -> list[tuple[Path, Access]]:
-        """Returns `rules`, outer paths first, without those for missing paths or that repeat their parent's `read`."""
+        """Returns `rules`, outer paths first, without those for missing paths or that would change nothing."""
         kept = []
         for path, access in sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0])):
-            if path.exists() and not (access == "read" and self.access(path.parent) == "read"):
+            is_inherited = access in ("read", "hide") and self.access(path.parent) == access
+            if not is_inherited and os.path.exists(path):
                 kept.append((path, access))
         return kept
+
+
+def _moved(path: Path, moves: Iterable[tuple[Path, Path]]) -> Path:
+    return next((new / path.relative_to(old) for old, new in moves if path.is_relative_to(old)), path)

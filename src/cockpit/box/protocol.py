@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from cockpit.box import untrusted
+from cockpit.box.network.network import Network
 from cockpit.box.output import BoundedOutput, Ran
 from cockpit.box.policy import Policy
 
@@ -16,6 +17,8 @@ Stream = Literal["out", "err"]
 
 
 class Process(Protocol):
+    overrun: str | None  # why the box has killed the program, if it has; it is complete after `close`
+
     @property
     def status(self) -> int | None:
         """The exit status, once the program has ended and all its output has been read."""
@@ -32,6 +35,8 @@ class Process(Protocol):
 
 class Box(Protocol):
     """The sandbox of one worktree. An implementation supplies the first five methods and inherits the rest."""
+
+    network: Network
 
     def start(self, policy: Policy, argv: list[str]) -> Process:
         """Starts a program, or raises `Unavailable` if no box can be made. The calling thread must outlive it."""
@@ -77,4 +82,7 @@ class Box(Protocol):
                     both.add(data)
                     each[stream].add(data)
             status = process.status
+        if process.overrun:
+            both.add(f"\ncockpit stopped this command: {process.overrun}\n".encode())
+            status = status or 1
         return Ran(status, both.text(), each["out"].text(), each["err"].text(), time.monotonic() - started)

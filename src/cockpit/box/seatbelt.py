@@ -1,6 +1,9 @@
-"""The macOS box. Seatbelt cannot mount, so a hidden path fails to open and `Policy.stand_ins` has no effect."""
+"""The macOS box. Seatbelt cannot mount, so a hidden path fails to open, and stand-ins have no effect."""
 
 import os
+import re
+import subprocess
+from collections.abc import Collection
 from pathlib import Path
 
 from cockpit.box.policy import Access, Policy
@@ -15,27 +18,45 @@ _START = """\
 (version 1)
 (allow default)
 (deny file-write*)
+(deny file-read-data)
+(allow file-read-data (literal "/"))
 (allow file-write* (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (deny signal process-info*)
 (allow signal process-info* (target same-sandbox))
 (deny network-outbound (remote unix-socket))
-(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))
 (deny lsopen appleevent-send job-creation)
 (deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.pasteboard.1"))"""
+_OPEN = '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))'
+# Seatbelt has no network namespaces, so a closed box keeps localhost, where its own services and the proxy listen.
+_CLOSED = """\
+(deny network-outbound (remote ip "*:*"))
+(allow network-outbound (remote ip "localhost:*"))
+(deny mach-lookup (global-name "com.apple.dnssd.service" "com.apple.nsurlsessiond"))"""
 
 
-def wrap(policy: Policy, argv: list[str]) -> list[str]:
+def wrap(policy: Policy, argv: list[str], closed_ports: Collection[int] | None) -> list[str]:
     if not os.access(PROGRAM, os.X_OK):
         raise Unavailable(f"no box: this system has neither bubblewrap nor {PROGRAM}; use Linux or macOS")
-    return [PROGRAM, "-p", profile(policy), *argv]
+    return [PROGRAM, "-p", profile(policy, closed_ports), *argv]
 
 
-def profile(policy: Policy) -> str:
+def listening_ports() -> set[int]:
+    """Returns the TCP ports on which the Mac's servers listen. psutil could list them only as root."""
+    listing = subprocess.run(["/usr/sbin/netstat", "-an", "-p", "tcp"], capture_output=True, text=True).stdout
+    return {int(port) for port in re.findall(r"(?m)\.(\d+) +\S+ +LISTEN", listing)}
+
+
+def profile(policy: Policy, closed_ports: Collection[int] | None) -> str:
+    """`closed_ports` are the ports of localhost that a closed network must not reach. None leaves the network open."""
+    network = [_OPEN if closed_ports is None else _CLOSED]
+    network += [
+        f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed_ports or ())
+    ]
     # Unlike under bubblewrap, a rule for a missing path is kept, since it stops that path from being created.
     real = {_real(path): access for path, access in policy.rules.items()}
     rules = sorted(real.items(), key=lambda rule: (len(rule[0].parts), rule[0]))
-    lines = [_START, *(line for path, access in rules for line in _rule(quoted(path), access))]
+    lines = [_START, *network, *(line for path, access in rules for line in _rule(quoted(path), access))]
     shown = [path for path, access in rules if access in ("read", "write")]
     # To reach a path, a program needs the metadata of each folder above it, though not its contents.
     above = sorted({folder for path in shown for folder in path.parents})

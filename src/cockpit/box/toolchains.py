@@ -10,9 +10,13 @@ _HOMES = (
     *(".pyenv", ".rustup", ".nvm", ".volta", ".bun", ".deno", ".asdf", ".rbenv", ".sdkman", ".fnm"),
     *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pnpm", ".cache/node/corepack"),
+    *(".local/bin/mise", ".tool-versions", ".python-version", ".node-version", ".ruby-version", ".nvmrc"),
 )
 # Each of these variables names a toolchain's folder.
-VARIABLES = ("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR")
+VARIABLES = (
+    *("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR"),
+    *("MISE_DATA_DIR", "DOTNET_ROOT", "ANDROID_HOME", "MAVEN_HOME", "GRADLE_HOME", "UV_PYTHON_INSTALL_DIR"),
+)
 
 
 def usual(home: Path, checkouts: list[Path]) -> list[Path]:
@@ -20,7 +24,7 @@ def usual(home: Path, checkouts: list[Path]) -> list[Path]:
     named = [Path(os.environ[name]) for name in VARIABLES if os.path.isabs(os.environ.get(name, ""))]
     found += [folder for folder in named if folder.resolve() not in (home, *home.parents)]
     for folder in search_path():
-        if folder.is_dir() and folder not in (home, *home.parents):
+        if os.path.isdir(folder) and folder not in (home, *home.parents):
             found += _installation(folder, home)
     # Inside the operator's checkouts, a box may read only installed dependencies, such as a virtual environment.
     found = _with_link_targets(found)
@@ -60,7 +64,7 @@ def editable(checkout: Path) -> bool:
     """Whether a Python on PATH has an editable install that points at the operator's checkout."""
     return any(
         bytes(checkout) in file.read_bytes()
-        for prefix in {folder.parent for folder in search_path()}
+        for prefix in {folder.parent for folder in search_path() if os.access(folder, os.X_OK)}
         for packages in prefix.glob("lib/python*/site-packages")
         for pattern in ("*.pth", "__editable__*.py")
         for file in packages.glob(pattern)
@@ -76,23 +80,25 @@ def _installation(folder: Path, home: Path) -> list[Path]:
     prefix = folder.parent
     if prefix in (home, home / ".local", *home.parents) or folder.name not in ("bin", ".bin", "shims"):
         return [folder]
-    if (prefix / "pyvenv.cfg").exists():
+    if os.path.exists(prefix / "pyvenv.cfg"):
         pythons = [path.parent.parent for path in _link_chain(folder / "python")]
         return [prefix, *(python for python in pythons if python != home)]
-    has_libraries = any((prefix / name).is_dir() for name in ("lib", "versions", "pkg"))
+    has_libraries = any(os.path.isdir(prefix / name) for name in ("lib", "libexec", "versions", "pkg"))
     return [prefix if has_libraries or _is_environment(prefix) else folder]
 
 
 def _is_environment(path: Path) -> bool:
-    return path.name == "node_modules" or (path / "pyvenv.cfg").exists()
+    return path.name == "node_modules" or os.path.exists(path / "pyvenv.cfg")
 
 
 def _link_chain(path: Path) -> Iterator[Path]:
     yield path
-    while path.is_symlink() and path.exists():
+    while os.path.islink(path) and os.path.exists(path):
         path = Path(os.path.normpath(path.parent.resolve() / path.readlink()))
         yield path
 
 
 def _with_link_targets(paths: list[Path]) -> list[Path]:
-    return list(dict.fromkeys(form for path in paths if path.exists() for form in (path, path.resolve())))
+    return list(
+        dict.fromkeys(form for path in paths if os.path.exists(path) for form in (path, path.resolve()))
+    )

@@ -7,9 +7,10 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from cockpit.config.reading import nearest
-from cockpit.config.units import Duration, Share, Tolerance
+from cockpit.config.units import Duration, Share, Size, Tolerance
 from cockpit.model.clock import DAY
 from cockpit.model.contract import Words
+from cockpit.model.hosts import Host
 
 CONFIG_FILE = "cockpit.toml"
 DEFAULT_DAILY_COST = 25.0
@@ -86,7 +87,7 @@ class Metric(Struct, frozen=True):
 class ProbeCommand(Struct, frozen=True):
     shorthand: ClassVar[bool] = True
     command: Command  # passes when it exits 0; for `deploy_lag`, prints the deployed commit
-    remote: bool = False  # it asks another machine, so it gets 30 s in place of 10 s
+    remote: bool = False  # it asks another machine, so it keeps the network, and gets 30 s in place of 10 s
     timeout: Duration | None = None  # in place of either default
 
 
@@ -102,12 +103,12 @@ class FireBudget(Struct, frozen=True):
 
 class Budget(Struct, frozen=True):
     turns: Count = 200  # model requests in one fire
-    tokens: Count = 200_000  # in one fire; cache reads are not counted
+    tokens: Count = 2_500_000  # in one fire; cache reads are not counted
     time: Duration = Duration(45 * 60)  # the agent's wall clock in one fire
     cost: Money = 5.0  # US dollars in one fire
-    side_effects: Annotated[int, Meta(ge=0)] = 150  # tool calls that write or change something, in one fire
+    side_effects: Annotated[int, Meta(ge=0)] = 150  # tool calls that changed files, in one fire
     daily_cost: Money | None = None  # US dollars a day; default: 25, and none on a subscription
-    daily_tokens: Count = 5_000_000  # a day
+    daily_tokens: Count = 25_000_000  # a day
     task_runs: Count = 12  # agent runs for one task, however they end
     headroom: Share = Share(0.2)  # no run starts with less of a subscription's window left
 
@@ -140,6 +141,13 @@ class Box(Struct, frozen=True):
     read: list[str] = []  # more paths to read
     write: list[str] = []  # more paths to write
     pass_env: list[str] = []  # variables of yours, for agents and checks alike
+    allow: list[Host] = []  # more hosts to reach, such as "api.example.com" or "localhost:5432"
+    network: Literal["closed", "open"] = "closed"  # "open" gives boxes the machine's whole network
+    memory: Size | None = None  # for each command or agent run, such as "8GB"; default: half of the machine's
+
+    @property
+    def is_closed(self) -> bool:
+        return self.enabled and self.network == "closed"
 
 
 class Product(Struct, frozen=True):

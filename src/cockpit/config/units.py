@@ -1,4 +1,4 @@
-"""Reads durations, shares and tolerances, as people type them."""
+"""Reads durations, sizes, shares and tolerances, as people type them."""
 
 import math
 import re
@@ -18,6 +18,17 @@ class Duration(float):
         if not isinstance(seconds, int | float) or not 0 < seconds < 1e9:
             raise ValueError('write a duration such as "30s", "90m", "1h 30m" or "2 hours"')
         return cls(seconds)
+
+
+class Size(int):
+    """An amount of memory in bytes."""
+
+    @classmethod
+    def read(cls, value: object) -> "Size":
+        match = re.fullmatch(r"(?i)\s*(\d{1,9}(?:\.\d+)?)\s*([MGT])(?:i?B)?\s*", str(value))
+        if not match or not float(match[1]):
+            raise ValueError('write a size such as "8GB" or "512MB"')
+        return cls(float(match[1]) * 1024 ** ("MGT".index(match[2].upper()) + 2))
 
 
 class Share(float):

@@ -4,17 +4,20 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import tomli_w
 
 from cockpit.box.local import LocalBox
+from cockpit.box.network.network import Network
 from cockpit.box.policy import Policy
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.commands import Git, identity
 from cockpit.model.errors import BadInput, Unavailable
 from cockpit.operator.actions import backlog
 from cockpit.operator.views import overview
+from cockpit.rules.reach import Reach
 from cockpit.workspace.workspace import Workspace
 
 HERE = Path(__file__).resolve().parent
@@ -50,7 +53,9 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
 
 def _box_works(folder: Path) -> bool:
     """Whether a box can be made here. If not, the demo goes without one, since it runs only cockpit's own code."""
+    policy = Policy(folder, {"PATH": os.defpath}).with_access("read", [folder])
     try:
-        return LocalBox(folder).run(Policy(folder, {"PATH": os.defpath}), ["true"], 30).status == 0
+        with closing(Network(Reach())) as network:
+            return LocalBox(folder, network).run(policy, ["true"], 30).status == 0
     except Unavailable:
         return False

@@ -1,5 +1,7 @@
 """The reviewer runs an evaluator on a candidate, or lands one whose gate is open. It never plans or builds."""
 
+import dataclasses
+
 from msgspec.structs import replace
 
 from cockpit.config.schema import as_argv
@@ -82,9 +84,10 @@ def _after_ship(fire: RunningFire, commit: str) -> str:
     own = fire.ws.under(replace(fire.ws.config, setup=own_config.at(fire.ws, commit).setup))
     try:
         with worktree.ready(own, commit, "checks", fire) as tree:
+            policy = dataclasses.replace(tree.policy, keeps_network=True)
             for number, command in enumerate(commands, 1):
                 fire.doing(f"after_ship {number} of {len(commands)}")
-                ran = tree.run(as_argv(command), FIRST_TIMEOUT, {"COCKPIT_COMMIT": commit})
+                ran = tree.run(as_argv(command), FIRST_TIMEOUT, {"COCKPIT_COMMIT": commit}, policy)
                 fire.note("after_ship", f"step {number}: {ran.ending}")
                 if ran.status != 0:
                     return f"after_ship step {number} failed ({ran.ending})\n{fenced(trim(ran.output))}"

@@ -29,7 +29,10 @@ def run(fire: RunningFire) -> Outcome:
     if reason := ws.config.lacks(fire.loop) or (None if fire.requested else looks.why_not(ws, fire.loop)):
         return Outcome("explicitly-neutral", reason)
     looks.begin(fire, tip)
-    with worktree.ready(ws, tip, "checks", fire) as source, worktree.empty(ws, "tester", fire) as tree:
+    with (
+        worktree.ready(ws, tip, "checks", fire) as source,
+        worktree.empty(ws, "tester", fire, network=source.box.network) as tree,
+    ):
         tested = _use_product(fire, source, tree, tip)
     report = looks.report(fire, tested, tip)
     if isinstance(report, Outcome):

@@ -32,6 +32,7 @@ class Result(Struct, omit_defaults=True):
     seconds: float = 0
     exit_status: int | None = None  # the exit status of a failed check; None if it timed out
     flaky: bool = False
+    was_refused: bool = False  # a check failed, and had asked for a host that boxes may not reach
     tests: dict[str, TestStatus] | None = None  # from a JUnit report
     partial: bool = False  # a failure ended the run early, so the report leaves tests out
     summary: Counts | None = None  # counted from the report, or else from the runner's output

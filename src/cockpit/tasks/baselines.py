@@ -6,7 +6,9 @@ from typing import Any
 from cockpit.ledger import locks
 from cockpit.ledger.facts import Fact
 from cockpit.model.evidence import Measurement, Result
+from cockpit.rules import suites
 from cockpit.tasks import decisions
+from cockpit.workspace import hosts
 from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
@@ -39,7 +41,7 @@ def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Mea
     retry = trail.first_time(f"baseline {commit}")
     while True:
         with locks.attempt(ws.lock("baseline"), patience=0.2) as taken:
-            known = None if afresh else cached(ws, commit)
+            known = None if afresh or (retry and hosts.were_never_learnt(ws)) else cached(ws, commit)
             if known and not (retry and (_unknown_checks(known) or _unknown_metrics(known))):
                 return known
             if taken:
@@ -52,11 +54,17 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
     if not ws.config.checks and not ws.config.metrics:
         return Measurement(at=ws.clock())
     trail.note("baseline", f"measuring {commit[:10]}")
-    with clean_checkouts.of(ws, commit, trail) as checkouts:
+    learning = hosts.may_be_learnt(ws)
+    with clean_checkouts.of(ws, commit, trail, learning=learning) as checkouts:
         if known is None or _unknown_checks(known):
             known = checks.measure(checkouts, trail)
         else:
             known.metrics |= checks.read_metrics(checkouts, _unknown_metrics(known), known, trail)
+    if learning:
+        hosts.note_measurement(ws, is_green=all(result.status == "pass" for result in known.checks.values()))
+    for result in known.checks.values():
+        if result.was_refused and suites.holds_up_builds(result):
+            result.status = "unknown"  # No repair task could mend that, so the operator is asked.
     keep(ws, commit, known)
     return known
 

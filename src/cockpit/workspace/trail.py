@@ -1,11 +1,17 @@
 """The interface through which slow work, such as a check, reports its progress to the fire that runs it."""
 
+from cockpit.model.hosts import Refusal
+
 
 class Trail:
     """This base class records nothing. The subclass `RunningFire` writes to the fire's log and record."""
 
     def note(self, topic: str, text: str) -> None:
         """Adds a line to the fire's audit trail."""
+
+    def refused(self, refusal: Refusal, *, did_harm: bool) -> None:
+        """Reports a host that a box was refused. `did_harm` is false if the command passed all the same."""
+        self.note("network", str(refusal))
 
     def doing(self, text: str) -> None:
         """Sets the text that tells the operator what the fire is doing now."""

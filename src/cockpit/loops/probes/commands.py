@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ def started(ws: Workspace, trail: Trail) -> Iterator[Callable[[], dict[str, Answ
 
         def answers() -> dict[str, Answer]:
             found = {answer.probe.name: answer for answer in running}
+            tree.report_refusals(did_harm=False)
             # `setup` would slow down every fire, so it runs only after a probe fails. That probe is then tried again.
             red = [name for name, one in found.items() if one.exit_status]
             if red and ws.config.setup:
@@ -58,7 +60,7 @@ def _run(tree: Worktree, policy: Policy, name: str) -> Answer:
     ws, probe = tree.ws, tree.ws.config.probes[name]
     timeout = probe.timeout or (REMOTE_TIMEOUT if probe.remote else TIMEOUT)
     try:
-        ran = tree.box.run(policy, as_argv(probe.command), timeout)
+        ran = tree.box.run(replace(policy, keeps_network=probe.remote), as_argv(probe.command), timeout)
     except Refused as error:
         return Answer(Probe(name, "unknown", str(error)))
     said = one_line(ws.redactor.text(ran.output)[-400:], 400)

@@ -103,8 +103,8 @@ def run_check(tree: Worktree, name: str, check: Check, before: Result | None = N
         return result
     if check.security:  # With no list of tests, no failure can be excused as one that the trunk has too.
         result.tests = None
-    result.exit_status = ran.status
     result.partial = bool(check.junit and runners.cut_short(as_text(check.command), check.junit, ran.apart))
+    result.exit_status, result.was_refused = ran.status, ran.was_refused
     return result
 
 

@@ -35,7 +35,7 @@ def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
         return None
     found = defaultdict(list)
     for suites, case in _cases(root):
-        test = _name(suites, case).replace(f"{tree.path}/", "")
+        test = _name(suites, case).replace(f"{tree.policy.inside(tree.path)}/", "")
         # Tests that share an id are numbered in the order of their suites' first tests, since file order varies.
         first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
         found[test].append((first_beside_it, _status(case)))

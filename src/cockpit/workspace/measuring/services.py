@@ -1,6 +1,5 @@
 """Servers that a check needs, each started afresh on a port of its own."""
 
-import socket
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -30,7 +29,7 @@ def needed(step: Step, config: Config) -> list[str]:
 def running(tree: Worktree, names: Iterable[str]) -> Iterator[dict[str, str]]:
     """Starts the services in the order given, and yields the environment variables that hold their ports."""
     wanted = list(dict.fromkeys(names))
-    ports = dict(zip(map(port_variable, wanted), _free_ports(len(wanted)), strict=True))
+    ports = dict(zip(map(port_variable, wanted), _free_ports(tree, len(wanted)), strict=True))
     with ExitStack() as stack:
         for name in wanted:
             stack.enter_context(_started(tree, name, ports))
@@ -53,7 +52,8 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
                 if process.status is not None or time.monotonic() > deadline:
                     late = f"was not ready in {duration(service.timeout)}"
                     how = late if process.status is None else "ended at once"
-                    raise Unavailable(f"the service `{name}` {how}\n{trim(output.text().strip(), 2000)}")
+                    said = [trim(output.text().strip(), 2000), *tree.report_refusals(did_harm=True)]
+                    raise Unavailable("\n".join([f"the service `{name}` {how}", *said]))
                 time.sleep(0.05)
             yield
         finally:
@@ -71,14 +71,10 @@ def _drain(process: Process, output: BoundedOutput, over: Event) -> None:
 def _ready(tree: Worktree, service: Service, port: int, ports: dict[str, str]) -> bool:
     if service.ready is not None:
         return tree.run(as_argv(service.ready), min(10, service.timeout), ports).status == 0
-    try:
-        socket.create_connection(("localhost", port), timeout=1).close()
-    except OSError:
-        return False
-    return True
+    return tree.box.network.accepts(port)
 
 
-def _free_ports(number: int) -> list[str]:
+def _free_ports(tree: Worktree, number: int) -> list[str]:
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(number)]
+        servers = [stack.enter_context(tree.box.network.listen()) for _ in range(number)]
         return [str(server.getsockname()[1]) for server in servers]

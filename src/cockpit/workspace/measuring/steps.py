@@ -1,8 +1,8 @@
 """Runs a contract's `verify` steps in a worktree."""
 
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from string import Template
 
 from msgspec.structs import replace
@@ -20,6 +20,23 @@ from cockpit.workspace.measuring.checks import SHORTEST_TIMEOUT, timeout_after
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import Worktree
+
+# This runs in the box, where the services are. It prints a response's status and body, and follows no redirect.
+_FETCH = """
+import sys
+from http.client import HTTPException
+from urllib import request
+opener = request.OpenerDirector()
+for handler in (request.ProxyHandler, request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
+    opener.add_handler(handler())
+try:
+    response = opener.open(sys.argv[1])
+    if response.reason.startswith("cockpit"):  # The proxy has answered, and not the host.
+        sys.exit(response.reason)
+    sys.stdout.buffer.write(b"%d\\n" % response.status + response.read(int(sys.argv[2])))
+except (OSError, HTTPException, ValueError) as error:
+    sys.exit(str(getattr(error, "reason", error)))
+"""
 
 
 def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trail: Trail) -> list[Result]:
@@ -84,7 +101,7 @@ def _run(tree: Worktree, step: Step, timeout: float) -> Result:
         return run_tests(tree, step, suite, timeout)
     with services.running(tree, services.needed(step, tree.ws.config)) as ports:
         if step.type == "http":
-            return _result(step, *_fetch(step, Template(step.command).safe_substitute(ports), timeout))
+            return _result(step, *_fetch(tree, step, Template(step.command).safe_substitute(ports), timeout))
         ran = tree.run(as_argv(step.command), timeout, ports)
     result = _result(step, _fault(step, ran) or _unfinished(tree, step, None, ran), ran.output)
     result.summary = None if step.expect.startswith("exit:") else runners.summary(None, ran.apart)
@@ -135,22 +152,9 @@ def _source(tree: Worktree, step: Step) -> str:
         return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 
 
-def _fetch(step: Step, url: str, timeout: float) -> tuple[str | None, str]:
-    from http.client import HTTPConnection, HTTPException, HTTPSConnection
-    from urllib.parse import urlsplit
-
-    deadline, body = time.monotonic() + timeout, b""
-    try:
-        parts = urlsplit(url)
-        connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        with closing(connect(parts.netloc, timeout=timeout)) as connection:
-            connection.request("GET", (parts.path or "/") + (f"?{parts.query}" if parts.query else ""))
-            response = connection.getresponse()
-            while len(body) < limits.OUTPUT and (data := response.read1(1 << 16)):
-                body += data
-                if time.monotonic() > deadline:
-                    raise TimeoutError("timed out")
-    except (OSError, HTTPException, ValueError) as error:
-        return f"no answer: {error}", ""
-    text = body.decode(errors="replace")
-    return expectations.unmet(step, response.status, text), text
+def _fetch(tree: Worktree, step: Step, url: str, timeout: float) -> tuple[str | None, str]:
+    ran = tree.run([sys.executable, "-I", "-S", "-c", _FETCH, url, str(limits.OUTPUT - 10)], timeout)
+    if ran.status != 0:
+        return f"no answer: {ran.ending if ran.status is None else ran.output.strip()}", ""
+    status, _, text = ran.stdout.partition("\n")
+    return expectations.unmet(step, int(status), text), text

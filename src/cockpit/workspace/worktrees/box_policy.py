@@ -11,75 +11,88 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from cockpit.box import toolchains
+from cockpit.box import system, toolchains
+from cockpit.box.network import upstream
 from cockpit.box.policy import Policy
 from cockpit.config.schema import Command, Config
+from cockpit.rules.reach import Reach
 from cockpit.workspace.repository import user_state_dir
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import box_environment, scratch_home
 
 # Each kind of work has its own package cache, so that an agent cannot plant a tool that will judge its work.
 # Held-out tests could leak through a cache, so builders share none with an agent that can read those tests.
 Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
 
-_PRIVATE = ("/home", "/root", "/Users", "/mnt", "/media", "/Volumes", "/run", "/tmp", "/var/tmp")
+# On Linux every worktree and scratch home appears at these paths, which leave room for a Unix socket's name.
+WORKTREE, HOME = Path("/cockpit/work"), Path("/cockpit/home")
 _PRIVATE_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
-_VARIABLES = re.compile(
-    r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|(?i:(https?|no|all)_proxy)"
-    r"|PYENV_(ROOT|VERSION)|RUSTUP_\w+|NVM_DIR|JAVA_HOME|GOROOT|GOPROXY|GOFLAGS|CONDA_PREFIX|ASDF_\w+"
-    r"|PIP_(INDEX_URL|EXTRA_INDEX_URL)|UV_(DEFAULT_INDEX|INDEX_URL)|(?i:npm_config_registry)"
-)
-_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT")
 
 
-def standard(ws: Workspace, folder: Path, cache: Cache) -> Policy:
-    """Returns the policy for the worktree in `folder`, and makes the folders that the policy names."""
-    config, home = ws.config, Path.home().resolve()
-    worktree, cache_dir = folder / folder.name, ws.work_dir / "cache" / cache
-    for needed in (cache_dir, folder / "tmp", folder / "inputs"):
+def standard(ws: Workspace, folder: Path, cache: Path) -> Policy:
+    """Returns the policy for the worktree in `folder`, and makes the folders and files that the policy names."""
+    box, home, checkouts = ws.config.box, Path.home().resolve(), ws.checkouts
+    worktree, scratch, temp = folder / folder.name, folder / "home", folder / "tmp"
+    for needed in (cache, temp, folder / "inputs"):
         needed.mkdir(parents=True, exist_ok=True)
-    checkouts = ws.checkouts
-    certificates = {name: os.environ[name] for name in _CERTIFICATES if os.environ.get(name)}
-    named = [os.environ[name] for name in _PRIVATE_VARIABLES if os.environ.get(name)]
-    private = [*_PRIVATE, str(home), *named]
-    with suppress(KeyError):  # A container's user may have no account.
-        private.append(pwd.getpwuid(os.getuid()).pw_dir)
-    programs = [path for name in _programs(config) for path in toolchains.for_program(name, home)]
-    env = _environment(config, home, cache_dir, folder / "tmp") | certificates
-    if (worktree / "pnpm-lock.yaml").exists():  # npm warns of this variable, so only pnpm projects get it.
-        env["npm_config_store_dir"] = str(cache_dir / "pnpm")
+    tools = [*toolchains.usual(home, checkouts), *_programs(ws.config, home), *_certificates()]
+    read, write = _opened(ws, box.read), _opened(ws, box.write)
+    if not scratch.exists():
+        scratch_home.make(scratch, home, [*tools, *read, *write])
     policy = (
-        Policy(worktree, env, enabled=config.box.enabled)
-        .with_access("empty", [Path(path).resolve() for path in private if path != "/"])
-        .with_access("read", [*toolchains.usual(home, checkouts), *programs])
-        .with_access("read", [Path(path).resolve() for path in ("/etc/resolv.conf", *certificates.values())])
-        .with_access("read", [Path(path) for path in ("/run/current-system", "/run/opengl-driver")])
+        Policy(worktree, {}, enabled=box.enabled, memory=box.memory)
+        .with_access("hide", _private(home))
+        .with_access("empty", [Path(path).resolve() for path in ("/tmp", "/var/tmp")])
+        .with_access("read", [*tools, Path("/etc/resolv.conf").resolve()])
         .with_access("hide", [*checkouts, user_state_dir(), ws.state_dir])
     )
-    read, write = _opened(ws, config.box.read), _opened(ws, config.box.write)
     policy = policy.with_access("hide", _sockets_in_view(policy, [*read, *write]))
     policy = policy.with_access("read", [*read, folder / "inputs"])
-    policy = policy.with_access("write", [*write, cache_dir, folder / "tmp", worktree])
-    return replace(policy, links=_editable_links(policy, checkouts, worktree))
+    policy = policy.with_access("write", [*write, cache, temp, worktree, scratch, *_apples_caches()])
+    if box.enabled and sys.platform == "linux":
+        short_names = {worktree: WORKTREE, scratch: HOME}
+        policy = replace(policy, short_names=short_names, stand_ins=_stand_ins(ws.config, folder))
+    own_home = policy.inside(scratch) if box.enabled else home
+    env = box_environment.variables(ws.config, own_home, policy.inside(worktree), cache, temp)
+    if (worktree / "pnpm-lock.yaml").exists():  # npm warns of this variable, so only pnpm projects get it.
+        env["npm_config_store_dir"] = str(cache / "pnpm")
+    return replace(policy, env=env, links=_editable_links(policy, checkouts, worktree))
 
 
-def _environment(config: Config, home: Path, cache: Path, temp: Path) -> dict[str, str]:
-    allowed = {name: value for name, value in os.environ.items() if _VARIABLES.fullmatch(name)}
-    private_temp = config.box.enabled and sys.platform == "linux"
-    return {
-        # A proxy's or an index's address may carry a password.
-        **{name: value for name, value in allowed.items() if not re.search(r"://[^/]*@", value)},
-        "HOME": str(home),
-        "TERM": "dumb",
-        "NO_COLOR": "1",
-        "TMPDIR": "/tmp" if private_temp else str(temp),
-        "XDG_CACHE_HOME": str(cache),
-        "npm_config_cache": str(cache / "npm"),
-        "CARGO_HOME": str(cache / "cargo"),
-        "GOMODCACHE": str(cache / "go"),
-        "UV_LINK_MODE": "copy",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        **{name: os.environ[name] for name in config.box.pass_env if name in os.environ},
-    }
+def _private(home: Path) -> list[Path]:
+    """Returns the paths that must stay hidden even where they lie in one of the system's folders."""
+    paths = [str(home), *(os.environ[name] for name in _PRIVATE_VARIABLES if os.environ.get(name))]
+    with suppress(KeyError):  # A container's user may have no account.
+        paths.append(pwd.getpwuid(os.getuid()).pw_dir)
+    paths += [path for path in system.SECRETS if os.access(path, os.R_OK)]
+    return [Path(path).resolve() for path in paths]
+
+
+def _certificates() -> list[Path]:
+    named = [
+        Path(os.environ[name]) for name in upstream.CERTIFICATES if os.path.isabs(os.environ.get(name, ""))
+    ]
+    return [*named, *(path.resolve() for path in named)]
+
+
+def _apples_caches() -> list[Path]:
+    """Returns the files and the folder that Apple's `git` and `make` write, whatever `$TMPDIR` says."""
+    if sys.platform != "darwin":
+        return []
+    temp, cache = (Path(os.confstr(number) or "/dev/null").resolve() for number in (65537, 65538))
+    return [temp / "xcrun_db", cache / "clang", cache / "com.apple.DeveloperTools", cache / "mds"]
+
+
+def _stand_ins(config: Config, folder: Path) -> dict[Path, Path]:
+    """Writes the box's own /etc/passwd and, if a host by name is forwarded into it, its own /etc/hosts."""
+    files = {"passwd": scratch_home.accounts(HOME)}
+    forwards = Reach(tuple(config.box.allow)).forwards() if config.box.is_closed else {}
+    if lines := [f"{address} {host.name}\n" for host, address in forwards.items() if not host.is_loopback]:
+        files["hosts"] = "".join(["127.0.0.1 localhost\n::1 localhost\n", *lines])
+    for name, text in files.items():
+        if not (folder / name).exists():
+            (folder / name).write_text(text, "latin-1")
+    return {Path("/etc", name).resolve(): folder / name for name in files}
 
 
 def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
@@ -96,10 +109,17 @@ def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
 
 
 def _opened(ws: Workspace, paths: list[str]) -> list[Path]:
-    return [(ws.root / os.path.expanduser(path)).resolve() for path in paths]
+    """Returns each path as it is listed and, if that is a link, what it leads to. Listing / opens all that is in it."""
+    listed = [Path(os.path.normpath(ws.root / os.path.expanduser(path))) for path in paths]
+    if Path("/") in listed:
+        listed += [path for path in Path("/").iterdir() if path.name not in ("dev", "proc", "tmp", "run")]
+    return [
+        form for path in listed if path.name for form in (path.parent.resolve() / path.name, path.resolve())
+    ]
 
 
-def _programs(config: Config) -> set[str]:
+def _programs(config: Config, home: Path) -> list[Path]:
+    """Returns the paths that the programs named in the config's commands need."""
     commands: list[Command | None] = [config.setup, config.product.command, *config.after_ship]
     commands += [check.command for check in config.checks.values()]
     commands += [metric.command for metric in config.metrics.values()]
@@ -108,7 +128,8 @@ def _programs(config: Config) -> set[str]:
     words = [_words(command) for command in commands if command]
     named = {word for some in words for word in some if os.path.isabs(word)}
     # The box gets access to an absolute path among a command's arguments only if that path is a program.
-    return {sys.executable, *(some[0] for some in words if some), *filter(shutil.which, named)}
+    programs = {sys.executable, *(some[0] for some in words if some), *filter(shutil.which, named)}
+    return [path for name in programs for path in toolchains.for_program(name, home)]
 
 
 def _words(command: Command) -> list[str]:
@@ -121,7 +142,7 @@ def _words(command: Command) -> list[str]:
 def _editable_links(policy: Policy, checkouts: list[Path], worktree: Path) -> dict[Path, Path]:
     """Returns links that lead an editable Python install to the worktree's code, in place of the operator's copy."""
     return {
-        checkout / entry.name: entry
+        checkout / entry.name: policy.inside(entry)
         for checkout in checkouts
         if toolchains.editable(checkout)
         for entry in worktree.iterdir()

@@ -29,7 +29,8 @@ State = list[list[str]]
 class CleanCheckouts:
     """Supplies worktrees of one commit in which `setup` has run. Each is reused until a command changes it."""
 
-    def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack) -> None:
+    def __init__(self, ws: Workspace, commit: str, trail: Trail, stack: ExitStack, learning: bool) -> None:
+        self._learning = learning
         self.ws, self.commit, self._trail, self._stack = ws, commit, trail, stack
         self._tree: Worktree | None = None
         self._after_setup = _UNCHANGED
@@ -59,7 +60,8 @@ class CleanCheckouts:
         self._swap(tree, self.commit)
 
     def _swap(self, tree: Worktree, files: str) -> None:
-        ran = tree.run(["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), files], TIMEOUT)
+        argv = ["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), files]
+        ran = tree.run(argv, TIMEOUT, policy=tree.plain_policy)
         if ran.status != 0:
             raise Unavailable(f"the worktree's files could not be changed: {one_line(ran.output, 300)}")
 
@@ -69,7 +71,8 @@ class CleanCheckouts:
             if not (state and is_changed(state)):
                 return tree
         self.discard()
-        tree = self._stack.enter_context(worktree.ready(self.ws, self.commit, "checks", self._trail))
+        ready = worktree.ready(self.ws, self.commit, "checks", self._trail, learning=self._learning)
+        tree = self._stack.enter_context(ready)
         if self.ws.config.setup or self.ws.config.copy:
             self._after_setup = self._state(tree, _STATE) or _UNCHANGED
         tree.box.put(tree.inputs / "set-up", b"")  # Later writes are found by being newer than this file.
@@ -78,11 +81,13 @@ class CleanCheckouts:
 
     def _state(self, tree: Worktree, script: str, *arguments: str) -> State:
         reports = [f":(exclude,literal){path}" for path in tree.reports]
-        ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT)
+        ran = tree.run(
+            ["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT, policy=tree.plain_policy
+        )
         return [line.split() for line in ran.stdout.splitlines()]
 
 
 @contextmanager
-def of(ws: Workspace, commit: str, trail: Trail) -> Iterator[CleanCheckouts]:
+def of(ws: Workspace, commit: str, trail: Trail, *, learning: bool = False) -> Iterator[CleanCheckouts]:
     with ExitStack() as stack:
-        yield CleanCheckouts(ws, commit, trail, stack)
+        yield CleanCheckouts(ws, commit, trail, stack, learning)

@@ -21,11 +21,12 @@ _PROGRAM = """#!/bin/sh
 call=$(mktemp -d {calls}/call.XXXXXXXX) || exit 125
 for word in "$@"; do printf '%s\\0' "$word"; done >"$call/words"
 if [ -f /dev/stdin ] || [ -p /dev/stdin ]; then cat; fi >"$call/input"
+mkfifo "$call/status"
 : >"$call.ready"
+read -r status <"$call/status"
 answer={answers}/$(basename "$call")
-until [ -e "$answer.status" ]; do sleep 0.05; done
 cat "$answer.out"; cat "$answer.err" >&2
-exit "$(cat "$answer.status")"
+exit "$status"
 """
 
 
@@ -36,7 +37,7 @@ def serving(source: Worktree, command: Command, env: dict[str, str], caller: Wor
     script = _PROGRAM.format(calls=shlex.quote(str(caller.tmp)), answers=shlex.quote(str(answers)))
     caller.box.put(program, os.fsencode(script), mode=0o755)
     policy = source.policy.with_access("write", [caller.path]).with_env(env)
-    watch = Watch(caller.tmp, live=True)
+    watch, callers_policy = Watch(caller.tmp, live=True), caller.without_source()
 
     def pulse() -> None:
         if watch.closed:
@@ -50,9 +51,12 @@ def serving(source: Worktree, command: Command, env: dict[str, str], caller: Wor
             argv = as_argv(command, *map(os.fsdecode, words.split(b"\0")[:-1]))
             ran = source.box.run(policy, argv, TIMEOUT, pulse, stdin)
         status = 124 if ran.status is None else ran.status
-        # The status goes last, because the caller reads the output as soon as it sees the status.
-        for suffix, text in (("out", ran.stdout), ("err", ran.stderr), ("status", str(status))):
+        for suffix, text in (("out", ran.stdout), ("err", ran.stderr)):
             caller.box.put(answers / f"{call}.{suffix}", text.encode())
+        # The caller waits on a pipe for the status. It could have swapped that for a link, so its own box writes it.
+        with suppress(Refused):
+            argv = ["/bin/sh", "-c", 'echo "$1" >"$2"', "sh", str(status), str(caller.tmp / call / "status")]
+            caller.box.run(callers_policy, argv, 5, pulse)
 
     def serve() -> None:
         answered = set()

@@ -70,7 +70,7 @@ def take(tree: Worktree) -> str:
     arguments = [str(out), quoted(objects), str(record / "index")]
     # GIT_DIR is set because the agent may have changed or removed the checkout's `.git` file.
     place = {"GIT_DIR": str(record), "GIT_WORK_TREE": str(tree.path)}
-    policy = tree.policy.with_access("write", [out]).with_env(place)
+    policy = tree.plain_policy.with_access("write", [out]).with_env(place)
     ran = tree.box.run(policy, ["/bin/sh", "-c", _SCRIPT, "snapshot", *arguments], TIMEOUT)
     name = (tree.box.get(out, "tree", 100) or b"").decode(errors="replace").strip()
     with tree.box.open(out, "pack") as pack:
@@ -93,7 +93,9 @@ def saved(tree: Worktree) -> None:
 def listed(tree: Worktree, *options: str) -> list[str]:
     """Returns what `git ls-files` lists. The list goes through a file, since a box cuts long output."""
     argv = ["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options]
-    tree.box.run(tree.policy, argv, TIMEOUT)  # `tree.run` would raise in a halted fire, losing its edits.
+    tree.box.run(
+        tree.plain_policy, argv, TIMEOUT
+    )  # `tree.run` would raise in a halted fire, losing its edits.
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 

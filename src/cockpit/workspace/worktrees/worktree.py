@@ -4,13 +4,14 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from cockpit.box import untrusted
 from cockpit.box.local import LocalBox
+from cockpit.box.network.network import Network
 from cockpit.box.output import Ran
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
@@ -19,14 +20,22 @@ from cockpit.git.commands import Git
 from cockpit.ledger import locks
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import trim
+from cockpit.rules.reach import Reach
+from cockpit.workspace import hosts
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import git_view, trunk_history
+from cockpit.workspace.worktrees import git_view, setup_git, trunk_history
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
 SETUP_TIMEOUT = 30 * 60
 OWNER = "owner"  # the file with the path of the worktree's record, git's folder for it in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
+# An installer that found all it needs in a lock file has not asked its index, which it must do to add a package.
+# So while hosts are learnt, a project with one of these files also runs that command after its `setup`.
+_INDEX_LOOKUPS = {
+    "package.json": "npm ping --fetch-retries=0",
+    "uv.lock": "uv pip install --dry-run --reinstall pip",
+}
 _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
 
@@ -36,10 +45,12 @@ class Worktree:
     Once the worktree is made, code must reach those three folders only through `box`.
     """
 
-    def __init__(self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT) -> None:
+    def __init__(
+        self, ws: Workspace, folder: Path, cache: Cache, trail: Trail = SILENT, network: Network | None = None
+    ) -> None:
         self.ws, self.folder, self.trail = ws, folder, trail
         self.cache: Cache = cache
-        self.box: Box = LocalBox(folder)
+        self.box: Box = LocalBox(folder, network or Network(Reach() if ws.config.box.is_closed else None))
         self.setup_failure: SetupFailed | None = None
         self.path = folder / folder.name  # git names a worktree's record after its folder
         self.copied: list[str] = []  # the paths that the config's `copy` took from the operator's checkout
@@ -49,23 +60,41 @@ class Worktree:
 
     @cached_property
     def policy(self) -> Policy:
-        policy = standard(self.ws, self.folder, self.cache)
-        policy = git_view.read_only(self.ws, policy, self.folder).with_access("read", [self.path / ".git"])
+        policy = git_view.read_only(self.ws, self._standard(), self.folder)
+        policy = policy.with_access("read", [self.path / ".git"])
         return policy.with_env({"CI": "true"}) if self.cache == "checks" else policy
+
+    @property
+    def plain_policy(self) -> Policy:
+        """The policy for cockpit's own git commands, which must not obey a config planted in the scratch home."""
+        return self.policy.with_env({"HOME": "/dev/null"})
 
     @property
     def reports(self) -> list[str]:
         return [check.junit for check in self.ws.config.checks.values() if check.junit]
 
-    def run(self, argv: list[str], timeout: float, env: dict[str, str] | None = None) -> Ran:
-        ran = self.box.run(self.policy.with_env(env or {}), argv, timeout, self.trail.pulse)
+    def run(
+        self, argv: list[str], timeout: float, env: dict[str, str] | None = None, policy: Policy | None = None
+    ) -> Ran:
+        ran = self.box.run((policy or self.policy).with_env(env or {}), argv, timeout, self.trail.pulse)
+        refusals = self.report_refusals(did_harm=ran.status != 0)
+        output = "\n".join([ran.output, *refusals]) if ran.status != 0 else ran.output
         redact = self.ws.redactor.text
-        return ran._replace(output=redact(ran.output), stdout=redact(ran.stdout))
+        return ran._replace(output=redact(output), stdout=redact(ran.stdout), was_refused=bool(refusals))
+
+    def report_refusals(self, *, did_harm: bool) -> list[str]:
+        """Tells the trail of the hosts that were refused since the last call, and returns a sentence for each."""
+        refusals = self.box.network.take_refusals()
+        for refusal in refusals:
+            self.trail.refused(refusal, did_harm=did_harm)
+        return list(map(str, refusals))
 
     def without_source(self) -> Policy:
         """Returns a box policy that hides the operator's checkouts and the repository's history."""
-        policy = standard(self.ws, self.folder, self.cache)
-        return replace(policy.with_access("hide", [self.ws.git_dir]), links={})
+        policy = self._standard().with_access("hide", [self.ws.git_dir])
+        # The product's box has its source at the short path, so a tester's files cannot go by that path too.
+        short_names = {folder: name for folder, name in policy.short_names.items() if folder != self.path}
+        return replace(policy, links={}, short_names=short_names)
 
     def has_files(self) -> bool:
         """Returns False once someone has removed the checkout, or emptied it with `rm -r *`."""
@@ -92,6 +121,14 @@ class Worktree:
             with suppress(FileNotFoundError):
                 self.record.rename(trash)
             shutil.rmtree(trash, ignore_errors=True)
+
+    def _standard(self) -> Policy:
+        reach = self.box.network.reach
+        # With a filled cache, an installer would not show which hosts it needs.
+        is_learning = reach and reach.all_public
+        return standard(
+            self.ws, self.folder, (self.folder if is_learning else self.ws.work_dir) / "cache" / self.cache
+        )
 
     def _fill(self, commit: str) -> None:
         git_view.require_supported(self.ws, commit)
@@ -127,10 +164,23 @@ class SetupFailed(Unavailable):
 
 
 @contextmanager
-def empty(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
-    """Yields a worktree with no files. Its lock keeps recovery from removing it while this process uses it."""
-    tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail)
+def empty(
+    ws: Workspace,
+    cache: Cache,
+    trail: Trail = SILENT,
+    *,
+    learning: bool = False,
+    network: Network | None = None,
+) -> Iterator[Worktree]:
+    """Yields a worktree with no files. Its lock keeps recovery from removing it while this process uses it.
+
+    Unless given a `network`, it gets its own. With `learning`, all public hosts are open, and those used are stored.
+    """
     with ExitStack() as stack:
+        network = network or stack.enter_context(closing(Network(hosts.reach(ws, learning=learning))))
+        tree = Worktree(ws, trees_dir(ws) / f"cockpit-{secrets.token_hex(4)}", cache, trail, network)
+        if learning:
+            stack.callback(lambda: hosts.remember(ws, set(network.reached)))
         with locks.hold(ws.lock("worktrees")):
             tree.folder.mkdir()
             (tree.folder / OWNER).write_bytes(bytes(tree.record))
@@ -144,9 +194,11 @@ def empty(ws: Workspace, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktr
 
 
 @contextmanager
-def checkout(ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT) -> Iterator[Worktree]:
+def checkout(
+    ws: Workspace, commit: str, cache: Cache, trail: Trail = SILENT, *, learning: bool = False
+) -> Iterator[Worktree]:
     """Yields a worktree with the files of `commit`, for work that does not need the project's `setup`."""
-    with empty(ws, cache, trail) as tree:
+    with empty(ws, cache, trail, learning=learning) as tree:
         tree._fill(commit)
         yield tree
 
@@ -160,20 +212,29 @@ def ready(
     *,
     only_trunk_history: bool = False,
     setup_may_fail: bool = False,
+    learning: bool = False,
 ) -> Iterator[Worktree]:
     """Yields a checkout of `commit` in which the project's `setup` has run. No other function runs `setup`.
 
     Raises `SetupFailed`, or with `setup_may_fail` leaves that error in the worktree's `setup_failure`.
     """
-    with checkout(ws, commit, cache, trail) as tree:
+    if ws.config.setup and ws.config.box.is_closed and not learning and hosts.learnt(ws) is None:
+        with ready(ws, ws.tip(), "checks", trail, setup_may_fail=True, learning=True):
+            pass  # No fire has measured the trunk yet, so the hosts that `setup` needs are learnt first.
+    with checkout(ws, commit, cache, trail, learning=learning) as tree:
         if only_trunk_history:
             trunk_history.confine(ws, tree.path, tree.record, commit)
         if ws.config.setup is not None:
             trail.doing("setup")
-            ran = tree.run(as_argv(ws.config.setup), SETUP_TIMEOUT)
+            with setup_git.in_use(ws, tree.box, tree.path, tree.record) as git_folder:
+                policy = tree.policy.with_access("write", [git_folder])
+                ran = tree.run(as_argv(ws.config.setup), SETUP_TIMEOUT, policy=policy)
             if ran.status != 0:
                 output = trim(ran.output.strip())
                 tree.setup_failure = SetupFailed(f"`setup` failed ({ran.ending}):\n{output}")
+            for name, lookup in _INDEX_LOOKUPS.items() if learning else ():
+                if tree.box.find(tree.path, name):
+                    tree.run(as_argv(lookup), 30)
         if tree.setup_failure and not setup_may_fail:
             raise tree.setup_failure
         yield tree

@@ -1,0 +1,77 @@
+"""A Linux network namespace that has only loopback. Every box of one worktree joins it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+
+from cockpit.box import bubblewrap
+from cockpit.model.errors import Unavailable
+from cockpit.model.text import one_line
+
+_OR_OPEN = 'or set `network = "open"` under [box]'
+
+# This program stays in the namespace until its input ends, which it does when cockpit dies. It hands out the
+# namespace's handles, and then a new socket for each byte that it reads. A socket stays in the network that made it.
+_KEEPER = """
+import _socket, posix, sys
+line = _socket.socket(fileno=0)
+def hand_out(*handles):
+    data = b"".join(handle.to_bytes(4, sys.byteorder) for handle in handles)
+    line.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, data)])
+hand_out(posix.open("/proc/self/ns/user", 0), posix.open("/proc/self/ns/net", 0))
+while family := line.recv(1):
+    try:
+        made = _socket.socket(family[0])
+    except OSError:
+        line.send(b".")
+    else:
+        hand_out(made.fileno())
+        made.close()
+"""
+
+
+class Namespace:
+    def __init__(self) -> None:
+        argv = [bubblewrap.program(), "--dev-bind", "/", "/", "--unshare-net", "--chdir", "/"]
+        nsenter = shutil.which("nsenter") or shutil.which("nsenter", path=os.defpath)
+        if nsenter is None:
+            raise Unavailable(f"no network for the box: install util-linux, which has `nsenter`, {_OR_OPEN}")
+        self._lock = threading.Lock()
+        self._line, theirs = socket.socketpair()
+        with theirs:
+            self._keeper = subprocess.Popen(
+                [*argv, sys.executable, "-I", "-S", "-c", _KEEPER],
+                env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        self._handles = self._receive()
+        if not self._handles:
+            said = one_line(self.close(), 300)
+            raise Unavailable(f"the box did not start ({said}); {bubblewrap.fix()}")
+        user, net = (f"/proc/{os.getpid()}/fd/{handle}" for handle in self._handles)
+        # For anyone but root, bubblewrap has made a user namespace too, and only from there can the network be joined.
+        own_user = [f"--user={user}", "--preserve-credentials"] if os.getuid() else []
+        self.joining = [nsenter, *own_user, f"--net={net}", "--"]  # goes before a program's arguments
+
+    def socket(self, family: socket.AddressFamily) -> socket.socket:
+        with self._lock:
+            self._line.send(bytes([family]))
+            if handles := self._receive():
+                return socket.socket(fileno=handles[0])
+        raise OSError(f"the box's network cannot make a socket of the family {family.name}")
+
+    def close(self) -> str:
+        """Ends the namespace, and returns what bubblewrap has complained of."""
+        self._line.close()
+        for handle in self._handles:
+            os.close(handle)
+        return self._keeper.communicate()[1].decode(errors="replace")
+
+    def _receive(self) -> list[int]:
+        return socket.recv_fds(self._line, 1, 2, socket.MSG_CMSG_CLOEXEC)[1]

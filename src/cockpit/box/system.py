@@ -1,0 +1,33 @@
+"""The folders of the operating system, which every box may read."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+_LINUX = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/sys", "/nix", "/gnu", "/snap"),
+    *("/run/current-system", "/run/opengl-driver", "/var/cache/fontconfig"),
+    *("/var/lib/gems", "/var/lib/dpkg", "/var/lib/texmf", "/var/lib/ca-certificates", "/var/lib/ghc"),
+)
+_MACOS = (
+    *("/usr", "/bin", "/sbin", "/dev", "/nix", "/System", "/Library", "/Applications"),
+    *("/private/etc", "/private/var/db", "/private/var/select", "/opt/homebrew", "/opt/local"),
+)
+# Only root can read these, but cockpit may be running as root. The last shows a Mac's whole disk a second time.
+SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/System/Volumes/Data")
+
+
+def folders() -> list[Path]:
+    return [*map(Path, _LINUX if sys.platform == "linux" else _MACOS), *_add_ons()]
+
+
+@cache
+def _add_ons() -> list[Path]:
+    """Returns the software in /opt to which the system links, such as a browser. The rest may be anyone's project."""
+    found = set()
+    for folder in ("/usr/bin", "/usr/local/bin", "/usr/local", "/etc/alternatives"):
+        for entry in os.scandir(folder) if os.access(folder, os.R_OK) else ():
+            if entry.is_symlink() and (target := os.readlink(entry)).startswith("/opt/"):
+                found.add(Path(*Path(target).parts[:3]))
+    return sorted(found)

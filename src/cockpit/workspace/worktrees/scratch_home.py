@@ -1,0 +1,49 @@
+"""The home folder of a worktree's boxes. It is writable, lasts as long as the worktree, and holds nothing private."""
+
+import os
+import pwd
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+_MISE = ".config/mise/config.toml"
+
+
+def make(scratch: Path, home: Path, shown: Iterable[Path]) -> None:
+    """Makes the folder, with a link to each of the paths `shown` that lies in the operator's `home`.
+
+    They are links, because a mount point in a folder that a box can write could be swapped for a link to anywhere.
+    """
+    scratch.mkdir()
+    shown = [path for path in shown if path.is_relative_to(home) and os.path.exists(path)]
+    linked: list[Path] = []
+    for path in sorted(home.iterdir() if home in shown else set(shown)):
+        if not any(map(path.is_relative_to, linked)):
+            link = scratch / path.relative_to(home)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+            linked.append(path)
+    if not any(map((home / _MISE).is_relative_to, linked)):
+        _copy_tool_versions(home / _MISE, scratch / _MISE)
+
+
+def accounts(home: Path) -> str:
+    """Returns an /etc/passwd in which the operator's home is `home`. Java and ssh look there, and not in `$HOME`."""
+    name = os.environ.get("USER", "user")
+    with suppress(KeyError):  # A container's user may have no account.
+        name = pwd.getpwuid(os.getuid()).pw_name
+    others = [
+        line for line in Path("/etc/passwd").read_text("latin-1").splitlines() if line.split(":")[0] != name
+    ]
+    return "\n".join([f"{name}:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh", *others, ""])
+
+
+def _copy_tool_versions(original: Path, copy: Path) -> None:
+    """Copies only the versions from mise's config, since its `[env]` often holds secrets."""
+    with suppress(OSError, ValueError, KeyError):
+        tools = tomllib.loads(original.read_text("utf-8-sig"))["tools"]
+        import tomli_w
+
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(tomli_w.dumps({"tools": tools}), "utf-8")
