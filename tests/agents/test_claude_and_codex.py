@@ -164,7 +164,7 @@ def test_codex_with_a_provider_on_its_command_line_reports_its_window(rig, codex
 
 
 def test_codex_with_only_a_key_and_its_default_model_is_gated_call_by_call(rig, codex):
-    code = "for (const n of [1, 2, 3]) await tools.exec_command({cmd: `touch ${n}.made`, login: false});"
+    code = "for (const n of [1, 2, 3]) await tools.exec_command({cmd: `touch ${n}.made`});"
     with ModelServer(in_order(Reply(calls=[Call("exec", code)]), Reply("Done."))) as server:
         os.environ.update(OPENAI_API_KEY=real_agents.KEY, OPENAI_BASE_URL=f"{server.url}/v1")
         ending = rig.run({"kind": "codex"}, side_effects=2)

@@ -18,6 +18,7 @@ from cockpit.model.events import Event, Note
 from cockpit.model.spend import Caps
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees.changed_files import ChangedFiles
 from support.real_agents import RealAgent
 
 ROOMY = {"turns": 100, "tokens": 10**7, "seconds": 180, "cost": 100, "side_effects": 100}
@@ -36,6 +37,9 @@ class Watcher:
 
     def refusal(self, path):
         return "that path is protected" if path.startswith("protected/") else None
+
+    def refused(self, refusal, *, did_harm):
+        self.events.append(Note(topic="network", text=str(refusal)))
 
     def nudges(self):
         return []
@@ -70,7 +74,7 @@ class Rig:
         model, limits = registry.model_name(agent, "small"), Caps(**ROOMY | caps)
         return Brief(
             agent, "builder", "task-1", prompt, model, "medium", limits,
-            tree.box, tree.policy, tree.tmp, tree.inputs, self.ws.redactor,
+            tree.box, tree.policy, tree.tmp, tree.inputs, self.ws.redactor, ChangedFiles(tree).since_last_call,
         )  # fmt: skip
 
     def run(self, config: dict, prompt: str = "Do the task.", **caps) -> Ending:

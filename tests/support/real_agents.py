@@ -29,7 +29,6 @@ class RealAgent:
     def home_files(self) -> dict[str, str]:
         """What the scratch HOME needs, by relative path."""
         files = {
-            "gemini": {".gemini/settings.json": {"privacy": {"usageStatisticsEnabled": False}}},
             "opencode": {_CATALOGUE: _catalogue()},
         }
         return {path: json.dumps(value) for path, value in files.get(self.name, {}).items()}
@@ -44,7 +43,7 @@ class RealAgent:
 
     def shell(self, command: str) -> Call:
         if self.name == "codex":
-            return Call("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+            return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
         tool = {"claude": "Bash", "gemini": "run_shell_command", "opencode": "bash"}[self.name]
         return Call(tool, {"command": command, "description": "run"})
 
@@ -92,14 +91,13 @@ def _claude(url: str) -> tuple[str, dict]:
     env = {
         "ANTHROPIC_API_KEY": KEY,
         "ANTHROPIC_BASE_URL": url,
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
     return "claude-sonnet-4-5", {"kind": "claude", "command": ["claude"], "env": env}
 
 
 def _codex(url: str) -> tuple[str, dict]:
     env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{url}/v1"}
-    return "gpt-5.5", {"kind": "codex", "command": ["codex", "-c", "analytics.enabled=false"], "env": env}
+    return "gpt-5.5", {"kind": "codex", "command": ["codex"], "env": env}
 
 
 def _gemini(url: str) -> tuple[str, dict]:

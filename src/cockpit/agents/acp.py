@@ -27,9 +27,9 @@ class Acp(RpcAdapter):
         side_effects="after",
         cost="optional",
         nudge="restart",
+        without_gateway=("Tokens and cost count when the agent reports them, which may be only at the end.",),
         caveats=(
             "A call is denied beforehand only if the agent asks permission for it.",
-            "Tokens and cost count when the agent reports them, which may be only at the end.",
             "Its own state is hidden: pass a key with `pass_env`, or open its folder under `[box]`.",
         ),
     )
@@ -39,7 +39,7 @@ class Acp(RpcAdapter):
     session_needs_login: ClassVar[bool] = False
 
     def recorded(self) -> list[Usage]:
-        """Returns the usage of each model request so far, if a subclass can read that from the agent's own files."""
+        """Returns the usage of each model request so far, for a run that does not go through the gateway."""
         return []
 
     def diagnose(self, error: Message) -> Shape:
@@ -56,6 +56,7 @@ class Acp(RpcAdapter):
         self._turn_refused = False  # a tool call was denied, so the agent will abandon its prompt
         self._spoke_last = False  # the latest reply made no tool call
         self._records = 0
+        self._has_news = False  # an update has come since the last tick
         self.context_sizes: list[int] = []
         self._cost = self._cost_counted = 0.0
         capabilities = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
@@ -65,7 +66,8 @@ class Acp(RpcAdapter):
         super().tick()
         if not self._prompts or self.over:
             return
-        if self._read_records() and not (self._calls or self._replying):
+        has_news, self._has_news = self._has_news, False
+        if has_news and self._read_records() and not (self._calls or self._replying):
             # If usage comes before a reply's tool calls, asking for room for a next request would waste that reply.
             if self.usage_ends_reply:
                 self.overseer.stop_if_overdrawn()
@@ -92,7 +94,7 @@ class Acp(RpcAdapter):
     def notified(self, method: str, params: Message) -> bool:
         if method != "session/update":
             return False
-        update = params["update"]
+        update, self._has_news = params["update"], True
         match update["sessionUpdate"]:
             case "agent_message_chunk":
                 self._reply_goes_on()
@@ -112,7 +114,7 @@ class Acp(RpcAdapter):
         if method != "session/request_permission":
             return False
         call = self._call(params["toolCall"])
-        return self._running() and not call.asked and self.overseer.is_one_too_many(call.event())
+        return self._running() and not call.asked and self.overseer.may_be_one_too_many(call.event())
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method != "session/request_permission":
@@ -143,7 +145,8 @@ class Acp(RpcAdapter):
         self.notify("session/cancel", {"sessionId": self._session})
 
     def _initialized(self, _: Message) -> None:
-        self.ask("session/new", {"cwd": str(self.brief.policy.folder), "mcpServers": []}, self._opened)
+        policy = self.brief.policy
+        self.ask("session/new", {"cwd": str(policy.inside(policy.folder)), "mcpServers": []}, self._opened)
 
     def _opened(self, answer: Message) -> None:
         self._session = answer["sessionId"]
@@ -287,7 +290,7 @@ class Acp(RpcAdapter):
             self._replying = False
 
     def _read_records(self) -> bool:
-        fresh = self.recorded()[self._records :]
+        fresh = [] if self.overseer.is_metered else self.recorded()[self._records :]
         self._records += len(fresh)
         for usage in fresh:
             self.overseer.see(usage)

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
-from cockpit.agents import big_json
+from cockpit.agents import big_json, logins
 from cockpit.agents.abilities import Abilities
+from cockpit.agents.account import Account, key_payer, routes_in
 from cockpit.agents.brief import Brief
+from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.home import Home
 from cockpit.agents.overseer import Overseer
 from cockpit.box.protocol import Process
 from cockpit.config.schema import Agent
 from cockpit.model.evidence import Status
+from cockpit.model.hashes import sha256
 from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
 
@@ -30,16 +33,30 @@ class Launch:
     write: list[Path] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class SignIn:
+    """How an agent signs itself in to a folder."""
+
+    arguments: list[str]
+    variables: tuple[str, ...]  # each is set to that folder; the first also moves the operator's own state
+    files: dict[str, str] = field(default_factory=dict)  # settings to put there first
+    hint: str = ""  # what the operator has to know that the agent does not say
+    takes_turns: bool = False  # the agent has no lock of its own around refreshing its token
+
+
 class Adapter:
     abilities: ClassVar[Abilities]
     ready: ClassVar[Agent | None] = None  # the config that `init` writes if the program is installed
     install: ClassVar[str] = "install it"
-    log_in: ClassVar[str] = "log in to it"
+    log_in: ClassVar[str] = "pass its key with `pass_env`"
+    sign_in: ClassVar[SignIn | None] = None
     usual_variables: ClassVar[str] = ""  # a regex for the environment variables with its API keys and URLs
     models: ClassVar[dict[str, str]] = {}
     grace: ClassVar[float] = 3  # seconds that the agent has to exit, once finished or told to stop
 
     process: Process
+    account: Account
+    gateway: Gateway
 
     def __init__(self, brief: Brief, overseer: Overseer, *, login_only: bool = False) -> None:
         self.brief, self.overseer = brief, overseer
@@ -47,6 +64,7 @@ class Adapter:
         self.login: Status = "unknown"
         self.over = False  # no more messages are expected from the agent
         self.finished = False  # the agent completed its work; this outranks any later stop
+        self.has_refreshed = False  # the agent is past the point at which it refreshes an expired token
         self.last_error = ""  # the last line of the agent's stderr
 
     @classmethod
@@ -68,9 +86,28 @@ class Adapter:
         moved = agent.env.get(variable) or os.environ.get(variable)
         return Path(moved).expanduser() if moved else Path.home() / default
 
+    @classmethod
+    def login_folder(cls, agent: Agent) -> Path:
+        """Returns the folder for `cockpit login`. Agents that are set up for different accounts get different ones."""
+        moved = agent.env.get(cls.sign_in.variables[0]) if cls.sign_in else None
+        return logins.folder(cls.__name__.lower() + (f"-{sha256(moved)[:8]}" if moved else ""))
+
+    @classmethod
+    def find_account(cls, agent: Agent) -> Account:
+        """Works out who pays for the agent's runs. Raises `Unavailable` if its settings cannot be used."""
+        variables = cls.variables(agent)
+        routes = routes_in(variables)
+        return Account(
+            key_payer(variables, routes) if routes else "whatever the program finds", variables, routes
+        )
+
     def secret_names(self) -> list[str]:
-        names = self.variables(self.brief.agent)
+        names = self.account.variables
         return sorted(name for name in names if _SECRET.search(name) and name.isidentifier())
+
+    def arguments(self) -> list[str]:
+        """Returns the arguments that the config's `command` gives the program."""
+        return self.command(self.brief.agent)[1:]
 
     def launch(self, home: Home) -> Launch:
         return Launch()
@@ -96,7 +133,7 @@ class Adapter:
         """Called when the program has ended without being asked to."""
         shape: Shape = "setup" if status in (126, 127) else "crash"
         said = f": {self.last_error}" if self.last_error else ""
-        self.overseer.fail(shape, f"the agent ended early, with exit status {status}{said}")
+        self.fail(shape, f"the agent ended early, with exit status {status}{said}")
 
     def read(self, lines: bytes) -> None:
         for line in lines.split(b"\n"):
@@ -117,7 +154,21 @@ class Adapter:
         self.process.send(json.dumps(message).encode() + b"\n")
 
     def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
-        self.overseer.fail(shape, f"{detail}; {self.log_in}" if shape == "auth" else detail, resets)
+        if shape in ("crash", "unknown"):  # The gateway may have seen the cause.
+            shape = http_shape(self.gateway.failed_with) or shape
+        fix = self.log_in
+        if self.account.routes and not self.account.login:
+            fix = f"check {self.account.payer}"
+        self.overseer.fail(shape, f"{detail}; {fix}" if shape == "auth" else detail, resets)
+
+
+def is_named(agent: Agent, *variables: str) -> bool:
+    """Whether the config names one of the variables for this agent. Any other may be in the environment by chance."""
+    return any(name in agent.env or (name in agent.pass_env and name in os.environ) for name in variables)
+
+
+def without(variables: dict[str, str], *names: str) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if name not in names}
 
 
 def http_shape(status: object) -> Shape | None:

@@ -9,7 +9,10 @@ from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import RESULT_FILE
 from cockpit.agents.home import Home
 from cockpit.box import toolchains
+from cockpit.box.network import upstream
 from cockpit.box.policy import Policy
+
+_LOGINS = (".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencode")
 
 
 def find_program(adapter: Adapter) -> str | None:
@@ -22,10 +25,12 @@ def find_program(adapter: Adapter) -> str | None:
 
 def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]]:
     brief = adapter.brief
-    variables = adapter.variables(brief.agent)
-    brief.redactor.learn(variables)
+    variables = adapter.gateway.disguised(adapter.account.variables)
+    certificates = [
+        Path(variables[name]) for name in upstream.CERTIFICATES if os.path.isabs(variables.get(name, ""))
+    ]
     launch = adapter.launch(home)
-    arguments = adapter.command(brief.agent)[1:]
+    arguments = [adapter.gateway.without_keys(word) for word in adapter.arguments()]
     run_variables = {
         "COCKPIT_RUN": brief.name,
         "COCKPIT_ROLE": brief.role,
@@ -36,16 +41,28 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
         "COCKPIT_MODEL": brief.model or "",
         "COCKPIT_EFFORT": brief.effort or "",
     }
-    policy = brief.policy.with_access("hide", [path for path in home.hidden if _in_view(brief.policy, path)])
-    needed = _needs(adapter, program, arguments)
+    policy = brief.policy.with_access(
+        "hide", [path for path in _own_logins(adapter) if _in_view(brief.policy, path)]
+    )
+    needed = [*_needs(adapter, program, arguments), *certificates, *adapter.account.files]
     # Do not change the access to a path that the box already shows, or hides on purpose (like the operator's checkout).
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
     links = {link: target for link, target in policy.links.items() if link not in mounted}
-    policy = replace(policy, links=links).with_env(variables | launch.env | run_variables)
+    # The proxy's settings, which may hold a password, are followed outside the box.
+    env = policy.env | variables | launch.env | run_variables
+    env = {name: value for name, value in env.items() if not upstream.PROXY_VARIABLE.fullmatch(name)}
+    policy = replace(policy, links=links, env={name: adapter.gateway.without_keys(env[name]) for name in env})
     policy = policy.with_access("read", [*needed, brief.inputs, *home.read_only])
-    policy = policy.with_access("write", [home.path, brief.tmp, *launch.write])
-    return policy, [program, *arguments, *launch.arguments]
+    policy = policy.with_access("write", [home.path, brief.tmp, *home.logins, *launch.write])
+    return policy, [str(policy.inside(Path(program))), *arguments, *launch.arguments]
+
+
+def _own_logins(adapter: Adapter) -> list[Path]:
+    """Returns where the operator's own logins are, which `box.read` must not open to an agent by accident."""
+    moved = [adapter.folder(adapter.brief.agent, name, "") for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME")]
+    usual = [Path.home() / name for name in _LOGINS]
+    return [path.resolve() for path in (*usual, *moved) if path != Path.home()]
 
 
 def _needs(adapter: Adapter, program: str, arguments: list[str]) -> list[Path]:

@@ -1,5 +1,6 @@
 """What a loop hands to an agent's run, and what it gets back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
 from cockpit.model import limits
 from cockpit.model.events import Event
+from cockpit.model.hosts import Refusal
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps, Spent, Stop, Window
 
@@ -25,6 +27,9 @@ class Observer:
 
     def refusal(self, path: str) -> str | None:
         """Returns why the agent may not edit `path` (relative to the worktree), or None if it may."""
+
+    def refused(self, refusal: Refusal, *, did_harm: bool) -> None:
+        """Called for each host that the box was refused. `did_harm` is false if the agent did without it."""
 
     def nudges(self) -> list[str]:
         """Returns the operator's new messages. It is called, like `halted`, about five times a second."""
@@ -48,6 +53,9 @@ class Brief:
     tmp: Path  # writable in the box, outside the worktree; holds the result file and the builder's notes
     inputs: Path  # read-only in the box
     redactor: Redactor
+    changed_files: Callable[[], set[str]] = (
+        set  # returns the worktree's paths that changed since its last call
+    )
 
     def read_result(self) -> bytes | None:
         """Returns the agent's result file, or None if there is none. Raises `BadInput` if it is too large."""

@@ -30,7 +30,7 @@ class Claude(ClaudeLaunch):
         self._resets: float | None = None
         self._streamed = self._counted = Usage()
         self._output = 0
-        self._has_call = False  # whether the latest reply made a tool call
+        self._has_started = False
         self._hooked = False  # whether a hook has fired; Claude Code may accept hooks and never call them
         hook = {"matcher": None, "timeout": 600, "onFailure": "block"}
         hooks = {name: [{**hook, "hookCallbackIds": [name]}] for name in ("PreToolUse", "PostToolBatch")}
@@ -42,6 +42,13 @@ class Claude(ClaudeLaunch):
     def after_exit(self) -> None:
         self._log_turn()
         self._count(self._streamed)
+
+    def exited(self, status: int) -> None:
+        if status == 1 and not self._has_started:  # A version that is too old refuses cockpit's options.
+            self.fail(
+                "setup", f"Claude Code did not start ({self.last_error}); update it with `claude update`"
+            )
+        super().exited(status)
 
     def receive(self, message: Message) -> bool:
         match message:
@@ -69,9 +76,10 @@ class Claude(ClaudeLaunch):
                 self._window(info)
             case {"type": "result"}:
                 self._result(message)
-            case {"type": "system", "subtype": "status", "status": "requesting" | "compacting"}:
-                self._unheld_request()
-            case {"type": "system", "subtype": "status" | "init" | "session_title_changed"}:
+            case {
+                "type": "system",
+                "subtype": "status" | "init" | "session_title_changed" | "thinking_tokens",
+            }:
                 pass
             case {"type": "control_cancel_request" | "keep_alive" | "tool_progress"}:
                 pass
@@ -89,6 +97,7 @@ class Claude(ClaudeLaunch):
         self.send({"type": "control_response", "response": response})
 
     def _initialized(self, answer: Message | None) -> None:
+        self._has_started = True
         if not answer or not answer.get("hooks_applied"):
             self.fail("setup", _NO_HOOKS)
         elif self.login_only:
@@ -147,21 +156,13 @@ class Claude(ClaudeLaunch):
             case {"type": "message_delta", "usage": {"output_tokens": int(output)}}:
                 self._streamed = meter.plus(self._streamed, Usage(output_tokens=output - self._output))
                 self._output = output
-                reason = (event.get("delta") or {}).get("stop_reason")
-                if reason == "max_tokens" and not self._has_call:  # Another request will follow.
-                    self._unheld_request()
             case {"type": "message_stop"}:
                 self._log_turn()
                 self._ask({"subtype": "get_usage"}, self._usage)  # Now, as a tool call may be slow.
 
-    def _unheld_request(self) -> None:
-        """Checks the budget for a request that no hook delays: a compaction, or one after an empty or cut-off reply."""
-        self._log_turn()
-        self.overseer.request_is_leaving(meter.since(self._streamed, self._counted))
-
     def _start(self, reply: Message) -> None:
-        self._unheld_request()  # Claude Code may have sent this request without a status message.
-        self._has_call = False
+        self._log_turn()
+        self.overseer.stop_if_overdrawn()  # No hook holds a compaction, or a request after an empty reply.
         self._reply_id, self._text, used = reply["id"], [], reply["usage"]
         self._output = used.get("output_tokens") or 0
         self.overseer.progress.model = reply.get("model")
@@ -193,7 +194,6 @@ class Claude(ClaudeLaunch):
         call = ToolCall(id=key, tool=tool, kind=KINDS.get(tool, "other"), args=dict(arguments))
         if key not in self._calls:
             self._calls.add(key)
-            self._has_call = True
             self._log_turn()
             self.overseer.see(call)
         return call
@@ -233,14 +233,14 @@ class Claude(ClaudeLaunch):
 
     def _window(self, info: Message) -> None:
         windows = [
-            Window(float(window["utilization"]), float(window["resetsAt"]))
-            for window in (info.get("unifiedWindows") or {}).values()
+            Window(float(window["utilization"]), float(window["resetsAt"]), is_long=name != "five_hour")
+            for name, window in (info.get("unifiedWindows") or {}).items()
         ]
         if info.get("status") == "rejected" and info.get("resetsAt"):
             self._resets = float(info["resetsAt"])
             windows.append(Window(1, self._resets))
         if windows:
-            self.overseer.progress.window = max(windows, key=lambda window: (window.used, window.resets))
+            self.overseer.progress.window = max(windows, key=lambda window: window.urgency)
 
     def _result(self, result: Message) -> None:
         self.over = True

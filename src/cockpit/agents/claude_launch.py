@@ -1,13 +1,19 @@
-"""How Claude Code is started, and where its login lives."""
+"""How Claude Code is started, and who pays for it."""
 
-import json
+import os
+import re
 import sys
 from pathlib import Path
 
+from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
-from cockpit.agents.adapter import Adapter, Launch
-from cockpit.agents.home import Home, picked, read_json
-from cockpit.config.schema import Agent
+from cockpit.agents.account import Account, Route
+from cockpit.agents.adapter import Adapter, Launch, SignIn, is_named, without
+from cockpit.agents.home import Home, read_json
+from cockpit.box.network import upstream
+from cockpit.config.schema import Agent, as_argv
+from cockpit.model.errors import Unavailable
+from cockpit.workspace import unboxed
 
 # The tools that Claude Code gets. It has no sub-agents or web tools, as hooks cannot stop their model requests.
 KINDS = {
@@ -28,9 +34,18 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "32000",  # Its own default would reserve most of a fire's money.
     "DISABLE_AUTOUPDATER": "1",
 }
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+_KEYS = account.VENDORS["anthropic"].keys
+_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+_HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
+_CLOUD_VARIABLES = {  # Each of these switches brings the variables of its cloud.
+    "CLAUDE_CODE_USE_BEDROCK": r"AWS_\w+",
+    "CLAUDE_CODE_USE_VERTEX": r"CLOUD_ML_REGION|VERTEX_REGION_\w+|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)",
+    "CLAUDE_CODE_USE_FOUNDRY": r"AZURE_(CLIENT_ID|CLIENT_SECRET|TENANT_ID)",
+}
 
 
 class ClaudeLaunch(Adapter):
@@ -45,52 +60,113 @@ class ClaudeLaunch(Adapter):
         denies=True,
         names_failures=True,
         window=True,
-        hides_key=True,
         ignores_repository=True,
-        caveats=(
+        without_gateway=(
             "A request larger than any before it can pass a limit by the difference.",
-            "The first request cannot be held.",
-            "Nor can a compaction, the retry of an empty reply or the rest of a cut-off one: with no room "
-            "for it, Claude Code is killed as it announces the request, which under load may still leave.",
+            "A compaction, the retry of an empty reply and the rest of a cut-off one cannot be held.",
         ),
     )
     ready = Agent(kind="claude")
     install = "install it (`npm install -g @anthropic-ai/claude-code`)"
-    log_in = "run `claude auth login`, or set ANTHROPIC_API_KEY"
-    usual_variables = r"ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|USE_BEDROCK|USE_VERTEX|MAX_OUTPUT_TOKENS)"
+    log_in = "run `cockpit login`, which leaves your own login alone, or set ANTHROPIC_API_KEY"
+    sign_in = SignIn(["auth", "login"], ("CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR"))
+    usual_variables = (
+        r"ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|(USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)(_AUTH)?|MAX_OUTPUT_TOKENS"
+        r"|DISABLE_EXPERIMENTAL_BETAS)"
+    )
     models = {"small": "sonnet", "large": "opus"}
 
     @classmethod
-    def on_subscription(cls, agent: Agent) -> bool:
-        variables = cls.variables(agent)
-        if any(variables.get(name) for name in _KEYS):
-            return False
-        login, account = map(read_json, cls._login_and_account(agent))
-        has_account = "oauthAccount" in account and "primaryApiKey" not in account
-        in_keychain = sys.platform == "darwin" and has_account
-        return bool(variables.get("CLAUDE_CODE_OAUTH_TOKEN") or login.get("claudeAiOauth") or in_keychain)
+    def find_account(cls, agent: Agent) -> Account:
+        settings = read_json(cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / "settings.json")
+        own = settings["env"] if isinstance(settings.get("env"), dict) else {}
+        variables = cls._variables_with(agent, {name: str(value) for name, value in own.items()})
+        if cloud := next((name for name in _CLOUD_VARIABLES if _is_on(variables.get(name))), None):
+            return _cloud_account(cloud.removeprefix("CLAUDE_CODE_USE_"), without(variables, *_KEYS, _TOKEN))
+        login, url = cls.login_folder(agent), variables.get("ANTHROPIC_BASE_URL")
+        vendor = account.hosts(url or "api.anthropic.com", "platform.claude.com")
+        has_key, helper = account.values(variables, *_KEYS), settings.get("apiKeyHelper")
+        # A key that comes with a URL of its own is no stray one, and the login's token must not go to that URL.
+        is_meant = is_named(agent, *_KEYS, _TOKEN) or (url and (has_key or helper))
+        if login.exists() and not is_meant:
+            return Account(logins.PAYER, without(variables, *_KEYS, _TOKEN), hosts=vendor, login=login)
+        if variables.get(_TOKEN) and (
+            not has_key or (is_named(agent, _TOKEN) and not is_named(agent, *_KEYS))
+        ):
+            return Account(f"the subscription token in {_TOKEN}", without(variables, *_KEYS), hosts=vendor)
+        key = "" if has_key else _helpers_key(helper) if helper else cls._console_key(agent)
+        route = account.vendor_route("anthropic", {**variables, _KEYS[0]: key} if key else variables)
+        if route is None or not route.keys:
+            return Account("", variables)
+        lines = [line.partition(":") for line in variables.get(_HEADERS, "").splitlines()]
+        headers = {name.strip(): value.strip() for name, _, value in lines if name.strip()}
+        if helper and key:  # Claude Code sends such a key in both of its headers.
+            headers["authorization"] = f"Bearer {key}"
+        routes = [Route(route.name, route.url, route.keys, route.variables, headers)]
+        shown = without(variables, _TOKEN, _HEADERS) | ({_KEYS[0]: key} if key else {})
+        return Account(account.key_payer(variables, routes), shown, routes)
 
     @classmethod
-    def _login_and_account(cls, agent: Agent) -> tuple[Path, Path]:
-        login = cls.folder(agent, "CLAUDE_CONFIG_DIR", ".claude") / ".credentials.json"
-        return login, cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    def _variables_with(cls, agent: Agent, own: dict[str, str]) -> dict[str, str]:
+        """Adds the provider's and the network's variables from `own`, the `env` of the operator's settings.json."""
+        known = {**os.environ, **own, **agent.env}
+        clouds = [names for switch, names in _CLOUD_VARIABLES.items() if _is_on(known.get(switch))]
+        wanted = re.compile("|".join([cls.usual_variables, *clouds]))
+        network = [
+            name for name in own if upstream.PROXY_VARIABLE.fullmatch(name) or name in upstream.CERTIFICATES
+        ]
+        return cls.variables(agent) | {
+            name: known[name] for name in known if wanted.fullmatch(name) or name in network
+        }
+
+    @classmethod
+    def _console_key(cls, agent: Agent) -> str:
+        """Returns the API key from a sign-in to Anthropic's Console. That file holds no subscription's token."""
+        return str(
+            read_json(cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json").get("primaryApiKey") or ""
+        )
 
     def launch(self, home: Home) -> Launch:
-        brief, (login, account_file) = self.brief, self._login_and_account(self.brief.agent)
-        home.share_login(login.name, login)
-        account = picked(read_json(account_file), "oauthAccount", "primaryApiKey", "userID")
-        home.learn(picked(account, "primaryApiKey"))
-        home.write(".claude.json", json.dumps(account), read_only=False)
+        brief, login = self.brief, self.account.login
         before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
         own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
         own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
-        keychain: list[Path] = []
-        if sys.platform == "darwin":  # The keychain entry is named after the operator's config folder.
-            usual = login.parent == Path.home() / ".claude"
-            own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = "" if usual else str(login.parent)
-            if self.on_subscription(brief.agent):
-                keychain = [Path.home() / "Library" / "Keychains"]
+        # Claude Code keeps its token and its lock on refreshing there, and loads no settings from there.
+        own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(login or home.path)
+        write = [login] if login else []
+        if login and sys.platform == "darwin":  # The token is in the keychain, which is found through HOME.
+            own["HOME"] = str(Path.home())
+            write.append(Path.home() / "Library" / "Keychains")
         chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
         arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
-        defaults = {name: brief.agent.env.get(name, value) for name, value in _ENV.items()}
-        return Launch(arguments, defaults | own, keychain)
+        defaults = {name: self.account.variables.get(name, value) for name, value in _ENV.items()}
+        return Launch(arguments, defaults | own, write)
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").lower() in ("1", "true", "yes", "on")
+
+
+def _helpers_key(command: object) -> str:
+    done = unboxed.run(as_argv(str(command)), Path.home(), os.environ, 60)
+    if done is None or done.returncode or not done.stdout.strip():
+        raise Unavailable("the `apiKeyHelper` in Claude Code's settings.json printed no key; try it by hand")
+    return done.stdout.decode(errors="replace").strip()
+
+
+def _cloud_account(cloud: str, variables: dict[str, str]) -> Account:
+    url, key = variables.get(f"ANTHROPIC_{cloud}_BASE_URL"), variables.get("ANTHROPIC_FOUNDRY_API_KEY")
+    if cloud == "BEDROCK":
+        region = variables.get("AWS_REGION") or variables.get("AWS_DEFAULT_REGION") or "us-east-1"
+        names = [f"{service}.{region}.amazonaws.com" for service in ("bedrock-runtime", "bedrock", "sts")]
+        return Account("your AWS account", variables, hosts=account.hosts(url or names[0], *names[1:]))
+    if cloud == "VERTEX":
+        regions = [value for name, value in variables.items() if "REGION" in name]
+        return account.on_vertex(variables, url, regions or ["us-east5"])
+    url = url or f"https://{variables.get('ANTHROPIC_FOUNDRY_RESOURCE')}.services.ai.azure.com/anthropic"
+    if not key:
+        return Account("your Azure account", variables, hosts=account.hosts(url, "login.microsoftonline.com"))
+    routes = [Route("foundry", url, (key,), {"ANTHROPIC_FOUNDRY_BASE_URL": url})]
+    return Account(
+        account.key_payer(variables, routes), without(variables, "ANTHROPIC_FOUNDRY_RESOURCE"), routes
+    )

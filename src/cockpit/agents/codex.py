@@ -1,38 +1,16 @@
 """Codex, through `app-server`. It asks cockpit before each command and patch, and cockpit's box is its only sandbox."""
 
 import re
-import tomllib
-from contextlib import suppress
-from typing import Any
 
 from cockpit.agents import meter
-from cockpit.agents.abilities import Abilities
-from cockpit.agents.adapter import Launch, Message, http_shape
-from cockpit.agents.home import Home, picked, read_json
-from cockpit.agents.rpc import RpcAdapter, ignore
-from cockpit.config.schema import Agent
+from cockpit.agents.adapter import Message, http_shape
+from cockpit.agents.codex_launch import CodexLaunch
+from cockpit.agents.home import picked
+from cockpit.agents.rpc import ignore
+from cockpit.model.clock import DAY
 from cockpit.model.events import ToolCall, ToolResult, Turn, Usage
 from cockpit.model.spend import Shape, Window
 
-_SETTINGS = {
-    "check_for_update_on_startup": False,
-    "web_search": "disabled",
-    "agents": {"enabled": False},
-    "skills": {"include_instructions": False},
-    "features": {
-        "instant_interrupt": False,  # if on, a nudge discards a paid reply without reporting its usage
-        "unbounded_connection_retries": False,
-        "shell_snapshot": False,  # if on, shell commands would get the API key
-        "plugins": False,
-        "apps": False,
-    },
-}
-# The operator's own settings that a run keeps: only those that say which model to reach, and how.
-_KEPT = (
-    *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
-    *("cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id", "analytics"),
-)
-_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 _ERRORS: dict[str, Shape] = {
     "usageLimitExceeded": "rate-limit",
     "rateLimitExceeded": "rate-limit",
@@ -49,60 +27,7 @@ _ROUTINE = re.compile(r"(thread|turn|item|serverRequest|remoteControl|account)/.
 _APPROVALS = ("item/commandExecution/requestApproval", "item/fileChange/requestApproval")
 
 
-class Codex(RpcAdapter):
-    abilities = Abilities(
-        title="Codex",
-        turns="after",
-        tokens="after",
-        money="after",
-        side_effects="before",
-        cost="estimated",
-        nudge="soon",
-        denies=True,
-        names_failures=True,
-        window=True,
-        hides_key=True,
-        ignores_repository=True,
-        caveats=(
-            "It is interrupted when there is no room for another request, but that request may have left.",
-            "If it replies again all the same, it is killed.",
-            "A request that is cut off is never reported, so it is not counted.",
-            "Text typed into a command that is already running is not gated.",
-        ),
-    )
-    ready = Agent(kind="codex")
-    install = "install it (`npm install -g @openai/codex`)"
-    log_in = "run `codex login`, or set OPENAI_API_KEY"
-    usual_variables = r"OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY"
-
-    def launch(self, home: Home) -> Launch:
-        import tomli_w
-
-        agent, worktree = self.brief.agent, self.brief.policy.folder
-        theirs = self.folder(agent, "CODEX_HOME", ".codex")
-        home.share_login("auth.json", theirs / "auth.json")
-        settings: dict[str, Any] = {}
-        try:
-            with suppress(FileNotFoundError):
-                settings = picked(tomllib.loads((theirs / "config.toml").read_text("utf-8")), *_KEPT)
-        except (OSError, ValueError) as error:
-            self.overseer.journal.note("run", f"{theirs / 'config.toml'} is left out: {error}")
-        home.learn(settings)
-        variables = self.variables(agent)
-        key = next((name for name in _KEYS if variables.get(name)), None)
-        wanted = key in agent.env or not read_json(theirs / "auth.json")
-        if key and wanted and settings.get("model_provider", "openai") == "openai":
-            # Define a provider, because Codex's built-in one does not read an API key from the environment.
-            url = variables.get("OPENAI_BASE_URL") or settings.get("openai_base_url")
-            provider = {"name": "OpenAI", "env_key": key, "base_url": url or "https://api.openai.com/v1"}
-            settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
-        settings |= _SETTINGS
-        settings["shell_environment_policy"] = {"exclude": self.secret_names()}
-        # By default Codex trusts the repository, and starts the MCP servers that the repository names.
-        settings["projects"] = {str(worktree): {"trust_level": "untrusted"}}
-        home.write("config.toml", tomli_w.dumps(settings))
-        return Launch([] if "app-server" in agent.command else ["app-server"], {"CODEX_HOME": str(home.path)})
-
+class Codex(CodexLaunch):
     def begin(self) -> None:
         super().begin()
         self._thread = self._turn = ""
@@ -149,7 +74,7 @@ class Codex(RpcAdapter):
         running = self._gated & self._calls.keys()
         if method not in _APPROVALS or not running:
             return False
-        return self.overseer.is_one_too_many(self._calls[params["itemId"]])
+        return self.overseer.may_be_one_too_many(self._calls[params["itemId"]])
 
     def asked(self, method: str, params: Message) -> Message | None:
         if method not in _APPROVALS:
@@ -176,7 +101,7 @@ class Codex(RpcAdapter):
             self.login = "pass"
         elif answer.get("requiresOpenaiAuth"):
             self.login = "fail"
-        elif self.secret_names():
+        elif self.account.routes:
             self.login = "pass"
         if self.login_only:
             self.over = True
@@ -184,7 +109,7 @@ class Codex(RpcAdapter):
             self.fail("auth", "Codex has no login")
         else:
             thread = {
-                "cwd": str(self.brief.policy.folder),
+                "cwd": str(self.brief.policy.inside(self.brief.policy.folder)),
                 "model": self.brief.model,
                 "approvalPolicy": "untrusted",
                 "sandbox": "danger-full-access",
@@ -258,9 +183,16 @@ class Codex(RpcAdapter):
 
     def _window(self, limits: Message) -> None:
         windows = [limits.get(name) for name in ("primary", "secondary")]
-        known = [(each["usedPercent"] / 100, float(each.get("resetsAt") or 0)) for each in windows if each]
+        known = [
+            Window(
+                each["usedPercent"] / 100,
+                float(each.get("resetsAt") or 0),
+                60 * (each.get("windowDurationMins") or 0) > DAY,
+            )
+            for each in filter(None, windows)
+        ]
         if known:
-            self.overseer.progress.window = Window(*max(known))
+            self.overseer.progress.window = max(known, key=lambda window: window.urgency)
 
     def _ended(self, turn: Message) -> None:
         self.over, self.finished = True, turn["status"] == "completed"

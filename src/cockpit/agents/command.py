@@ -29,7 +29,8 @@ class Command(Adapter):
         side_effects="after",
         cost="optional",
         nudge="file",
-        caveats=("Only time is enforced on a program that prints no events.",),
+        caveats=("Side effects and thrash are seen only in the events that it prints.",),
+        without_gateway=("Only time is enforced on a program that prints no events.",),
     )
     grace = 0
 

@@ -1,21 +1,21 @@
 """Gemini CLI's quirks under ACP."""
 
 import json
-from collections import Counter
-from contextlib import suppress
+import re
+from itertools import pairwise
 
-import msgspec
-
+from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
+from cockpit.agents.account import Account, Route
 from cockpit.agents.acp import Acp
-from cockpit.agents.adapter import Launch
-from cockpit.agents.home import Home, picked, read_json
+from cockpit.agents.adapter import Launch, SignIn, is_named, without
+from cockpit.agents.home import Home, read_json
 from cockpit.config.schema import Agent
-from cockpit.model import limits
 from cockpit.model.events import Usage
 
 _SETTINGS = {
     "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
     "advanced": {"ignoreLocalEnv": True},
     "experimental": {"enableAgents": False},
     "skills": {"enabled": False},
@@ -26,6 +26,8 @@ _SETTINGS = {
     },
 }
 _LOGINS = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
+_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+_SIGN_IN = json.dumps({"security": {"auth": {"selectedType": "oauth-personal"}}})
 
 
 class Gemini(Acp):
@@ -39,46 +41,75 @@ class Gemini(Acp):
         nudge="restart",
         denies=True,
         names_failures=True,
-        hides_key=True,
         ignores_repository=True,
         caveats=(
             "It runs what it takes to be read-only without asking, and is not told why a call is denied.",
             "It reports neither exit codes nor what a read returned, so thrash shows later.",
             "A nudge can cost it a turn and the result of its last call.",
-            "A request that is cut off is never reported, so it is not counted.",
         ),
+        without_gateway=("Its tokens are estimated from how much the context has grown with each request.",),
     )
     ready = Agent(kind="acp", command=["gemini", "--acp"])
     install = "install it (`npm install -g @google/gemini-cli`)"
-    log_in = "run `gemini` and sign in, or set GEMINI_API_KEY"
+    log_in = (
+        "run `cockpit login`, which leaves your own login alone, or set GEMINI_API_KEY "
+        "and, if Gemini CLI is set to use your login, name that variable in the agent's `pass_env`"
+    )
+    sign_in = SignIn(
+        [], ("GEMINI_CLI_HOME",), {".gemini/settings.json": _SIGN_IN}, "Once it has signed in, type /quit."
+    )
     usual_variables = (
-        r"GEMINI_API_KEY|GOOGLE_(API_KEY|(GEMINI|VERTEX)_BASE_URL|GENAI_USE_\w+|CLOUD_(PROJECT|LOCATION))"
+        r"GEMINI_API_KEY|GOOGLE_(API_KEY|(GEMINI|VERTEX)_BASE_URL|GENAI_USE_\w+|CLOUD_(PROJECT|LOCATION)"
+        r"|APPLICATION_CREDENTIALS)"
     )
     models = {"small": "flash", "large": "pro"}
     usage_ends_reply = session_needs_login = True
 
     @classmethod
-    def _auth(cls, agent: Agent) -> str:
-        settings = read_json(cls.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini" / "settings.json")
-        match settings:
-            case {"security": {"auth": {"selectedType": str(chosen)}}} if "GEMINI_API_KEY" not in agent.env:
-                return chosen
-        return "vertex-ai" if cls.variables(agent).get("GOOGLE_GENAI_USE_VERTEXAI") else "gemini-api-key"
+    def find_account(cls, agent: Agent) -> Account:
+        from dotenv import dotenv_values
+
+        theirs, login = cls.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini", cls.login_folder(agent)
+        saved = dotenv_values(theirs / ".env", encoding="utf-8-sig")
+        variables = {
+            name: value for name, value in saved.items() if value and re.fullmatch(cls.usual_variables, name)
+        }
+        variables |= cls.variables(agent)
+        match read_json(theirs / "settings.json"):
+            case {"security": {"auth": {"selectedType": str(chosen)}}} if not is_named(agent, *_KEYS):
+                pass
+            case _:
+                chosen = "vertex-ai" if variables.get("GOOGLE_GENAI_USE_VERTEXAI") else "gemini-api-key"
+        if chosen == "vertex-ai":
+            return _on_vertex(without(variables, "GEMINI_API_KEY") | {"GOOGLE_GENAI_USE_VERTEXAI": "true"})
+        variables = without(variables, "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_APPLICATION_CREDENTIALS")
+        if login.exists() and not is_named(agent, *_KEYS):
+            hosts = account.hosts("cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+            return Account(logins.PAYER, without(variables, *_KEYS), hosts=hosts, login=login)
+        route = account.vendor_route("google", variables)
+        # Gemini CLI itself prefers the operator's login to a stray key, so that key must not start paying unasked.
+        if route is None or not route.keys or chosen == "oauth-personal":
+            return Account("", variables)
+        return Account(
+            account.key_payer(variables, [route]), {"GEMINI_API_KEY": route.keys[0]} | variables, [route]
+        )
 
     def launch(self, home: Home) -> Launch:
-        brief, self._home = self.brief, home
-        self._read_up_to: Counter[str] = Counter()
-        self._replies: dict[str, Usage] = {}
-        theirs = self.folder(brief.agent, "GEMINI_CLI_HOME", "") / ".gemini"
-        for name in _LOGINS:
-            home.share_login(f".gemini/{name}", theirs / name)
+        brief, login = self.brief, self.account.login
+        method = "vertex-ai" if "GOOGLE_GENAI_USE_VERTEXAI" in self.account.variables else "gemini-api-key"
+        if login:
+            method = "oauth-personal"
+            for name in _LOGINS:
+                home.link_login(login, f".gemini/{name}")
         settings = {
-            **picked(read_json(theirs / "settings.json"), "privacy"),
             **_SETTINGS,
             # Gemini's own loop detector would end a run as if it were out of turns, and without a nudge first.
-            "model": {"maxSessionTurns": brief.caps.turns, "disableLoopDetection": True},
+            "model": {
+                "maxSessionTurns": -1 if self.account.routes else brief.caps.turns,
+                "disableLoopDetection": True,
+            },
             "security": {
-                "auth": {"selectedType": self._auth(brief.agent)},
+                "auth": {"selectedType": method},
                 "environmentVariableRedaction": {
                     "enabled": True,
                     "blocked": self.secret_names(),
@@ -96,33 +127,19 @@ class Gemini(Acp):
         return Launch(arguments, env)
 
     def recorded(self) -> list[Usage]:
-        """Reads the usage from Gemini's transcript, since ACP does not tell cached input tokens from new ones."""
-        for name in self.brief.box.find(self._home.path, ".gemini/tmp/*/chats/*.jsonl"):
-            with self.brief.box.open(self._home.path, name) as file:
-                if file is None:
-                    continue
-                file.seek(self._read_up_to[name])
-                lines, newline, _ = file.read(limits.EVENT_LINE).rpartition(b"\n")
-            self._read_up_to[name] += len(lines + newline)
-            for line in lines.split(b"\n"):
-                with suppress(ValueError, RecursionError):
-                    reply = msgspec.json.decode(line, type=_Reply)
-                    self._replies.setdefault(reply.id, reply.usage())
-        # If the transcript lacks a request, charge the context size that ACP reported for it as input tokens.
-        unrecorded = self.context_sizes[len(self._replies) : None if self.over else -1]
-        return [*self._replies.values(), *(Usage(input_tokens=size) for size in unrecorded)]
+        """ACP tells only the size of each request. What it shares with the one before is taken for a cache read."""
+        return [
+            Usage(input_tokens=size - before, cache_read_tokens=before)
+            if size >= before
+            else Usage(input_tokens=size)
+            for before, size in pairwise([0, *self.context_sizes])
+        ]
 
 
-class _Reply(msgspec.Struct):
-    id: str
-    tokens: dict[str, int]
-    model: str | None = None
-
-    def usage(self) -> Usage:
-        cached, count = self.tokens.get("cached", 0), self.tokens.get
-        return Usage(
-            input_tokens=count("input", 0) + count("tool", 0) - cached,
-            output_tokens=count("output", 0) + count("thoughts", 0),
-            cache_read_tokens=cached,
-            model=self.model,
-        )
+def _on_vertex(variables: dict[str, str]) -> Account:
+    url, key = variables.get("GOOGLE_VERTEX_BASE_URL"), variables.get("GOOGLE_API_KEY")
+    if not key:
+        return account.on_vertex(variables, url, [variables.get("GOOGLE_CLOUD_LOCATION", "global")])
+    url = url or "https://aiplatform.googleapis.com"
+    routes = [Route("vertex", url, (key,), {"GOOGLE_VERTEX_BASE_URL": url})]
+    return Account(account.key_payer(variables, routes), variables, routes)

@@ -1,42 +1,103 @@
-"""Checks whether an agent has a login, by starting it in its box without sending a prompt."""
+"""Signs an agent in, and checks its login by starting it in its box without sending a prompt."""
 
+import os
+import re
+import shutil
+from collections.abc import Callable
 from pathlib import Path
 
-from cockpit.agents import boxing, registry
+from cockpit.agents import boxing, logins, registry
+from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import Brief, Observer
 from cockpit.agents.overseer import Overseer
 from cockpit.agents.run import drive
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
-from cockpit.model.errors import Unavailable
-from cockpit.model.evidence import Result
+from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.evidence import Result, Status
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps
+from cockpit.model.text import some
 
 _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
+_KEY = re.compile(r"_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$")
+_PROTOCOL_WORDS = ("acp", "--acp", "--experimental-acp", "app-server")
 
 
 def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Result:
+    """The result's first line says who pays, and the further ones what is enforced."""
     model = registry.model_name(agent, "small")
     place = box, policy, tmp, inputs
     brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, *place, Redactor())
-    overseer = Overseer(brief, Observer())
-    adapter = registry.adapter(agent)(brief, overseer, login_only=True)
+    adapter = registry.adapter(agent)(brief, Overseer(brief, Observer()), login_only=True)
+    try:
+        status, detail = _try(adapter)
+    except Unavailable as error:
+        return Result("login", "fail", str(error))
+    if status == "fail":
+        return Result("login", status, detail)
+    account, abilities = adapter.account, adapter.abilities
+    if account.routes and not account.login:
+        abilities = abilities.through_gateway()
+        way = "Its model requests go through cockpit's gateway, and the key stays outside the box."
+    elif account.hosts:
+        way = f"It reaches {some(list(map(str, account.hosts)), 4)} itself, and its credential is inside the box."
+    else:
+        way = "It has no key or base URL that the gateway knows, so it reaches only the hosts that boxes may reach."
+    if account.routes and not account.login and adapter.sign_in:
+        way += " To pay by a subscription, run `cockpit login`."
+    return Result(
+        "login", status, "\n".join([f"paid for by {account.payer}; {detail}", way, *abilities.sentences()])
+    )
+
+
+def is_missing(agent: Agent) -> bool:
+    """Whether the agent has nothing to pay with, and `sign_in` would mend that."""
+    adapter = registry.adapter(agent)
+    try:
+        return bool(
+            adapter.sign_in
+            and shutil.which(adapter.command(agent)[0])
+            and not adapter.find_account(agent).payer
+        )
+    except Unavailable:
+        return False
+
+
+def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
+    """Runs the agent's own sign-in on the terminal, for cockpit's runs alone. Returns a line for the operator."""
+    adapter = registry.adapter(agent)
+    way, title, command = adapter.sign_in, adapter.abilities.title, adapter.command(agent)
+    if way is None:
+        raise Refused(f"cockpit knows no sign-in for `{command[0]}`; pass its key with `pass_env`")
+    program = shutil.which(os.path.expanduser(command[0]), path=agent.env.get("PATH"))
+    if program is None:
+        raise Refused(f"cannot run `{command[0]}`; {adapter.install}, or correct `command` under [agents]")
+    folder = adapter.login_folder(agent)
+    say(f"{title} now signs in for cockpit's runs. Your own login is not touched. {way.hint}".rstrip())
+    # With a key in its environment, an agent may take itself for signed in.
+    env = {name: value for name, value in (os.environ | agent.env).items() if not _KEY.search(name)}
+    words = [word for word in command[1:] if word not in _PROTOCOL_WORDS]
+    argv = [os.path.abspath(program), *words, *way.arguments]
+    logins.sign_in(folder, argv, env | dict.fromkeys(way.variables, str(folder)), way.files)
+    return f"{title} is signed in, and its runs are paid for by {adapter.find_account(agent).payer}"
+
+
+def _try(adapter: Adapter) -> tuple[Status, str]:
+    agent, overseer = adapter.brief.agent, adapter.overseer
     name = adapter.command(agent)[0]
     if agent.kind == "command" and boxing.find_program(adapter):  # Starting it would set it to work.
-        return Result("login", "unknown", f"`{name}` is there; a command agent has no login to check")
-    try:
-        drive(adapter)
-    except Unavailable as error:
-        return Result("login", "unknown", str(error))
+        adapter.account = adapter.find_account(agent)
+        return "unknown", f"`{name}` is there; a command agent has no login to check"
+    drive(adapter)
     if overseer.stop and overseer.stop.shape == "budget":
-        return Result("login", "unknown", f"`{name}` did not answer in {_CAPS.seconds:.0f} s; try it by hand")
+        return "unknown", f"`{name}` did not answer in {_CAPS.seconds:.0f} s; try it by hand"
     if overseer.stop:
-        return Result("login", "fail", overseer.stop.detail)
+        return "fail", overseer.stop.detail
     details = {
-        "pass": "starts in the box and finds a login",
+        "pass": "starts in the box and finds it",
         "fail": f"finds no login in the box; {adapter.log_in}",
         "unknown": "starts in the box, but only a model request would show whether it has a login",
     }
-    return Result("login", adapter.login, f"`{name}` {details[adapter.login]}")
+    return adapter.login, f"`{name}` {details[adapter.login]}"

@@ -49,7 +49,7 @@ def counted(usage: Usage) -> int:
     return usage.input_tokens + usage.output_tokens + usage.cache_write_tokens
 
 
-def price(usage: Usage, model: str | None) -> float | None:
+def price(usage: Usage, model: str | None, hour_cache_tokens: int = 0) -> float | None:
     if not model:
         return None
     import genai_prices
@@ -59,6 +59,7 @@ def price(usage: Usage, model: str | None) -> float | None:
         output_tokens=usage.output_tokens,
         cache_read_tokens=usage.cache_read_tokens or None,
         cache_write_tokens=usage.cache_write_tokens or None,
+        cache_write_1h_tokens=hour_cache_tokens or None,
     )
     try:
         with warnings.catch_warnings(action="ignore"):

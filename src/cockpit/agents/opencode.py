@@ -1,6 +1,7 @@
 """opencode's quirks under ACP."""
 
 import json
+import os
 import re
 import sqlite3
 from contextlib import closing, suppress
@@ -8,12 +9,15 @@ from pathlib import Path
 
 import msgspec
 
+from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
+from cockpit.agents.account import Account, Route
 from cockpit.agents.acp import Acp
-from cockpit.agents.adapter import Launch, Message, http_shape
+from cockpit.agents.adapter import Launch, Message, SignIn, http_shape, is_named, without
 from cockpit.agents.home import Home, picked
 from cockpit.config.schema import Agent
 from cockpit.model.events import Usage
+from cockpit.model.redaction import map_strings
 from cockpit.model.spend import Shape
 
 _SETTINGS = {
@@ -36,6 +40,19 @@ _REPLIES = """
 """
 _COMMENT_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/|,(?=\s*[]}])', re.DOTALL)
 _KEPT = ("model", "provider", "enabled_providers", "disabled_providers")
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+# The providers that opencode knows with no settings: the variables that hold a key, and the URL.
+_PROVIDERS = {
+    "anthropic": (("ANTHROPIC_API_KEY",), "https://api.anthropic.com/v1"),
+    "openai": (("OPENAI_API_KEY",), "https://api.openai.com/v1"),
+    "google": (
+        ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
+        "https://generativelanguage.googleapis.com/v1beta",
+    ),
+    "openrouter": (("OPENROUTER_API_KEY",), "https://openrouter.ai/api/v1"),
+    "opencode": (("OPENCODE_API_KEY",), "https://opencode.ai/zen/v1"),
+}
+_LOGIN_HOSTS = ("chatgpt.com", "auth.openai.com", "api.githubcopilot.com")
 
 
 class Opencode(Acp):
@@ -50,36 +67,85 @@ class Opencode(Acp):
         denies=True,
         names_failures=True,
         ignores_repository=True,
-        caveats=(
-            "A request's usage is known only once the next one has left.",
-            "A denied call ends the other calls of its reply that still wait for permission.",
+        caveats=("A denied call ends the other calls of its reply that still wait for permission.",),
+        without_gateway=(
+            "A request's usage is read from its database, and is known only once the next one has left.",
             "A request that is cut off, or stopped while a call runs, is never reported. "
             "If its reply had begun, it counts as much as the one before.",
         ),
     )
     ready = Agent(kind="acp", command=["opencode", "acp"])
     install = "install it (`npm install -g opencode-ai`)"
-    log_in = "run `opencode auth login`, or set your provider's key"
+    log_in = "run `cockpit login`, which leaves your own login alone, or set your provider's key"
+    sign_in = SignIn(["auth", "login"], ("XDG_DATA_HOME",), takes_turns=True)
     usual_variables = r"(ANTHROPIC|OPENAI|OPENROUTER|OPENCODE|GEMINI|GOOGLE_GENERATIVE_AI)_(API_KEY|BASE_URL)"
     joins_prompts = refusal_ends_turn = True
+
+    @classmethod
+    def find_account(cls, agent: Agent) -> Account:
+        variables, login = without(cls.variables(agent), _INLINE), cls.login_folder(agent)
+        known, providers = {**os.environ, **variables}, cls._operators_settings(agent).get("provider", {})
+        routes = []
+        for name in dict.fromkeys([*providers, *_PROVIDERS]):
+            options = providers.get(name, {}).get("options", {})
+            key_names, usual_url = _PROVIDERS.get(name, ((f"{name.upper()}_API_KEY",), None))
+            keys = (*account.values(options, "apiKey"), *account.values(variables, *key_names))
+            own_url = options.get("baseURL") or variables.get(f"{name.upper()}_BASE_URL")
+            # A provider with no key of its own here gets that from the login, and so cannot use the gateway.
+            if (url := own_url or usual_url) and (keys or (own_url and not login.exists())):
+                routes.append(Route(name, url, keys, headers=options.get("headers", {})))
+        payers = [account.key_payer(known, routes)] if routes else []
+        if not login.exists():
+            has_other_key = providers or is_named(agent, *agent.pass_env, *filter(_is_key, agent.env))
+            return Account(
+                payers[0] if payers else "its own settings" if has_other_key else "", variables, routes
+            )
+        urls = [url for _, url in _PROVIDERS.values()]
+        urls += [url for one in providers.values() if (url := one.get("options", {}).get("baseURL"))]
+        payer = " or, if the model is theirs, ".join([logins.PAYER, *payers])
+        return Account(payer, variables, routes, account.hosts(*_LOGIN_HOSTS, *urls), login)
+
+    @classmethod
+    def _operators_settings(cls, agent: Agent) -> Message:
+        """Returns the settings that say which model to reach, with the keys that they name filled in."""
+        theirs, variables = cls.folder(agent, "XDG_CONFIG_HOME", ".config") / "opencode", cls.variables(agent)
+        files = [theirs / name for name in ("opencode.json", "opencode.jsonc")]
+        texts = [file.read_text("utf-8-sig", errors="replace") for file in files if file.is_file()]
+        settings: Message = {}
+        for text in texts:
+            settings = _merged(settings, picked(_jsonc(text), *_KEPT))
+        settings = _merged(settings, _jsonc(variables.get(_INLINE, "")))
+
+        def filled(found: re.Match[str]) -> str:
+            if found[1] == "env":
+                return {**os.environ, **variables}.get(found[2], "")
+            file = theirs / Path(found[2]).expanduser()
+            return file.read_text("utf-8").strip() if file.is_file() else ""
+
+        return dict(map_strings(lambda text: re.sub(r"\{(env|file):([^}]+)\}", filled, text), settings))
 
     def launch(self, home: Home) -> Launch:
         agent, self._home = self.brief.agent, home
         self._rows = 0
         self._usage: list[Usage] = []
         self._error: Message = {}
-        login = self.folder(agent, "XDG_DATA_HOME", ".local/share") / "opencode" / "auth.json"
-        home.share_login("opencode/auth.json", login)
-        theirs = self.folder(agent, "XDG_CONFIG_HOME", ".config") / "opencode"
-        settings = picked(_jsonc(theirs / "opencode.json") | _jsonc(theirs / "opencode.jsonc"), *_KEPT)
-        home.learn(settings)
-        home.write("config/opencode/opencode.json", json.dumps(settings | _SETTINGS))
+        if self.account.login:
+            home.link_login(self.account.login, "opencode/auth.json")
+        settings = self._operators_settings(agent)
+        for route in self.account.routes:
+            options = settings.setdefault("provider", {}).setdefault(route.name, {}).setdefault("options", {})
+            options |= {"baseURL": self.gateway.url(route.name, route.url), "headers": {}}
+            options |= {"apiKey": self.gateway.placeholders[route.keys[0]]} if route.keys else {}
+        home.write(
+            "config/opencode/opencode.json", self.gateway.without_keys(json.dumps(settings | _SETTINGS))
+        )
         home.write("config/opencode/.gitignore", "")
         home.read_only.append(home.path / "config/opencode")  # Or opencode installs plugins in it.
         env = {
             "XDG_DATA_HOME": str(home.path),
             "XDG_CONFIG_HOME": str(home.path / "config"),
             "XDG_STATE_HOME": str(home.path / "state"),
+            "OPENCODE_TEST_HOME": str(home.path),  # It would load what `setup` left in the scratch home.
             "OPENCODE_DB": str(home.path / _DATABASE),
             "OPENCODE_PERMISSION": json.dumps(_PERMISSIONS),
             **dict.fromkeys(("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"), "1"),
@@ -114,6 +180,8 @@ class Opencode(Acp):
         return self._usage
 
     def diagnose(self, error: Message) -> Shape:
+        if shape := http_shape(self.gateway.failed_with):
+            return shape
         self.recorded()
         match self._error:
             case {"name": "ContextOverflowError"}:
@@ -150,10 +218,18 @@ class _Reply(msgspec.Struct):
     error: Message | None = None
 
 
-def _jsonc(path: Path) -> Message:
-    with suppress(OSError, ValueError):
-        text = path.read_text("utf-8")
+def _jsonc(text: str) -> Message:
+    with suppress(ValueError):
         for _ in range(2):  # Twice, since a comment may stand between a trailing comma and its bracket.
             text = _COMMENT_OR_LAST_COMMA.sub(lambda found: found[1] or "", text)
         return msgspec.json.decode(text, type=Message)
     return {}
+
+
+def _merged(base: Message, over: Message) -> Message:
+    tables = [name for name in over if isinstance(over[name], dict) and isinstance(base.get(name), dict)]
+    return base | over | {name: _merged(base[name], over[name]) for name in tables}
+
+
+def _is_key(name: str) -> bool:
+    return name.endswith(("_KEY", "_TOKEN"))

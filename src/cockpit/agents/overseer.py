@@ -9,15 +9,19 @@ from msgspec.structs import replace
 
 from cockpit.agents import side_effects
 from cockpit.agents.brief import Brief, Observer, Progress
+from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.journal import Journal
-from cockpit.agents.meter import Meter, counted
-from cockpit.model.events import AgentEvent, ToolCall, Turn, Usage
-from cockpit.model.spend import BudgetName, Shape, Stop
+from cockpit.agents.meter import Meter
+from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
+from cockpit.model.hosts import Refusal
+from cockpit.model.spend import BudgetName, NoRoom, Shape, Stop
 from cockpit.model.text import one_line, trim
 from cockpit.rules import budget, thrash
 
 POLL = 0.2
 _NUDGES_BEFORE_STOP = 2
+_MOST_LINKS = 4
+_MOST_REFUSALS = 20  # the most refused hosts that are reported for one run
 _REPORT_EVERY = 2  # seconds between progress reports, unless there is new spend or a nudge
 
 
@@ -29,31 +33,49 @@ class Overseer:
         self.spent = self.progress.spent
         self.stop: Stop | None = None  # the first reason to end the run
         self.must_kill = False  # the agent sends requests past a budget, so it is killed at once
+        self.gateway: Gateway | None = None
+        self.refused: NoRoom | None = None  # the request for which the gateway found no room
         self._turns_at_stop = 0
         self._meter = Meter(self.spent)
+        self._effects = side_effects.SideEffects(brief.changed_files)
         self._detector = thrash.Detector()
         self._unsent: list[str] = []
         self._replies = self._requests = self._alarms = 0
         self._last_usage: Usage | None = None
         self._warned = False
+        self._is_working = brief.agent.kind == "command"  # the agent is past its own start-up
+        self._refusals: dict[Refusal, bool] = {}  # each refused host, and whether it came after the start-up
         self._started = self._reported_at = time.monotonic()
         self._polled_at = self._started - POLL
         self._reported = copy.deepcopy(self.progress)
 
+    @property
+    def is_metered(self) -> bool:
+        """Whether the gateway counts this run's spend. What the agent says of its spend is then ignored."""
+        return bool(self.gateway and self.gateway.is_used)
+
     def see(self, event: AgentEvent) -> None:
+        self._catch_up()
+        if not (isinstance(event, Usage) and self.is_metered):
+            self._record(event)
+
+    def _record(self, event: AgentEvent) -> None:
         if isinstance(event, Usage):
             self.progress.model = one_line(self.journal.clean(event.model or "")) or self.progress.model
             event = self._meter.add(event, self.progress.model or self.brief.model)
             self._requests, self._last_usage = self._requests + 1, event
+        elif isinstance(event, ToolResult):
+            self._effects.ended(event)
         event = self.journal.event(event)
+        self._is_working |= isinstance(event, ToolCall)
         if isinstance(event, Turn):
             self._replies += 1
             self.said(event.text)
             self.spent.cost = self.spent.cost or None  # After a reply, a cost of 0 means unknown.
-        self.spent.turns = max(self._replies, self._requests)
+        self.spent.turns = self._requests if self.is_metered else max(self._replies, self._requests)
         if not self.stop:
             self._watch(event)
-        elif self.stop.budget:
+        elif self.stop.budget and not self.is_metered:
             # Kill an agent that replies after a budget stop. If it reports usage, first wait for that reply's usage.
             replies = self._replies - bool(self._requests)
             self.must_kill |= max(replies, self._requests) > self._turns_at_stop
@@ -65,46 +87,36 @@ class Overseer:
     def permit(self, call: ToolCall) -> str | None:
         """Call this before a tool call runs. Returns why it is denied, or None if it may run."""
         reason = self._refusal(call)
-        if not reason and self._is_side_effect(call):
-            if self.spent.side_effects >= self.brief.caps.side_effects:
+        if not reason and not self.stop and self._may_change_files(call):
+            if self._side_effects_before(call) >= self.brief.caps.side_effects:
                 self.run_out("side_effects")
-            elif not self.stop:
-                self.spent.side_effects += 1
+            else:
+                self._began(call)
         if reason := (self.stop.detail if self.stop else reason):
             subject = ", ".join(side_effects.edited(call)) or str(call.args.get("command", ""))
             self.journal.note("denied", f"{call.tool} {one_line(self.journal.clean(subject), 200)}: {reason}")
         return reason
 
-    def is_one_too_many(self, call: ToolCall) -> bool:
-        return self.spent.side_effects >= self.brief.caps.side_effects and self._is_side_effect(call)
+    def may_be_one_too_many(self, call: ToolCall) -> bool:
+        """Whether the call would pass the budget if every command that is still running changes files."""
+        most = self._effects.count + len(self._effects.running)
+        return most >= self.brief.caps.side_effects and self._may_change_files(call)
 
     def ran_unasked(self, call: ToolCall) -> None:
-        self.spent.side_effects += self._is_side_effect(call)
-        if self.spent.side_effects > self.brief.caps.side_effects:
-            self.run_out("side_effects")
+        if self._may_change_files(call):
+            self._began(call)
 
     def admit_request(self) -> bool:
         """Returns whether the agent may send another model request. Stops the run if no budget is left for one."""
         self._poll()
-        if name := budget.no_room(self.spent, self.brief.caps):
+        self._catch_up()
+        if not self.is_metered and (name := budget.no_room(self.spent, self.brief.caps)):
             self.run_out(name)
         return not self.stop
 
-    def request_is_leaving(self, uncounted: Usage | None) -> None:
-        """Sets `must_kill` if a request that cannot be delayed is over budget. `uncounted` is usage not in `spent`."""
-        spent = self.spent
-        if uncounted:
-            tokens = counted(uncounted)
-            cost = spent.largest_cost * max(1, tokens / (spent.largest_tokens or 1))
-            spent = replace(spent, tokens=spent.tokens + tokens, cost=(spent.cost or 0) + cost)
-            spent.largest_tokens, spent.largest_cost = max(spent.largest_tokens, tokens), cost
-        if name := budget.no_room(spent, self.brief.caps):
-            self.run_out(name)
-        self.must_kill |= bool(self.stop and self.stop.budget)
-
     def charge_unreported_reply(self) -> None:
         """Charges the previous usage again if the last reply has none, as when the agent is stopped in a tool call."""
-        if self._last_usage and self._replies > self._requests:
+        if self._last_usage and not self.is_metered and self._replies > self._requests:
             self.journal.note("run", "the last request was not reported; it counts as much as the one before")
             self.spent.estimated = True
             self.see(self._last_usage)
@@ -120,14 +132,16 @@ class Overseer:
     def final_stop(self) -> Stop | None:
         """Returns the run's stop. A budget stop quotes the final spend, which may have grown since the stop."""
         if self.stop and self.stop.budget and self.stop.budget != "seconds":
-            return budget.stop(self.stop.budget, self.spent, self.brief.caps)
+            return budget.stop(self.stop.budget, self.spent, self.brief.caps, self.refused)
         return self.stop
 
     def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
+        self._catch_up()  # An agent that the gateway has refused takes that for a failure of some other kind.
         self.stop = self.stop or Stop(shape, one_line(self.journal.clean(detail), 600), resets=resets)
 
     def messages(self) -> list[str]:
         """Returns the nudges and warnings that the agent has yet to be told, and forgets them."""
+        self._catch_up()
         if self.stop:
             return []
         if not self._warned and (warning := budget.warning(self.spent, self.brief.caps)):
@@ -144,16 +158,66 @@ class Overseer:
             self.run_out("seconds")
         if now - self._polled_at >= POLL * 0.9:
             self._poll()
+        self._catch_up()
+        self._count_side_effects()
         spend_moved = replace(self.spent, seconds=self._reported.spent.seconds) != self._reported.spent
         was_nudged = self.progress.nudges != self._reported.nudges
         if spend_moved or was_nudged or now - self._reported_at >= _REPORT_EVERY:
             self.report()
+
+    def wind_up(self) -> None:
+        """Counts what is still outstanding, once the agent and the gateway have ended."""
+        self._catch_up()
+        self._count_side_effects(to_be_sure=bool(self._effects.running))
+        for refusal in [refusal for refusal, was_working in self._refusals.items() if not was_working]:
+            # An agent that never got a reply may have been refused its model.
+            self._observer.refused(refusal, did_harm=not self._replies)
 
     def report(self) -> None:
         self._reported_at = time.monotonic()
         self.spent.seconds = self._reported_at - self._started
         self._reported = copy.deepcopy(self.progress)
         self._observer.progress(self._reported)
+
+    def _catch_up(self) -> None:
+        """Takes in what the gateway and the proxy have seen, each in its own thread."""
+        for report in self.gateway.take_reports() if self.gateway else ():
+            if isinstance(report, Usage):
+                self.spent.estimated = True
+                self._record(report)
+            elif isinstance(report, NoRoom):
+                # A daily ceiling counts as reached once the largest request no longer fits, so this one counts too.
+                self.spent.largest_tokens = max(self.spent.largest_tokens, report.tokens)
+                self.spent.largest_cost = max(self.spent.largest_cost, report.cost)
+                self.refused = self.refused or report
+                self.run_out(report.budget)
+            elif report.topic == "error":
+                self.stop = self.stop or Stop("crash", report.text)
+            else:
+                self.journal.event(report)
+        for refusal in self.brief.box.network.take_refusals():
+            if len(self._refusals) < _MOST_REFUSALS and not self._refusals.get(refusal):
+                self._refusals[refusal] = self._is_working
+                if self._is_working:
+                    self._observer.refused(refusal, did_harm=True)
+                    self._unsent.append(f"{refusal}. Do without it, or say in your result that you need it.")
+
+    def _began(self, call: ToolCall) -> None:
+        root = self.brief.policy.folder
+        self._effects.began(
+            call, [os.path.relpath(self._real(name), root) for name in side_effects.edited(call)]
+        )
+        self.spent.side_effects = self._effects.count
+
+    def _side_effects_before(self, call: ToolCall) -> int:
+        self._count_side_effects(to_be_sure=call.kind != "edit" or bool(self._effects.running))
+        return self.spent.side_effects
+
+    def _count_side_effects(self, *, to_be_sure: bool = False) -> None:
+        self._effects.look(to_be_sure=to_be_sure)
+        self.spent.side_effects = self._effects.count
+        if self.spent.side_effects > self.brief.caps.side_effects:
+            self.run_out("side_effects")
 
     def _poll(self) -> None:
         self._polled_at = time.monotonic()
@@ -183,18 +247,27 @@ class Overseer:
         root = self.brief.policy.folder.resolve()
         for name in side_effects.edited(call):
             # A path is checked both as it is named and with its links resolved.
-            for path in dict.fromkeys((Path(os.path.normpath(root / name)), self._real(name))):
+            for path in dict.fromkeys((self._named(name), self._real(name))):
                 inside = path.is_relative_to(root) and not self._is_scratch(name)
                 if inside and (reason := self._observer.refusal(path.relative_to(root).as_posix())):
                     return reason
         return None
 
-    def _is_side_effect(self, call: ToolCall) -> bool:
+    def _may_change_files(self, call: ToolCall) -> bool:
         paths = side_effects.edited(call)
-        return side_effects.changes_something(call) and not (paths and all(map(self._is_scratch, paths)))
+        return side_effects.may_change_files(call) and not (paths and all(map(self._is_scratch, paths)))
 
     def _is_scratch(self, name: str) -> bool:
         return self._real(name).is_relative_to(self.brief.tmp.resolve())
 
+    def _named(self, name: str) -> Path:
+        policy = self.brief.policy
+        return policy.outside(Path(os.path.normpath(policy.inside(policy.folder) / name)))
+
     def _real(self, name: str) -> Path:
-        return Path(os.path.realpath(self.brief.policy.folder / name[:4096].replace("\0", "")))
+        """Follows the links in a path that the agent has named. Those may use the box's short path too."""
+        policy = self.brief.policy
+        path = policy.folder / name[:4096].replace("\0", "")
+        for _ in range(_MOST_LINKS):
+            path = Path(os.path.realpath(policy.outside(path)))
+        return path

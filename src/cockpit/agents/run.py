@@ -1,14 +1,21 @@
 """One agent process, from launch to its end."""
 
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 
-from cockpit.agents import boxing, meter, registry
+from cockpit.agents import boxing, logins, meter, registry
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import RESULT_FILE, Brief, Ending, Observer
-from cockpit.agents.home import Home, private_home
+from cockpit.agents.gateway.gateway import Gateway
+from cockpit.agents.gateway.serving import serving
+from cockpit.agents.home import private_home
 from cockpit.agents.overseer import POLL, Overseer
 from cockpit.box.output import LineBuffer
+from cockpit.ledger import locks
+from cockpit.model.spend import Stop
+
+LONGEST_TURN = 30  # the most seconds for which a run that starts keeps others on its login from starting
 
 
 def run(brief: Brief, observer: Observer) -> Ending:
@@ -30,26 +37,64 @@ def drive(adapter: Adapter) -> None:
         name = adapter.command(brief.agent)[0]
         overseer.fail("setup", f"cannot run `{name}`; {adapter.install}, or correct `command` under [agents]")
         return
+    adapter.account = account = adapter.find_account(brief.agent)
+    brief.redactor.learn(account.variables)
+    for route in account.routes:
+        brief.redactor.learn(
+            {**route.headers, **{f"{route.name} key {n}": key for n, key in enumerate(route.keys, 1)}}
+        )
+    if not account.payer:
+        overseer.fail("auth", f"{adapter.abilities.title} has no login for cockpit's runs; {adapter.log_in}")
     if not overseer.admit_request():
         return
     brief.box.put(brief.nudges_file, b"")
-    with private_home(brief.box, brief.tmp.parent, brief.redactor) as home:
-        with closing(brief.box.start(*boxing.boxed(adapter, program, home))) as adapter.process:
-            if adapter.abilities.cost == "estimated" and not adapter.login_only:
+    network, started = brief.box.network, time.time()
+    with private_home(brief.box, brief.tmp.parent) as home, network.widened(account.hosts, account.variables):
+        overseer.gateway = adapter.gateway = Gateway(account, network, brief.caps, lambda: not overseer.stop)
+        with (
+            serving(adapter.gateway),
+            _turn_to_refresh(adapter) as turn,
+            closing(brief.box.start(*boxing.boxed(adapter, program, home))) as adapter.process,
+        ):
+            if adapter.abilities.cost == "estimated" and not (adapter.login_only or account.routes):
                 meter.load_prices(brief.model)
             adapter.begin()
-            _follow(adapter, home)
+            _follow(adapter, turn)
         adapter.after_exit()
+    overseer.wind_up()
+    if overseer.refused:  # Some agents end as if they had finished.
+        adapter.finished = False
+    if adapter.process.overrun:
+        adapter.finished, overseer.stop = (
+            False,
+            Stop("crash", f"cockpit stopped the run: {adapter.process.overrun}"),
+        )
+    elif (stop := overseer.stop) and stop.shape == "auth" and logins.was_refreshed(account.login, started):
+        overseer.stop = Stop("transient", stop.detail)  # Another run has used the refresh token first.
 
 
-def _follow(adapter: Adapter, home: Home) -> None:
+@contextmanager
+def _turn_to_refresh(adapter: Adapter) -> Iterator[ExitStack]:
+    """Starts the runs on one login in turns, since a refresh token works once. Closing the stack ends this turn."""
+    login, overseer = adapter.account.login, adapter.overseer
+    with ExitStack() as turn:
+        while login and adapter.sign_in and adapter.sign_in.takes_turns and not overseer.stop:
+            if turn.enter_context(locks.attempt(login.with_suffix(".starting"), patience=POLL)):
+                break
+            turn.close()
+            overseer.tick()
+        yield turn
+
+
+def _follow(adapter: Adapter, turn: ExitStack) -> None:
     process, overseer = adapter.process, adapter.overseer
     buffers = {"out": LineBuffer(), "err": LineBuffer()}
+    turn_ends = time.monotonic() + LONGEST_TURN
 
     def read_output() -> None:
-        arrived = process.read(POLL)
-        home.sync()  # A new token must be known to the redactor before output that quotes it is logged.
-        for stream, data in arrived:
+        if adapter.has_refreshed or overseer.spent.turns or time.monotonic() > turn_ends:
+            turn.close()
+        for stream, data in process.read(POLL):
             if (lines := buffers[stream].add(data)) is not None:
                 (adapter.read if stream == "out" else adapter.read_errors)(lines)
         if not overseer.must_kill:  # Skip these so as not to delay the kill; `run` reports the spend.

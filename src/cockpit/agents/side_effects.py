@@ -1,10 +1,11 @@
-"""Which tool calls change something, and which files they name."""
+"""Counts the tool calls that changed files."""
 
 import re
 import shlex
+from collections.abc import Callable, Collection
 from pathlib import PurePath
 
-from cockpit.model.events import ToolCall
+from cockpit.model.events import ToolCall, ToolResult
 
 _READERS = {
     *("ls", "cat", "head", "tail", "wc", "grep", "egrep", "fgrep", "rg", "find", "pwd", "echo", "which"),
@@ -16,7 +17,47 @@ _ACTING = re.compile(r"-exec|-ok|-delete|-fprint|-fls|--pre\b|--output|--open-fi
 _PRINTS_LINES = re.compile(r"[\d,$]+p")
 
 
-def changes_something(call: ToolCall) -> bool:
+class SideEffects:
+    """An edit counts from its start, unless it fails. A command counts once a change is seen that no edit explains."""
+
+    def __init__(self, changed_files: Callable[[], set[str]]) -> None:
+        self.count = 0
+        self.running: list[int | str] = []  # the ids of the running commands that have not been counted
+        self._changed_files, self._ended = changed_files, 0
+        self._edits: dict[int | str, Collection[str]] = {}  # the edits under way, each with its paths
+        self._edited: set[str] = set()
+        self._is_stale = False
+
+    def began(self, call: ToolCall, paths: Collection[str]) -> None:
+        if call.kind == "edit":
+            self.count += 1
+            self._edits[call.id] = paths
+            self._edited.update(paths)
+        else:
+            self.running.append(call.id)
+            self._is_stale = True
+
+    def ended(self, result: ToolResult) -> None:
+        if result.id in self._edits:
+            del self._edits[result.id]
+            self.count -= result.error
+        elif result.id in self.running:
+            self.running.remove(result.id)
+            self._ended, self._is_stale = self._ended + 1, True
+
+    def look(self, *, to_be_sure: bool = False) -> None:
+        """Counts the commands that changed files. Without `to_be_sure`, looks only if one has begun or ended."""
+        if not (self._is_stale or (to_be_sure and (self.running or self._edited))):
+            return
+        changed = len(self._changed_files() - self._edited)
+        blamed = min(changed, self._ended + len(self.running))
+        self.count += blamed
+        del self.running[: max(0, blamed - self._ended)]
+        self._ended, self._is_stale = 0, False
+        self._edited = {path for paths in self._edits.values() for path in paths}
+
+
+def may_change_files(call: ToolCall) -> bool:
     if call.kind == "execute":
         return not only_reads(call.args.get("command", call.args.get("cmd")))
     return call.kind == "edit"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cockpit.hub import drop, export, hubs, membership
-    from cockpit.operator.actions import answers, backlog, controls, effects, submitting
+    from cockpit.operator.actions import answers, backlog, controls, effects, signing_in, submitting
     from cockpit.operator.views import autonomy, evidence, logs, projects, spend, status, thrash_replay
 else:
 

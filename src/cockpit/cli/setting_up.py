@@ -1,4 +1,4 @@
-"""`init`, `doctor` and `demo`."""
+"""`init`, `doctor`, `login` and `demo`."""
 
 import sys
 import textwrap
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import click
 
-from cockpit.cli import output
+from cockpit.cli import lazy, output
 from cockpit.cli.root import PATH, json_option, open_screen, repository, root
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.default_branch import TrunkUnknown
 from cockpit.model.evidence import SYMBOLS
 from cockpit.workspace.trail import SILENT, Trail
+from cockpit.workspace.workspace import Workspace
 
 
 class _Progress(Trail):
@@ -41,6 +42,8 @@ def init(yes: bool, trunk: str | None) -> None:
     setup.write(ws, draft.trunk, draft.text(accepted))
     if yes or click.confirm(f"Commit {CONFIG_FILE} to {draft.trunk}?", default=True, err=True):
         setup.commit(ws)
+        if not yes:
+            _offer_login(ws)
         next_steps = "`cockpit doctor` tries it, and `cockpit` opens the screen"
         output.say(f"\nCommitted {CONFIG_FILE}. Next: {next_steps}.")
     else:
@@ -53,8 +56,10 @@ def doctor(as_json: bool) -> None:
     """Try the config, box, agent, setup and checks, without calling a model."""
     from cockpit.operator.setup.doctor import examine
 
-    results = []
-    for result in examine(repository(), _Progress() if sys.stderr.isatty() else SILENT):
+    ws, results = repository(), []
+    if not as_json:
+        _offer_login(ws)
+    for result in examine(ws, _Progress() if sys.stderr.isatty() else SILENT):
         results.append(result)
         first, _, rest = result.detail.partition("\n")
         if not as_json:
@@ -63,6 +68,22 @@ def doctor(as_json: bool) -> None:
     if as_json:
         output.print_json(results)
     sys.exit(any(result.status == "fail" for result in results))
+
+
+@root.command()
+@click.argument("agent", required=False)
+def login(agent: str | None) -> None:
+    """Run the agent's own sign-in, for cockpit's runs alone."""
+    output.say(lazy.signing_in.sign_in(repository(), agent, output.remark))
+
+
+def _offer_login(ws: Workspace) -> None:
+    for name in lazy.signing_in.lacking(ws) if sys.stdin.isatty() and sys.stderr.isatty() else ():
+        output.remark(
+            f"The agent `{name}` has no login for cockpit's runs. Press l to sign it in, or another key to go on."
+        )
+        if click.getchar() == "l":
+            output.say(lazy.signing_in.sign_in(ws, name, output.remark))
 
 
 @root.command()

@@ -34,6 +34,10 @@ class TryAgain(_Effect, frozen=True):
     failed_on: str | None = None  # the trunk's commit when a setup or a login failed
 
 
+class AllowHosts(TryAgain, frozen=True):
+    hosts: tuple[str, ...] = ()
+
+
 class TakeProposal(_Effect, frozen=True):
     """A question. The task's next run gets the operator's answer, or the proposed answer if they just approve."""
 
@@ -80,6 +84,6 @@ class TakeNote(_Effect, frozen=True):
 
 Raise = RaiseBudget | AllowRuns | RaiseCeiling
 Effect = (
-    BuildPlan | Ship | GrantBypass | ApplyRows | SplitMilestone | TryAgain | TakeProposal | DropTask
+    BuildPlan | Ship | GrantBypass | ApplyRows | SplitMilestone | TryAgain | AllowHosts | TakeProposal | DropTask
     | AllowSpread | StrikeStep | Raise | LiftStall | RemoveFolder | TakeNote
 )  # fmt: skip

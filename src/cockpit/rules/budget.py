@@ -1,6 +1,6 @@
 """Compares what a run has spent with its budgets for turns, tokens, time, cost and side effects."""
 
-from cockpit.model.spend import BUDGETS, BudgetName, Caps, Spent, Stop
+from cockpit.model.spend import BUDGETS, BudgetName, Caps, NoRoom, Spent, Stop, amount
 from cockpit.model.text import dollars, duration
 
 WARN_AT = 0.8
@@ -32,8 +32,11 @@ def warning(spent: Spent, caps: Caps) -> str | None:
     return None
 
 
-def stop(name: BudgetName, spent: Spent, caps: Caps) -> Stop:
-    return Stop("budget", f"out of budget for {_used_of_cap(name, spent, caps)}", budget=name)
+def stop(name: BudgetName, spent: Spent, caps: Caps, refused: NoRoom | None = None) -> Stop:
+    detail = f"out of budget for {_used_of_cap(name, spent, caps)}"
+    if refused and refused.budget == name != "turns":
+        detail += f", as the next request could take {amount(name, getattr(refused, name))}"
+    return Stop("budget", detail, budget=name)
 
 
 def _used(spent: Spent, name: BudgetName) -> float:

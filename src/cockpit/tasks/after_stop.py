@@ -8,7 +8,7 @@ from cockpit.model.spend import Caps, Stop, WorkFailed, amount
 from cockpit.model.text import one_line, trim
 from cockpit.rules import stops
 from cockpit.rules.moves import RESUMES
-from cockpit.tasks import decisions
+from cockpit.tasks import decisions, refused_hosts
 from cockpit.tasks.budget import spending, stalls
 from cockpit.tasks.moves import editing, move, park
 from cockpit.workspace.workspace import Workspace
@@ -30,6 +30,9 @@ def handle(
         action = stops.respond(
             stop, task.tally, ws.config.attempts, can_replan=can_replan, can_remeasure=task.unchecked
         )
+        may_be_a_host = stop.shape not in ("budget", "rate-limit", "interrupted", "context", "rejected")
+        if may_be_a_host and refused_hosts.latest(ws, task, twice=True):
+            action = "escalate"  # Further attempts would only be refused again.
         resume = RESUMES[state]
         stays_unknown = task.unchecked and stop.shape == "unknown" and action == "escalate"
         if (failed and not evaluator_failed) or stays_unknown:
@@ -44,8 +47,14 @@ def handle(
             stalls.count(ws, "builds", progress=False)
         why = f"{stop.shape}: {stop.detail}"
         if action == "escalate":
-            park(ws, task, resume, why)
-            decisions.ask(ws, _escalation(ws, task, stop, caps, loop))
+            decision = _escalation(ws, task, stop, caps, loop)
+            park(
+                ws,
+                task,
+                resume,
+                why,
+                refused_hosts.with_offer(ws, task, decision) if may_be_a_host else decision,
+            )
         elif action == "replan" and not planning:
             stops.afresh(task.tally)
             move(ws, task, "queued", why)

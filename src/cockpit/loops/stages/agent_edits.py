@@ -14,7 +14,7 @@ from cockpit.model.text import fenced, one_line, some
 from cockpit.rules import questions
 from cockpit.rules.moves import RESUMES
 from cockpit.rules.protection import Protection
-from cockpit.tasks import work
+from cockpit.tasks import refused_hosts, work
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
@@ -83,14 +83,17 @@ def put_question(ws: Workspace, task: Task, question: Build) -> str:
     """Parks the task and asks the operator. A question on a topic that agents may not raise is sent back, once."""
     with editing(ws, task.id, task.state) as task:
         asked = question.reason.strip() or "(it gave no reason)"
-        if (objection := questions.objection(question)) and not task.tally.sent_back:
+        objection = None if refused_hosts.latest(ws, task) else questions.objection(question)
+        if objection and not task.tally.sent_back:
             task.tally.sent_back = True
             task.feedback = f"You asked:\n{fenced(asked)}\n{objection}\n\n{task.feedback}"
             return f"its question went back to it: {asked}"
         title = f"{one_line(task.title, 50)}: {asked}"
         decision = Decision("question", title, TakeProposal(from_agent=True), detail=asked)
         decision.proposal = question.proposal.strip() or _DEFAULT_PROPOSAL
-        park(ws, task, RESUMES[task.state], f"question: {asked}", decision)
+        park(
+            ws, task, RESUMES[task.state], f"question: {asked}", refused_hosts.with_offer(ws, task, decision)
+        )
     return f"it asks: {asked}"
 
 

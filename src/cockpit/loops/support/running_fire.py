@@ -9,6 +9,7 @@ from cockpit.ledger import locks
 from cockpit.ledger.log import EventLog
 from cockpit.model.clock import day_of
 from cockpit.model.events import Note
+from cockpit.model.hosts import Refusal
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire, Message, State, Task
 from cockpit.model.spend import Stop
@@ -60,6 +61,13 @@ class RunningFire(Trail):
         self.log.write(Note(topic=topic, text=text))
         if len(self.record.trail) < TRAIL or topic == "verdict":
             self.record.trail.append(f"{topic}: {one_line(text, 400)}")
+
+    def refused(self, refusal: Refusal, *, did_harm: bool) -> None:
+        if self.first_time(str(refusal)):
+            self.note("network", str(refusal))
+        if did_harm and not refusal.is_private and refusal.host not in self.record.refused:
+            self.record.refused.append(refusal.host)
+            self.save()
 
     def doing(self, text: str) -> None:
         self.record.doing = one_line(text)

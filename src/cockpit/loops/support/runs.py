@@ -18,11 +18,13 @@ from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.clock import day_of
 from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.events import Event, Note
+from cockpit.model.hosts import Refusal
 from cockpit.model.outcome import Outcome
 from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees.changed_files import ChangedFiles
 from cockpit.workspace.worktrees.worktree import Worktree
 
 T = TypeVar("T")
@@ -80,14 +82,17 @@ def run_agent(
     fire.pulse()
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
     wanted, caps, raised = _admit(fire, name, side_effects)
-    prompt += _about_the_run(caps)
+    prompt += _about_the_run(caps, ws.config.box.is_closed)
     prompt_log = ws.log_path(record.id).with_name("prompt.md")
     prompt_log.write_text(ws.redactor.text(prompt), "utf-8", errors="replace")
     fire.note("run", f"{role} on {record.model or agent.kind}, effort {choice.effort}, for {choice.why}")
     fire.doing(role)
     title = f"cockpit {record.id} {role} {record.task or ''}".rstrip()
     place = tree.box, policy or tree.policy, tree.tmp, tree.inputs
-    brief = Brief(agent, role, title, prompt, record.model, choice.effort, caps, *place, ws.redactor)
+    changed_files = ChangedFiles(tree).since_last_call
+    brief = Brief(
+        agent, role, title, prompt, record.model, choice.effort, caps, *place, ws.redactor, changed_files
+    )
     ending = run(brief, _Observer(fire, refusal))
     _record(fire, ending.progress)
     stop = ending.stop
@@ -145,9 +150,12 @@ def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
             task.raised.pop(run.stop.budget, None)
 
 
-def _about_the_run(caps: Caps) -> str:
+def _about_the_run(caps: Caps, is_closed: bool) -> str:
     """Returns the end of every prompt, which tells the agent its limits, that it is alone and that it cannot commit."""
     text = (files("cockpit.loops") / "prompts" / "run.md").read_text("utf-8")
+    text = text.replace(
+        "$network", "that reaches only the project's package hosts" if is_closed else "with the network open"
+    )
     return "\n" + text.replace("$limits", ", ".join(amount(name, getattr(caps, name)) for name in BUDGETS))
 
 
@@ -186,7 +194,7 @@ class _Observer(Observer):
         self._fire, self._refusal = fire, refusal
 
     def log(self, event: Event) -> None:
-        if isinstance(event, Note) and event.topic in ("nudge", "alarm", "denied"):
+        if isinstance(event, Note) and event.topic in ("nudge", "alarm", "denied", "gateway"):
             self._fire.note(event.topic, event.text)
         else:
             self._fire.log.write(event)
@@ -196,6 +204,9 @@ class _Observer(Observer):
 
     def refusal(self, path: str) -> str | None:
         return self._refusal(path)
+
+    def refused(self, refusal: Refusal, *, did_harm: bool) -> None:
+        self._fire.refused(refusal, did_harm=did_harm)
 
     def nudges(self) -> list[str]:
         messages = self._fire.nudges()

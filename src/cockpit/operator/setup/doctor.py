@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from cockpit.agents import login, registry
+from cockpit.agents import login
 from cockpit.config.schema import CONFIG_FILE, Check, Metric
 from cockpit.loops.probes import commands
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, some, trim
-from cockpit.operator.setup import doctor_outside
+from cockpit.operator.setup import doctor_box, doctor_outside
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
 from cockpit.tasks import baselines, known_tests, repairs
+from cockpit.workspace import hosts
 from cockpit.workspace.measuring import services
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace, parse_config
@@ -36,6 +37,8 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
     yield box
     if box.status == "fail":
         return
+    yield from doctor_box.shortcomings(ws)
+    trail = doctor_box.NotingRefusals(trail)
     try:
         yield from _agents(ws, trail)
         yield from _trunk(ws, trail)
@@ -44,6 +47,8 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
         yield Result("setup", "fail", f"{error}\n{fix}")
     except Refused as error:
         yield Result("worktree", "fail", str(error))
+    if ws.config.box.enabled:
+        yield doctor_box.network(ws, trail.refusals)
 
 
 def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
@@ -52,16 +57,15 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
         trail.doing(f"the agent {name}")
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
             found = login.check(agent, tree.policy, tree.tmp, tree.inputs, tree.box)
-        limits = "\n".join(registry.abilities(agent).sentences())
-        detail = ws.redactor.text(f"{agent.kind}: {found.detail}\n{limits}")
-        yield Result(f"agent {name}", found.status, detail)
+        yield Result(f"agent {name}", found.status, ws.redactor.text(f"{agent.kind}: {found.detail}"))
 
 
 def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     config, tip = ws.config, ws.tip()
+    learning = hosts.may_be_learnt(ws)
     baseline = baselines.of(ws, tip, trail, afresh=True)
     if config.setup:
-        yield Result("setup", "pass")
+        yield _builders_setup(ws, trail, learning)
     if not config.checks:
         yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
     for name, result in baseline.checks.items():
@@ -74,6 +78,14 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
         yield from map(_probe, answers().values())
     if not any(map(suites.holds_up_builds, baseline.checks.values())):
         repairs.after_baseline(ws, tip, baseline, trail)
+
+
+def _builders_setup(ws: Workspace, trail: Trail, learning: bool) -> Result:
+    """Tries `setup` as builders get it. Measuring the trunk has run it as checks get it, with `CI` set."""
+    with worktree.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
+        if tree.setup_failure:
+            return Result("setup", "fail", f"without `CI` set, as builders get it, {tree.setup_failure}")
+    return Result("setup", "pass")
 
 
 def _protected_tests(ws: Workspace, tip: str) -> Result:
@@ -141,7 +153,7 @@ def _probe(answer: commands.Answer) -> Result:
 
 
 def _with_fix(failure: str, exit_status: int | None) -> str:
-    fix = "If it passes in your checkout, it needs something from `setup`, `copy` or [box]."
+    fix = "If it passes in your checkout, it needs something from `setup`, `copy` or [box], such as `allow`."
     if exit_status == 127:
         fix = "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
     return f"{failure}\n{fix}"

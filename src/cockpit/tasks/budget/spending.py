@@ -53,7 +53,8 @@ def hold(ws: Workspace, loop: str) -> str | None:
     if until > now:
         return f"the agent is rate-limited until {short_stamp(until)}"
     usage = window(ws, agent)
-    if usage and usage.resets > now and 1 - usage.used < ws.config.budget.headroom - 1e-9:
+    headroom = 0 if usage and usage.is_long else ws.config.budget.headroom
+    if usage and usage.resets > now and (usage.used >= 1 or 1 - usage.used < headroom - 1e-9):
         resets = short_stamp(usage.resets)
         return f"only {1 - usage.used:.0%} of the usage window is left; it resets at {resets}"
     standing = days(ws, agent)

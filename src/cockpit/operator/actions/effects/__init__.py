@@ -8,6 +8,7 @@ from cockpit.workspace.workspace import Workspace
 
 _HANDLERS: dict[type, type[Handler]] = {
     effects.TryAgain: Handler,
+    effects.AllowHosts: parked.Hosts,
     effects.TakeProposal: parked.Question,
     effects.BuildPlan: approvals.Plan,
     effects.Ship: approvals.Ship,

@@ -6,7 +6,8 @@ from cockpit.model.records import Move
 from cockpit.model.text import one_line
 from cockpit.operator.actions.effects.base import Handler, Meaning, Yes
 from cockpit.rules import questions
-from cockpit.tasks import backlog
+from cockpit.tasks import backlog, decisions
+from cockpit.workspace import hosts
 
 
 class Question(Handler):
@@ -20,6 +21,35 @@ class Question(Handler):
         if self.effect.from_agent:  # A "yes" or "no" is passed to the agent as plain text.
             return Yes() if questions.leaves_it_to_cockpit(text) else "words"
         return super().meaning(text, has_hash=has_hash)
+
+
+class Hosts(Handler):
+    """Only a yes opens the hosts. After any other answer the task goes on without them."""
+
+    effect: effects.AllowHosts
+    drops, yes_words = False, "allow( it| them)?"
+    otherwise = "The hosts stay closed, and the task's next run gets your reason."
+
+    def approve(self, yes: Yes) -> str:
+        hosts.allow(self.ws, self.effect.hosts)
+        allowed = set(hosts.allowed(self.ws))
+        for other in decisions.waiting(self.ws):
+            if isinstance(other.effect, effects.AllowHosts) and allowed.issuperset(other.effect.hosts):
+                waiting = Hosts(self.ws, other)
+                waiting._go_on(f"{self.decision.id} approved")
+                self.ws.ledger.tasks.save(waiting.task)
+        return self._go_on("approved")
+
+    def reject(self, why: str) -> str:
+        return self.answer(why)
+
+    def answer(self, text: str) -> str:
+        self.task.answers.append(f"{', '.join(self.effect.hosts)} cannot be reached from the box: {text}")
+        return f"{self._resume('answered')}, and the hosts stay closed"
+
+    def _go_on(self, how: str) -> str:
+        self.task.answers.append(f"The box may now reach {', '.join(self.effect.hosts)}.")
+        return self._resume(how)
 
 
 class Drop(Handler):

@@ -1,0 +1,129 @@
+"""Who pays for an agent's runs, and so how the agent reaches its model."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from cockpit.model.errors import Unavailable
+from cockpit.model.hosts import Host
+
+
+@dataclass(frozen=True)
+class Route:
+    """A model provider that the agent reaches through the gateway."""
+
+    name: str
+    url: str
+    keys: tuple[str, ...] = ()  # they stay outside the box, which gets a placeholder for each
+    variables: Mapping[str, str] = field(
+        default_factory=dict
+    )  # URLs of the provider, to point at the gateway
+    headers: Mapping[str, str] = field(default_factory=dict)  # added outside the box, as they may hold keys
+    is_guessed: bool = False  # only a variable's name suggests that this is a model's provider
+
+    def __post_init__(self) -> None:
+        host_of(self.url)
+
+
+@dataclass(frozen=True)
+class Account:
+    payer: str  # in words, for `doctor`; empty if nothing is there to pay with
+    variables: dict[str, str]  # the agent's own environment, with its real keys
+    routes: list[Route] = field(default_factory=list)
+    hosts: list[Host] = field(default_factory=list)  # the vendor's hosts that it reaches without the gateway
+    login: Path | None = None  # the folder into which `cockpit login` has signed the agent in
+    files: list[Path] = field(default_factory=list)  # a cloud's credentials, which the agent has to read
+
+
+class _Vendor(NamedTuple):
+    keys: tuple[str, ...]
+    urls: dict[str, str]  # the variables by which programs are told another address, each with its default
+
+
+VENDORS = {
+    "anthropic": _Vendor(
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"), "https://api.anthropic.com"),
+    ),
+    "openai": _Vendor(
+        ("OPENAI_API_KEY", "CODEX_API_KEY"),
+        dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "https://api.openai.com/v1"),
+    ),
+    "google": _Vendor(
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        {
+            "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
+            "GEMINI_API_BASE": "https://generativelanguage.googleapis.com/v1beta",
+        },
+    ),
+    "openrouter": _Vendor(
+        ("OPENROUTER_API_KEY",),
+        dict.fromkeys(("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"), "https://openrouter.ai/api/v1"),
+    ),
+}
+_URL_VARIABLE = re.compile(r"(?:(\w+?)_)??(BASE_URL|API_BASE|API_URL|ENDPOINT|URL)")
+
+
+def routes_in(variables: Mapping[str, str]) -> list[Route]:
+    """Returns a route for each vendor whose key or URL is among the variables, and for each other base URL."""
+    routes = [route for name in VENDORS if (route := vendor_route(name, variables))]
+    taken = {name for route in routes for name in route.variables}
+    for name, url in variables.items():
+        found = _URL_VARIABLE.fullmatch(name)
+        if found and name not in taken and url.startswith(("http://", "https://")):
+            prefix = f"{found[1]}_" if found[1] else ""
+            keys = values(
+                variables, *(prefix + end for end in ("API_KEY", "KEY", "AUTH_TOKEN", "API_TOKEN", "TOKEN"))
+            )
+            if keys or re.search("BASE|MODEL|LLM", name):
+                routes.append(Route(name, url, keys, {name: url}, is_guessed=True))
+    return routes
+
+
+def vendor_route(name: str, variables: Mapping[str, str]) -> Route | None:
+    vendor = VENDORS[name]
+    keys, own = values(variables, *vendor.keys), values(variables, *vendor.urls)
+    urls = dict.fromkeys(vendor.urls, own[0]) if own else vendor.urls
+    return Route(name, next(iter(urls.values())), keys, urls) if keys or own else None
+
+
+def values(variables: Mapping[str, str], *names: str) -> tuple[str, ...]:
+    return tuple(variables[name] for name in names if variables.get(name))
+
+
+def key_payer(variables: Mapping[str, str], routes: list[Route]) -> str:
+    """Returns the words for an account that pays with the keys of `routes`."""
+    names = [name for name, value in variables.items() if any(value in route.keys for route in routes)]
+    hosts = ", ".join(dict.fromkeys(str(host_of(route.url)) for route in routes))
+    if names:
+        return f"the key in {' or '.join(names)}, at {hosts}"
+    return (
+        f"the key in its own settings, at {hosts}"
+        if any(route.keys for route in routes)
+        else f"no key, at {hosts}"
+    )
+
+
+def host_of(url: str) -> Host:
+    try:
+        if url.startswith(("http://", "https://")):
+            return Host.read(url)
+    except ValueError:
+        pass
+    raise Unavailable("the agent's base URL is not a valid URL; write it like https://models.example.com/v1")
+
+
+def hosts(*names: str) -> list[Host]:
+    return [host_of(name if "://" in name else f"https://{name}") for name in names]
+
+
+def on_vertex(variables: dict[str, str], url: str | None, regions: list[str]) -> Account:
+    """Returns an account that pays with Google Cloud's default credentials, which the agent itself has to read."""
+    usual = Path.home() / ".config" / "gcloud" / "application_default_credentials.json"
+    file = Path(variables.get("GOOGLE_APPLICATION_CREDENTIALS") or usual).absolute()
+    names = [f"{region}-aiplatform.googleapis.com".removeprefix("global-") for region in regions]
+    variables = variables | ({"GOOGLE_APPLICATION_CREDENTIALS": str(file)} if file.exists() else {})
+    reached = hosts(*([url] if url else names), "oauth2.googleapis.com", "www.googleapis.com")
+    return Account("your Google Cloud account", variables, hosts=reached, files=[file])

@@ -1,0 +1,172 @@
+"""How Codex is started, and who pays for it."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from cockpit.agents import account, logins
+from cockpit.agents.abilities import Abilities
+from cockpit.agents.account import Account, Route
+from cockpit.agents.adapter import Launch, SignIn, is_named, without
+from cockpit.agents.home import Home, picked
+from cockpit.agents.rpc import RpcAdapter
+from cockpit.config.schema import Agent
+from cockpit.model.errors import Unavailable
+
+_SETTINGS = {
+    "check_for_update_on_startup": False,
+    "allow_login_shell": False,  # if on, /etc/profile would reset PATH
+    "cli_auth_credentials_store": "file",
+    "analytics": {"enabled": False},
+    "web_search": "disabled",
+    "agents": {"enabled": False},
+    "skills": {"include_instructions": False},
+    "features": {
+        "instant_interrupt": False,  # if on, a nudge discards a paid reply without reporting its usage
+        "unbounded_connection_retries": False,
+        "shell_snapshot": False,  # if on, shell commands would get the agent's own variables
+        "plugins": False,
+        "apps": False,
+    },
+}
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+_KEY = "COCKPIT_MODEL_KEY"  # the variable in which Codex finds the placeholder
+_BUILT_IN = {"ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}
+_TUNING = ("wire_api", "query_params", "request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
+
+
+class CodexLaunch(RpcAdapter):
+    abilities = Abilities(
+        title="Codex",
+        turns="after",
+        tokens="after",
+        money="after",
+        side_effects="before",
+        cost="estimated",
+        nudge="soon",
+        denies=True,
+        names_failures=True,
+        window=True,
+        ignores_repository=True,
+        caveats=("Text typed into a command that is already running is not gated.",),
+        without_gateway=(
+            "It is interrupted when there is no room for another request, but that request may have left.",
+            "A request that is cut off is never reported, so it is not counted.",
+        ),
+    )
+    ready = Agent(kind="codex")
+    install = "install it (`npm install -g @openai/codex`)"
+    log_in = (
+        "run `cockpit login`, which leaves your own login alone, or set OPENAI_API_KEY "
+        "and, if Codex has a login of yours too, name that variable in the agent's `pass_env`"
+    )
+    sign_in = SignIn(
+        ["login"], ("CODEX_HOME",), {"config.toml": 'cli_auth_credentials_store = "file"\n'}, takes_turns=True
+    )
+    usual_variables = r"OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY"
+
+    @classmethod
+    def find_account(cls, agent: Agent) -> Account:
+        variables, settings, login = (
+            cls.variables(agent),
+            cls._operators_settings(agent),
+            cls.login_folder(agent),
+        )
+        known, provider = {**os.environ, **variables}, _provider(settings)
+        keys = account.values(known, *([provider["env_key"]] if "env_key" in provider else []))
+        keys += account.values(provider, "experimental_bearer_token")
+        url = provider.get("base_url") or variables.get("OPENAI_BASE_URL") or settings.get("openai_base_url")
+        if not provider or provider.get("requires_openai_auth"):
+            keys = account.values(variables, *_KEYS)
+            if login.exists() and not is_named(agent, *_KEYS):
+                vendor = account.hosts(
+                    settings.get("chatgpt_base_url", "chatgpt.com"), url or "api.openai.com"
+                )
+                hosts = [*vendor, *account.hosts("auth.openai.com")]
+                return Account(logins.PAYER, without(variables, *_KEYS), hosts=hosts, login=login)
+            # Codex itself prefers the operator's login to a stray key, so that key must not start paying unasked.
+            has_own_login = (cls.folder(agent, "CODEX_HOME", ".codex") / "auth.json").exists()
+            if not keys or (has_own_login and not is_named(agent, *_KEYS)):
+                return Account("", variables)
+        elif "env_key" in provider and not keys:
+            raise Unavailable(f"Codex's provider needs its key in {provider['env_key']}; set that variable")
+        routes = [Route("codex", url or "https://api.openai.com/v1", keys, headers=_headers(provider, known))]
+        shown = without(variables, *_KEYS, "OPENAI_BASE_URL", *provider.get("env_http_headers", {}).values())
+        return Account(
+            account.key_payer(known, routes), shown | dict(zip([_KEY], keys, strict=False)), routes
+        )
+
+    @classmethod
+    def _operators_settings(cls, agent: Agent) -> dict[str, Any]:
+        """Returns the operator's config.toml, with what the agent's command line overrides."""
+        file = cls.folder(agent, "CODEX_HOME", ".codex") / "config.toml"
+        try:
+            settings = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
+        except (OSError, ValueError) as error:
+            raise Unavailable(f"{file} cannot be read ({error}); correct it") from None
+        for flag, override in pairwise(agent.command):
+            if flag in ("-c", "--config"):
+                name, _, text = override.partition("=")
+                *tables, last = name.strip().split(".")
+                table = settings
+                for step in tables:
+                    table = table.setdefault(step, {})
+                try:
+                    table[last] = tomllib.loads(f"value = {text}")["value"]
+                except ValueError:  # Codex takes a value that is no TOML as a string.
+                    table[last] = text
+        return settings
+
+    def launch(self, home: Home) -> Launch:
+        import tomli_w
+
+        policy, theirs = self.brief.policy, self._operators_settings(self.brief.agent)
+        settings = picked(theirs, "model") | _SETTINGS
+        arguments = [] if "app-server" in self.brief.agent.command else ["app-server"]
+        if self.account.login:
+            home.link_login(self.account.login, "auth.json")
+            settings |= picked(theirs, "openai_base_url", "chatgpt_base_url", "forced_chatgpt_workspace_id")
+            provider = picked(_provider(theirs), "name", "base_url", "requires_openai_auth", *_TUNING)
+        else:
+            # The built-in provider reads no key from the environment, and would try WebSockets.
+            route = self.account.routes[0]
+            provider = {"name": "cockpit", "base_url": self.gateway.url(route.name, route.url)}
+            provider |= picked(_provider(theirs), *_TUNING) | ({"env_key": _KEY} if route.keys else {})
+        if provider:
+            settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
+        settings["shell_environment_policy"] = {"exclude": self.secret_names()}
+        # By default Codex trusts the repository, and starts the MCP servers that the repository names.
+        folders = (policy.folder, policy.inside(policy.folder))
+        settings["projects"] = {str(folder): {"trust_level": "untrusted"} for folder in folders}
+        home.write("config.toml", tomli_w.dumps(settings))
+        return Launch(arguments, {"CODEX_HOME": str(home.path)})
+
+    def arguments(self) -> list[str]:
+        """Leaves out the overrides that choose a provider, since the run's own config.toml has taken them over."""
+        kept: list[str] = []
+        for word in super().arguments():
+            if kept[-1:] in (["-c"], ["--config"]) and word.startswith("model_provider"):
+                kept.pop()
+            else:
+                kept.append(word)
+        return kept
+
+
+def _provider(settings: dict[str, Any]) -> dict[str, Any]:
+    """Returns the settings of the provider that the operator has chosen. They are empty for OpenAI's own."""
+    name = settings.get("model_provider", "openai")
+    known = {name: {"base_url": url} for name, url in _BUILT_IN.items()} | settings.get("model_providers", {})
+    if name not in (*known, "openai"):
+        raise Unavailable(
+            f"Codex's config.toml names the provider `{name}`; define it under [model_providers]"
+        )
+    return dict(known.get(name, {}))
+
+
+def _headers(provider: dict[str, Any], variables: Mapping[str, str]) -> dict[str, str]:
+    usual = {"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"}
+    named = provider.get("env_http_headers", {}) if provider else usual
+    found = {header: variables[name] for header, name in named.items() if variables.get(name)}
+    return {**provider.get("http_headers", {}), **found}

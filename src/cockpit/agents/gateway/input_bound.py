@@ -1,0 +1,87 @@
+"""An upper bound on a request's input tokens, known before the request is sent.
+
+No token is shorter than a byte. That bound is three or four times too high, so it is applied only to the text that
+is new: the provider has already counted what an earlier request of the conversation held.
+"""
+
+import math
+from collections import Counter, deque
+from typing import Any, NamedTuple
+
+from cockpit.agents.gateway.protocols import Forbidden, Json, is_fetched
+
+UNSEEN = 2000  # the most tokens that a provider adds itself, to explain the tools
+IMAGE = 12_000  # the most tokens of one image, whatever its size in bytes
+REMEMBERED = 4  # how many earlier requests are compared, since an agent may hold several conversations
+
+
+class Text(NamedTuple):
+    """Every name and value in a request. Their order is left out, since agents move their cache marks about."""
+
+    pieces: Counter[str]
+    images: int
+    continues: bool  # the provider puts an earlier request and its reply in front of this one
+
+    @classmethod
+    def of(cls, body: Json) -> "Text":
+        pieces, images = [], 0
+        waiting: list[Any] = [body]
+        while waiting:
+            value = waiting.pop()
+            if isinstance(value, list):
+                waiting += value
+            elif not isinstance(value, dict):
+                pieces.append(str(value))
+            elif len(value) <= 5 and _is_image(value):
+                images += 1
+            elif is_fetched(value):
+                raise Forbidden(
+                    "cockpit's gateway passes on no request that names a file for the provider to fetch"
+                )
+            else:
+                pieces += value
+                waiting += value.values()
+        return cls(Counter(pieces), images, bool(body.get("previous_response_id")))
+
+    def size(self, beyond: "Text | None" = None) -> int:
+        """Returns the bound from bytes alone, for all of the text or for what another text lacks."""
+        pieces = self.pieces - beyond.pieces if beyond else self.pieces
+        images = max(0, self.images - beyond.images) if beyond else self.images
+        size = sum(times * (1 + _bytes(piece)) for piece, times in pieces.items())
+        return size + images * IMAGE + (0 if beyond else UNSEEN)
+
+
+class _Counted(NamedTuple):
+    text: Text
+    model: str
+    tokens: int
+    per_byte: float  # above 1 if the provider counted more tokens than the text can explain
+
+
+class InputBound:
+    def __init__(self) -> None:
+        self._earlier: deque[_Counted] = deque(maxlen=REMEMBERED)
+        self._longest = 0
+
+    def of(self, text: Text, model: str) -> int:
+        earlier = [one for one in self._earlier if one.model == model and not one.text.continues]
+        per_byte = max((one.per_byte for one in earlier), default=1)
+        whole = text.size() * per_byte
+        if text.continues:
+            return math.ceil(whole) + self._longest
+        return math.ceil(min([whole, *(one.tokens + text.size(one.text) * per_byte for one in earlier)]))
+
+    def learn(self, text: Text, model: str, input_tokens: int, output_tokens: int) -> None:
+        self._earlier.append(_Counted(text, model, input_tokens, max(1, input_tokens / text.size())))
+        self._longest = max(self._longest, input_tokens + output_tokens)
+
+
+def _is_image(part: Json) -> bool:
+    kind = part.get("media_type") or part.get("mimeType") or part.get("mime_type")
+    url = part.get("image_url") or part.get("url")
+    is_inline = isinstance(kind, str) and kind.startswith("image/") and "data" in part
+    return is_inline or (isinstance(url, str) and url.startswith("data:image/"))
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))

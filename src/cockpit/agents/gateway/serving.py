@@ -1,0 +1,36 @@
+"""Runs the gateway's server in a thread of the fire, so that it dies with the fire."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cockpit.agents.gateway.gateway import Gateway
+from cockpit.model.events import Note
+
+
+@contextmanager
+def serving(gateway: Gateway) -> Iterator[None]:
+    """On leaving, waits until each request that is still under way has been charged."""
+    thread = threading.Thread(target=_serve, args=[gateway], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        gateway.closing.set()
+        thread.join()
+
+
+def _serve(gateway: Gateway) -> None:
+    try:
+        if gateway.listeners:
+            from cockpit.agents.gateway import (
+                server,  # It is slow to import, so it loads while the agent starts.
+            )
+
+            server.serve(gateway)
+    except Exception as error:
+        gateway.reports.put(Note(topic="error", text=f"cockpit's gateway failed: {error!r}"))
+        gateway.closing.wait()
+    finally:
+        for listener in gateway.listeners.values():
+            listener.close()

@@ -1,0 +1,43 @@
+"""Offers to allow the hosts whose refusal has stopped a task."""
+
+from cockpit.model.effects import AllowHosts, TryAgain
+from cockpit.model.records import Decision, Task
+from cockpit.model.text import one_line, some
+from cockpit.workspace import hosts
+from cockpit.workspace.workspace import Workspace
+
+MOST = 10  # the most hosts in one decision
+
+
+def latest(ws: Workspace, task: Task, *, twice: bool = False) -> list[str]:
+    """Returns the hosts that the task's latest fire was refused, except those on which the operator has ruled.
+
+    With `twice`, returns only those that an earlier fire was refused too, so that the agent has had its chance.
+    """
+    *earlier, last = [fire.refused for fire in ws.ledger.fires.where(task=task.id)] or [[]]
+    if not last:
+        return []
+    closed = [
+        one.effect
+        for one in ws.ledger.decisions.where(task=task.id)
+        if one.status in ("rejected", "answered")
+    ]
+    ruled = {host for effect in closed if isinstance(effect, AllowHosts) for host in effect.hosts}
+    found = [host for host in last if host not in (*ruled, *hosts.allowed(ws))]
+    return [host for host in found if not twice or any(host in refused for refused in earlier)][:MOST]
+
+
+def with_offer(ws: Workspace, task: Task, usual: Decision) -> Decision:
+    """Returns the decision for a task that is being parked: the `usual` one, unless refused hosts may be the cause."""
+    refused = latest(ws, task)
+    if not refused:
+        return usual
+    failed_on = usual.effect.failed_on if isinstance(usual.effect, TryAgain) else None
+    title = f"{one_line(task.title, 50)}: allow {some(refused)}?"
+    decision = Decision("blocker", title, AllowHosts(failed_on, tuple(refused)), task=task.id, key=usual.key)
+    decision.detail = (
+        f"The box was refused {', '.join(refused)}. Code in a box can send the source to any host that you allow."
+        f"\n\n{usual.detail}"
+    )
+    decision.proposal = f"Let this project's boxes reach {', '.join(refused)} from now on, and try again."
+    return decision

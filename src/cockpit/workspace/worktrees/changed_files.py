@@ -1,0 +1,36 @@
+"""Tells which of a worktree's files have changed from one moment to the next. Ignored files are not among them."""
+
+import os
+from pathlib import Path
+
+from cockpit.workspace.worktrees import snapshot
+from cockpit.workspace.worktrees.worktree import Worktree
+
+MOST = 2000  # the most files whose times are compared; beyond that, only their names are
+
+
+class ChangedFiles:
+    def __init__(self, tree: Worktree) -> None:
+        self._tree = tree
+        self._before: dict[str, int] | None = None
+        tree.box.put(
+            tree.inputs / "run-started", b""
+        )  # A file's time comes from a coarser clock than Python's.
+        self._started = self._written_at(tree.inputs, "run-started")
+
+    def since_last_call(self) -> set[str]:
+        """Returns the paths that were written, added, removed or restored. The first call counts from `__init__`."""
+        paths = snapshot.listed(self._tree, "--modified", "--others", "--exclude-standard")
+        paths = [path for path in paths if path not in self._tree.reports]
+        now = dict.fromkeys(paths, 0) | {
+            path: self._written_at(self._tree.path, path) for path in paths[:MOST]
+        }
+        before = self._before
+        if before is None:  # What `setup` or `copy` wrote is no change.
+            before = {path: at for path, at in now.items() if 0 < at < self._started}
+        self._before = now
+        return {path for path, _ in now.items() ^ before.items()}
+
+    def _written_at(self, folder: Path, name: str) -> int:
+        with self._tree.box.open(folder, name) as file:
+            return os.fstat(file.fileno()).st_ctime_ns if file else 0
