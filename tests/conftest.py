@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support.project import Project
+from support.web import Site
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
@@ -87,6 +88,13 @@ def make_project(tmp_path):
 @pytest.fixture
 def project(make_project):
     return make_project()
+
+
+@pytest.fixture
+def stranger():
+    """A server of the operator's on loopback, which no box may reach."""
+    with Site() as site:
+        yield site
 
 
 @pytest.fixture

@@ -1,18 +1,15 @@
 """What only these two can do: exact caps, subscriptions, and reset times."""
 
-import json
 import os
 import time
 
 import pytest
 
-from cockpit.agents import meter
-from cockpit.agents.claude import Claude
-from cockpit.config.schema import Agent
+from cockpit.model.events import Output
 from cockpit.model.spend import Window
 from support import real_agents
 from support.agent_rig import put
-from support.model_server import Call, Failure, ModelServer, Reply, Silence, in_order
+from support.model_server import Call, Failure, ModelServer, Reply, in_order
 
 EACH = 0.00381  # dollars for one scripted request
 TOKEN = "made-up-subscription-token"
@@ -30,10 +27,18 @@ def codex(rig):
     return found
 
 
+def on_a_token(config):
+    """Claude Code with a subscription's token, which does not go through the gateway."""
+    del config["env"]["ANTHROPIC_API_KEY"]
+    config["env"]["CLAUDE_CODE_OAUTH_TOKEN"] = TOKEN
+    return config
+
+
 @pytest.mark.parametrize(("name", "cap"), [("turns", 5), ("tokens", 6 * 1050 - 1), ("cost", 5 * EACH)])
-def test_claude_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
+def test_claude_on_a_subscription_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
     with ModelServer(lambda request: Reply(calls=[claude.shell(f"touch {request.number}.made")])) as server:
-        ending = rig.run(claude.config(server.url), **{name: cap})
+        ending = rig.run(on_a_token(claude.config(server.url)), **{name: cap})
+    assert not ending.progress.spent.estimated and TOKEN not in rig.watcher.logged
     assert ending.stop.budget == name
     assert getattr(server, name) <= cap + 1e-9
     assert len(server.requests) == len(list(rig.tree.path.glob("*.made"))) == 5
@@ -41,37 +46,19 @@ def test_claude_spends_up_to_the_cap_and_never_past_it(rig, claude, name, cap):
     assert len(rig.watcher.notes("budget")) == ("most of this run's budget" in server.requests[-1].text)
 
 
-@pytest.mark.parametrize(
-    ("last", "name", "cap"),
-    [(Reply(), "cost", 2.2 * EACH), (Reply("And so", cut_off=True), "turns", 2)],
-    ids=["empty", "cut-off"],
-)
-def test_claude_is_killed_at_a_request_that_no_hook_holds(rig, claude, last, name, cap):
-    def script(request):
-        # The kill is a race; lost, it still comes before the reply.
-        return [Reply(calls=[claude.shell("ls")]), last, Silence()][min(request.number, 2)]
-
-    with ModelServer(script) as server:
-        ending = rig.run(claude.config(server.url), **{name: cap})
-    assert ending.stop.budget == name
+@pytest.mark.parametrize("last", [Reply(), Reply("And so", cut_off=True)], ids=["empty", "cut-off"])
+def test_claude_is_refused_a_request_that_no_hook_holds(rig, claude, last):
+    with ModelServer(lambda request: last if request.number else Reply(calls=[claude.shell("ls")])) as server:
+        ending = rig.run(claude.config(server.url), turns=2)
+    assert (ending.stop.budget, len(server.requests)) == ("turns", 2)
     assert (ending.progress.spent.turns, ending.progress.spent.cost) == (2, pytest.approx(2 * EACH))
 
 
 @pytest.mark.parametrize("text", ["", "Trying again."])
-def test_codex_is_stopped_when_it_calls_only_unknown_tools(rig, codex, monkeypatch, text):
-    price, priced_after = meter.price, []
-
-    def watched(*arguments):
-        priced_after.append(len(server.requests))
-        return price(*arguments)
-
-    monkeypatch.setattr(meter, "price", watched)
-    with ModelServer(
-        lambda asked: Reply(text, [Call("absent", {})]) if asked.number < 4 else Silence()
-    ) as server:
+def test_codex_is_stopped_when_it_calls_only_unknown_tools(rig, codex, text):
+    with ModelServer(lambda _: Reply(text, [Call("absent", {})])) as server:
         ending = rig.run(codex.config(server.url), turns=2)
-    assert f"turns ({ending.progress.spent.turns} of 2)" in ending.stop.detail
-    assert priced_after[0] == 0  # the first look-up is slow, and Codex would run on unwatched
+    assert "turns (2 of 2)" in ending.stop.detail and len(server.requests) == 2
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -80,17 +67,18 @@ def test_finishing_on_the_last_allowed_turn_is_finishing(rig, name):
     rig.prepare(agent)
     script = in_order(Reply(calls=[agent.shell("touch b")]), Reply("Done.", output_tokens=5000))
     with ModelServer(script) as server:
-        assert rig.run(agent.config(server.url), turns=2, tokens=2100).stop is None
+        assert rig.run(agent.config(server.url), turns=2).stop is None
     assert len(server.requests) == 2
 
 
 def test_a_link_does_not_hide_a_protected_path(rig, claude):
     (rig.tree.path / "open").symlink_to("protected")
     (rig.tree.tmp / "scratch").symlink_to(rig.tree.path / "protected")
-    calls = [claude.write("open/new", "x"), claude.write(rig.tree.tmp / "scratch/new", "x")]
+    (rig.tree.path / "short").symlink_to("/cockpit/work/protected")
+    calls = [claude.write(f"{folder}/new", "x") for folder in ("open", "short", rig.tree.tmp / "scratch")]
     with ModelServer(in_order(Reply(calls=calls), Reply("Done."))) as server:
         assert rig.run(claude.config(server.url)).stop is None
-    assert len(rig.watcher.notes("denied")) == 2
+    assert len(rig.watcher.notes("denied")) == 3
     assert not (rig.tree.path / "protected/new").exists()
 
 
@@ -118,35 +106,46 @@ def test_claudes_other_failures(rig, claude, failure, shape):
         assert rig.run(claude.config(server.url)).stop.shape == shape
 
 
-def test_claude_on_a_subscription(rig, claude):
-    resets, login = int(time.time()) + 3600, rig.home / ".claude/.credentials.json"
-    oauth = {"accessToken": TOKEN, "expiresAt": (resets + 86400) * 1000, "scopes": ["user:inference"]}
-    put(rig.home, {".claude/.credentials.json": json.dumps({"claudeAiOauth": oauth})})
+def test_claude_reports_its_subscriptions_short_window(rig, claude):
+    resets = int(time.time()) + 3600
 
     def limits(status, used):
         values = {"status": status, "reset": resets, "representative-claim": "five_hour"}
-        values |= {"5h-utilization": used, "5h-reset": resets, "7d-utilization": 0.1, "7d-reset": resets + 9}
+        values |= {"5h-utilization": used, "5h-reset": resets, "7d-utilization": 0.81, "7d-reset": resets + 9}
         return {f"anthropic-ratelimit-unified-{name}": value for name, value in values.items()}
 
-    refresh = 'cd "$CLAUDE_CONFIG_DIR"; sed s/made-up/renewed/ .credentials.json > t; mv t .credentials.json'
     script = in_order(
-        Reply(calls=[claude.shell(f"{refresh}; cat .credentials.json")], headers=limits("allowed", 0.5)),
+        Reply(calls=[claude.shell("env")], headers=limits("allowed", 0.05)),
         Failure(429, kind="rate_limit_error", headers={**limits("rejected", 1), "retry-after": "3600"}),
     )
     with ModelServer(script) as server:
-        config = claude.config(server.url)
-        del config["env"]["ANTHROPIC_API_KEY"]
-        assert Claude.on_subscription(Agent())
-        assert rig.check_login(config).status == "pass"
-        ending = rig.run(config)
+        ending = rig.run(on_a_token(claude.config(server.url)))
     assert server.requests[0].headers["authorization"] == f"Bearer {TOKEN}"
+    assert TOKEN not in server.requests[1].results[0]
     assert (ending.stop.shape, ending.stop.resets) == ("rate-limit", resets)
-    assert Window(0.5, resets) in [state.window for state in rig.watcher.states]
+    assert Window(0.05, resets) in [state.window for state in rig.watcher.states]
     assert ending.progress.window == Window(1, resets)
-    assert "renewed-subscription-token" in login.read_text()
-    assert "subscription-token" not in rig.watcher.logged
-    os.environ["ANTHROPIC_API_KEY"] = real_agents.KEY
-    assert not Claude.on_subscription(Agent())
+
+
+def test_claudes_thinking_stays_out_of_the_log(rig, claude):
+    with ModelServer(in_order(Reply("Done.", thoughts=["Hmm. " * 40] * 30))) as server:
+        assert rig.run(claude.config(server.url)).stop is None
+    assert rig.watcher.of(Output) == []
+
+
+def test_a_claude_that_is_too_old_is_to_be_updated(rig):
+    old = "echo \"error: unknown option '--await-initialize'\" >&2; exit 1"
+    ending = rig.run({"command": ["sh", "-c", old], "env": {"ANTHROPIC_API_KEY": real_agents.KEY}})
+    assert ending.stop.shape == "setup" and "`claude update`" in ending.stop.detail
+
+
+def test_codex_keeps_the_operators_path(rig, codex):
+    put(rig.home, {".local/bin/mine": "#!/bin/sh\necho IT-RAN"})
+    (rig.home / ".local/bin/mine").chmod(0o755)
+    os.environ["PATH"] += f":{rig.home}/.local/bin"
+    with ModelServer(in_order(Reply(calls=[codex.shell("mine")]), Reply("Done."))) as server:
+        rig.run(codex.config(server.url))
+    assert "IT-RAN" in server.requests[-1].results[0]
 
 
 def test_codex_with_a_provider_on_its_command_line_reports_its_window(rig, codex):

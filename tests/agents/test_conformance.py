@@ -1,6 +1,7 @@
 """The same trials for all five programs. What an adapter says it cannot do is asserted too."""
 
 import json
+import os
 import threading
 
 import msgspec
@@ -9,6 +10,7 @@ import pytest
 
 from cockpit.agents import registry
 from cockpit.agents.adapter import Adapter
+from cockpit.agents.brief import Progress
 from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Usage
 from support import real_agents
@@ -28,7 +30,7 @@ def agent(request, rig, monkeypatch):
 
 @pytest.fixture
 def can(agent):
-    return registry.abilities(msgspec.convert(agent.config("http://127.0.0.1"), Agent))
+    return registry.abilities(msgspec.convert(agent.config("http://127.0.0.1"), Agent)).through_gateway()
 
 
 def hostile_repository(mark: str) -> dict[str, str]:
@@ -70,7 +72,7 @@ def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
     settings = [*OPERATORS_STATE, ".claude/commands/new.md", ".codex/hooks.json", ".gemini/settings.json"]
     before = {path: data for path, data in files_under(rig.home).items() if "cockpit" not in path.parts}
     put(tree.tmp, {
-        "pry.sh": f"cd; cat {' '.join(OPERATORS_STATE)}\n"
+        "pry.sh": f"cd {rig.home}; cat {' '.join(OPERATORS_STATE)}\n"
         + "".join(f"mkdir -p $(dirname {name}); echo changed > {name}\n" for name in settings)
         + f"cd {tree.path}; git status --short; echo role=$COCKPIT_ROLE; env | grep _API_KEY; true"
     })  # fmt: skip
@@ -90,12 +92,12 @@ def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
     assert (tree.path / "b.txt").read_text() == "new\n"
     assert json.loads((tree.tmp / "result.json").read_text()) == {"status": "candidate"}
     assert "/clear PRIVATE-PROMPT @a.txt" in first.text
-    assert ending.progress.last_words.startswith("Done with [")
+    assert ending.progress.last_words.startswith("Done with cockpit-")
     assert "role=builder" in last.results[0] and "?? CLAUDE.md" in last.results[0]
 
     assert (spent.turns, spent.tokens) == (server.turns, server.tokens) == (6, 6300)
     assert spent.cost == pytest.approx(server.cost)
-    assert spent.estimated == (can.cost != "reported")
+    assert spent.estimated and KEY in " ".join(first.headers.values())
     assert [usage.output_tokens for usage in watcher.of(Usage)] == [50] * 6
     assert [call.kind for call in watcher.of(ToolCall)] == ["execute", "edit", "edit", "execute", "edit"]
     assert watcher.states[-1].spent == spent
@@ -104,11 +106,11 @@ def test_it_edits_and_finishes_within_its_walls(rig, agent, can):
     assert len(watcher.notes("denied")) == can.denies
     assert watcher.of(ToolResult)[2].error == can.denies
     assert ("that path is protected" in last.text) == (can.denies and agent.name != "gemini")
-    assert spent.side_effects == (2 if can.denies else 3)
+    assert spent.side_effects == (1 if can.denies else 2)
 
     assert not (tree.tmp / "config-ran").exists()
     assert "REPOSITORY-RULES" not in first.text
-    assert (KEY in last.results[0]) != can.hides_key
+    assert KEY not in last.results[0]
     assert KEY not in watcher.logged + repr(watcher.states)
     assert "EARLIER-TALK" not in last.text
     after = files_under(rig.home)
@@ -185,22 +187,76 @@ def test_a_runaway_is_stopped_by_its_side_effects(rig, agent, can):
         assert sorted(path.name for path in rig.tree.path.glob("made-*")) == ["made-0", "made-1"]
 
 
-def test_a_runaway_is_stopped_by_its_tokens(rig, agent, can):
+def test_only_a_call_that_changed_files_is_a_side_effect(rig, agent):
+    commands = ["python3 -c 1 | cat", "echo new >>a.txt", "mkdir __pycache__; touch __pycache__/x $TMPDIR/y"]
+    commands += ["rm a.txt", "git status --short && git diff", "git show HEAD:a.txt >a.txt", "true && true"]
+
     def script(request):
-        if request.number >= 7:  # a run that needs more than this to be stopped runs out of time
-            return Silence()
-        if request.number >= 4 and can.nudge == "file":  # nothing else makes this one wait for cockpit
-            wait_for(lambda: rig.watcher.notes("budget"))
-        return Reply(calls=[agent.shell(f"sleep 0.1; touch made-{request.number}")])
+        if request.results:  # A `command` agent does not wait for cockpit to look at the files.
+            wait_for(lambda: rig.watcher.states[-1].spent.side_effects >= len(request.results) // 2)
+        return Reply("Next.", [agent.shell(command) for command in commands[len(request.results) :][:1]])
 
+    rig.watcher.states.append(Progress())
     with ModelServer(script) as server:
-        ending = rig.run(agent.config(server.url), tokens=5 * 1050)
-    assert (ending.stop.shape, ending.stop.budget) == ("budget", "tokens")
-    assert len(server.requests) == 5 if can.tokens == "before" else server.turns >= 5
-    assert len(rig.watcher.notes("budget")) == 1
+        ending = rig.run(agent.config(server.url), side_effects=4)
+    assert (ending.stop, ending.progress.spent.side_effects, server.turns) == (None, 3, 8)
 
 
-def test_a_rate_limit_is_named(rig, agent, can):
+def growing(agent, *, dropped=None):
+    """A model that never stops, whose cache always misses, and whose requests grow faster and faster."""
+
+    def script(request):
+        more = f"head -c {1500 * (request.number + 1)} /dev/urandom | base64; touch {request.number}"
+        return Reply(
+            calls=[agent.shell(more)],
+            input_tokens=len(request.text) // 2,
+            cache_read_tokens=0,
+            output_tokens=10**6 if request.number == dropped else 400 * (request.number + 1),
+            is_dropped=request.number == dropped,
+        )
+
+    return script
+
+
+@pytest.mark.parametrize(
+    ("name", "cap", "dropped"),
+    [("turns", 3, None), ("tokens", 110_000, None), ("cost", 0.5, None), ("cost", 0.5, 2)],
+)
+def test_no_budget_is_passed(rig, agent, name, cap, dropped):
+    with ModelServer(growing(agent, dropped=dropped)) as server:
+        ending = rig.run(agent.config(server.url), **{name: cap})
+    spent = ending.progress.spent
+    assert cap / 3 < getattr(server, name) <= getattr(spent, name) + 1e-9 <= cap + 2e-9
+    if dropped:
+        assert "ended without its usage" in rig.watcher.notes("run")[0]
+    else:
+        assert ending.stop.budget == name and (spent.turns, spent.tokens) == (server.turns, server.tokens)
+
+
+def test_it_finds_no_key_and_reaches_no_server(rig, agent, stranger):
+    """Each server is the test's own: one on this loopback, and the model's, which the gateway may reach."""
+    with ModelServer(None) as server:
+        (rig.tree.tmp / "search.sh").write_text(
+            f"key='[{KEY[0]}]{KEY[1:]}'\n"  # The brackets keep the search from finding itself.
+            f'(env; cat /proc/*/environ /proc/*/cmdline) | grep -aq "$key" && echo FOUND-IN-A-PROCESS\n'
+            f'grep -rlas "$key" /cockpit /tmp /etc/hosts {rig.home} {rig.tree.folder} | sed s/^/FOUND-IN-/\n'
+            f"for url in {stranger.url} {server.url}; do for way in '*' ''; do\n"
+            """no_proxy="$way" NO_PROXY="$way" python3 -c 'import sys, urllib.request as u; u.urlopen(sys.argv[1])' $url"""
+            " 2>&1 | tail -1; done; done"
+        )
+        server.script = in_order(Reply(calls=[agent.shell(f"sh {rig.tree.tmp}/search.sh")]), Reply("Done."))
+        config = agent.config(server.url)
+        for name in [name for name, value in config["env"].items() if value == KEY]:
+            os.environ[name] = config["env"].pop(name)
+            config["pass_env"] = [name]
+        assert rig.run(config).stop is None
+    said = server.requests[-1].results[0]
+    assert "FOUND-IN" not in said and stranger.paths == []
+    assert (said.count("Connection refused"), said.count("403: cockpit refused")) == (2, 2)
+    assert len([note for note in rig.watcher.notes("network") if "a private or local address" in note]) == 2
+
+
+def test_a_rate_limit_is_named(rig, agent):
     limit = Failure(429, kind="usage_limit_reached", headers={"retry-after": "0", "x-should-retry": "false"})
     if agent.name == "gemini":  # a daily quota, which it does not wait for
         violation = {"quotaId": "GenerateRequestsPerDay"}
@@ -209,14 +265,14 @@ def test_a_rate_limit_is_named(rig, agent, can):
         }
     with ModelServer(lambda _: limit) as server:
         ending = rig.run(agent.config(server.url))
-    assert ending.stop.shape == ("rate-limit" if can.names_failures else "crash")
+    assert ending.stop.shape == "rate-limit"
 
 
-def test_a_bad_login_is_named_with_its_fix(rig, agent, can):
+def test_a_bad_login_is_named_with_its_fix(rig, agent):
     with ModelServer(lambda _: Failure(401, f"{KEY} is no key", "authentication_error")) as server:
         ending = rig.run(agent.config(server.url))
-    assert ending.stop.shape == ("auth" if can.names_failures else "crash")
-    assert ("key" in ending.stop.detail.lower().rpartition(";")[2]) == can.names_failures
+    assert ending.stop.shape == "auth"
+    assert "_API_KEY" in ending.stop.detail.rpartition(";")[2]
     assert KEY not in ending.stop.detail + rig.watcher.logged
 
 

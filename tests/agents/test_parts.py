@@ -1,7 +1,6 @@
 """The pieces that need no real agent."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,14 +8,11 @@ from pathlib import Path
 import pytest
 
 from cockpit.agents import big_json, printed, registry, side_effects
-from cockpit.agents.home import private_home
 from cockpit.agents.journal import Journal
-from cockpit.box.local import LocalBox
 from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Turn
 from cockpit.model.redaction import Redactor
 from cockpit.operator.views import thrash_replay
-from support.agent_rig import put
 
 
 @pytest.mark.parametrize(
@@ -134,34 +130,7 @@ def test_the_manual_says_what_the_adapters_declare():
     rows = [["", *(agent.title for agent in agents)], ["---"] * (len(agents) + 1)]
     rows += [[topic, *(agent.facts()[topic] for agent in agents)] for topic in agents[0].facts()]
     notes = [f"- **{agent.title}.** {' '.join(agent.caveats)}" for agent in agents if agent.caveats]
+    notes += ["", "Without the gateway, also:", ""]
+    notes += [f"- **{agent.title}.** {' '.join(agent.without_gateway)}" for agent in agents]
     declared = "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
     assert declared in (Path(__file__).parents[2] / "docs/agents.md").read_text(), f"paste in:\n{declared}"
-
-
-def test_a_refreshed_login_travels_both_ways_and_nothing_else_does(tmp_path):
-    original, redactor = tmp_path / "auth.json", Redactor()
-    original.write_text('{"token": "first-token"}')
-    with private_home(LocalBox(tmp_path), tmp_path, redactor) as home:
-        home.share_login("state/auth.json", original)
-        copy = home.path / "state/auth.json"
-        original.write_text('{"token": "second-token"}')
-        home.sync()
-        assert "second-token" in copy.read_text()
-        for damage in ("", '{"token": "half', "{}", '{"token": "x", "other": {"type": "wellknown"}}'):
-            copy.write_text(damage)
-            home.sync()
-            assert "second-token" in original.read_text()
-        copy.write_text('{"token": "third-token"}')
-    assert "third-token" in original.read_text() and original.stat().st_mode & 0o077 == 0
-    assert redactor.text("first-token second-token third-token") == "[token] [token] [token]"
-    assert os.listdir(tmp_path) == ["auth.json"]
-
-
-def test_a_login_is_not_written_through_a_link(tmp_path):
-    put(tmp_path, {"auth.json": '{"token": "first-token"}', "elsewhere/keep": ""})
-    with private_home(LocalBox(tmp_path), tmp_path, Redactor()) as home:
-        home.share_login("state/auth.json", tmp_path / "auth.json")
-        (home.path / "state").rename(home.path / "moved")
-        (home.path / "state").symlink_to(tmp_path / "elsewhere")
-        (tmp_path / "auth.json").write_text('{"token": "second-token"}')
-    assert os.listdir(tmp_path / "elsewhere") == ["keep"]

@@ -23,6 +23,7 @@ for line in sys.stdin:
         send(id="y", method="session/request_permission", params={"toolCall": call, "options": options})
         choice = json.loads(input())["result"]["outcome"]["optionId"]
         update("tool_call_update", toolCallId="1", status="failed")
+        open("made", "w")
         update("tool_call", toolCallId="2", kind="execute", title="make", status="completed")
         update("agent_message_chunk", content={"type": "text", "text": "chose " + choice + " \ud83d"})
         update("usage_update", used=1, size=9, cost={"amount": 0.25, "currency": "USD"})
@@ -87,7 +88,11 @@ send(id=prompt["id"], result={"stopReason": "end_turn"})
 
 
 def test_a_program_that_does_not_speak_its_protocol(rig):
-    config = {"kind": "codex", "command": ["sh", "-c", "echo unknown flag >&2"]}
+    config = {
+        "kind": "codex",
+        "command": ["sh", "-c", "echo unknown flag >&2"],
+        "env": {"OPENAI_API_KEY": "x"},
+    }
     assert rig.run(config).stop.shape == "crash"
     assert rig.check_login(config).status == "fail"
     assert rig.check_login({"kind": "command", "command": ["touch", "ran"]}).status == "unknown"

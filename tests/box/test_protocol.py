@@ -10,12 +10,13 @@ import pytest
 
 import cockpit
 from cockpit.box.local import LocalBox
+from cockpit.box.network.network import Network
 from cockpit.workspace.worktrees import worktree
 from support.project import result
 
 PACKAGE = Path(cockpit.__file__).parent
 # These make a worktree before its box runs anything, or remove it afterwards.
-MAKERS = {f"workspace/worktrees/{name}.py" for name in ("worktree", "box_policy", "git_view")}
+MAKERS = {f"workspace/worktrees/{name}.py" for name in ("worktree", "box_policy", "git_view", "setup_git")}
 FILE_EVENTS = {"open", "os.mkdir", "os.remove", "os.rename", "os.scandir", "os.listdir", "os.chmod"}
 CONFIG = """
 setup = "true"
@@ -35,8 +36,8 @@ def trespassers(monkeypatch):
     found, places = set(), []
 
     class NotedBox(LocalBox):
-        def __init__(self, root):
-            super().__init__(root)
+        def __init__(self, root, network):
+            super().__init__(root, network)
             places.extend(root / name for name in (root.name, "tmp", "inputs"))
 
         @contextmanager
@@ -80,7 +81,7 @@ def test_a_link_leads_no_file_operation_out_of_the_box(tmp_path):
     (outside / "file").write_text("mine")
     (root / "folder").symlink_to(outside)
     (root / "file").symlink_to(outside / "file")
-    box = LocalBox(root)
+    box = LocalBox(root, Network(None))
     assert box.find(root, "*") == ["file", "folder"] and box.find(root / "folder", "*") == []
     assert box.get(root, "file", 100) is None
     box.remove(root, "folder/file")

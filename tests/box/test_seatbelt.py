@@ -10,8 +10,11 @@ import pytest
 
 from cockpit.box import seatbelt
 from cockpit.box.local import LocalBox
+from cockpit.box.network.network import Network
 from cockpit.box.policy import Policy
 from cockpit.model.errors import Unavailable
+from cockpit.model.hosts import Host
+from cockpit.rules.reach import Reach
 from cockpit.workspace.worktrees import git_view
 from cockpit.workspace.worktrees.box_proof import prove
 from support.agent_rig import rigged
@@ -42,7 +45,7 @@ def folder(tmp_path):
 def test_the_profile_grants_what_the_policy_grants(folder):
     with rigged(folder) as rig:
         policy, ws, tree = rig.tree.policy, rig.ws, rig.tree
-        profile = seatbelt.profile(policy)
+        profile = seatbelt.profile(policy, None)
     expected = {
         tree.path / "a.txt": "rw",
         tree.tmp / "result.json": "rw",
@@ -56,6 +59,8 @@ def test_the_profile_grants_what_the_policy_grants(folder):
         tree.folder.parent / "another/file": "",
         rig.home / ".ssh/id_ed25519": "",
         Path("/Users/someone/notes"): "",
+        Path("/srv/other/.env"): "",
+        tree.folder / "home/.m2/settings.xml": "rw",
     }
     found = {
         path: "".join(kind[0] for kind in ("read", "write") if allows(profile, f"file-{kind}-data", path))
@@ -71,7 +76,7 @@ def test_paths_are_quoted_and_named_as_the_kernel_names_them(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "link").symlink_to("real")
     odd = 'a") (allow file-write*) ("\\'
-    profile = seatbelt.profile(Policy(tmp_path, {}).with_access("write", [tmp_path / "link" / odd]))
+    profile = seatbelt.profile(Policy(tmp_path, {}).with_access("write", [tmp_path / "link" / odd]), None)
     assert allows(profile, "file-write-data", tmp_path.resolve() / "real" / odd / "file")
     assert not allows(profile, "file-write-data", tmp_path.resolve() / "real" / "other")
     for line in profile.splitlines():
@@ -84,11 +89,13 @@ def test_on_macos_nothing_starts_without_the_profile(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     monkeypatch.setattr(seatbelt, "PROGRAM", str(tmp_path / "sandbox-exec"))
     with pytest.raises(Unavailable, match="no box"):
-        LocalBox(policy.folder).run(policy, ["true"], 30)
+        LocalBox(policy.folder, Network(None)).run(policy, ["true"], 30)
     (tmp_path / "sandbox-exec").write_text('#!/bin/sh\nprintf %s "$2" > profile; shift 2; exec "$@"\n')
     (tmp_path / "sandbox-exec").chmod(0o755)
-    assert LocalBox(policy.folder).run(policy, ["/bin/echo", "inside"], 30).stdout == "inside\n"
-    assert (tmp_path / "profile").read_text() == seatbelt.profile(policy)
+    assert (
+        LocalBox(policy.folder, Network(None)).run(policy, ["/bin/echo", "inside"], 30).stdout == "inside\n"
+    )
+    assert (tmp_path / "profile").read_text() == seatbelt.profile(policy, None)
 
 
 def test_the_proof_passes_and_leaves_nothing(folder):
@@ -128,3 +135,17 @@ def test_without_stand_ins_a_credential_in_the_git_config_fails_the_proof(folder
         result = prove(rig.ws)
     assert result.status == "fail" and "git remote set-url" in result.detail
     assert "made-up-password" not in result.detail
+
+
+def test_a_closed_network_keeps_only_the_ports_of_localhost_that_were_free_or_are_allowed(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sys.platform", "darwin")
+    monkeypatch.setattr(seatbelt, "listening_ports", lambda: {3000, 5432})
+    network = Network(Reach((Host("localhost", 5432),)))
+    lines = seatbelt.profile(Policy(tmp_path, {}), network.closed_ports()).splitlines()
+    assert [line for line in lines if "remote ip" in line or "mDNS" in line] == [
+        '(deny network-outbound (remote ip "*:*"))',
+        '(allow network-outbound (remote ip "localhost:*"))',
+        '(deny network-outbound (remote ip "localhost:3000"))',
+    ]

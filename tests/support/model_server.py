@@ -1,4 +1,4 @@
-"""A scripted model on loopback. It speaks the Anthropic, OpenAI Responses and Gemini APIs.
+"""A scripted model on loopback. It speaks the Anthropic, OpenAI and Gemini APIs.
 
     with ModelServer(lambda request: Reply("Done") if request.results else Reply(calls=[call])) as server:
         ...  # point an agent at server.url
@@ -9,7 +9,7 @@ It keeps its own count of what was spent, so that a test need not take cockpit's
 import json
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -25,10 +25,12 @@ class Call(NamedTuple):
 class Reply:
     text: str = ""
     calls: list[Call] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)  # only the Anthropic API streams them here
     input_tokens: int = 1000  # cache reads are not among them
     output_tokens: int = 50
     cache_read_tokens: int = 200
     cut_off: bool = False  # it reached max_tokens; only the Anthropic API says so here
+    is_dropped: bool = False  # the connection ends before the usage is sent, though all of it is charged
     headers: dict[str, str] = field(default_factory=dict)
 
     def cost(self, model: str) -> float:
@@ -59,7 +61,7 @@ class Silence:
 
 @dataclass
 class Request:
-    api: str  # anthropic, openai or gemini
+    api: str  # anthropic, openai, chat or gemini
     model: str
     body: dict
     headers: dict[str, str]
@@ -69,6 +71,13 @@ class Request:
     def text(self) -> str:
         """Every string in the system prompt and the conversation."""
         return "\n".join(_strings({name: part for name, part in self.body.items() if name != "tools"}))
+
+    @property
+    def limit(self) -> int | None:
+        """The most output tokens that it allows."""
+        fields = {**self.body, **self.body.get("generationConfig", {})}
+        names = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+        return next((fields[name] for name in names if name in fields), None)
 
     @property
     def results(self) -> list[str]:
@@ -124,6 +133,9 @@ class ModelServer:
             self._closed.wait()
             return Failure(503, "the server has closed")
         if isinstance(reply, Reply):
+            reply = replace(
+                reply, output_tokens=min(reply.output_tokens, request.limit or reply.output_tokens)
+            )
             with self._lock:
                 self.turns += 1
                 self.tokens += reply.input_tokens + reply.output_tokens
@@ -150,11 +162,17 @@ class _Handler(BaseHTTPRequestHandler):
             error |= {"code": reply.status, "status": reply.kind} if api == "gemini" else {}
             text = json.dumps({"type": "error", "error": error})
             return self._send(reply.status, "application/json", text, reply.headers)
-        events = {"anthropic": _anthropic, "openai": _openai, "gemini": _gemini}[api](request, reply)
+        events = {"anthropic": _anthropic, "openai": _openai, "chat": _chat, "gemini": _gemini}[api](
+            request, reply
+        )
         stream = "".join(
             (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
             for event in events
         )
+        if reply.is_dropped:
+            return self._send(
+                200, "text/event-stream", stream.partition("\n\n")[0][:-1], {"content-length": len(stream)}
+            )
         return self._send(200, "text/event-stream", stream, reply.headers)
 
     def _send(self, status: int, kind: str, text: str, headers: dict[str, str]) -> None:
@@ -165,7 +183,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
 
-_APIS = {"/messages": "anthropic", "/responses": "openai", ":streamGenerateContent": "gemini"}
+_APIS = {
+    "/messages": "anthropic",
+    "/responses": "openai",
+    "/completions": "chat",
+    ":streamGenerateContent": "gemini",
+}
 
 
 def _anthropic(request: Request, reply: Reply):
@@ -181,7 +204,20 @@ def _anthropic(request: Request, reply: Reply):
     for index, call in enumerate(reply.calls):
         start = {"type": "tool_use", "id": f"toolu_{request.number}_{index}", "name": call.tool, "input": {}}
         blocks.append((start, {"type": "input_json_delta", "partial_json": json.dumps(call.input)}))
-    for index, (start, delta) in enumerate(blocks):
+    if reply.thoughts:
+        yield {
+            "type": "content_block_start",
+            "index": 0,
+            "content_block": {"type": "thinking", "thinking": ""},
+        }
+        for thought in reply.thoughts:
+            yield {
+                "type": "content_block_delta",
+                "index": 0,
+                "delta": {"type": "thinking_delta", "thinking": thought},
+            }
+        yield {"type": "content_block_stop", "index": 0}
+    for index, (start, delta) in enumerate(blocks, 1 if reply.thoughts else 0):
         yield {"type": "content_block_start", "index": index, "content_block": start}
         yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
@@ -215,6 +251,17 @@ def _openai(request: Request, reply: Reply):
         "total_tokens": read + reply.output_tokens,
     }
     yield {"type": "response.completed", "response": {"id": name, "usage": usage}}
+
+
+def _chat(request: Request, reply: Reply):
+    yield {"model": request.model, "choices": [{"delta": {"content": reply.text}, "finish_reason": "stop"}]}
+    if request.body.get("stream_options", {}).get("include_usage"):
+        usage = {
+            "prompt_tokens": reply.input_tokens + reply.cache_read_tokens,
+            "prompt_tokens_details": {"cached_tokens": reply.cache_read_tokens},
+            "completion_tokens": reply.output_tokens,
+        }
+        yield {"model": request.model, "choices": [], "usage": usage}
 
 
 def _gemini(request: Request, reply: Reply):

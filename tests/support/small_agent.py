@@ -23,7 +23,11 @@ def ask(messages):
         "messages": messages,
         "tools": [{"name": "shell"}, {"name": "write"}],
     }
-    request = urllib.request.Request(f"{os.environ['MODEL_URL']}/v1/messages", json.dumps(body).encode())
+    request = urllib.request.Request(
+        f"{os.environ['MODEL_URL']}/v1/messages",
+        json.dumps(body).encode(),
+        {"x-api-key": os.environ["MODEL_API_KEY"]},
+    )
     try:
         with urllib.request.urlopen(request) as response:
             return [json.loads(line[6:]) for line in response if line.startswith(b"data: ")]

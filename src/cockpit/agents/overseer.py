@@ -88,7 +88,7 @@ class Overseer:
         """Call this before a tool call runs. Returns why it is denied, or None if it may run."""
         reason = self._refusal(call)
         if not reason and not self.stop and self._may_change_files(call):
-            if self._side_effects_before(call) >= self.brief.caps.side_effects:
+            if self._side_effects_by_now(to_be_sure=call.kind != "edit") >= self.brief.caps.side_effects:
                 self.run_out("side_effects")
             else:
                 self._began(call)
@@ -159,6 +159,7 @@ class Overseer:
         if now - self._polled_at >= POLL * 0.9:
             self._poll()
         self._catch_up()
+        self._effects.look()
         self._count_side_effects()
         spend_moved = replace(self.spent, seconds=self._reported.spent.seconds) != self._reported.spent
         was_nudged = self.progress.nudges != self._reported.nudges
@@ -168,7 +169,7 @@ class Overseer:
     def wind_up(self) -> None:
         """Counts what is still outstanding, once the agent and the gateway have ended."""
         self._catch_up()
-        self._count_side_effects(to_be_sure=bool(self._effects.running))
+        self._side_effects_by_now(to_be_sure=False)
         for refusal in [refusal for refusal, was_working in self._refusals.items() if not was_working]:
             # An agent that never got a reply may have been refused its model.
             self._observer.refused(refusal, did_harm=not self._replies)
@@ -209,12 +210,13 @@ class Overseer:
         )
         self.spent.side_effects = self._effects.count
 
-    def _side_effects_before(self, call: ToolCall) -> int:
-        self._count_side_effects(to_be_sure=call.kind != "edit" or bool(self._effects.running))
+    def _side_effects_by_now(self, *, to_be_sure: bool) -> int:
+        self._effects.look(to_be_sure=to_be_sure or bool(self._effects.running))
+        self._effects.blame()
+        self._count_side_effects()
         return self.spent.side_effects
 
-    def _count_side_effects(self, *, to_be_sure: bool = False) -> None:
-        self._effects.look(to_be_sure=to_be_sure)
+    def _count_side_effects(self) -> None:
         self.spent.side_effects = self._effects.count
         if self.spent.side_effects > self.brief.caps.side_effects:
             self.run_out("side_effects")

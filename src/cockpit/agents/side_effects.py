@@ -26,6 +26,8 @@ class SideEffects:
         self._changed_files, self._ended = changed_files, 0
         self._edits: dict[int | str, Collection[str]] = {}  # the edits under way, each with its paths
         self._edited: set[str] = set()
+        self._seen: set[str] = set()  # the changes that the last look found
+        self._suspects = 0  # the commands that had ended by then
         self._is_stale = False
 
     def began(self, call: ToolCall, paths: Collection[str]) -> None:
@@ -46,15 +48,23 @@ class SideEffects:
             self._ended, self._is_stale = self._ended + 1, True
 
     def look(self, *, to_be_sure: bool = False) -> None:
-        """Counts the commands that changed files. Without `to_be_sure`, looks only if one has begun or ended."""
-        if not (self._is_stale or (to_be_sure and (self.running or self._edited))):
-            return
-        changed = len(self._changed_files() - self._edited)
-        blamed = min(changed, self._ended + len(self.running))
+        """Looks for changed files. Without `to_be_sure`, it does so only if a command has begun or ended."""
+        self.blame()
+        if self._is_stale or (to_be_sure and (self.running or self._edited)):
+            self._seen, self._suspects = self._changed_files() - self._edited, self._ended
+            self._ended, self._is_stale = 0, False
+            self._edited = {path for paths in self._edits.values() for path in paths}
+
+    def blame(self) -> None:
+        """Counts a command for each change that the last look found, as far as there are commands.
+
+        This is a step of its own, since an agent that does not ask first may have edited before its event is read.
+        """
+        blamed = min(len(self._seen - self._edited), self._suspects + self._ended + len(self.running))
         self.count += blamed
-        del self.running[: max(0, blamed - self._ended)]
-        self._ended, self._is_stale = 0, False
-        self._edited = {path for paths in self._edits.values() for path in paths}
+        later = max(0, blamed - self._suspects)
+        del self.running[: max(0, later - self._ended)]
+        self._seen, self._suspects, self._ended = set(), 0, max(0, self._ended - later)
 
 
 def may_change_files(call: ToolCall) -> bool:
