@@ -118,7 +118,7 @@ def test_a_call_with_millions_of_items_is_cut_and_counted(rig):
     )
     (rig.tree.path / "line").write_bytes(line)
     tracemalloc.start()
-    spent = rig.run(shell("cat line")).progress.spent
+    spent = rig.run(shell("cat line; touch made")).progress.spent
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     [args] = [event.args for event in rig.watcher.events]
@@ -132,7 +132,7 @@ def test_a_call_with_millions_of_items_is_cut_and_counted(rig):
         ({"type": "turn"}, {"turns": 3}),
         (usage(cache_read_tokens=10**6), {"tokens": 3000}),
         (usage(cost=0.1), {"cost": 0.3}),
-        (call("make"), {"side_effects": 3}),
+        ({"type": "tool_call", "kind": "edit"}, {"side_effects": 3}),
     ],
 )
 def test_it_may_use_its_allowance_and_no_more(rig, event, caps):

@@ -63,6 +63,9 @@ def test_all_that_the_release_printed_is_still_printed(released, name):
     for command, then in released.printed(name).items():
         done = project.cli(*command.split(), "--json", status=None)  # `gate` exits 1 for a closed gate
         lost += losses(json.loads(done.out) if done.out else done.err, then, command)
+    lost = [
+        loss for loss in lost if loss != "spend.daily_tokens was 5000000 and is 25000000"
+    ]  # a new default
     assert not lost, "\n".join(lost)
 
 

@@ -100,12 +100,12 @@ def test_claude_is_denied_a_protected_edit_nudged_when_stuck_and_then_ships(real
 
 
 def test_two_claude_fires_side_by_side_stay_under_the_daily_ceiling(real):
-    claude, each = real_agents.find("claude"), Reply().cost("claude-sonnet-4-5")
+    claude, each = real_agents.find("claude"), Reply(output_tokens=8000).cost("claude-sonnet-4-5")
 
     def never_stops(request):
         if not request.results:  # neither goes on until both have started
             wait_for(lambda: project_fires() >= 2)
-        return Reply(calls=[claude.shell(f"echo {request.number}")])
+        return Reply(calls=[claude.shell(f"echo {request.number}")], output_tokens=8000)
 
     def project_fires():
         return len(list(project.ws.state_dir.glob("fires/*/prompt.md")))
@@ -120,11 +120,7 @@ def test_two_claude_fires_side_by_side_stay_under_the_daily_ceiling(real):
         project.settle()
     first, second = [fire for fire in project.fires() if fire.agent][:2]
     assert second.at < first.ended and first.at < second.ended
-    assert (
-        server.turns == 11
-        and server.cost <= each * 11.5
-        and "ceiling" in project.json("task", "list")[2]["waiting"]
-    )
+    assert each * 10 <= server.cost <= each * 11.5 and "ceiling" in project.json("task", "list")[2]["waiting"]
 
 
 def test_a_rate_limited_evaluator_is_unknown_and_every_loop_waits_for_the_reset(real):

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from cockpit.box.local import LocalBox
+from cockpit.box.network.network import Network
+from cockpit.box.policy import Policy
 from cockpit.workspace.measuring import junit
 
 NODE = """<testsuites>
@@ -48,4 +50,5 @@ COLOUR = '<testsuite><testcase classname="a" name="x"><failure message="&#27;[1m
 )
 def test_each_test_is_told_apart_and_only_one_that_ran_passes(tmp_path, report, tests):
     (tmp_path / "report.xml").write_text(report)
-    assert junit.read(SimpleNamespace(path=tmp_path, box=LocalBox(tmp_path)), "report.xml") == tests
+    tree = SimpleNamespace(path=tmp_path, box=LocalBox(tmp_path, Network(None)), policy=Policy(tmp_path, {}))
+    assert junit.read(tree, "report.xml") == tests

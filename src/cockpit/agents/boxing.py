@@ -54,7 +54,9 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     env = {name: value for name, value in env.items() if not upstream.PROXY_VARIABLE.fullmatch(name)}
     policy = replace(policy, links=links, env={name: adapter.gateway.without_keys(env[name]) for name in env})
     policy = policy.with_access("read", [*needed, brief.inputs, *home.read_only])
-    policy = policy.with_access("write", [home.path, brief.tmp, *home.logins, *launch.write])
+    policy = policy.with_access(
+        "write", [home.path, brief.tmp, *filter(None, [adapter.account.login]), *launch.write]
+    )
     return policy, [str(policy.inside(Path(program))), *arguments, *launch.arguments]
 
 

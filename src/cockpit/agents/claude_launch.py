@@ -133,14 +133,14 @@ class ClaudeLaunch(Adapter):
         own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
         # Claude Code keeps its token and its lock on refreshing there, and loads no settings from there.
         own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(login or home.path)
-        write = [login] if login else []
+        keychain: list[Path] = []
         if login and sys.platform == "darwin":  # The token is in the keychain, which is found through HOME.
             own["HOME"] = str(Path.home())
-            write.append(Path.home() / "Library" / "Keychains")
+            keychain.append(Path.home() / "Library" / "Keychains")
         chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
         arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
         defaults = {name: self.account.variables.get(name, value) for name, value in _ENV.items()}
-        return Launch(arguments, defaults | own, write)
+        return Launch(arguments, defaults | own, keychain)
 
 
 def _is_on(value: str | None) -> bool:

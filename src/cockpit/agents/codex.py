@@ -97,6 +97,7 @@ class Codex(CodexLaunch):
         self.ask("account/read", {}, self._account, lambda _: self._account({}))
 
     def _account(self, answer: Message) -> None:
+        self.has_refreshed = True
         if answer.get("account"):
             self.login = "pass"
         elif answer.get("requiresOpenaiAuth"):

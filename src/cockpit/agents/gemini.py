@@ -99,8 +99,10 @@ class Gemini(Acp):
         method = "vertex-ai" if "GOOGLE_GENAI_USE_VERTEXAI" in self.account.variables else "gemini-api-key"
         if login:
             method = "oauth-personal"
-            for name in _LOGINS:
-                home.link_login(login, f".gemini/{name}")
+            # A refresh replaces the link, and is lost with the run. That is harmless: Google's refresh tokens last.
+            home.link_login(
+                login, *(f".gemini/{name}" for name in _LOGINS if (login / ".gemini" / name).exists())
+            )
         settings = {
             **_SETTINGS,
             # Gemini's own loop detector would end a run as if it were out of turns, and without a nudge first.

@@ -17,7 +17,6 @@ class Home:
     def __init__(self, box: Box, path: Path) -> None:
         self._box, self.path = box, path
         self.read_only: list[Path] = []
-        self.logins: list[Path] = []  # the files of `cockpit login` that the agent may write
 
     def write(self, name: str, text: str, *, read_only: bool = True) -> Path:
         self._box.put(self.path / name, text.encode(), mode=0o600)
@@ -25,12 +24,11 @@ class Home:
             self.read_only.append(self.path / name)
         return self.path / name
 
-    def link_login(self, login: Path, name: str) -> None:
-        """Links to one file of a login. The agent rewrites it in place, and so other runs see a refreshed token."""
-        if (login / name).is_file():
+    def link_login(self, login: Path, *names: str) -> None:
+        """Links to files of a login, which need not exist yet. The agent loads nothing else from that folder."""
+        for name in names:
             (self.path / name).parent.mkdir(exist_ok=True)
             (self.path / name).symlink_to(login / name)
-            self.logins.append(login / name)
 
 
 @contextmanager

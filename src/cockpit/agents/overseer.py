@@ -99,7 +99,7 @@ class Overseer:
 
     def may_be_one_too_many(self, call: ToolCall) -> bool:
         """Whether the call would pass the budget if every command that is still running changes files."""
-        most = self._effects.count + len(self._effects.running)
+        most = self._effects.count + self._effects.in_doubt
         return most >= self.brief.caps.side_effects and self._may_change_files(call)
 
     def ran_unasked(self, call: ToolCall) -> None:
@@ -211,7 +211,7 @@ class Overseer:
         self.spent.side_effects = self._effects.count
 
     def _side_effects_by_now(self, *, to_be_sure: bool) -> int:
-        self._effects.look(to_be_sure=to_be_sure or bool(self._effects.running))
+        self._effects.look(to_be_sure=to_be_sure or self._effects.in_doubt > 0)
         self._effects.blame()
         self._count_side_effects()
         return self.spent.side_effects

@@ -22,7 +22,8 @@ class SideEffects:
 
     def __init__(self, changed_files: Callable[[], set[str]]) -> None:
         self.count = 0
-        self.running: list[int | str] = []  # the ids of the running commands that have not been counted
+        self._running: list[int | str] = []  # the ids of the running commands
+        self._counted = 0  # how many of those have been counted already
         self._changed_files, self._ended = changed_files, 0
         self._edits: dict[int | str, Collection[str]] = {}  # the edits under way, each with its paths
         self._edited: set[str] = set()
@@ -30,27 +31,38 @@ class SideEffects:
         self._suspects = 0  # the commands that had ended by then
         self._is_stale = False
 
+    @property
+    def in_doubt(self) -> int:
+        """How many commands are running that may yet come to count."""
+        return len(self._running) - self._counted
+
     def began(self, call: ToolCall, paths: Collection[str]) -> None:
         if call.kind == "edit":
             self.count += 1
             self._edits[call.id] = paths
             self._edited.update(paths)
         else:
-            self.running.append(call.id)
+            self._running.append(call.id)
             self._is_stale = True
 
     def ended(self, result: ToolResult) -> None:
         if result.id in self._edits:
             del self._edits[result.id]
             self.count -= result.error
-        elif result.id in self.running:
-            self.running.remove(result.id)
-            self._ended, self._is_stale = self._ended + 1, True
+        elif result.id in self._running:
+            self._running.remove(result.id)
+            self._is_stale = True
+            if (
+                self._counted
+            ):  # Which of the running commands made a change is unknown, so the first to end did.
+                self._counted -= 1
+            else:
+                self._ended += 1
 
     def look(self, *, to_be_sure: bool = False) -> None:
         """Looks for changed files. Without `to_be_sure`, it does so only if a command has begun or ended."""
         self.blame()
-        if self._is_stale or (to_be_sure and (self.running or self._edited)):
+        if self._is_stale or (to_be_sure and (self._running or self._edited)):
             self._seen, self._suspects = self._changed_files() - self._edited, self._ended
             self._ended, self._is_stale = 0, False
             self._edited = {path for paths in self._edits.values() for path in paths}
@@ -60,10 +72,10 @@ class SideEffects:
 
         This is a step of its own, since an agent that does not ask first may have edited before its event is read.
         """
-        blamed = min(len(self._seen - self._edited), self._suspects + self._ended + len(self.running))
+        blamed = min(len(self._seen - self._edited), self._suspects + self._ended + self.in_doubt)
         self.count += blamed
         later = max(0, blamed - self._suspects)
-        del self.running[: max(0, later - self._ended)]
+        self._counted += max(0, later - self._ended)
         self._seen, self._suspects, self._ended = set(), 0, max(0, self._ended - later)
 
 

@@ -38,9 +38,10 @@ def read(folder: Path, name: str, limit: int) -> bytes | None:
 
 
 def read_whole(file: BufferedReader, name: str, limit: int) -> bytes:
-    if os.fstat(file.fileno()).st_size > limit:
+    size = os.fstat(file.fileno()).st_size
+    if size > limit:
         raise BadInput(f"{name} is over the limit of {limit / limits.MB:g} MB; make it smaller")
-    return file.read(limit)
+    return file.read(size)
 
 
 def remove(folder: Path) -> None:

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from cockpit.config.schema import as_text
 from cockpit.model.hosts import Host
 from cockpit.rules.paths import matches
 from cockpit.workspace.workspace import Workspace
@@ -37,8 +38,13 @@ _TRUNKS_FILES = [
     *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "**/.cargo/config.toml", "*.gradle", "*.gradle.kts"),
 ]
 _MOST_FILES = 100
-_SETTING = re.compile(r"(?im)^(?![ \t]*[#;]).{0,200}?(index|registr|source|url|links|-[if] ).{0,200}$")
-_URL = re.compile(r"https?://[^\s\"'<>,|]+")
+_URL = r"https?://[^\s\"'<>,|]+"
+# Matches the URLs after a setting or an option that names an index, in any of those files' formats.
+_SETTING = re.compile(
+    r"(?i)(?:index(?:[-_]url)?|registry(?:server)?|find-links|(?<![\w-])(?:source|url|-i|-f))"
+    rf"((?:\W{{1,20}}(?:sparse\+|uri\W+)?{_URL})+)"
+)
+_COMMENT = re.compile(r"(?m)^[ \t]*[#;].*")
 
 
 def configured(ws: Workspace) -> list[Host]:
@@ -48,11 +54,11 @@ def configured(ws: Workspace) -> list[Host]:
     for name in _OPERATORS_FILES:
         with suppress(OSError):
             texts.append(Path(name).expanduser().read_text("utf-8", errors="replace"))
-    lines = [found[0] for text in texts for found in _SETTING.finditer(text)]
+    texts.append(as_text(ws.config.setup or ""))
+    lines = [urls for text in texts for urls in _SETTING.findall(_COMMENT.sub("", text))]
     lines += [value for name, value in os.environ.items() if VARIABLES.fullmatch(name)]
-    lines += [str(ws.config.setup or "")]
     found = set()
-    for url in {url for line in lines for url in _URL.findall(line)}:
+    for url in {url for line in lines for url in re.findall(_URL, line)}:
         with suppress(ValueError):
             found.add(Host.read(url))
     return sorted(found, key=str)

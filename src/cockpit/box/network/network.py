@@ -61,7 +61,6 @@ class Network:
         return {
             **dict.fromkeys(names, f"http://127.0.0.1:{port}"),
             **dict.fromkeys(("NO_PROXY", "no_proxy"), exempt),
-            "NODE_USE_ENV_PROXY": "1",
             "GRADLE_OPTS": " ".join(java),
             "MAVEN_OPTS": " ".join([*java, "-Daether.connector.http.useSystemProperties=true"]),
         }

@@ -2,13 +2,15 @@
 
 import os
 import re
+import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 from cockpit.box import toolchains
 from cockpit.box.network import upstream
 from cockpit.config.schema import Config
-from cockpit.workspace import indexes
+from cockpit.workspace import indexes, unboxed
 
 _PASSED = re.compile(
     r"PATH|LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|SHELL|PYENV_VERSION|RUSTUP_\w+|ASDF_\w+|MISE_(ENV|\w+_VERSION)"
@@ -18,7 +20,7 @@ _PASSED = re.compile(
 _PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 
 
-def variables(config: Config, home: Path, worktree: Path, cache: Path, temp: Path) -> dict[str, str]:
+def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Path) -> dict[str, str]:
     """Returns the variables for a box that sees its folders at these paths."""
     temp = Path("/tmp") if config.box.enabled and sys.platform == "linux" else temp
     return {
@@ -29,17 +31,31 @@ def variables(config: Config, home: Path, worktree: Path, cache: Path, temp: Pat
         "NO_COLOR": "1",
         "TMPDIR": str(temp),
         "TMPPREFIX": str(temp / "zsh"),
-        "XDG_CACHE_HOME": str(cache),
-        "npm_config_cache": str(cache / "npm"),
+        "XDG_CACHE_HOME": str(caches),
+        "npm_config_cache": str(caches / "npm"),
         "npm_config_update_notifier": "false",
-        "CARGO_HOME": str(cache / "cargo"),
-        "GOMODCACHE": str(cache / "go"),
-        "GOCACHE": str(cache / "go-build"),
+        "CARGO_HOME": str(caches / "cargo"),
+        "GOMODCACHE": str(caches / "go"),
+        "GOCACHE": str(caches / "go-build"),
         "UV_LINK_MODE": "copy",
         "MISE_TRUSTED_CONFIG_PATHS": str(worktree),
         "PYTHONDONTWRITEBYTECODE": "1",
         **{name: os.environ[name] for name in config.box.pass_env if name in os.environ},
     }
+
+
+@cache
+def node_proxy_variables(checkout: Path, path: str) -> dict[str, str]:
+    """Returns what makes Node's own `fetch` use a proxy. Older versions cannot, and may refuse the option."""
+    node = shutil.which("node", path=path)
+    done = unboxed.run([node, "--version"], checkout, os.environ, 10) if node else None
+    version = tuple(map(int, re.findall(rb"\d+", done.stdout)[:2])) if done else ()
+    # Node 22 would warn of the feature in every process, and so fail any test that reads what a program prints.
+    return (
+        {"NODE_USE_ENV_PROXY": "1", "NODE_OPTIONS": "--disable-warning=UNDICI-EHPA"}
+        if version >= (22, 21)
+        else {}
+    )
 
 
 def withheld_passwords(config: Config) -> list[str]:

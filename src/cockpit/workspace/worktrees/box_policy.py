@@ -54,6 +54,8 @@ def standard(ws: Workspace, folder: Path, cache: Path) -> Policy:
         policy = replace(policy, short_names=short_names, stand_ins=_stand_ins(ws.config, folder))
     own_home = policy.inside(scratch) if box.enabled else home
     env = box_environment.variables(ws.config, own_home, policy.inside(worktree), cache, temp)
+    if box.is_closed and (worktree / "package.json").exists():
+        env = box_environment.node_proxy_variables(ws.root, env.get("PATH", "")) | env
     if (worktree / "pnpm-lock.yaml").exists():  # npm warns of this variable, so only pnpm projects get it.
         env["npm_config_store_dir"] = str(cache / "pnpm")
     return replace(policy, env=env, links=_editable_links(policy, checkouts, worktree))
