@@ -13,7 +13,7 @@ demo: .venv/installed
 
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
 test: .venv/installed
-	$(BIN)/pytest -q -m installs tests/demo & installs=$$!; \
+	$(BIN)/pytest -q -m installs tests/demo tests/scenarios/test_new_dependency.py & installs=$$!; \
 	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs"; others=$$?; \
 	wait $$installs && exit $$others
 
@@ -26,6 +26,7 @@ check: .venv/installed
 bench: .venv/installed
 	$(BIN)/python bench/engine.py
 	$(BIN)/python bench/screen.py
+	$(BIN)/python bench/gateway.py
 
 chaos: .venv/installed
 	cd tests && ../$(BIN)/python -m support.chaos 500

@@ -170,5 +170,5 @@ def test_login_frees_the_waiting_task_and_a_failed_one_changes_nothing(make_proj
     os.environ["TYPED"] = ""
     assert "nothing has changed" in project.cli("login", "codex", status=1).err
     [saved] = scratch_home.rglob("auth.json")
-    assert KEY in saved.read_text() and saved.parent.name == "codex" and "cockpit" in saved.parts
+    assert KEY in saved.read_text() and saved.parent.parent.name == "logins" and "cockpit" in saved.parts
     assert saved.parent.stat().st_mode & 0o077 == 0

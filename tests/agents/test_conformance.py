@@ -15,7 +15,7 @@ from cockpit.config.schema import Agent
 from cockpit.model.events import ToolCall, ToolResult, Usage
 from support import real_agents
 from support.agent_rig import put
-from support.model_server import Failure, ModelServer, Reply, Silence, in_order
+from support.model_server import Failure, ModelServer, Reply, Silence, growing, in_order
 from support.project import wait_for
 from support.real_agents import KEY
 
@@ -200,22 +200,6 @@ def test_only_a_call_that_changed_files_is_a_side_effect(rig, agent):
     with ModelServer(script) as server:
         ending = rig.run(agent.config(server.url), side_effects=4)
     assert (ending.stop, ending.progress.spent.side_effects, server.turns) == (None, 3, 8)
-
-
-def growing(agent, *, dropped=None):
-    """A model that never stops, whose cache always misses, and whose requests grow faster and faster."""
-
-    def script(request):
-        more = f"head -c {1500 * (request.number + 1)} /dev/urandom | base64; touch {request.number}"
-        return Reply(
-            calls=[agent.shell(more)],
-            input_tokens=len(request.text) // 2,
-            cache_read_tokens=0,
-            output_tokens=10**6 if request.number == dropped else 400 * (request.number + 1),
-            is_dropped=request.number == dropped,
-        )
-
-    return script
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,22 @@ def in_order(*replies: Answer) -> Script:
     return lambda request: replies[min(len(request.results), len(replies) - 1)]
 
 
+def growing(agent, *, dropped=None):
+    """A model that never stops, whose cache always misses, and whose requests grow faster and faster."""
+
+    def script(request):
+        more = f"head -c {1500 * (request.number + 1)} /dev/urandom | base64; touch {request.number}"
+        return Reply(
+            calls=[agent.shell(more)],
+            input_tokens=len(request.text) // 2,
+            cache_read_tokens=0,
+            output_tokens=10**6 if request.number == dropped else 400 * (request.number + 1),
+            is_dropped=request.number == dropped,
+        )
+
+    return script
+
+
 class ModelServer:
     def __init__(self, script: Script) -> None:
         self.script = script

@@ -202,3 +202,22 @@ def test_the_screen_ends_with_its_terminal_even_if_no_signal_says_so(project):
             assert screen.wait(30) == -signal.SIGHUP
         finally:
             screen.kill()
+
+
+def test_one_key_on_the_doctors_page_signs_the_agent_in(tmux, make_project, tmp_path):
+    program = tmp_path / "claude"
+    program.write_text(
+        '#!/bin/sh\n[ "$1" = auth ] || exit 3\necho "Paste the code:"; read code; clear; [ $code = good ]'
+    )
+    program.chmod(0o755)
+    project = make_project({"agents": {"default": {"kind": "claude", "command": [str(program)]}}})
+    tmux.open(*COCKPIT, "-C", project.root)
+    tmux.sees("implementer")
+    tmux.press("D")
+    for code, said in (("wrong", "nothing has changed"), ("good", "paid for by the login")):
+        tmux.sees("Press l to sign it in")
+        tmux.press("l")
+        tmux.sees("Paste the code:")
+        tmux.press(code, "Enter")
+        tmux.sees("Findings", said)
+    wait_for(lambda: "Press l" not in tmux("capture-pane", "-p"))

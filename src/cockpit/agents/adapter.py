@@ -13,6 +13,7 @@ from cockpit.agents.account import Account, key_payer, routes_in
 from cockpit.agents.brief import Brief
 from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.home import Home
+from cockpit.agents.logins import SignIn
 from cockpit.agents.overseer import Overseer
 from cockpit.box.protocol import Process
 from cockpit.config.schema import Agent
@@ -31,17 +32,6 @@ class Launch:
     arguments: list[str] = field(default_factory=list)  # appended to the agent's `command` in the config
     env: dict[str, str] = field(default_factory=dict)
     write: list[Path] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class SignIn:
-    """How an agent signs itself in to a folder."""
-
-    arguments: list[str]
-    variables: tuple[str, ...]  # each is set to that folder; the first also moves the operator's own state
-    files: dict[str, str] = field(default_factory=dict)  # settings to put there first
-    hint: str = ""  # what the operator has to know that the agent does not say
-    takes_turns: bool = False  # the agent has no lock of its own around refreshing its token
 
 
 class Adapter:
@@ -87,10 +77,14 @@ class Adapter:
         return Path(moved).expanduser() if moved else Path.home() / default
 
     @classmethod
-    def login_folder(cls, agent: Agent) -> Path:
-        """Returns the folder for `cockpit login`. Agents that are set up for different accounts get different ones."""
+    def login_name(cls, agent: Agent) -> str:
+        """Returns the name of its login. Agents that the config sets up for different accounts get different ones."""
         moved = agent.env.get(cls.sign_in.variables[0]) if cls.sign_in else None
-        return logins.folder(cls.__name__.lower() + (f"-{sha256(moved)[:8]}" if moved else ""))
+        return cls.__name__.lower() + (f"-{sha256(moved)[:8]}" if moved else "")
+
+    @classmethod
+    def login_folder(cls, agent: Agent) -> Path:
+        return logins.folder(cls.login_name(agent))
 
     @classmethod
     def find_account(cls, agent: Agent) -> Account:

@@ -8,8 +8,9 @@ from pathlib import Path
 from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
-from cockpit.agents.adapter import Adapter, Launch, SignIn, is_named, without
+from cockpit.agents.adapter import Adapter, Launch, is_named, without
 from cockpit.agents.home import Home, read_json
+from cockpit.agents.logins import SignIn
 from cockpit.box.network import upstream
 from cockpit.config.schema import Agent, as_argv
 from cockpit.model.errors import Unavailable

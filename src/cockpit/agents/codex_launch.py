@@ -9,8 +9,9 @@ from typing import Any
 from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
-from cockpit.agents.adapter import Launch, SignIn, is_named, without
+from cockpit.agents.adapter import Launch, is_named, without
 from cockpit.agents.home import Home, picked
+from cockpit.agents.logins import SignIn
 from cockpit.agents.rpc import RpcAdapter
 from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable

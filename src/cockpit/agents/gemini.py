@@ -8,8 +8,9 @@ from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
 from cockpit.agents.acp import Acp
-from cockpit.agents.adapter import Launch, SignIn, is_named, without
+from cockpit.agents.adapter import Launch, is_named, without
 from cockpit.agents.home import Home, read_json
+from cockpit.agents.logins import SignIn
 from cockpit.config.schema import Agent
 from cockpit.model.events import Usage
 

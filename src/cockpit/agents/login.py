@@ -74,13 +74,12 @@ def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
     program = shutil.which(os.path.expanduser(command[0]), path=agent.env.get("PATH"))
     if program is None:
         raise Refused(f"cannot run `{command[0]}`; {adapter.install}, or correct `command` under [agents]")
-    folder = adapter.login_folder(agent)
     say(f"{title} now signs in for cockpit's runs. Your own login is not touched. {way.hint}".rstrip())
     # With a key in its environment, an agent may take itself for signed in.
     env = {name: value for name, value in (os.environ | agent.env).items() if not _KEY.search(name)}
     words = [word for word in command[1:] if word not in _PROTOCOL_WORDS]
     argv = [os.path.abspath(program), *words, *way.arguments]
-    logins.sign_in(folder, argv, env | dict.fromkeys(way.variables, str(folder)), way.files)
+    logins.sign_in(adapter.login_name(agent), argv, env, way)
     return f"{title} is signed in, and its runs are paid for by {adapter.find_account(agent).payer}"
 
 

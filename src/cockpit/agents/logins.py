@@ -4,48 +4,60 @@ An agent signs itself in to such a folder, and refreshes its token there. cockpi
 """
 
 import subprocess
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cockpit.box import untrusted
-from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.workspace.repository import user_state_dir
 
 PAYER = "the login from `cockpit login`"
 
 
+@dataclass(frozen=True)
+class SignIn:
+    """How an agent signs itself in to a folder."""
+
+    arguments: list[str]
+    variables: tuple[str, ...]  # each is set to that folder; the first also moves the operator's own state
+    files: dict[str, str] = field(default_factory=dict)  # settings to put there first
+    hint: str = ""  # what the operator has to know that the agent does not say
+    takes_turns: bool = False  # the agent has no lock of its own around refreshing its token
+
+
 def folder(name: str) -> Path:
-    return user_state_dir() / "logins" / name
+    """Returns the folder of the latest sign-in under that name. It does not exist if there has been none."""
+    return (_all() / name).resolve()
 
 
-def sign_in(login: Path, argv: list[str], env: Mapping[str, str], files: Mapping[str, str]) -> None:
-    """Runs an agent's own sign-in on the terminal. If that fails, the earlier login stays.
+def sign_in(name: str, argv: list[str], env: Mapping[str, str], way: SignIn) -> None:
+    """Runs an agent's own sign-in on the terminal. Runs keep the earlier login until it has succeeded.
 
-    It runs outside the box, for the browser's sake, and so in a new folder: runs can write the old one.
+    It runs outside the box, for the browser's sake, and so in a new folder: runs can write the old one. That folder is
+    never renamed, because a Mac's keychain knows the login by its path.
     """
-    login.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    earlier = login.with_suffix(".earlier")
-    with locks.attempt(login.with_suffix(".signing-in")) as is_alone:
-        if not is_alone:
-            raise Refused("another `cockpit login` is under way; finish that one")
-        if login.exists() and not earlier.exists():
-            login.rename(earlier)
-        untrusted.remove(login)
-        login.mkdir(mode=0o700)
-        status = 1
-        try:
-            for name, text in files.items():
-                (login / name).parent.mkdir(exist_ok=True)
-                (login / name).write_text(text, "utf-8")
-            status = subprocess.run(argv, cwd=login, env=env).returncode
-        finally:
-            untrusted.remove(login if status else earlier)
-            with suppress(FileNotFoundError):
-                earlier.rename(login)
-    if status:
-        raise Refused(f"`{Path(argv[0]).name}` did not sign in (exit status {status}); nothing has changed")
+    _all().mkdir(mode=0o700, parents=True, exist_ok=True)
+    earlier = folder(name)
+    needless = login = Path(tempfile.mkdtemp(prefix=f"{name}-at-", dir=_all()))
+    try:
+        for path, text in way.files.items():
+            (login / path).parent.mkdir(exist_ok=True)
+            (login / path).write_text(text, "utf-8")
+        done = subprocess.run(argv, cwd=login, env={**env, **dict.fromkeys(way.variables, str(login))})
+        if done.returncode:
+            raise Refused(
+                f"`{Path(argv[0]).name}` did not sign in (exit status {done.returncode}); nothing has changed"
+            )
+        link = login.with_suffix(".link")
+        link.symlink_to(login.name)
+        link.replace(_all() / name)
+        needless = earlier
+    finally:
+        if needless != _all() / name:
+            untrusted.remove(needless)
 
 
 def was_refreshed(login: Path | None, since: float) -> bool:
@@ -53,3 +65,7 @@ def was_refreshed(login: Path | None, since: float) -> bool:
     with suppress(OSError):
         return any(path.lstat().st_mtime > since for path in login.rglob("*.json")) if login else False
     return False
+
+
+def _all() -> Path:
+    return user_state_dir() / "logins"

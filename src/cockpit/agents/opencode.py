@@ -13,8 +13,9 @@ from cockpit.agents import account, logins
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
 from cockpit.agents.acp import Acp
-from cockpit.agents.adapter import Launch, Message, SignIn, http_shape, is_named, without
+from cockpit.agents.adapter import Launch, Message, http_shape, is_named, without
 from cockpit.agents.home import Home, picked
+from cockpit.agents.logins import SignIn
 from cockpit.config.schema import Agent
 from cockpit.model.events import Usage
 from cockpit.model.redaction import map_strings

@@ -99,6 +99,8 @@ class Overseer:
 
     def may_be_one_too_many(self, call: ToolCall) -> bool:
         """Whether the call would pass the budget if every command that is still running changes files."""
+        self._effects.look()
+        self._effects.blame()
         most = self._effects.count + self._effects.in_doubt
         return most >= self.brief.caps.side_effects and self._may_change_files(call)
 

@@ -24,9 +24,11 @@ class SideEffects:
         self.count = 0
         self._running: list[int | str] = []  # the ids of the running commands
         self._counted = 0  # how many of those have been counted already
-        self._changed_files, self._ended = changed_files, 0
+        self._owned: set[str] = set()  # the files that those have changed, and may go on writing
+        self._changed_files = changed_files
+        self._ended = 0  # the commands that have ended uncounted since the last look
         self._edits: dict[int | str, Collection[str]] = {}  # the edits under way, each with its paths
-        self._edited: set[str] = set()
+        self._edited: set[str] = set()  # the paths of the edits since the last look
         self._seen: set[str] = set()  # the changes that the last look found
         self._suspects = 0  # the commands that had ended by then
         self._is_stale = False
@@ -52,9 +54,8 @@ class SideEffects:
         elif result.id in self._running:
             self._running.remove(result.id)
             self._is_stale = True
-            if (
-                self._counted
-            ):  # Which of the running commands made a change is unknown, so the first to end did.
+            # Which of the running commands made a change is unknown, so the first to end is taken for it.
+            if self._counted:
                 self._counted -= 1
             else:
                 self._ended += 1
@@ -63,7 +64,8 @@ class SideEffects:
         """Looks for changed files. Without `to_be_sure`, it does so only if a command has begun or ended."""
         self.blame()
         if self._is_stale or (to_be_sure and (self._running or self._edited)):
-            self._seen, self._suspects = self._changed_files() - self._edited, self._ended
+            self._seen, self._suspects = self._changed_files() - self._edited - self._owned, self._ended
+            self._owned = self._owned if self._counted else set()
             self._ended, self._is_stale = 0, False
             self._edited = {path for paths in self._edits.values() for path in paths}
 
@@ -75,7 +77,9 @@ class SideEffects:
         blamed = min(len(self._seen - self._edited), self._suspects + self._ended + self.in_doubt)
         self.count += blamed
         later = max(0, blamed - self._suspects)
-        self._counted += max(0, later - self._ended)
+        if later > self._ended:
+            self._counted += later - self._ended
+            self._owned |= self._seen
         self._seen, self._suspects, self._ended = set(), 0, max(0, self._ended - later)
 
 

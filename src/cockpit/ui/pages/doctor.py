@@ -12,7 +12,8 @@ from cockpit.model.text import count
 from cockpit.operator.setup.doctor import examine
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Paragraph, prose
-from cockpit.ui.pages.page import Page, Places, stack
+from cockpit.ui.pages.login_page import LoginPage
+from cockpit.ui.pages.page import Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.reader import Reader
 from cockpit.workspace.trail import Trail
@@ -39,7 +40,9 @@ class _Progress(Trail):
             raise _GivenUp
 
 
-class Doctor(Page):
+class Doctor(LoginPage):
+    scopes = ("login", "panes")
+
     def __init__(self) -> None:
         self.state = Pane("Doctor", lambda width, height: self._state(width))
         self.findings = Reader("Findings")
@@ -60,6 +63,7 @@ class Doctor(Page):
         if self._tried:
             return
         app = self.cockpit
+        self.look_for_logins()
         self._tried, self._results = True, []
         self._progress = progress = _Progress(lambda text: app.call_later(self._now_doing, text))
         self._timer = self.set_interval(0.2, self.state.redraw)
@@ -76,6 +80,11 @@ class Doctor(Page):
                 progress.over.set()
 
         app.read("doctor", work, self._ended, failed=self._ended)
+
+    def signed_in(self) -> None:
+        super().signed_in()
+        self.reveal("again")
+        self.update()
 
     def hint_back(self) -> str:
         return "back" if self.zoomed else "overview"
@@ -128,4 +137,4 @@ class Doctor(Page):
             step = f"Press {key('show_overview')} to watch the loops."
         else:
             step = f"Press {key('start')} to start the loops."
-        return lines.wrapped([head, [("▸ ", "accent bold"), (step, "bold")]], width, 2)
+        return lines.wrapped([head, *self.login_offer(), [("▸ ", "accent bold"), (step, "bold")]], width, 2)

@@ -8,15 +8,16 @@ from cockpit.operator.setup.projects import Offer
 from cockpit.operator.views.evidence import Section
 from cockpit.ui.drawing import documents, lines
 from cockpit.ui.drawing.lines import WIDE, Line, prose
-from cockpit.ui.pages.page import Page, Places, stack
+from cockpit.ui.pages.login_page import LoginPage
+from cockpit.ui.pages.page import Places, stack
 from cockpit.ui.panes.pane import FRAME, Pane
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
 
-class Setup(Page):
-    scopes = ("setup", "panes")
+class Setup(LoginPage):
+    scopes = ("setup", "login", "panes")
     needs_news = False
 
     def __init__(self) -> None:
@@ -39,6 +40,7 @@ class Setup(Page):
     def update(self) -> None:
         if not self._asked:
             self._asked = True
+            self.look_for_logins()
             self._preview()
             self.cockpit.read("setup", init.draft, self._arrived, failed=self._failed)
 
@@ -69,7 +71,11 @@ class Setup(Page):
             rows += lines.wrap([(f"{name:<12} ", "muted"), (value, role)], width, 13)
         step = f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, "
         step += "and to try its setup and checks. No model is called."
-        return [*lines.wrap([("▸ ", "accent bold"), (step, "bold")], width, 2), [], *rows]
+        return [
+            *lines.wrapped([*self.login_offer(), [("▸ ", "accent bold"), (step, "bold")]], width, 2),
+            [],
+            *rows,
+        ]
 
     def _no_offers(self) -> str:
         if self._draft is None:

@@ -2,16 +2,14 @@
 
 import os
 import shlex
-import signal
 import subprocess
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from textual.app import SuspendNotSupported
-
 from cockpit.config.reading import read_file
 from cockpit.operator.actions import answers, backlog
+from cockpit.ui import terminal
 from cockpit.ui.base_app import BaseApp
 from cockpit.ui.dialogs import asking
 from cockpit.ui.dialogs.dialog import Item, Menu
@@ -105,11 +103,4 @@ def _draft(ws: Workspace, task: str) -> tuple[Path, backlog.Editable]:
 
 def _run_editor(app: BaseApp, path: Path) -> int:
     command = f"{os.environ.get('VISUAL') or os.environ.get('EDITOR') or 'vi'} {shlex.quote(str(path))}"
-    usual = signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the editor.
-    try:
-        with app.suspend():
-            return subprocess.run(command, shell=True).returncode
-    except SuspendNotSupported:  # There is no terminal to hand over to the editor.
-        return subprocess.run(command, shell=True).returncode
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    return terminal.handed_over(app, lambda: subprocess.run(command, shell=True).returncode)

@@ -27,15 +27,9 @@ from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import git_view, setup_git, trunk_history
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
-SETUP_TIMEOUT = 30 * 60
+SETUP_TIMEOUT, LOOKUP_TIMEOUT = 30 * 60, 30
 OWNER = "owner"  # the file with the path of the worktree's record, git's folder for it in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
-# An installer that found all it needs in a lock file has not asked its index, which it must do to add a package.
-# So while hosts are learnt, a project with one of these files also runs that command after its `setup`.
-_INDEX_LOOKUPS = {
-    "package.json": "npm ping --fetch-retries=0",
-    "uv.lock": "uv pip install --dry-run --reinstall pip",
-}
 _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
 
@@ -232,12 +226,30 @@ def ready(
             if ran.status != 0:
                 output = trim(ran.output.strip())
                 tree.setup_failure = SetupFailed(f"`setup` failed ({ran.ending}):\n{output}")
-            for name, lookup in _INDEX_LOOKUPS.items() if learning else ():
-                if tree.box.find(tree.path, name):
-                    tree.run(as_argv(lookup), 30)
+        if learning:
+            _ask_the_indexes(tree)
         if tree.setup_failure and not setup_may_fail:
             raise tree.setup_failure
         yield tree
+
+
+def _ask_the_indexes(tree: Worktree) -> None:
+    """Has each of the project's installers ask its index, so that those hosts are learnt.
+
+    With a lock file, or with no dependency yet, `setup` never asks the index, as adding a package must.
+    """
+
+    def has(*names: str) -> bool:
+        return any(tree.box.find(tree.path, name) for name in names)
+
+    if has("package.json"):
+        tree.run(as_argv("npm ping --fetch-retries=0"), LOOKUP_TIMEOUT)
+    if has("uv.lock"):
+        tree.run(as_argv("uv pip install --dry-run --reinstall pip"), LOOKUP_TIMEOUT)
+    elif has("pyproject.toml", "requirements.txt", "setup.py") and not tree.ws.config.setup:
+        tree.run(
+            as_argv('python3 -m pip download --no-deps --retries=0 --dest "$TMPDIR" six'), LOOKUP_TIMEOUT
+        )
 
 
 def trees_dir(ws: Workspace) -> Path:
