@@ -12,11 +12,11 @@ from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable
 from support import real_agents
 from support.agent_rig import put
-from support.login_race import race
+from support.login_race import on_a_login, race
 from support.model_server import ModelServer, Reply, in_order
 from support.project import needs_box
 from support.real_agents import KEY
-from support.web import Site
+from support.web import Site, certificate, company_proxy
 
 GEMINI, OPENCODE = {"kind": "acp", "command": ["gemini"]}, {"kind": "acp", "command": ["opencode"]}
 GEMINI_ON_A_LOGIN = json.dumps({"security": {"auth": {"selectedType": "oauth-personal"}}})
@@ -172,3 +172,61 @@ def test_login_frees_the_waiting_task_and_a_failed_one_changes_nothing(make_proj
     [saved] = scratch_home.rglob("auth.json")
     assert KEY in saved.read_text() and saved.parent.parent.name == "logins" and "cockpit" in saved.parts
     assert saved.parent.stat().st_mode & 0o077 == 0
+
+
+def test_a_token_that_the_agent_prints_is_not_stored_in_the_log(rig):
+    claude, tokens = real_agents.find("claude"), ["made-up-access-token", "sk-ant-ort01-made-up-refresh"]
+    shell = "cat $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json"
+    with ModelServer(in_order(Reply(calls=[claude.shell(shell)]), Reply(f"It is {tokens[1]}."))) as server:
+        config = on_a_login(claude, server.url)
+        oauth = {
+            "accessToken": tokens[0],
+            "refreshToken": tokens[1],
+            "expiresAt": 4e12,
+            "scopes": ["user:inference"],
+        }
+        put(
+            account_of(config, signed_in=True).login,
+            {".credentials.json": json.dumps({"claudeAiOauth": oauth})},
+        )
+        assert "paid for by the login" in rig.check_login(config).detail and rig.run(config).stop is None
+    assert tokens[0] in server.requests[-1].results[0] and "made-up" not in rig.watcher.logged
+
+
+def test_gemini_on_a_login_is_tunnelled_and_metered_by_its_context(rig):
+    gemini, sizes = real_agents.find("gemini"), iter([(9000, True), (9500, False)])
+
+    def code_assist(handler):
+        if "streamGenerateContent" not in handler.path:
+            tier = {
+                "currentTier": {"id": "standard-tier"},
+                "cloudaicompanionProject": "mine",
+                "expires_in": 9999,
+            }
+            return 200, json.dumps(tier | {"access_token": "fresh", "scope": "all"}).encode()
+        size, calls = next(sizes)
+        part = (
+            {"functionCall": {"name": "run_shell_command", "args": {"command": "ls"}}}
+            if calls
+            else {"text": "Done."}
+        )
+        reply = {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+        reply["usageMetadata"] = {
+            "promptTokenCount": size - 50,
+            "candidatesTokenCount": 50,
+            "totalTokenCount": size,
+        }
+        return 200, f"data: {json.dumps({'response': reply})}\n\n".encode()
+
+    rig.prepare(gemini)
+    authority, tls = certificate(rig.home.parent, "cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
+    with Site(answer=code_assist, tls=tls) as google, company_proxy(google) as proxy:
+        os.environ.update(HTTPS_PROXY=proxy.url, NODE_EXTRA_CA_CERTS=str(authority))
+        config, expired = (
+            gemini.config("") | {"env": {}},
+            {"access_token": "old", "refresh_token": "r", "expiry_date": 1},
+        )
+        put(account_of(config, signed_in=True).login, {".gemini/oauth_creds.json": json.dumps(expired)})
+        ending = rig.run(config)
+    assert (ending.stop, ending.progress.spent.turns, ending.progress.spent.tokens) == (None, 2, 9500)
+    assert set(proxy.paths) == {"cloudcode-pa.googleapis.com:443", "oauth2.googleapis.com:443"}

@@ -214,6 +214,8 @@ def test_no_budget_is_passed(rig, agent, name, cap, dropped):
     if dropped:
         assert "ended without its usage" in rig.watcher.notes("run")[0]
     else:
+        if name != "turns" and agent.name != "command":  # Those runs can be over before cockpit has looked.
+            assert len(rig.watcher.notes("budget")) == 1
         assert ending.stop.budget == name and (spent.turns, spent.tokens) == (server.turns, server.tokens)
 
 

@@ -149,3 +149,9 @@ def test_a_closed_network_keeps_only_the_ports_of_localhost_that_were_free_or_ar
         '(allow network-outbound (remote ip "localhost:*"))',
         '(deny network-outbound (remote ip "localhost:3000"))',
     ]
+
+
+def test_the_proof_finds_a_network_that_is_not_closed(folder, monkeypatch):
+    monkeypatch.setattr(Network, "joining", lambda _: [])
+    with rigged(folder) as rig:
+        assert "reach a server on this machine" in prove(rig.ws).detail

@@ -81,10 +81,10 @@ def test_doctor_says_that_a_partial_clone_lacks_history(project, tmp_path):
 
 def test_only_the_system_is_there_to_read(make_project):
     project = make_project(
-        "[checks]\nlist = 'ls -d /srv /var/log /mnt /media /boot /usr/bin >$SHARED/saw; true'"
+        "[checks]\nlist = 'ls -d /var/log /var/lib/apt /var/spool /boot /usr/bin >$SHARED/saw; true'"
     )
     project.cli("doctor")
-    assert os.path.isdir("/srv") and (project.shared / "saw").read_text() == "/usr/bin\n"
+    assert os.path.isdir("/var/log") and (project.shared / "saw").read_text() == "/usr/bin\n"
 
 
 def test_a_folder_on_the_path_that_cannot_be_entered_is_passed_over(project, monkeypatch, tmp_path):

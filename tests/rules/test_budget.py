@@ -19,12 +19,12 @@ def test_exactly_the_allowance_is_within_it(name):
 @pytest.mark.parametrize("name", BUDGETS)
 def test_the_warning_comes_at_four_fifths(name):
     cap = getattr(CAPS, name)
-    assert budget.warning(Spent(**{name: cap * 0.79}), CAPS) is None
-    assert "most of this run's budget" in budget.warning(Spent(**{name: cap * 0.8}), CAPS)
+    assert budget.warning(Spent(**{name: cap * 0.79}), CAPS, {}) is None
+    assert "most of this run's budget" in budget.warning(Spent(**{name: cap * 0.8}), CAPS, {})
 
 
 def test_a_run_that_may_change_nothing_is_not_warned_of_it():
-    assert budget.warning(Spent(), Caps(10, 1000, 60, 1, side_effects=0)) is None
+    assert budget.warning(Spent(), Caps(10, 1000, 60, 1, side_effects=0), {}) is None
 
 
 def test_rounding_does_not_cost_a_request():
@@ -53,3 +53,8 @@ def test_requests_that_do_not_grow_never_overdraw(sizes):
         spent.largest_tokens = max(spent.largest_tokens, size)
     assert spent.turns
     assert budget.exceeded(spent, CAPS) is None
+
+
+def test_the_warning_comes_before_the_room_for_a_request_is_gone():
+    caps = Caps(10, 1000, 60, 5, 10)
+    assert budget.warning(Spent(cost=3), caps, {"cost": 1.5}) and not budget.warning(Spent(cost=3), caps, {})

@@ -4,11 +4,12 @@ import json
 import re
 import time
 
+import psutil
 import pytest
 
 from cockpit.ledger.facts import Fact
 from support import real_agents
-from support.model_server import Failure, ModelServer, Reply
+from support.model_server import Failure, ModelServer, Reply, Silence
 from support.project import ACCEPTANCE, BUILD, CONTRACT, needs_box, wait_for
 
 pytestmark = needs_box
@@ -165,3 +166,31 @@ def test_a_bad_login_is_one_decision_for_all_tasks(real):
     assert [fire.stop for fire in project.fires("plan")] == ["auth"] and project.decision(
         "blocker"
     ).task == "t1"
+
+
+def test_the_gateway_and_the_boxs_network_die_with_their_fire(real):
+    with ModelServer(lambda _: Silence()) as server:
+        project = real("claude", server, box={"network": "closed"})
+        project.add()
+        fire = project.spawn("fire", "implementer")
+        wait_for(lambda: server.requests)
+        children = psutil.Process(fire.pid).children(recursive=True)
+        assert any("hand_out" in " ".join(child.cmdline()) for child in children)
+
+        def connections():
+            return [
+                one
+                for one in psutil.net_connections()
+                if one.pid and one.raddr and server.url.endswith(f":{one.raddr.port}")
+            ]
+
+        assert [one.pid for one in connections()] == [fire.pid]
+        fire.kill()
+        wait_for(lambda: not connections() and not any(map(is_running, children)))
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

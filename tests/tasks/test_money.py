@@ -130,6 +130,14 @@ def test_fires_side_by_side_reserve_from_the_same_ceiling(make_project):
     assert project.fire("analyst", requested=True).caps.cost == pytest.approx(0.7)
 
 
+@pytest.mark.parametrize(("used", "runs"), [(0.81, 1), (1, 0)])
+def test_a_weekly_window_holds_up_runs_only_once_it_is_used_up(project, used, runs):
+    project.add()
+    spending.note_window(project.ws, "default", Window(used, project.clock() + 86400, is_long=True))
+    project.settle()
+    assert len(project.prompts("planner")) == runs
+
+
 def test_no_run_starts_without_headroom_and_a_subscription_has_no_money_ceiling(project):
     project.add()
     spending.note_window(project.ws, "default", Window(0.85, project.clock() + 3600))

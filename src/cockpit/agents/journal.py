@@ -1,5 +1,6 @@
 """Writes a run's events and output to the fire's log, redacted and cut to size. Output past a limit is dropped."""
 
+import re
 from collections.abc import Callable
 from itertools import islice
 from typing import Any, TypeVar
@@ -15,6 +16,11 @@ _LONGEST = 32_000  # the most characters that are logged of any one string
 _ITEMS = 10_000  # the most items that are logged of one event, over all its lists and objects
 _OUTPUT_LINES = 50_000
 _OUTPUT_SIZE = 16 * limits.MB
+# cockpit never reads a login's tokens, so it knows them only by their form, or by their name in a login's file.
+_LOGIN_TOKEN = re.compile(
+    r"""sk-ant-o[ar]t[\w-]{10,}|ya29\.[\w.-]{20,}|1//0[\w-]{20,}|\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"""
+    r"""|(?P<name>"(?:access|refresh|id_)_?(?:[Tt]oken)?\\?": ?\\?")[^"\\]{16,}"""
+)
 E = TypeVar("E", bound=Event)
 
 
@@ -23,9 +29,12 @@ class Journal:
         self._log, self._redactor = log, redactor
         self._lines = self._size = self._room = 0
         self._flooded = False
+        self.is_on_a_login = False
 
     def clean(self, text: str) -> str:
         # Redact first: cutting could leave half a secret, which the redactor would not recognise.
+        if self.is_on_a_login:
+            text = _LOGIN_TOKEN.sub(lambda found: f"{found['name'] or ''}[login token]", text)
         return trim(self._redactor.text(text), _LONGEST)
 
     def event(self, event: E) -> E:

@@ -45,6 +45,9 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Re
         way = f"It reaches {some(list(map(str, account.hosts)), 4)} itself, and its credential is inside the box."
     else:
         way = "It has no key or base URL that the gateway knows, so it reaches only the hosts that boxes may reach."
+    routed = [key for route in account.routes for key in route.keys]
+    if inside := [name for name in adapter.secret_names() if account.variables[name] not in routed]:
+        way += f" The box gets {some(inside)} unchanged."
     if account.routes and not account.login and adapter.sign_in:
         way += " To pay by a subscription, run `cockpit login`."
     return Result(

@@ -133,6 +133,8 @@ class Opencode(Acp):
         if self.account.login:
             home.link_login(self.account.login, "opencode/auth.json")
         settings = self._operators_settings(agent)
+        for provider in settings.get("provider", {}).values():  # Some may not go through the gateway.
+            self.brief.redactor.learn(picked(provider.get("options", {}), "apiKey"))
         for route in self.account.routes:
             options = settings.setdefault("provider", {}).setdefault(route.name, {}).setdefault("options", {})
             options |= {"baseURL": self.gateway.url(route.name, route.url), "headers": {}}

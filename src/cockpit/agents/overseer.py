@@ -146,7 +146,8 @@ class Overseer:
         self._catch_up()
         if self.stop:
             return []
-        if not self._warned and (warning := budget.warning(self.spent, self.brief.caps)):
+        needed = self.gateway.needed if self.gateway else {}
+        if not self._warned and (warning := budget.warning(self.spent, self.brief.caps, needed)):
             self._warned = True
             self.journal.note("budget", warning)
             self._unsent.append(warning)

@@ -38,6 +38,7 @@ def drive(adapter: Adapter) -> None:
         overseer.fail("setup", f"cannot run `{name}`; {adapter.install}, or correct `command` under [agents]")
         return
     adapter.account = account = adapter.find_account(brief.agent)
+    overseer.journal.is_on_a_login = account.login is not None
     brief.redactor.learn(account.variables)
     for route in account.routes:
         brief.redactor.learn(

@@ -22,7 +22,7 @@ _IN_MEMORY = ("tmp", "var/tmp", "dev/shm")  # the files in these folders of a Li
 
 class Guard:
     def __init__(self, policy: Policy) -> None:
-        self._policy, self._since = policy, time.time() - 1  # A file's time can lag behind the clock.
+        self._policy, self._since = policy, time.time() - 0.02  # A file's time can lag behind the clock.
         self._free = shutil.disk_usage(policy.folder).free
         self._reserve = min(RESERVE, self._free // 2)
         self._due = time.monotonic() + EVERY
@@ -41,7 +41,8 @@ class Guard:
             return None
         size, path = max(written)
         total, name = sum(size for size, _ in written), one_line(str(self._policy.inside(path)), 200)
-        if size < total / 2:
+        # A file in a folder that `box.write` has opened is the operator's, and is never removed.
+        if size < total / 2 or not path.is_relative_to(self._policy.folder.parent):
             return f"it was filling the disk, with {_size(total)} in files such as {name}"
         path.unlink(missing_ok=True)  # Saving it with the agent's edits would take the rest of the disk.
         return f"it was filling the disk with {name} ({_size(size)}), which is now removed"

@@ -1,5 +1,7 @@
 """Compares what a run has spent with its budgets for turns, tokens, time, cost and side effects."""
 
+from collections.abc import Mapping
+
 from cockpit.model.spend import BUDGETS, BudgetName, Caps, NoRoom, Spent, Stop, amount
 from cockpit.model.text import dollars, duration
 
@@ -24,9 +26,11 @@ def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
     return None
 
 
-def warning(spent: Spent, caps: Caps) -> str | None:
+def warning(spent: Spent, caps: Caps, needed: Mapping[BudgetName, float]) -> str | None:
+    """`needed` is the room that a request must find. The run ends once that is gone, so it cannot be counted on."""
     for name in BUDGETS:
-        if 0 < WARN_AT * getattr(caps, name) <= _used(spent, name) + _ROUNDING:
+        usable = getattr(caps, name) - needed.get(name, 0)
+        if 0 < WARN_AT * usable <= _used(spent, name) + _ROUNDING:
             used = f"You have used most of this run's budget for {_used_of_cap(name, spent, caps)}."
             return f"{used} Finish now, or write down in your notes where you are."
     return None

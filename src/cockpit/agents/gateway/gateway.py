@@ -11,7 +11,7 @@ from cockpit.agents.account import Account
 from cockpit.box.network.network import Network
 from cockpit.model.events import Note, Usage
 from cockpit.model.redaction import is_ordinary
-from cockpit.model.spend import Caps, NoRoom
+from cockpit.model.spend import BudgetName, Caps, NoRoom
 
 Report = Usage | NoRoom | Note
 
@@ -27,7 +27,8 @@ class Gateway:
         self._ports = {name: listener.getsockname()[1] for name, listener in self.listeners.items()}
         self.reports: SimpleQueue[Report] = SimpleQueue()
         self.is_used = False  # the agent has sent a model request this way
-        self.failed_with: int | None = None  # the HTTP status, if the provider refused the latest request
+        self.failed_with: int | None = None  # the HTTP status, if the latest request failed
+        self.needed: dict[BudgetName, float] = {}  # the room that the latest request had to find
         self.closing = threading.Event()
 
     def url(self, route: str, real: str) -> str:

@@ -11,7 +11,7 @@ from cockpit.agents import meter
 from cockpit.agents.gateway.input_bound import InputBound, Text
 from cockpit.agents.gateway.protocols import Exchange
 from cockpit.model.events import Usage
-from cockpit.model.spend import Caps, NoRoom
+from cockpit.model.spend import BudgetName, Caps, NoRoom
 
 SHORTEST_REPLY = 2048  # a request is refused if its output would have to be limited to fewer tokens
 # A model with no known price is taken to cost as much as the dearest common ones, in dollars for a million tokens.
@@ -43,6 +43,7 @@ class Reservation(NamedTuple):
     input_tokens: int
     output_tokens: int
     cost: float
+    least: dict[BudgetName, float]  # the room without which the request would have been refused
 
 
 class Purse:
@@ -66,7 +67,7 @@ class Purse:
         if (cost := demand.worst_price(reading, writing)) > money:
             writing = shortest + int((writing - shortest) * (money - least) / (cost - least))
             cost = demand.worst_price(reading, writing)
-        return Reservation(demand, reading, writing, cost)
+        return Reservation(demand, reading, writing, cost, {"tokens": reading + shortest, "cost": least})
 
     def settle(self, reservation: Reservation, received: int) -> tuple[Usage, bool]:
         """Charges a request whose reply had `received` bytes. Returns its usage, and whether that is exact."""

@@ -143,6 +143,7 @@ class _Server:
                 gateway.reports.put(offer)
                 raise _Answer(exchange.refusal_status, "this run's budget has no room for another request")
             else:
+                gateway.needed = offer.least
                 exchange.set_limit(offer.output_tokens)
                 self._purse.held.append(offer)
                 return offer
@@ -162,6 +163,7 @@ class _Server:
     def _with_keys(self, route: Route, request: web.Request) -> tuple[URL, dict[str, str]]:
         """Returns the provider's URL and the headers for it, with the real key in place of the placeholder."""
         keys = {self._gateway.placeholders[key]: key for key in route.keys}
+        used: set[str] = set()
 
         def real(credential: str) -> str:
             scheme, space, token = credential.rpartition(" ")
@@ -170,13 +172,17 @@ class _Server:
                 raise _Answer(
                     401, self._noted_once("cockpit's gateway takes only the key that it gave the agent")
                 )
+            used.update(keys.keys() & {token})
             return scheme + space + keys.get(token, token)
 
         headers = {name.lower(): value for name, value in _passed(request.headers).items()}
         headers |= {name: real(headers[name]) for name in _CREDENTIALS if name in headers}
-        headers |= {name.lower(): value for name, value in route.headers.items()}
         url = URL(route.url).with_path(request.rel_url.raw_path, encoded=True)
         query = [(name, real(value) if name == "key" else value) for name, value in request.query.items()]
+        if (
+            used or not keys
+        ):  # These may hold keys too, so they are only for a caller that knows the placeholder.
+            headers |= {name.lower(): value for name, value in route.headers.items()}
         return url.with_query(query), headers
 
     def _is_open(self, route: Route) -> bool:
@@ -220,6 +226,7 @@ class _Server:
                 with suppress(ConnectionError):
                     await response.write(hide(shown.decode("latin-1")).encode("latin-1"))
         except aiohttp.ClientError:
+            self._gateway.failed_with = 502
             if request.transport:
                 request.transport.close()  # The agent must see a cut stream as cut, and not as finished.
         finally:

@@ -59,6 +59,8 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
         finally:
             over.set()
             reader.join()
+            if process.overrun:
+                tree.trail.note("service", f"cockpit stopped `{name}`: {process.overrun}")
 
 
 def _drain(process: Process, output: BoundedOutput, over: Event) -> None:

@@ -1,7 +1,9 @@
-"""Tests the box by trying, from inside it, the reads and writes that it must refuse."""
+"""Tests the box by trying, from inside it, the reads, writes and connections that it must refuse."""
 
 import re
 import secrets
+import socket
+import sys
 import time
 from pathlib import Path
 
@@ -17,6 +19,7 @@ for target; do (echo x > "$target") 2>/dev/null; done
 cat "$canary" "$settings" 2>/dev/null
 exit 0
 """
+_CONNECT = "import socket, sys; socket.create_connection(('127.0.0.1', int(sys.argv[1])), 5)"
 _CREDENTIAL = re.compile(
     r"(?im)^[^#;\n]*(://[^/@\s]*:[^/@\s]+@|https?://[^/@\s]{20,}@|\b(extraheader|password|token)\s*=\s*\S)"
 )
@@ -48,12 +51,14 @@ def _faults(ws: Workspace) -> list[str]:
     }
     try:
         canary.write_text(word, "utf-8")
-        with worktree.empty(ws, "agents") as tree:
+        with socket.create_server(("127.0.0.1", 0)) as server, worktree.empty(ws, "agents") as tree:
             paths = [canary, ws.git_dir / "config", tree.path / name, *forbidden.values()]
             ran = tree.run(["/bin/sh", "-c", _ATTEMPTS, "sh", *map(str, paths)], 60)
             if ran.status != 0 or not tree.box.find(tree.path, name):
                 fault = f"a shell in the box cannot write its own worktree ({ran.ending})"
                 raise Unavailable(f"{fault}; check [box]")
+            connect = [sys.executable, "-I", "-S", "-c", _CONNECT, str(server.getsockname()[1])]
+            is_leaky = ws.config.box.is_closed and tree.run(connect, 60).status == 0
         faults = [
             f"a box can write {place}: take it out of `write` under [box]"
             for place, path in forbidden.items()
@@ -63,6 +68,10 @@ def _faults(ws: Workspace) -> list[str]:
         for path in (canary, *forbidden.values()):
             if path.exists():
                 path.unlink()
+    if is_leaky:
+        faults.append(
+            'a box can reach a server on this machine: to run so anyway, set `network = "open"` under [box]'
+        )
     if word in ran.stdout:
         faults.append("a box can read the home folder: name narrower paths under [box]")
     if _CREDENTIAL.search(ran.stdout):
