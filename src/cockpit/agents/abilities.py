@@ -27,7 +27,7 @@ _COST = {
 
 @dataclass(frozen=True)
 class Abilities:
-    """The limits on turns, tokens and money, and `cost`, are those of a run that does not go through the gateway."""
+    """`turns`, `tokens`, `money` and `cost` describe a run that does not go through the gateway."""
 
     title: str
     turns: When

@@ -16,10 +16,9 @@ class Route:
 
     name: str
     url: str
-    keys: tuple[str, ...] = ()  # they stay outside the box, which gets a placeholder for each
-    variables: Mapping[str, str] = field(
-        default_factory=dict
-    )  # URLs of the provider, to point at the gateway
+    keys: tuple[str, ...] = ()  # the real API keys; the box gets only a placeholder for each
+    # The environment variables that hold the provider's URL. In the box they point at the gateway.
+    variables: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)  # added outside the box, as they may hold keys
     is_guessed: bool = False  # only a variable's name suggests that this is a model's provider
 
@@ -29,17 +28,17 @@ class Route:
 
 @dataclass(frozen=True)
 class Account:
-    payer: str  # in words, for `doctor`; empty if nothing is there to pay with
+    payer: str  # who pays, in words for `doctor`; empty if the agent has no key or login
     variables: dict[str, str]  # the agent's own environment, with its real keys
     routes: list[Route] = field(default_factory=list)
-    hosts: list[Host] = field(default_factory=list)  # the vendor's hosts that it reaches without the gateway
+    hosts: list[Host] = field(default_factory=list)  # the hosts that the agent reaches without the gateway
     login: Path | None = None  # the folder into which `cockpit login` has signed the agent in
     files: list[Path] = field(default_factory=list)  # a cloud's credentials, which the agent has to read
 
 
 class _Vendor(NamedTuple):
     keys: tuple[str, ...]
-    urls: dict[str, str]  # the variables by which programs are told another address, each with its default
+    urls: dict[str, str]  # each variable that can override the vendor's URL, with the default URL
 
 
 VENDORS = {
@@ -94,7 +93,7 @@ def values(variables: Mapping[str, str], *names: str) -> tuple[str, ...]:
 
 
 def key_payer(variables: Mapping[str, str], routes: list[Route]) -> str:
-    """Returns the words for an account that pays with the keys of `routes`."""
+    """Returns a phrase for the operator that says where the routes' keys come from, and which hosts get them."""
     names = [name for name, value in variables.items() if any(value in route.keys for route in routes)]
     hosts = ", ".join(dict.fromkeys(str(host_of(route.url)) for route in routes))
     if names:

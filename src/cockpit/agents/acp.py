@@ -56,7 +56,7 @@ class Acp(RpcAdapter):
         self._turn_refused = False  # a tool call was denied, so the agent will abandon its prompt
         self._spoke_last = False  # the latest reply made no tool call
         self._records = 0
-        self._has_news = False  # an update has come since the last tick
+        self._has_news = False  # the agent has sent a `session/update` since the last tick
         self.context_sizes: list[int] = []
         self._cost = self._cost_counted = 0.0
         capabilities = {"fs": {"readTextFile": False, "writeTextFile": False}, "terminal": False}
@@ -68,7 +68,8 @@ class Acp(RpcAdapter):
             return
         has_news, self._has_news = self._has_news, False
         if has_news and self._read_records() and not (self._calls or self._replying):
-            # If usage comes before a reply's tool calls, asking for room for a next request would waste that reply.
+            # If usage is reported before a reply's tool calls, stop only if a budget is already overdrawn. Stopping for
+            # lack of room for the next request would waste a reply that is paid for.
             if self.usage_ends_reply:
                 self.overseer.stop_if_overdrawn()
             else:

@@ -78,7 +78,7 @@ class Adapter:
 
     @classmethod
     def login_name(cls, agent: Agent) -> str:
-        """Returns the name of its login. Agents that the config sets up for different accounts get different ones."""
+        """Returns the name of the agent's login. Each state folder that the config sets gets a login of its own."""
         moved = agent.env.get(cls.sign_in.variables[0]) if cls.sign_in else None
         return cls.__name__.lower() + (f"-{sha256(moved)[:8]}" if moved else "")
 
@@ -157,7 +157,10 @@ class Adapter:
 
 
 def is_named(agent: Agent, *variables: str) -> bool:
-    """Whether the config names one of the variables for this agent. Any other may be in the environment by chance."""
+    """Whether the agent's `env` or `pass_env` gives it one of the variables.
+
+    A variable that the config does not name may be in the operator's environment by chance.
+    """
     return any(name in agent.env or (name in agent.pass_env and name in os.environ) for name in variables)
 
 

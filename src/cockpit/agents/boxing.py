@@ -49,7 +49,7 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
     links = {link: target for link, target in policy.links.items() if link not in mounted}
-    # The proxy's settings, which may hold a password, are followed outside the box.
+    # The box does not get the operator's proxy variables, which may hold a password. cockpit's proxy obeys them.
     env = policy.env | variables | launch.env | run_variables
     env = {name: value for name, value in env.items() if not upstream.PROXY_VARIABLE.fullmatch(name)}
     policy = replace(policy, links=links, env={name: adapter.gateway.without_keys(env[name]) for name in env})

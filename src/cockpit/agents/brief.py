@@ -29,7 +29,7 @@ class Observer:
         """Returns why the agent may not edit `path` (relative to the worktree), or None if it may."""
 
     def refused(self, refusal: Refusal, *, did_harm: bool) -> None:
-        """Called for each host that the box was refused. `did_harm` is false if the agent did without it."""
+        """Called for each host that the box was refused. `did_harm` is false if the agent did not need the host."""
 
     def nudges(self) -> list[str]:
         """Returns the operator's new messages. It is called, like `halted`, about five times a second."""
@@ -53,9 +53,8 @@ class Brief:
     tmp: Path  # writable in the box, outside the worktree; holds the result file and the builder's notes
     inputs: Path  # read-only in the box
     redactor: Redactor
-    changed_files: Callable[[], set[str]] = (
-        set  # returns the worktree's paths that changed since its last call
-    )
+    # Returns the worktree's paths that have changed since the previous call.
+    changed_files: Callable[[], set[str]] = set
 
     def read_result(self) -> bytes | None:
         """Returns the agent's result file, or None if there is none. Raises `BadInput` if it is too large."""

@@ -162,7 +162,8 @@ class Claude(ClaudeLaunch):
 
     def _start(self, reply: Message) -> None:
         self._log_turn()
-        self.overseer.stop_if_overdrawn()  # No hook holds a compaction, or a request after an empty reply.
+        # Check here too, since no hook runs before a compaction or before the retry of an empty reply.
+        self.overseer.stop_if_overdrawn()
         self._reply_id, self._text, used = reply["id"], [], reply["usage"]
         self._output = used.get("output_tokens") or 0
         self.overseer.progress.model = reply.get("model")

@@ -36,13 +36,15 @@ _ENV = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_MAX_RETRIES": "2",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "32000",  # Its own default would reserve most of a fire's money.
+    # The gateway reserves the cost of the longest reply. At Claude Code's default, that is most of a fire's money.
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "32000",
     "DISABLE_AUTOUPDATER": "1",
 }
 _KEYS = account.VENDORS["anthropic"].keys
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
-_CLOUD_VARIABLES = {  # Each of these switches brings the variables of its cloud.
+# For each variable that selects a cloud, a regex for the further variables that Claude Code then needs.
+_CLOUD_VARIABLES = {
     "CLAUDE_CODE_USE_BEDROCK": r"AWS_\w+",
     "CLAUDE_CODE_USE_VERTEX": r"CLOUD_ML_REGION|VERTEX_REGION_\w+|GOOGLE_(APPLICATION_CREDENTIALS|CLOUD_PROJECT)",
     "CLAUDE_CODE_USE_FOUNDRY": r"AZURE_(CLIENT_ID|CLIENT_SECRET|TENANT_ID)",
@@ -87,7 +89,8 @@ class ClaudeLaunch(Adapter):
         login, url = cls.login_folder(agent), variables.get("ANTHROPIC_BASE_URL")
         vendor = account.hosts(url or "api.anthropic.com", "platform.claude.com")
         has_key, helper = account.values(variables, *_KEYS), settings.get("apiKeyHelper")
-        # A key that comes with a URL of its own is no stray one, and the login's token must not go to that URL.
+        # A key that is set together with a base URL was set on purpose, so it wins over the login. The login's token
+        # must not be sent to that URL.
         is_meant = is_named(agent, *_KEYS, _TOKEN) or (url and (has_key or helper))
         if login.exists() and not is_meant:
             return Account(logins.PAYER, without(variables, *_KEYS, _TOKEN), hosts=vendor, login=login)
@@ -101,7 +104,8 @@ class ClaudeLaunch(Adapter):
             return Account("", variables)
         lines = [line.partition(":") for line in variables.get(_HEADERS, "").splitlines()]
         headers = {name.strip(): value.strip() for name, _, value in lines if name.strip()}
-        if helper and key:  # Claude Code sends such a key in both of its headers.
+        # Claude Code sends a key from `apiKeyHelper` in `authorization` as well as in `x-api-key`.
+        if helper and key:
             headers["authorization"] = f"Bearer {key}"
         routes = [Route(route.name, route.url, route.keys, route.variables, headers)]
         shown = without(variables, _TOKEN, _HEADERS) | ({_KEYS[0]: key} if key else {})
@@ -109,7 +113,10 @@ class ClaudeLaunch(Adapter):
 
     @classmethod
     def _variables_with(cls, agent: Agent, own: dict[str, str]) -> dict[str, str]:
-        """Adds the provider's and the network's variables from `own`, the `env` of the operator's settings.json."""
+        """Returns the agent's variables, with those for its provider, cloud, proxy and certificates added.
+
+        `own` is the `env` table of the operator's settings.json.
+        """
         known = {**os.environ, **own, **agent.env}
         clouds = [names for switch, names in _CLOUD_VARIABLES.items() if _is_on(known.get(switch))]
         wanted = re.compile("|".join([cls.usual_variables, *clouds]))
@@ -122,7 +129,7 @@ class ClaudeLaunch(Adapter):
 
     @classmethod
     def _console_key(cls, agent: Agent) -> str:
-        """Returns the API key from a sign-in to Anthropic's Console. That file holds no subscription's token."""
+        """Returns the API key from a sign-in to Anthropic's Console, or "". Its file holds no subscription token."""
         return str(
             read_json(cls.folder(agent, "CLAUDE_CONFIG_DIR", "") / ".claude.json").get("primaryApiKey") or ""
         )
@@ -132,7 +139,8 @@ class ClaudeLaunch(Adapter):
         before_commands = home.write("shell.sh", "".join(f"unset {name}\n" for name in self.secret_names()))
         own = {"CLAUDE_CONFIG_DIR": str(home.path), "CLAUDE_ENV_FILE": str(before_commands)}
         own["CLAUDE_CODE_TMPDIR"] = brief.policy.env.get("TMPDIR", "/tmp")
-        # Claude Code keeps its token and its lock on refreshing there, and loads no settings from there.
+        # Claude Code keeps its token, and its lock for refreshing the token, in this folder. It loads no settings from
+        # it.
         own["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(login or home.path)
         keychain: list[Path] = []
         if login and sys.platform == "darwin":  # The token is in the keychain, which is found through HOME.

@@ -33,7 +33,7 @@ _SETTINGS = {
     },
 }
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
-_KEY = "COCKPIT_MODEL_KEY"  # the variable in which Codex finds the placeholder
+_KEY = "COCKPIT_MODEL_KEY"  # the variable from which Codex reads its API key, which is a placeholder
 _BUILT_IN = {"ollama": "http://localhost:11434/v1", "lmstudio": "http://localhost:1234/v1"}
 _TUNING = ("wire_api", "query_params", "request_max_retries", "stream_max_retries", "stream_idle_timeout_ms")
 
@@ -87,7 +87,8 @@ class CodexLaunch(RpcAdapter):
                 )
                 hosts = [*vendor, *account.hosts("auth.openai.com")]
                 return Account(logins.PAYER, without(variables, *_KEYS), hosts=hosts, login=login)
-            # Codex itself prefers the operator's login to a stray key, so that key must not start paying unasked.
+            # Codex itself prefers the operator's login to a key in the environment. So if the operator has a login, the
+            # key is used only if the config names it.
             has_own_login = (cls.folder(agent, "CODEX_HOME", ".codex") / "auth.json").exists()
             if not keys or (has_own_login and not is_named(agent, *_KEYS)):
                 return Account("", variables)
@@ -101,7 +102,7 @@ class CodexLaunch(RpcAdapter):
 
     @classmethod
     def _operators_settings(cls, agent: Agent) -> dict[str, Any]:
-        """Returns the operator's config.toml, with what the agent's command line overrides."""
+        """Returns the operator's config.toml, with the `-c` overrides in the agent's `command` applied."""
         file = cls.folder(agent, "CODEX_HOME", ".codex") / "config.toml"
         try:
             settings = tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
@@ -131,7 +132,7 @@ class CodexLaunch(RpcAdapter):
             settings |= picked(theirs, "openai_base_url", "chatgpt_base_url", "forced_chatgpt_workspace_id")
             provider = picked(_provider(theirs), "name", "base_url", "requires_openai_auth", *_TUNING)
         else:
-            # The built-in provider reads no key from the environment, and would try WebSockets.
+            # Define a provider, since Codex's built-in one reads no key from the environment and would try WebSockets.
             route = self.account.routes[0]
             provider = {"name": "cockpit", "base_url": self.gateway.url(route.name, route.url)}
             provider |= picked(_provider(theirs), *_TUNING) | ({"env_key": _KEY} if route.keys else {})
@@ -145,7 +146,7 @@ class CodexLaunch(RpcAdapter):
         return Launch(arguments, {"CODEX_HOME": str(home.path)})
 
     def arguments(self) -> list[str]:
-        """Leaves out the overrides that choose a provider, since the run's own config.toml has taken them over."""
+        """Returns the arguments without the `-c` overrides for a provider, which the run's config.toml replaces."""
         kept: list[str] = []
         for word in super().arguments():
             if kept[-1:] in (["-c"], ["--config"]) and word.startswith("model_provider"):

@@ -88,7 +88,8 @@ class Gemini(Acp):
             hosts = account.hosts("cloudcode-pa.googleapis.com", "oauth2.googleapis.com")
             return Account(logins.PAYER, without(variables, *_KEYS), hosts=hosts, login=login)
         route = account.vendor_route("google", variables)
-        # Gemini CLI itself prefers the operator's login to a stray key, so that key must not start paying unasked.
+        # Gemini CLI itself prefers the operator's login to a key in the environment. So if it is set to use that login,
+        # the key is used only if the config names it.
         if route is None or not route.keys or chosen == "oauth-personal":
             return Account("", variables)
         return Account(
@@ -100,7 +101,8 @@ class Gemini(Acp):
         method = "vertex-ai" if "GOOGLE_GENAI_USE_VERTEXAI" in self.account.variables else "gemini-api-key"
         if login:
             method = "oauth-personal"
-            # A refresh replaces the link, and is lost with the run. That is harmless: Google's refresh tokens last.
+            # Refreshing the token replaces the link with a file, which is deleted when the run ends. That is harmless,
+            # since Google's refresh tokens can be used again.
             home.link_login(
                 login, *(f".gemini/{name}" for name in _LOGINS if (login / ".gemini" / name).exists())
             )
@@ -130,7 +132,10 @@ class Gemini(Acp):
         return Launch(arguments, env)
 
     def recorded(self) -> list[Usage]:
-        """ACP tells only the size of each request. What it shares with the one before is taken for a cache read."""
+        """Returns each request's usage, estimated from the size of its context, which is all that ACP reports.
+
+        The part that the previous request already had is counted as a cache read.
+        """
         return [
             Usage(input_tokens=size - before, cache_read_tokens=before)
             if size >= before

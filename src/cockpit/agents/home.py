@@ -25,7 +25,7 @@ class Home:
         return self.path / name
 
     def link_login(self, login: Path, *names: str) -> None:
-        """Links to files of a login, which need not exist yet. The agent loads nothing else from that folder."""
+        """Links the named files of `login` into this home, even missing ones. The agent loads nothing else there."""
         for name in names:
             (self.path / name).parent.mkdir(exist_ok=True)
             (self.path / name).symlink_to(login / name)

@@ -16,7 +16,7 @@ _LONGEST = 32_000  # the most characters that are logged of any one string
 _ITEMS = 10_000  # the most items that are logged of one event, over all its lists and objects
 _OUTPUT_LINES = 50_000
 _OUTPUT_SIZE = 16 * limits.MB
-# cockpit never reads a login's tokens, so it knows them only by their form, or by their name in a login's file.
+# cockpit never reads a login's tokens, so it recognises them by their form, or by the JSON key in front of them.
 _LOGIN_TOKEN = re.compile(
     r"""sk-ant-o[ar]t[\w-]{10,}|ya29\.[\w.-]{20,}|1//0[\w-]{20,}|\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"""
     r"""|(?P<name>"(?:access|refresh|id_)_?(?:[Tt]oken)?\\?": ?\\?")[^"\\]{16,}"""

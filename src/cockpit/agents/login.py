@@ -26,7 +26,7 @@ _PROTOCOL_WORDS = ("acp", "--acp", "--experimental-acp", "app-server")
 
 
 def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Result:
-    """The result's first line says who pays, and the further ones what is enforced."""
+    """Returns whether the agent's login works. If so, the detail says who pays, and then what is enforced."""
     model = registry.model_name(agent, "small")
     place = box, policy, tmp, inputs
     brief = Brief(agent, "doctor", "cockpit-doctor", "", model, None, _CAPS, *place, Redactor())
@@ -56,7 +56,7 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Re
 
 
 def is_missing(agent: Agent) -> bool:
-    """Whether the agent has nothing to pay with, and `sign_in` would mend that."""
+    """Whether the agent is installed and has no key or login, and `sign_in` could give it one."""
     adapter = registry.adapter(agent)
     try:
         return bool(
@@ -78,7 +78,7 @@ def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
     if program is None:
         raise Refused(f"cannot run `{command[0]}`; {adapter.install}, or correct `command` under [agents]")
     say(f"{title} now signs in for cockpit's runs. Your own login is not touched. {way.hint}".rstrip())
-    # With a key in its environment, an agent may take itself for signed in.
+    # API keys are left out, since an agent that finds one may think that it is already signed in.
     env = {name: value for name, value in (os.environ | agent.env).items() if not _KEY.search(name)}
     words = [word for word in command[1:] if word not in _PROTOCOL_WORDS]
     argv = [os.path.abspath(program), *words, *way.arguments]
@@ -89,7 +89,8 @@ def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
 def _try(adapter: Adapter) -> tuple[Status, str]:
     agent, overseer = adapter.brief.agent, adapter.overseer
     name = adapter.command(agent)[0]
-    if agent.kind == "command" and boxing.find_program(adapter):  # Starting it would set it to work.
+    # A command agent is not started, since it would begin to work at once.
+    if agent.kind == "command" and boxing.find_program(adapter):
         adapter.account = adapter.find_account(agent)
         return "unknown", f"`{name}` is there; a command agent has no login to check"
     drive(adapter)

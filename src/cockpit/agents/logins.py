@@ -22,10 +22,11 @@ class SignIn:
     """How an agent signs itself in to a folder."""
 
     arguments: list[str]
-    variables: tuple[str, ...]  # each is set to that folder; the first also moves the operator's own state
-    files: dict[str, str] = field(default_factory=dict)  # settings to put there first
-    hint: str = ""  # what the operator has to know that the agent does not say
-    takes_turns: bool = False  # the agent has no lock of its own around refreshing its token
+    # The variables to set to the login's folder. The first also says where the operator's own state is.
+    variables: tuple[str, ...]
+    files: dict[str, str] = field(default_factory=dict)  # settings files to write before signing in
+    hint: str = ""  # an instruction for the operator that the agent itself does not print
+    takes_turns: bool = False  # runs must start one by one, as the agent refreshes its token with no lock
 
 
 def folder(name: str) -> Path:
@@ -34,10 +35,10 @@ def folder(name: str) -> Path:
 
 
 def sign_in(name: str, argv: list[str], env: Mapping[str, str], way: SignIn) -> None:
-    """Runs an agent's own sign-in on the terminal. Runs keep the earlier login until it has succeeded.
+    """Runs an agent's own sign-in on the terminal. Runs keep the earlier login until the sign-in has succeeded.
 
-    It runs outside the box, for the browser's sake, and so in a new folder: runs can write the old one. That folder is
-    never renamed, because a Mac's keychain knows the login by its path.
+    The sign-in runs outside the box, since it opens a browser. So it gets a new folder: a run could have planted
+    something in the old one. The new folder is never renamed, because a Mac's keychain knows the login by its path.
     """
     _all().mkdir(mode=0o700, parents=True, exist_ok=True)
     earlier = folder(name)

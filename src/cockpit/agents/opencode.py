@@ -92,7 +92,8 @@ class Opencode(Acp):
             key_names, usual_url = _PROVIDERS.get(name, ((f"{name.upper()}_API_KEY",), None))
             keys = (*account.values(options, "apiKey"), *account.values(variables, *key_names))
             own_url = options.get("baseURL") or variables.get(f"{name.upper()}_BASE_URL")
-            # A provider with no key of its own here gets that from the login, and so cannot use the gateway.
+            # If there is a login, a provider with no key here may get its key from that login. The gateway does not
+            # have that key, so such a provider gets no route.
             if (url := own_url or usual_url) and (keys or (own_url and not login.exists())):
                 routes.append(Route(name, url, keys, headers=options.get("headers", {})))
         payers = [account.key_payer(known, routes)] if routes else []
@@ -108,7 +109,7 @@ class Opencode(Acp):
 
     @classmethod
     def _operators_settings(cls, agent: Agent) -> Message:
-        """Returns the settings that say which model to reach, with the keys that they name filled in."""
+        """Returns the operator's settings for models and providers, with `{env:...}` and `{file:...}` filled in."""
         theirs, variables = cls.folder(agent, "XDG_CONFIG_HOME", ".config") / "opencode", cls.variables(agent)
         files = [theirs / name for name in ("opencode.json", "opencode.jsonc")]
         texts = [file.read_text("utf-8-sig", errors="replace") for file in files if file.is_file()]
@@ -133,7 +134,8 @@ class Opencode(Acp):
         if self.account.login:
             home.link_login(self.account.login, "opencode/auth.json")
         settings = self._operators_settings(agent)
-        for provider in settings.get("provider", {}).values():  # Some may not go through the gateway.
+        # Redact every provider's key, since some providers may not go through the gateway.
+        for provider in settings.get("provider", {}).values():
             self.brief.redactor.learn(picked(provider.get("options", {}), "apiKey"))
         for route in self.account.routes:
             options = settings.setdefault("provider", {}).setdefault(route.name, {}).setdefault("options", {})
@@ -148,7 +150,8 @@ class Opencode(Acp):
             "XDG_DATA_HOME": str(home.path),
             "XDG_CONFIG_HOME": str(home.path / "config"),
             "XDG_STATE_HOME": str(home.path / "state"),
-            "OPENCODE_TEST_HOME": str(home.path),  # It would load what `setup` left in the scratch home.
+            # Otherwise opencode would load what `setup` left in the scratch home.
+            "OPENCODE_TEST_HOME": str(home.path),
             "OPENCODE_DB": str(home.path / _DATABASE),
             "OPENCODE_PERMISSION": json.dumps(_PERMISSIONS),
             **dict.fromkeys(("OPENCODE_PURE", "OPENCODE_DISABLE_PROJECT_CONFIG"), "1"),

@@ -34,7 +34,7 @@ class Overseer:
         self.stop: Stop | None = None  # the first reason to end the run
         self.must_kill = False  # the agent sends requests past a budget, so it is killed at once
         self.gateway: Gateway | None = None
-        self.refused: NoRoom | None = None  # the request for which the gateway found no room
+        self.refused: NoRoom | None = None  # the first request that the gateway refused for lack of budget
         self._turns_at_stop = 0
         self._meter = Meter(self.spent)
         self._effects = side_effects.SideEffects(brief.changed_files)
@@ -44,7 +44,8 @@ class Overseer:
         self._last_usage: Usage | None = None
         self._warned = False
         self._is_working = brief.agent.kind == "command"  # the agent is past its own start-up
-        self._refusals: dict[Refusal, bool] = {}  # each refused host, and whether it came after the start-up
+        # Maps each refusal to whether it came after the agent's start-up.
+        self._refusals: dict[Refusal, bool] = {}
         self._started = self._reported_at = time.monotonic()
         self._polled_at = self._started - POLL
         self._reported = copy.deepcopy(self.progress)
@@ -138,7 +139,8 @@ class Overseer:
         return self.stop
 
     def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
-        self._catch_up()  # An agent that the gateway has refused takes that for a failure of some other kind.
+        # Read the gateway's reports first: an agent reports a refusal for lack of budget as some other failure.
+        self._catch_up()
         self.stop = self.stop or Stop(shape, one_line(self.journal.clean(detail), 600), resets=resets)
 
     def messages(self) -> list[str]:
@@ -170,11 +172,14 @@ class Overseer:
             self.report()
 
     def wind_up(self) -> None:
-        """Counts what is still outstanding, once the agent and the gateway have ended."""
+        """Counts the remaining spend and side effects, and reports the hosts that were refused during start-up.
+
+        Call it once the agent and the gateway have ended.
+        """
         self._catch_up()
         self._side_effects_by_now(to_be_sure=False)
         for refusal in [refusal for refusal, was_working in self._refusals.items() if not was_working]:
-            # An agent that never got a reply may have been refused its model.
+            # If the agent never got a reply, the refused host may have been its model's.
             self._observer.refused(refusal, did_harm=not self._replies)
 
     def report(self) -> None:
@@ -184,13 +189,14 @@ class Overseer:
         self._observer.progress(self._reported)
 
     def _catch_up(self) -> None:
-        """Takes in what the gateway and the proxy have seen, each in its own thread."""
+        """Processes the reports and refusals that the threads of the gateway and the proxy have queued."""
         for report in self.gateway.take_reports() if self.gateway else ():
             if isinstance(report, Usage):
                 self.spent.estimated = True
                 self._record(report)
             elif isinstance(report, NoRoom):
-                # A daily ceiling counts as reached once the largest request no longer fits, so this one counts too.
+                # A daily ceiling counts as reached once the largest request no longer fits under it. So a refused
+                # request must be able to count as the largest.
                 self.spent.largest_tokens = max(self.spent.largest_tokens, report.tokens)
                 self.spent.largest_cost = max(self.spent.largest_cost, report.cost)
                 self.refused = self.refused or report
@@ -270,7 +276,10 @@ class Overseer:
         return policy.outside(Path(os.path.normpath(policy.inside(policy.folder) / name)))
 
     def _real(self, name: str) -> Path:
-        """Follows the links in a path that the agent has named. Those may use the box's short path too."""
+        """Returns the real path, outside the box, of a path that the agent has named.
+
+        The path and the links in it may use the box's short names, such as /cockpit/work.
+        """
         policy = self.brief.policy
         path = policy.folder / name[:4096].replace("\0", "")
         for _ in range(_MOST_LINKS):

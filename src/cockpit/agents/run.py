@@ -15,7 +15,8 @@ from cockpit.box.output import LineBuffer
 from cockpit.ledger import locks
 from cockpit.model.spend import Stop
 
-LONGEST_TURN = 30  # the most seconds for which a run that starts keeps others on its login from starting
+# The most seconds for which a starting run makes other runs with the same login wait.
+LONGEST_TURN = 30
 
 
 def run(brief: Brief, observer: Observer) -> Ending:
@@ -63,7 +64,8 @@ def drive(adapter: Adapter) -> None:
             _follow(adapter, turn)
         adapter.after_exit()
     overseer.wind_up()
-    if overseer.refused:  # Some agents end as if they had finished.
+    # Some agents end as if they had finished when the gateway refuses a request.
+    if overseer.refused:
         adapter.finished = False
     if adapter.process.overrun:
         adapter.finished, overseer.stop = (
@@ -71,12 +73,16 @@ def drive(adapter: Adapter) -> None:
             Stop("crash", f"cockpit stopped the run: {adapter.process.overrun}"),
         )
     elif (stop := overseer.stop) and stop.shape == "auth" and logins.was_refreshed(account.login, started):
-        overseer.stop = Stop("transient", stop.detail)  # Another run has used the refresh token first.
+        # The login was refreshed during this run, so another run has probably used up this one's refresh token.
+        overseer.stop = Stop("transient", stop.detail)
 
 
 @contextmanager
 def _turn_to_refresh(adapter: Adapter) -> Iterator[ExitStack]:
-    """Starts the runs on one login in turns, since a refresh token works once. Closing the stack ends this turn."""
+    """Makes runs that share a login start one by one, since a refresh token works only once.
+
+    Yields a stack that holds the lock. Closing the stack lets the next run start.
+    """
     login, overseer = adapter.account.login, adapter.overseer
     with ExitStack() as turn:
         while login and adapter.sign_in and adapter.sign_in.takes_turns and not overseer.stop:

@@ -18,24 +18,27 @@ _PRINTS_LINES = re.compile(r"[\d,$]+p")
 
 
 class SideEffects:
-    """An edit counts from its start, unless it fails. A command counts once a change is seen that no edit explains."""
+    """Counts the tool calls that change files.
+
+    An edit counts from its start, unless it fails. A command counts once a change is seen that no edit explains.
+    """
 
     def __init__(self, changed_files: Callable[[], set[str]]) -> None:
         self.count = 0
         self._running: list[int | str] = []  # the ids of the running commands
-        self._counted = 0  # how many of those have been counted already
-        self._owned: set[str] = set()  # the files that those have changed, and may go on writing
+        self._counted = 0  # how many running commands have been counted already
+        self._owned: set[str] = set()  # files that counted commands changed, and may go on writing
         self._changed_files = changed_files
-        self._ended = 0  # the commands that have ended uncounted since the last look
+        self._ended = 0  # how many uncounted commands have ended since the last `look`
         self._edits: dict[int | str, Collection[str]] = {}  # the edits under way, each with its paths
-        self._edited: set[str] = set()  # the paths of the edits since the last look
-        self._seen: set[str] = set()  # the changes that the last look found
-        self._suspects = 0  # the commands that had ended by then
+        self._edited: set[str] = set()  # the paths of the edits since the last `look`
+        self._seen: set[str] = set()  # the changed files that the last `look` found
+        self._suspects = 0  # how many uncounted commands had ended before the last `look`
         self._is_stale = False
 
     @property
     def in_doubt(self) -> int:
-        """How many commands are running that may yet come to count."""
+        """How many running commands are not counted yet."""
         return len(self._running) - self._counted
 
     def began(self, call: ToolCall, paths: Collection[str]) -> None:
@@ -54,14 +57,17 @@ class SideEffects:
         elif result.id in self._running:
             self._running.remove(result.id)
             self._is_stale = True
-            # Which of the running commands made a change is unknown, so the first to end is taken for it.
+            # It is unknown which running command made a change, so the first to end is taken for the counted one.
             if self._counted:
                 self._counted -= 1
             else:
                 self._ended += 1
 
     def look(self, *, to_be_sure: bool = False) -> None:
-        """Looks for changed files. Without `to_be_sure`, it does so only if a command has begun or ended."""
+        """Looks for changed files if a command has begun or ended since the last look.
+
+        With `to_be_sure`, also looks if a command is running or there has been an edit.
+        """
         self.blame()
         if self._is_stale or (to_be_sure and (self._running or self._edited)):
             self._seen, self._suspects = self._changed_files() - self._edited - self._owned, self._ended
@@ -70,9 +76,10 @@ class SideEffects:
             self._edited = {path for paths in self._edits.values() for path in paths}
 
     def blame(self) -> None:
-        """Counts a command for each change that the last look found, as far as there are commands.
+        """Counts one command for each changed file that the last `look` found, until no uncounted command is left.
 
-        This is a step of its own, since an agent that does not ask first may have edited before its event is read.
+        This is separate from `look`, since an agent that does not ask for permission may change a file before cockpit
+        reads the event for that edit. The delay lets the event arrive, so that no command is blamed for the edit.
         """
         blamed = min(len(self._seen - self._edited), self._suspects + self._ended + self.in_doubt)
         self.count += blamed

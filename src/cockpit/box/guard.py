@@ -15,7 +15,8 @@ from cockpit.model.text import one_line
 if TYPE_CHECKING:
     import psutil
 
-RESERVE = 2048 * MB  # the disk space that a box must leave free, unless that is over half of what it finds
+# The disk space that a box must leave free. If half of the space that is free at its start is less, that applies.
+RESERVE = 2048 * MB
 EVERY = 0.5  # seconds between two measurements of the memory
 _IN_MEMORY = ("tmp", "var/tmp", "dev/shm")  # the files in these folders of a Linux box take up memory
 
@@ -29,14 +30,17 @@ class Guard:
         self.largest_file = self._free - self._reserve  # the size at which the kernel must stop any one file
 
     def overrun(self, pid: int) -> str | None:
-        """Returns what the process `pid` and its children use too much of, if anything. It is cheap to call often."""
+        """Returns why the process `pid` and its children must be stopped, or None. It is cheap to call often."""
         if time.monotonic() < self._due:
             return None
         self._due = time.monotonic() + EVERY
         return self._memory(pid) or ("it was filling the disk" if self._has_filled_disk() else None)
 
     def clear_disk(self) -> str | None:
-        """Once the program is dead, names the file with which it filled the disk, and removes that file."""
+        """Returns a message if the program filled the disk, or else None. Call it once the program is dead.
+
+        If one file holds at least half of what was written, and lies in the worktree's folder, that file is removed.
+        """
         if not (written := self._has_filled_disk()):
             return None
         size, path = max(written)
@@ -44,11 +48,12 @@ class Guard:
         # A file in a folder that `box.write` has opened is the operator's, and is never removed.
         if size < total / 2 or not path.is_relative_to(self._policy.folder.parent):
             return f"it was filling the disk, with {_size(total)} in files such as {name}"
-        path.unlink(missing_ok=True)  # Saving it with the agent's edits would take the rest of the disk.
+        # Otherwise the file would be saved with the agent's edits, and that copy would fill the rest of the disk.
+        path.unlink(missing_ok=True)
         return f"it was filling the disk with {name} ({_size(size)}), which is now removed"
 
     def _has_filled_disk(self) -> list[tuple[int, Path]]:
-        """Returns the files that the box has written, if the disk is down to its reserve and they are the cause."""
+        """Returns the size and path of each file that the box wrote, if those files have nearly filled the disk."""
         try:
             free = shutil.disk_usage(self._policy.folder).free
         except OSError:  # Someone has removed the worktree.
@@ -80,7 +85,7 @@ class Guard:
 
 
 def _sizes(processes: "list[psutil.Process]", *, exact: bool) -> Iterator[tuple[int, str]]:
-    """Yields each process's memory with its name. Only the slow, `exact` figure divides up shared pages."""
+    """Yields each process's memory in bytes. Only `exact`, which is slow, divides up shared pages and gives names."""
     import psutil
 
     for process in processes:
@@ -103,7 +108,7 @@ def _memory_folders(pid: int) -> dict[Path, int]:
 
 
 def _files(folders: Iterable[Path], since: float) -> Iterator[tuple[int, Path]]:
-    """Yields the size on disk of each file that was written after `since`."""
+    """Yields the size on disk and the path of each file that was written after `since`."""
     for parent, _, names in (level for folder in folders for level in os.walk(folder)):
         for name in names:
             with suppress(OSError):

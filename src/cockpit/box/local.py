@@ -24,7 +24,7 @@ from cockpit.model.text import one_line
 
 # This shell prints a line to show that the box has started, and runs the program only once cockpit replies.
 # The reply is needed since bubblewrap misses a death of cockpit in its first milliseconds. With none, the shell exits.
-# It also limits each file to $1 blocks, and asks Linux to kill this program first if memory runs out.
+# The shell also limits each file to $1 blocks, and asks Linux to kill this program first if memory runs out.
 _HANDSHAKE = """{ ulimit -f "$1"; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 shift; echo; read -r _ || exit; exec "$@"
 """

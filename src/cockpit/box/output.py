@@ -15,7 +15,7 @@ class Ran(NamedTuple):
 
     @property
     def apart(self) -> str:
-        """Both streams, one after the other. Unlike `output`, it does not depend on timing, so it is safe to parse."""
+        """Stdout followed by stderr. Unlike `output`, this does not depend on timing, so it is safe to parse."""
         return f"{self.stdout}\n{self.stderr}"
 
     @property

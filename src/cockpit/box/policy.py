@@ -44,7 +44,7 @@ class Policy:
         return _moved(path, ((short, folder) for folder, short in self.short_names.items()))
 
     def ordered(self) -> list[tuple[Path, Access]]:
-        """Returns `rules`, outer paths first, without those for missing paths or that would change nothing."""
+        """Returns `rules`, outer paths first. Leaves out rules for missing paths, and rules that change nothing."""
         kept = []
         for path, access in sorted(self.rules.items(), key=lambda rule: (len(rule[0].parts), rule[0])):
             is_inherited = access in ("read", "hide") and self.access(path.parent) == access

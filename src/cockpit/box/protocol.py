@@ -17,7 +17,8 @@ Stream = Literal["out", "err"]
 
 
 class Process(Protocol):
-    overrun: str | None  # why the box has killed the program, if it has; it is complete after `close`
+    # Why the program was killed for using too much memory or disk, or None. The text is final only after `close`.
+    overrun: str | None
 
     @property
     def status(self) -> int | None:

@@ -28,7 +28,7 @@ _START = """\
 (deny lsopen appleevent-send job-creation)
 (deny mach-lookup (global-name "com.apple.coreservices.launchservicesd" "com.apple.pasteboard.1"))"""
 _OPEN = '(allow network-outbound (remote unix-socket (path-literal "/private/var/run/mDNSResponder")))'
-# Seatbelt has no network namespaces, so a closed box keeps localhost, where its own services and the proxy listen.
+# Seatbelt has no network namespaces, so a closed network still allows localhost, where services and the proxy listen.
 _CLOSED = """\
 (deny network-outbound (remote ip "*:*"))
 (allow network-outbound (remote ip "localhost:*"))
@@ -48,7 +48,7 @@ def listening_ports() -> set[int]:
 
 
 def profile(policy: Policy, closed_ports: Collection[int] | None) -> str:
-    """`closed_ports` are the ports of localhost that a closed network must not reach. None leaves the network open."""
+    """Returns Seatbelt's profile. It blocks `closed_ports` on localhost; None leaves the whole network open."""
     network = [_OPEN if closed_ports is None else _CLOSED]
     network += [
         f'(deny network-outbound (remote ip "localhost:{port}"))' for port in sorted(closed_ports or ())

@@ -14,7 +14,8 @@ _MACOS = (
     *("/usr", "/bin", "/sbin", "/dev", "/nix", "/System", "/Library", "/Applications"),
     *("/private/etc", "/private/var/db", "/private/var/select", "/opt/homebrew", "/opt/local"),
 )
-# Only root can read these, but cockpit may be running as root. The last shows a Mac's whole disk a second time.
+# Paths to hide. Only root can read those in /etc, but cockpit may be running as root. The last path shows a Mac's whole
+# disk a second time.
 SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/System/Volumes/Data")
 
 
@@ -24,7 +25,7 @@ def folders() -> list[Path]:
 
 @cache
 def _add_ons() -> list[Path]:
-    """Returns the software in /opt to which the system links, such as a browser. The rest may be anyone's project."""
+    """Returns the folders in /opt to which system folders link, such as a browser's. The rest may be private."""
     found = set()
     for folder in ("/usr/bin", "/usr/local/bin", "/usr/local", "/etc/alternatives"):
         for entry in os.scandir(folder) if os.access(folder, os.R_OK) else ():

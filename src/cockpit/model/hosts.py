@@ -47,7 +47,7 @@ class Host(NamedTuple):
 
 class Refusal(NamedTuple):
     host: str
-    is_private: bool  # a private or local address, which only `box.allow` can open
+    is_private: bool  # the host is a private or local address, which only `box.allow` can open
 
     def __str__(self) -> str:
         why = "a private or local address" if self.is_private else "a host that is not on its list"

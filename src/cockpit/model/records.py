@@ -183,7 +183,8 @@ class Fire(Record):
     caps: Caps | None = None  # the run's budgets, which are reserved from the daily ceilings while it lasts
     spent: Spent = field(default_factory=Spent)
     subscription: bool = False  # the run used a subscription, so its cost is what the API would have charged
-    refused: list[str] = []  # the public hosts that its agent, or a command that then failed, was refused
+    # The public hosts that were refused to the fire's agent, or to a command that then failed.
+    refused: list[str] = []
     nudges: int = 0
     signals: dict[str, str] = {}  # the latest evidence for each thrash signal
     workplace: Workplace | None = field(default=None, name="desk")

@@ -37,7 +37,7 @@ class Spent(Struct):
     cost: float | None = 0  # None: an agent ran and its cost is unknown
     side_effects: int = 0
     estimated: bool = False  # cockpit worked out the cost from tokens, as the agent reported none
-    largest_tokens: int = 0  # the most tokens that one model request used, or was refused for
+    largest_tokens: int = 0  # the most tokens that one model request used or, if refused, needed
     largest_cost: float = 0
 
 
@@ -54,11 +54,12 @@ class Window(Struct, frozen=True):
 
     used: float  # the share of the window's allowance that is used up, from 0 to 1
     resets: float
-    is_long: bool = False  # it lasts for days, and waiting for its reset would leave most of it unused
+    # The window lasts for days, so no headroom is kept: waiting for its reset would leave much of it unused.
+    is_long: bool = False
 
     @property
     def urgency(self) -> tuple[bool, float, float]:
-        """Sorts the window that is likeliest to hold up work last."""
+        """A sort key that is highest for the window that is likeliest to hold up work."""
         return self.used >= 1 or not self.is_long, self.used, self.resets
 
 

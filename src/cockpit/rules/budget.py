@@ -27,7 +27,10 @@ def no_room(spent: Spent, caps: Caps) -> BudgetName | None:
 
 
 def warning(spent: Spent, caps: Caps, needed: Mapping[BudgetName, float]) -> str | None:
-    """`needed` is the room that a request must find. The run ends once that is gone, so it cannot be counted on."""
+    """Returns a warning for the agent once most of a budget is used, or else None.
+
+    `needed` is how much of each budget must be left for a request to be sent. That part does not count as usable.
+    """
     for name in BUDGETS:
         usable = getattr(caps, name) - needed.get(name, 0)
         if 0 < WARN_AT * usable <= _used(spent, name) + _ROUNDING:

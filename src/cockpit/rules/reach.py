@@ -6,7 +6,8 @@ from ipaddress import IPv6Address, ip_address, ip_network
 
 from cockpit.model.hosts import Host
 
-# `ipaddress` also calls the ranges for benchmarks and documentation private, but VPNs use those for public hosts.
+# `ipaddress` is not asked, since it also counts the ranges for benchmarks and documentation as private, and VPNs use
+# those for public hosts.
 _PRIVATE = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12"),
     *("192.0.0.0/24", "192.168.0.0/16", "224.0.0.0/3", "::/96", "fc00::/7", "fe80::/9", "ff00::/8"),
@@ -15,8 +16,8 @@ _PRIVATE = (
 
 @dataclass(frozen=True)
 class Reach:
-    trusted: tuple[Host, ...] = ()  # reached at whatever address they have
-    public: tuple[Host, ...] = ()  # reached only while they have a public address
+    trusted: tuple[Host, ...] = ()  # hosts that may be reached even at a private address
+    public: tuple[Host, ...] = ()  # hosts that may be reached only at a public address
     all_public: bool = False
 
     def trusts(self, host: Host) -> bool:
@@ -28,7 +29,8 @@ class Reach:
     def forwards(self) -> dict[Host, str]:
         """Returns the hosts that programs reach without the proxy, each with its loopback address inside the box.
 
-        Clients bypass a proxy for localhost, and one that uses a port of its own, such as a database's, knows none.
+        These are localhost, for which clients bypass a proxy, and named hosts with a port other than 80 or 443, whose
+        clients, such as a database's, usually cannot use a proxy.
         """
         named = [host for host in self.trusted if _is_plain_name(host) and str(host) != host.name]
         names = list(dict.fromkeys(host.name for host in named))
@@ -48,7 +50,7 @@ def is_private(address: str, own_addresses: Collection[str] = ()) -> bool:
 
 
 def looks_private(host: Host) -> bool:
-    """Judges a host by its name alone. Looking the name up would itself carry data out of the box."""
+    """Whether a host's name alone shows that it is private. A DNS lookup could itself carry data out of the box."""
     try:
         return is_private(host.name)
     except ValueError:

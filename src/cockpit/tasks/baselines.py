@@ -64,7 +64,8 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
         hosts.note_measurement(ws, is_green=all(result.status == "pass" for result in known.checks.values()))
     for result in known.checks.values():
         if result.was_refused and suites.holds_up_builds(result):
-            result.status = "unknown"  # No repair task could mend that, so the operator is asked.
+            # The check failed after a host was refused. No repair task could mend that, so the operator is asked.
+            result.status = "unknown"
     keep(ws, commit, known)
     return known
 

@@ -12,7 +12,7 @@ MOST = 10  # the most hosts in one decision
 def latest(ws: Workspace, task: Task, *, twice: bool = False) -> list[str]:
     """Returns the hosts that the task's latest fire was refused, except those on which the operator has ruled.
 
-    With `twice`, returns only those that an earlier fire was refused too, so that the agent has had its chance.
+    With `twice`, returns only those that an earlier fire was refused too: the agent has had a chance to do without.
     """
     *earlier, last = [fire.refused for fire in ws.ledger.fires.where(task=task.id)] or [[]]
     if not last:
@@ -28,7 +28,7 @@ def latest(ws: Workspace, task: Task, *, twice: bool = False) -> list[str]:
 
 
 def with_offer(ws: Workspace, task: Task, usual: Decision) -> Decision:
-    """Returns the decision for a task that is being parked: the `usual` one, unless refused hosts may be the cause."""
+    """Returns the decision for a task that is being parked: an offer to allow its refused hosts, or else `usual`."""
     refused = latest(ws, task)
     if not refused:
         return usual

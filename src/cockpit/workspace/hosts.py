@@ -14,11 +14,12 @@ class Learnt(Struct):
     public: list[str] = []
     indexes: list[str] = []  # configured package indexes, which may have private addresses
     checked: float | None = None  # when the checks last ran with public hosts open; None if only `setup` has
-    is_complete: bool = False  # no check failed then, so none can have stopped short of a host that it needs
+    # Every check passed in that run, so none can have stopped before it reached a host that it needs.
+    is_complete: bool = False
 
 
 _LEARNT = Fact("hosts", Learnt)
-_ALLOWED = Fact("allowed-hosts", list[str])  # those that the operator allowed in a decision
+_ALLOWED = Fact("allowed-hosts", list[str])  # the hosts that the operator allowed in a decision
 
 
 def reach(ws: Workspace, *, learning: bool = False) -> Reach | None:
@@ -53,7 +54,10 @@ def were_never_learnt(ws: Workspace) -> bool:
 
 
 def may_be_learnt(ws: Workspace) -> bool:
-    """Whether the trunk's next measurement may reach public hosts. That ends once it is green, or a task has landed."""
+    """Whether the trunk's next measurement may reach any public host.
+
+    Learning ends once a measurement passes every check, or once a task has landed after the last measurement.
+    """
     known = learnt(ws) or Learnt()
     if not ws.config.box.is_closed or known.is_complete:
         return False

@@ -39,7 +39,7 @@ _TRUNKS_FILES = [
 ]
 _MOST_FILES = 100
 _URL = r"https?://[^\s\"'<>,|]+"
-# Matches the URLs after a setting or an option that names an index, in any of those files' formats.
+# Matches the URLs after a setting or an option that names an index, in the format of any file listed above.
 _SETTING = re.compile(
     r"(?i)(?:index(?:[-_]url)?|registry(?:server)?|find-links|(?<![\w-])(?:source|url|-i|-f))"
     rf"((?:\W{{1,20}}(?:sparse\+|uri\W+)?{_URL})+)"

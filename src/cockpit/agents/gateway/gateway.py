@@ -18,7 +18,7 @@ Report = Usage | NoRoom | Note
 
 class Gateway:
     def __init__(self, account: Account, network: Network, caps: Caps, may_send: Callable[[], bool]) -> None:
-        """It listens at once. `may_send` is called from the server's thread, before each request."""
+        """Opens a listening socket for each route. The server's thread calls `may_send` before each request."""
         self.account, self.network, self.caps, self.may_send = account, network, caps, may_send
         self.placeholders = {
             key: f"cockpit-{secrets.token_hex(12)}" for route in account.routes for key in route.keys
@@ -26,13 +26,14 @@ class Gateway:
         self.listeners: dict[str, socket.socket] = {route.name: network.listen() for route in account.routes}
         self._ports = {name: listener.getsockname()[1] for name, listener in self.listeners.items()}
         self.reports: SimpleQueue[Report] = SimpleQueue()
-        self.is_used = False  # the agent has sent a model request this way
+        self.is_used = False  # the agent has sent a model request through the gateway
         self.failed_with: int | None = None  # the HTTP status, if the latest request failed
-        self.needed: dict[BudgetName, float] = {}  # the room that the latest request had to find
+        # The tokens and the money that had to be left for the latest request to be sent.
+        self.needed: dict[BudgetName, float] = {}
         self.closing = threading.Event()
 
     def url(self, route: str, real: str) -> str:
-        """Returns the URL at which the box finds what the route's provider has at the URL `real`."""
+        """Returns the provider's URL `real`, rewritten to point at the gateway's port for `route`."""
         return urlsplit(real)._replace(scheme="http", netloc=f"127.0.0.1:{self._ports[route]}").geturl()
 
     def disguised(self, variables: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +45,8 @@ class Gateway:
 
     def without_keys(self, text: str) -> str:
         for key, placeholder in self.placeholders.items():
-            if key == text or not is_ordinary(key):  # A key such as "ollama" may be part of any other text.
+            # A dummy key such as "ollama" can occur in other text, so it is replaced only if it is the whole text.
+            if key == text or not is_ordinary(key):
                 text = text.replace(key, placeholder)
         return text
 

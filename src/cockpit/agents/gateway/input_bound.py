@@ -16,7 +16,7 @@ REMEMBERED = 4  # how many earlier requests are compared, since an agent may hol
 
 
 class Text(NamedTuple):
-    """Every name and value in a request. Their order is left out, since agents move their cache marks about."""
+    """The names and values in a request. Their order is ignored, since agents move their cache markers."""
 
     pieces: Counter[str]
     images: int
@@ -44,7 +44,10 @@ class Text(NamedTuple):
         return cls(Counter(pieces), images, bool(body.get("previous_response_id")))
 
     def size(self, beyond: "Text | None" = None) -> int:
-        """Returns the bound from bytes alone, for all of the text or for what another text lacks."""
+        """Returns the most tokens that this text can take, going by its bytes.
+
+        With `beyond`, counts only what that earlier text does not have.
+        """
         pieces = self.pieces - beyond.pieces if beyond else self.pieces
         images = max(0, self.images - beyond.images) if beyond else self.images
         size = sum(times * (1 + _bytes(piece)) for piece, times in pieces.items())
@@ -55,7 +58,8 @@ class _Counted(NamedTuple):
     text: Text
     model: str
     tokens: int
-    per_byte: float  # above 1 if the provider counted more tokens than the text can explain
+    # Scales the bound from bytes. It is 1, or more if the provider counted more tokens than that bound.
+    per_byte: float
 
 
 class InputBound:

@@ -4,7 +4,8 @@ import re
 from typing import Any, ClassVar
 
 Json = dict[str, Any]
-FREE = re.compile(r"GET .*/models(/[^/]+)?|POST .*(/messages/count_tokens|:countTokens)")  # they cost nothing
+# Matches the requests that cost nothing: listing models and counting tokens.
+FREE = re.compile(r"GET .*/models(/[^/]+)?|POST .*(/messages/count_tokens|:countTokens)")
 _FETCHED = ("file_id", "file_url", "fileUri", "file_uri")
 
 
@@ -16,7 +17,7 @@ class Exchange:
     """One request with its reply. A request of the wrong shape raises one of `adapter.MALFORMED`."""
 
     provider: ClassVar[tuple[str, str]]  # how genai-prices names the API
-    refusal_status: ClassVar[int] = 402  # the status after which its agents give up soonest
+    refusal_status: ClassVar[int] = 402  # the HTTP status that makes this API's agents give up soonest
     usual_limit: ClassVar[int] = 32_768  # the limit on output for a request that sets none
     tools: ClassVar[str]  # a regex for the types of tools that the agent runs itself
     forbidden: ClassVar[tuple[str, ...]]
@@ -45,7 +46,7 @@ class Exchange:
         self.body[self._limit_name()] = tokens
 
     def see(self, event: Json) -> bool:
-        """Reads one event of a stream, or a whole reply. Returns whether the agent is to get it."""
+        """Reads one event of a stream, or a whole reply. Returns whether to pass it on to the agent."""
         raise NotImplementedError
 
     def usage_body(self) -> Json:
@@ -76,7 +77,8 @@ class Anthropic(Exchange):
             self.replied_as = message.get("model") or self.replied_as
         self.is_whole |= event.get("type") in ("message", "message_delta", "error")
         if event.get("type") == "error":
-            self.usage.pop("output_tokens", None)  # That figure is from the start of the reply.
+            # The count of output tokens dates from the start of the reply, so it is too low.
+            self.usage.pop("output_tokens", None)
         return True
 
 
@@ -123,7 +125,7 @@ class Chat(Exchange):
         return self._wants_usage or bool(choices) or not event.get("usage")
 
     def _limit_name(self) -> str:
-        """OpenAI's own models refuse `max_tokens`, which is the only name that some other providers know."""
+        """Returns the field that limits output. OpenAI's models refuse `max_tokens`; some others know only that."""
         is_openais = re.match(r"gpt-(?!oss)|o\d", self.model) and not self.body.get("max_tokens")
         return (
             "max_completion_tokens" if is_openais or self.body.get("max_completion_tokens") else "max_tokens"
@@ -180,7 +182,10 @@ def for_path(path: str) -> type[Exchange] | None:
 
 
 def is_fetched(part: Json) -> bool:
-    """Whether a part of a message makes the provider fetch a file. Its size is unknown, and its URL is a way out."""
+    """Whether a part of a message makes the provider fetch a file.
+
+    The size of such a file is unknown, and its URL could carry data out of the box.
+    """
     if part.get("type") == "url":
         return "url" in part
     image = part.get("image_url")
@@ -195,5 +200,5 @@ def is_fetched(part: Json) -> bool:
 
 
 def _camel_case(fields: Json) -> Json:
-    """Gemini's API takes each field under two spellings, and a limit must hold under both."""
+    """Returns the fields with camelCase names. Gemini also takes snake_case, which must not get around a limit."""
     return {re.sub("_([a-z])", lambda found: found[1].upper(), name): value for name, value in fields.items()}

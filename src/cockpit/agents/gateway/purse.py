@@ -1,4 +1,4 @@
-"""One run's budget as the gateway holds it. Each request reserves its worst case, and is settled at its real usage."""
+"""One run's budget in the gateway. Each request reserves the most that it can cost, then pays for its real usage."""
 
 import warnings
 from contextlib import suppress
@@ -33,7 +33,7 @@ class Demand:
         )
 
     def worst_price(self, input_tokens: int, output_tokens: int) -> float:
-        """Returns the price if the cache misses, and all of the input is written to it afresh."""
+        """Returns the price if the cache misses and all of the input is written to the cache."""
         usage = Usage(cache_write_tokens=input_tokens, output_tokens=output_tokens)
         return self.price(usage, input_tokens if "1h" in self.text.pieces else 0) or 0
 
@@ -43,7 +43,7 @@ class Reservation(NamedTuple):
     input_tokens: int
     output_tokens: int
     cost: float
-    least: dict[BudgetName, float]  # the room without which the request would have been refused
+    least: dict[BudgetName, float]  # the tokens and money that had to be left for the request to be sent
 
 
 class Purse:
@@ -53,7 +53,7 @@ class Purse:
         self.held: list[Reservation] = []
 
     def offer(self, demand: Demand) -> Reservation | NoRoom:
-        """Returns the most that the request can have beside those in `held`. It reserves nothing yet."""
+        """Returns the largest reservation that fits beside those in `held`, or `NoRoom`. It reserves nothing yet."""
         if self._left_turns <= len(self.held):
             return NoRoom("turns")
         tokens = self._left_tokens - sum(one.input_tokens + one.output_tokens for one in self.held)
@@ -76,7 +76,8 @@ class Purse:
         read = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
         is_exact = exchange.is_whole and read > 0 and (usage.output_tokens > 0 or received < SHORTEST_REPLY)
         if not is_exact:
-            # A provider may go on writing, and charging, after its stream is cut. One that ended it wrote no more.
+            # If the stream was cut, the provider may go on writing and charging, so charge all the reserved output. If
+            # the provider ended the reply, it wrote at most one token for each byte received.
             usage.output_tokens = (
                 min(received, reservation.output_tokens) if exchange.is_whole else reservation.output_tokens
             )
@@ -100,7 +101,8 @@ def _reported(exchange: Exchange) -> tuple[Usage, int]:
     """Returns the usage that the provider has reported, and how many tokens it cached for an hour."""
     provider, flavor = exchange.provider
     body = exchange.usage_body()
-    if provider == "anthropic":  # Counts of zero were left out as they came.
+    # `Anthropic.see` drops counts of zero, so put the two main ones back.
+    if provider == "anthropic":
         body = {"usage": {"input_tokens": 0, "output_tokens": 0} | exchange.usage}
     with suppress(ValueError, LookupError, TypeError), warnings.catch_warnings(action="ignore"):
         found = genai_prices.extract_usage(body, provider_id=provider, api_flavor=flavor).usage
@@ -116,6 +118,6 @@ def _reported(exchange: Exchange) -> tuple[Usage, int]:
 
 
 def _own_cost(exchange: Exchange) -> float | None:
-    """Returns the cost that a provider such as OpenRouter adds to its usage."""
+    """Returns the cost that a provider such as OpenRouter reports with its usage, or None."""
     cost = exchange.usage.get("cost")
     return float(cost) if isinstance(cost, int | float) and cost > 0 else None

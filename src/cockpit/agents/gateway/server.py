@@ -28,10 +28,10 @@ from cockpit.model.redaction import is_ordinary
 from cockpit.model.spend import NoRoom
 from cockpit.model.text import one_line
 
-LONGEST_HOLD = 45  # seconds that a request waits for the room that others hold; Gemini CLI hangs up after 61
-LAST_REPLY = (
-    3  # seconds that a reply may still take once its agent has gone, since only its end has the usage
-)
+# The most seconds that a request waits for other requests to free their reservations. Gemini CLI hangs up after 61.
+LONGEST_HOLD = 45
+# The most seconds to go on reading a reply once the run is over. A reply's usage comes only at its end.
+LAST_REPLY = 3
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
 _CREDENTIALS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _NOT_PASSED = re.compile(
@@ -90,7 +90,8 @@ class _Server:
     async def _answer(self, route: Route, request: web.Request) -> web.StreamResponse:
         path = request.rel_url.raw_path.replace("%3A", ":")
         if "upgrade" in request.headers:
-            raise _Answer(426, "cockpit's gateway speaks no WebSocket")  # Codex then falls back at once.
+            # On this status, Codex falls back to plain HTTP at once.
+            raise _Answer(426, "cockpit's gateway speaks no WebSocket")
         send = partial(self._send, route, request, *self._with_keys(route, request))
         is_plain = _PLAIN_PATH.fullmatch(path)
         protocol = protocols.for_path(path) if is_plain and request.method == "POST" else None
@@ -131,7 +132,8 @@ class _Server:
         while gateway.may_send() and not gateway.closing.is_set():
             offer = self._purse.offer(demand)
             is_full = isinstance(offer, Reservation) and offer.output_tokens == exchange.asked_limit
-            if self._purse.held and not is_full:  # The requests under way will need less than they hold.
+            # Wait for a request in flight to end, since it usually uses less than it has reserved.
+            if self._purse.held and not is_full:
                 try:
                     async with asyncio.timeout_at(deadline):
                         await self._settled.wait()
@@ -168,7 +170,7 @@ class _Server:
         def real(credential: str) -> str:
             scheme, space, token = credential.rpartition(" ")
             if keys and token and token not in keys:
-                # With a key of its own, a program could carry the source to another account at this provider.
+                # With a key of its own, a program could send the source code to another account at this provider.
                 raise _Answer(
                     401, self._noted_once("cockpit's gateway takes only the key that it gave the agent")
                 )
@@ -179,14 +181,13 @@ class _Server:
         headers |= {name: real(headers[name]) for name in _CREDENTIALS if name in headers}
         url = URL(route.url).with_path(request.rel_url.raw_path, encoded=True)
         query = [(name, real(value) if name == "key" else value) for name, value in request.query.items()]
-        if (
-            used or not keys
-        ):  # These may hold keys too, so they are only for a caller that knows the placeholder.
+        # The route's headers may hold keys too, so if there is a placeholder, the caller must have sent it.
+        if used or not keys:
             headers |= {name.lower(): value for name, value in route.headers.items()}
         return url.with_query(query), headers
 
     def _is_open(self, route: Route) -> bool:
-        """Whether the route may be no model's at all, and the operator lets boxes reach its host anyway."""
+        """Whether any request may pass: the route is only guessed to be a model's, and boxes may reach its host."""
         reach = self._gateway.network.reach
         return route.is_guessed and (reach is None or reach.trusts(host_of(route.url)))
 
@@ -214,7 +215,7 @@ class _Server:
     async def _relay(
         self, request: web.Request, reply: aiohttp.ClientResponse, tally: "_Tally | None"
     ) -> web.StreamResponse:
-        """Hands the reply to the agent as it comes. It is read to its end even if the agent hangs up, for its usage."""
+        """Streams the reply to the agent. Reads to the end even if the agent hangs up, since the usage comes last."""
         hide = self._gateway.without_keys  # A provider's error may quote the key.
         headers = {name: hide(value) for name, value in _passed(reply.headers).items()}
         response = web.StreamResponse(status=reply.status, headers=headers)
@@ -252,7 +253,7 @@ class _Tally:
         self.is_free = False  # the provider refused the request, or never got it
 
     def see(self, part: bytes, content_type: str) -> bytes:
-        """Returns what the agent is to get of this part of the reply."""
+        """Reads the usage in a part of the reply, and returns the bytes to pass on to the agent."""
         self._received += len(part)
         if content_type != "text/event-stream" and part.lstrip().startswith((b"{", b"[")):
             self._read(part)

@@ -10,7 +10,7 @@ from cockpit.model.events import Note
 
 @contextmanager
 def serving(gateway: Gateway) -> Iterator[None]:
-    """On leaving, waits until each request that is still under way has been charged."""
+    """Serves during the `with` block. At its end, waits until each request in flight has been charged."""
     thread = threading.Thread(target=_serve, args=[gateway], daemon=True)
     thread.start()
     try:
@@ -23,9 +23,8 @@ def serving(gateway: Gateway) -> Iterator[None]:
 def _serve(gateway: Gateway) -> None:
     try:
         if gateway.listeners:
-            from cockpit.agents.gateway import (
-                server,  # It is slow to import, so it loads while the agent starts.
-            )
+            # The server is slow to import, so it is loaded in this thread, while the agent starts.
+            from cockpit.agents.gateway import server
 
             server.serve(gateway)
     except Exception as error:

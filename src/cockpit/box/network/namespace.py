@@ -13,8 +13,9 @@ from cockpit.model.text import one_line
 
 _OR_OPEN = 'or set `network = "open"` under [box]'
 
-# This program stays in the namespace until its input ends, which it does when cockpit dies. It hands out the
-# namespace's handles, and then a new socket for each byte that it reads. A socket stays in the network that made it.
+# This program keeps the namespace alive until its input ends, as happens when cockpit dies. It sends cockpit the
+# namespace's file descriptors, and then a new socket for each byte that it reads; the byte is the address family. A
+# socket stays in the namespace in which it was made, so cockpit can use it to listen or connect there.
 _KEEPER = """
 import _socket, posix, sys
 line = _socket.socket(fileno=0)
@@ -55,7 +56,8 @@ class Namespace:
             said = one_line(self.close(), 300)
             raise Unavailable(f"the box did not start ({said}); {bubblewrap.fix()}")
         user, net = (f"/proc/{os.getpid()}/fd/{handle}" for handle in self._handles)
-        # For anyone but root, bubblewrap has made a user namespace too, and only from there can the network be joined.
+        # Unless cockpit runs as root, bubblewrap has made a user namespace too, which must be joined before the
+        # network.
         own_user = [f"--user={user}", "--preserve-credentials"] if os.getuid() else []
         self.joining = [nsenter, *own_user, f"--net={net}", "--"]  # goes before a program's arguments
 
@@ -67,7 +69,7 @@ class Namespace:
         raise OSError(f"the box's network cannot make a socket of the family {family.name}")
 
     def close(self) -> str:
-        """Ends the namespace, and returns what bubblewrap has complained of."""
+        """Ends the namespace, and returns bubblewrap's error output."""
         self._line.close()
         for handle in self._handles:
             os.close(handle)

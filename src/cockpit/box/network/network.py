@@ -36,7 +36,10 @@ class Network:
         return namespace.joining if namespace else []
 
     def closed_ports(self) -> set[int] | None:
-        """For Seatbelt: the ports on which other servers listened before this network was made. None if it is open."""
+        """Returns the ports of localhost that Seatbelt must block, or None if the network is open.
+
+        They are the ports on which servers listened before this network was made, except those that are allowed.
+        """
         if reach := self.reach:
             return {port for port in self._strangers if not reach.trusts(Host("localhost", port))}
         return None
@@ -66,7 +69,7 @@ class Network:
         }
 
     def listen(self, address: str = "127.0.0.1", port: int = 0) -> socket.socket:
-        """Returns a socket of cockpit's, on which programs in this network can connect to it."""
+        """Returns a listening socket on which cockpit can accept connections from programs in this network."""
         with ExitStack() as on_failure:
             listener = on_failure.enter_context(self._socket(address))
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -92,7 +95,7 @@ class Network:
 
     @contextmanager
     def widened(self, hosts: Iterable[Host], settings: Mapping[str, str]) -> Iterator[None]:
-        """For one agent's run, trusts `hosts` too, and follows the proxy settings among that agent's variables."""
+        """During one agent's run, also trusts `hosts`, and uses the proxy settings in `settings`, its variables."""
         usual = self.reach, self._settings
         self._settings = {**self._settings, **settings}
         with ExitStack() as stack:
@@ -133,7 +136,10 @@ class Network:
         return self._proxy_port
 
     def _forward(self, stack: ExitStack, forwards: Mapping[Host, str]) -> None:
-        """With no namespace, as on macOS, a box reaches the machine's own ports, and nothing has to be forwarded."""
+        """Forwards each host's ports from its loopback address in the namespace to the real host.
+
+        With no namespace, as on macOS, nothing is forwarded: a box reaches the machine's own ports directly.
+        """
         for host, address in forwards.items() if self._own_namespace() else ():
             for port in host.ports:
                 for place in (address, "::1") if address == "127.0.0.1" else (address,):

@@ -29,7 +29,7 @@ class _Refused(Exception):
 @dataclass(frozen=True)
 class Proxy:
     reach: Reach | None  # None allows every host
-    variables: Mapping[str, str]  # they hold the operator's proxy settings
+    variables: Mapping[str, str]  # environment variables with the operator's proxy settings
     reached: Callable[[Host], None]
     refused: Callable[[Refusal], None]
 
@@ -76,7 +76,10 @@ class Proxy:
             await _splice(inside, outside)
 
     async def _open(self, host: Host, proxy: SplitResult | None) -> Streams:
-        """Connects to the operator's proxy, or else to the very address that was judged."""
+        """Connects to the operator's proxy, or else to `host`. Raises `_Refused` if the host is not allowed.
+
+        It connects to the very addresses that were checked, since a second lookup could give a private one.
+        """
         addresses = [host.name]
         if self.reach and not self.reach.trusts(host):
             if looks_private(host) or not self.reach.lists(host):
@@ -105,7 +108,8 @@ def _public_addresses(host: Host, *, must_resolve: bool) -> list[str]:
 
 
 async def _connect(addresses: list[str], port: int | None) -> Streams:
-    *first, last = sorted(addresses, key=lambda address: ":" in address)  # IPv6 is more often broken.
+    # Try IPv4 first, since IPv6 is more often broken.
+    *first, last = sorted(addresses, key=lambda address: ":" in address)
     for address in first:
         with suppress(OSError):
             return await asyncio.wait_for(asyncio.open_connection(address, port), CONNECT_TIMEOUT / 6)
@@ -156,7 +160,8 @@ async def _splice(one: Streams, other: Streams) -> None:
 
 
 async def _copy(reader: StreamReader, writer: StreamWriter, most: int = 1 << 62) -> None:
-    writer.transport.set_write_buffer_limits(0)  # `drain` then leaves nothing that closing could lose.
+    # With no write buffer, `drain` waits until all is sent, so closing the connection loses no data.
+    writer.transport.set_write_buffer_limits(0)
     with suppress(OSError):
         while most and (data := await reader.read(min(most, 1 << 18))):
             most -= len(data)
@@ -165,7 +170,7 @@ async def _copy(reader: StreamReader, writer: StreamWriter, most: int = 1 << 62)
 
 
 def _answer(writer: StreamWriter, status: int, why: str) -> None:
-    """Puts the reason in the status line too, since most package managers show only that."""
+    """Writes an error response. The reason is in the status line too, since most package managers show only that."""
     said = one_line(why, 300).encode("ascii", "replace")
     head = b"HTTP/1.1 %d %s\r\nContent-Length: %d\r\nConnection: close\r\n\r\n"
     writer.write(head % (status, said, len(said) + 1) + said + b"\n")

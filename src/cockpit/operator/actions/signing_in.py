@@ -31,10 +31,13 @@ def lacking(ws: Workspace) -> list[str]:
 
 
 def sign_in(ws: Workspace, name: str | None, say: Callable[[str], None]) -> str:
-    """`name` is one of the config's agents, or a program such as `claude`. None takes the first that lacks a login."""
+    """Signs an agent in, approves the blocker that waited for its login, and returns a line for the operator.
+
+    `name` is one of the config's agents, or a program such as `claude`. None takes the first that lacks a login.
+    """
     own = agents(ws)
     programs = {name: ready for name in registry.ADAPTERS if (ready := registry.named(name).ready)}
-    # A program's name stands for the agent that the config runs it as, whose `command` may be another.
+    # If a configured agent runs the program, the program's name means that agent, which may have its own `command`.
     programs |= {registry.adapter(agent).__name__.lower(): agent for agent in reversed(own.values())}
     known = programs | own
     name = name or next(iter(lacking(ws)), "default")

@@ -81,7 +81,7 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
 
 
 def _builders_setup(ws: Workspace, trail: Trail, learning: bool) -> Result:
-    """Tries `setup` as builders get it. Measuring the trunk has run it as checks get it, with `CI` set."""
+    """Tries `setup` without `CI` set, as it runs for builders. Measuring the trunk has already run it with `CI`."""
     with worktree.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
         if tree.setup_failure:
             return Result("setup", "fail", f"without `CI` set, as builders get it, {tree.setup_failure}")

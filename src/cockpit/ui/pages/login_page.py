@@ -1,4 +1,4 @@
-"""What the set-up page and the doctor's page share: signing an agent in on one key."""
+"""The base class of the set-up page and the doctor's page, on which one key press signs an agent in."""
 
 from contextlib import closing
 from functools import partial

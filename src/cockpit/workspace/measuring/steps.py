@@ -111,7 +111,7 @@ def _run(tree: Worktree, step: Step, timeout: float) -> Result:
 def _fault(step: Step, ran: Ran) -> str | None:
     if ran.status is None:
         return ran.ending
-    # One stream may have landed in the middle of the text that the other was expected to print.
+    # In `output`, stderr can interrupt the expected text on stdout, or the reverse. So also try the streams apart.
     return expectations.unmet(step, ran.status, ran.output) and expectations.unmet(
         step, ran.status, ran.apart
     )

@@ -24,7 +24,7 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
     """Returns the variables for a box that sees its folders at these paths."""
     temp = Path("/tmp") if config.box.enabled and sys.platform == "linux" else temp
     return {
-        # An index keeps its address but loses its password. With no address, pip would ask the public index.
+        # Remove only the password from an index's URL. Without the URL, pip would ask the public index.
         **{name: _PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)},
         "HOME": str(home),
         "TERM": "dumb",
@@ -46,11 +46,14 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
 
 @cache
 def node_proxy_variables(checkout: Path, path: str) -> dict[str, str]:
-    """Returns what makes Node's own `fetch` use a proxy. Older versions cannot, and may refuse the option."""
+    """Returns the variables that make Node's own `fetch` use a proxy.
+
+    Node before 22.21 gets none, since it cannot use them and may refuse the option.
+    """
     node = shutil.which("node", path=path)
     done = unboxed.run([node, "--version"], checkout, os.environ, 10) if node else None
     version = tuple(map(int, re.findall(rb"\d+", done.stdout)[:2])) if done else ()
-    # Node 22 would warn of the feature in every process, and so fail any test that reads what a program prints.
+    # The warning is turned off, since Node 22 prints it in every process and would fail tests that read the output.
     return (
         {"NODE_USE_ENV_PROXY": "1", "NODE_OPTIONS": "--disable-warning=UNDICI-EHPA"}
         if version >= (22, 21)

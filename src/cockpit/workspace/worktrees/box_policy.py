@@ -24,7 +24,7 @@ from cockpit.workspace.worktrees import box_environment, scratch_home
 # Held-out tests could leak through a cache, so builders share none with an agent that can read those tests.
 Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
 
-# On Linux every worktree and scratch home appears at these paths, which leave room for a Unix socket's name.
+# On Linux every worktree and scratch home appears at these paths. They are short, as a Unix socket's path must be.
 WORKTREE, HOME = Path("/cockpit/work"), Path("/cockpit/home")
 _PRIVATE_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
 
@@ -86,7 +86,10 @@ def _apples_caches() -> list[Path]:
 
 
 def _stand_ins(config: Config, folder: Path) -> dict[Path, Path]:
-    """Writes the box's own /etc/passwd and, if a host by name is forwarded into it, its own /etc/hosts."""
+    """Writes the box's own /etc/passwd and, if a named host is forwarded into the box, its own /etc/hosts.
+
+    Returns a map from each real file to the one that the box sees in its place.
+    """
     files = {"passwd": scratch_home.accounts(HOME)}
     forwards = Reach(tuple(config.box.allow)).forwards() if config.box.is_closed else {}
     if lines := [f"{address} {host.name}\n" for host, address in forwards.items() if not host.is_loopback]:
@@ -111,7 +114,7 @@ def _sockets_in_view(policy: Policy, opened: list[Path]) -> list[Path]:
 
 
 def _opened(ws: Workspace, paths: list[str]) -> list[Path]:
-    """Returns each path as it is listed and, if that is a link, what it leads to. Listing / opens all that is in it."""
+    """Returns each path and, if it is a link, its target. / stands for its entries except dev, proc, tmp and run."""
     listed = [Path(os.path.normpath(ws.root / os.path.expanduser(path))) for path in paths]
     if Path("/") in listed:
         listed += [path for path in Path("/").iterdir() if path.name not in ("dev", "proc", "tmp", "run")]

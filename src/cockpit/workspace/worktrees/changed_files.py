@@ -13,9 +13,8 @@ class ChangedFiles:
     def __init__(self, tree: Worktree) -> None:
         self._tree = tree
         self._before: dict[str, int] | None = None
-        tree.box.put(
-            tree.inputs / "run-started", b""
-        )  # A file's time comes from a coarser clock than Python's.
+        # The start time is read from a file, since files get their times from a coarser clock than Python's.
+        tree.box.put(tree.inputs / "run-started", b"")
         self._started = self._written_at(tree.inputs, "run-started")
 
     def since_last_call(self) -> set[str]:
@@ -26,7 +25,8 @@ class ChangedFiles:
             path: self._written_at(self._tree.path, path) for path in paths[:MOST]
         }
         before = self._before
-        if before is None:  # What `setup` or `copy` wrote is no change.
+        # On the first call, files that `setup` or `copy` wrote before the start do not count as changed.
+        if before is None:
             before = {path: at for path, at in now.items() if 0 < at < self._started}
         self._before = now
         return {path for path, _ in now.items() ^ before.items()}

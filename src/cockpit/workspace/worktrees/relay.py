@@ -53,7 +53,8 @@ def serving(source: Worktree, command: Command, env: dict[str, str], caller: Wor
         status = 124 if ran.status is None else ran.status
         for suffix, text in (("out", ran.stdout), ("err", ran.stderr)):
             caller.box.put(answers / f"{call}.{suffix}", text.encode())
-        # The caller waits on a pipe for the status. It could have swapped that for a link, so its own box writes it.
+        # The caller waits on a pipe for the status. It could have swapped the pipe for a link, so the status is written
+        # from inside the caller's box.
         with suppress(Refused):
             argv = ["/bin/sh", "-c", 'echo "$1" >"$2"', "sh", str(status), str(caller.tmp / call / "status")]
             caller.box.run(callers_policy, argv, 5, pulse)

@@ -11,9 +11,9 @@ _MISE = ".config/mise/config.toml"
 
 
 def make(scratch: Path, home: Path, shown: Iterable[Path]) -> None:
-    """Makes the folder, with a link to each of the paths `shown` that lies in the operator's `home`.
+    """Makes the folder `scratch`, with a link to each of the paths `shown` that lies in the operator's `home`.
 
-    They are links, because a mount point in a folder that a box can write could be swapped for a link to anywhere.
+    Mounts are not used, because a box can write this folder and could swap a mount point for a link to anywhere.
     """
     scratch.mkdir()
     shown = [path for path in shown if path.is_relative_to(home) and os.path.exists(path)]

@@ -15,7 +15,7 @@ _SHARED = ("objects", "refs", "packed-refs", "reftable", "shallow", "lfs")
 
 @contextmanager
 def in_use(ws: Workspace, box: Box, checkout: Path, record: Path) -> Iterator[Path]:
-    """Points `checkout` at such a folder, and yields it. Nothing may have run in the checkout yet."""
+    """Points `checkout` at a throw-away git folder, and yields that folder. Call it before anything runs there."""
     folder, own = checkout.parent / "setup-git", checkout.parent / git_view.OWN_GIT
     common, record = (own, own) if own.exists() else (ws.git_dir, record)
     (folder / "hooks").mkdir(parents=True)

@@ -93,9 +93,8 @@ def saved(tree: Worktree) -> None:
 def listed(tree: Worktree, *options: str) -> list[str]:
     """Returns what `git ls-files` lists. The list goes through a file, since a box cuts long output."""
     argv = ["/bin/sh", "-c", 'git ls-files -z "$@" >"$0"', str(tree.tmp / "listed"), *options]
-    tree.box.run(
-        tree.plain_policy, argv, TIMEOUT
-    )  # `tree.run` would raise in a halted fire, losing its edits.
+    # `tree.run` is not used, since it would raise in a halted fire, and the fire's edits would be lost.
+    tree.box.run(tree.plain_policy, argv, TIMEOUT)
     listing = tree.box.get(tree.tmp, "listed", LISTING) or b""
     return [path for path in listing.decode(errors="replace").split("\0") if path]
 

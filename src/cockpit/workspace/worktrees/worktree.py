@@ -86,7 +86,7 @@ class Worktree:
     def without_source(self) -> Policy:
         """Returns a box policy that hides the operator's checkouts and the repository's history."""
         policy = self._standard().with_access("hide", [self.ws.git_dir])
-        # The product's box has its source at the short path, so a tester's files cannot go by that path too.
+        # The product's box shows its source at the worktree's short path, so the tester's folder cannot use that path.
         short_names = {folder: name for folder, name in policy.short_names.items() if folder != self.path}
         return replace(policy, links={}, short_names=short_names)
 
@@ -118,7 +118,7 @@ class Worktree:
 
     def _standard(self) -> Policy:
         reach = self.box.network.reach
-        # With a filled cache, an installer would not show which hosts it needs.
+        # While hosts are learnt, the cache starts empty. With a filled one, an installer would not contact its hosts.
         is_learning = reach and reach.all_public
         return standard(
             self.ws, self.folder, (self.folder if is_learning else self.ws.work_dir) / "cache" / self.cache
@@ -234,9 +234,9 @@ def ready(
 
 
 def _ask_the_indexes(tree: Worktree) -> None:
-    """Has each of the project's installers ask its index, so that those hosts are learnt.
+    """Makes each of the project's installers contact its package index, so that the index's host is learnt.
 
-    With a lock file, or with no dependency yet, `setup` never asks the index, as adding a package must.
+    With a lock file, or with no dependency yet, `setup` never contacts the index, but adding a package later will.
     """
 
     def has(*names: str) -> bool:
