@@ -15,7 +15,7 @@ from cockpit.model.hosts import Host, Refusal
 from cockpit.rules.reach import Reach
 
 _LOCAL = "localhost,127.0.0.1,::1,0.0.0.0,.localhost"
-MOST_REFUSALS = 50  # the most refused hosts that one network reports
+MOST_REFUSALS = 50  # the most refused hosts that are kept between two calls of `take_refusals`
 
 
 class Network:
