@@ -158,7 +158,7 @@ def test_login_frees_the_waiting_task_and_a_failed_one_changes_nothing(make_proj
     """The real Codex signs in with a key, since no browser is here."""
     codex = real_agents.find("codex")
     wrapper = tmp_path / "codex"
-    wrapper.write_text(f'#!/bin/sh\necho "$TYPED" | exec {codex.path_entry}/codex "$@" --with-api-key')
+    wrapper.write_text(f'#!/bin/sh\necho "$TYPED" | exec {codex.path_entry}/codex "$@"')
     wrapper.chmod(0o755)
     os.environ.update(PATH=f"{codex.path_entry}:{os.environ['PATH']}", TYPED=KEY)
     project = make_project({"agents": {"default": {"kind": "codex", "command": [str(wrapper)]}}})
@@ -166,9 +166,9 @@ def test_login_frees_the_waiting_task_and_a_failed_one_changes_nothing(make_proj
     project.settle()
     assert "cockpit login" in project.decision("blocker").detail
     assert "did you mean `codex`" in project.cli("login", "codx", status=2).err
-    assert "t1 goes on" in project.cli("login").out and project.inbox() == []
+    assert "t1 goes on" in project.cli("login", "--with-api-key").out and project.inbox() == []
     os.environ["TYPED"] = ""
-    assert "nothing has changed" in project.cli("login", "codex", status=1).err
+    assert "nothing has changed" in project.cli("login", "codex", "--with-api-key", status=1).err
     [saved] = scratch_home.rglob("auth.json")
     assert KEY in saved.read_text() and saved.parent.parent.name == "logins" and "cockpit" in saved.parts
     assert saved.parent.stat().st_mode & 0o077 == 0
@@ -230,3 +230,29 @@ def test_gemini_on_a_login_is_tunnelled_and_metered_by_its_context(rig):
         ending = rig.run(config)
     assert (ending.stop, ending.progress.spent.turns, ending.progress.spent.tokens) == (None, 2, 9500)
     assert set(proxy.paths) == {"cloudcode-pa.googleapis.com:443", "oauth2.googleapis.com:443"}
+
+
+def test_opencode_is_judged_by_the_provider_of_its_model(scratch_home):
+    os.environ["OPENAI_API_KEY"] = "a-stray-made-up-key"
+    settings = {"model": "acme/large", "provider": {"acme": {"options": {"apiKey": KEY}}}}
+    put(scratch_home, {".config/opencode/opencode.json": json.dumps(settings)})
+    unknown = account_of(OPENCODE)
+    assert not unknown.uses_gateway and unknown.payer == "its own settings for acme"
+    put(
+        scratch_home,
+        {".cache/opencode/models.json": json.dumps({"acme": {"api": "https://api.example.com/v1"}})},
+    )
+    listed = account_of(OPENCODE, signed_in=True)
+    assert listed.uses_gateway and (listed.payer, listed.login) == (
+        "the key in its own settings, at api.example.com",
+        None,
+    )
+
+
+def test_opencode_never_goes_on_with_another_model_than_its_settings_name(rig):
+    opencode = real_agents.find("opencode")
+    rig.prepare(opencode)
+    put(rig.home, {".config/opencode/opencode.json": json.dumps({"model": "anthropic/too-new"})})
+    with ModelServer(lambda _: Reply("Done.")) as server:
+        ending = rig.run(opencode.config(server.url) | {"small": None, "large": None})
+    assert ending.stop.shape == "setup" and "too-new" in ending.stop.detail and server.requests == []

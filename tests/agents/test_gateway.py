@@ -1,6 +1,7 @@
 """The gateway by itself, with plain HTTP requests in place of an agent."""
 
 import base64
+import io
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from http.client import HTTPConnection, IncompleteRead
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pypdf import PdfWriter
 
 from cockpit.agents.account import Account, routes_in
 from cockpit.agents.gateway import protocols
@@ -253,3 +255,32 @@ def test_an_ordinary_long_run_is_bound_by_its_money_and_gets_most_of_it():
         exchange.see({"type": "message", "usage": usage | {"output_tokens": 400}})
         spent += purse.settle(offer, 10_000)[0].cost
     assert offer.budget == "cost" and number > 80 and spent > 4.2
+
+
+def test_a_pdf_counts_by_its_pages():
+    writer, file = PdfWriter(), io.BytesIO()
+    for _ in range(3):
+        writer.add_blank_page(600, 800)
+    writer.add_attachment("scan", bytes(600_000))
+    writer.write(file)
+    source = {
+        "type": "base64",
+        "media_type": "application/pdf",
+        "data": base64.b64encode(file.getvalue()).decode(),
+    }
+    assert 36_000 < InputBound().of(Text.of({"messages": [{"source": source}]}), SONNET) < 40_000
+
+
+def test_a_model_that_refuses_the_added_limit_gets_a_lower_one():
+    with (
+        ModelServer(lambda request: Failure(400) if request.limit > 4096 else Reply()) as server,
+        client_of(server.url) as client,
+    ):
+        assert client.post(*REQUESTS["chat"])[0] == 200
+        assert client.post(*REQUESTS["anthropic"])[0] == 400
+    assert [request.limit for request in server.requests] == [16_384, 4096, 64_000]
+
+
+def test_a_base_url_with_no_key_is_a_models_only_if_its_name_says_so():
+    urls = dict.fromkeys(("APP_BASE_URL", "DATABASE_URL", "OLLAMA_API_BASE"), "http://localhost:8123")
+    assert [route.name for route in routes_in(urls)] == ["OLLAMA_API_BASE"]

@@ -2,6 +2,7 @@
 
 import base64
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,7 @@ from cockpit.rules.reach import is_private
 from cockpit.workspace import hosts, indexes
 from cockpit.workspace.workspace import parse_config
 from support.agent_rig import put
-from support.project import ACCEPTANCE, BUILD, CONTRACT, needs_box, result, write
+from support.project import ACCEPTANCE, BUILD, CONTRACT, needs_box, reject, result, write
 from support.web import PUBLIC, Site, certificate, company_proxy, fetch
 
 pytestmark = needs_box
@@ -123,8 +124,11 @@ def test_allow_forwards_a_local_port_and_a_named_one_to_programs_that_know_no_pr
             f"no_proxy='*' {fetch(url)}"
             for url in (f"http://localhost:{stranger.port}", f"http://db.internal:{database.port}")
         ]
+        keeps_the_hosts = f"test $(wc -l </etc/hosts) -gt {Path('/etc/hosts').read_text().count(chr(10))}"
         allow = [f"localhost:{stranger.port}", f"DB.internal:{database.port}"]
-        project = make_project({"box": {"allow": allow}, "checks": {"both": " && ".join(direct)}})
+        project = make_project(
+            {"box": {"allow": allow}, "checks": {"both": " && ".join([*direct, keeps_the_hosts])}}
+        )
         assert "✓ check both" in project.cli("doctor").out
     assert (stranger.paths, database.paths) == (["/"], ["/"])
 
@@ -247,7 +251,16 @@ def test_a_host_is_read_as_people_type_it(typed, host):
 
 
 @pytest.mark.parametrize(
-    "line", ['allow = ["*"]', 'allow = ["a b"]', 'allow = ["a:0"]', "allow = [5432]", "memory = 8"]
+    "line",
+    [
+        'allow = ["*"]',
+        'allow = ["a b"]',
+        'allow = ["a:0"]',
+        "allow = [5432]",
+        'allow = ["10.0.0.0/8"]',
+        'allow = ["postgres://localhost/db"]',
+        "memory = 8",
+    ],
 )
 def test_a_wrong_setting_is_named_with_an_example(line):
     with pytest.raises(BadInput, match=r"box\.\w+.*such as"):
@@ -288,3 +301,31 @@ def test_configured_indexes_are_found_in_each_format_and_other_urls_are_not(make
     assert [host.name for host in indexes.configured(project.ws)] == [
         f"{letter}.internal" for letter in "abcdefgh"
     ]
+
+
+def test_a_check_that_needs_a_local_server_leads_to_the_upgrade_step_and_to_no_repair(make_project, stranger):
+    project = make_project({"checks": {"db": fetch(stranger.url)}})
+    project.add()
+    project.settle()
+    assert (
+        'allow = ["localhost:5432"]' in project.decision("blocker").detail
+        and project.prompts("planner") == []
+    )
+    project.configure({"checks": {"db": fetch(stranger.url)}, "box": {"allow": [stranger.host]}})
+    project.fire("implementer")
+    assert project.decision("plan").task == "t1"
+
+
+def test_tests_that_the_closed_network_turns_red_are_not_excused_in_silence(make_project, stranger):
+    cases = '<testsuite><testcase name="a"/><testcase name="db"><failure/></testcase></testsuite>'
+    command = f"{fetch(stranger.url)} || {{ echo '{cases}' >report.xml; exit 1; }}"
+    project = make_project({"checks": {"suite": {"command": command, "junit": "report.xml"}}})
+    project.fire("implementer")
+    assert "they judge no change" in project.decision("blocker").proposal
+
+
+def test_a_host_that_the_evaluator_was_refused_is_offered_when_the_task_is_parked(project, other):
+    project.script(evaluator=f"{fetch(other.url)};" + reject())
+    project.add_contract()
+    project.build()
+    assert other.host in project.decision("blocker").title

@@ -91,7 +91,9 @@ def test_a_folder_on_the_path_that_cannot_be_entered_is_passed_over(project, mon
     """Root enters any folder, so for root too the error is made with a name that is too long."""
     (tmp_path / "closed").mkdir(0)
     monkeypatch.setenv("PATH", f"{tmp_path}/closed/WindowsApps/bin:/{'x' * 300}/bin", prepend=":")
-    assert passes(project, "tests")
+    is_green = passes(project, "tests")
+    (tmp_path / "closed").rmdir()
+    assert is_green
 
 
 def test_version_managers_find_their_versions_but_not_their_secrets(make_project, scratch_home):
@@ -141,3 +143,42 @@ def test_a_run_that_fills_the_disk_is_stopped_first_and_its_other_edits_are_kept
         subprocess.run(["umount", "--lazy", disk], check=True)
     assert "filling the disk with /cockpit/work/runaway.log" in project.fires("build")[0].reason
     assert int((project.shared / "left").read_text().split()[1]) > 50_000 and project.state() == "ship-review"
+
+
+def test_a_projects_bin_folder_on_the_path_opens_nothing_else(make_project, scratch_home, monkeypatch):
+    names = [
+        "go/bin/tool",
+        "go/pkg/mod/x",
+        "go/src/app/.env",
+        "shop/bin/rails",
+        "shop/lib/x",
+        "shop/.env",
+        "jdk/bin/java",
+        "jdk/lib/x",
+    ]
+    put(scratch_home, dict.fromkeys(names, "x"))
+    monkeypatch.setenv(
+        "PATH", ":".join(f"{scratch_home}/{name}/bin" for name in ("go", "shop", "jdk")), prepend=":"
+    )
+    project = make_project(f"[checks]\nlist = 'cd; ls {' '.join(names)} >$SHARED/saw; true'")
+    project.cli("doctor")
+    assert (project.shared / "saw").read_text().split() == [
+        "go/bin/tool",
+        "jdk/bin/java",
+        "jdk/lib/x",
+        "shop/bin/rails",
+    ]
+
+
+def test_the_indexes_in_the_home_folder_reach_the_box_without_their_credentials(make_project, scratch_home):
+    files = {
+        ".npmrc": "\ufeffregistry=https://npm.internal/\r\n//npm.internal/:_authToken=MADE-UP\r\n",
+        ".config/pip/pip.conf": "[global]\nindex-url = https://me:MADE-UP@pip.internal\nproxy = http://MADE-UP",
+        ".config/uv/uv.toml": '[[index]]\nurl = "https://me:MADE-UP@uv.internal"',
+    }
+    put(scratch_home, files)
+    asked = "npm config get registry; python3 -m pip config get global.index-url; cd; cat " + " ".join(files)
+    project = make_project(f"[checks]\nask = '({asked}) >$SHARED/saw'")
+    said, saw = project.cli("doctor").out, (project.shared / "saw").read_text()
+    assert saw.startswith("https://npm.internal/\nhttps://pip.internal\n") and "https://uv.internal" in saw
+    assert "MADE-UP" not in saw + said and "the index in ~/.npmrc, ~/.config/pip/pip.conf" in said

@@ -34,6 +34,11 @@ class Account:
     hosts: list[Host] = field(default_factory=list)  # the hosts that the agent reaches without the gateway
     login: Path | None = None  # the folder into which `cockpit login` has signed the agent in
     files: list[Path] = field(default_factory=list)  # a cloud's credentials, which the agent has to read
+    is_direct: bool = False  # despite its routes, the agent may reach its model without the gateway
+
+    @property
+    def uses_gateway(self) -> bool:
+        return bool(self.routes) and not self.is_direct
 
 
 class _Vendor(NamedTuple):
@@ -76,7 +81,7 @@ def routes_in(variables: Mapping[str, str]) -> list[Route]:
             keys = values(
                 variables, *(prefix + end for end in ("API_KEY", "KEY", "AUTH_TOKEN", "API_TOKEN", "TOKEN"))
             )
-            if keys or re.search("BASE|MODEL|LLM", name):
+            if keys or re.search("MODEL|LLM|OLLAMA|LM_?STUDIO", name):
                 routes.append(Route(name, url, keys, {name: url}, is_guessed=True))
     return routes
 

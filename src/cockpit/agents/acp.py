@@ -42,6 +42,10 @@ class Acp(RpcAdapter):
         """Returns the usage of each model request so far, for a run that does not go through the gateway."""
         return []
 
+    def own_model(self) -> str | None:
+        """Returns the model that the operator's own settings name. The run must not go on with another."""
+        return None
+
     def diagnose(self, error: Message) -> Shape:
         return "auth" if error.get("code") == _AUTH_REQUIRED else http_shape(error.get("code")) or "unknown"
 
@@ -153,7 +157,7 @@ class Acp(RpcAdapter):
         self._session = answer["sessionId"]
         option = _option(answer, "model")
         current = option.get("currentValue") or (answer.get("models") or {}).get("currentModelId")
-        self.overseer.progress.model, wanted = current, self.brief.model
+        self.overseer.progress.model, wanted = current, self.brief.model or self.own_model()
         if self.login_only:
             self.login, self.over = "pass" if self.session_needs_login else self.login, True
         elif wanted and current and wanted != current:

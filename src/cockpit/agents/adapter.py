@@ -151,7 +151,7 @@ class Adapter:
         if shape in ("crash", "unknown"):  # The gateway may have seen the cause.
             shape = http_shape(self.gateway.failed_with) or shape
         fix = self.log_in
-        if self.account.routes and not self.account.login:
+        if self.account.uses_gateway:
             fix = f"check {self.account.payer}"
         self.overseer.fail(shape, f"{detail}; {fix}" if shape == "auth" else detail, resets)
 

@@ -11,7 +11,7 @@ from cockpit.model import limits
 from cockpit.model.events import Event
 from cockpit.model.hosts import Refusal
 from cockpit.model.redaction import Redactor
-from cockpit.model.spend import Caps, Spent, Stop, Window
+from cockpit.model.spend import Caps, NoRoom, Spent, Stop, Window
 
 RESULT_FILE = "result.json"
 
@@ -72,6 +72,7 @@ class Progress:
     signals: dict[str, str] = field(default_factory=dict)
     model: str | None = None  # the model that really replied, which may not be the one asked for
     window: Window | None = None  # how much of the subscription's allowance is used, if there is one
+    no_room: NoRoom | None = None  # the first request that the gateway refused for lack of budget
     last_words: str = ""
 
 

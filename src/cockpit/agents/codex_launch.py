@@ -119,7 +119,7 @@ class CodexLaunch(RpcAdapter):
                     table[last] = tomllib.loads(f"value = {text}")["value"]
                 except ValueError:  # Codex takes a value that is no TOML as a string.
                     table[last] = text
-        return settings
+        return {**settings, **settings.get("profiles", {}).get(settings.get("profile"), {})}
 
     def launch(self, home: Home) -> Launch:
         import tomli_w

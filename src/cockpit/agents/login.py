@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cockpit.agents import boxing, logins, registry
+from cockpit.agents.account import VENDORS
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import Brief, Observer
 from cockpit.agents.overseer import Overseer
@@ -38,17 +39,23 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Re
     if status == "fail":
         return Result("login", status, detail)
     account, abilities = adapter.account, adapter.abilities
-    if account.routes and not account.login:
+    if account.uses_gateway:
         abilities = abilities.through_gateway()
         way = "Its model requests go through cockpit's gateway, and the key stays outside the box."
     elif account.hosts:
         way = f"It reaches {some(list(map(str, account.hosts)), 4)} itself, and its credential is inside the box."
     else:
-        way = "It has no key or base URL that the gateway knows, so it reaches only the hosts that boxes may reach."
+        way = "The gateway knows no key and base URL for its model, so any key that it has is inside the box."
     routed = [key for route in account.routes for key in route.keys]
-    if inside := [name for name in adapter.secret_names() if account.variables[name] not in routed]:
+    model_keys = {
+        name: value for name, value in policy.env.items() if any(name in one.keys for one in VENDORS.values())
+    }
+    given = model_keys | {name: account.variables[name] for name in adapter.secret_names()}
+    if inside := [name for name, value in given.items() if value not in routed]:
         way += f" The box gets {some(inside)} unchanged."
-    if account.routes and not account.login and adapter.sign_in:
+    if model_keys:
+        way += f" `box.pass_env` gives {some(list(model_keys))} to the checks too."
+    if account.uses_gateway and adapter.sign_in:
         way += " To pay by a subscription, run `cockpit login`."
     return Result(
         "login", status, "\n".join([f"paid for by {account.payer}; {detail}", way, *abilities.sentences()])
@@ -68,7 +75,7 @@ def is_missing(agent: Agent) -> bool:
         return False
 
 
-def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
+def sign_in(agent: Agent, say: Callable[[str], None], options: Sequence[str] = ()) -> str:
     """Runs the agent's own sign-in on the terminal, for cockpit's runs alone. Returns a line for the operator."""
     adapter = registry.adapter(agent)
     way, title, command = adapter.sign_in, adapter.abilities.title, adapter.command(agent)
@@ -81,7 +88,7 @@ def sign_in(agent: Agent, say: Callable[[str], None]) -> str:
     # API keys are left out, since an agent that finds one may think that it is already signed in.
     env = {name: value for name, value in (os.environ | agent.env).items() if not _KEY.search(name)}
     words = [word for word in command[1:] if word not in _PROTOCOL_WORDS]
-    argv = [os.path.abspath(program), *words, *way.arguments]
+    argv = [os.path.abspath(program), *words, *way.arguments, *options]
     logins.sign_in(adapter.login_name(agent), argv, env, way)
     return f"{title} is signed in, and its runs are paid for by {adapter.find_account(agent).payer}"
 

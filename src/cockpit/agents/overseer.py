@@ -34,7 +34,6 @@ class Overseer:
         self.stop: Stop | None = None  # the first reason to end the run
         self.must_kill = False  # the agent sends requests past a budget, so it is killed at once
         self.gateway: Gateway | None = None
-        self.refused: NoRoom | None = None  # the first request that the gateway refused for lack of budget
         self._turns_at_stop = 0
         self._meter = Meter(self.spent)
         self._effects = side_effects.SideEffects(brief.changed_files)
@@ -135,7 +134,7 @@ class Overseer:
     def final_stop(self) -> Stop | None:
         """Returns the run's stop. A budget stop quotes the final spend, which may have grown since the stop."""
         if self.stop and self.stop.budget and self.stop.budget != "seconds":
-            return budget.stop(self.stop.budget, self.spent, self.brief.caps, self.refused)
+            return budget.stop(self.stop.budget, self.spent, self.brief.caps, self.progress.no_room)
         return self.stop
 
     def fail(self, shape: Shape, detail: str, resets: float | None = None) -> None:
@@ -195,11 +194,7 @@ class Overseer:
                 self.spent.estimated = True
                 self._record(report)
             elif isinstance(report, NoRoom):
-                # A daily ceiling counts as reached once the largest request no longer fits under it. So a refused
-                # request must be able to count as the largest.
-                self.spent.largest_tokens = max(self.spent.largest_tokens, report.tokens)
-                self.spent.largest_cost = max(self.spent.largest_cost, report.cost)
-                self.refused = self.refused or report
+                self.progress.no_room = self.progress.no_room or report
                 self.run_out(report.budget)
             elif report.topic == "error":
                 self.stop = self.stop or Stop("crash", report.text)

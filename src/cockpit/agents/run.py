@@ -16,7 +16,7 @@ from cockpit.ledger import locks
 from cockpit.model.spend import Stop
 
 # The most seconds for which a starting run makes other runs with the same login wait.
-LONGEST_TURN = 30
+LONGEST_START = 30
 
 
 def run(brief: Brief, observer: Observer) -> Ending:
@@ -65,7 +65,7 @@ def drive(adapter: Adapter) -> None:
         adapter.after_exit()
     overseer.wind_up()
     # Some agents end as if they had finished when the gateway refuses a request.
-    if overseer.refused:
+    if overseer.progress.no_room:
         adapter.finished = False
     if adapter.process.overrun:
         adapter.finished, overseer.stop = (
@@ -96,7 +96,7 @@ def _turn_to_refresh(adapter: Adapter) -> Iterator[ExitStack]:
 def _follow(adapter: Adapter, turn: ExitStack) -> None:
     process, overseer = adapter.process, adapter.overseer
     buffers = {"out": LineBuffer(), "err": LineBuffer()}
-    turn_ends = time.monotonic() + LONGEST_TURN
+    turn_ends = time.monotonic() + LONGEST_START
 
     def read_output() -> None:
         if adapter.has_refreshed or overseer.spent.turns or time.monotonic() > turn_ends:

@@ -34,14 +34,14 @@ class Guard:
         if time.monotonic() < self._due:
             return None
         self._due = time.monotonic() + EVERY
-        return self._memory(pid) or ("it was filling the disk" if self._has_filled_disk() else None)
+        return self._memory(pid) or ("it was filling the disk" if self._files_that_fill_the_disk() else None)
 
     def clear_disk(self) -> str | None:
         """Returns a message if the program filled the disk, or else None. Call it once the program is dead.
 
         If one file holds at least half of what was written, and lies in the worktree's folder, that file is removed.
         """
-        if not (written := self._has_filled_disk()):
+        if not (written := self._files_that_fill_the_disk()):
             return None
         size, path = max(written)
         total, name = sum(size for size, _ in written), one_line(str(self._policy.inside(path)), 200)
@@ -52,7 +52,7 @@ class Guard:
         path.unlink(missing_ok=True)
         return f"it was filling the disk with {name} ({_size(size)}), which is now removed"
 
-    def _has_filled_disk(self) -> list[tuple[int, Path]]:
+    def _files_that_fill_the_disk(self) -> list[tuple[int, Path]]:
         """Returns the size and path of each file that the box wrote, if those files have nearly filled the disk."""
         try:
             free = shutil.disk_usage(self._policy.folder).free

@@ -1,4 +1,4 @@
-"""The interface through which the rest of cockpit uses a box. Paths are given as programs in the box see them."""
+"""The interface through which the rest of cockpit uses a box. Its paths are the real ones, not the short ones."""
 
 import time
 from collections.abc import Callable

@@ -17,6 +17,7 @@ _MACOS = (
 # Paths to hide. Only root can read those in /etc, but cockpit may be running as root. The last path shows a Mac's whole
 # disk a second time.
 SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssl/private", "/System/Volumes/Data")
+PROJECTS = ("/usr/src", "/usr/local/src")  # People keep projects here, among the system's folders.
 
 
 def folders() -> list[Path]:

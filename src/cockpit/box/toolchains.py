@@ -83,8 +83,15 @@ def _installation(folder: Path, home: Path) -> list[Path]:
     if os.path.exists(prefix / "pyvenv.cfg"):
         pythons = [path.parent.parent for path in _link_chain(folder / "python")]
         return [prefix, *(python for python in pythons if python != home)]
-    has_libraries = any(os.path.isdir(prefix / name) for name in ("lib", "libexec", "versions", "pkg"))
-    return [prefix if has_libraries or _is_environment(prefix) else folder]
+    if _is_environment(prefix) or _has(prefix, "versions", "Cellar"):  # A version manager may be a git clone.
+        return [prefix]
+    # A project may have a `bin` and a `lib` too, and Go's workspace has a `pkg`. Only their programs are shown.
+    is_project = _has(prefix, ".git", ".env", "Gemfile", "package.json", "pyproject.toml")
+    return [prefix if _has(prefix, "lib", "libexec", "pkg/tool") and not is_project else folder]
+
+
+def _has(folder: Path, *names: str) -> bool:
+    return any(os.path.exists(folder / name) for name in names)
 
 
 def _is_environment(path: Path) -> bool:

@@ -70,11 +70,12 @@ def doctor(as_json: bool) -> None:
     sys.exit(any(result.status == "fail" for result in results))
 
 
-@root.command()
-@click.argument("agent", required=False)
-def login(agent: str | None) -> None:
-    """Run the agent's own sign-in, for cockpit's runs alone."""
-    output.say(lazy.signing_in.sign_in(repository(), agent, output.remark))
+@root.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, metavar="[AGENT] [OPTION]...")
+def login(words: tuple[str, ...]) -> None:
+    """Run the agent's own sign-in, for cockpit's runs alone. Options go to that sign-in."""
+    agent, *options = words if words and not words[0].startswith("-") else ("", *words)
+    output.say(lazy.signing_in.sign_in(repository(), agent, output.remark, options))
 
 
 def _offer_login(ws: Workspace) -> None:

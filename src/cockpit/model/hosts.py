@@ -5,6 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 WEB_PORTS = (443, 80)
+_SCHEMES = {"http": 80, "https": 443}
 _NAME = re.compile(r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63}){0,12}|[0-9a-f.]*:[0-9a-f:.]+")
 _LOOPBACK = re.compile(r"(.*\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|::1?")
 
@@ -23,9 +24,13 @@ class Host(NamedTuple):
             name, port = (parts.hostname or "").removesuffix(".").encode("idna").decode(), parts.port
         except ValueError:
             raise ValueError(advice) from None
-        if not _NAME.fullmatch(name) or port == 0:
+        # A range such as 10.0.0.0/8, or a database's URL with no port, would open something else than was meant.
+        is_unclear = (
+            re.fullmatch(r"/\d+", parts.path) if not parts.scheme else not (port or parts.scheme in _SCHEMES)
+        )
+        if not _NAME.fullmatch(name) or port == 0 or is_unclear:
             raise ValueError(advice)
-        return cls(name, port or {"http": 80, "https": 443}.get(parts.scheme))
+        return cls(name, port or _SCHEMES.get(parts.scheme))
 
     def __str__(self) -> str:
         name = f"[{self.name}]" if ":" in self.name else self.name

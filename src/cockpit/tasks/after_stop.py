@@ -30,7 +30,7 @@ def handle(
         action = stops.respond(
             stop, task.tally, ws.config.attempts, can_replan=can_replan, can_remeasure=task.unchecked
         )
-        may_be_a_host = stop.shape not in ("budget", "rate-limit", "interrupted", "context", "rejected")
+        may_be_a_host = stop.shape not in ("budget", "rate-limit", "interrupted", "context")
         if may_be_a_host and refused_hosts.latest(ws, task, twice=True):
             action = "escalate"  # Further attempts would only be refused again.
         resume = RESUMES[state]

@@ -5,7 +5,9 @@ from typing import Any
 
 from cockpit.ledger import locks
 from cockpit.ledger.facts import Fact
+from cockpit.model.effects import TakeNote
 from cockpit.model.evidence import Measurement, Result
+from cockpit.model.records import Decision
 from cockpit.rules import suites
 from cockpit.tasks import decisions
 from cockpit.workspace import hosts
@@ -66,8 +68,22 @@ def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail
         if result.was_refused and suites.holds_up_builds(result):
             # The check failed after a host was refused. No repair task could mend that, so the operator is asked.
             result.status = "unknown"
+        elif result.was_refused:
+            _tell_of_unjudged_tests(ws, result)
     keep(ws, commit, known)
     return known
+
+
+def _tell_of_unjudged_tests(ws: Workspace, check: Result) -> None:
+    """Tests that fail on the trunk hold up no change. If the closed network may be why, the operator must know."""
+    key = f"cut-off:{check.name}"
+    if not ws.ledger.decisions.count(key=key):
+        title = f"Tests of `{check.name}` fail on the trunk, perhaps for want of the network"
+        decision = Decision("blocker", title, TakeNote(), key=key, detail=check.detail)
+        decision.proposal = (
+            "Until they pass there, they judge no change. If they need a server, add it to `box.allow`."
+        )
+        decisions.ask(ws, decision)
 
 
 def _unknown_checks(measurement: Measurement) -> bool:

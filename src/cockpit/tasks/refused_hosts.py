@@ -15,21 +15,32 @@ def latest(ws: Workspace, task: Task, *, twice: bool = False) -> list[str]:
     With `twice`, returns only those that an earlier fire was refused too: the agent has had a chance to do without.
     """
     *earlier, last = [fire.refused for fire in ws.ledger.fires.where(task=task.id)] or [[]]
-    if not last:
+    return _unruled(
+        ws, task, [host for host in last if not twice or any(host in refused for refused in earlier)]
+    )
+
+
+def _lately(ws: Workspace, task: Task) -> list[str]:
+    """Returns the hosts that any of the task's fires was refused since its last decision."""
+    asked = ws.ledger.decisions.last(task=task.id)
+    fires = [fire for fire in ws.ledger.fires.where(task=task.id) if not asked or fire.at >= asked.at]
+    return _unruled(ws, task, [host for fire in reversed(fires) for host in fire.refused])
+
+
+def _unruled(ws: Workspace, task: Task, refused: list[str]) -> list[str]:
+    if not refused:
         return []
-    closed = [
-        one.effect
-        for one in ws.ledger.decisions.where(task=task.id)
-        if one.status in ("rejected", "answered")
-    ]
-    ruled = {host for effect in closed if isinstance(effect, AllowHosts) for host in effect.hosts}
-    found = [host for host in last if host not in (*ruled, *hosts.allowed(ws))]
-    return [host for host in found if not twice or any(host in refused for refused in earlier)][:MOST]
+    closed = [one.effect for one in ws.ledger.decisions.where(task=task.id, status=("rejected", "answered"))]
+    ruled = {
+        *hosts.allowed(ws),
+        *(host for effect in closed if isinstance(effect, AllowHosts) for host in effect.hosts),
+    }
+    return [host for host in dict.fromkeys(refused) if host not in ruled][:MOST]
 
 
 def with_offer(ws: Workspace, task: Task, usual: Decision) -> Decision:
     """Returns the decision for a task that is being parked: an offer to allow its refused hosts, or else `usual`."""
-    refused = latest(ws, task)
+    refused = latest(ws, task) if usual.kind == "question" else _lately(ws, task)
     if not refused:
         return usual
     failed_on = usual.effect.failed_on if isinstance(usual.effect, TryAgain) else None

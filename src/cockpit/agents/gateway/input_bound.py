@@ -4,14 +4,18 @@ No token is shorter than a byte. That bound is three or four times too high, so 
 is new: the provider has already counted what an earlier request of the conversation held.
 """
 
+import base64
+import io
+import logging
 import math
 from collections import Counter, deque
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cockpit.agents.gateway.protocols import Forbidden, Json, is_fetched
 
 UNSEEN = 2000  # the most tokens that a provider adds itself, to explain the tools
-IMAGE = 12_000  # the most tokens of one image, whatever its size in bytes
+IMAGE = 12_000  # the most tokens of one image or one page of a PDF, whatever its size in bytes
 REMEMBERED = 4  # how many earlier requests are compared, since an agent may hold several conversations
 
 
@@ -19,12 +23,13 @@ class Text(NamedTuple):
     """The names and values in a request. Their order is ignored, since agents move their cache markers."""
 
     pieces: Counter[str]
-    images: int
+    pictures: Counter[int]  # for the hash of each image or PDF, how many images or pages it makes
     continues: bool  # the provider puts an earlier request and its reply in front of this one
 
     @classmethod
     def of(cls, body: Json) -> "Text":
-        pieces, images = [], 0
+        pieces: list[str] = []
+        pictures: Counter[int] = Counter()
         waiting: list[Any] = [body]
         while waiting:
             value = waiting.pop()
@@ -32,8 +37,8 @@ class Text(NamedTuple):
                 waiting += value
             elif not isinstance(value, dict):
                 pieces.append(str(value))
-            elif len(value) <= 5 and _is_image(value):
-                images += 1
+            elif len(value) <= 5 and (file := _inline_file(value)) and (pages := _pages(*file)):
+                pictures[hash(file)] += pages
             elif is_fetched(value):
                 raise Forbidden(
                     "cockpit's gateway passes on no request that names a file for the provider to fetch"
@@ -41,7 +46,7 @@ class Text(NamedTuple):
             else:
                 pieces += value
                 waiting += value.values()
-        return cls(Counter(pieces), images, bool(body.get("previous_response_id")))
+        return cls(Counter(pieces), pictures, bool(body.get("previous_response_id")))
 
     def size(self, beyond: "Text | None" = None) -> int:
         """Returns the most tokens that this text can take, going by its bytes.
@@ -49,9 +54,9 @@ class Text(NamedTuple):
         With `beyond`, counts only what that earlier text does not have.
         """
         pieces = self.pieces - beyond.pieces if beyond else self.pieces
-        images = max(0, self.images - beyond.images) if beyond else self.images
+        pictures = self.pictures - beyond.pictures if beyond else self.pictures
         size = sum(times * (1 + _bytes(piece)) for piece, times in pieces.items())
-        return size + images * IMAGE + (0 if beyond else UNSEEN)
+        return size + pictures.total() * IMAGE + (0 if beyond else UNSEEN)
 
 
 class _Counted(NamedTuple):
@@ -80,11 +85,32 @@ class InputBound:
         self._longest = max(self._longest, input_tokens + output_tokens)
 
 
-def _is_image(part: Json) -> bool:
-    kind = part.get("media_type") or part.get("mimeType") or part.get("mime_type")
-    url = part.get("image_url") or part.get("url")
-    is_inline = isinstance(kind, str) and kind.startswith("image/") and "data" in part
-    return is_inline or (isinstance(url, str) and url.startswith("data:image/"))
+def _inline_file(part: Json) -> tuple[str, str] | None:
+    """Returns the media type and the base64 data of a file that a part of a message holds."""
+    kind, data = part.get("media_type") or part.get("mimeType") or part.get("mime_type"), part.get("data")
+    if isinstance(kind, str) and isinstance(data, str):
+        return kind, data
+    url = part.get("image_url") or part.get("url") or part.get("file_data")
+    if isinstance(url, str) and url.startswith("data:"):
+        kind, _, data = url.removeprefix("data:").partition(";base64,")
+        return kind, data
+    return None
+
+
+def _pages(kind: str, data: str) -> int:
+    """Returns how many pictures a provider makes of the file, or 0 if the file has to be counted by its bytes."""
+    return 1 if kind.startswith("image/") else _pages_of_pdf(data) if kind == "application/pdf" else 0
+
+
+@lru_cache(maxsize=16)  # Each later request of the conversation holds the same file.
+def _pages_of_pdf(data: str) -> int:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    try:
+        return len(PdfReader(io.BytesIO(base64.b64decode(data))).pages)
+    except Exception:  # pypdf raises errors of many kinds for a damaged file.
+        return 0
 
 
 def _bytes(text: str) -> int:

@@ -39,8 +39,13 @@ class Exchange:
             raise Forbidden(f"cockpit's gateway cannot bound the cost of {asked[0]}")
 
     @property
+    def own_limit(self) -> int:
+        """The limit on output that the request has, or 0."""
+        return int(self.body.get(self._limit_name()) or 0)
+
+    @property
     def asked_limit(self) -> int:
-        return max(1, int(self.body.get(self._limit_name()) or self.usual_limit))
+        return max(1, self.own_limit or self.usual_limit)
 
     def set_limit(self, tokens: int) -> None:
         self.body[self._limit_name()] = tokens
@@ -148,8 +153,8 @@ class Gemini(Exchange):
             raise Forbidden("cockpit's gateway cannot bound the cost of several replies")
 
     @property
-    def asked_limit(self) -> int:
-        return max(1, int(self._config.get("maxOutputTokens") or self.usual_limit))
+    def own_limit(self) -> int:
+        return int(self._config.get("maxOutputTokens") or 0)
 
     def set_limit(self, tokens: int) -> None:
         self._config["maxOutputTokens"] = tokens

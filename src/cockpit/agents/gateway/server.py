@@ -32,6 +32,7 @@ from cockpit.model.text import one_line
 LONGEST_HOLD = 45
 # The most seconds to go on reading a reply once the run is over. A reply's usage comes only at its end.
 LAST_REPLY = 3
+OLD_MODELS_LIMIT = 4096  # the output limit to try if a model refuses the one that the gateway has added
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
 _CREDENTIALS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _NOT_PASSED = re.compile(
@@ -96,7 +97,9 @@ class _Server:
         is_plain = _PLAIN_PATH.fullmatch(path)
         protocol = protocols.for_path(path) if is_plain and request.method == "POST" else None
         if protocol is None:
-            if (is_plain and protocols.FREE.fullmatch(f"{request.method} {path}")) or self._is_open(route):
+            if (is_plain and protocols.FREE.fullmatch(f"{request.method} {path}")) or self._may_pass_anything(
+                route
+            ):
                 return await self._relay(request, await send(await request.read()), None)
             why = f"cockpit's gateway passes on only requests to a model, and not {request.method} {path}"
             fix = f"; if that is no model's API, add {host_of(route.url)} to `allow` under [box]"
@@ -106,6 +109,7 @@ class _Server:
         try:
             exchange = protocol(path, json.loads(await request.read()))
             exchange.check()
+            is_limit_ours = not exchange.own_limit
             demand = Demand(exchange, Text.of(exchange.body), not all(map(is_ordinary, route.keys)))
             reservation = await self._reserve(demand)
         except Forbidden as error:
@@ -115,7 +119,11 @@ class _Server:
         tally = _Tally(exchange, partial(self._settle, reservation))
         try:
             try:
-                reply = await send(json.dumps(exchange.body, separators=(",", ":")).encode())
+                reply = await send(json.dumps(exchange.body).encode())
+                if reply.status == 400 and is_limit_ours and reservation.output_tokens > OLD_MODELS_LIMIT:
+                    reply.release()
+                    exchange.set_limit(OLD_MODELS_LIMIT)
+                    reply = await send(json.dumps(exchange.body).encode())
             except _Answer as answer:
                 tally.is_free = not isinstance(answer.__cause__, aiohttp.ServerConnectionError)
                 raise
@@ -186,7 +194,7 @@ class _Server:
             headers |= {name.lower(): value for name, value in route.headers.items()}
         return url.with_query(query), headers
 
-    def _is_open(self, route: Route) -> bool:
+    def _may_pass_anything(self, route: Route) -> bool:
         """Whether any request may pass: the route is only guessed to be a model's, and boxes may reach its host."""
         reach = self._gateway.network.reach
         return route.is_guessed and (reach is None or reach.trusts(host_of(route.url)))

@@ -22,7 +22,7 @@ line = _socket.socket(fileno=0)
 def hand_out(*handles):
     data = b"".join(handle.to_bytes(4, sys.byteorder) for handle in handles)
     line.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, data)])
-hand_out(posix.open("/proc/self/ns/user", 0), posix.open("/proc/self/ns/net", 0))
+hand_out(posix.open("/proc/self/ns/user", 0), posix.open("/proc/self/ns/net", 0), posix.open("/proc/self/net/snmp", 0))
 while family := line.recv(1):
     try:
         made = _socket.socket(family[0])
@@ -55,7 +55,7 @@ class Namespace:
         if not self._handles:
             said = one_line(self.close(), 300)
             raise Unavailable(f"the box did not start ({said}); {bubblewrap.fix()}")
-        user, net = (f"/proc/{os.getpid()}/fd/{handle}" for handle in self._handles)
+        user, net = (f"/proc/{os.getpid()}/fd/{handle}" for handle in self._handles[:2])
         # Unless cockpit runs as root, bubblewrap has made a user namespace too, which must be joined before the
         # network.
         own_user = [f"--user={user}", "--preserve-credentials"] if os.getuid() else []
@@ -68,6 +68,16 @@ class Namespace:
                 return socket.socket(fileno=handles[0])
         raise OSError(f"the box's network cannot make a socket of the family {family.name}")
 
+    def failed_connections(self) -> int:
+        """Returns the kernel's count of the connections that found no listener or no route."""
+        rows = [row.split() for row in os.pread(self._handles[2], 1 << 16, 0).decode().splitlines()]
+        counts = [
+            pair
+            for names, values in zip(rows[::2], rows[1::2], strict=True)
+            for pair in zip(names, values, strict=True)
+        ]
+        return sum(int(count) for name, count in counts if name in ("AttemptFails", "OutNoRoutes"))
+
     def close(self) -> str:
         """Ends the namespace, and returns bubblewrap's error output."""
         self._line.close()
@@ -76,4 +86,4 @@ class Namespace:
         return self._keeper.communicate()[1].decode(errors="replace")
 
     def _receive(self) -> list[int]:
-        return socket.recv_fds(self._line, 1, 2, socket.MSG_CMSG_CLOEXEC)[1]
+        return socket.recv_fds(self._line, 1, 3, socket.MSG_CMSG_CLOEXEC)[1]

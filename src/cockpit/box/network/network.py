@@ -87,6 +87,10 @@ class Network:
                 return True
         return False
 
+    def failed_connections(self) -> int:
+        """Returns how many connections have failed that did not use the proxy. They are counted only on Linux."""
+        return self._namespace.failed_connections() if self._namespace else 0
+
     def take_refusals(self) -> list[Refusal]:
         """Returns the hosts that were refused since the last call."""
         with self._lock:

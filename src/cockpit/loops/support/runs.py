@@ -104,6 +104,12 @@ def run_agent(
         spending.note_rate_limit(ws, name, stop.resets)
     fire.note("run", f"{role} " + (f"stopped ({stop.shape}): {stop.detail}" if stop else "finished"))
     by_ceiling = bool(stop and stop.budget and getattr(caps, stop.budget) < getattr(wanted, stop.budget))
+    if by_ceiling and (needed := ending.progress.no_room):
+        # A ceiling counts as reached once the day's largest request no longer fits. Without this, runs would go on
+        # starting only to be refused.
+        record.spent.largest_tokens = max(record.spent.largest_tokens, min(needed.tokens, wanted.tokens))
+        record.spent.largest_cost = max(record.spent.largest_cost, min(needed.cost, wanted.cost))
+        fire.save()
     ran = Run(stop, *_result(brief), ending.progress.last_words, by_ceiling)
     if raised:
         _use_up_raise(ws, raised, ran)

@@ -1,6 +1,6 @@
 """`cockpit login`: an agent's own sign-in, kept for cockpit's runs alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from cockpit.agents import login, registry
 from cockpit.config.reading import nearest
@@ -30,7 +30,7 @@ def lacking(ws: Workspace) -> list[str]:
         return []
 
 
-def sign_in(ws: Workspace, name: str | None, say: Callable[[str], None]) -> str:
+def sign_in(ws: Workspace, name: str | None, say: Callable[[str], None], options: Sequence[str] = ()) -> str:
     """Signs an agent in, approves the blocker that waited for its login, and returns a line for the operator.
 
     `name` is one of the config's agents, or a program such as `claude`. None takes the first that lacks a login.
@@ -43,7 +43,7 @@ def sign_in(ws: Workspace, name: str | None, say: Callable[[str], None]) -> str:
     name = name or next(iter(lacking(ws)), "default")
     if name not in known:
         raise BadInput(f"there is no agent `{one_line(name)}`; did you mean `{nearest(name, list(known))}`?")
-    said = login.sign_in(known[name], say)
+    said = login.sign_in(known[name], say, options)
     for agent in [agent for agent in own if own[agent] == known[name] and ws.state_dir.exists()]:
         blocker = decisions.waiting_with(ws, spending.blocker_key(agent))
         if blocker and type(blocker.effect) is TryAgain:

@@ -1,6 +1,7 @@
 """The part of `doctor` that says what a box may reach, and what it has to do without."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from cockpit.model.evidence import Result
 from cockpit.model.hosts import Refusal
@@ -8,7 +9,7 @@ from cockpit.model.text import quoted
 from cockpit.workspace import hosts
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import box_environment
+from cockpit.workspace.worktrees import box_environment, home_settings
 
 
 class NotingRefusals(Trail):
@@ -50,6 +51,16 @@ def shortcomings(ws: Workspace) -> Iterator[Result]:
             "If the index needs it, name the variable in `pass_env` under [box]; agents can then read it too."
         )
         yield Result("variables", "unknown", f"boxes get {', '.join(names)} without the password\n{fix}")
+    opened = [Path(path).expanduser() for path in ws.config.box.read]
+    if names := [
+        f"~/{name}"
+        for name in home_settings.with_credentials(Path.home())
+        if Path.home() / name not in opened
+    ]:
+        fix = "If the index needs it, add the file to `read` under [box]; agents can then read it too."
+        yield Result(
+            "indexes", "unknown", f"boxes get the index in {', '.join(names)} without its credential\n{fix}"
+        )
     if any(name.endswith(".partialclonefilter") for name in ws.git.settings):
         fix = "To fetch it all, unset `remote.origin.partialclonefilter` and run `git fetch --refetch`."
         detail = "this is a partial clone, so a box cannot read the files of older commits, nor blame a line"

@@ -102,7 +102,7 @@ def offer_raise(ws: Workspace) -> None:
             decision = Decision("budget", title, RaiseCeiling(name, more), key=key)
             spent = amount(name, standing.spent)
             if standing.spent < standing.ceiling:
-                spent += f", and one request has taken {amount(name, standing.request)}"
+                spent += f", and one request has needed {amount(name, standing.request)}"
             decision.detail = f"Spent today: {spent}. Unanswered, work goes on tomorrow."
             decision.proposal = f"Allow {amount(name, more)} more, for today only."
             decisions.ask(ws, decision)

@@ -17,7 +17,7 @@ _PASSED = re.compile(
     r"|GO(FLAGS|PRIVATE|NOPROXY|NOSUMDB|SUMDB)|PIP_TRUSTED_HOST|UV_(NATIVE_TLS|INDEX_STRATEGY|INSECURE_HOST)|"
     + "|".join([indexes.VARIABLES.pattern, *toolchains.VARIABLES, *upstream.CERTIFICATES])
 )
-_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
+PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Path) -> dict[str, str]:
@@ -25,7 +25,7 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
     temp = Path("/tmp") if config.box.enabled and sys.platform == "linux" else temp
     return {
         # Remove only the password from an index's URL. Without the URL, pip would ask the public index.
-        **{name: _PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)},
+        **{name: PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)},
         "HOME": str(home),
         "TERM": "dumb",
         "NO_COLOR": "1",
@@ -64,4 +64,4 @@ def node_proxy_variables(checkout: Path, path: str) -> dict[str, str]:
 def withheld_passwords(config: Config) -> list[str]:
     """Returns the names of the variables that boxes get without the password in their URL."""
     passed = [name for name in os.environ if _PASSED.fullmatch(name) and name not in config.box.pass_env]
-    return sorted(name for name in passed if _PASSWORD.search(os.environ[name]))
+    return sorted(name for name in passed if PASSWORD.search(os.environ[name]))

@@ -66,7 +66,7 @@ def _private(home: Path) -> list[Path]:
     paths = [str(home), *(os.environ[name] for name in _PRIVATE_VARIABLES if os.environ.get(name))]
     with suppress(KeyError):  # A container's user may have no account.
         paths.append(pwd.getpwuid(os.getuid()).pw_dir)
-    paths += [path for path in system.SECRETS if os.access(path, os.R_OK)]
+    paths += [path for path in (*system.SECRETS, *system.PROJECTS) if os.access(path, os.R_OK)]
     return [Path(path).resolve() for path in paths]
 
 
@@ -93,7 +93,7 @@ def _stand_ins(config: Config, folder: Path) -> dict[Path, Path]:
     files = {"passwd": scratch_home.accounts(HOME)}
     forwards = Reach(tuple(config.box.allow)).forwards() if config.box.is_closed else {}
     if lines := [f"{address} {host.name}\n" for host, address in forwards.items() if not host.is_loopback]:
-        files["hosts"] = "".join(["127.0.0.1 localhost\n::1 localhost\n", *lines])
+        files["hosts"] = "".join([*lines, Path("/etc/hosts").read_text("latin-1")])
     for name, text in files.items():
         if not (folder / name).exists():
             (folder / name).write_text(text, "latin-1")

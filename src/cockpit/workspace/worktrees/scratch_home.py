@@ -2,12 +2,11 @@
 
 import os
 import pwd
-import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-_MISE = ".config/mise/config.toml"
+from cockpit.workspace.worktrees import home_settings
 
 
 def make(scratch: Path, home: Path, shown: Iterable[Path]) -> None:
@@ -24,8 +23,10 @@ def make(scratch: Path, home: Path, shown: Iterable[Path]) -> None:
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(path)
             linked.append(path)
-    if not any(map((home / _MISE).is_relative_to, linked)):
-        _copy_tool_versions(home / _MISE, scratch / _MISE)
+    for name, text in home_settings.shown(home).items():
+        if not any(map((home / name).is_relative_to, linked)):
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_text(text, "utf-8")
 
 
 def accounts(home: Path) -> str:
@@ -37,13 +38,3 @@ def accounts(home: Path) -> str:
         line for line in Path("/etc/passwd").read_text("latin-1").splitlines() if line.split(":")[0] != name
     ]
     return "\n".join([f"{name}:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh", *others, ""])
-
-
-def _copy_tool_versions(original: Path, copy: Path) -> None:
-    """Copies only the versions from mise's config, since its `[env]` often holds secrets."""
-    with suppress(OSError, ValueError, KeyError):
-        tools = tomllib.loads(original.read_text("utf-8-sig"))["tools"]
-        import tomli_w
-
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(tomli_w.dumps({"tools": tools}), "utf-8")

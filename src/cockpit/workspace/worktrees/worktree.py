@@ -30,6 +30,10 @@ from cockpit.workspace.worktrees.box_policy import Cache, standard
 SETUP_TIMEOUT, LOOKUP_TIMEOUT = 30 * 60, 30
 OWNER = "owner"  # the file with the path of the worktree's record, git's folder for it in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
+_NO_CONNECTION = (
+    "A connection failed, and the box's network is closed. Name each server of yours under [box], as in "
+    '`allow = ["localhost:5432"]`, or set `network = "open"` there.'
+)
 _ALL_FILES = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false", "-c", "checkout.workers=0")
 
 
@@ -70,11 +74,17 @@ class Worktree:
     def run(
         self, argv: list[str], timeout: float, env: dict[str, str] | None = None, policy: Policy | None = None
     ) -> Ran:
+        network, redact = self.box.network, self.ws.redactor.text
+        failed_before = network.failed_connections()
         ran = self.box.run((policy or self.policy).with_env(env or {}), argv, timeout, self.trail.pulse)
         refusals = self.report_refusals(did_harm=ran.status != 0)
+        # Later, a failed connection may be the product's own fault. At first it is likely the closed network's.
+        if network.reach and network.reach.all_public and network.failed_connections() > failed_before:
+            refusals.append(_NO_CONNECTION)
         output = "\n".join([ran.output, *refusals]) if ran.status != 0 else ran.output
-        redact = self.ws.redactor.text
-        return ran._replace(output=redact(output), stdout=redact(ran.stdout), was_refused=bool(refusals))
+        return Ran(
+            ran.status, redact(output), redact(ran.stdout), redact(ran.stderr), ran.seconds, bool(refusals)
+        )
 
     def report_refusals(self, *, did_harm: bool) -> list[str]:
         """Tells the trail of the hosts that were refused since the last call, and returns a sentence for each."""

@@ -1,0 +1,71 @@
+"""What a box gets of the settings in the operator's home folder: package indexes and versions, with no secret."""
+
+import io
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from cockpit.workspace.worktrees.box_environment import PASSWORD
+
+_CREDENTIAL = re.compile(rf"(?im){PASSWORD.pattern}|^[^#;\n]*(_auth|_password|npmAuth)")
+_PIP_KEYS = ("index-url", "extra-index-url", "trusted-host")
+_UV_KEYS = ("index", *_PIP_KEYS[:2], "index-strategy", "native-tls")
+
+
+def _registry_lines(text: str) -> str:
+    lines = re.findall(r"""(?m)^"?(?:(?:@[\w.-]+:)?registry"?[= ]|npmRegistryServer:).*""", text)
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _pip_indexes(text: str) -> str:
+    import configparser
+
+    settings, kept = configparser.RawConfigParser(strict=False), io.StringIO()
+    with suppress(configparser.Error):
+        settings.read_string(text)
+    for section in settings.values():
+        for name in [name for name in section if name.replace("_", "-") not in _PIP_KEYS]:
+            settings.remove_option(section.name, name)
+    settings.write(kept)
+    return kept.getvalue()
+
+
+def _toml_keys(names: tuple[str, ...], text: str) -> str:
+    import tomli_w
+
+    return tomli_w.dumps({name: value for name, value in tomllib.loads(text).items() if name in names})
+
+
+_FILES: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys((".npmrc", ".yarnrc", ".yarnrc.yml"), _registry_lines),
+    **dict.fromkeys(
+        (".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf"), _pip_indexes
+    ),
+    ".config/uv/uv.toml": partial(_toml_keys, _UV_KEYS),
+    ".config/mise/config.toml": partial(_toml_keys, ("tools",)),  # Its `[env]` often holds secrets.
+}
+
+
+def shown(home: Path) -> dict[str, str]:
+    """Returns the text that a box gets for each of these files that the operator has, by its path in the home."""
+    found = {}
+    for name, text in _read(home):
+        with suppress(ValueError):
+            found[name] = PASSWORD.sub("", _FILES[name](text))
+    return found
+
+
+def with_credentials(home: Path) -> list[str]:
+    """Returns the files that name an index and hold a credential, which a box does not get."""
+    return [
+        name for name, text in _read(home) if "://" in shown(home).get(name, "") and _CREDENTIAL.search(text)
+    ]
+
+
+def _read(home: Path) -> Iterator[tuple[str, str]]:
+    for name in _FILES:
+        with suppress(OSError):
+            yield name, (home / name).read_text("utf-8-sig", errors="replace")
