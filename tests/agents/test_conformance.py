@@ -214,9 +214,18 @@ def test_no_budget_is_passed(rig, agent, name, cap, dropped):
     if dropped:
         assert "ended without its usage" in rig.watcher.notes("run")[0]
     else:
-        if name != "turns" and agent.name != "command":  # Those runs can be over before cockpit has looked.
-            assert len(rig.watcher.notes("budget")) == 1
         assert ending.stop.budget == name and (spent.turns, spent.tokens) == (server.turns, server.tokens)
+
+
+def test_it_is_told_once_that_its_budget_is_nearly_used(rig, agent):
+    def script(request):
+        if request.number == 4 and agent.name == "command":  # Nothing else makes this one wait for cockpit.
+            wait_for(lambda: rig.watcher.notes("budget"))
+        return Reply(calls=[agent.shell(f"sleep 0.1; touch made-{request.number}")])
+
+    with ModelServer(script) as server:
+        ending = rig.run(agent.config(server.url), turns=5)
+    assert (ending.stop.budget, len(rig.watcher.notes("budget"))) == ("turns", 1)
 
 
 def test_it_finds_no_key_and_reaches_no_server(rig, agent, stranger):

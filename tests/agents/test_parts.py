@@ -134,3 +134,15 @@ def test_the_manual_says_what_the_adapters_declare():
     notes += [f"- **{agent.title}.** {' '.join(agent.without_gateway)}" for agent in agents]
     declared = "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
     assert declared in (Path(__file__).parents[2] / "docs/agents.md").read_text(), f"paste in:\n{declared}"
+
+
+def test_a_command_that_is_seen_halfway_through_a_write_counts_once():
+    looks = iter([{"a.txt"}, {"a.txt"}])
+    effects = side_effects.SideEffects(lambda: next(looks))
+    effects.began(ToolCall(id=1, kind="execute"), [])
+    effects.look()
+    effects.ended(ToolResult(id=1))
+    effects.began(ToolCall(id=2, kind="execute"), [])
+    effects.look()
+    effects.blame()
+    assert effects.count == 1

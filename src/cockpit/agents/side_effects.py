@@ -84,8 +84,8 @@ class SideEffects:
         blamed = min(len(self._seen - self._edited), self._suspects + self._ended + self.in_doubt)
         self.count += blamed
         later = max(0, blamed - self._suspects)
-        if later > self._ended:
-            self._counted += later - self._ended
+        if later:  # These commands were still running at the look, and may have written the same files again.
+            self._counted += max(0, later - self._ended)
             self._owned |= self._seen
         self._seen, self._suspects, self._ended = set(), 0, max(0, self._ended - later)
 

@@ -50,7 +50,7 @@ def is_private(address: str, own_addresses: Collection[str] = ()) -> bool:
 
 
 def looks_private(host: Host) -> bool:
-    """Whether a host's name alone shows that it is private. A DNS lookup could itself carry data out of the box."""
+    """Whether the name alone shows a private host. It makes no DNS lookup, as one could carry data out of the box."""
     try:
         return is_private(host.name)
     except ValueError:

@@ -21,7 +21,7 @@ def run(ws: Workspace) -> None:
 
 
 def read_config(ws: Workspace) -> bool:
-    """Loads the config; returns False if there is none. While loops run, falls back on the last valid config."""
+    """Loads the config; returns False if there is none. If the supervisor runs, falls back on the last valid config."""
     ws.running = ws.supervised()
     try:
         ws.reload()

@@ -17,7 +17,8 @@ from cockpit.model.redaction import is_ordinary
 from cockpit.rules import file_secrets, settings
 from cockpit.workspace.repository import Repository
 
-# The next four limits apply to each entry of `copy` separately, so that a huge folder does not crowd out a `.env`.
+# The next four limits apply separately to each path in the config's `copy` list, so that a huge folder cannot use
+# them up before a `.env` is searched for secrets.
 ENTRIES = 2000  # the most files and folders that are listed
 FILES = 200  # the most files that are read
 BYTES = 1 * MB

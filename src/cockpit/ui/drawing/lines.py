@@ -22,7 +22,7 @@ WIDE = 110  # On a screen of at least this many columns, a list and its detail a
 class Paragraph(NamedTuple):
     line: Line
     indent: int = 0  # the number of spaces before each wrapped row but the first
-    fill: str = ""  # the role of a background colour that fills each row to the right edge
+    fill: str = ""  # the theme's name for a background colour, painted to the right edge of each row
     heading: bool = False
 
 
