@@ -284,3 +284,10 @@ def test_a_model_that_refuses_the_added_limit_gets_a_lower_one():
 def test_a_base_url_with_no_key_is_a_models_only_if_its_name_says_so():
     urls = dict.fromkeys(("APP_BASE_URL", "DATABASE_URL", "OLLAMA_API_BASE"), "http://localhost:8123")
     assert [route.name for route in routes_in(urls)] == ["OLLAMA_API_BASE"]
+
+
+def test_half_a_character_in_a_request_does_not_stop_it():
+    path, body = REQUESTS["anthropic"]
+    with ModelServer(lambda _: Reply()) as server, client_of(server.url) as client:
+        assert client.post(path, body | {"system": "cut \ud83d"})[0] == 200
+    assert server.requests[0].body["system"] == "cut ?"

@@ -53,9 +53,10 @@ class Text(NamedTuple):
 
         With `beyond`, counts only what that earlier text does not have.
         """
-        pieces = self.pieces - beyond.pieces if beyond else self.pieces
+        earlier = beyond.pieces if beyond else Counter()
+        changed = self.pieces.items() - earlier.items() if beyond else self.pieces.items()
         pictures = self.pictures - beyond.pictures if beyond else self.pictures
-        size = sum(times * (1 + _bytes(piece)) for piece, times in pieces.items())
+        size = sum(max(0, times - earlier.get(piece, 0)) * (1 + _bytes(piece)) for piece, times in changed)
         return size + pictures.total() * IMAGE + (0 if beyond else UNSEEN)
 
 

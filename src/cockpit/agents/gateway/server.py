@@ -11,10 +11,11 @@ from contextlib import suppress
 from functools import cached_property, partial
 
 import aiohttp
+import msgspec
 from aiohttp import web
 from yarl import URL
 
-from cockpit.agents import meter
+from cockpit.agents import big_json, meter
 from cockpit.agents.account import Route, host_of
 from cockpit.agents.gateway import protocols
 from cockpit.agents.gateway.gateway import Gateway
@@ -107,7 +108,7 @@ class _Server:
                 404, self._noted_once(why + fix if route.is_guessed else why, request.method != "HEAD")
             )
         try:
-            exchange = protocol(path, json.loads(await request.read()))
+            exchange = protocol(path, _decoded(await request.read()))
             exchange.check()
             is_limit_ours = not exchange.own_limit
             demand = Demand(exchange, Text.of(exchange.body), not all(map(is_ordinary, route.keys)))
@@ -119,11 +120,11 @@ class _Server:
         tally = _Tally(exchange, partial(self._settle, reservation))
         try:
             try:
-                reply = await send(json.dumps(exchange.body).encode())
+                reply = await send(msgspec.json.encode(exchange.body))
                 if reply.status == 400 and is_limit_ours and reservation.output_tokens > OLD_MODELS_LIMIT:
                     reply.release()
                     exchange.set_limit(OLD_MODELS_LIMIT)
-                    reply = await send(json.dumps(exchange.body).encode())
+                    reply = await send(msgspec.json.encode(exchange.body))
             except _Answer as answer:
                 tally.is_free = not isinstance(answer.__cause__, aiohttp.ServerConnectionError)
                 raise
@@ -292,6 +293,13 @@ async def _parts(reply: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
             yield lines + newline
     if waiting:
         yield waiting
+
+
+def _decoded(request: bytes) -> protocols.Json:
+    try:
+        return msgspec.json.decode(request, type=protocols.Json)
+    except msgspec.DecodeError:  # An agent that cuts a tool's output may cut through a character.
+        return msgspec.json.decode(big_json.mended(request), type=protocols.Json)
 
 
 def _passed(headers: Mapping[str, str]) -> dict[str, str]:
