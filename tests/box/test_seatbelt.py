@@ -147,6 +147,7 @@ def test_a_closed_network_keeps_only_the_ports_of_localhost_that_were_free_or_ar
     assert [line for line in lines if "remote ip" in line or "mDNS" in line] == [
         '(deny network-outbound (remote ip "*:*"))',
         '(allow network-outbound (remote ip "localhost:*"))',
+        '(deny network-outbound (remote ip "localhost:53"))',
         '(deny network-outbound (remote ip "localhost:3000"))',
     ]
 

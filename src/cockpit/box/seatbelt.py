@@ -18,8 +18,9 @@ _START = """\
 (version 1)
 (allow default)
 (deny file-write*)
-(deny file-read-data)
-(allow file-read-data (literal "/"))
+(deny file-read*)
+(allow file-read* (literal "/"))
+(allow file-read-metadata)
 (allow file-write* (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow file-write* (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (deny signal process-info*)
@@ -32,6 +33,7 @@ _OPEN = '(allow network-outbound (remote unix-socket (path-literal "/private/var
 _CLOSED = """\
 (deny network-outbound (remote ip "*:*"))
 (allow network-outbound (remote ip "localhost:*"))
+(deny network-outbound (remote ip "localhost:53"))
 (deny mach-lookup (global-name "com.apple.dnssd.service" "com.apple.nsurlsessiond"))"""
 
 
