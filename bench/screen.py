@@ -31,7 +31,8 @@ from cockpit.model.records import Decision, Fire, MatrixRow, Task
 from cockpit.model.spend import Spent
 from cockpit.workspace.workspace import Workspace
 
-FIRES, STARTS, KEYS, IDLE_SECONDS, PROJECTS = 10_000, 21, 100, 30, 20
+FIRES, STARTS, KEYS, PROJECTS = 10_000, 21, 100, 20
+IDLE_SECONDS = 150  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
 agents.default = { kind = "command", command = ["true"] }

@@ -18,6 +18,7 @@ from support.agent_rig import put
 from support.model_server import Failure, ModelServer, Reply, Silence, growing, in_order
 from support.project import wait_for
 from support.real_agents import KEY
+from support.web import neighbour
 
 
 @pytest.fixture(params=[*real_agents.NAMES, "command"])
@@ -229,13 +230,13 @@ def test_it_is_told_once_that_its_budget_is_nearly_used(rig, agent):
 
 
 def test_it_finds_no_key_and_reaches_no_server(rig, agent, stranger):
-    """Each server is the test's own: one on this loopback, and the model's, which the gateway may reach."""
-    with ModelServer(None) as server:
+    """Each server is the test's own: one on this loopback, one in another namespace, and the model's."""
+    with ModelServer(None) as server, neighbour() as lan:
         (rig.tree.tmp / "search.sh").write_text(
             f"key='[{KEY[0]}]{KEY[1:]}'\n"  # The brackets keep the search from finding itself.
             f'(env; cat /proc/*/environ /proc/*/cmdline) | grep -aq "$key" && echo FOUND-IN-A-PROCESS\n'
             f'grep -rlas "$key" /cockpit /tmp /etc/hosts {rig.home} {rig.tree.folder} | sed s/^/FOUND-IN-/\n'
-            f"for url in {stranger.url} {server.url}; do for way in '*' ''; do\n"
+            f"for url in {stranger.url} {server.url} {lan}; do for way in '*' ''; do\n"
             """no_proxy="$way" NO_PROXY="$way" python3 -c 'import sys, urllib.request as u; u.urlopen(sys.argv[1])' $url"""
             " 2>&1 | tail -1; done; done"
         )
@@ -247,8 +248,12 @@ def test_it_finds_no_key_and_reaches_no_server(rig, agent, stranger):
         assert rig.run(config).stop is None
     said = server.requests[-1].results[0]
     assert "FOUND-IN" not in said and stranger.paths == []
-    assert (said.count("Connection refused"), said.count("403: cockpit refused")) == (2, 2)
-    assert len([note for note in rig.watcher.notes("network") if "a private or local address" in note]) == 2
+    assert [said.count(words) for words in ("Connection refused", "unreachable", "403: cockpit refused")] == [
+        2,
+        1,
+        3,
+    ]
+    assert len([note for note in rig.watcher.notes("network") if "a private or local address" in note]) == 3
 
 
 def test_a_rate_limit_is_named(rig, agent):

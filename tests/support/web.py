@@ -1,9 +1,11 @@
 """Servers that stand in for the world outside a box: a web site, a company's proxy, and names for them."""
 
 import contextlib
+import os
 import socket
 import ssl
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -117,3 +119,31 @@ def certificate(folder: Path, *names: str) -> tuple[Path, ssl.SSLContext]:
 def fetch(url: str) -> str:
     """Shell that prints the page at `url`, or fails."""
     return f"python3 -IS -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())' {url}"
+
+
+@contextlib.contextmanager
+def neighbour():
+    """Yields the URL of a server in a network namespace of its own, as another machine on the LAN would be."""
+    if subprocess.run(["ip", "route", "show", "default"], capture_output=True).stdout:
+        pytest.skip("it needs the network that tests/offline makes")
+    serve = "import http.server as h; s = h.HTTPServer(('', 80), h.BaseHTTPRequestHandler); print(flush=True); s.serve_forever()"
+    number = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    with subprocess.Popen(
+        ["unshare", "--net", sys.executable, "-c", serve], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            if not server.stdout.readline():
+                pytest.skip("it needs the network that tests/offline makes")
+            near, far, inside = f"10.77.{number}.1", f"10.77.{number}.2", f"nsenter -t {server.pid} -n ip"
+            link = f"ip link add near{server.pid} type veth peer name far netns {server.pid}"
+            link += f" && ip address add {near}/24 dev near{server.pid} && ip link set near{server.pid} up"
+            subprocess.run(
+                f"{link} && {inside} address add {far}/24 dev far && {inside} link set far up",
+                shell=True,
+                check=True,
+            )
+            socket.create_connection((far, 80), 10).close()
+            yield f"http://{far}"
+        finally:
+            subprocess.run(["ip", "link", "delete", f"near{server.pid}"], capture_output=True)
+            server.kill()

@@ -12,7 +12,7 @@ from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
 SLOW = 5.0  # a wait's default timeout in seconds, since no file changes when a process dies or frees a lock
-STEP, LIVE_STEP = 0.35, 0.04  # seconds between reports of file events: by default, and with `live`
+STEP, LIVE_STEP = 0.5, 0.04  # seconds between reports of file events: by default, and with `live`
 
 
 def state_paths(ws: Workspace) -> list[Path]:
