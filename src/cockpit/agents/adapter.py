@@ -23,7 +23,6 @@ from cockpit.model.spend import Shape
 from cockpit.model.text import one_line
 
 Message = dict[str, Any]
-MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # raised by a bad message
 _SECRET = re.compile(r"(?i)(key|token|secret|password|headers)$")
 
 
@@ -133,7 +132,7 @@ class Adapter:
         for line in lines.split(b"\n"):
             try:
                 known = line.startswith(b"{") and self.receive(big_json.load(line))
-            except MALFORMED:
+            except big_json.MALFORMED:
                 known = False
             if not known:
                 self.overseer.journal.output(line)

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # raised by a bad message
 _PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"|[,\[{]')
 _SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _LONE_SURROGATE = re.compile(

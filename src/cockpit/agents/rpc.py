@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from cockpit.agents.adapter import MALFORMED, Adapter, Message
+from cockpit.agents.adapter import Adapter, Message
+from cockpit.agents.big_json import MALFORMED
 
 Handler = Callable[[Message], None]
 _LONGEST_HOLD = 30  # the most seconds that `must_wait` delays a response, since a tool call may never end

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+URL_PASSWORD = re.compile(r"(?<=://)[^/\s]*@")  # the user and password in a URL, with their `@`
 _SECRET_NAME = re.compile(
     r"(?i)key|token|secret|pass(w|phrase|$)|credential|auth|headers|(^|_)(pat|pwd|dsn)(_|$)"
 )

@@ -14,7 +14,7 @@ class Forbidden(Exception):
 
 
 class Exchange:
-    """One request with its reply. A request of the wrong shape raises one of `adapter.MALFORMED`."""
+    """One request with its reply. A request of the wrong shape raises one of `big_json.MALFORMED`."""
 
     provider: ClassVar[tuple[str, str]]  # how genai-prices names the API
     refusal_status: ClassVar[int] = 402  # the HTTP status that makes this API's agents give up soonest

@@ -17,6 +17,7 @@ from yarl import URL
 
 from cockpit.agents import big_json, meter
 from cockpit.agents.account import Route, host_of
+from cockpit.agents.big_json import MALFORMED
 from cockpit.agents.gateway import protocols
 from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.gateway.input_bound import Text
@@ -25,7 +26,7 @@ from cockpit.agents.gateway.purse import Demand, Purse, Reservation
 from cockpit.box.network import upstream
 from cockpit.model import limits
 from cockpit.model.events import Note
-from cockpit.model.redaction import is_ordinary
+from cockpit.model.redaction import URL_PASSWORD, is_ordinary
 from cockpit.model.spend import NoRoom
 from cockpit.model.text import one_line
 
@@ -34,7 +35,7 @@ LONGEST_HOLD = 45
 # The most seconds to go on reading a reply once the run is over. A reply's usage comes only at its end.
 LAST_REPLY = 3
 OLD_MODELS_LIMIT = 4096  # the output limit to try if a model refuses the one that the gateway has added
-_MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+_MALFORMED = (*MALFORMED, OverflowError)
 _CREDENTIALS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 _NOT_PASSED = re.compile(
     r"(?i)host|connection|keep-alive|te|upgrade|expect|location|(set-)?cookie|proxy-.*|.*method-override"
@@ -217,7 +218,7 @@ class _Server:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             self._gateway.failed_with = 502
             # The error's own text can quote the proxy's URL, with its password.
-            said = re.sub(r"://[^/\s]*@", "://", self._gateway.without_keys(str(error)))
+            said = URL_PASSWORD.sub("", self._gateway.without_keys(str(error)))
             why = f"cockpit's gateway cannot reach {host_of(route.url)}: {one_line(said, 200)}"
             raise _Answer(502, self._noted_once(why)) from error
 

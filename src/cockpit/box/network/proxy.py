@@ -71,7 +71,7 @@ class Proxy:
                 await _pass_on(method, urlsplit(target), headers, proxy, inside, outside)
                 return
             if proxy:
-                await _ask_for_tunnel(target, proxy, outside)
+                await _ask_for_tunnel(host, proxy, outside)
             inside[1].write(b"HTTP/1.1 200 Connected\r\n\r\n")
             await _splice(inside, outside)
 
@@ -116,8 +116,7 @@ async def _connect(addresses: list[str], port: int | None) -> Streams:
     return await asyncio.wait_for(asyncio.open_connection(last, port), CONNECT_TIMEOUT)
 
 
-async def _ask_for_tunnel(target: str, proxy: SplitResult, outside: Streams) -> None:
-    host = Host.read(target)
+async def _ask_for_tunnel(host: Host, proxy: SplitResult, outside: Streams) -> None:
     place = f"[{host.name}]:{host.port}" if ":" in host.name else f"{host.name}:{host.port}"
     outside[1].write(
         f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{upstream.authorization(proxy)}\r\n".encode()

@@ -10,6 +10,7 @@ from pathlib import Path
 from cockpit.box import toolchains
 from cockpit.box.network import upstream
 from cockpit.config.schema import Config
+from cockpit.model.redaction import URL_PASSWORD
 from cockpit.workspace import indexes, unboxed
 
 _PASSED = re.compile(
@@ -17,7 +18,6 @@ _PASSED = re.compile(
     r"|GO(FLAGS|PRIVATE|NOPROXY|NOSUMDB|SUMDB)|PIP_TRUSTED_HOST|UV_(NATIVE_TLS|INDEX_STRATEGY|INSECURE_HOST)|"
     + "|".join([indexes.VARIABLES.pattern, *toolchains.VARIABLES, *upstream.CERTIFICATES])
 )
-PASSWORD = re.compile(r"(?<=://)[^/\s]*@")
 
 
 def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Path) -> dict[str, str]:
@@ -25,7 +25,9 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
     temp = Path("/tmp") if config.box.enabled and sys.platform == "linux" else temp
     return {
         # Remove only the password from an index's URL. Without the URL, pip would ask the public index.
-        **{name: PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)},
+        **{
+            name: URL_PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)
+        },
         "HOME": str(home),
         "TERM": "dumb",
         "NO_COLOR": "1",
@@ -64,4 +66,4 @@ def node_proxy_variables(checkout: Path, path: str) -> dict[str, str]:
 def withheld_passwords(config: Config) -> list[str]:
     """Returns the names of the variables that boxes get without the password in their URL."""
     passed = [name for name in os.environ if _PASSED.fullmatch(name) and name not in config.box.pass_env]
-    return sorted(name for name in passed if PASSWORD.search(os.environ[name]))
+    return sorted(name for name in passed if URL_PASSWORD.search(os.environ[name]))

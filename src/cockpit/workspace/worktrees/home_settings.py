@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from cockpit.workspace.worktrees.box_environment import PASSWORD
+from cockpit.model.redaction import URL_PASSWORD
 
-_CREDENTIAL = re.compile(rf"(?im){PASSWORD.pattern}|^[^#;\n]*(_auth|_password|npmAuth)")
+_CREDENTIAL = re.compile(rf"(?im){URL_PASSWORD.pattern}|^[^#;\n]*(_auth|_password|npmAuth)")
 _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host")
 _UV_KEYS = ("index", *_PIP_KEYS[:2], "index-strategy", "native-tls")
 
@@ -54,15 +54,14 @@ def shown(home: Path) -> dict[str, str]:
     found = {}
     for name, text in _read(home):
         with suppress(ValueError):
-            found[name] = PASSWORD.sub("", _FILES[name](text))
+            found[name] = URL_PASSWORD.sub("", _FILES[name](text))
     return found
 
 
 def with_credentials(home: Path) -> list[str]:
     """Returns the files that name an index and hold a credential, which a box does not get."""
-    return [
-        name for name, text in _read(home) if "://" in shown(home).get(name, "") and _CREDENTIAL.search(text)
-    ]
+    kept = shown(home)
+    return [name for name, text in _read(home) if "://" in kept.get(name, "") and _CREDENTIAL.search(text)]
 
 
 def _read(home: Path) -> Iterator[tuple[str, str]]:
