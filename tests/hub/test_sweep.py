@@ -7,7 +7,6 @@ import pytest
 from cockpit.hub import drop
 from cockpit.model import limits
 from cockpit.model.clock import DAY
-from cockpit.supervisor import timetable
 from cockpit.tasks import backlog
 from cockpit.tasks.budget import spending
 from support.project import result
@@ -121,9 +120,9 @@ def test_a_changed_table_is_refused_and_a_struck_row_is_not_applied(hub, join):
     hub.approve("ship")
     hub.settle()
     assert hub.on_trunk(".cockpit/memory.md") is None
-    assert "sweep" in timetable.due(hub.ws) and hub.fire("sweep").agent is None
+    assert "sweep" in hub.due() and hub.fire("sweep").agent is None
     assert (web.ws.state_dir / "export/pack.md").read_text() == "- FOR-WEB\n"
-    assert "sweep" not in timetable.due(hub.ws)
+    assert "sweep" not in hub.due()
 
 
 def test_each_aged_follow_up_gets_a_verdict_and_is_not_asked_about_every_week(project):
@@ -145,7 +144,7 @@ def test_each_aged_follow_up_gets_a_verdict_and_is_not_asked_about_every_week(pr
 def test_a_sweep_that_a_rate_limit_held_back_goes_on_when_it_ends(project, folder):
     project.cli("hub", "send", "a finding")
     spending.note_rate_limit(project.ws, "default", project.clock() + 600)
-    assert "rate-limited" in sweep(project).reason and "sweep" not in timetable.due(project.ws)
+    assert "rate-limited" in sweep(project).reason and "sweep" not in project.due()
     project.clock.offset += 601
-    assert "sweep" in timetable.due(project.ws) and project.fire("sweep").agent
-    assert "sweep" not in timetable.due(project.ws)
+    assert "sweep" in project.due() and project.fire("sweep").agent
+    assert "sweep" not in project.due()

@@ -26,7 +26,7 @@ def test_a_simulated_week(make_project):
     project.add()
     start = project.clock()
     while project.clock() < start + 7 * DAY:
-        while due := timetable.due(project.ws):
+        while due := project.due():
             project.fire(due[0])
             for decision in project.inbox():
                 project.cli("approve", decision.id, "--hash", decision.hash)
@@ -56,9 +56,9 @@ def test_an_idle_loop_doubles_its_wait_across_restarts_and_work_wakes_it_at_once
         waits.append(round((loop["next_fire"] - project.clock()) / 60))
     assert waits == [60, 120, 240, 240, 240]
     project.settle()
-    assert "implementer" not in timetable.due(project.ws)
+    assert "implementer" not in project.due()
     project.add()
-    assert "implementer" in timetable.due(project.ws)
+    assert "implementer" in project.due()
 
 
 def test_probes_end_pass_fail_unknown_or_not_set_up_and_never_fail_the_fire(make_project):
@@ -189,9 +189,7 @@ def test_a_workspace_can_add_a_loop_of_its_own(make_project):
 
 
 def test_the_tester_is_off_until_the_config_says_how_to_start_the_product(project):
-    assert "[product]" in project.fire("tester", requested=True).reason and "tester" not in timetable.due(
-        project.ws
-    )
+    assert "[product]" in project.fire("tester", requested=True).reason and "tester" not in project.due()
 
 
 def test_the_testers_grades_become_columns_and_its_findings_proposals_once(make_project):
@@ -333,7 +331,7 @@ def test_a_probe_is_red_only_in_a_checkout_that_is_set_up_and_doctor_tries_it(ma
 def test_resuming_one_loop_after_a_stop_leaves_the_others_at_rest(project):
     project.cli("stop")
     project.cli("resume", "reviewer")
-    assert timetable.due(project.ws) == ["reviewer"]
+    assert project.due() == ["reviewer"]
 
 
 def test_a_stall_is_still_to_be_explained_after_a_look_that_crashed(make_project):

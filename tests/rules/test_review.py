@@ -271,7 +271,7 @@ def test_the_order_of_matters():
         (task("docs", "ready"), Contract("x", [], scope=["docs/**", "AGENTS.md"])),
     ]
     for first in range(len(matters)):
-        assert priority.most_urgent(matters[first:][::-1], "ms").task is matters[first][0]
+        assert priority.by_urgency(matters[first:][::-1], "ms")[0].task is matters[first][0]
 
 
 def test_the_worst_metric_is_the_one_furthest_from_its_best():

@@ -38,7 +38,7 @@ def test_in_a_simulated_month_a_finding_goes_from_one_project_to_the_others_prom
     every, start, pages = (hub, finder, other), hub.clock(), []
     while hub.clock() < start + 31 * DAY:
         for one in every:
-            while due := timetable.due(one.ws):
+            while due := one.due():
                 for loop in due:
                     one.fire(loop)
         if (page := digest_comment.PAGE.get(hub.ws.ledger)) and page not in pages:

@@ -3,15 +3,11 @@
 import threading
 from contextlib import closing
 
-import pytest
-
 from cockpit.ledger import locks
 from cockpit.loops.support import running_fire
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.records import Fire, Message
 from cockpit.supervisor import recovery
-from cockpit.tasks.moves import Overtaken
-from cockpit.tasks.queue import Queue
 from support.project import wait_for
 
 
@@ -21,7 +17,7 @@ def start(ws, loop="implementer"):
 
 
 def take(fire):
-    return fire.take(Queue(fire.ws).most_urgent("implementer"), "plan", "planning")
+    return fire.take_a_task()[0]
 
 
 def test_a_second_fire_cannot_take_a_claimed_task_until_the_first_has_died(project):
@@ -30,8 +26,7 @@ def test_a_second_fire_cannot_take_a_claimed_task_until_the_first_has_died(proje
     first = project.spawn("fire", "implementer")
     wait_for((project.shared / "started").exists)
     with start(project.ws) as second:
-        with pytest.raises(Overtaken, match="t1 is taken by f1"):
-            take(second)
+        assert take(second) is None and second.record.task is None
         first.kill()
         first.wait()
         assert take(second).state == "planning"
@@ -46,7 +41,8 @@ def test_a_second_fire_cannot_take_a_claimed_task_until_the_first_has_died(proje
 def test_a_fire_waits_for_one_of_another_loop_to_hand_its_task_on(project):
     project.add()
     with start(project.ws, "reviewer") as first, start(project.ws) as second:
-        take(first)
+        first.record.task = "t1"
+        first.save()
         threading.Timer(0.3, first.close).start()
         take(second)
         assert second.record.task == "t1" and not locks.is_alive(project.ws.state_dir, first.record)

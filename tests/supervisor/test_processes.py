@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from cockpit.config.schema import WORKERS
 from cockpit.model.clock import DAY
 from cockpit.operator.actions import backlog
-from cockpit.supervisor import timetable
 from cockpit.supervisor.supervising import Supervisor
 from cockpit.workspace.workspace import Workspace
 from support.project import BUILD, COCKPIT, box_works, event, wait_for, write
@@ -95,12 +95,12 @@ def test_two_supervisors_and_a_short_cadence_never_overlap_fires_of_one_loop(mak
 def test_while_stopped_or_paused_nothing_fires(project):
     project.add()
     project.ws.stop_file.touch()
-    assert "cockpit resume" in project.run("fire", "implementer").err and timetable.due(project.ws) == []
+    assert "cockpit resume" in project.run("fire", "implementer").err and project.due() == []
     project.cli("resume")
     project.cli("pause")
-    assert project.json("status")["paused"] and timetable.due(project.ws) == []
+    assert project.json("status")["paused"] and project.due() == []
     project.cli("resume", "reviewer")
-    assert timetable.due(project.ws) == ["reviewer"]
+    assert project.due() == ["reviewer"]
 
 
 def test_a_bad_config_that_arrives_during_a_run_leaves_the_last_good_one_in_force(project):
@@ -115,15 +115,15 @@ def test_a_bad_config_that_arrives_during_a_run_leaves_the_last_good_one_in_forc
 
 @pytest.mark.parametrize(("jump", "said"), [(3 * DAY, "slept"), (-3 * DAY, "went back")])
 def test_after_sleep_or_a_clock_change_each_loop_fires_once(project, jump, said):
-    for loop in timetable.WORKERS:
+    for loop in WORKERS:
         project.fire(loop)
     news = []
     supervisor = Supervisor(project.ws, news.append)
     project.clock.offset += jump
     supervisor.run(until_idle=True)
     assert said in news[0] and sorted(
-        fire.loop for fire in news[1:] if fire.verdict and fire.loop in timetable.WORKERS
-    ) == list(timetable.WORKERS)
+        fire.loop for fire in news[1:] if fire.verdict and fire.loop in WORKERS
+    ) == list(WORKERS)
 
 
 SMALL_DISK = ["unshare", "--mount", "--map-root-user"]

@@ -62,7 +62,7 @@ def config():
             if field.name in comments:
                 rows.append([f"`{field.name}`", _default(field), comments[field.name]])
             else:
-                inner += section(f"`[{field.name}{'' if value is field.type else '.NAME'}]`", value)
+                inner += section(f"`[{field.name}{'.NAME' if _is_named(field) else ''}]`", value)
         return f"\n### {title}\n\n{table(['Key', 'Default', 'Meaning'], rows)}{inner}"
 
     return section("Top level", schema.Config) + "\n"
@@ -74,7 +74,7 @@ def keys(kind=schema.Config, prefix=""):
     for field in msgspec.structs.fields(kind):
         path, inner = prefix + field.name, _table_of(field)
         found[path] = field.type
-        if inner is not field.type:
+        if _is_named(field):
             path += ".NAME"
             found[path] = inner
         if hasattr(inner, "__struct_fields__"):
@@ -83,7 +83,15 @@ def keys(kind=schema.Config, prefix=""):
 
 
 def _table_of(field):
-    return get_args(field.type)[-1] if get_origin(field.type) is dict else field.type
+    return get_args(field.type)[-1] if _is_named(field) else _unless_absent(field.type)
+
+
+def _is_named(field):
+    return get_origin(field.type) is dict
+
+
+def _unless_absent(kind):
+    return next((one for one in get_args(kind) if hasattr(one, "__struct_fields__")), kind)
 
 
 def _default(field):

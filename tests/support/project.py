@@ -18,7 +18,7 @@ import pytest
 import tomli_w
 
 from cockpit import cli, loops
-from cockpit.supervisor import firing
+from cockpit.supervisor import firing, timetable
 from cockpit.tasks import controls
 from cockpit.workspace.workspace import Workspace
 
@@ -275,6 +275,10 @@ class Project:
         fire = firing.fire(self.ws, loop, requested=requested)
         assert "cockpit failed" not in fire.reason, self.ws.log_path(fire.id).read_text()
         return fire
+
+    def due(self):
+        """The loops of which the supervisor would start a fire now."""
+        return list(dict.fromkeys(job.loop for job in timetable.due(self.ws)))
 
     def settle(self):
         """Fire the reviewer and the implementer, in this process, until neither has work."""

@@ -20,6 +20,7 @@ from ui.test_text import HOSTILE, SHOWN
 from cockpit.demo import sample
 from cockpit.model.events import Turn
 from cockpit.operator.actions import backlog, controls
+from cockpit.tasks import claims
 from cockpit.ui.pages.inbox_cursor import SETTLE
 from cockpit.workspace.workspace import Workspace
 from support.project import COCKPIT, OPERATOR, wait_for
@@ -133,7 +134,7 @@ def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo, tmp_pa
     wait_for(lambda: all(map(ended, screens)), "the screen to end")
     tmux.open(*COCKPIT, "-C", demo)
     tmux.sees("● implementer t1", "firing")
-    assert screens and ws.supervised() and controls.running(ws, "implementer").id == fire.id
+    assert screens and ws.supervised() and claims.live_fires(ws, "implementer")[0].id == fire.id
     gate.touch()
 
     tmux.approve(ws, "ship")

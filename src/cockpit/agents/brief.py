@@ -35,6 +35,10 @@ class Observer:
         """Returns the operator's new messages. It is called, like `halted`, about five times a second."""
         return []
 
+    def must_give_way(self) -> bool:
+        """Whether the agent has to be suspended for now, because a metric is being measured."""
+        return False
+
     def halted(self) -> str | None:
         """Returns why the run must end now, or None if it may go on."""
 

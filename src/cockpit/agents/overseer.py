@@ -12,10 +12,11 @@ from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.journal import Journal
 from cockpit.agents.meter import Meter
+from cockpit.box.protocol import Process
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.hosts import Refusal
 from cockpit.model.spend import BudgetName, NoRoom, Shape, Stop
-from cockpit.model.text import one_line, trim
+from cockpit.model.text import duration, one_line, trim
 from cockpit.rules import budget, thrash
 
 POLL = 0.2
@@ -169,6 +170,18 @@ class Overseer:
         was_nudged = self.progress.nudges != self._reported.nudges
         if spend_moved or was_nudged or now - self._reported_at >= _REPORT_EVERY:
             self.report()
+
+    def give_way(self, process: Process) -> None:
+        """Suspends the agent for as long as a metric is being measured. That time does not count against its budget."""
+        if self.stop or not self._observer.must_give_way():
+            return
+        began = time.monotonic()
+        with process.suspended():
+            while self._observer.must_give_way() and not self._observer.halted():
+                time.sleep(POLL / 2)
+        waited = time.monotonic() - began
+        self._started += waited
+        self.journal.note("run", f"suspended for {duration(waited)} while a metric was measured")
 
     def wind_up(self) -> None:
         """Counts the remaining spend and side effects, and reports the hosts that were refused during start-up.

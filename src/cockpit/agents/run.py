@@ -105,6 +105,7 @@ def _follow(adapter: Adapter, turn: ExitStack) -> None:
             if (lines := buffers[stream].add(data)) is not None:
                 (adapter.read if stream == "out" else adapter.read_errors)(lines)
         if not overseer.must_kill:  # Skip these so as not to delay the kill; `run` reports the spend.
+            overseer.give_way(process)
             overseer.tick()
             adapter.tick()
 

@@ -61,6 +61,7 @@ class Guard:
         if free > 1.1 * self._reserve:
             return []
         writable = [path for path, access in self._policy.rules.items() if access == "write"]
+        writable += [self._policy.overlays.writes] if self._policy.overlays else []
         written = list(_files(writable, self._since))
         return written if sum(size for size, _ in written) > (self._free - self._reserve) / 3 else []
 

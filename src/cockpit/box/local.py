@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import AbstractContextManager, ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
 from queue import SimpleQueue
@@ -83,6 +84,11 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
+def _signal(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
 class _LocalProcess:
     def __init__(self, policy: Policy, argv: list[str], network: Network) -> None:
         self.resources, self._guard = ExitStack(), Guard(policy)
@@ -92,7 +98,8 @@ class _LocalProcess:
         for name in variables.keys() & policy.env.keys() & {"GRADLE_OPTS", "MAVEN_OPTS"}:
             variables[name] += f" {policy.env[name]}"
         if policy.enabled and sys.platform == "linux":
-            argv, self._end_signal = network.joining() + bubblewrap.wrap(policy, argv), signal.SIGKILL
+            joining = network.joining() + (policy.overlays.joining if policy.overlays else [])
+            argv, self._end_signal = joining + bubblewrap.wrap(policy, argv), signal.SIGKILL
         else:
             watchdog = [sys.executable, "-I", str(Path(__file__).with_name("watchdog.py")), str(os.getpid())]
             argv = watchdog + (
@@ -147,6 +154,18 @@ class _LocalProcess:
         if ended and not ready:  # A stray child may hold the pipes open after the program itself has gone.
             arrived = [(pipe, b"") for pipe in self._open]
         return [(self._open[pipe] if data else self._open.pop(pipe), data) for pipe, data in arrived]
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        import psutil
+
+        with ExitStack() as stack:
+            has_ended = self._child.poll() is not None
+            # Parents are stopped first and go on last, so that no shell sees its child stop.
+            for process in [] if has_ended else psutil.Process(self._child.pid).children(recursive=True):
+                _signal(process.pid, signal.SIGSTOP)
+                stack.callback(_signal, process.pid, signal.SIGCONT)
+            yield
 
     def close(self) -> None:
         self._child.send_signal(self._end_signal)

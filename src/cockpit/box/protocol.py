@@ -30,6 +30,9 @@ class Process(Protocol):
     def read(self, timeout: float) -> list[tuple[Stream, bytes]]:
         """Returns the output that arrives within `timeout`. An empty chunk marks the end of its stream."""
 
+    def suspended(self) -> AbstractContextManager[None]:
+        """Keeps the program, and every process that it started, from running."""
+
     def close(self) -> None:
         """Ends the program and every process that it started, and waits until they are gone."""
 

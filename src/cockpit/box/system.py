@@ -1,6 +1,7 @@
 """The folders of the operating system, which every box may read."""
 
 import os
+import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -33,3 +34,8 @@ def _add_ons() -> list[Path]:
             if entry.is_symlink() and (target := os.readlink(entry)).startswith("/opt/"):
                 found.add(Path(*Path(target).parts[:3]))
     return sorted(found)
+
+
+def nsenter() -> str | None:
+    """Returns the program by which a box joins its worktree's namespaces, if it is installed."""
+    return shutil.which("nsenter") or shutil.which("nsenter", path=os.defpath)

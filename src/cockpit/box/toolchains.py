@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 # The toolchain folders under home that a box may read. They are listed singly, since their neighbours hold credentials.
@@ -17,6 +17,21 @@ VARIABLES = (
     *("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR"),
     *("MISE_DATA_DIR", "DOTNET_ROOT", "ANDROID_HOME", "MAVEN_HOME", "GRADLE_HOME", "UV_PYTHON_INSTALL_DIR"),
 )
+
+
+# What a version manager has installed or chosen. Its shims stay the same when either changes.
+_CHOICES = (
+    *(".pyenv/version", ".pyenv/versions/*", ".asdf/installs/*/*", ".local/share/mise/installs/*/*"),
+    *(".local/share/uv/python/[!.]*", ".config/mise/config.toml", ".rustup/settings.toml", ".tool-versions"),
+    *(".python-version", ".node-version", ".nvmrc", ".volta/tools/user/platform.json", ".rbenv/version"),
+)
+
+
+def versions(programs: Iterable[str], home: Path) -> list[tuple[str, int]]:
+    """Returns a value that changes when one of the programs is replaced or upgraded. It runs none of them."""
+    paths = [Path(found).resolve() for name in programs if (found := shutil.which(name))]
+    paths += [path for pattern in _CHOICES for path in home.glob(pattern)]
+    return sorted({(str(path), path.lstat().st_mtime_ns) for path in paths})
 
 
 def usual(home: Path, checkouts: list[Path]) -> list[Path]:

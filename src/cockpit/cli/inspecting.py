@@ -26,7 +26,7 @@ def status(as_json: bool) -> None:
     inbox = count(now.decisions, "decision")
     output.say(f"trunk {now.trunk}; autonomy L{now.level}; {supervisor}; {inbox} in the inbox\n")
     rows = []
-    for loop in now.loops:
+    for loop in now.rows:
         next_fire = loop.next_fire and short_stamp(max(loop.next_fire, ws.clock()))
         rows.append((loop.name, loop.state, loop.task, next_fire, loop.detail))
     output.table(("loop", "state", "task", "next", "detail"), rows)

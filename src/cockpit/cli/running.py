@@ -59,10 +59,11 @@ def _say_what_is_open(ws: Workspace) -> bool:
 
 
 @root.command()
-@click.argument("loop")
+@click.argument("loop", required=False, metavar="LOOP")
 @flag("--if-needed", help="For cron: a loop that only looks calls no model unless the trunk has moved.")
 @flag("--supervised", hidden=True)
-def fire(loop: str, if_needed: bool, supervised: bool) -> None:
+@click.option("--task", hidden=True)
+def fire(loop: str | None, if_needed: bool, supervised: bool, task: str | None) -> None:
     """Fire one loop once, in the foreground."""
     from cockpit.supervisor.launch import catch_signals
 
@@ -72,8 +73,15 @@ def fire(loop: str, if_needed: bool, supervised: bool) -> None:
     ws = workspace(running=supervised)
     if not supervised:
         ws.git.require_recent()
+    if loop is None and not supervised:
+        raise BadInput(f"name the loop to fire: {', '.join(ws.config.loop_names)}")
+    if loop is None:
+        from cockpit.supervisor import launcher
+
+        loop, task = launcher.serve(ws, signalled)
+        ws.reload()
     try:
-        report(firing.fire(ws, loop, requested=not (supervised or if_needed), signalled=signalled))
+        report(firing.fire(ws, loop, task=task, requested=not (supervised or if_needed), signalled=signalled))
     except lease.Busy:
         if not supervised:
             raise
@@ -87,10 +95,10 @@ def start() -> None:
 
 
 @root.command()
-@click.argument("loop", required=False)
+@click.argument("loop", required=False, metavar="[LOOP_OR_TASK]")
 @flag("--quit", "leave", help="End the supervisor too, and leave no STOP file.")
 def stop(loop: str | None, leave: bool) -> None:
-    """End running fires with their work saved, and start no more until `resume`."""
+    """End the fires of one task, one loop or all, with their work saved, and start no more until `resume`."""
     if leave and loop:
         raise BadInput("--quit ends every loop; leave out the loop's name, or --quit")
     if loop:
@@ -107,16 +115,16 @@ def pause(loop: str | None) -> None:
 
 
 @root.command()
-@click.argument("loop", required=False)
+@click.argument("loop", required=False, metavar="[LOOP_OR_TASK]")
 def resume(loop: str | None) -> None:
-    """Lift a pause, a stall or the STOP file."""
+    """Lift a pause, a stop or a stall."""
     output.say(lazy.controls.resume(workspace(), loop))
 
 
 @root.command()
-@click.argument("loop")
+@click.argument("loop", metavar="LOOP_OR_TASK")
 @click.argument("text", nargs=-1, required=True)
-@flag("--next", "later", help="Leave it as a directive for the loop's next run.")
+@flag("--next", "later", help="Leave it for the next run.")
 def nudge(loop: str, text: tuple[str, ...], later: bool) -> None:
-    """Say something to a loop's running agent, or else to its next one."""
+    """Say something to a task's or a loop's running agents, or else to the next one."""
     output.say((lazy.controls.direct if later else lazy.controls.nudge)(workspace(), loop, " ".join(text)))

@@ -1,5 +1,6 @@
 """`cockpit task ...` and `cockpit submit`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -7,7 +8,8 @@ import msgspec
 
 from cockpit.cli import lazy, output
 from cockpit.cli.root import flag, json_option, root, workspace
-from cockpit.config.reading import read_file
+from cockpit.config.reading import decode, read_file
+from cockpit.model import limits
 from cockpit.model.errors import BadInput
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
@@ -23,18 +25,41 @@ def task() -> None:
 @click.option("--contract", type=_FILE, help="A ready contract, in place of TEXT.")
 @click.option("--after", multiple=True, metavar="ID", help="Plan it once this task has shipped.")
 @flag("--milestone", help="At L4: have it split into ordered tasks, which you approve once.")
-def add(text: tuple[str, ...], contract: Path | None, after: tuple[str, ...], milestone: bool) -> None:
-    """Add a task and print its id."""
+@flag("--quick", help="Your words are the contract: no planner runs, and you decide only whether it ships.")
+@click.option("--agent", metavar="NAME", help="Plan and build it with this one of [agents].")
+@click.option(
+    "--model", metavar="NAME", help="Plan and build it with this model, or with `small` or `large`."
+)
+@click.option("--cost", metavar="USD", help="The budget of each of its fires.")
+def add(
+    text: tuple[str, ...],
+    contract: Path | None,
+    after: tuple[str, ...],
+    milestone: bool,
+    quick: bool,
+    **choices: str | None,
+) -> None:
+    """Add a task and print its id. With `-` as TEXT, it is read from standard input."""
     if bool(text) == bool(contract):
         raise BadInput("give either the task's TEXT or --contract FILE")
     if milestone and contract:
         raise BadInput("a milestone is given as TEXT; leave out --contract or --milestone")
-    ws = workspace()
-    if contract:
-        output.say(lazy.backlog.add_contract(ws, contract, after).id)
-    else:
-        add_words = lazy.backlog.add_milestone if milestone else lazy.backlog.add
-        output.say(add_words(ws, " ".join(text), after).id)
+    if quick and (milestone or contract):
+        raise BadInput("a quick task is only its TEXT; leave out --quick, or --contract and --milestone")
+    ws, words = workspace(), _standard_input() if text == ("-",) else " ".join(text)
+    with ws.ledger.transaction():
+        if contract:
+            added = lazy.backlog.add_contract(ws, contract, after)
+        elif milestone:
+            added = lazy.backlog.add_milestone(ws, words, after)
+        else:
+            added = lazy.backlog.add(ws, words, after, quick=quick)
+        lazy.backlog.choose(ws, added.id, **choices)
+    output.say(added.id)
+
+
+def _standard_input() -> str:
+    return decode(sys.stdin.buffer.read(limits.INPUT_FILE), "standard input").replace("\r\n", "\n")
 
 
 @task.command("import")

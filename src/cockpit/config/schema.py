@@ -28,6 +28,9 @@ CADENCES: dict[str, float | str] = {
     "dream": "0 4 1 * *",
 }
 
+WORKERS = ("implementer", "reviewer")  # These loops work on tasks, and may fire several times at once.
+PARALLEL = 3
+
 Command = Words | Annotated[list[str], Meta(min_length=1, description="a list of words")]
 Name = Annotated[str, Meta(pattern=r"^\w[\w.:-]{0,63}$", description="a name of letters, digits, - and _")]
 Count = Annotated[int, Meta(ge=1)]
@@ -54,10 +57,21 @@ class Agent(Struct, frozen=True):
     pass_env: list[str] = []  # variables of yours, such as a key, for the agent alone
     small: str | None = None  # the model for everyday work
     large: str | None = None  # the model for the hardest work
+    fallback: str | None = None  # another of `[agents]`, which takes its runs while it is rate-limited
 
     def __post_init__(self) -> None:
         if self.kind in ("acp", "command") and not self.command:
             raise ValueError(f'an agent of kind "{self.kind}" needs `command = ["program", "argument"]`')
+
+
+class Dependencies(Struct, frozen=True):
+    """What is installed once for each state of its inputs, and then shown to every worktree."""
+
+    command: Command  # installs the packages that the project needs, and not the project itself
+    inputs: list[str]  # all the files that it sees, as globs from the root; `**/` means at any depth
+
+    def __post_init__(self) -> None:
+        _require_inside("inputs", self.inputs)
 
 
 class Check(Struct, frozen=True):
@@ -67,6 +81,7 @@ class Check(Struct, frozen=True):
     runner: Command | None = None  # runs one test file or id, given as its last argument; default: `command`
     services: list[str] = []  # started beside it
     security: bool = False  # part of the security pass
+    exclusive: bool = False  # never two at once, as for one shared database
     timeout: Duration | None = None  # default: ten times the baseline's time, and at least a minute
 
 
@@ -119,6 +134,9 @@ class Loop(Struct, frozen=True):
     cron: str | None = None  # its cadence as five cron fields, in local time
     prompt: str | None = None  # for a loop of your own: its prompt's path in the repository
     agent: str = "default"  # which of `[agents]` it runs
+    parallel: Annotated[int, Meta(ge=1, le=100)] | None = (
+        None  # fires at once, for the implementer or reviewer; default: 3
+    )
     budget: FireBudget = field(default_factory=FireBudget)  # any of the five per-fire limits
 
     def __post_init__(self) -> None:
@@ -201,7 +219,7 @@ class GitHub(Struct, frozen=True):
 
 class Config(Struct, frozen=True):
     trunk: str | None = None  # default: the repository's default branch
-    setup: Command | None = None  # run in each new worktree
+    setup: Command | None = None  # run in each new worktree, after the dependencies are in place
     copy: list[str] = []  # ignored files that a worktree needs; the secrets in them are redacted
     protected: list[str] = []  # globs that agents may not touch, added to the defaults
     doctrine: list[str] | None = None  # globs of rule documents, in place of the defaults
@@ -212,6 +230,7 @@ class Config(Struct, frozen=True):
     remote: str = "origin"  # for `push` and `pr`
     after_ship: list[Command] = []  # run on the new trunk; if one fails, the commit is reverted
     notify: list[str] = []  # "desktop", "bell", Apprise URLs, or "$NAME" for a URL in the environment
+    dependencies: Dependencies | None = None
     agents: dict[Name, Agent] = {}
     models: dict[Activity, ModelChoice] = {}
     checks: dict[Name, Check] = {}
@@ -234,6 +253,10 @@ class Config(Struct, frozen=True):
                 fix = f"did you mean `loops.{nearest(name, list(CADENCES))}`?"
                 raise ValueError(f"unknown key `loops.{name}`; {fix} A loop of your own needs `prompt`")
             _require_defined(f"loops.{name}.agent", [loop.agent], "agents", list(self.agents))
+            if name not in WORKERS and loop.parallel not in (None, 1):
+                raise ValueError(f"`loops.{name}.parallel`: only the implementer and the reviewer take it")
+        for name, agent in self.agents.items():
+            _require_defined(f"agents.{name}.fallback", [agent.fallback], "agents", list(self.agents))
         for name, check in self.checks.items():
             _require_defined(f"checks.{name}.services", check.services, "services", list(self.services))
         self._refuse_taken_names()
@@ -242,9 +265,7 @@ class Config(Struct, frozen=True):
         for name, layer in self.layers.items():
             _require_defined(f"layers.{name}.check", [layer.check], "checks", list(self.checks))
         _require_defined("product.service", [self.product.service], "services", list(self.services))
-        for path in self.copy:
-            if path.startswith(("/", "~")) or {"..", ".git"} & set(path.split("/")):
-                raise ValueError(f"`copy` names `{path}`; use a path inside the repository, or `box.read`")
+        _require_inside("copy", self.copy)
 
     def _refuse_taken_names(self) -> None:
         for name in self.loops:
@@ -267,6 +288,24 @@ class Config(Struct, frozen=True):
         if loop.every or loop.cron:
             return loop
         return replace(loop, cron=usual) if isinstance(usual, str) else replace(loop, every=Duration(usual))
+
+    def parallel(self, loop: str) -> int:
+        return (self.loop(loop).parallel or PARALLEL) if loop in WORKERS else 1
+
+    def with_fallbacks(self, agent: str) -> list[str]:
+        """Returns the agent's name, then its fallback's, then that one's, and so on."""
+        names = [agent]
+        while (fallback := self.agents[names[-1]].fallback) and fallback not in names:
+            names.append(fallback)
+        return names
+
+    @property
+    def installs(self) -> list[Command]:
+        """The commands that make a checkout ready to run, in their order."""
+        return list(filter(None, [self.dependencies.command if self.dependencies else None, self.setup]))
+
+    def set_up_as(self, other: "Config") -> "Config":
+        return replace(self, setup=other.setup, dependencies=other.dependencies)
 
     def lacks(self, loop: str) -> str | None:
         """Returns what must be added to the config before `loop` can run, if anything."""
@@ -293,6 +332,15 @@ def as_text(command: Command) -> str:
 
 def port_variable(service: str) -> str:
     return "COCKPIT_PORT_" + re.sub(r"\W", "_", service).upper()
+
+
+def _require_inside(key: str, globs: list[str]) -> None:
+    for path in globs:
+        parts = path.split("/")
+        if path.startswith(("/", "~")) or {"..", ".git"} & set(parts) or not path.strip("./"):
+            raise ValueError(f"`{key}` names `{path}`; use a path inside the repository, or `box.read`")
+        if any("**" in part and part != "**" for part in parts):
+            raise ValueError(f"`{key}` names `{path}`; `**` must stand alone, as in `**/package.json`")
 
 
 def _require_defined(key: str, wanted: list[str] | list[str | None], table: str, names: list[str]) -> None:

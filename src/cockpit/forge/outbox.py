@@ -8,6 +8,7 @@ from cockpit.forge.connection import connect
 from cockpit.forge.records import Pull
 from cockpit.forge.remote import Rejected, Remote
 from cockpit.git.commands import identity
+from cockpit.ledger import locks
 from cockpit.ledger.facts import Fact
 from cockpit.model.errors import Refused
 from cockpit.tasks import decisions
@@ -41,6 +42,14 @@ def due(ws: Workspace) -> dict[str, Callable[[Trail], None]]:
 
 
 def run(ws: Workspace, trail: Trail) -> None:
+    with locks.attempt(
+        ws.lock("outbox")
+    ) as taken:  # If another fire is sending, it leaves the rest to a later one.
+        if taken:
+            _send_all(ws, trail)
+
+
+def _send_all(ws: Workspace, trail: Trail) -> None:
     for name, send in due(ws).items():
         if ws.stop_file.exists():
             return

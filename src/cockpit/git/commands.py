@@ -161,21 +161,6 @@ class Git:
         # git names no file when the conflict is about a renamed folder.
         return tree, ["(a folder)"] if done.returncode and not conflicts else conflicts
 
-    def both_additions(self, work: Work, onto: str, path: str) -> bytes | None:
-        """Returns the conflicted file with the lines that each side added, or None if a side did more than add."""
-        with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
-            files = [Path(folder, name) for name in ("ours", "base", "theirs")]
-            for file, commit in zip(files, (onto, work.base, work.commit), strict=True):
-                if (data := self.read(commit, path)) is None:
-                    return None
-                file.write_bytes(data)
-            # With --diff3, git does not merge the identical last lines of two additions, so each stays complete.
-            merge = ("merge-file", "--stdout", "--diff3", *map(str, files))
-            marked = self.call(*merge).stdout
-            if not marked or re.search(rb"(?m)^\|{7} .*\n(?!={7}\r?$)", marked):
-                return None
-            return self.raw(*merge, "--union")
-
     def overlaid(self, base: str, entries: Mapping[str, Entry | None]) -> str:
         """Returns the tree of `base` with these entries set. A path whose entry is None is removed."""
         absent = Entry("0", "0" * len(base))

@@ -2,7 +2,7 @@
 
 import fcntl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -25,6 +25,16 @@ def attempt(path: Path, patience: float = 0) -> Iterator[bool]:
         while not (taken := _try(file.fileno(), fcntl.LOCK_EX)) and time.monotonic() < deadline:
             time.sleep(0.01)
         yield taken
+
+
+@contextmanager
+def waiting(path: Path, pulse: Callable[[], None], *, shared: bool = False) -> Iterator[None]:
+    """Waits for the lock, and meanwhile calls `pulse`, which may raise. Several may hold a `shared` lock at once."""
+    with path.open("a") as file:
+        while not _try(file.fileno(), fcntl.LOCK_SH if shared else fcntl.LOCK_EX):
+            pulse()
+            time.sleep(0.03)
+        yield
 
 
 def is_held(path: Path) -> bool:

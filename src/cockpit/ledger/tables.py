@@ -144,10 +144,11 @@ class Tasks(Table[Task]):
         return dict(self._store.rows("SELECT state, count(*) FROM tasks GROUP BY state"))
 
     def outcomes(self) -> list[TaskOutcome]:
-        """Returns the outcome of every task except the prepared ones, without decoding each task's whole record."""
+        """Returns the outcome of every task but the prepared and the quick, without decoding their whole records."""
         fields = ("tally.escalations", "reverted", "part_of", "milestone")
         columns = ", ".join(f"json_extract(body, '$.{field}')" for field in fields)
-        query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE origin != 'prepared'"
+        planned = "origin != 'prepared' AND json_extract(body, '$.quick') IS NOT 1"
+        query = f"SELECT 't' || id, state, origin, ended, {columns} FROM tasks WHERE {planned}"
         return [TaskOutcome(*row) for row in self._store.rows(query)]
 
     def shipped_for_issues(self, but_keys: list[str]) -> list[Task]:

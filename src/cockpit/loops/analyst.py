@@ -12,7 +12,7 @@ from cockpit.rules.stops import fingerprint
 from cockpit.tasks import backlog, proposals
 from cockpit.tasks.budget import stalls
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees import preparing
 
 __all__ = ["has_work", "run"]
 
@@ -32,7 +32,7 @@ def run(fire: RunningFire) -> Outcome:
         "Recent failures": _failures(ws),
         **looks.already_proposed(ws),
     }
-    with worktree.ready(ws, tip, "planner", fire) as tree:
+    with preparing.ready(ws, tip, "planner", fire) as tree:
         prompt = prompting.compose(fire, tree, "analyst", sections)
         looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
     report = looks.report(fire, looked, tip)

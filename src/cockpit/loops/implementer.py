@@ -10,24 +10,21 @@ from cockpit.workspace.workspace import Workspace
 
 
 def has_work(ws: Workspace, name: str) -> bool:
-    return bool(Queue(ws).due(name) or matrix.row_due(ws, ws.tip(), has_work=False))
+    return bool(Queue(ws).to_start(name) or matrix.row_due(ws, ws.tip(), has_work=False))
 
 
 def run(fire: RunningFire) -> Outcome:
     ws, tip = fire.ws, fire.ws.tip()
     repairs.after_probes(ws, tip, fire.record.probes, fire)
     trouble = _observe(fire, tip)
-    queue = Queue(ws)
-    choice = queue.most_urgent(fire.loop)
-    if choice is None and trouble:
+    task, queue = fire.take_a_task()
+    if task is None and trouble:
         return Outcome("unknown", str(trouble), "setup")
-    if choice is None:
+    if task is None:
         return Outcome("explicitly-neutral", queue.why_idle(fire.loop))
-    plans = choice.task.state in ("queued", "planning")
-    task = fire.take(choice, "plan", "planning") if plans else fire.take(choice, "build", "building")
     if trouble:
         raise trouble
-    return planning.plan(fire, task, tip) if plans else building.build(fire, task, tip)
+    return planning.plan(fire, task, tip) if task.state == "planning" else building.build(fire, task, tip)
 
 
 def _observe(fire: RunningFire, tip: str) -> Unavailable | None:

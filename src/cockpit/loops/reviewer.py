@@ -1,8 +1,6 @@
-"""The reviewer runs an evaluator on a candidate, or lands one whose gate is open. It never plans or builds."""
+"""The reviewer has a candidate evaluated, checks one in the train, or lands one. It never plans or builds."""
 
 import dataclasses
-
-from msgspec.structs import replace
 
 from cockpit.config.schema import as_argv
 from cockpit.forge.strategies import choosing
@@ -18,12 +16,12 @@ from cockpit.tasks.planning import own_config
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.measuring.checks import FIRST_TIMEOUT
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees import preparing
 
 
 def has_work(ws: Workspace, name: str) -> bool:
     strategy = choosing.strategy(ws)
-    return bool(Queue(ws, strategy).due(name)) or strategy.has_outbox()
+    return bool(Queue(ws, strategy).to_start(name)) or strategy.has_outbox()
 
 
 def run(fire: RunningFire) -> Outcome:
@@ -33,16 +31,23 @@ def run(fire: RunningFire) -> Outcome:
 
 
 def _take_a_task(fire: RunningFire) -> Outcome:
-    ws, queue = fire.ws, Queue(fire.ws, choosing.strategy(fire.ws))
-    urgent = queue.most_urgent(fire.loop)
-    if urgent is None:
+    ws = fire.ws
+    task, queue = fire.take_a_task(choosing.strategy(ws))
+    if task is None:
         return Outcome("explicitly-neutral", queue.why_idle(fire.loop))
-    if urgent.task.state == "landed":
-        return _ship_or_revert(fire, fire.take(urgent, "land", "landed"))
-    if urgent.task.state == "review":
-        task = fire.take(urgent, "review", "review")
-        return assessment.assess(ws, task.id, fire) or evaluating.evaluate(fire, ws.ledger.tasks.get(task.id))
-    return _land(fire, fire.take(urgent, "land", "ship-review", "review", "landed"))
+    if task.state == "landed":
+        return _ship_or_revert(fire, task)
+    if task.state == "review":
+        refused = assessment.before_review(ws, task, fire)
+        return refused or evaluating.evaluate(fire, ws.ledger.tasks.get(task.id))
+
+    place = queue.place_of(task)
+    if place.ahead and place.base:
+        outcome = assessment.in_the_train(ws, task, place.base, place.ahead, fire)
+        place = Queue(ws).place_of(task)
+        if place.ahead or place.base is None:
+            return outcome
+    return _land(fire, ws.ledger.tasks.get(task.id))
 
 
 def _land(fire: RunningFire, task: Task) -> Outcome:
@@ -81,9 +86,9 @@ def _after_ship(fire: RunningFire, commit: str) -> str:
     commands = fire.ws.config.after_ship
     if not commands:
         return ""
-    own = fire.ws.under(replace(fire.ws.config, setup=own_config.at(fire.ws, commit).setup))
+    own = fire.ws.under(fire.ws.config.set_up_as(own_config.at(fire.ws, commit)))
     try:
-        with worktree.ready(own, commit, "checks", fire) as tree:
+        with preparing.ready(own, commit, "checks", fire) as tree:
             policy = dataclasses.replace(tree.policy, keeps_network=True)
             for number, command in enumerate(commands, 1):
                 fire.doing(f"after_ship {number} of {len(commands)}")

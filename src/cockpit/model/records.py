@@ -48,6 +48,13 @@ class Tally(Struct):
     told_uncollected: bool = False  # the planner was already told that no check runs its tests
 
 
+class Conflict(Struct):
+    """Why a task went back to its builder when the trunk moved. It is kept until the task has landed."""
+
+    candidate: str
+    paths: list[str]
+
+
 class Task(Record):
     title: str
     text: str
@@ -58,6 +65,10 @@ class Task(Record):
     rank: float = 0  # the task with the lowest rank goes first
     part_of: str | None = None  # the task that was split to make this one
     milestone: bool = False  # the task is to be split into smaller ones, which one decision approves
+    quick: bool = False  # the operator's words are the contract, so there is no planner and no plan decision
+    agent: str | None = None  # plans and builds it, in place of the implementer's agent
+    model: str | None = None  # plans and builds it, in place of each activity's model
+    cost: float | None = None  # the US dollars for each of its fires, in place of the loop's budget
     contract: Contract | None = None  # a ready contract, which replaces the planner's run
     edited: Contract | None = None  # the operator's edit of a plan, which becomes its next revision
     plan: str | None = None
@@ -72,6 +83,9 @@ class Task(Record):
     ratchet: list[Step] = []  # verify steps added by the evaluator, which later candidates must pass
     reviewed_paths: list[str] | None = None  # the files changed as of the evaluator's first verdict
     shown: list[str] = []  # the held-out tests that a builder has seen
+    conflict: Conflict | None = None
+    stopped: bool = False  # the operator has stopped it, and no fire takes it until they resume it
+    since: float = 0  # when it entered its state
     tally: Tally = field(default_factory=Tally)
     raised: dict[BudgetName, float] = {}  # budgets that the operator raised, until a run finishes
     resume: State | None = None  # the state to which a parked task returns
@@ -84,6 +98,13 @@ class Task(Record):
     @property
     def open(self) -> bool:
         return self.state in OPEN
+
+    @property
+    def needs_an_agent(self) -> bool:
+        """Whether the task's next fire runs an agent, as opposed to only checking or landing."""
+        if self.state in ("queued", "planning"):
+            return not (self.contract or self.edited)
+        return self.state == "review" or (self.state in ("ready", "building") and not self.unchecked)
 
     def is_delayed(self, now: float) -> bool:
         return 0 < self.not_before - now < 3600  # A longer wait means that the clock was set back.
@@ -111,6 +132,14 @@ class Plan(Record):
     tests_only: bool = False  # the tests are the whole change, so no builder is needed
 
 
+class Resolution(Struct, frozen=True):
+    """All that a candidate changes in an earlier one, which the evaluator accepted and which then conflicted."""
+
+    earlier: str
+    edits: Work  # from the earlier candidate, merged into the trunk with its conflict markers
+    was_approved: bool  # the operator had approved the earlier candidate
+
+
 class Candidate(Record):
     """One commit that claims to meet a plan, and all that is known about it."""
 
@@ -124,6 +153,9 @@ class Candidate(Record):
     artifacts: list[Artifact] = []
     left_out: list[LeftOut] = []
     asks: BypassRequest | None = None
+    resolution: Resolution | None = None
+    needs_no_evaluator: bool = False  # it is a quick task's, and changes only docs
+    does_not_stack: bool = False  # it does not rebase unchanged onto the candidates ahead of it in the train
     receipt: Receipt | None = None
     review: Review | None = None
     rejection: Review | None = None  # a rejection, held here until cockpit has run its verify steps
@@ -185,6 +217,7 @@ class Fire(Record):
     subscription: bool = False  # the run used a subscription, so its cost is what the API would have charged
     # The public hosts that were refused to the fire's agent, or to a command that then failed.
     refused: list[str] = []
+    setups: int = 0  # how many times the project's `setup` ran
     nudges: int = 0
     signals: dict[str, str] = {}  # the latest evidence for each thrash signal
     workplace: Workplace | None = field(default=None, name="desk")
@@ -204,6 +237,7 @@ class Message(Record):
     to: str = ""  # a loop's name or, for `nudge` and `halt`, a fire's id
     sender: str = "operator"
     read: bool = False
+    for_one_task: bool = False  # a nudge that was addressed to a task or its fire, and not to the whole loop
 
 
 class Move(Record):

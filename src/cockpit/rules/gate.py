@@ -35,4 +35,4 @@ def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) 
 
 
 def _is_accepted(candidate: Candidate) -> bool:
-    return candidate.review is not None and candidate.review.verdict == "ACCEPT"
+    return candidate.review.verdict == "ACCEPT" if candidate.review else candidate.needs_no_evaluator

@@ -4,7 +4,8 @@ from cockpit.model.records import State
 
 MOVES: dict[State, set[State]] = {
     # A task skips `building` and goes straight to `review` only through a bypass or as a prepared commit.
-    "queued": {"planning", "review", "parked", "dropped"},
+    # A quick task has no plan to review, and goes straight to `ready`.
+    "queued": {"planning", "ready", "review", "parked", "dropped"},
     "planning": {"plan-review", "review", "queued", "parked", "dropped"},
     "plan-review": {"ready", "review", "queued", "dropped"},
     "ready": {"building", "review", "queued", "parked", "dropped"},

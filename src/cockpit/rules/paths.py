@@ -48,6 +48,12 @@ DOCTRINE = (
     *("/docs/rules/", "/docs/process/"),
 )
 DOCS = ("*.md", "*.rst", "*.txt", "*.adoc", "/docs/")
+_PROSE = re.compile(
+    r"(?i)\.(md|markdown|rst|adoc)$|(^|/)(readme|authors|licen[cs]e)(\.txt)?$|^docs?/.*\.txt$"
+)
+_CHANGELOG = re.compile(
+    r"(?i)(^|/)(change[-_]?log|changes|history|news|releases?([-_]?notes)?)(\.(md|rst|txt|adoc))?$"
+)
 _SENSITIVE_WORDS = ("auth", "crypto", "security", "password", "permission", "secret", "login")
 SENSITIVE = (*(f"*{word}*" for word in _SENSITIVE_WORDS), "!AUTHORS*")
 
@@ -64,6 +70,16 @@ def doctrine(config: Config) -> Sequence[str]:
 
 def is_source(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_changelog(path: str) -> bool:
+    return bool(_CHANGELOG.search(path))
+
+
+def is_prose(path: str) -> bool:
+    """Whether `path` is only there to be read. Unlike `DOCS`, this excludes `requirements.txt` and `docs/conf.py`."""
+    is_text = is_changelog(path) or _PROSE.search(path)
+    return bool(is_text) and not is_test(path) and "requirements" not in path.lower()
 
 
 def named_by(globs: Iterable[str], path: str) -> bool:

@@ -19,6 +19,7 @@ class Reason(Enum):
     LANDED = "it has landed, and nothing else lands until it is settled"
     TO_LAND = "it waits to land"
     TO_REVIEW = "it waits for review"
+    QUICK = "it is a quick task"
     BUILT_BEFORE = "it has been built before, and finishing comes before starting"
     WORST_METRIC = "it moves the worst metric"
     APPROVED = "its plan is approved"
@@ -40,10 +41,10 @@ class Choice(NamedTuple):
     reason: Reason
 
 
-def most_urgent(tasks: Sequence[tuple[Task, Contract | None]], worst_metric: str | None) -> Choice | None:
+def by_urgency(tasks: Sequence[tuple[Task, Contract | None]], worst_metric: str | None) -> list[Choice]:
     choices = [Choice(task, _reason(task, contract, worst_metric)) for task, contract in tasks]
     order = list(Reason)
-    return min(choices, key=lambda choice: (order.index(choice.reason), choice.task.rank), default=None)
+    return sorted(choices, key=lambda choice: (order.index(choice.reason), choice.task.rank))
 
 
 def _reason(task: Task, contract: Contract | None, worst_metric: str | None) -> Reason:
@@ -51,6 +52,8 @@ def _reason(task: Task, contract: Contract | None, worst_metric: str | None) -> 
         return REPAIRS[what]
     if task.state in _WAITING:
         return _WAITING[task.state]
+    if task.quick:
+        return Reason.QUICK
     if task.candidate:
         return Reason.BUILT_BEFORE
     if contract and worst_metric and contract.moves == worst_metric:

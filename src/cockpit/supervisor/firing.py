@@ -1,4 +1,4 @@
-"""Runs one fire: takes the loop's lock, recovers from crashes, runs the probes and the loop, and records a verdict."""
+"""Runs one fire: takes a lease, recovers from crashes, runs the probes and the loop, and records a verdict."""
 
 import sqlite3
 import traceback
@@ -19,26 +19,32 @@ from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
 from cockpit.tasks import probing
 from cockpit.tasks.budget import spending
-from cockpit.tasks.moves import Overtaken
+from cockpit.tasks.moves import Overtaken, editing
 from cockpit.workspace.workspace import Workspace
 
 MOVED = "the repository has moved; the next fire in its new place picks up any edits"
 
 
 def fire(
-    ws: Workspace, loop: str, *, requested: bool = False, signalled: Callable[[], str | None] = lambda: None
+    ws: Workspace,
+    loop: str,
+    *,
+    task: str | None = None,
+    requested: bool = False,
+    signalled: Callable[[], str | None] = lambda: None,
 ) -> Fire:
+    """`task` is the one that the supervisor has chosen for this fire. Without it, the fire chooses."""
     known_loop(ws, loop)
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
     ledger = ws.ledger  # Opened before the loop's lock is taken, as a held lock would block a migration.
-    with lease.held(ws, loop):
+    with lease.held(ws, loop, may_use_spare=task is not None):
         ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)
         recovery.recover(ws, own_lease=loop)
         with ledger.edit_loop(loop) as state:
             state.last = ws.clock()
-            running = RunningFire(ws, loop, requested, signalled)
+            running = RunningFire(ws, loop, requested, signalled, task)
         with closing(running), kept_awake(f"the {loop} is firing in {ws.root.name}"):
             outcome, failed = _work(running)
             _finish(running, outcome, failed)
@@ -90,14 +96,23 @@ def _finish(running: RunningFire, outcome: Outcome, failed: bool) -> None:
     with suppress(OSError):
         running.note("verdict", f"{record.verdict}, {record.reason}")
     with ws.ledger.edit_loop(running.loop) as state:
-        # A nudge that this fire's agent never received becomes a directive: a message for the loop's next run.
-        for unheard in ws.ledger.messages.unread("nudge", record.id):
-            unheard.kind, unheard.to = "directive", running.loop
-            ws.ledger.messages.save(unheard)
+        _pass_on_unheard_nudges(ws, record)
         state.idle = 0 if record.stage else state.idle + 1
         state.failures = state.failures + 1 if failed else 0
         running.save()
     spending.offer_raise(ws)
+
+
+def _pass_on_unheard_nudges(ws: Workspace, fire: Fire) -> None:
+    """Gives the nudges that this fire's agent never received to the next run of its task, or else of its loop."""
+    for unheard in ws.ledger.messages.unread("nudge", fire.id):
+        if fire.task and unheard.for_one_task:
+            with editing(ws, fire.task) as task:
+                task.answers.append(unheard.text)
+            unheard.read = True
+        else:
+            unheard.kind, unheard.to = "directive", fire.loop
+        ws.ledger.messages.save(unheard)
 
 
 def _hide_notify_secrets(ws: Workspace) -> None:

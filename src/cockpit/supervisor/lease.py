@@ -1,7 +1,8 @@
-"""A lease is the lock that keeps a loop to one fire at a time. A separate lock shows whether a given fire is alive."""
+"""A lease is one of the locks that limit how many fires a loop has at once. Another shows that a given fire lives."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
@@ -9,16 +10,32 @@ from cockpit.workspace.workspace import Workspace
 
 
 class Busy(Refused):
-    """The loop is already firing."""
+    """The loop already has as many fires as it may."""
 
 
 @contextmanager
-def held(ws: Workspace, loop: str) -> Iterator[None]:
-    with locks.attempt(ws.lease(loop), patience=0.5) as taken:
-        if not taken:
-            raise Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
-        yield
+def held(ws: Workspace, loop: str, *, may_use_spare: bool = False) -> Iterator[None]:
+    leases = _leases(ws, loop, may_use_spare)
+    # The second round is patient, since `free` holds each lock for a moment.
+    for patience in (0, 0.5 / len(leases)):
+        for lease in leases:
+            with locks.attempt(lease, patience) as taken:
+                if taken:
+                    yield
+                    return
+    raise busy(ws, loop)
 
 
-def is_taken(ws: Workspace, loop: str) -> bool:
-    return locks.is_held(ws.lease(loop))
+def busy(ws: Workspace, loop: str) -> Busy:
+    parallel = ws.config.parallel(loop)
+    times = f" {parallel} times, which is its `parallel`" if parallel > 1 else ""
+    return Busy(f"the {loop} is already firing{times}; `cockpit logs -f {loop}` follows it")
+
+
+def free(ws: Workspace, loop: str, *, with_spare: bool = False) -> int:
+    return sum(not locks.is_held(lease) for lease in _leases(ws, loop, with_spare))
+
+
+def _leases(ws: Workspace, loop: str, with_spare: bool) -> list[Path]:
+    """The spare lease is for short work, while long work holds the others."""
+    return [ws.lease(loop, number) for number in range(1, ws.config.parallel(loop) + with_spare + 1)]

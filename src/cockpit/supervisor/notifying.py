@@ -15,7 +15,7 @@ from cockpit.model.inert import inert
 from cockpit.model.records import Decision
 from cockpit.model.text import count, one_line, safe, trim
 from cockpit.supervisor import notify_targets
-from cockpit.tasks import controls, decisions
+from cockpit.tasks import claims, controls, decisions
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
@@ -115,5 +115,7 @@ def _more_to_come(ws: Workspace, new: list[Decision]) -> bool:
     running = ws.supervised() and ws.config.loop("implementer").enabled
     if not running or controls.paused(ws) or ws.ledger.loop("implementer").paused:
         return False
-    following = Queue(ws).most_urgent("implementer")
-    return following is not None and following.task.state in ("queued", "planning")
+    queue = Queue(ws)
+    following = [choice.task for choice in queue.to_start("implementer")]
+    following += [task for task in queue.tasks if task.state == "planning" and claims.claimant(ws, task.id)]
+    return any(task.state in ("queued", "planning") and not task.quick for task in following)

@@ -4,7 +4,6 @@ import shutil
 import time
 
 from cockpit.ledger import locks
-from cockpit.loops.support.running_fire import claimant
 from cockpit.model.effects import RemoveFolder, TryAgain
 from cockpit.model.errors import Refused
 from cockpit.model.limits import MB
@@ -13,6 +12,7 @@ from cockpit.model.spend import Stop
 from cockpit.supervisor import retention
 from cockpit.tasks import after_stop, decisions, work
 from cockpit.tasks.budget import spending
+from cockpit.tasks.claims import claimant
 from cockpit.tasks.landing import landing
 from cockpit.tasks.moves import editing, move
 from cockpit.workspace.workspace import Workspace

@@ -1,21 +1,20 @@
 """The supervisor starts the fires that are due. They are independent processes, which go on if it dies."""
 
 import math
-import signal
 import sqlite3
-import subprocess
-import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 
 from cockpit import loops
+from cockpit.config.schema import WORKERS
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
 from cockpit.model.records import Fire
 from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
-from cockpit.supervisor.launch import cockpit_command
+from cockpit.supervisor.launcher import Launcher
+from cockpit.supervisor.timetable import Job
 from cockpit.tasks import backlog, controls, decisions
 from cockpit.tasks.budget import spending
 from cockpit.workspace import trunk
@@ -32,7 +31,8 @@ class Supervisor:
     def __init__(self, ws: Workspace, report: Callable[[Fire | str], None]) -> None:
         self.ws, self._report = ws, report
         self._watch = Watch(*state_paths(ws))
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._launcher = Launcher(ws, self._watch.poke)
+        self._busy_at = 0.0
         self._failed: dict[str, int] = {}  # for each loop, how many fires in a row exited with an error
         self._not_before: dict[str, float] = {}
         self._unreported = {fire.id for fire in ws.ledger.fires.running()}
@@ -44,7 +44,7 @@ class Supervisor:
 
     def run(self, *, until_idle: bool) -> None:
         lock = self.ws.lock("supervisor")
-        with closing(self._watch), locks.attempt(lock, patience=0.5) as taken:
+        with closing(self._watch), closing(self._launcher), locks.attempt(lock, patience=0.5) as taken:
             if not taken:
                 raise Refused("a supervisor is already running here; `cockpit` attaches to it")
             lock.touch()  # This wakes `cockpit start`, which watches files and cannot see a lock being taken.
@@ -70,12 +70,12 @@ class Supervisor:
         """Returns whether a fire is running or will start soon. `fired` is the loops run so far by `--until-idle`."""
         try:
             busy = self._catch_up()
-            due = [name for name in timetable.due(self.ws) if name not in self._children]
+            due = timetable.due(self.ws, self._launcher.jobs)
             if fired is not None:
                 due = self._until_idle(due, fired, busy)
-            for name in due:
-                if time.monotonic() >= self._not_before.get(name, 0):
-                    self._start(name)
+            for job in due:
+                if time.monotonic() >= self._not_before.get(job.loop, 0):
+                    self._launcher.start(job)
         except (Refused, OSError, sqlite3.OperationalError) as error:
             if fired is not None:
                 raise
@@ -87,12 +87,8 @@ class Supervisor:
         return bool(busy or due or waits)
 
     def _catch_up(self) -> bool:
-        """Reaps children, recovers dead fires and reports progress. Returns whether a fire is running."""
-        for name, child in list(self._children.items()):
-            if child.poll() is not None:
-                del self._children[name]
-                self._failed[name] = self._failed.get(name, 0) + 1 if child.returncode else 0
-                self._not_before[name] = time.monotonic() + min(2 ** max(self._failed[name] - 2, 0) - 1, 300)
+        """Recovers dead fires and reports progress. Returns whether a fire is running."""
+        self._note_exits()
         self._notice_jump()
         self.ws.reload()
         self.ws.remember_config()
@@ -112,7 +108,19 @@ class Supervisor:
             elif fire.doing and fire.doing != self._doing.get(fire.id):
                 self._doing[fire.id] = fire.doing
                 self._report(fire)
-        return bool(self._children or self._unreported)
+        return bool(self._launcher.jobs or self._unreported)
+
+    def _note_exits(self) -> None:
+        """Makes a loop whose fires keep failing wait longer each time, and lets an idle launcher go."""
+        now, launcher = time.monotonic(), self._launcher
+        if launcher.jobs:
+            self._busy_at = now
+        elif now - self._busy_at > QUIET:
+            launcher.close()
+        for job, status in launcher.ended():
+            failed = self._failed.get(job.loop, 0) + 1 if status else 0
+            self._failed[job.loop] = failed
+            self._not_before[job.loop] = now + min(2 ** max(failed - 2, 0) - 1, 300)
 
     def _notice_jump(self) -> None:
         before, self._clocks_apart = self._clocks_apart, self.ws.clock() - time.monotonic()
@@ -120,31 +128,25 @@ class Supervisor:
             what = "the machine slept, or its clock went forward," if jump > 0 else "the clock went back"
             self._report(f"{what} by {duration(abs(jump))}; each loop that is due fires once")
 
-    def _until_idle(self, due: list[str], fired: set[str], busy: bool) -> list[str]:
-        """Returns the loops to start under `--until-idle`. Each fires once, but `WORKERS` repeat if they have work."""
-        if stuck := next((name for name in due if self._failed.get(name, 0) >= GIVE_UP), None):
+    def _until_idle(self, due: list[Job], fired: set[str], busy: bool) -> list[Job]:
+        """Returns the fires to start under `--until-idle`. Each loop fires once, but `WORKERS` while they have work."""
+        if stuck := next((job.loop for job in due if self._failed.get(job.loop, 0) >= GIVE_UP), None):
+            if busy:  # Fires that ran side by side may have met one passing fault, and the next may end well.
+                return []
             raise Refused(f"the {stuck} failed {GIVE_UP} times in a row; `cockpit fire {stuck}` shows why")
-        workers = [name for name in due if name in timetable.WORKERS]
-        workers = [name for name in workers if name not in fired or loops.find(name).has_work(self.ws, name)]
+
+        def has_work(job: Job) -> bool:
+            return bool(job.task) or job.loop not in fired or loops.find(job.loop).has_work(self.ws, job.loop)
+
+        workers = [job for job in due if job.loop in WORKERS and has_work(job)]
         # The other loops examine the trunk, so they wait until the implementer and the reviewer are done.
-        chosen = workers if workers or busy else [name for name in due if name not in fired][:1]
-        fired.update(chosen)
+        chosen = workers if workers or busy else [job for job in due if job.loop not in fired][:1]
+        fired.update(job.loop for job in chosen)
         return chosen
-
-    def _start(self, name: str) -> None:
-        argv = [*cockpit_command(self.ws), "fire", name, "--supervised"]
-        self._children[name] = child = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, cwd="/", start_new_session=True
-        )
-        threading.Thread(target=self._wake_after, args=[child], daemon=True).start()
-
-    def _wake_after(self, child: subprocess.Popen[bytes]) -> None:
-        child.wait()
-        self._watch.poke()
 
     def _wait(self, version: object, urgent: object) -> None:
         """Waits until the workspace's state changes, a fire's process exits, or a loop or delayed task is due."""
-        ws, busy = self.ws, bool(self._children or self._unreported)
+        ws, busy = self.ws, bool(self._launcher.jobs or self._unreported)
         self._watch.follow(*state_paths(ws), live=busy)
         moment = min(timetable.next_change(ws), timetable.retry_at(ws) or math.inf)
         timeout = min(self._longest_wait(), moment - ws.clock())
@@ -157,7 +159,7 @@ class Supervisor:
     def _longest_wait(self) -> float:
         """Returns the most seconds to wait, since some events change no watched file and have to be polled for."""
         ws = self.ws
-        if len(self._unreported) > len(self._children) or any(self._failed.values()):
+        if len(self._unreported) > len(self._launcher.jobs) or any(self._failed.values()):
             return BUSY  # Polls for the death of a fire started elsewhere, or to retry a failed loop.
         asked = {decision.task for decision in decisions.waiting(ws)}
         if self._problem or ws.config.land != "local" or {task.id for task in backlog.open_tasks(ws)} - asked:
@@ -170,8 +172,7 @@ class Supervisor:
 
     def _end_fires(self) -> None:
         """Asks every running fire to stop its agent and save its work, and waits until all of them have ended."""
-        for child in self._children.values():
-            child.send_signal(signal.SIGTERM)
+        self._launcher.end_fires()
         controls.halt_fires(self.ws)
         while self._catch_up():
             self._watch.wait(BUSY)

@@ -19,14 +19,20 @@ _CUT_OFF = ("crash", "context", "budget")
 
 
 def handle(
-    ws: Workspace, task_id: str, state: State, stop: Stop, *, caps: Caps | None = None, loop: str = ""
+    ws: Workspace, task_id: str, state: State, stop: Stop, *, caps: Caps | None = None, agent: str = ""
 ) -> stops.Action:
     """Acts on `stop`. `state` is the task's state when the fire took it, and `caps` are the stopped run's limits."""
     with editing(ws, task_id, state) as task:
+        blocker = decisions.waiting_with(ws, spending.blocker_key(agent))
+        if blocker and stop.shape in ("auth", "setup") and task.needs_an_agent:
+            return (
+                "wait"  # Another fire has just met the same fault, and its decision holds this task back too.
+            )
+
         planning, failed = state == "planning", stop.shape in get_args(WorkFailed)
         evaluator_failed = state == "review" and stop.shape == "thrash"
         plan_was_unfit = planning and stop.shape == "check-failed"
-        can_replan = not (plan_was_unfit or task.contract or evaluator_failed)
+        can_replan = not (plan_was_unfit or task.contract or task.quick or evaluator_failed)
         action = stops.respond(
             stop, task.tally, ws.config.attempts, can_replan=can_replan, can_remeasure=task.unchecked
         )
@@ -47,7 +53,7 @@ def handle(
             stalls.count(ws, "builds", progress=False)
         why = f"{stop.shape}: {stop.detail}"
         if action == "escalate":
-            decision = _escalation(ws, task, stop, caps, loop)
+            decision = _escalation(ws, task, stop, caps, agent)
             park(
                 ws,
                 task,
@@ -78,7 +84,7 @@ def park_if_out_of_runs(ws: Workspace, task: Task) -> bool:
     return True
 
 
-def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, loop: str) -> Decision:
+def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, agent: str) -> Decision:
     headline = one_line(stop.detail.strip().partition("\n")[0], 100)
     decision = Decision("blocker", f"{task.title}: {headline}", TryAgain(), task=task.id)
     decision.detail = f"Stopped as `{stop.shape}`.\n\n{trim(stop.detail, EVIDENCE)}"
@@ -90,7 +96,7 @@ def _escalation(ws: Workspace, task: Task, stop: Stop, caps: Caps | None, loop: 
         decision.proposal = f"Resume from the saved work, with {allowance} until a run finishes."
     elif stop.shape in ("auth", "setup"):
         # Every other task would fail for the same reason, so they all wait behind this one decision.
-        key = spending.blocker_key(ws.config.loop(loop).agent)
+        key = spending.blocker_key(agent)
         decision.key = None if decisions.waiting_with(ws, key) else key
         decision.effect = TryAgain(failed_on=ws.tip())
         decision.proposal = "Try again, once this is fixed; `cockpit doctor` shows whether it is."

@@ -38,6 +38,7 @@ def add(
     contract: Contract | None = None,
     key: str | None = None,
     milestone: bool = False,
+    quick: bool = False,
 ) -> Task:
     text = clean_text(text)
     ws.record_trunk(ws.trunk)
@@ -46,7 +47,7 @@ def add(
         if dropped := next((task for task in earlier if task.state == "dropped"), None):
             raise Refused(f"{dropped.id} was dropped and will never ship; leave it out of --after")
         task = Task(title_of(text), text, origin=origin, key=key, contract=contract, milestone=milestone)
-        task.after = [other.id for other in earlier]
+        task.after, task.quick, task.since = [other.id for other in earlier], quick, ws.clock()
         ws.ledger.tasks.add(task)
         task.rank = float(task.id[1:])
         ws.ledger.tasks.save(task)
@@ -86,6 +87,7 @@ def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
     for number, text in enumerate(texts):
         part = add(ws, text, origin=task.origin, after=[parts[-1].id] if parts else task.after, key=task.key)
         part.part_of, part.rank, part.answers = task.id, task.rank + number / 1000, task.answers
+        part.agent, part.model, part.cost = task.agent, task.model, task.cost
         ws.ledger.tasks.save(part)
         parts.append(part)
     for waiting in dependents(ws, task):

@@ -1,6 +1,9 @@
 """Each commit's checks and metrics, measured once."""
 
+import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 from cockpit.ledger import locks
@@ -18,6 +21,7 @@ from cockpit.workspace.worktrees import clean_checkouts
 
 FORM = 3  # a version number; raise it when results are recorded differently, to measure each commit again
 
+_WAITING = "waiting for another fire's baseline"
 _BASELINE = Fact("baseline", Measurement)
 STEPS_BEFORE = Fact("steps-before", list[Result])  # for each commit and plan: see `plans.steps_before`
 TEST_FILES = Fact("test-files", list[str])  # for each commit: see `known_tests.reported`
@@ -40,23 +44,49 @@ def stored(ws: Workspace) -> Iterator[tuple[str, int, Fact[Any]]]:
 
 def of(ws: Workspace, commit: str, trail: Trail, *, afresh: bool = False) -> Measurement:
     """Returns the commit's baseline. Unknown results are retried once per fire. Raises `Unavailable` if setup fails."""
-    retry = trail.first_time(f"baseline {commit}")
+    retry, asked_at = trail.first_time(f"baseline {commit}"), ws.clock()
+
+    def latest() -> tuple[Measurement | None, bool]:
+        """Returns what can be kept of the stored baseline, and whether it will do as it is."""
+        known = cached(ws, commit)
+        if known and asked_at < known.at <= ws.clock():  # Another fire has measured it while this one waited.
+            return known, True
+        if known is None or afresh or (retry and hosts.were_never_learnt(ws)):
+            return None, False
+        return known, not (retry and (_unknown_checks(known) or _unknown_metrics(known)))
+
     while True:
-        with locks.attempt(ws.lock("baseline"), patience=0.2) as taken:
-            known = None if afresh or (retry and hosts.were_never_learnt(ws)) else cached(ws, commit)
-            if known and not (retry and (_unknown_checks(known) or _unknown_metrics(known))):
+        with locks.attempt(_lock(ws, commit)) as taken:
+            known, will_do = latest()
+            if known and will_do:
                 return known
             if taken:
                 return _measure(ws, commit, known, trail)
-        trail.doing("waiting for another fire's baseline")
+        if trail.is_doing != _WAITING:
+            trail.doing(_WAITING)
         trail.pulse()
+        time.sleep(0.05)
+
+
+def measuring(ws: Workspace, commit: str, trail: Trail) -> AbstractContextManager[None]:
+    """Makes the fires that need this commit's baseline wait for the caller to `keep` it, and not measure it too."""
+    return trail.waiting_for(_lock(ws, commit), "another fire's baseline")
+
+
+def _lock(ws: Workspace, commit: str) -> Path:
+    """Returns the commit's lock. Commits that begin alike share one, so that the files are not without number."""
+    folder = ws.work_dir / "baselines"
+    ws.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(exist_ok=True)
+    return folder / f"{commit[:3]}.lock"
 
 
 def _measure(ws: Workspace, commit: str, known: Measurement | None, trail: Trail) -> Measurement:
     if not ws.config.checks and not ws.config.metrics:
         return Measurement(at=ws.clock())
     trail.note("baseline", f"measuring {commit[:10]}")
-    learning = hosts.may_be_learnt(ws)
+    # A commit in the train has not landed, and so is not trusted with every public host.
+    learning = hosts.may_be_learnt(ws) and ws.git.is_ancestor(commit, ws.tip())
     with clean_checkouts.of(ws, commit, trail, learning=learning) as checkouts:
         if known is None or _unknown_checks(known):
             known = checks.measure(checkouts, trail)
@@ -100,4 +130,4 @@ def _fact(ws: Workspace, commit: str) -> Fact[Measurement]:
     commands = [(name, check.command, check.junit, check.services) for name, check in config.checks.items()]
     metrics = [(name, metric.command, metric.services) for name, metric in config.metrics.items()]
     services = [service.start for service in config.services.values()]
-    return _BASELINE.of(commit, decisions.short_hash(ws, FORM, config.setup, commands, metrics, services))
+    return _BASELINE.of(commit, decisions.short_hash(ws, FORM, config.installs, commands, metrics, services))

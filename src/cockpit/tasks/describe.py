@@ -80,6 +80,8 @@ def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = N
         evidence = one_line(" ".join(review.reproduction) or review.tried, 600)
         lines.append(f"evaluator: {review.verdict} {evidence}")
         lines += [f"! the evaluator's concern: {concern}" for concern in review.concerns]
+    elif candidate.needs_no_evaluator:
+        lines.append("evaluator: none, as this quick task changes only docs")
     if approval:
         lines.append(f"approved by: {approval.by} {approval.note}")
     return safe(masked("\n".join(line.rstrip() for line in lines)))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 
-from cockpit.config.schema import as_text
+from cockpit.config.schema import Command, as_text
 from cockpit.git import diffs
 from cockpit.model.contract import Contract
 from cockpit.model.evidence import Change
@@ -23,7 +23,10 @@ def of_trunk(ws: Workspace, tip: str, start: str, contract: Contract, added: Ite
     """Returns the harness at `start`, the trunk plus the acceptance tests. `added` are new files that it may run."""
     config, tracked = ws.config, ws.git.entries(start)
     files, read = {*tracked, *added}, cache(lambda path: ws.git.text(start, path) or "")
-    commands = [config.setup, *(metric.command for metric in config.metrics.values())]
+    commands: list[Command | None] = [
+        *config.installs,
+        *(metric.command for metric in config.metrics.values()),
+    ]
     commands += [command for check in config.checks.values() for command in (check.command, check.runner)]
     called = [as_text(command) for command in commands if command]
     steps = [step.command for step in contract.verify if step.type == "command"]

@@ -34,6 +34,7 @@ def move(ws: Workspace, task: Task, state: State, why: str) -> None:
         raise IllegalMove(f"{task.id} is {task.state}, and cannot become {state}")
     decisions.withdraw(ws, task=task.id)
     task.state, task.resume, task.not_before, task.delay = state, None, 0, ""
+    task.since = ws.clock()
     if not task.open and task.ended is None:
         task.ended = ws.clock()
     ws.ledger.moves.add(Move(task.id, state, one_line(why, 300)))

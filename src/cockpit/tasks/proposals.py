@@ -59,7 +59,6 @@ def already_proposed(ws: Workspace) -> list[str]:
 def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]) -> None:
     """Applies the table's rows that are not `excepted`. Call this in a transaction, holding the landing lock."""
     chosen = [row.proposal for row in table.rows if row.id not in excepted and applies(ws, row.proposal)]
-    files: dict[str, str] = {}
     for proposal in chosen:
         if proposal.kind == "task":
             backlog.add(ws, f"{proposal.title}\n\n{proposal.evidence}", origin="proposal")
@@ -67,13 +66,21 @@ def apply(ws: Workspace, table: Decision, sender: str, excepted: Collection[str]
             with editing(ws, proposal.target) as task:
                 if task.open:
                     backlog.drop(ws, task, f"row approved in {table.id}")
-        elif path := _file(ws, proposal):
+    # A check's row shows all of its change, so approving the row approves the commit too.
+    _offer_commit(ws, sender, [one for one in chosen if one.kind == "check"], approved_in=table.id)
+    _offer_commit(ws, sender, [one for one in chosen if one.kind != "check"])
+
+
+def _offer_commit(ws: Workspace, sender: str, proposals: Sequence[Proposal], approved_in: str = "") -> None:
+    files: dict[str, str] = {}
+    for proposal in proposals:
+        if path := _file(ws, proposal):
             files[path] = _amended(files.get(path) or ws.git.text(ws.tip(), path) or "", proposal)
     if files:
-        titles = "; ".join(proposal.title for proposal in chosen if _file(ws, proposal))
+        titles = "; ".join(proposal.title for proposal in proposals if _file(ws, proposal))
         tip, why = ws.tip(), "a change to how the loops work, not to the product"
         commit = ws.git.commit(ws.git.with_files(tip, files), tip, titles, sender)
-        candidates.offer_prepared(ws, titles, why, Work(tip, commit), sender)
+        candidates.offer_prepared(ws, titles, why, Work(tip, commit), sender, approved_in=approved_in)
 
 
 def _file(ws: Workspace, proposal: Proposal) -> str | None:

@@ -67,6 +67,7 @@ class GlobalActions:
         await adding.ask(self.app, adding.FORMS[kind])
 
     do_add_task = partialmethod(_add, "task")
+    do_add_quick = partialmethod(_add, "quick")
     do_add_milestone = partialmethod(_add, "milestone")
     do_add_contract = partialmethod(_add, "contract")
     do_import_checklist = partialmethod(_add, "checklist")

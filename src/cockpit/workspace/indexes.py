@@ -54,7 +54,7 @@ def configured(ws: Workspace) -> list[Host]:
     for name in _OPERATORS_FILES:
         with suppress(OSError):
             texts.append(Path(name).expanduser().read_text("utf-8", errors="replace"))
-    texts.append(as_text(ws.config.setup or ""))
+    texts += map(as_text, ws.config.installs)
     lines = [urls for text in texts for urls in _SETTING.findall(_COMMENT.sub("", text))]
     lines += [value for name, value in os.environ.items() if VARIABLES.fullmatch(name)]
     found = set()

@@ -46,8 +46,8 @@ class Repository:
         self.state_dir.mkdir(mode=0o700, exist_ok=True)
         return self.state_dir / f"{name}.lock"
 
-    def lease(self, loop: str) -> Path:
-        return self.lock(f"loop-{loop}")
+    def lease(self, loop: str, number: int = 1) -> Path:
+        return self.lock(f"loop-{loop}" if number == 1 else f"loop-{loop}@{number}")
 
     def supervised(self) -> bool:
         """Whether a supervisor is running. This does not create the state folder."""

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -48,36 +49,70 @@ class Advance(Struct):
 _ADVANCE = Fact("advance", Advance)
 
 
-def obstacle(ws: Workspace, parent: str, commit: str) -> str | None:
-    """Returns a message saying how the operator's work is in the way of a landing and what to do, or None."""
-    if unfinished(ws):  # Edits in the checkout may be from a cut-off advance, which the next fire undoes.
-        return None
-    return _obstacle(ws, _checkout(ws), parent, commit)
+class Obstacles:
+    """Says how the operator's work is in the way of a landing. The checkout is read once, however many are asked of."""
+
+    def __init__(self, ws: Workspace) -> None:
+        self._ws = ws
+
+    def of(self, parent: str, commit: str) -> str | None:
+        """Returns a message that says what to do before the change from `parent` to `commit` can land, or None."""
+        ws = self._ws
+        if unfinished(ws):  # Edits in the checkout may be from a cut-off advance, which the next fire undoes.
+            return None
+        if _being_rebased(ws):
+            return f"a rebase of {ws.trunk} is in progress; finish or abort it"
+        if (folder := self.folder) is None:
+            return None
+        if busy := self._busy:
+            return busy
+        touched = _changed(ws.root, parent, commit)
+        if clash := [path for path in touched if path in self._edited]:
+            return f"you have uncommitted edits to {some(clash, 3)}; commit or stash them"
+
+        added = [path for path, letter in touched.items() if letter == "A"]
+        clash = [path for path in added if _would_overwrite(folder, path, touched)]
+        if (
+            clash and parent != ws.tip()
+        ):  # What the trunk has gained since `parent` is not the operator's own.
+            gained = _changed(ws.root, parent, ws.tip())
+            clash = [
+                path
+                for path in clash
+                if path not in gained and _would_overwrite(folder, path, touched | gained)
+            ]
+        return (
+            f"it would overwrite your untracked or ignored {some(clash, 3)}; move that aside"
+            if clash
+            else None
+        )
+
+    @cached_property
+    def folder(self) -> Path | None:
+        return _checkout(self._ws)
+
+    @cached_property
+    def _busy(self) -> str | None:
+        return _busy(self._ws, self.folder) if self.folder else None
+
+    @cached_property
+    def _edited(self) -> set[str]:
+        return half_checkout.edited(Git(self.folder)) if self.folder else set()
 
 
-def _obstacle(ws: Workspace, folder: Path | None, parent: str, commit: str) -> str | None:
-    if _being_rebased(ws):
-        return f"a rebase of {ws.trunk} is in progress; finish or abort it"
-    if folder is None:
-        return None
-    if busy := _busy(ws, folder):
-        return busy
-    git = Git(folder)
-    touched, edited = diffs.letters(git, parent, commit), half_checkout.edited(git)
-    if clash := [path for path in touched if path in edited]:
-        return f"you have uncommitted edits to {some(clash, 3)}; commit or stash them"
-    added = [path for path, letter in touched.items() if letter == "A"]
-    if clash := [path for path in added if _would_overwrite(folder, path, touched)]:
-        return f"it would overwrite your untracked or ignored {some(clash, 3)}; move that aside"
-    return None
+@lru_cache(maxsize=256)
+def _changed(repository: Path, old: str, new: str) -> dict[str, str]:
+    """Returns `diffs.letters`, which is remembered since the supervisor keeps asking about candidates that wait."""
+    return diffs.letters(Git(repository), old, new)
 
 
 def advance(ws: Workspace, parent: str, commit: str, lock: int) -> str | None:
     """Moves the trunk to `commit`, or returns why not. git inherits `lock`, to hold it even if cockpit is killed."""
     if trouble := undo_cut_off(ws):
         raise GitRefused(f"git refused: {CUT_OFF} ({trouble})")
-    folder = _checkout(ws)
-    if blocked := _obstacle(ws, folder, parent, commit):
+    obstacles = Obstacles(ws)
+    folder = obstacles.folder
+    if blocked := obstacles.of(parent, commit):
         return blocked
     if folder and ws.tip() != parent:
         return "the trunk has just moved"

@@ -1,13 +1,12 @@
 """A Linux network namespace that has only loopback. Every box of one worktree joins it."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import threading
 
-from cockpit.box import bubblewrap
+from cockpit.box import bubblewrap, system
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 
@@ -37,8 +36,7 @@ while family := line.recv(1):
 class Namespace:
     def __init__(self) -> None:
         argv = [bubblewrap.program(), "--dev-bind", "/", "/", "--unshare-net", "--chdir", "/"]
-        nsenter = shutil.which("nsenter") or shutil.which("nsenter", path=os.defpath)
-        if nsenter is None:
+        if (program := system.nsenter()) is None:
             raise Unavailable(f"no network for the box: install util-linux, which has `nsenter`, {_OR_OPEN}")
         self._lock = threading.Lock()
         self._line, theirs = socket.socketpair()
@@ -59,7 +57,7 @@ class Namespace:
         # Unless cockpit runs as root, bubblewrap has made a user namespace too, which must be joined before the
         # network.
         own_user = [f"--user={user}", "--preserve-credentials"] if os.getuid() else []
-        self.joining = [nsenter, *own_user, f"--net={net}", "--"]  # goes before a program's arguments
+        self.joining = [program, *own_user, f"--net={net}", "--"]  # goes before a program's arguments
 
     def socket(self, family: socket.AddressFamily) -> socket.socket:
         with self._lock:

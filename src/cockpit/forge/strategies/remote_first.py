@@ -56,7 +56,7 @@ class RemoteFirst(Strategy, ABC):
 
     def advance(self, task: Task, candidate: Candidate, lock: int) -> str | None:
         ws = self.ws
-        if blocked := trunk.obstacle(ws, candidate.parent, candidate.commit):
+        if blocked := trunk.Obstacles(ws).of(candidate.parent, candidate.commit):
             waits.wait(ws, task.id, blocked)
             return blocked
         # From here on the task counts as landed, and so cannot be dropped, unless the remote refuses the commit.

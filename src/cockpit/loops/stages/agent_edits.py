@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from cockpit.config.schema import Activity
-from cockpit.git import diffs
+from cockpit.git import diffs, merging
 from cockpit.loops.support import prompting
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.loops.support.runs import Run, run_agent
@@ -18,7 +18,7 @@ from cockpit.tasks import refused_hosts, work
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import snapshot, unseen, worktree
+from cockpit.workspace.worktrees import preparing, snapshot, unseen
 
 _DEFAULT_PROPOSAL = "Take the simplest course that meets the task, and go on."
 
@@ -39,7 +39,7 @@ def edit(
     start, remarks = _restored(ws, saved, base, protection)
     # A plan may change the `setup` command. The new one may need the builder's edits, so it is not used without them.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
-    with worktree.ready(
+    with preparing.ready(
         own,
         start,
         "planner" if planning else "agents",
@@ -101,7 +101,7 @@ def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protecti
     """Returns a commit of the saved edits rebased on `base`, without the forbidden ones, and remarks for the prompt."""
     if saved is None:
         return base, []
-    tree, conflicts = ws.git.rebased(saved, base)
+    tree, conflicts = merging.rebased(ws.git, saved, base)
     changed = diffs.paths(ws.git, base, tree)
     if not changed:
         return base, []

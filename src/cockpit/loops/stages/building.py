@@ -27,6 +27,7 @@ _HELD_OUT = (
 _RECONFIGURED = (
     f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
 )
+_QUICK = "The contract is the operator's own words, with no acceptance tests. Do just that, and nothing more."
 READINGS = 3  # how many times a candidate must pass its checks if its builder stopped for an unknown reason
 
 
@@ -119,6 +120,7 @@ def _make_candidate(
 ) -> None:
     candidate = candidates.draft(ws, task, plan, tree, tip, "implementer")
     candidate.artifacts, candidate.asks, candidate.left_out = said.artifacts, said.bypass, left_out
+    candidate.resolution = candidates.resolution(ws, task, plan, candidate) if task.conflict else None
     with editing(ws, task.id, "building") as task:
         candidates.adopt(ws, task, candidate)
 
@@ -155,6 +157,7 @@ def _sections(ws: Workspace, task: Task, plan: Plan, hidden: list[str]) -> dict[
     return {
         "The contract": fenced(describe.contract_toml(held_out.for_builder(plan, hidden)), "toml"),
         "The acceptance tests, which are in place and frozen": "\n".join(f"- {path}" for path in tests),
+        "A quick task": _QUICK if task.quick else "",
         "Held-out tests": _HELD_OUT if hidden else "",
         "The config": _RECONFIGURED if is_reconfigured else "",
         "Steps from a rejection, which must pass too": ratchet

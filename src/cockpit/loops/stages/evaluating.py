@@ -20,11 +20,16 @@ from cockpit.tasks.landing import gate
 from cockpit.tasks.moves import editing, move
 from cockpit.tasks.planning import own_config, plans
 from cockpit.workspace.measuring import steps
-from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.workspace import Workspace
+from cockpit.workspace.worktrees import preparing
 
 DIFF = 60_000  # the most characters of the diff that the prompt quotes; the whole diff is in a file
 STEPS = 5  # the most verify steps that one rejection may add
 CONCERNS = 10
+_RESOLVED = (
+    "This change was accepted, and then conflicted with the trunk. Below is all that has been edited since, from "
+    "the files with their conflict markers. Judge that alone: what each side meant must still hold."
+)
 
 
 def evaluate(fire: RunningFire, task: Task) -> Outcome:
@@ -32,6 +37,9 @@ def evaluate(fire: RunningFire, task: Task) -> Outcome:
     plan, candidate = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate)
     if candidate.review and candidate.review.verdict == "ACCEPT":
         return _record(fire, task, candidate, candidate.review)
+    if candidate.needs_no_evaluator:
+        with editing(ws, task.id, "review") as task:
+            return _pass_on(ws, task, "only docs changed, so it needs no evaluator")
     if candidate.rejection:
         return _reject(fire, task, plan, candidate, candidate.rejection)
     if parked := fire.park_if_out_of_runs(task):
@@ -57,17 +65,25 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
     reasons = "\n".join(f"- {line}" for review in rejections for line in review.reproduction)
     shown = some(candidate.receipt.shown if candidate.receipt else [])
     own = own_config.of_candidate(ws, plan, candidate)
-    with worktree.ready(own, candidate.commit, "evaluator", fire) as tree:
+    with preparing.ready(own, candidate.commit, "evaluator", fire) as tree:
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
             "What earlier candidates were rejected for": trim(reasons),
             "Held-out tests that the builder was shown after a failure, and may have fitted the code to": shown,
-            "The diff": fenced(trim(patch, DIFF), "diff"),
+            **_diff_section(ws, candidate, patch),
         }
         prompt = prompting.compose(fire, tree, "evaluator", sections)
         tree.box.put(tree.inputs / "change.diff", patch.encode())
         return run_agent(fire, tree, "evaluator", activity, prompt)
+
+
+def _diff_section(ws: Workspace, candidate: Candidate, patch: str) -> dict[str, str]:
+    if candidate.resolution is None:
+        return {"The diff": fenced(trim(patch, DIFF), "diff")}
+    edits = candidate.resolution.edits
+    resolved = ws.redactor.text(diffs.patch(ws.git, edits.base, edits.commit))
+    return {"The resolution of a conflict": f"{_RESOLVED}\n\n{fenced(trim(resolved, DIFF), 'diff')}"}
 
 
 def _review(fire: RunningFire, run: Run) -> Review:
@@ -107,7 +123,7 @@ def _red_steps(
         labels.append(step.label)
     baseline = baselines.of(fire.ws, candidate.parent, fire)
     own = own_config.of_candidate(fire.ws, plan, candidate)
-    with worktree.ready(own, candidate.commit, "checks", fire) as tree:
+    with preparing.ready(own, candidate.commit, "checks", fire) as tree:
         results = steps.run_steps(tree, new, baseline, fire)
     return [step for step, result in zip(new, results, strict=True) if result.status == "fail"]
 
@@ -121,11 +137,15 @@ def _record(fire: RunningFire, task: Task, candidate: Candidate, review: Review)
             task.reviewed_paths = sorted({*(task.reviewed_paths or []), *candidate.paths})
             task.tally.retries = {}
             if review.verdict == "ACCEPT":
-                move(ws, task, "ship-review", "the evaluator accepted it")
-                stalls.count(ws, "builds", progress=True)
-                gate.ask_to_ship(ws, task)
-                return Outcome("explicitly-neutral", "the evaluator accepted it")
+                return _pass_on(ws, task, "the evaluator accepted it")
             task.ratchet += review.steps
         how = "\n".join(review.reproduction)
         stop = Stop("rejected", f"the evaluator rejected it: {how}")
         return fire.after_stop(stop, Outcome("explicitly-neutral", stop.detail, stop.shape))
+
+
+def _pass_on(ws: Workspace, task: Task, why: str) -> Outcome:
+    move(ws, task, "ship-review", why)
+    stalls.count(ws, "builds", progress=True)
+    gate.ask_to_ship(ws, task)
+    return Outcome("explicitly-neutral", why)

@@ -17,7 +17,8 @@ OTHER_TESTS = 15  # the most test files that a prompt names besides those that m
 def describe(tree: Worktree) -> str:
     ws, config = tree.ws, tree.ws.config
     baseline, last = baselines.cached(ws, ws.tip()), ws.ledger.matrix.last()
-    lines = [f"Setup, which has been run for you: `{shell(config.setup)}`"] if config.setup else []
+    installs = ", then ".join(f"`{shell(command)}`" for command in config.installs)
+    lines = [f"Setup, which has been run for you: {installs}"] if installs else []
     for name, check in config.checks.items():
         lines.append(_check(name, check, baseline.checks.get(name) if baseline else None))
     if tests := config.checks.get("tests"):

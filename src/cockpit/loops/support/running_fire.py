@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property
 
 from cockpit.ledger import locks
@@ -16,13 +16,30 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules.priority import Choice
 from cockpit.tasks import after_stop
+from cockpit.tasks.budget import spending
+from cockpit.tasks.claims import claimant
+from cockpit.tasks.landing.strategy import Strategy
 from cockpit.tasks.moves import Overtaken, editing, move
+from cockpit.tasks.planning import quick
+from cockpit.tasks.queue import Queue
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
 TRAIL = 200  # the most lines of the audit trail that the fire's record keeps; the log keeps them all
 WATCH_AFTER = 1.0  # seconds before a fire starts a file watcher; until then, rereading the ledger is cheaper
+
+# For a task in each state: the stage that a fire does, and the states that the task may be in meanwhile. The fire
+# moves it to the first of those, and halts if it leaves them.
+_STAGES: dict[State, tuple[str, tuple[State, ...]]] = {
+    "queued": ("plan", ("planning",)),
+    "planning": ("plan", ("planning",)),
+    "ready": ("build", ("building",)),
+    "building": ("build", ("building",)),
+    "review": ("review", ("review",)),
+    "ship-review": ("land", ("ship-review", "review", "landed")),
+    "landed": ("land", ("landed",)),
+}
 
 
 class Interrupted(Exception):
@@ -31,9 +48,15 @@ class Interrupted(Exception):
 
 class RunningFire(Trail):
     def __init__(
-        self, ws: Workspace, loop: str, requested: bool, signalled: Callable[[], str | None]
+        self,
+        ws: Workspace,
+        loop: str,
+        requested: bool,
+        signalled: Callable[[], str | None],
+        assigned: str | None = None,
     ) -> None:
-        self.ws, self.loop, self.requested = ws, loop, requested
+        """`assigned` is the task for which the supervisor started this fire."""
+        self.ws, self.loop, self.requested, self._assigned = ws, loop, requested, assigned
         self._resources = ExitStack()
         with ws.ledger.transaction():  # A visible record whose lock is free would look like a dead fire.
             self.record = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(ws.clock())))
@@ -70,8 +93,11 @@ class RunningFire(Trail):
             self.save()
 
     def doing(self, text: str) -> None:
-        self.record.doing = one_line(text)
+        self.is_doing = self.record.doing = one_line(text)
         self.save()
+
+    def count_setup(self) -> None:
+        self.record.setups += 1
 
     def first_time(self, what: str) -> bool:
         first = what not in self._tried
@@ -101,8 +127,20 @@ class RunningFire(Trail):
             message.read = True
             self.ws.ledger.messages.save(message)
 
-    def take(self, choice: Choice, stage: str, *states: State) -> Task:
-        """Claims a task until this fire ends, and moves it to `states[0]`. If it leaves `states`, the fire halts."""
+    def take_a_task(self, strategy: Strategy | None = None) -> tuple[Task | None, Queue]:
+        """Claims the assigned task, or else the most urgent that no fire has. Also returns the queue that it was in."""
+        while True:
+            queue = Queue(self.ws, strategy)
+            choices = (
+                queue.assigned(self.loop, self._assigned) if self._assigned else queue.to_start(self.loop)
+            )
+            if not choices:
+                return None, queue
+            with suppress(Overtaken):  # Another fire was quicker.
+                return self._take(choices[0]), queue
+            self.pulse()
+
+    def _take(self, choice: Choice) -> Task:
         id = choice.task.id
         # If a fire of another loop still claims the task, it has just handed the task on, so wait for it to end.
         while (holder := claimant(self.ws, id)) and holder.loop != self.loop:
@@ -111,6 +149,9 @@ class RunningFire(Trail):
         with editing(self.ws, id, choice.task.state) as task:
             if holder := claimant(self.ws, id):
                 raise Overtaken(f"{id} is taken by {holder.id}")
+            if task.quick and task.state == "queued":
+                quick.approve_as_written(self.ws, task)
+            stage, states = _STAGES[task.state]
             if task.state != states[0]:
                 move(self.ws, task, states[0], f"fire {self.record.id}")
             self.record.task, self.record.stage, self._states = task.id, stage, states
@@ -123,8 +164,9 @@ class RunningFire(Trail):
         if self.record.task:
             task = self.ws.ledger.tasks.get(self.record.task)
             if task.state in self._states and task.state != "landed":
+                agent = self.record.agent or spending.agent_for(self.ws, self.loop, task)
                 action = after_stop.handle(
-                    self.ws, task.id, task.state, stop, caps=self.record.caps, loop=self.loop
+                    self.ws, task.id, task.state, stop, caps=self.record.caps, agent=agent
                 )
                 self.note("stop", f"{stop.shape}, so {action}")
         return outcome or Outcome("unknown", stop.detail, stop.shape)
@@ -145,12 +187,9 @@ class RunningFire(Trail):
         if self.ws.ledger.messages.unread("halt", self.record.id):
             return "stopped by the operator"
         if self.record.task:
-            state = self.ws.ledger.tasks.get(self.record.task).state
-            if state not in self._states:
-                return f"{self.record.task} is now {state}"
+            task = self.ws.ledger.tasks.get(self.record.task)
+            if task.state not in self._states:
+                return f"{task.id} is now {task.state}"
+            if task.stopped and task.state != "landed":
+                return "stopped by the operator"
         return None
-
-
-def claimant(ws: Workspace, task_id: str) -> Fire | None:
-    fires = (fire for fire in ws.ledger.fires.running() if fire.task == task_id)
-    return next((fire for fire in fires if locks.is_alive(ws.state_dir, fire)), None)

@@ -23,6 +23,7 @@ from cockpit.model.outcome import Outcome
 from cockpit.model.spend import BUDGETS, Caps, Spent, Stop, amount
 from cockpit.rules import ceilings, models
 from cockpit.tasks.budget import spending
+from cockpit.workspace import machine
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.changed_files import ChangedFiles
 from cockpit.workspace.worktrees.worktree import Worktree
@@ -76,12 +77,11 @@ def run_agent(
     from cockpit.agents.run import run
 
     ws, record = fire.ws, fire.record
-    name = ws.config.loop(fire.loop).agent
-    agent, choice = ws.config.agents[name], models.choose(activity, ws.config.models)
     _prove_box(fire)
     fire.pulse()
+    name, wanted, caps, raised = _admit(fire, side_effects)
+    agent, choice = ws.config.agents[name], _choose_model(fire, name, activity)
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
-    wanted, caps, raised = _admit(fire, name, side_effects)
     prompt += _about_the_run(caps, ws.config.box.is_closed)
     prompt_log = ws.log_path(record.id).with_name("prompt.md")
     prompt_log.write_text(ws.redactor.text(prompt), "utf-8", errors="replace")
@@ -122,17 +122,32 @@ def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activi
     return run_agent(fire, tree, role, activity, prompt, policy=policy, refusal=lambda path: why)
 
 
-def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Caps, Caps, str | None]:
+def _choose_model(fire: RunningFire, agent: str, activity: Activity) -> models.Choice:
+    """Returns the run's model. One that is named for an agent is not given to another, which may not know it."""
+    ws = fire.ws
+    task = ws.ledger.tasks.find(fire.record.task)
+    choice, meant_for = models.choose(activity, ws.config.models), ws.config.loop(fire.loop).agent
+    asked_for = spending.asked_for(ws, fire.loop, task)
+    if task and task.model and fire.loop == "implementer":
+        choice, meant_for = choice._replace(model=task.model, why=f"{task.id}, which names it"), asked_for
+    if agent != asked_for:
+        fire.note("run", f"the agent {asked_for} is rate-limited, so its fallback {agent} takes this run")
+    if agent != meant_for and choice.model not in ("small", "large"):
+        return choice._replace(model=models.choose(activity, {}).model)
+    return choice
+
+
+def _admit(fire: RunningFire, side_effects: int | None) -> tuple[str, Caps, Caps, str | None]:
     """Before a run starts, reserves its budget from the daily limits and adds one to its task's count of runs.
 
-    Returns the caps wanted, the caps granted, and the task's id if the run got a budget that the operator raised.
+    Returns the agent, the caps wanted, those granted, and the task's id if the run got a raise from the operator.
     """
     ws, record = fire.ws, fire.record
     with account.admitting(ws), ws.ledger.transaction():
-        if hold := spending.hold(ws, fire.loop):
+        task = ws.ledger.tasks.find(record.task)
+        if hold := spending.hold(ws, fire.loop, task):
             raise Held(hold)
-        task = ws.ledger.tasks.get(record.task) if record.task else None
-        own = ws.config.loop(fire.loop).budget
+        agent, own = spending.agent_for(ws, fire.loop, task), spending.own_budget(ws, fire.loop, task)
         wanted = ceilings.fire_caps(ws.config.budget, own, task.raised if task else {}, side_effects)
         granted = spending.grant(ws, agent, wanted)
         # If other fires have reserved too much for the raised budget, use the usual one; a later run gets the raise.
@@ -144,7 +159,7 @@ def _admit(fire: RunningFire, agent: str, side_effects: int | None) -> tuple[Cap
         record.spent = Spent(cost=None)
         record.subscription = spending.window(ws, agent) is not None
         fire.save()
-    return wanted, caps, task.id if task and task.raised and granted else None
+    return agent, wanted, caps, task.id if task and task.raised and granted else None
 
 
 def _use_up_raise(ws: Workspace, task_id: str, run: Run) -> None:
@@ -218,6 +233,9 @@ class _Observer(Observer):
         messages = self._fire.nudges()
         self._fire.mark_read(messages)
         return [message.text for message in messages]
+
+    def must_give_way(self) -> bool:
+        return machine.is_measuring(self._fire.ws)
 
     def halted(self) -> str | None:
         return self._fire.halted()

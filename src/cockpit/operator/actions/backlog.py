@@ -1,5 +1,6 @@
 """What the operator can do to the list of tasks."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cockpit.config import checklist
-from cockpit.config.reading import read_file
+from cockpit.config.reading import nearest, read_file
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.records import Task
@@ -27,6 +28,28 @@ add, add_milestone = backlog.add, milestones.add
 def add_contract(ws: Workspace, path: Path, after: Sequence[str] = ()) -> Task:
     contract = contracts.parse(read_file(path), str(path), ws.config)
     return backlog.add(ws, contract.objective, after=after, contract=contract)
+
+
+def choose(
+    ws: Workspace, id: str, agent: str | None = None, model: str | None = None, cost: str | None = None
+) -> None:
+    """Gives one task its own agent, model or budget. `cost` is in US dollars, as the operator typed it."""
+    agents = list(ws.config.agents)
+    if agent is not None and agent not in agents:
+        raise BadInput(
+            f"there is no agent `{one_line(agent)}` under [agents]; did you mean `{nearest(agent, agents)}`?"
+        )
+    if model is not None and not re.fullmatch(r"\w[!-~]{0,199}", model):
+        raise BadInput(f"`{one_line(model)}` is no model's name; give one word, such as `large`")
+    with editing(ws, id) as task:
+        task.agent, task.model, task.cost = agent, model, None if cost is None else _dollars(cost)
+
+
+def _dollars(text: str) -> float:
+    found = re.fullmatch(r"\$?(\d{1,6}\.?\d*|\.\d+)", text.strip())
+    if not found or not float(found[1]):
+        raise BadInput(f"`{one_line(text)}` is no cost; give US dollars above zero, such as 2.50")
+    return float(found[1])
 
 
 def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
@@ -97,7 +120,7 @@ def editable(ws: Workspace, id: str) -> Editable:
         raise Refused(f"{task.id} cannot be edited any more; add a new task")
     if ready := task.edited or task.contract:
         return Editable(describe.contract_toml(ready, ready.files), ".toml")
-    if task.plan:
+    if task.plan and not task.quick:
         plan = ws.ledger.plans.get(task.plan)
         return Editable(describe.contract_toml(plan.contract, plans.test_files(ws, plan)), ".toml")
     return Editable(f"{task.text}\n", ".md")
@@ -131,5 +154,7 @@ def edit(ws: Workspace, id: str, text: str, shown: Editable) -> str:
         stops.afresh(task.tally)
         if task.state != "queued":
             move(ws, task, "queued", "edited by the operator")
-    next_step = "checked against the trunk and put to you again" if contract else "planned"
+    next_step = (
+        "checked against the trunk and put to you again" if contract else "built" if task.quick else "planned"
+    )
     return f"{task.id} will be {next_step}"

@@ -1,17 +1,18 @@
 """Starting, pausing, stopping and talking to the loops."""
 
+import re
 import subprocess
 from contextlib import closing
 
-from cockpit.ledger import locks
 from cockpit.model.errors import BadInput, Refused
-from cockpit.model.records import Fire, Message
+from cockpit.model.records import Fire, Message, Move, Task
 from cockpit.model.text import trim
 from cockpit.supervisor import lease
 from cockpit.supervisor.launch import cockpit_command, known_loop
-from cockpit.tasks import backlog
+from cockpit.tasks import backlog, claims
 from cockpit.tasks.budget import stalls
 from cockpit.tasks.controls import PAUSED, halt_fires, paused, set_leaving
+from cockpit.tasks.moves import editing
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
 
@@ -70,6 +71,8 @@ def pause(ws: Workspace, loop: str | None = None) -> str:
 
 
 def resume(ws: Workspace, loop: str | None = None) -> str:
+    if loop and (task := _task_of(ws, loop)):
+        return _resume_task(ws, task.id)
     names = [known_loop(ws, loop)] if loop else ws.config.loop_names
     with ws.ledger.transaction():
         if loop and (PAUSED.get(ws.ledger) or ws.stop_file.exists()):  # Only `loop` is to resume.
@@ -81,6 +84,9 @@ def resume(ws: Workspace, loop: str | None = None) -> str:
                 state.paused, state.failures = False, 0
         for kind in () if loop else stalls.KINDS:
             stalls.lift(ws, kind)
+        for task in () if loop else backlog.open_tasks(ws):
+            if task.stopped:
+                _resume_task(ws, task.id)
     ws.stop_file.unlink(missing_ok=True)
     if stalls.stalled(ws, "builds"):
         return f"the {loop} waits, as all loops do, after a stall; answer it in the inbox, or resume them all"
@@ -90,42 +96,87 @@ def resume(ws: Workspace, loop: str | None = None) -> str:
 def fire_now(ws: Workspace, loop: str) -> str:
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; resume first")
-    if lease.is_taken(ws, known_loop(ws, loop)):
-        raise Refused(f"the {loop} is already firing")
+    if not lease.free(ws, known_loop(ws, loop)):
+        raise lease.busy(ws, loop)
     _detach(ws, "fire", loop)
     return f"the {loop} is firing"
 
 
-def halt(ws: Workspace, loop: str) -> str:
-    """Ends the loop's fire and pauses the loop, which would otherwise take the same task again at once."""
-    fire = running(ws, loop)
-    if fire is None:
-        raise Refused(f"the {loop} is not firing")
+def halt(ws: Workspace, name: str) -> str:
+    """Stops one task or, given a loop, ends its fires and pauses it, since it would take the same tasks again."""
+    if task := _task_of(ws, name):
+        return _stop_task(ws, task.id)
+    fires = _running(ws, name)
+    if not fires:
+        raise Refused(f"{name if _is_an_id(ws, name) else f'the {name}'} is not firing")
+    loop, ids = fires[0].loop, ", ".join(fire.id for fire in fires)
     with ws.ledger.transaction():
         pause(ws, loop)
-        ws.ledger.messages.add(Message("halt", "", fire.id))
-    return f"{fire.id} is stopping with its work saved, and the {loop} is paused"
+        for fire in fires:
+            ws.ledger.messages.add(Message("halt", "", fire.id))
+    stopping = "are stopping with their" if fires[1:] else "is stopping with its"
+    return f"{ids} {stopping} work saved, and the {loop} is paused"
 
 
-def nudge(ws: Workspace, loop: str, text: str) -> str:
-    text, fire = backlog.clean_text(text), running(ws, loop)
-    if fire is None:
-        return direct(ws, loop, text)
-    ws.ledger.messages.add(Message("nudge", text, fire.id))
-    return f"sent to {fire.id}"
+def _stop_task(ws: Workspace, id: str) -> str:
+    with editing(ws, id) as task:
+        if not task.open or task.state == "landed":
+            raise Refused(f"{task.id} is already {task.state}")
+        task.stopped = True
+        ws.ledger.moves.add(Move(task.id, task.state, "stopped by the operator"))
+    return f"{task.id} is stopped with its work saved, and the others go on; `cockpit resume {task.id}` resumes it"
+
+
+def _resume_task(ws: Workspace, id: str) -> str:
+    with editing(ws, id) as task:
+        if not task.stopped:
+            raise Refused(f"{task.id} is not stopped; `cockpit task show {task.id}` says what it waits for")
+        task.stopped = False
+        ws.ledger.moves.add(Move(task.id, task.state, "resumed by the operator"))
+    return f"{task.id} goes on"
+
+
+def nudge(ws: Workspace, name: str, text: str) -> str:
+    """Tells the running agent of a task or a fire, or all those of a loop. With none, the next one is told."""
+    text, fires = backlog.clean_text(text), _running(ws, name)
+    if not fires:
+        return direct(ws, name, text)
+    for fire in fires:
+        ws.ledger.messages.add(Message("nudge", text, fire.id, for_one_task=_is_an_id(ws, name)))
+    return f"sent to {', '.join(fire.id for fire in fires)}"
 
 
 def direct(ws: Workspace, loop: str, text: str) -> str:
+    """Leaves a message for the next run of a loop or, given an id, for every later run of that task."""
+    if found := _task_of(ws, loop):
+        with editing(ws, found.id) as task:
+            if not task.open:
+                raise Refused(f"{task.id} is already {task.state}, so nobody would read it")
+            task.answers.append(backlog.clean_text(text))
+        return f"the next run of {task.id} will get it"
     if loop in ("checks", "digest"):
         raise BadInput(f"`{loop}` runs no agent, so nobody would read it; name another loop")
     ws.ledger.messages.add(Message("directive", backlog.clean_text(text), known_loop(ws, loop)))
     return f"the {loop}'s next run will get it"
 
 
-def running(ws: Workspace, loop: str) -> Fire | None:
-    known_loop(ws, loop)
-    fires = [fire for fire in ws.ledger.fires.running() if fire.loop == loop]
-    return next((fire for fire in reversed(fires) if locks.is_alive(ws.state_dir, fire)), None)
+def _task_of(ws: Workspace, name: str) -> Task | None:
+    """Returns the task that `name` stands for, if it is the id of a task or of one of its fires."""
+    if not _is_an_id(ws, name):
+        return None
+    return (
+        ws.ledger.tasks.get(name) if name[0] in "tT" else ws.ledger.tasks.find(ws.ledger.fires.get(name).task)
+    )
+
+
+def _running(ws: Workspace, name: str) -> list[Fire]:
+    if not _is_an_id(ws, name):
+        return claims.live_fires(ws, known_loop(ws, name))
+    return [fire for fire in claims.live_fires(ws) if name.lower() in (fire.id, fire.task)]
+
+
+def _is_an_id(ws: Workspace, name: str) -> bool:
+    return name not in ws.config.loop_names and bool(re.fullmatch(r"[tfTF]\d+", name))
 
 
 def _detach(ws: Workspace, *words: str) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import tomli_w
+
 from cockpit.agents import login
 from cockpit.config.schema import CONFIG_FILE, Check, Metric
 from cockpit.loops.probes import commands
@@ -9,6 +11,8 @@ from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, some, trim
 from cockpit.operator.setup import doctor_box, doctor_outside
+from cockpit.operator.setup.project_kinds import recognise
+from cockpit.operator.setup.projects import Files
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
 from cockpit.tasks import baselines, known_tests, repairs
@@ -16,8 +20,10 @@ from cockpit.workspace import hosts
 from cockpit.workspace.measuring import services
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace, parse_config
-from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees import preparing, worktree
+from cockpit.workspace.worktrees.box_policy import has_fixed_paths
 from cockpit.workspace.worktrees.box_proof import prove
+from cockpit.workspace.worktrees.worktree import Worktree
 
 
 def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
@@ -52,7 +58,8 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
 
 
 def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
-    for name in dict.fromkeys(ws.config.loop(loop).agent for loop in ws.config.loop_names):
+    used = [ws.config.loop(loop).agent for loop in ws.config.loop_names]
+    for name in dict.fromkeys(name for agent in used for name in ws.config.with_fallbacks(agent)):
         agent = ws.config.agents[name]
         trail.doing(f"the agent {name}")
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
@@ -64,8 +71,8 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
     config, tip = ws.config, ws.tip()
     learning = hosts.may_be_learnt(ws)
     baseline = baselines.of(ws, tip, trail, afresh=True)
-    if config.setup:
-        yield _builders_setup(ws, trail, learning)
+    if config.installs:
+        yield from _installs(ws, trail, learning)
     if not config.checks:
         yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
     for name, result in baseline.checks.items():
@@ -80,12 +87,38 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
         repairs.after_baseline(ws, tip, baseline, trail)
 
 
-def _builders_setup(ws: Workspace, trail: Trail, learning: bool) -> Result:
+def _installs(ws: Workspace, trail: Trail, learning: bool) -> Iterator[Result]:
     """Tries `setup` without `CI` set, as it runs for builders. Measuring the trunk has already run it with `CI`."""
-    with worktree.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
+    with preparing.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
         if tree.setup_failure:
-            return Result("setup", "fail", f"without `CI` set, as builders get it, {tree.setup_failure}")
-    return Result("setup", "pass")
+            yield Result("setup", "fail", f"without `CI` set, as builders get it, {tree.setup_failure}")
+            return
+        if ws.config.dependencies:
+            yield Result("dependencies", "pass", _how_shared(tree))
+        if ws.config.setup:
+            yield Result("setup", "pass", "" if ws.config.dependencies else _offer_of_a_split(ws))
+
+
+def _how_shared(tree: Worktree) -> str:
+    if not has_fixed_paths(tree.ws.config):
+        return "installed in each worktree, since only a Linux box can share them"
+    if tree.policy.overlays:
+        return "installed once; each worktree sees them through an overlay"
+    return "installed once; each worktree gets a copy"
+
+
+def _offer_of_a_split(ws: Workspace) -> str:
+    """Returns what `init` would now write in place of a `setup` that installs the dependencies too, if anything."""
+    project = recognise(Files.at(ws, ws.tip()))
+    if not (project.dependencies and has_fixed_paths(ws.config)):
+        return ""
+    lines = tomli_w.dumps(
+        {**({"setup": project.setup} if project.setup else {}), "dependencies": project.dependencies}
+    )
+    advice = (
+        f"To install the dependencies only once, replace it in {CONFIG_FILE} with this; the table goes last."
+    )
+    return f"it runs in each worktree, about five times a task\n{advice}\n{lines.strip()}"
 
 
 def _protected_tests(ws: Workspace, tip: str) -> Result:
@@ -105,7 +138,7 @@ def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
     untried = [name for name in ws.config.services if name not in tried]
     if not untried:
         return
-    with worktree.ready(ws, ws.tip(), "checks", trail) as tree:
+    with preparing.ready(ws, ws.tip(), "checks", trail) as tree:
         for name in untried:
             trail.doing(f"the service {name}")
             try:

@@ -44,6 +44,7 @@ class Draft:
             Detected("project", project.kind),
             Detected("trunk", self.trunk),
             Detected("agent", agent or no_agent, missing=not agent),
+            *([Detected("dependencies", project.dependencies["command"])] if project.dependencies else []),
             Detected("setup", project.setup or "none needed"),
             *(checks or [no_checks]),
             *([Detected("server", project.server)] if project.server else []),
@@ -57,6 +58,11 @@ class Draft:
         checks = [{"checks": {name: check}} for name, check in self.project.checks.items()]
         parts = [
             f"# cockpit reads this file from the commit at the tip of the trunk.\n{tomli_w.dumps(head)}",
+            *(
+                [tomli_w.dumps({"dependencies": self.project.dependencies})]
+                if self.project.dependencies
+                else []
+            ),
             tomli_w.dumps({"agents": {"default": agent}}),
             *(tomli_w.dumps(check, multiline_strings=True) for check in checks),
             *([tomli_w.dumps({"services": {"web": {"start": server}}})] if server else []),
@@ -75,8 +81,7 @@ def draft(ws: Workspace, trunk: str | None = None) -> Draft:
         raise BadInput(f"there is no branch `{one_line(trunk)}`; `git branch` lists them")
     if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(tip, CONFIG_FILE) is not None:
         raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
-    files = Files(ws.git.entries(tip), lambda path: ws.git.text(tip, path) or "")
-    return Draft(trunk, recognise(files), registry.detect())
+    return Draft(trunk, recognise(Files.at(ws, tip)), registry.detect())
 
 
 def write(ws: Workspace, trunk: str, text: str) -> None:

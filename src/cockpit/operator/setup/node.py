@@ -10,6 +10,18 @@ from cockpit.rules.paths import TESTS, matches
 _META = "package.json"
 # How each package manager runs an installed program. Without the `--`, npx would take the program's flags as its own.
 _EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
+_INSTALLERS_FILES = (
+    *(
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "pnpm-workspace.yaml",
+        ".pnpmfile.cjs",
+        "yarn.lock",
+    ),
+    *("bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", ".yarnrc", ".yarnrc.yml", ".yarn", "patches"),
+)
 _RUNNER = re.compile(r"vitest|jest|mocha|ava|tap|tape|uvu|node|tsx")
 _ANOTHER_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?: --(?= ))?")
 _WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
@@ -18,8 +30,10 @@ _WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
 def propose(files: Files) -> Project | None:
     if not files.has(_META):
         return None
-    tool, setup = _installer(files)
-    project, scripts = Project(f"Node ({tool})", setup), files.table(_META, "scripts")
+    tool, install = _installer(files)
+    project, scripts = Project(f"Node ({tool})"), files.table(_META, "scripts")
+    if install:
+        _split_the_install(project, files, tool, install)
     test = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
     if tool == "bun" and test in ("", "bun test"):
         project.checks["tests"] = _bun_test(files)
@@ -45,8 +59,7 @@ def _installer(files: Files) -> tuple[str, str | None]:
     if files.has("bun.lock", "bun.lockb"):
         return "bun", "bun install --frozen-lockfile"
     if "__metadata:" in files.read("yarn.lock"):
-        # Yarn 2 and later keep packages in the home folder. That starts empty in each box, so use the cache folder.
-        return "yarn", "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable"
+        return "yarn", "yarn install --immutable"
     if files.has("yarn.lock"):
         return "yarn", "yarn install --frozen-lockfile"
     needs = [value for key, value in files.table(_META).items() if re.search("ependencies|workspaces", key)]
@@ -54,6 +67,41 @@ def _installer(files: Files) -> tuple[str, str | None]:
         return "npm", None
     install = "ci" if files.has("package-lock.json", "npm-shrinkwrap.json") else "install --no-package-lock"
     return "npm", f"npm {install} --prefer-offline --no-audit --no-fund"
+
+
+def _split_the_install(project: Project, files: Files, tool: str, install: str) -> None:
+    """Proposes [dependencies], and a `setup` for the project's own install scripts, which need its source."""
+    is_workspace = '"workspaces"' in files.read(_META) or files.has("pnpm-workspace.yaml")
+    manifests = [
+        path for path in files.paths if path == _META or (is_workspace and path.endswith(f"/{_META}"))
+    ]
+    if any(re.search(r'"(file|link|portal):', files.read(path)) for path in manifests):
+        project.setup = (
+            install  # A package that is installed from the project's own files must be the candidate's.
+        )
+        return
+
+    inputs = [f"**/{_META}" if is_workspace else _META, *files.present(*_INSTALLERS_FILES)]
+    scripts = [name for name in _INSTALL_SCRIPTS if name in files.table(_META, "scripts")]
+    in_packages = any(
+        name in files.table(path, "scripts")
+        for path in manifests
+        if path != _META
+        for name in _INSTALL_SCRIPTS
+    )
+    if in_packages:
+        project.setup = install  # Only the installer knows in which order the packages' scripts must run.
+        return
+
+    without_scripts = f"{'bun pm' if tool == 'bun' else 'npm'} pkg delete scripts && " if scripts else ""
+    project.installs_once(without_scripts + install, files, *inputs)
+    in_setup = [f"{tool} run {name}" for name in scripts]
+    if any("bin" in files.table(path) for path in manifests if path != _META):
+        # A workspace's own programs are linked only once their files are there. The installer runs the scripts too.
+        in_setup = [
+            "npm install --no-save --prefer-offline --no-audit --no-fund" if tool == "npm" else install
+        ]
+    project.setup = " && ".join(in_setup) or None
 
 
 def _bun_test(files: Files) -> Table:

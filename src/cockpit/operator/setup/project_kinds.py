@@ -32,7 +32,8 @@ def _go(files: Files) -> Project | None:
         "Test*|Example*|Fuzz*|^*": 'go test -v ./... -run "$1"',
         "*": 'go test -v "./$1"',
     }
-    project = Project("Go", "go mod download")
+    project = Project("Go")
+    project.installs_once("go mod download", files, "**/go.mod", "**/go.sum", "go.work", "go.work.sum")
     project.checks["tests"] = {"command": "go test ./...", "runner": runner(one)}
     project.checks["vet"] = {"command": "go vet ./..."}
     measure = "go test -coverprofile=$TMPDIR/cover ./... >&2"
@@ -46,6 +47,7 @@ def _rust(files: Files) -> Project | None:
     # Without --workspace, Cargo tests only the root package if there is one.
     test = "cargo test --workspace"
     one = {"*.rs": f'{test} --test "$(basename "${{1%/main.rs}}" .rs)"', "*": f'{test} "$1"'}
+    # Cargo reads no manifest without its source files, so it cannot be [dependencies]. Its cache spares the download.
     fetch = "cargo fetch --locked" if files.has("Cargo.lock") else "cargo fetch"
     project = Project("Rust", fetch, {"tests": {"command": test, "runner": runner(one)}})
     warnings = (

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 from cockpit.rules import manifests
+from cockpit.workspace.workspace import Workspace
 
 Table = dict[str, Any]
 REPORT = ".junit.xml"
+_TOOLCHAIN_FILES = (".python-version", ".nvmrc", ".node-version", ".tool-versions", "mise.toml", ".mise.toml")
 
 
 @dataclass(frozen=True)
@@ -15,8 +18,16 @@ class Files:
     paths: Collection[str]
     read: Callable[[str], str]  # returns a file's text, or "" if there is no such file
 
+    @classmethod
+    def at(cls, ws: Workspace, commit: str) -> "Files":
+        return cls(ws.git.entries(commit), cache(lambda path: ws.git.text(commit, path) or ""))
+
     def has(self, *names: str) -> bool:
         return any(name in self.paths for name in names)
+
+    def present(self, *names: str) -> list[str]:
+        """Returns those of the files and folders that the project has."""
+        return [name for name in names if self.has(name) or self.has_folder(name)]
 
     def has_folder(self, name: str) -> bool:
         return any(path.startswith(f"{name}/") for path in self.paths)
@@ -46,7 +57,13 @@ class Project:
     setup: str | None = None
     checks: dict[str, Table] = field(default_factory=dict)
     offers: list[Offer] = field(default_factory=list)
+    dependencies: Table | None = None
     server: str | None = None  # the command that starts its web server, as the service `web`
+
+    def installs_once(self, command: str, files: Files, *inputs: str) -> None:
+        """Proposes [dependencies]. Its inputs are the globs in `inputs`, and the files that choose a toolchain."""
+        globs = [*inputs, *(name for name in _TOOLCHAIN_FILES if files.has(name))]
+        self.dependencies = {"command": command, "inputs": list(dict.fromkeys(globs))}
 
     def offer_metric(
         self, name: str, what: str, command: str, better: str, tolerance: float | str = 0

@@ -31,12 +31,14 @@ def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
         else:
             paths = levels.unproven(ws, task) if decision.kind == "ship" else []
             sections.append(Section("It changes a check, or source outside every layer", "\n".join(paths)))
-            sections += _latest_work(ws, task)
+            sections += _latest_work(ws, task, only_what_is_new=decision.kind == "ship")
     return [section for section in sections if section.text.strip()]
 
 
 def of_task(ws: Workspace, task: Task) -> list[Section]:
     facts = [f"{task.id} is {task.state}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    chosen = {"agent": task.agent, "model": task.model, "cost of a fire": task.cost and dollars(task.cost)}
+    facts += ["a quick task"] * task.quick + [f"{name}: {value}" for name, value in chosen.items() if value]
     if task.after:
         facts.append(f"after: {', '.join(task.after)}")
     if waits := Queue(ws).waits_for(task):
@@ -63,7 +65,7 @@ def of_fire(fire: Fire) -> list[Section]:
     if fire.stop:
         facts.append(f"stopped as {fire.stop}")
     if fire.agent:
-        facts.append(f"model: {fire.model or 'the agent’s own'}, for {fire.model_why}")
+        facts.append(f"agent: {fire.agent}; model: {fire.model or 'the agent’s own'}, for {fire.model_why}")
         facts.append(f"spent: {spent_line(fire)}")
     signals = "\n".join(f"{signal}: {evidence}" for signal, evidence in fire.signals.items())
     sections = [
@@ -91,7 +93,7 @@ def row_text(row: Row) -> str:
     does = {
         "task": "Adds a task.",
         "drop": f"Drops {proposal.target}.",
-        "check": f"Offers a commit that adds the check {proposal.target}: {proposal.text}",
+        "check": f"Adds the check {proposal.target}, if it passes the gate, with no further question: {proposal.text}",
         "prompt": f"Offers a commit that adds to the {proposal.target}'s prompt: {proposal.text}",
         "note": f"Offers a commit that adds to {kept_in}: {proposal.text}",
         "leave": "Changes nothing.",
@@ -100,9 +102,11 @@ def row_text(row: Row) -> str:
     return f"{does[proposal.kind]}\n{proposal.evidence}".strip()
 
 
-def _latest_work(ws: Workspace, task: Task) -> list[Section]:
+def _latest_work(ws: Workspace, task: Task, *, only_what_is_new: bool = False) -> list[Section]:
     if task.plan and task.candidate:
-        return _candidate(ws, ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate))
+        return _candidate(
+            ws, ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate), only_what_is_new
+        )
     if task.plan:
         return _plan(ws, ws.ledger.plans.get(task.plan))
     if task.contract:
@@ -119,12 +123,18 @@ def _plan(ws: Workspace, plan: Plan) -> list[Section]:
     ]
 
 
-def _candidate(ws: Workspace, plan: Plan, candidate: Candidate) -> list[Section]:
+def _candidate(ws: Workspace, plan: Plan, candidate: Candidate, only_what_is_new: bool) -> list[Section]:
     receipt = describe.receipt_text(candidate, plan, candidate.landed_with or candidate.approval)
+    diff = Section("Diff", _diff(ws, candidate.parent, candidate.commit), "diff")
+    if only_what_is_new and (resolution := candidate.resolution) and resolution.was_approved:
+        title = (
+            f"The conflict's resolution; you approved the rest, which `cockpit task show {plan.task}` shows"
+        )
+        diff = Section(title, _diff(ws, resolution.edits.base, resolution.edits.commit), "diff")
     return [
         Section("Receipt", receipt, "receipt"),
         Section("Contract", describe.contract_toml(plan.contract), "toml"),
-        Section("Diff", _diff(ws, candidate.parent, candidate.commit), "diff"),
+        diff,
     ]
 
 

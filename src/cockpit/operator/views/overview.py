@@ -39,7 +39,9 @@ class Summary(Struct):
     tasks: dict[str, int]  # the number of tasks in each state
     backlog: list[Task]  # the open tasks at the top of the backlog
     held_up: list[str]  # why idle loops cannot take their tasks; empty when the screen first opens
-    fires: dict[str, Fire]  # by loop: the running fire, or else the latest that had work
+    fires: dict[
+        str, Fire
+    ]  # by the `fire` of each row of `status`: that fire or, if it was idle, one that had work
     today: spend.Total
     ceilings: dict[ceilings.Daily, ceilings.Day]
     week: list[DaySpend]  # each day's spend, ending with today; empty when the screen first opens
@@ -48,7 +50,7 @@ class Summary(Struct):
 
     @property
     def running(self) -> list[Fire]:
-        return [self.fires[loop.name] for loop in self.status.loops if loop.state == "running"]
+        return [self.fires[row.fire] for row in self.status.rows if row.fire and row.state == "running"]
 
     @property
     def open_tasks(self) -> int:
@@ -70,7 +72,7 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
         days = (day_of(now - back * DAY) for back in range(WEEK - 1, 0, -1))
         past = earlier.week[:-1] if same_day else [ws.ledger.fires.spend_on(day) for day in days]
         week = [*past, DaySpend(today.cost or 0, today.unknown_runs, today.estimated)]
-    fires = {loop.name: _shown_fire(ws, loop.name, loop.fire) for loop in state.loops if loop.fire}
+    fires = {row.fire: _shown_fire(ws, row.name, row.fire) for row in state.rows if row.fire}
     return Summary(
         now=now,
         status=state,

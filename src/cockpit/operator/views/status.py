@@ -9,8 +9,9 @@ from msgspec import Struct
 from cockpit.hub import membership
 from cockpit.ledger import locks
 from cockpit.model.evidence import PROBES, Probe
+from cockpit.model.records import Fire
 from cockpit.rules import schedule
-from cockpit.tasks import backlog, controls, probing
+from cockpit.tasks import backlog, claims, controls, probing
 from cockpit.tasks.autonomy import levels
 from cockpit.tasks.shipped import trunk_watch
 from cockpit.workspace import trunk
@@ -24,6 +25,7 @@ class LoopStatus(Struct):
     task: str | None = None
     fire: str | None = None  # the id of the running fire, or else of the latest
     next_fire: float | None = None  # when the next fire is scheduled; new work can start one sooner
+    others: "list[LoopStatus]" = []  # the loop's further running fires, oldest first
 
 
 class Status(Struct):
@@ -37,6 +39,11 @@ class Status(Struct):
     probes: list[Probe]
     notices: list[str]
     level: int = 0  # the level of autonomy in force
+
+    @property
+    def rows(self) -> list[LoopStatus]:
+        """One for each running fire, and one for each loop that has none."""
+        return [row for loop in self.loops for row in (loop, *loop.others)]
 
 
 def status(ws: Workspace) -> Status:
@@ -61,8 +68,8 @@ def status(ws: Workspace) -> Status:
 
 
 def loops(ws: Workspace) -> list[LoopStatus]:
-    paused = controls.paused(ws)
-    return [_loop(ws, name, paused) for name in ws.config.loop_names]
+    paused, live = controls.paused(ws), claims.live_fires(ws)
+    return [_loop(ws, name, paused, live) for name in ws.config.loop_names]
 
 
 def _notices(ws: Workspace, paused: str | None, level: int) -> Iterator[str]:
@@ -98,12 +105,15 @@ def _notices(ws: Workspace, paused: str | None, level: int) -> Iterator[str]:
         yield from notifying.notices(ws)
 
 
-def _loop(ws: Workspace, name: str, paused: str | None) -> LoopStatus:
+def _loop(ws: Workspace, name: str, paused: str | None, live: list[Fire]) -> LoopStatus:
     settings, state = ws.config.loop(name), ws.ledger.loop(name)
+    if running := [
+        LoopStatus(name, "running", one.doing, one.task, one.id) for one in live if one.loop == name
+    ]:
+        running[0].others = running[1:]
+        return running[0]
     last = ws.ledger.fires.last(loop=name)
     fire = last.id if last else None
-    if last and locks.is_alive(ws.state_dir, last):
-        return LoopStatus(name, "running", last.doing, last.task, fire)
     if lack := ws.config.lacks(name) or ("turned off in the config" if not settings.enabled else None):
         return LoopStatus(name, "off", lack, None, fire)
     if paused or state.paused:

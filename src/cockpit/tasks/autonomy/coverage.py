@@ -84,7 +84,7 @@ def _survey(ws: Workspace, tip: str, key: str) -> Survey:
     read = cache(lambda path: ws.git.text(tip, path) or "")
     check_files, fingerprints = {}, {}
     for name, check in config.checks.items():
-        commands = [check.command, *filter(None, [config.setup])]
+        commands = [check.command, *config.installs]
         judged = [layer for layer in config.layers.values() if layer.check == name]
         check_files[name] = _files_of_check(commands, entries, judged, read)
     for name, layer in config.layers.items():
@@ -93,7 +93,8 @@ def _survey(ws: Workspace, tip: str, key: str) -> Survey:
             services = [config.services[service].start for service in check.services]
             files = [(path, *entries[path]) for path in sorted(check_files[layer.check])]
             parts = (layer.paths, check.command, check.junit, services, config.setup, ascii(files))
-            fingerprints[name] = decisions.short_hash(ws, *parts)
+            installed = [config.dependencies.command] if config.dependencies else []
+            fingerprints[name] = decisions.short_hash(ws, *parts, *installed)
     every = sorted(set().union(*check_files.values()))
     stray = _stray(config, entries, set(every))
     return Survey(key, _printable(stray), _printable(every), fingerprints)

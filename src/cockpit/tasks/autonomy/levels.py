@@ -83,9 +83,9 @@ def approves_plan(ws: Workspace, task: Task, plan: Plan, earlier: Plan | None) -
 
 
 def level_for(ws: Workspace, task: Task) -> int:
-    """Returns the autonomy level for shipping this task: at most 1 for a prepared commit or with `unproven` paths."""
+    """Returns the autonomy level for shipping this task: at most 1 if it had no plan, or has `unproven` paths."""
     now = level(ws)
-    return 1 if now > 1 and (task.origin == "prepared" or unproven(ws, task)) else now
+    return 1 if now > 1 and (task.origin == "prepared" or task.quick or unproven(ws, task)) else now
 
 
 def unproven(ws: Workspace, task: Task) -> list[str]:

@@ -1,10 +1,13 @@
 """What may be spent now, given the daily ceilings, rate limits and what is left of a subscription's quota."""
 
+from msgspec.structs import replace
+
+from cockpit.config.schema import FireBudget
 from cockpit.hub import account
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import day_of, short_stamp
 from cockpit.model.effects import RaiseCeiling
-from cockpit.model.records import Decision
+from cockpit.model.records import Decision, Task
 from cockpit.model.spend import Caps, Window, amount
 from cockpit.rules import ceilings
 from cockpit.rules.ceilings import DAILY, Daily, Day
@@ -43,28 +46,54 @@ def _grant(wanted: Caps, own: dict[Daily, Day], shared: Day | None) -> Caps | No
     return ceilings.grant(caps, {**own, "cost": shared}) if caps and shared else caps
 
 
-def hold(ws: Workspace, loop: str) -> str | None:
-    """Returns why no run of this loop's agent may start now, or None if one may."""
-    settings, now = ws.config.loop(loop), ws.clock()
-    agent = settings.agent
+def agent_for(ws: Workspace, loop: str, task: Task | None = None) -> str:
+    """Returns the agent for the loop's next run: the one that is asked for or, while that is limited, its fallback."""
+    names = ws.config.with_fallbacks(asked_for(ws, loop, task))
+    return next((name for name in names if not _limit(ws, name)), names[0]) if names[1:] else names[0]
+
+
+def asked_for(ws: Workspace, loop: str, task: Task | None) -> str:
+    """Returns the loop's agent or the task's own. A task never chooses its evaluator."""
+    return (task.agent if task and loop == "implementer" else None) or ws.config.loop(loop).agent
+
+
+def own_budget(ws: Workspace, loop: str, task: Task | None) -> FireBudget:
+    budget = ws.config.loop(loop).budget
+    return replace(budget, cost=task.cost) if task and task.cost else budget
+
+
+def hold(ws: Workspace, loop: str, task: Task | None = None) -> str | None:
+    """Returns why no run of this loop may start now, for this task if one is given, or None if one may."""
+    if (wanted := asked_for(ws, loop, task)) not in ws.config.agents:
+        return f"its agent `{wanted}` is no longer under [agents]; put it back, or drop the task"
+    agent = agent_for(ws, loop, task)
     if blocker := decisions.waiting_with(ws, blocker_key(agent)):
         return f"no run starts until {blocker.id} in the inbox is answered"
-    until = max(_LIMITED_UNTIL.of(agent).get(ws.ledger) or 0, account.limited_until(ws, agent))
-    if until > now:
-        return f"the agent is rate-limited until {short_stamp(until)}"
-    usage = window(ws, agent)
-    headroom = 0 if usage and usage.is_long else ws.config.budget.headroom
-    if usage and usage.resets > now and (usage.used >= 1 or 1 - usage.used < headroom - 1e-9):
-        resets = short_stamp(usage.resets)
-        return f"only {1 - usage.used:.0%} of the usage window is left; it resets at {resets}"
+    if limit := _limit(ws, agent):
+        return limit
     standing = days(ws, agent)
     if name := next((name for name in DAILY if standing[name].reached), None):
         return f"today's ceiling of {amount(name, standing[name].ceiling)} is reached; runs go on tomorrow"
     if (shared := account.day(ws)) and shared.reached:
         limit = amount("cost", shared.ceiling)
         return f"the hub's ceiling of {limit} (`hub.daily_cost`) is reached; runs go on tomorrow"
-    if _grant(ceilings.fire_caps(ws.config.budget, settings.budget, {}), standing, shared) is None:
+    if _grant(ceilings.fire_caps(ws.config.budget, own_budget(ws, loop, task), {}), standing, shared) is None:
         return "a running fire has reserved the rest of today's ceiling"
+    return None
+
+
+def _limit(ws: Workspace, agent: str) -> str | None:
+    """Returns how the agent's vendor limits it now, if it does."""
+    now = ws.clock()
+    until = max(_LIMITED_UNTIL.of(agent).get(ws.ledger) or 0, account.limited_until(ws, agent))
+    if until > now:
+        return f"the agent is rate-limited until {short_stamp(until)}"
+    usage = window(ws, agent)
+    headroom = 0 if usage and usage.is_long else ws.config.budget.headroom
+    if usage and usage.resets > now and (usage.used >= 1 or 1 - usage.used < headroom - 1e-9):
+        return (
+            f"only {1 - usage.used:.0%} of the usage window is left; it resets at {short_stamp(usage.resets)}"
+        )
     return None
 
 

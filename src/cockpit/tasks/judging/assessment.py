@@ -1,8 +1,11 @@
 """Rebases a task's candidate on the trunk's tip, has it measured, and acts on a bad result."""
 
+from contextlib import suppress
+
 from cockpit.model.effects import AllowSpread, DropTask, GrantBypass
+from cockpit.model.errors import Unavailable
 from cockpit.model.outcome import Outcome
-from cockpit.model.records import Candidate, Decision, Plan, Task
+from cockpit.model.records import Candidate, Conflict, Decision, Move, Plan, Task
 from cockpit.model.spend import Stop
 from cockpit.rules import protection, verdict
 from cockpit.rules.moves import RESUMES
@@ -14,26 +17,72 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 
+def before_review(ws: Workspace, task: Task, trail: Trail) -> Outcome | None:
+    """Does as `assess`, but leaves a checked candidate where it is unless it conflicts. The train will rebase it."""
+    plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
+    if candidate.parent != tip and not task.unchecked:
+        with suppress(plans.Unfit):
+            tree, conflicts = candidates.merged(ws, task, plan, candidate, tip)
+            if not conflicts and tree != ws.git.tree(tip):
+                return _judge(ws, task, plan, candidate, trail)
+    return assess(ws, task.id, trail)
+
+
+def in_the_train(ws: Workspace, task: Task, base: str, ahead: str, trail: Trail) -> Outcome:
+    """Stacks the candidate on `base`, which has yet to land, and measures it. A bad result is only recorded."""
+    plan, candidate = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate)
+    ws.reload()
+    if candidate.parent != base:
+        if not candidates.stack(ws, task, plan, candidate, base):
+            with ws.ledger.candidates.edit(candidate.id) as candidate:
+                candidate.does_not_stack = True
+            ws.ledger.moves.add(Move(task.id, task.state, f"it does not fit behind {ahead} in the train"))
+            return Outcome(
+                "explicitly-neutral", f"it does not fit behind {ahead}, and waits for that to land"
+            )
+        ws.ledger.moves.add(Move(task.id, task.state, f"stacked on {base[:10]}, behind {ahead} in the train"))
+        trail.note("rebase", f"stacked on {base[:10]}, behind {ahead}")
+
+    candidate = ws.ledger.candidates.get(task.candidate)
+    with suppress(
+        Unavailable
+    ):  # The fault may lie in a candidate ahead. If not, it shows again once this is first.
+        candidate = receipts.gather(ws, task, plan, candidate, trail, in_the_train=True)
+    with editing(ws, task.id, "ship-review") as task:
+        task.unchecked = False
+    judgement = verdict.of_candidate(candidate, plan.contract)
+    said = "it passes" if judgement.may_land else f"it is {judgement.verdict} ({judgement.reason})"
+    return Outcome("explicitly-neutral", f"behind {ahead} in the train, {said}")
+
+
 def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
     """Rebases and measures the candidate. Returns None if it may go on, or else the outcome that ends the fire."""
     task = ws.ledger.tasks.get(task_id)
     plan, candidate, tip = plans.approved(ws, task), ws.ledger.candidates.get(task.candidate), ws.tip()
-    if candidate.parent != tip:
-        trail.note("rebase", f"the trunk has moved to {tip[:10]}")
+    failed_in_the_train = (
+        task.state == "ship-review" and not verdict.of_candidate(candidate, plan.contract).may_land
+    )
+    if candidate.parent != tip or failed_in_the_train:
+        ws.reload()
         repairs.after_baseline(ws, tip, baselines.of(ws, tip, trail), trail)
         if task.origin not in repairs.MAY_MEND and (repair := repairs.under_way(ws, "trunk")):
             return Outcome("explicitly-neutral", f"the trunk is red, and {repair.id} repairs it")
         if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
             return overtaken
+    if candidate.parent != tip:
+        trail.note("rebase", f"the trunk has moved to {tip[:10]}")
         if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
-            detail = f"it conflicts with the trunk at {tip[:10]} in {', '.join(conflicts)}"
-            _send_back(ws, task, Stop("check-failed", detail))
-            return Outcome("unknown", detail, "check-failed")
+            return _send_back(ws, task, conflicts, tip)
         task = ws.ledger.tasks.get(task_id)
-        candidate = ws.ledger.candidates.get(task.candidate)
+        if task.state == "ship-review":
+            ws.ledger.moves.add(Move(task.id, task.state, f"rebased on the trunk at {tip[:10]}"))
+    return _judge(ws, task, plan, ws.ledger.candidates.get(task.candidate), trail)
+
+
+def _judge(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: Trail) -> Outcome | None:
     if not candidate.paths:
         return propose_drop(ws, task, "all its changes are on the trunk already")
-    if task.unchecked:
+    if task.unchecked or candidate.receipt is None:
         candidate = receipts.gather(ws, task, plan, candidate, trail)
     judgement = verdict.of_candidate(candidate, plan.contract)
     if not judgement.may_land:
@@ -46,14 +95,20 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
     return None
 
 
-def _send_back(ws: Workspace, task: Task, conflict: Stop) -> None:
+def _send_back(ws: Workspace, task: Task, paths: list[str], tip: str) -> Outcome:
     """Returns the task to the builder after a rebase conflict, which does not count as a failed attempt."""
+    detail = f"it conflicts with the trunk at {tip[:10]} in {', '.join(paths)}"
     if task.origin == "prepared":  # a prepared commit has no builder to return to
-        after_stop.handle(ws, task.id, task.state, conflict)
-        return
-    with editing(ws, task.id, task.state) as task:
-        task.feedback, task.unchecked = conflict.detail, False
-        move(ws, task, "ready", conflict.detail)
+        after_stop.handle(ws, task.id, task.state, Stop("check-failed", detail))
+    else:
+        with editing(ws, task.id, task.state) as task:
+            task.feedback, task.unchecked, task.conflict = (
+                detail,
+                False,
+                Conflict(task.candidate or "", paths),
+            )
+            move(ws, task, "ready", detail)
+    return Outcome("unknown", detail, "check-failed")
 
 
 def overtaken_by_trunk(ws: Workspace, task: Task, plan: Plan, tip: str, trail: Trail) -> Outcome | None:

@@ -12,6 +12,7 @@ from cockpit.rules.paths import matches
 from cockpit.tasks import baselines, known_tests
 from cockpit.tasks.judging.trial import Trial
 from cockpit.tasks.planning import collection
+from cockpit.workspace import machine
 from cockpit.workspace.measuring import checks, steps
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
@@ -91,7 +92,9 @@ def _still_fail(trunk: CleanCheckouts, name: str, tests: list[str], before: Resu
     for test, path in files.items():
         if test not in failing:
             step = Step(path, type="test")
-            ran = steps.run_tests(trunk.unedited(), step, check, checks.timeout_after(before)).tests or {}
+            tree = trunk.unedited()
+            with machine.in_turn(ws, tree.trail, exclusive=check.exclusive):
+                ran = steps.run_tests(tree, step, check, checks.timeout_after(before)).tests or {}
             failing |= {one for one, status in ran.items() if status == "fail"}
         if test not in failing:
             return False

@@ -1,15 +1,19 @@
 """Gathers the evidence about a candidate, in a fresh checkout of that very commit."""
 
 import glob
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
+
+import msgspec
 
 from cockpit.config.schema import CONFIG_FILE, Config
 from cockpit.git import diffs
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, LeftOut, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
-from cockpit.rules import leftovers, metrics, review, runners
+from cockpit.rules import leftovers, metrics, review, runners, suites
 from cockpit.rules.paths import doctrine, is_source, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
@@ -32,39 +36,70 @@ _ADVICE = (
 )
 
 
-def gather(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: Trail) -> Candidate:
+class _Checked(NamedTuple):
+    """A candidate's checks and metrics, as they were run."""
+
+    measurement: Measurement
+    lost: list[LeftOut]  # the files that were left out of the commit, and that no check has made again
+    compared_with: Measurement  # the baseline that decided which checks were red, and so ran once more
+
+
+def gather(
+    ws: Workspace, task: Task, plan: Plan, candidate: Candidate, trail: Trail, *, in_the_train: bool = False
+) -> Candidate:
     """Measures the candidate, stores its new receipt, and returns the updated candidate."""
-    baseline = baselines.of(ws, candidate.parent, trail)
+    own = own_config.of_candidate(ws, plan, candidate)
+    with clean_checkouts.of(own, candidate.commit, trail) as checkouts:
+        early = None
+        if in_the_train and baselines.cached(ws, candidate.parent) is None:
+            # The parent is still being measured. The checks run meanwhile, and are judged once its results are in.
+            on_trunk = baselines.of(ws, ws.tip(), trail)
+            with baselines.measuring(ws, candidate.commit, trail):
+                early = _run_checks(checkouts, candidate, on_trunk, trail)
+        baseline = baselines.of(ws, candidate.parent, trail)
+        with baselines.measuring(ws, candidate.commit, trail):
+            receipt = _receipt(ws, task, plan, candidate, checkouts, baseline, early, trail)
+    with editing(ws, task.id, task.state) as task, ws.ledger.candidates.edit(candidate.id) as candidate:
+        candidate.receipt = receipt
+    return candidate
+
+
+def _receipt(
+    ws: Workspace,
+    task: Task,
+    plan: Plan,
+    candidate: Candidate,
+    checkouts: CleanCheckouts,
+    baseline: Measurement,
+    early: _Checked | None,
+    trail: Trail,
+) -> Receipt:
     start = plans.with_tests(ws, plan, candidate.parent)
     changes, _ = diffs.changes(ws.git, start, candidate.commit)
     receipt = Receipt(candidate.commit, candidate.parent)
     receipt.shown = [path for path in plan.contract.held_out if path in task.shown]
     if refusal := _refusal(ws, task, plan, candidate, changes):
         receipt.rules = [refusal]  # no code of a refused commit is run
-    else:
-        shown_tests = [ws.git.text(start, path) or "" for path in receipt.shown]
-        facts = replace(_facts(ws, plan, candidate, start, changes, baseline), shown_tests=shown_tests)
-        receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
-        listed = [artifact.path for artifact in candidate.artifacts]
-        receipt.absent = [path for path in listed if not facts.exists(path.removeprefix("./"))]
-        own = own_config.of_candidate(ws, plan, candidate)
-        with (
-            clean_checkouts.of(own, candidate.commit, trail) as checkouts,
-            clean_checkouts.of(ws, candidate.parent, trail) as trunk,
-        ):
-            try:
-                before = plans.steps_before(ws, plan, candidate.parent, baseline, trail)
-                unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
-                trial = Trial(plan, checkouts, trunk, start, changes, baseline, before, unlocked, trail)
-                _measure(trial, receipt, task, candidate)
-            except SetupFailed as error:
-                receipt.rules.append(Result("setup", "unknown", str(error)))
-        for rule in receipt.rules:  # bypasses match by name, so a rule's name must differ from any check's
-            if rule.name in {*own.config.checks, *own.config.metrics}:
-                rule.name = f"built-in {rule.name}"
-    with editing(ws, task.id, task.state) as task, ws.ledger.candidates.edit(candidate.id) as candidate:
-        candidate.receipt = receipt
-    return candidate
+        return receipt
+
+    shown_tests = [ws.git.text(start, path) or "" for path in receipt.shown]
+    facts = replace(_facts(ws, plan, candidate, start, changes, baseline), shown_tests=shown_tests)
+    receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
+    listed = [artifact.path for artifact in candidate.artifacts]
+    receipt.absent = [path for path in listed if not facts.exists(path.removeprefix("./"))]
+    with clean_checkouts.of(ws, candidate.parent, trail) as trunk:
+        try:
+            before = plans.steps_before(ws, plan, candidate.parent, baseline, trail)
+            unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
+            trial = Trial(plan, checkouts, trunk, start, changes, baseline, before, unlocked, trail)
+            _measure(trial, receipt, task, candidate, early)
+        except SetupFailed as error:
+            receipt.rules.append(Result("setup", "unknown", str(error)))
+    config = checkouts.ws.config
+    for rule in receipt.rules:  # bypasses match by name, so a rule's name must differ from any check's
+        if rule.name in {*config.checks, *config.metrics}:
+            rule.name = f"built-in {rule.name}"
+    return receipt
 
 
 def _refusal(
@@ -90,6 +125,7 @@ def _facts(
     """Gathers the input of the reviewer's rules, apart from `shown_tests`, which the caller adds."""
     reported = [test for check in baseline.checks.values() for test in check.tests or ()]
     git, commit = ws.git, candidate.commit
+    reviewers = ws.config.with_fallbacks(ws.config.loop("reviewer").agent)
     return Facts(
         changes,
         exists=cache(lambda path: git.maybe("rev-parse", "--verify", "-q", f"{commit}:{path}") is not None),
@@ -105,7 +141,7 @@ def _facts(
         has_doctests=lambda path: any(runners.names_file(test, path) for test in reported),
         doctrine=doctrine(ws.config),
         reviewer_changed=_reviewer(_config_of(ws, candidate)) != _reviewer(ws.config),
-        reviewer_command=ws.config.agents[ws.config.loop("reviewer").agent].command,
+        reviewer_command=[word for name in reviewers for word in ws.config.agents[name].command],
     )
 
 
@@ -114,20 +150,26 @@ def _reviewer(config: Config) -> object:
     loop = config.loop("reviewer")
     models = [config.models.get(activity) for activity in ("review", "large-review", "security")]
     policy = (config.doctrine, config.protected, config.autonomy, config.levels)
-    return loop, config.agents[loop.agent], models, policy
+    agents = [config.agents[name] for name in config.with_fallbacks(loop.agent)]
+    return msgspec.structs.replace(loop, parallel=None), agents, models, policy
 
 
-def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -> None:
+def _measure(
+    trial: Trial, receipt: Receipt, task: Task, candidate: Candidate, early: _Checked | None
+) -> None:
     ws, checkouts, baseline, trail = trial.trunk.ws, trial.candidate, trial.baseline, trial.trail
     contract, changes = trial.plan.contract, trial.changes
     receipt.steps = trial.run_twice_if_red(checkouts, contract.verify, trial.steps_before)
     meets_the_contract = all(step.status == "pass" for step in receipt.steps)
 
-    results = checks.run_checks(checkouts, baseline, trail, trial.unlocked, partial(old_cases.confirm, trial))
-    after = Measurement(results, at=ws.clock())
-    receipt.checks = [trial.judge(name, result) for name, result in results.items()]
-    _add_left_out(receipt, candidate, checkouts)
-    after.metrics = checks.read_metrics(checkouts, ws.config.metrics, baseline, trail)
+    confirm = partial(old_cases.confirm, trial)
+    if early and _stands(trial, early):
+        checked = early
+    else:
+        checked = _run_checks(checkouts, candidate, baseline, trail, trial.unlocked, confirm)
+    after = checked.measurement
+    receipt.checks = [trial.judge(name, result) for name, result in after.checks.items()]
+    _add_left_out(ws, receipt, candidate, checked.lost)
     receipt.metrics = _movements(trial, after)
     baselines.keep(checkouts.ws, receipt.commit, after)
 
@@ -149,6 +191,33 @@ def _measure(trial: Trial, receipt: Receipt, task: Task, candidate: Candidate) -
     for result in trial.run_twice_if_red(checkouts, task.ratchet, unknown_before):
         result.was = None
         receipt.steps.append(result)
+
+
+def _run_checks(
+    checkouts: CleanCheckouts,
+    candidate: Candidate,
+    baseline: Measurement,
+    trail: Trail,
+    unlocked: Sequence[Change] = (),
+    confirm: Callable[[str, Result], None] = lambda name, result: None,
+) -> _Checked:
+    """Runs the checks and metrics, and keeps their results as the commit's baseline."""
+    ws = checkouts.ws
+    after = Measurement(checks.run_checks(checkouts, baseline, trail, unlocked, confirm))
+    lost = [one for one in candidate.left_out if not _is_output(checkouts, one)]
+    after.metrics, after.at = checks.read_metrics(checkouts, ws.config.metrics, baseline, trail), ws.clock()
+    baselines.keep(ws, checkouts.commit, after)
+    return _Checked(after, lost, baseline)
+
+
+def _stands(trial: Trial, early: _Checked) -> bool:
+    """Whether results from before the parent was measured will do: each that is red against it was run twice."""
+    for name, result in early.measurement.checks.items():
+        old_cases.confirm(trial, name, result)
+        was_run_twice = suites.judge(result, early.compared_with.checks.get(name)).status == "fail"
+        if trial.judge(name, result).status == "fail" and not was_run_twice:
+            return False
+    return True
 
 
 def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
@@ -181,20 +250,18 @@ def _movements(trial: Trial, after: Measurement) -> list[Movement]:
     return found
 
 
-def _add_left_out(receipt: Receipt, candidate: Candidate, checkouts: CleanCheckouts) -> None:
-    """Adds left-out files to `receipt`. A needed one fails it the first time, then is a flag. Call after the checks."""
-    ledger = checkouts.ws.ledger
-    others = [one for one in ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
+def _is_output(checkouts: CleanCheckouts, one: LeftOut) -> bool:
+    """Whether the file is ignored by git and the setup or a check has made it again, so that nothing is lost."""
+    if one.why != "ignored":
+        return False
+    tree = checkouts.unedited()
+    return bool(tree.box.find(tree.path, glob.escape(one.path)))
+
+
+def _add_left_out(ws: Workspace, receipt: Receipt, candidate: Candidate, current: list[LeftOut]) -> None:
+    """Adds left-out files to `receipt`. A needed one fails it the first time, and after that is a flag."""
+    others = [one for one in ws.ledger.candidates.where(task=candidate.task) if one.id != candidate.id]
     earlier = [one for other in others if other.receipt for one in other.receipt.left_out]
-
-    def is_output(one: LeftOut) -> bool:
-        """Whether the file is ignored by git and the setup or a check has made it again, so that nothing is lost."""
-        if one.why != "ignored":
-            return False
-        tree = checkouts.unedited()
-        return bool(tree.box.find(tree.path, glob.escape(one.path)))
-
-    current = [one for one in candidate.left_out if not is_output(one)]
     listed = [artifact.path.removeprefix("./") for artifact in candidate.artifacts]
     work = [one for one in current if leftovers.is_work(one, listed)]
     never_kept = [one for one in earlier if one.why == "submodule"]

@@ -57,6 +57,8 @@ def ask_to_ship(ws: Workspace, task: Task) -> bool:
         flags = gate.candidate.receipt.flags if gate.candidate.receipt else []
         title = gate.plan.contract.objective
         title = f"{title[:60]} (look closely: {flags[0]})" if flags else title
+        if not flags and gate.candidate.resolution and gate.candidate.resolution.was_approved:
+            title = f"{title[:100]} (only a conflict was resolved)"
         concerns = gate.candidate.review.concerns if gate.candidate.review else []
         decision = Decision("ship", title, Ship(gate.candidate.id), gate.candidate.hash, task.id)
         decision.detail = "\n".join([*flags, *(f"The evaluator's concern: {one}" for one in concerns)])

@@ -92,7 +92,7 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
         assert candidate.receipt
         commit = on_trunk(ws, candidate).commit
         move(ws, task, "shipped", commit[:10])
-        task.work, task.notes, task.feedback = None, "", ""
+        task.work, task.conflict, task.notes, task.feedback = None, None, "", ""
         if any(step.was == "fail" for step in candidate.receipt.steps):
             matrix.count_behaviour(ws)
         measured = baselines.cached(ws, commit)
@@ -131,16 +131,6 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
                 decision.effect, decision.proposal, task.resume = DropTask(), "Drop it.", None
             decisions.ask(ws, decision)
     return None
-
-
-def obstacle(ws: Workspace, task: Task) -> str | None:
-    """Returns what in the operator's checkout blocks the task's landing or revert right now, if anything does."""
-    if ws.config.land == "pr":  # the checkout blocks only the merge, not updates to the pull request
-        return None
-    candidate = ws.ledger.candidates.get(task.candidate)
-    if task.state == "landed":
-        return trunk.obstacle(ws, candidate.commit, candidate.parent) if candidate.revert else None
-    return trunk.obstacle(ws, candidate.parent, candidate.commit) if candidate.parent == ws.tip() else None
 
 
 def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strategy) -> str | None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from cockpit.config.schema import Config
 from cockpit.model.contract import Step
 from cockpit.model.evidence import Measurement, Receipt
-from cockpit.model.records import Plan
+from cockpit.model.records import Plan, Task
 from cockpit.rules import acceptance, runners, suites
 from cockpit.rules.breaking import SPOILT
 from cockpit.workspace.measuring import checks
@@ -70,8 +70,18 @@ def steps_in_force(ws: Workspace, commit: str) -> list[Step]:
     found = []
     for plan in ws.ledger.plans.with_uncollected_tests():
         task = ws.ledger.tasks.get(plan.task)
-        has_shipped = task.state == "shipped" and task.plan == plan.id
-        if has_shipped and (kept := ws.git.entries(commit, *plan.uncollected)):
+        if (
+            task.plan == plan.id
+            and _comes_before(ws, task, commit)
+            and (kept := ws.git.entries(commit, *plan.uncollected))
+        ):
             steps = acceptance.steps_for(plan.contract.verify, kept) or plan.contract.verify
             found += [replace(step, name=f"{step.label}, shipped with {task.id}") for step in steps]
     return found
+
+
+def _comes_before(ws: Workspace, task: Task, commit: str) -> bool:
+    """Whether the task has shipped, or will have before `commit` does, since it is ahead of that in the train."""
+    if task.state in ("ship-review", "landed"):
+        return ws.git.is_ancestor(ws.ledger.candidates.get(task.candidate).commit, f"{commit}^")
+    return task.state == "shipped"

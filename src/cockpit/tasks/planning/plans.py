@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from cockpit.config.schema import CONFIG_FILE, as_text
-from cockpit.git import diffs
-from cockpit.git.commands import Entry
+from cockpit.git import diffs, merging
 from cockpit.model.contract import Contract
 from cockpit.model.effects import BuildPlan
 from cockpit.model.errors import BadInput, Refused, Unavailable
@@ -145,15 +144,14 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
     """Returns a commit of `tip` plus the acceptance tests. Raises `Unfit` if they no longer apply."""
     if plan.tests.base == tip:
         return plan.tests.commit
-    tree, conflicts = ws.git.rebased(plan.tests, tip)
-    for path in conflicts:
-        # Tasks planned at the same time may each append cases to the same file, so both additions are kept.
-        merged = ws.git.both_additions(plan.tests, tip, path)
-        if merged is None:
-            paths = ", ".join(conflicts)
-            raise Unfit(f"the acceptance tests no longer apply to the trunk: {paths} changed there")
-        entry = Entry(ws.git.entries(tip, path)[path].mode, ws.git.store(merged))
-        tree = ws.git.overlaid(tree, {path: entry})
+    if not plan.test_paths:
+        return tip
+    # Tasks planned at the same time may each append cases to the same file, so both additions are kept.
+    tree, conflicts = merging.rebased(ws.git, plan.tests, tip, may_join=lambda path: True)
+    if conflicts:
+        raise Unfit(
+            f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
+        )
     return ws.git.commit(tree, tip, "Acceptance tests", "planner")
 
 
@@ -196,6 +194,7 @@ def _adopt(task: Task, plan: Plan) -> None:
     """Makes `plan` the task's plan. Clears the old revision's state, but keeps the builder's saved work."""
     task.plan, task.candidate, task.unchecked = plan.id, None, False
     task.edited, task.draft, task.ratchet, task.reviewed_paths = None, None, [], None
+    task.conflict = None
     task.tally.sent_back = task.tally.told_uncollected = False
     stops.afresh(task.tally)
 
@@ -215,6 +214,11 @@ def _notices(ws: Workspace, plan: Plan) -> tuple[list[str], list[str]]:
     if CONFIG_FILE in plan.test_paths:
         old, new = ws.config, own_config.of_plan(ws, plan).config
         changes = [f"`setup` becomes `{as_text(new.setup or '')}`"] if new.setup != old.setup else []
+        if new.dependencies != old.dependencies:
+            command = as_text(new.dependencies.command) if new.dependencies else ""
+            changes.append(
+                f"[dependencies] changes, and runs `{command}`" if command else "[dependencies] goes"
+            )
         changed_checks = [name for name, check in new.checks.items() if check != old.checks.get(name)]
         changes += [f"the check {name} changes" for name in changed_checks]
         grants.append(f"It changes {CONFIG_FILE}: {'; '.join(changes) or 'only its comments or layout'}.")

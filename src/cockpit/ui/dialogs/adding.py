@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from cockpit.model.errors import BadInput
 from cockpit.model.records import Task
 from cockpit.model.text import count
 from cockpit.operator.actions import backlog, submitting
@@ -38,6 +39,18 @@ def task_after(earlier: Task) -> Form:
     )
 
 
+def choices_for(task: Task) -> Form:
+    def choose(ws: Workspace, text: str) -> str:
+        pairs = [] if text.strip() == "default" else [word.partition("=") for word in text.split()]
+        if any(key not in ("agent", "model", "cost") or not value for key, _, value in pairs):
+            raise BadInput("write any of agent=NAME model=NAME cost=USD, or `default`")
+        backlog.choose(ws, task.id, **{key: value for key, _, value in pairs})
+        return f"the next run of {task.id} uses that"
+
+    about = "Write any of agent=NAME model=NAME cost=USD. What you leave out is as in the config; so is `default`."
+    return Form(f"Agent, model and cost of {task.id}", about, choose, one_line=True)
+
+
 def _import_checklist(ws: Workspace, path: str) -> str:
     added, known = backlog.import_checklist(ws, _file(ws, path))
     return f"{count(len(added), 'task')} added" + (f", {known} there already" if known else "")
@@ -52,6 +65,11 @@ FORMS = {
         "New task",
         f"{OUTCOME} It is planned before anything is built.",
         lambda ws, text: f"{backlog.add(ws, text).id} is added",
+    ),
+    "quick": Form(
+        "New quick task",
+        "Say what to change. It is built from your words, with no plan, and you decide whether it ships.",
+        lambda ws, text: f"{backlog.add(ws, text, quick=True).id} is added",
     ),
     "milestone": Form(
         "New milestone",

@@ -32,7 +32,7 @@ def loop_row(loop: LoopStatus, summary: Summary, load: Load | None, width: int) 
     if loop.state == "running":
         doing = formats.progress(loop.detail)[0 if roomy else -1 :]
         left += [(f"{loop.task} " if loop.task else "", "accent"), *doing]
-        right = f"{load_text(load)} {age(summary.now - summary.fires[loop.name].at)}".strip()
+        right = f"{load_text(load)} {age(summary.now - summary.fires[loop.fire or ''].at)}".strip()
         if lines.width_of(left) + len(right) >= width:
             right = load_text(load).replace(" cpu", "")
         return lines.spread(left, [(right, "good")] if roomy else [], width)

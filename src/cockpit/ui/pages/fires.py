@@ -34,8 +34,9 @@ class Fires(LoopPage):
 
     @property
     def loop(self) -> LoopStatus | None:
-        fire, loops = self.list.current, self.cockpit.summary.status.loops
-        return next((loop for loop in loops if fire and loop.name == fire.loop), None)
+        fire, loops = self.list.current, self.cockpit.summary.status.rows
+        own = [row for row in loops if fire and row.name == fire.loop]
+        return next((row for row in own if fire and row.fire == fire.id), own[0] if own else None)
 
     def place(self, area: Region) -> Places:
         top, below = area.split_horizontal(max(5, min(len(self.list.items) + 3, int(area.height * 0.42))))

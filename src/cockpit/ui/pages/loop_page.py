@@ -41,6 +41,8 @@ class LoopPage(Page):
         title, about = f"Nudge the {name}", "It is not firing, so its next run gets it."
         if self.loop.state == "running":
             about = "The running agent gets it at once."
+        if self.loop.task:
+            name, title = self.loop.task, f"{title} on {self.loop.task}"
         await text_to_act_on(self.cockpit, title, about, lambda ws, text: controls.nudge(ws, name, text))
 
     def cannot_halt(self) -> str | None:
@@ -49,10 +51,15 @@ class LoopPage(Page):
 
     async def do_halt(self) -> None:
         assert self.loop
-        name = self.loop.name
+        name, fire = self.loop.name, self.cockpit.summary.fires[self.loop.fire or ""]
         about = f"Its work is saved, and the {name} stays paused until you resume it."
-        title = f"Stop {formats.fire_name(self.cockpit.summary.fires[name])}?"
-        stop = partial(self.cockpit.act, "stopping", partial(controls.halt, loop=name))
+        if fire.task:
+            name, about = (
+                fire.task,
+                f"Its work is saved, and other tasks go on. Resume {fire.task} on the Tasks page.",
+            )
+        title = f"Stop {formats.fire_name(fire)}?"
+        stop = partial(self.cockpit.act, "stopping", partial(controls.halt, name=name))
         await confirm(self.cockpit, title, about, "stop it", stop)
 
     def cannot_pause(self) -> str | None:
@@ -73,7 +80,8 @@ class LoopPage(Page):
 
     def cannot_fire(self) -> str | None:
         loop = self.loop
-        if loop and loop.state == "running":
+        firing = sum(fire.loop == loop.name for fire in self.cockpit.summary.running) if loop else 0
+        if loop and firing >= self.cockpit.ws.config.parallel(loop.name):
             return f"the {loop.name} is already firing"
         if loop and loop.state == "stopped":
             return f"cockpit is stopped; {self.cockpit.key('start')} resumes it"

@@ -20,7 +20,7 @@ TALL = 32  # On a page at least this many rows high, the probes are shown with t
 
 class Overview(LoopPage):
     def __init__(self) -> None:
-        self.loops = Rows("Loops", self._loop_row, key=lambda loop: loop.name, moved=self._show_fire)
+        self.loops = Rows("Loops", self._loop_row, key=self._row_key, moved=self._show_fire)
         self.inbox = Rows("Inbox", self._decision_row, empty=lambda: "Nothing waits for you.")
         self.product = Rows(
             "Product", self._trend_row, key=lambda one: one.name, empty=lambda: "Measured at the first fire."
@@ -43,7 +43,7 @@ class Overview(LoopPage):
 
     @property
     def fire(self) -> Fire | None:
-        return self.cockpit.summary.fires.get(self.loop.name) if self.loop else None
+        return self.cockpit.summary.fires.get(self.loop.fire or "") if self.loop else None
 
     def place(self, area: Region) -> Places:
         summary = self.cockpit.summary
@@ -54,7 +54,7 @@ class Overview(LoopPage):
         listed = min(len(summary.status.probes), 9) + FRAME.height if tall else 0
         flowed = 0 if tall else min(len(self._probes(width, 0)), 3) + FRAME.height
         product = min(max(len(summary.trends), 1), 6 if tall else 3) + FRAME.height
-        loops = max(3, min(len(summary.status.loops) + FRAME.height, rest.height - product - listed - 4))
+        loops = max(3, min(len(summary.status.rows) + FRAME.height, rest.height - product - listed - 4))
         spare = rest.height - loops - product - listed
         inbox = max(len(summary.inbox), 2) + FRAME.height
         backlog = max(4, spare - inbox) if summary.backlog and (inbox + 4 <= spare or spare >= 14) else 0
@@ -73,14 +73,21 @@ class Overview(LoopPage):
     def update(self) -> None:
         summary = self.cockpit.summary
         first = not self.loops.items
-        self.loops.show(summary.status.loops)
+        selected = self.loop
+        self.loops.show(summary.status.rows)
+        if selected and not self.loops.select(
+            self._row_key(selected)
+        ):  # Its fire has ended, or one has begun.
+            self.loops.select(
+                self._row_key(next((row for row in self.loops.items if row.name == selected.name), selected))
+            )
         self.inbox.show(summary.inbox)
         self.backlog.show(summary.backlog)
         if self.active is self.backlog and not summary.backlog:
             self.activate(self.loops)
         self.product.show(summary.trends)
         if first and summary.running:  # Later on, only the operator moves the cursor.
-            self.loops.select(summary.running[0].loop)
+            self.loops.select(summary.running[0].id)
         self.inbox.note = [(f"{len(summary.inbox)} waiting", "warn bold")] if summary.inbox else []
         tasks = count(summary.open_tasks, "task")
         self.loops.note = [(f"L{summary.status.level}", "info"), (f" · {tasks}", "muted")]
@@ -98,6 +105,9 @@ class Overview(LoopPage):
         load = self.cockpit.news.loads.get(fire.id) if fire and loop.state == "running" else None
         words = " · ".join(filter(None, (fire.model if fire else "", overview_rows.load_text(load))))
         self.budget.note = [(words, "muted")] if words else []
+
+    def _row_key(self, row: LoopStatus) -> str | None:
+        return row.fire if row.state == "running" else row.name
 
     def _loop_row(self, loop: LoopStatus, width: int) -> Line:
         assert self.cockpit.news

@@ -6,7 +6,7 @@ from textual.geometry import Region
 
 from cockpit.model.records import Decision, Task
 from cockpit.model.text import one_line
-from cockpit.operator.actions import backlog
+from cockpit.operator.actions import backlog, controls
 from cockpit.operator.views import evidence, history
 from cockpit.operator.views.history import ListedTask
 from cockpit.ui.dialogs import adding
@@ -133,6 +133,25 @@ class Tasks(TaskPage):
         if task is None:
             return "no task is selected"
         return None if task.open and task.state != "landed" else f"{task.id} is already {task.state}"
+
+    cannot_stop_task = cannot_choose = cannot_edit
+
+    def hint_stop_task(self) -> str:
+        return "resume" if self.chosen and self.chosen.stopped else "stop"
+
+    async def do_stop_task(self) -> None:
+        task = self.chosen
+        assert task
+        if task.stopped:
+            self.cockpit.act("resuming", lambda ws: controls.resume(ws, task.id))
+            return
+        stop = partial(self.cockpit.act, "stopping", lambda ws: controls.halt(ws, task.id))
+        about = f"{task.title}\nIts work is saved, and other tasks go on."
+        await confirm(self.cockpit, f"Stop {task.id}?", about, "stop it", stop)
+
+    async def do_choose(self) -> None:
+        assert self.chosen
+        await adding.ask(self.cockpit, adding.choices_for(self.chosen))
 
     def cannot_drop(self) -> str | None:
         return None if self.chosen and self.chosen.state == "reverted" else self.cannot_edit()

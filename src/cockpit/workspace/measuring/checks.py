@@ -7,6 +7,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Change, Measurement, Reading, Result, Status
 from cockpit.model.text import duration, one_line, trim
 from cockpit.rules import metrics, runners, suites
+from cockpit.workspace import machine
 from cockpit.workspace.measuring import junit, services
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
@@ -83,7 +84,10 @@ def run_after_the_others(checkouts: CleanCheckouts, name: str, baseline: Measure
 
 def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
     try:
-        with services.running(tree, check.services) as ports:
+        with (
+            machine.in_turn(tree.ws, tree.trail, exclusive=check.exclusive),
+            services.running(tree, check.services) as ports,
+        ):
             if check.junit:
                 junit.clear(tree, check.junit)
             ran = tree.run(as_argv(check.command), check.timeout or timeout_after(before), ports)
@@ -122,7 +126,7 @@ def read_metrics(
 
 def _read(tree: Worktree, metric: Metric, before: Reading | None) -> Reading:
     try:
-        with services.running(tree, metric.services) as ports:
+        with machine.alone(tree.ws, tree.trail), services.running(tree, metric.services) as ports:
             ran = tree.run(as_argv(metric.command), metric.timeout or timeout_after(before), ports)
     except Unavailable as error:
         return Reading(None, one_line(str(error), 300), exit_status=1)

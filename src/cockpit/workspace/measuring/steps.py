@@ -15,6 +15,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Measurement, Result, TestStatus
 from cockpit.model.text import trim
 from cockpit.rules import expectations, runners, suites
+from cockpit.workspace import machine
 from cockpit.workspace.measuring import junit, services
 from cockpit.workspace.measuring.checks import SHORTEST_TIMEOUT, timeout_after
 from cockpit.workspace.trail import Trail
@@ -41,12 +42,15 @@ except (OSError, HTTPException, ValueError) as error:
 
 def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trail: Trail) -> list[Result]:
     timeout = max(map(timeout_after, baseline.checks.values()), default=SHORTEST_TIMEOUT)
+    # A step runs the same code as the checks do, and so may use what an exclusive check uses.
+    is_exclusive = any(check.exclusive for check in tree.ws.config.checks.values())
     results = []
     for number, step in enumerate(steps, 1):
         trail.doing(f"step {number} of {len(steps)}: {step.label}")
-        started = time.monotonic()
         try:
-            result = _run(tree, step, timeout)
+            with machine.in_turn(tree.ws, trail, exclusive=is_exclusive):
+                started = time.monotonic()
+                result = _run(tree, step, timeout)
             if result.status == "pass" and result.summary is None and _owes_a_summary(tree, step, baseline):
                 result = Result(step.label, "fail", suites.UNFINISHED)
         except Unavailable as error:

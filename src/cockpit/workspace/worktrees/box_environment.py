@@ -24,10 +24,6 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
     """Returns the variables for a box that sees its folders at these paths."""
     temp = Path("/tmp") if config.box.enabled and sys.platform == "linux" else temp
     return {
-        # Remove only the password from an index's URL. Without the URL, pip would ask the public index.
-        **{
-            name: URL_PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)
-        },
         "HOME": str(home),
         "TERM": "dumb",
         "NO_COLOR": "1",
@@ -42,8 +38,17 @@ def variables(config: Config, home: Path, worktree: Path, caches: Path, temp: Pa
         "UV_LINK_MODE": "copy",
         "MISE_TRUSTED_CONFIG_PATHS": str(worktree),
         "PYTHONDONTWRITEBYTECODE": "1",
-        **{name: os.environ[name] for name in config.box.pass_env if name in os.environ},
+        **passed(config),
     }
+
+
+def passed(config: Config) -> dict[str, str]:
+    """Returns those of the operator's variables that a box gets."""
+    # Remove only the password from an index's URL. Without the URL, pip would ask the public index.
+    usual = {
+        name: URL_PASSWORD.sub("", value) for name, value in os.environ.items() if _PASSED.fullmatch(name)
+    }
+    return usual | {name: os.environ[name] for name in config.box.pass_env if name in os.environ}
 
 
 @cache

@@ -22,11 +22,15 @@ from cockpit.workspace.worktrees import box_environment, scratch_home
 
 # Each kind of work has its own package cache, so that an agent cannot plant a tool that will judge its work.
 # Held-out tests could leak through a cache, so builders share none with an agent that can read those tests.
-Cache = Literal["agents", "planner", "checks", "evaluator", "tester"]
+Cache = Literal["agents", "planner", "checks", "evaluator", "tester", "dependencies"]
 
 # On Linux every worktree and scratch home appears at these paths. They are short, as a Unix socket's path must be.
 WORKTREE, HOME = Path("/cockpit/work"), Path("/cockpit/home")
 _PRIVATE_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
+
+
+def has_fixed_paths(config: Config) -> bool:
+    return config.box.enabled and sys.platform == "linux"
 
 
 def standard(ws: Workspace, folder: Path, cache: Path) -> Policy:
@@ -49,7 +53,7 @@ def standard(ws: Workspace, folder: Path, cache: Path) -> Policy:
     policy = policy.with_access("hide", _sockets_in_view(policy, [*read, *write]))
     policy = policy.with_access("read", [*read, folder / "inputs"])
     policy = policy.with_access("write", [*write, cache, temp, worktree, scratch, *_apples_caches()])
-    if box.enabled and sys.platform == "linux":
+    if has_fixed_paths(ws.config):
         short_names = {worktree: WORKTREE, scratch: HOME}
         policy = replace(policy, short_names=short_names, stand_ins=_stand_ins(ws.config, folder))
     own_home = policy.inside(scratch) if box.enabled else home
@@ -125,7 +129,7 @@ def _opened(ws: Workspace, paths: list[str]) -> list[Path]:
 
 def _programs(config: Config, home: Path) -> list[Path]:
     """Returns the paths that the programs named in the config's commands need."""
-    commands: list[Command | None] = [config.setup, config.product.command, *config.after_ship]
+    commands: list[Command | None] = [*config.installs, config.product.command, *config.after_ship]
     commands += [check.command for check in config.checks.values()]
     commands += [metric.command for metric in config.metrics.values()]
     commands += [probe.command for probe in config.probes.values()]

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import worktree
+from cockpit.workspace.worktrees import preparing
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 600
 # Prints two checksums: one of the edits to tracked files, and one of the names of new files.
 _STATE = '{ git diff HEAD -- "$@" | cksum; git ls-files --others --exclude-standard -- "$@" | cksum; }'
-# Runs `_STATE` only if some file is newer than the file $1, since `_STATE` makes git read all of a new checkout.
-_STATE_IF_WRITTEN = f'stamp=$1; shift; test -z "$(find . -cnewer "$stamp" | head -n 1)" || {_STATE}'
+# Runs `_STATE` only if a file here or in $2 is newer than the file $1, since it makes git read all of a new checkout.
+_STATE_IF_WRITTEN = (
+    f'new=$(find . "$2" -cnewer "$1" 2>/dev/null | head -n 1); shift 2; test -z "$new" || {_STATE}'
+)
 _UNCHANGED = [["4294967295", "0"]] * 2  # what `_STATE` prints if no file is edited or new
 
 # Checks out the git tree $2. The worktree's own index is read-only, so this works on a copy of it, $1.
@@ -67,13 +70,15 @@ class CleanCheckouts:
 
     def _reuse_unless(self, is_changed: Callable[[State], bool]) -> Worktree:
         if tree := self._tree:
-            state = self._state(tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"))
+            state = self._state(
+                tree, _STATE_IF_WRITTEN, str(tree.inputs / "set-up"), str(_overlays_writes(tree))
+            )
             if not (state and is_changed(state)):
                 return tree
         self.discard()
-        ready = worktree.ready(self.ws, self.commit, "checks", self._trail, learning=self._learning)
+        ready = preparing.ready(self.ws, self.commit, "checks", self._trail, learning=self._learning)
         tree = self._stack.enter_context(ready)
-        if self.ws.config.setup or self.ws.config.copy:
+        if self.ws.config.installs or self.ws.config.copy:
             self._after_setup = self._state(tree, _STATE) or _UNCHANGED
         tree.box.put(tree.inputs / "set-up", b"")  # Later writes are found by being newer than this file.
         self._tree = tree
@@ -81,10 +86,14 @@ class CleanCheckouts:
 
     def _state(self, tree: Worktree, script: str, *arguments: str) -> State:
         reports = [f":(exclude,literal){path}" for path in tree.reports]
-        ran = tree.run(
-            ["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT, policy=tree.plain_policy
-        )
+        policy = tree.plain_policy.with_access("read", [_overlays_writes(tree)])
+        ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT, policy=policy)
         return [line.split() for line in ran.stdout.splitlines()]
+
+
+def _overlays_writes(tree: Worktree) -> Path:
+    """Returns the folder that gets what boxes write among the dependencies. Without overlays it does not exist."""
+    return tree.policy.overlays.writes if tree.policy.overlays else tree.inputs / "no-overlays"
 
 
 @contextmanager

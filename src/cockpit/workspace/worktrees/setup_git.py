@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import mkdtemp
 
 from cockpit.box.protocol import Box
 from cockpit.model.text import quoted
@@ -15,8 +16,8 @@ _SHARED = ("objects", "refs", "packed-refs", "reftable", "shallow", "lfs")
 
 @contextmanager
 def in_use(ws: Workspace, box: Box, checkout: Path, record: Path) -> Iterator[Path]:
-    """Points `checkout` at a throw-away git folder, and yields that folder. Call it before anything runs there."""
-    folder, own = checkout.parent / "setup-git", checkout.parent / git_view.OWN_GIT
+    """Points `checkout` at a throw-away git folder, and yields that folder."""
+    folder, own = Path(mkdtemp(prefix="setup-git-", dir=checkout.parent)), checkout.parent / git_view.OWN_GIT
     common, record = (own, own) if own.exists() else (ws.git_dir, record)
     (folder / "hooks").mkdir(parents=True)
     for name in _SHARED:

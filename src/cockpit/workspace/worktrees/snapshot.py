@@ -41,7 +41,7 @@ printf '%s\\n' "$(cat "$1/tree")" '^HEAD^{tree}' | git pack-objects --quiet --re
 def begin(tree: Worktree) -> None:
     """Records the files that `setup` and `copy` wrote, which are not the agent's work. Call before the agent runs."""
     kinds = (["--others", "--exclude-standard"], ["--modified"])
-    found = (listed(tree, *kind) if tree.ws.config.setup else [] for kind in kinds)
+    found = (listed(tree, *kind) if tree.ws.config.installs else [] for kind in kinds)
     made, changed = ({path: tree.box.file_hash(tree.path, path) for path in paths} for paths in found)
     by_setup = tree.copied, made, changed
     (tree.folder / "by-setup").write_bytes(msgspec.json.encode(by_setup))

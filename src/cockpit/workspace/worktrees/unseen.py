@@ -29,7 +29,7 @@ def begin(tree: Worktree, commit: str) -> None:
     ws, submodules = tree.ws, []
     if tree.box.find(tree.path, ".gitmodules"):
         submodules = [path for path, entry in ws.git.entries(commit).items() if entry.mode == "160000"]
-    ignored = _ignored(tree) if ws.config.setup or ws.config.copy else []
+    ignored = _ignored(tree) if ws.config.installs or ws.config.copy else []
     before = _Before(ignored, submodules, _hashes(tree, submodules))
     (tree.folder / _BEFORE).write_bytes(msgspec.json.encode(before))
 

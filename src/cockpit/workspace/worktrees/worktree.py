@@ -15,19 +15,16 @@ from cockpit.box.network.network import Network
 from cockpit.box.output import Ran
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
-from cockpit.config.schema import as_argv
 from cockpit.git.commands import Git
 from cockpit.ledger import locks
 from cockpit.model.errors import Unavailable
-from cockpit.model.text import trim
 from cockpit.rules.reach import Reach
-from cockpit.workspace import hosts
+from cockpit.workspace import hosts, machine
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import git_view, setup_git, trunk_history
+from cockpit.workspace.worktrees import git_view
 from cockpit.workspace.worktrees.box_policy import Cache, standard
 
-SETUP_TIMEOUT, LOOKUP_TIMEOUT = 30 * 60, 30
 OWNER = "owner"  # the file with the path of the worktree's record, git's folder for it in `.git/worktrees/`
 UNSAVED = "unsaved"  # a file that marks a folder whose edits are in no commit yet
 _NO_CONNECTION = (
@@ -51,8 +48,11 @@ class Worktree:
         self.box: Box = LocalBox(folder, network or Network(Reach() if ws.config.box.is_closed else None))
         self.setup_failure: SetupFailed | None = None
         self.path = folder / folder.name  # git names a worktree's record after its folder
-        self.copied: list[str] = []  # the paths that the config's `copy` took from the operator's checkout
+        self.copied: list[str] = []  # the paths that came from `copy` or `dependencies`, and not from git
         self.tmp = folder / "tmp"
+        self.home = folder / "home"
+        # While hosts are learnt, the cache starts empty. With a filled one, an installer would not contact its hosts.
+        self.has_own_cache = bool(network and network.reach and network.reach.all_public)
         self.inputs = folder / "inputs"
         self.record = ws.git_dir / "worktrees" / folder.name
 
@@ -64,8 +64,8 @@ class Worktree:
 
     @property
     def plain_policy(self) -> Policy:
-        """The policy for cockpit's own git commands, which must not obey a config planted in the scratch home."""
-        return self.policy.with_env({"HOME": "/dev/null"})
+        """The policy for cockpit's own git commands, which need no dependencies and must obey no planted config."""
+        return replace(self.policy.with_env({"HOME": "/dev/null"}), overlays=None)
 
     @property
     def reports(self) -> list[str]:
@@ -76,7 +76,8 @@ class Worktree:
     ) -> Ran:
         network, redact = self.box.network, self.ws.redactor.text
         failed_before = network.failed_connections()
-        ran = self.box.run((policy or self.policy).with_env(env or {}), argv, timeout, self.trail.pulse)
+        with machine.shared(self.ws, self.trail):
+            ran = self.box.run((policy or self.policy).with_env(env or {}), argv, timeout, self.trail.pulse)
         refusals = self.report_refusals(did_harm=ran.status != 0)
         # Later, a failed connection may be the product's own fault. At first it is likely the closed network's.
         if network.reach and network.reach.all_public and network.failed_connections() > failed_before:
@@ -93,12 +94,15 @@ class Worktree:
             self.trail.refused(refusal, did_harm=did_harm)
         return list(map(str, refusals))
 
-    def without_source(self) -> Policy:
+    def without_history(self) -> Policy:
         """Returns a box policy that hides the operator's checkouts and the repository's history."""
-        policy = self._standard().with_access("hide", [self.ws.git_dir])
+        return replace(self._standard().with_access("hide", [self.ws.git_dir]), links={})
+
+    def without_source(self) -> Policy:
+        policy = self.without_history()
         # The product's box shows its source at the worktree's short path, so the tester's folder cannot use that path.
         short_names = {folder: name for folder, name in policy.short_names.items() if folder != self.path}
-        return replace(policy, links={}, short_names=short_names)
+        return replace(policy, short_names=short_names)
 
     def has_files(self) -> bool:
         """Returns False once someone has removed the checkout, or emptied it with `rm -r *`."""
@@ -127,12 +131,8 @@ class Worktree:
             shutil.rmtree(trash, ignore_errors=True)
 
     def _standard(self) -> Policy:
-        reach = self.box.network.reach
-        # While hosts are learnt, the cache starts empty. With a filled one, an installer would not contact its hosts.
-        is_learning = reach and reach.all_public
-        return standard(
-            self.ws, self.folder, (self.folder if is_learning else self.ws.work_dir) / "cache" / self.cache
-        )
+        caches = (self.folder if self.has_own_cache else self.ws.work_dir) / "cache"
+        return standard(self.ws, self.folder, caches / self.cache)
 
     def _fill(self, commit: str) -> None:
         git_view.require_supported(self.ws, commit)
@@ -164,7 +164,7 @@ class Worktree:
 
 
 class SetupFailed(Unavailable):
-    """The project's `setup` command failed or ran out of time."""
+    """The project's `dependencies` or `setup` command failed or ran out of time."""
 
 
 @contextmanager
@@ -205,61 +205,6 @@ def checkout(
     with empty(ws, cache, trail, learning=learning) as tree:
         tree._fill(commit)
         yield tree
-
-
-@contextmanager
-def ready(
-    ws: Workspace,
-    commit: str,
-    cache: Cache,
-    trail: Trail = SILENT,
-    *,
-    only_trunk_history: bool = False,
-    setup_may_fail: bool = False,
-    learning: bool = False,
-) -> Iterator[Worktree]:
-    """Yields a checkout of `commit` in which the project's `setup` has run. No other function runs `setup`.
-
-    Raises `SetupFailed`, or with `setup_may_fail` leaves that error in the worktree's `setup_failure`.
-    """
-    if ws.config.setup and ws.config.box.is_closed and not learning and hosts.learnt(ws) is None:
-        with ready(ws, ws.tip(), "checks", trail, setup_may_fail=True, learning=True):
-            pass  # No fire has measured the trunk yet, so the hosts that `setup` needs are learnt first.
-    with checkout(ws, commit, cache, trail, learning=learning) as tree:
-        if only_trunk_history:
-            trunk_history.confine(ws, tree.path, tree.record, commit)
-        if ws.config.setup is not None:
-            trail.doing("setup")
-            with setup_git.in_use(ws, tree.box, tree.path, tree.record) as git_folder:
-                policy = tree.policy.with_access("write", [git_folder])
-                ran = tree.run(as_argv(ws.config.setup), SETUP_TIMEOUT, policy=policy)
-            if ran.status != 0:
-                output = trim(ran.output.strip())
-                tree.setup_failure = SetupFailed(f"`setup` failed ({ran.ending}):\n{output}")
-        if learning:
-            _ask_the_indexes(tree)
-        if tree.setup_failure and not setup_may_fail:
-            raise tree.setup_failure
-        yield tree
-
-
-def _ask_the_indexes(tree: Worktree) -> None:
-    """Makes each of the project's installers contact its package index, so that the index's host is learnt.
-
-    With a lock file, or with no dependency yet, `setup` never contacts the index, but adding a package later will.
-    """
-
-    def has(*names: str) -> bool:
-        return any(tree.box.find(tree.path, name) for name in names)
-
-    if has("package.json"):
-        tree.run(as_argv("npm ping --fetch-retries=0"), LOOKUP_TIMEOUT)
-    if has("uv.lock"):
-        tree.run(as_argv("uv pip install --dry-run --reinstall pip"), LOOKUP_TIMEOUT)
-    elif has("pyproject.toml", "requirements.txt", "setup.py") and not tree.ws.config.setup:
-        tree.run(
-            as_argv('python3 -m pip download --no-deps --retries=0 --dest "$TMPDIR" six'), LOOKUP_TIMEOUT
-        )
 
 
 def trees_dir(ws: Workspace) -> Path:

@@ -72,7 +72,7 @@ class Ship(_AboutACandidate):
         return f"{self.task.id} will land on {self.ws.trunk}"
 
     def reject(self, why: str) -> str:
-        self.task.reviewed_paths = None
+        self.task.reviewed_paths = self.task.conflict = None
         return self._rebuild(why, f"The operator rejected the change: {why}")
 
 

@@ -1,0 +1,164 @@
+"""Proposes how a Python project's dependencies are installed, and then the project itself."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from cockpit.operator.setup.projects import Files, Project, Table
+
+META = "pyproject.toml"
+PYTHON = ".venv/bin/python"
+REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?))?|(dev|tests?)[-_/]requirements)\.txt")
+_VENV = "python3 -m venv .venv"
+_PIP = f"{PYTHON} -m pip install -q"
+_UV_PIP = "uv pip install -q"
+_OF_THE_CHECKOUT = re.compile(r"(?m)^\s*(-e\s*|--editable[= ]\s*)?(\.|file:)")  # a requirement such as `-e .`
+_INCLUDED = re.compile(r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[= ]*(\S+)")
+
+
+def propose(files: Files) -> tuple[Project, str]:
+    """Returns a `Project` with its installs, and the install command to which a package's name can be added."""
+    extras = _for_tests(files.table(META, "project", "optional-dependencies"))
+    groups = files.table(META, "dependency-groups")
+    if files.has("uv.lock"):
+        return _uv(files, extras, groups), _UV_PIP
+    if files.has("poetry.lock") or files.table(META, "tool", "poetry"):
+        return _poetry(files, extras, groups), _PIP
+    return _pip(files, extras, groups)
+
+
+def _uv(files: Files, extras: list[str], groups: Table) -> Project:
+    is_workspace = bool(files.table(META, "tool", "uv", "workspace"))
+    words = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in _for_tests(groups))]
+    words += ["--all-packages"] if is_workspace else []
+    has_local_packages = any(
+        "path" in source for source in files.table(META, "tool", "uv", "sources").values()
+    )
+    without_own = "--no-install-local" if has_local_packages else "--no-install-workspace"
+
+    project = Project("Python (uv)", " ".join(["uv sync --locked --inexact", *words]))
+    command = " ".join(["uv sync --frozen", without_own, *words, "&&", _UV_PIP, "pytest"])
+    project.installs_once(
+        command, files, f"**/{META}" if is_workspace else META, "uv.lock", *files.present("uv.toml")
+    )
+    return project
+
+
+def _poetry(files: Files, extras: list[str], groups: Table) -> Project:
+    groups = groups | files.table(META, "tool", "poetry", "group")
+    words = [*(f"--extras {name}" for name in extras), *(f"--with {name}" for name in _for_tests(groups))]
+    # Without this variable, the virtual environment would be in Poetry's cache.
+    install = " ".join(["POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", *words])
+    project = Project("Python (Poetry)", install)
+    command = f"{install} --no-root --no-directory && {_PIP} pytest"
+    project.installs_once(command, files, META, "poetry.lock", *files.present("poetry.toml"))
+    return project
+
+
+def _pip(files: Files, extras: list[str], groups: Table) -> tuple[Project, str]:
+    has_uv = shutil.which("uv") and not _has_an_index_that_only_pip_knows()
+    venv, install = ("uv venv -q --python python3", _UV_PIP) if has_uv else (_VENV, _PIP)
+    listed = [path for path in sorted(files.paths) if REQUIREMENTS.fullmatch(path)]
+    members = [item for name in _for_tests(groups) for item in _members(groups, name)]
+    if not (listed or members or extras or _needs_installing(files)) and _has_pytest():
+        return Project("Python (pip)"), f"{venv} && {install} pytest"  # The project needs nothing installed.
+
+    # What refers to the project's own files is left to `setup`, which also adds any dependency that is still missing.
+    own = [
+        path
+        for path in listed
+        if any(_OF_THE_CHECKOUT.search(files.read(one)) for one in _included(files, path))
+    ]
+    in_setup = [f"-r {path}" for path in own]
+    if files.has("setup.py") or {"project", "build-system"} & files.table(META).keys():
+        in_setup.insert(0, f"-e '.[{','.join(extras)}]'" if extras else "-e .")
+    project = Project("Python (pip)", " ".join([install, *in_setup]) if in_setup else None)
+
+    others = [path for path in listed if path not in own]
+    declared = _declared(files, extras, with_uv=bool(has_uv))
+    wanted = [*declared, *(f"-r {path}" for path in others), *map(shlex.quote, members), "pytest"]
+    inputs = [*files.present(META, "uv.toml"), *(one for path in others for one in _included(files, path))]
+    project.installs_once(" ".join([venv, "&&", install, *dict.fromkeys(wanted)]), files, *inputs)
+    return project, install
+
+
+def _declared(files: Files, extras: list[str], *, with_uv: bool) -> list[str]:
+    """Returns the words that install what pyproject.toml lists. Only uv can read the list without the project."""
+    meta = files.table(META, "project")
+    listed = [
+        *meta.get("dependencies", []),
+        *(one for name in extras for one in meta["optional-dependencies"][name]),
+    ]
+    is_own = re.compile(rf"(?i){re.escape(meta.get('name', ''))}\s*\[|.*(file:|\{{root)")
+    others = [one for one in listed if not is_own.match(one)]
+    is_static = not {"dependencies", "optional-dependencies"} & set(meta.get("dynamic", []))
+    if with_uv and meta and is_static and others == listed and not files.table(META, "tool", "uv", "sources"):
+        return [f"-r {META}", *(f"--extra {name}" for name in extras)]
+    return list(map(shlex.quote, others))
+
+
+def _included(files: Files, path: str) -> list[str]:
+    """Returns the requirements file, and all that it includes."""
+    found = [path]
+    for one in found:
+        named = (
+            os.path.normpath(os.path.join(os.path.dirname(one), name))
+            for name in _INCLUDED.findall(files.read(one))
+        )
+        found += [name for name in named if files.has(name) and name not in found]
+    return found
+
+
+def _has_an_index_that_only_pip_knows() -> bool:
+    """Whether pip is set to use a package index, and uv is not. uv would then look for private names in public."""
+    pips = [
+        "/etc/pip.conf",
+        "~/.pip/pip.conf",
+        "~/.config/pip/pip.conf",
+        "~/Library/Application Support/pip/pip.conf",
+    ]
+
+    def names_an_index(prefix: str, paths: list[str]) -> bool:
+        texts = [
+            path.read_text("utf-8", errors="replace")
+            for name in paths
+            if (path := Path(name).expanduser()).is_file()
+        ]
+        texts += [name for name in os.environ if name.startswith(prefix)]
+        return any(re.search(r"(?im)^[^#;\n]*(index|find.links)", text) for text in texts)
+
+    return names_an_index("PIP_", pips) and not names_an_index(
+        "UV_", ["/etc/uv/uv.toml", "~/.config/uv/uv.toml"]
+    )
+
+
+def _for_tests(names: Table) -> list[str]:
+    named_for_tests: list[str] = [name for name in ("test", "tests", "testing") if name in names]
+    return named_for_tests or (["dev"] if "dev" in names else [])
+
+
+def _members(groups: Table, name: str) -> list[str]:
+    others = {key: group for key, group in groups.items() if key != name}
+    return [
+        member
+        for item in groups.get(name, [])
+        for member in ([item] if isinstance(item, str) else _members(others, item.get("include-group")))
+    ]
+
+
+def _needs_installing(files: Files) -> bool:
+    project, legacy = files.table(META, "project"), files.read("setup.py") + files.read("setup.cfg")
+    declared = any(project.get(key) for key in ("dependencies", "dynamic", "scripts"))
+    return declared or bool(re.search("install_requires|ext_modules|entry_points", legacy))
+
+
+def _has_pytest() -> bool:
+    """Whether the `python3` on PATH has pytest. `-I` keeps the repository's own files off the import path."""
+    python = shutil.which("python3")
+    probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec('pytest'))"
+    if python is None:
+        return False
+    return subprocess.run([python, "-I", "-c", probe], cwd="/", capture_output=True).returncode == 0
