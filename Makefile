@@ -25,6 +25,7 @@ check: .venv/installed
 
 bench: .venv/installed
 	$(BIN)/python bench/engine.py
+	$(BIN)/python bench/backlog.py
 	$(BIN)/python bench/screen.py
 	$(BIN)/python bench/gateway.py
 

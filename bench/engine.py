@@ -148,28 +148,37 @@ def memory(folder):
     )
 
 
-def idle(folder, seconds=60):
-    project = Project(folder / "idle")
-    cpu(command(project, "run", "--until-idle"))
+def idle_share(project, seconds):
+    """Returns the share of a core that the supervisor and the processes that it starts use, and that in words."""
     supervisor = psutil.Popen(command(project, "run"), stdout=subprocess.DEVNULL)
     try:
         wait_for(project.ws.supervised)
         time.sleep(5)  # Its start-up is not idling.
-        before = sum(supervisor.cpu_times()[:2])
+        before = sum(supervisor.cpu_times()[:4])
         time.sleep(seconds)
-        used = sum(supervisor.cpu_times()[:2]) - before
+        used = sum(supervisor.cpu_times()[:4]) - before
     finally:
         supervisor.terminate()
         supervisor.wait()
-    detail = f"{used * 1000:.0f} ms in {seconds} s"
-    report("the idle supervisor, to 0.1% of a core", 1, used / seconds / 0.001, detail)
+    return used / seconds, f"{used * 1000:.0f} ms in {seconds} s"
 
 
-if __name__ == "__main__":
+def idle(folder):
+    project = Project(folder / "idle")
+    cpu(command(project, "run", "--until-idle"))
+    share, detail = idle_share(project, seconds=60)
+    report("the idle supervisor, to 0.1% of a core", 1, share / 0.001, detail)
+
+
+def main(*measurements):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.clear()
         os.environ.update(HOME=f"{scratch}/home", PATH="/usr/bin:/bin", LANG="C.UTF-8")
         Path(scratch, "home").mkdir()
-        for measurement in (start_up, shipping, large_repository, memory, idle):
+        for measurement in measurements:
             if measurement.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 measurement(Path(scratch))
+
+
+if __name__ == "__main__":
+    main(start_up, shipping, large_repository, memory, idle)

@@ -16,8 +16,9 @@ from support.project import COCKPIT
 
 PYTHON = {"tests/test_a.py": "", "pyproject.toml": '[project]\nname = "x"\ndependencies = ["click"]\n'}
 PYTEST = ".venv/bin/python -m pytest -q --continue-on-collection-errors --junitxml=.junit.xml"
-PIP = "python3 -m venv .venv && .venv/bin/python -m pip install -q"
-POETRY = "poetry config --local virtualenvs.in-project true && poetry install"
+INSTALL = "uv pip install -q"  # The tests' PATH has uv.
+VENV = f"uv venv -q --python python3 && {INSTALL}"
+POETRY = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test"
 EXTRA = '[project.optional-dependencies]\ntest = ["pytest"]\n[tool.mypy]'
 GROUPS = (
     '[dependency-groups]\nbase = ["six>=1"]\ntest = ["mock", { include-group = "base" }]\ndocs = ["mkdocs"]'
@@ -49,84 +50,142 @@ def proposed(files):
 KINDS = {
     "uv": (
         python(EXTRA, "uv.lock"),
-        "uv sync --locked --extra test && uv pip install -q pytest",
+        [
+            f"uv sync --frozen --no-install-workspace --extra test && {INSTALL} pytest",
+            "uv sync --locked --inexact --extra test",
+        ],
         PYTEST,
         ["coverage", "type_errors"],
     ),
     "uv with groups": (
         python(GROUPS, "uv.lock"),
-        "uv sync --locked --group test && uv pip install -q pytest",
+        [
+            f"uv sync --frozen --no-install-workspace --group test && {INSTALL} pytest",
+            "uv sync --locked --inexact --group test",
+        ],
         PYTEST,
         ["coverage"],
     ),
     "poetry": (
         {**PYTHON, "pyproject.toml": "[tool.poetry.group.test]\noptional = true"},
-        f"{POETRY} --with test && .venv/bin/python -m pip install -q pytest",
+        [f"{POETRY} --no-root --no-directory && .venv/bin/python -m pip install -q pytest", POETRY],
         PYTEST,
         ["coverage"],
     ),
-    "pip": (python(EXTRA), f"{PIP} -e '.[test]' pytest", PYTEST, ["coverage", "type_errors"]),
-    "pip with groups": (python(GROUPS), f"{PIP} -e . mock 'six>=1' pytest", PYTEST, ["coverage"]),
+    "pip": (
+        python(EXTRA),
+        [f"{VENV} -r pyproject.toml --extra test pytest", f"{INSTALL} -e '.[test]'"],
+        PYTEST,
+        ["coverage", "type_errors"],
+    ),
+    "pip with groups": (
+        python(GROUPS),
+        [f"{VENV} -r pyproject.toml mock 'six>=1' pytest", f"{INSTALL} -e ."],
+        PYTEST,
+        ["coverage"],
+    ),
     "requirements": (
         {"requirements.txt": "", "test_a.py": ""},
-        f"{PIP} -r requirements.txt pytest",
+        [f"{VENV} -r requirements.txt pytest", None],
         PYTEST,
         ["coverage"],
     ),
     "plain python": (
         {"src/a.py": "", "tests/test_a.py": ""},
-        None,
+        [None, None],
         PYTEST.replace(".venv/bin/python", "PYTHONPATH=src python3"),
         ["coverage"],
     ),
-    "django": (DJANGO, f"{PIP} -r requirements.txt pytest", ".venv/bin/python manage.py test", ["coverage"]),
+    "django": (
+        DJANGO,
+        [f"{VENV} -r requirements.txt pytest", None],
+        ".venv/bin/python manage.py test",
+        ["coverage"],
+    ),
     "npm": (
         node(more={"package-lock.json": "", "tsconfig.json": "", ".gitignore": "dist"}),
-        "npm ci --prefer-offline --no-audit --no-fund",
+        ["npm ci --prefer-offline --no-audit --no-fund", None],
         "npm run test",
         ["type_errors", "bundle_bytes"],
     ),
     "npm workspaces": (
         {"package.json": '{"workspaces": ["a"], "scripts": {"test": "npm test -ws"}}'},
-        "npm install --no-package-lock --prefer-offline --no-audit --no-fund",
+        ["npm install --no-package-lock --prefer-offline --no-audit --no-fund", None],
         "npm run test",
         [],
     ),
-    "pnpm": (node(more={"pnpm-lock.yaml": ""}), "pnpm install --frozen-lockfile", "pnpm run test", []),
-    "yarn 1": (node(more={"yarn.lock": ""}), "yarn install --frozen-lockfile", "yarn run test", []),
+    "pnpm": (
+        node(more={"pnpm-lock.yaml": ""}),
+        ["pnpm install --frozen-lockfile", None],
+        "pnpm run test",
+        [],
+    ),
+    "yarn 1": (node(more={"yarn.lock": ""}), ["yarn install --frozen-lockfile", None], "yarn run test", []),
     "yarn 4": (
         node(more={"yarn.lock": "__metadata:\n  version: 8"}),
-        "YARN_GLOBAL_FOLDER=$XDG_CACHE_HOME/yarn yarn install --immutable",
+        ["yarn install --immutable", None],
         "yarn run test",
         [],
     ),
     "bun": (
         {"package.json": '{"scripts": null}', "bun.lock": "", "a.test.ts": ""},
-        "bun install --frozen-lockfile",
+        ["bun install --frozen-lockfile", None],
         "bun test --reporter=junit --reporter-outfile=.junit.xml",
         [],
     ),
     "go": (
         {**GO, ".github/workflows/ci.yml": ""},
-        "go mod download",
+        ["go mod download", None],
         "go test ./...",
         ["coverage", "workflows"],
     ),
     "rust, with Python for its docs": (
         {**RUST, "requirements.txt": "mkdocs"},
-        "cargo fetch --locked",
+        [None, "cargo fetch --locked"],
         "cargo test --workspace",
         ["clippy_warnings"],
     ),
-    "make": ({"Makefile": "test := cc\nall check: a\nbench:\n"}, None, "make check", ["benchmark"]),
+    "make": ({"Makefile": "test := cc\nall check: a\nbench:\n"}, [None, None], "make check", ["benchmark"]),
 }
 
 
-@pytest.mark.parametrize(("files", "setup", "tests", "offers"), KINDS.values(), ids=KINDS)
-def test_each_kind_of_project_gets_a_valid_config(files, setup, tests, offers):
+@pytest.mark.parametrize(("files", "installs", "tests", "offers"), KINDS.values(), ids=KINDS)
+def test_each_kind_of_project_gets_a_valid_config(files, installs, tests, offers):
     plain, full = parse_config(drafted(files).text().encode()), proposed(files)
-    assert (plain.setup, plain.checks["tests"].command) == (setup, tests)
+    assert [plain.dependencies and plain.dependencies.command, plain.setup] == installs
+    assert plain.checks["tests"].command == tests
     assert plain.metrics == {} and [*full.metrics, *(full.checks.keys() - plain.checks.keys())] == offers
+
+
+def test_without_uv_or_with_an_index_that_only_pip_knows_pip_installs(monkeypatch):
+    pip = ".venv/bin/python -m pip install -q"
+    expected = [f"python3 -m venv .venv && {pip} click pytest", f"{pip} -e '.[test]'"]
+    monkeypatch.setenv("PIP_INDEX_URL", "https://packages.example.com/simple")
+    assert proposed(python(EXTRA)).installs == expected
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "https://packages.example.com/simple")
+    assert proposed(python(EXTRA)).setup.startswith("uv ")
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    assert proposed(python(EXTRA)).installs == expected
+
+
+def test_requirements_bring_the_files_that_they_include_and_leave_the_project_itself_to_setup():
+    files = {"requirements.txt": "-r deps/base.txt", "deps/base.txt": "-c ../pins.txt", "pins.txt": ""}
+    config = proposed({**files, "requirements-dev.txt": "-e .\nmock", "test_a.py": "", ".python-version": ""})
+    assert config.dependencies.inputs == [*files, ".python-version"]
+    assert config.installs == [f"{VENV} -r requirements.txt pytest", f"{INSTALL} -r requirements-dev.txt"]
+
+
+def test_a_node_projects_own_install_scripts_and_local_packages_are_left_to_setup():
+    def installs(**package):
+        return proposed({"package.json": json.dumps(package), "yarn.lock": ""}).installs
+
+    install = "yarn install --frozen-lockfile"
+    assert installs(scripts={"prepare": "tsc"}) == [
+        f"npm pkg delete scripts && {install}",
+        "yarn run prepare",
+    ]
+    local = proposed({"package.json": '{"dependencies": {"a": "file:./a"}}', "yarn.lock": ""})
+    assert (local.dependencies, local.setup) == (None, install)
 
 
 def run(folder, files, argv, tool="exit 127"):

@@ -197,7 +197,7 @@ def test_an_idle_supervisor_is_woken_by_a_new_task_and_by_a_commit(project, monk
     idle = threading.Event()
 
     def without_a_timer(self):
-        if not self._children:
+        if not self._launcher.jobs:
             idle.set()
         return 600
 

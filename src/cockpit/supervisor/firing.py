@@ -38,6 +38,8 @@ def fire(
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
     ledger = ws.ledger  # Opened before the loop's lock is taken, as a held lock would block a migration.
+    if task is None:
+        lease.require_work_for_another(ws, loop)
     with lease.held(ws, loop, may_use_spare=task is not None):
         ws.record_trunk(ws.trunk)
         _hide_notify_secrets(ws)

@@ -71,10 +71,11 @@ class Launcher:
             self._process.terminate()
 
     def close(self) -> None:
-        """Lets the launcher exit. The next fire gets a new one."""
+        """Ends the launcher, and none of its fires. The next fire gets a new one."""
         if self._process and self._process.stdin:
             with suppress(BrokenPipeError):
                 self._process.stdin.close()
+            self._process.wait()
         self._process, self._lines = None, SimpleQueue()
         self.jobs.clear()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cockpit.ledger import locks
 from cockpit.model.errors import Refused
+from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
 
@@ -23,13 +24,18 @@ def held(ws: Workspace, loop: str, *, may_use_spare: bool = False) -> Iterator[N
                 if taken:
                     yield
                     return
-    raise busy(ws, loop)
+    raise _busy(loop)
 
 
-def busy(ws: Workspace, loop: str) -> Busy:
-    parallel = ws.config.parallel(loop)
-    times = f" {parallel} times, which is its `parallel`" if parallel > 1 else ""
-    return Busy(f"the {loop} is already firing{times}; `cockpit logs -f {loop}` follows it")
+def require_work_for_another(ws: Workspace, loop: str) -> None:
+    """Refuses a further fire of a loop that is firing, unless there is a place and a task for it."""
+    places = free(ws, loop)
+    if not places or (places < ws.config.parallel(loop) and not Queue(ws).to_start(loop)):
+        raise _busy(loop)
+
+
+def _busy(loop: str) -> Busy:
+    return Busy(f"the {loop} is already firing; `cockpit logs -f {loop}` follows it")
 
 
 def free(ws: Workspace, loop: str, *, with_spare: bool = False) -> int:

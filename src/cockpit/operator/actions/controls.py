@@ -96,8 +96,7 @@ def resume(ws: Workspace, loop: str | None = None) -> str:
 def fire_now(ws: Workspace, loop: str) -> str:
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; resume first")
-    if not lease.free(ws, known_loop(ws, loop)):
-        raise lease.busy(ws, loop)
+    lease.require_work_for_another(ws, known_loop(ws, loop))
     _detach(ws, "fire", loop)
     return f"the {loop} is firing"
 

@@ -80,8 +80,7 @@ class LoopPage(Page):
 
     def cannot_fire(self) -> str | None:
         loop = self.loop
-        firing = sum(fire.loop == loop.name for fire in self.cockpit.summary.running) if loop else 0
-        if loop and firing >= self.cockpit.ws.config.parallel(loop.name):
+        if loop and loop.state == "running":
             return f"the {loop.name} is already firing"
         if loop and loop.state == "stopped":
             return f"cockpit is stopped; {self.cockpit.key('start')} resumes it"
