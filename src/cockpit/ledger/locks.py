@@ -1,6 +1,7 @@
 """Locks that the kernel frees when their holder dies."""
 
 import fcntl
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,14 @@ def hold(path: Path) -> Iterator[int]:
     with path.open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield file.fileno()
+
+
+@contextmanager
+def hold_shared(path: Path) -> Iterator[None]:
+    """Waits until nobody `hold`s the lock, and keeps them out. As in `is_held`, the file is opened read-only."""
+    with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
 
 
 @contextmanager

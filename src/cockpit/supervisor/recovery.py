@@ -2,6 +2,8 @@
 
 import shutil
 import time
+from contextlib import suppress
+from glob import glob
 
 from cockpit.ledger import locks
 from cockpit.model.effects import RemoveFolder, TryAgain
@@ -109,9 +111,10 @@ def _close(ws: Workspace, fire: Fire) -> None:
 
 
 def _clear_ref_locks(ws: Workspace) -> None:
-    for lock in ws.git_dir.glob("refs/cockpit/*/*.lock"):
-        if time.time() - lock.stat().st_mtime > STALE_LOCK:
-            lock.unlink()
+    for name in glob("refs/cockpit/*/*.lock", root_dir=ws.git_dir):
+        with suppress(FileNotFoundError):  # It was a live fire's, whose git has finished.
+            if time.time() - (ws.git_dir / name).stat().st_mtime > STALE_LOCK:
+                (ws.git_dir / name).unlink()
 
 
 def _retry_after_new_commit(ws: Workspace) -> None:

@@ -87,10 +87,15 @@ class Repository:
                 return loose.decode()
         return self.git.resolve(f"refs/heads/{branch}")
 
+    def branches_by_folder(self) -> dict[Path, str | None]:
+        """Returns `Git.checkouts`, at a moment when no fire is making a worktree: git fails on a half-written one."""
+        with locks.hold_shared(self.lock("worktrees")):
+            return self.git.checkouts()
+
     @cached_property
     def checkouts(self) -> list[Path]:
         """The repository's working folders, apart from cockpit's own worktrees."""
-        found = {self.root, *self.git.checkouts()} - {self.git_dir}
+        found = {self.root, *self.branches_by_folder()} - {self.git_dir}
         return [path for path in found if not path.is_relative_to(self.work_dir)]
 
 

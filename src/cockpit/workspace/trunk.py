@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from glob import glob
 from pathlib import Path
 
 from msgspec import Struct
@@ -60,7 +61,7 @@ class Obstacles:
         ws = self._ws
         if unfinished(ws):  # Edits in the checkout may be from a cut-off advance, which the next fire undoes.
             return None
-        if _being_rebased(ws):
+        if self._is_being_rebased:
             return f"a rebase of {ws.trunk} is in progress; finish or abort it"
         if (folder := self.folder) is None:
             return None
@@ -90,6 +91,10 @@ class Obstacles:
     @cached_property
     def folder(self) -> Path | None:
         return _checkout(self._ws)
+
+    @cached_property
+    def _is_being_rebased(self) -> bool:
+        return _being_rebased(self._ws)
 
     @cached_property
     def _busy(self) -> str | None:
@@ -162,7 +167,7 @@ def _checkout_of(ws: Workspace, attempt: Advance) -> Path | None:
         return None
     folder = Path(attempt.folder)
     # The recorded folder is no longer a checkout if the repository has been moved or copied since.
-    return folder if folder in ws.git.checkouts() and folder.exists() else _checkout(ws)
+    return folder if folder in ws.branches_by_folder() and folder.exists() else _checkout(ws)
 
 
 def _clear_locks(ws: Workspace, attempt: Advance, folder: Path | None) -> None:
@@ -204,14 +209,21 @@ def _own_dir(ws: Workspace, folder: Path) -> Path:
 
 
 def _checkout(ws: Workspace) -> Path | None:
-    folders = [path for path, branch in ws.git.checkouts().items() if branch == ws.trunk and path.exists()]
+    folders = [
+        path for path, branch in ws.branches_by_folder().items() if branch == ws.trunk and path.exists()
+    ]
     return folders[0] if folders else None
 
 
 def _being_rebased(ws: Workspace) -> bool:
     """Whether the trunk is being rebased. A rebase detaches HEAD, so `_checkout` finds no checkout during one."""
-    names = [*ws.git_dir.glob("rebase-*/head-name"), *ws.git_dir.glob("worktrees/*/rebase-*/head-name")]
-    return any(name.read_text("utf-8").strip() == f"refs/heads/{ws.trunk}" for name in names)
+    # Unlike `Path.glob`, this does not raise if a fire removes its worktree meanwhile.
+    names = [
+        name
+        for place in ("", "worktrees/*/")
+        for name in glob(f"{place}rebase-*/head-name", root_dir=ws.git_dir)
+    ]
+    return any((ws.git_dir / name).read_text("utf-8").strip() == f"refs/heads/{ws.trunk}" for name in names)
 
 
 def _would_overwrite(folder: Path, path: str, touched: Collection[str]) -> bool:

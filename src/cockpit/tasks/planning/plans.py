@@ -1,9 +1,13 @@
 """Tries a contract on the trunk, makes it a task's plan, puts it to the operator, and records its approval."""
 
+from functools import lru_cache
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from cockpit.config.schema import CONFIG_FILE, as_text
 from cockpit.git import diffs, merging
+from cockpit.git.commands import Git
 from cockpit.model.contract import Contract
 from cockpit.model.effects import BuildPlan
 from cockpit.model.errors import BadInput, Refused, Unavailable
@@ -146,13 +150,19 @@ def with_tests(ws: Workspace, plan: Plan, tip: str) -> str:
         return plan.tests.commit
     if not plan.test_paths:
         return tip
+    return _rebased_tests(ws.root, plan.tests.base, plan.tests.commit, tip)
+
+
+@lru_cache(maxsize=16)  # One fire asks for the same commit several times.
+def _rebased_tests(repository: Path, base: str, tests: str, tip: str) -> str:
+    git = Git(repository)
     # Tasks planned at the same time may each append cases to the same file, so both additions are kept.
-    tree, conflicts = merging.rebased(ws.git, plan.tests, tip, may_join=lambda path: True)
+    tree, conflicts = merging.rebased(git, Work(base, tests), tip, may_join=lambda path: True)
     if conflicts:
         raise Unfit(
             f"the acceptance tests no longer apply to the trunk: {', '.join(conflicts)} changed there"
         )
-    return ws.git.commit(tree, tip, "Acceptance tests", "planner")
+    return git.commit(tree, tip, "Acceptance tests", "planner")
 
 
 def steps_before(ws: Workspace, plan: Plan, tip: str, baseline: Measurement, trail: Trail) -> list[Result]:
