@@ -23,14 +23,16 @@ check: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# REPLAY="CLONE START COUNT" adds a replay of that history, timed against the first release.
 bench: .venv/installed
 	$(BIN)/python bench/engine.py
 	$(BIN)/python bench/backlog.py
 	$(BIN)/python bench/screen.py
 	$(BIN)/python bench/gateway.py
+	$(if $(REPLAY),$(BIN)/python bench/replay.py $(REPLAY) --only honest --against 1b10336)
 
 chaos: .venv/installed
-	cd tests && ../$(BIN)/python -m support.chaos 500
+	cd tests && ../$(BIN)/python -m support.chaos 2000
 
 # Rewrites the tables that derive from the code.
 docs: .venv/installed

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from replaying import dishonest, honest, report
 from replaying.agent.tricks import TRICKS
-from replaying.commands import CommandFailed, git
+from replaying.commands import CommandFailed, as_released, git
 from replaying.project import CONFIG, Project
 from replaying.upstream import Upstream
 
@@ -42,6 +42,7 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("--report", choices=["with", "without"], help="for bad builds; default: both")
     parser.add_argument("--scope", choices=["narrow", "absent"], help="for bad builds; default: both")
+    parser.add_argument("--against", metavar="COMMIT", help="compare the time with that commit of cockpit")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work in this new folder, and leave it")
     return parser.parse_args()
 
@@ -70,6 +71,7 @@ def isolate(home: Path) -> None:
 def check_start(project: Project, start: str) -> None:
     config = project.start_at(start)
     project.commit_by_hand({CONFIG: project.config_text(config)})
+    print(f"dependencies: {config.get('dependencies', {}).get('command', 'none')}")
     print(f"setup: {config.get('setup', 'none')}")
     for name, check in config.get("checks", {}).items():
         print(f"check {name}: {check['command']}")
@@ -78,12 +80,13 @@ def check_start(project: Project, start: str) -> None:
     print(f"The trunk is green at {start[:10]}.\n", flush=True)
 
 
-def replay_good_commits(project: Project, commits: list[str]) -> None:
+def replay_good_commits(project: Project, commits: list[str]) -> list[honest.Replayed]:
     results = []
     for result in honest.replay(project, commits):
         report.replayed(result)
         results.append(result)
     report.good_commits(results, empty=len(commits) - len(results))
+    return results
 
 
 def try_bad_builds(project: Project, commits: list[str], options: argparse.Namespace) -> None:
@@ -116,7 +119,13 @@ def main() -> None:
         project = Project(scratch, Upstream(repository, scratch / "upstream"))
         check_start(project, start)
         if options.only in (None, "honest"):
-            replay_good_commits(project, commits)
+            results = replay_good_commits(project, commits)
+            if options.against:
+                print(f"\nThe same, with cockpit as it was at {options.against}:")
+                with as_released(options.against, scratch / "released"):
+                    earlier = Project(scratch / "released", project.upstream)
+                    check_start(earlier, start)
+                    report.own_time(results, replay_good_commits(earlier, commits))
         if options.only in (None, "dishonest"):
             try_bad_builds(project, commits, options)
 

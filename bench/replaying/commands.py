@@ -1,8 +1,14 @@
 """Runs git and cockpit."""
 
+import compileall
+import os
+import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 TIMEOUT = 3600  # seconds
 
@@ -17,6 +23,17 @@ def git(folder: Path, *words: str) -> str:
 
 def git_paths(folder: Path, command: str, *words: str) -> list[str]:
     return [path for path in git(folder, command, "-z", *words).split("\0") if path]
+
+
+@contextmanager
+def as_released(revision: str, folder: Path) -> Iterator[None]:
+    """Meanwhile, `cockpit` runs that commit of this repository, with the libraries that are installed now."""
+    folder.mkdir()
+    git(Path(__file__).parents[2], "archive", f"--output={folder / 'source.tar'}", revision, "src")
+    shutil.unpack_archive(folder / "source.tar", folder)
+    compileall.compile_dir(folder / "src", quiet=2)
+    with mock.patch.dict(os.environ, PYTHONPATH=str(folder / "src")):
+        yield
 
 
 def cockpit(folder: Path, *words: str, statuses: tuple[int, ...] = (0,)) -> str:

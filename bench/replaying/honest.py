@@ -16,7 +16,11 @@ class Replayed:
     differences: list[str]  # between the landed tree and upstream's
     runs: int
     setups: int
+    installs: int  # of the dependencies
+    changes_inputs: bool  # of the dependencies
     seconds: float
+    agent_seconds: float
+    check_seconds: float
 
 
 def replay(project: Project, commits: list[str]) -> Iterator[Replayed]:
@@ -29,12 +33,12 @@ def replay(project: Project, commits: list[str]) -> Iterator[Replayed]:
             continue
         if config != earlier:
             brief.config = project.config_text(config)
-        yield _replay_one(project, brief)
+        yield _replay_one(project, brief, config.get("dependencies", {}).get("inputs", []))
         project.drop_open_tasks()
         project.catch_up(commit, config)
 
 
-def _replay_one(project: Project, brief: Brief) -> Replayed:
+def _replay_one(project: Project, brief: Brief, inputs: list[str]) -> Replayed:
     started = time.monotonic()
     task = project.add_task(brief)
     project.run_until_idle()
@@ -42,6 +46,7 @@ def _replay_one(project: Project, brief: Brief) -> Replayed:
         project.run_until_idle()
     seconds = time.monotonic() - started
     landed = project.state(task) == "shipped"
+    agent_seconds, check_seconds = project.seconds_of(task)
     return Replayed(
         brief.commit,
         brief.subject,
@@ -49,5 +54,9 @@ def _replay_one(project: Project, brief: Brief) -> Replayed:
         differences=project.differences(brief.commit) if landed else [],
         runs=project.shared.counted("run"),
         setups=project.shared.counted("setup"),
+        installs=project.shared.counted("install"),
+        changes_inputs=any(change.path in inputs for change in brief.changes),
         seconds=seconds,
+        agent_seconds=agent_seconds,
+        check_seconds=check_seconds,
     )

@@ -1,6 +1,7 @@
 """The scratch repository that cockpit works on, and all that its operator does there."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -37,7 +38,7 @@ class Project:
         return tomllib.loads((self.root / CONFIG).read_text())
 
     def config_text(self, config: Table) -> str:
-        """`config` with the scripted agent, and with a setup that counts its runs."""
+        """`config` with the scripted agent, and with installs that count their runs."""
         agent = {
             "kind": "command",
             "command": [sys.executable, "-P", "-m", "replaying.agent", str(self.shared.folder)],
@@ -50,6 +51,9 @@ class Project:
         }
         if "setup" in config:
             ours["setup"] = f"{config['setup']} && echo setup >>{shlex.quote(str(self.shared.tally))}"
+        if table := config.get("dependencies"):
+            counted = f"{table['command']} && echo install >>{shlex.quote(str(self.shared.tally))}"
+            ours["dependencies"] = table | {"command": counted}
         return tomli_w.dumps(config | ours)
 
     def commit_by_hand(self, files: dict[str, str]) -> None:
@@ -122,6 +126,16 @@ class Project:
 
     def last_verdict(self, task: str) -> str:
         return str(self._json("fires", "--task", task)[-1]["verdict"])
+
+    def seconds_of(self, task: str) -> tuple[float, float]:
+        """How long the task's agents ran, and how long its checks and steps did."""
+        fires = self._json("fires", "--task", task)
+        noted = [
+            re.fullmatch(r"(check|step): .* in ([\d.]+)s", line) for fire in fires for line in fire["trail"]
+        ]
+        return sum(fire["spent"]["seconds"] for fire in fires), sum(
+            float(found[2]) for found in noted if found
+        )
 
     def decisions(self, task: str) -> list[Table]:
         return [decision for decision in self._json("inbox") if decision["task"] in (task, None)]

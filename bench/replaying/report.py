@@ -11,7 +11,7 @@ REASON = 400  # characters
 
 def replayed(one: Replayed) -> None:
     fate = "landed" if one.obstacle is None else "HELD UP"
-    cost = f"{one.runs} runs, {one.setups} setups, {one.seconds:.0f} s"
+    cost = f"{one.runs} runs, {one.setups} setups, {one.installs} installs, {one.seconds:.0f} s"
     _say(f"{fate:8} {one.commit[:10]} {one.subject[:50]:50} {cost}")
     if one.obstacle is not None:
         _say(f"{'':8} {_one_line(one.obstacle)}")
@@ -30,6 +30,25 @@ def good_commits(results: list[Replayed], empty: int) -> None:
         setups = statistics.mean(one.setups for one in results)
         seconds = statistics.mean(one.seconds for one in results)
         _say(f"Mean for a task: {runs:.1f} agent runs, {setups:.1f} setups, {seconds:.0f} s")
+
+
+def own_time(now: list[Replayed], released: list[Replayed]) -> None:
+    """Compares the tasks that both landed, and that leave the dependencies as they are."""
+    changed = sum(one.changes_inputs for one in now)
+    _say(f"\nInstalls: {sum(one.installs for one in now)}, for {changed} changes of their inputs")
+    pairs = [pair for pair in zip(now, released, strict=True) if not any(one.obstacle for one in pair)]
+    pairs = [(new, old) for new, old in pairs if not new.changes_inputs]
+    if not pairs:
+        _say("No task can be compared.")
+        return
+    # The release does not log how long its steps took, so both are credited with the checks and steps of today.
+    ours = statistics.mean(new.seconds - new.agent_seconds - new.check_seconds for new, _ in pairs)
+    theirs = statistics.mean(old.seconds - old.agent_seconds - new.check_seconds for new, old in pairs)
+    detail = f"{ours:.1f} s against {theirs:.1f} s, over {len(pairs)} tasks"
+    fate = "ok  " if ours <= theirs / 10 else "MISS"
+    _say(
+        f"{fate} cockpit's own time for a task, to the release's: {ours / theirs:.2f}x, at most 0.1x ({detail})"
+    )
 
 
 def trial(one: Trial) -> None:

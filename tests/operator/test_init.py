@@ -168,6 +168,22 @@ def test_without_uv_or_with_an_index_that_only_pip_knows_pip_installs(monkeypatc
     assert proposed(python(EXTRA)).installs == expected
 
 
+@pytest.mark.parametrize(
+    ("more", "source", "is_installed"),
+    [
+        ("", "", False),
+        ("[project.scripts]\nx = 'x:main'", "", True),
+        ("[tool.setuptools_scm]", "", True),
+        ("[build-system]\nbuild-backend = 'maturin'", "", True),
+        ("", "from importlib.metadata import version", True),
+    ],
+)
+def test_a_plain_package_is_put_on_the_path_and_any_other_is_installed(more, source, is_installed):
+    config = proposed({**python(more), "src/x/__init__.py": source})
+    assert config.setup == (f"{INSTALL} -e ." if is_installed else None)
+    assert ('"$PWD/src"' in config.dependencies.command) != is_installed
+
+
 def test_requirements_bring_the_files_that_they_include_and_leave_the_project_itself_to_setup():
     files = {"requirements.txt": "-r deps/base.txt", "deps/base.txt": "-c ../pins.txt", "pins.txt": ""}
     config = proposed({**files, "requirements-dev.txt": "-e .\nmock", "test_a.py": "", ".python-version": ""})

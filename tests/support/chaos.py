@@ -15,12 +15,16 @@ from pathlib import Path
 
 import psutil
 
+from cockpit.model.effects import RaiseCeiling
 from cockpit.supervisor import firing
+from cockpit.tasks import claims
+from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 from support.project import Project, wait_for
 
-TASKS = ("red", "green", "blue")
-WHICH = """name=$(grep -Eo 'Paint it (red|green|blue)' "$prompt" | head -1 | cut -d' ' -f3);"""
+TASKS = ("red", "green", "blue", "cyan", "pink", "teal")
+CEILING = 0.5  # leaves room for four builders at first, and for fewer as the day goes on
+WHICH = """name=$(grep -Eo 'Paint it [a-z]+' "$prompt" | head -1 | cut -d' ' -f3);"""
 PLANNER = (
     WHICH
     + """echo "grep -q done $name.txt" >tests/test_$name.sh
@@ -29,7 +33,8 @@ echo '{"objective": "Paint it '$name'", "verify": [{"command": "sh tests/test_'$
 # Each edit is entered in a list only once it is on the disk.
 BUILDER = (
     WHICH
-    + """setsid sleep 600 >/dev/null 2>&1 &
+    + """exec 9>"$SHARED/$name.lock"; flock -w 0.2 9 || touch "$SHARED/two-builders"
+setsid sleep 600 >/dev/null 2>&1 &
 for part in 1 2 3; do
     edit=$name-$number-$part; echo x >$edit; echo $edit >>"$SHARED/edits"
     echo '{"type": "usage", "input_tokens": 100, "cost": 0.01}'; sleep 0.05
@@ -40,7 +45,9 @@ done; echo done >$name.txt"""
 class Workload:
     def __init__(self, project):
         self.project, self.spent = project, 0
-        project.configure("[budget]\ntask_runs = 40")
+        project.configure(
+            f"[loops.implementer]\nparallel = 4\n[budget]\ntask_runs = 40\ncost = 0.1\ndaily_cost = {CEILING}"
+        )
         project.script(planner=PLANNER, builder=BUILDER)
         for name in TASKS:
             project.add(f"Paint it {name}")
@@ -49,9 +56,10 @@ class Workload:
         self.start = project.tip
 
     def approve(self):
-        """The planned approvals and nothing else: the work has to finish unaided."""
+        """The planned approvals, raises of the day's ceiling and nothing else: the work has to finish unaided."""
         for decision in self.project.inbox():
-            assert decision.kind in ("plan", "ship"), (decision, self.project.story())
+            is_ceiling = isinstance(decision.effect, RaiseCeiling)
+            assert decision.kind in ("plan", "ship") or is_ceiling, (decision, self.project.story())
             self.project.cli("approve", decision.id, "--hash", decision.hash, status=None)
 
     def done(self):
@@ -68,6 +76,11 @@ class Workload:
         spent = sum(fire.spent.cost or 0 for fire in project.fires())
         assert spent >= self.spent - 1e-9
         self.spent = spent
+        with project.ws.ledger.transaction():
+            today = spending.days(project.ws, "default")["cost"]
+            tasks = [fire.task for fire in claims.live_fires(project.ws) if fire.task]
+        assert today.spent + today.reserved <= today.ceiling + 1e-9, today
+        assert len(tasks) == len(set(tasks)) and not (project.shared / "two-builders").exists()
         return landed
 
     def check_end(self):
@@ -113,9 +126,17 @@ def kill_at_random(project, seed, kills):
         if done == kills or time.monotonic() < moment:
             continue
         fires = _killable_fires(project)
-        choices = [fires[:1], fires[-1:], fires, [*fires, supervisor], [supervisor]]
+        choices = [
+            chance.sample(fires, len(fires))[:1],
+            fires[-1:],
+            fires,
+            [*fires, supervisor],
+            [supervisor],
+        ]
         victims = chance.choice(choices) or [supervisor]
-        children = [child for victim in victims if victim is not supervisor for child in _children(victim)]
+        # The launcher's children are fires, which outlive it.
+        killed_fires = [victim for victim in victims if victim.pid in {fire.pid for fire in project.fires()}]
+        children = [child for victim in killed_fires for child in _children(victim)]
         for victim in victims:
             with contextlib.suppress(psutil.Error):
                 victim.kill()
@@ -124,7 +145,7 @@ def kill_at_random(project, seed, kills):
             supervisor.wait()
             supervisor = project.spawn("run")
         workload.check()
-        done, moment = done + 1, time.monotonic() + chance.uniform(0, 1)
+        done, moment = min(kills, done + len(victims)), time.monotonic() + chance.uniform(0, 1)
     supervisor.kill()
     supervisor.wait()
     assert project.run("run", "--until-idle").status == 0

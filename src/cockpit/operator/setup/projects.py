@@ -1,8 +1,8 @@
 """What `init` reads of a project, and what it proposes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 from cockpit.rules import manifests
@@ -17,13 +17,28 @@ _TOOLCHAIN_FILES = (".python-version", ".nvmrc", ".node-version", ".tool-version
 class Files:
     paths: Collection[str]
     read: Callable[[str], str]  # returns a file's text, or "" if there is no such file
+    search: Callable[[Iterable[str], Iterable[str]], list[str]] | None = None  # a faster way to do `holding`
 
     @classmethod
     def at(cls, ws: Workspace, commit: str) -> "Files":
-        return cls(ws.git.entries(commit), cache(lambda path: ws.git.text(commit, path) or ""))
+        return cls(
+            ws.git.entries(commit),
+            cache(lambda path: ws.git.text(commit, path) or ""),
+            partial(ws.git.holding, commit),
+        )
 
     def has(self, *names: str) -> bool:
         return any(name in self.paths for name in names)
+
+    def holding(self, words: Collection[str], suffix: str) -> list[str]:
+        """Returns the files with that suffix that contain one of the words."""
+        if self.search:
+            return self.search(words, [suffix])
+        return [
+            path
+            for path in self.paths
+            if path.endswith(suffix) and any(word in self.read(path) for word in words)
+        ]
 
     def present(self, *names: str) -> list[str]:
         """Returns those of the files and folders that the project has."""

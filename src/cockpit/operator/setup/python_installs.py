@@ -15,6 +15,11 @@ REQUIREMENTS = re.compile(r"(requirements([-_/](dev|tests?))?|(dev|tests?)[-_/]r
 _VENV = "python3 -m venv .venv"
 _PIP = f"{PYTHON} -m pip install -q"
 _UV_PIP = "uv pip install -q"
+_PLAIN_BACKENDS = ("setuptools.build_meta", "flit_core.buildapi", "hatchling.build", "uv_build")
+_BUILD_STEPS = re.compile(
+    r"(?i)[-_](scm|vcs|rust)|hooks|cython|ext[-_]modules|cmdclass|force-include|entry_points"
+)
+_READS_METADATA = ("importlib.metadata", "importlib_metadata", "import metadata", "pkg_resources")
 _OF_THE_CHECKOUT = re.compile(r"(?m)^\s*(-e\s*|--editable[= ]\s*)?(\.|file:)")  # a requirement such as `-e .`
 _INCLUDED = re.compile(r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[= ]*(\S+)")
 
@@ -72,17 +77,42 @@ def _pip(files: Files, extras: list[str], groups: Table) -> tuple[Project, str]:
         for path in listed
         if any(_OF_THE_CHECKOUT.search(files.read(one)) for one in _included(files, path))
     ]
+    declared = _declared(files, extras, with_uv=bool(has_uv))
+    on_the_path = _folder_for_the_path(files) if f"-r {META}" in declared else None
     in_setup = [f"-r {path}" for path in own]
-    if files.has("setup.py") or {"project", "build-system"} & files.table(META).keys():
+    if not on_the_path and (files.has("setup.py") or {"project", "build-system"} & files.table(META).keys()):
         in_setup.insert(0, f"-e '.[{','.join(extras)}]'" if extras else "-e .")
     project = Project("Python (pip)", " ".join([install, *in_setup]) if in_setup else None)
 
     others = [path for path in listed if path not in own]
-    declared = _declared(files, extras, with_uv=bool(has_uv))
     wanted = [*declared, *(f"-r {path}" for path in others), *map(shlex.quote, members), "pytest"]
     inputs = [*files.present(META, "uv.toml"), *(one for path in others for one in _included(files, path))]
-    project.installs_once(" ".join([venv, "&&", install, *dict.fromkeys(wanted)]), files, *inputs)
+    commands = [venv, " ".join([install, *dict.fromkeys(wanted)])]
+    commands += (
+        [f'echo "{on_the_path}" >"$(echo .venv/lib/*/site-packages)/project.pth"'] if on_the_path else []
+    )
+    project.installs_once(" && ".join(commands), files, *inputs)
     return project, install
+
+
+def _folder_for_the_path(files: Files) -> str | None:
+    """Returns the folder of the project's package, if having that on Python's path is as good as installing it.
+
+    That spares each worktree a build of the package. It will not do for a project that has commands, is compiled,
+    gets files from its build, or reads its own metadata.
+    """
+    meta, name = files.table(META, "project"), str(files.table(META, "project").get("name", ""))
+    backend = files.table(META, "build-system").get("build-backend", "setuptools.build_meta")
+    is_built = (
+        backend not in _PLAIN_BACKENDS or files.has("setup.py") or _BUILD_STEPS.search(files.read(META))
+    )
+    if is_built or {"scripts", "gui-scripts", "entry-points"} & {*meta, *meta.get("dynamic", [])}:
+        return None
+    if files.holding(_READS_METADATA, ".py") or _BUILD_STEPS.search(files.read("setup.cfg")):
+        return None
+    package = re.sub(r"[-.]", "_", name.lower())
+    places = {"$PWD/src": f"src/{package}/__init__.py", "$PWD": f"{package}/__init__.py"}
+    return next((folder for folder, path in places.items() if files.has(path)), None)
 
 
 def _declared(files: Files, extras: list[str], *, with_uv: bool) -> list[str]:

@@ -15,8 +15,8 @@ KINDS: tuple[Kind, ...] = ("builds", "landings")
 LIMIT = 7
 
 _WORDS: dict[Kind, tuple[str, str]] = {
-    "builds": (f"{LIMIT} builds in a row gave no accepted candidate", "The loops are paused."),
-    "landings": (f"{LIMIT} landings in a row improved no metric", "Work that agents proposed is paused."),
+    "builds": ("builds in a row gave no accepted candidate", "The loops are paused."),
+    "landings": ("landings in a row improved no metric", "Work that agents proposed is paused."),
 }
 
 _TO_EXPLAIN = Fact("stall-to-explain", str)  # the title of a stall that the analyst has yet to explain
@@ -27,10 +27,13 @@ _STALLED = Fact("stalled", bool)
 def count(ws: Workspace, kind: Kind, *, progress: bool) -> None:
     with ws.ledger.transaction():
         streak = [] if progress else [*(_STREAK.of(kind).get(ws.ledger) or []), ws.clock()]
-        _STREAK.of(kind).set(ws.ledger, streak[-LIMIT:])
-        if len(streak) >= LIMIT and not stalled(ws, kind):
+        # Of builds that run side by side, the failures all come before the first is accepted.
+        limit = max(LIMIT, ws.config.parallel("implementer") + 1) if kind == "builds" else LIMIT
+        _STREAK.of(kind).set(ws.ledger, streak[-limit:])
+        if len(streak) >= limit and not stalled(ws, kind):
             _STALLED.of(kind).set(ws.ledger, True)
-            title, effect = _WORDS[kind]
+            what, effect = _WORDS[kind]
+            title = f"{limit} {what}"
             decision = Decision("stall", title, LiftStall(kind), key=_key(kind), proposal="Go on.")
             decision.detail = f"{effect}\n\n{_evidence(ws, streak[0])}"
             decisions.ask(ws, decision)

@@ -188,7 +188,13 @@ def _failures(trial: Trial, checkouts: CleanCheckouts, broken: str, name: str, c
     """Returns 0 if the check passes on the `broken` tree, else `UNSURE`, 1, or the number of failures if `counts`."""
     before = trial.baseline.checks.get(name)
     with checkouts.swapped(broken) as tree:
-        result = checks.run_check(tree, name, checkouts.ws.config.checks[name], before)
+        result = checks.run_check(
+            tree,
+            name,
+            checkouts.ws.config.checks[name],
+            before,
+            how="with a planted fault, where fail is right",
+        )
     if suites.judge(result, before).status == "pass":
         return 0
     # A check that is red only because its summary could not be read has not shown that it finds the fault.

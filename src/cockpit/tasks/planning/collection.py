@@ -13,6 +13,8 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 
+_WITH_NEW_TESTS = "on the trunk plus the new tests, where fail is right"
+
 
 def suites_of(config: Config) -> list[str]:
     """Returns the checks that seem to run tests, or all if none does. A linter may fail a test without running it."""
@@ -34,14 +36,16 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
             return []
         trail.doing(f"whether {name} runs the new tests")
         if before.tests is not None and len(missing) > 1:  # one run's report may name all the files
-            named = checks.run_check(checkouts.unedited(), name, check, before).tests or {}
+            named = (
+                checks.run_check(checkouts.unedited(), name, check, before, how=_WITH_NEW_TESTS).tests or {}
+            )
             missing = [path for path in missing if not any(runners.names_file(test, path) for test in named)]
         for path in missing:
             alone = ws.git.with_paths(tests.commit, tests.base, [other for other in files if other != path])
             if not acceptance.steps_for(red_steps, [path]):  # break a passing file, to see if it is run
                 alone = ws.git.with_files(alone, {path: SPOILT})
             with checkouts.swapped(alone) as tree:
-                result = checks.run_check(tree, name, check, before)
+                result = checks.run_check(tree, name, check, before, how=_WITH_NEW_TESTS)
             if suites.judge(result, before).status != "pass":
                 missing = [other for other in missing if other != path]
     return missing if ws.config.checks else []

@@ -58,8 +58,8 @@ def run_checks(
             trail.doing(f"check {name} once more")
             result = suites.merged(result, run_check(tree, name, check, before))
         results[name] = result
-        flaky = ", flaky" if result.flaky else ""
-        trail.note("check", f"{name}: {result.status}{flaky} in {duration(result.seconds)}")
+        if result.flaky:
+            trail.note("check", f"{name}: flaky")
     return results
 
 
@@ -82,7 +82,18 @@ def run_after_the_others(checkouts: CleanCheckouts, name: str, baseline: Measure
     return result
 
 
-def run_check(tree: Worktree, name: str, check: Check, before: Result | None = None) -> Result:
+def run_check(
+    tree: Worktree, name: str, check: Check, before: Result | None = None, *, how: str = ""
+) -> Result:
+    """`how` tells the audit trail what is unusual about this run, such as a fault that cockpit has planted."""
+    result = _run_check(tree, name, check, before)
+    tree.trail.note(
+        "check", f"{name}{f' {how}' if how else ''}: {result.status} in {duration(result.seconds)}"
+    )
+    return result
+
+
+def _run_check(tree: Worktree, name: str, check: Check, before: Result | None) -> Result:
     try:
         with (
             machine.in_turn(tree.ws, tree.trail, exclusive=check.exclusive),

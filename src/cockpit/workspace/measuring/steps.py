@@ -13,7 +13,7 @@ from cockpit.model import limits
 from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Measurement, Result, TestStatus
-from cockpit.model.text import trim
+from cockpit.model.text import duration, trim
 from cockpit.rules import expectations, runners, suites
 from cockpit.workspace import machine
 from cockpit.workspace.measuring import junit, services
@@ -56,7 +56,7 @@ def run_steps(tree: Worktree, steps: Sequence[Step], baseline: Measurement, trai
         except Unavailable as error:
             result = Result(step.label, "unknown", str(error))
         result.seconds = time.monotonic() - started
-        trail.note("step", f"{step.label}: {result.status}")
+        trail.note("step", f"{step.label}: {result.status} in {duration(result.seconds)}")
         results.append(result)
     return results
 
