@@ -38,7 +38,8 @@ def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
 def of_task(ws: Workspace, task: Task) -> list[Section]:
     facts = [f"{task.id} is {task.state}; origin: {task.origin}; runs used: {task.tally.runs}"]
     chosen = {"agent": task.agent, "model": task.model, "cost of a fire": task.cost and dollars(task.cost)}
-    facts += ["a quick task"] * task.quick + [f"{name}: {value}" for name, value in chosen.items() if value]
+    facts += ["a quick task"] if task.quick else []
+    facts += [f"{name}: {value}" for name, value in chosen.items() if value]
     if task.after:
         facts.append(f"after: {', '.join(task.after)}")
     if waits := Queue(ws).waits_for(task):
