@@ -28,6 +28,7 @@ def building(project, *command):
 def leftover(project):
     fire, checkout = building(project)
     fire.kill()
+    fire.wait()  # A process that shows as dead keeps its lock until its last thread has ended.
     wait_for(lambda: not project.processes(), "every process to end")
     return checkout
 

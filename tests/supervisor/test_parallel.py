@@ -1,5 +1,7 @@
 """A loop has several fires at once, and limits, stops and turns hold across them."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from cockpit.rules import turns
@@ -136,6 +138,24 @@ def test_a_task_that_waits_for_the_operator_holds_back_no_build_of_the_same_file
 def test_a_glob_a_test_or_a_changelog_in_two_scopes_makes_no_turns(project):
     backlog.add_approved(project, "ab", scope=["src/**", "*.txt", "CHANGELOG.md", "tests/test_new.sh"])
     assert jobs(project) == ["t1", "t2"]
+
+
+@pytest.mark.parametrize(
+    ("path", "due"), [("bin/tool", ["t1"]), ("app/[id]/page.tsx", ["t1"]), ("src/v1.2", ["t1", "t2"])]
+)
+def test_a_file_is_told_from_a_folder_by_what_it_is(project, path, due):
+    project.commit({"src/v1.2/a.py": ""})
+    backlog.add_approved(project, "ab", scope=[path, "*.txt"])
+    assert jobs(project) == due
+
+
+def test_a_quick_task_waits_behind_no_stuck_planner_but_a_plan_does():
+    def task(state, quick=False):
+        return SimpleNamespace(state=state, quick=quick)
+
+    busy = [(task("building"), 60), (task("planning"), 60)]
+    assert turns.has_spare_place(task("ready", quick=True), busy)
+    assert not turns.has_spare_place(task("queued"), busy)
 
 
 def marked(name):

@@ -168,6 +168,15 @@ def test_lines_added_to_a_changelog_cost_no_further_run_or_decision(make_project
             "- a\n  Thanks!\n- b\n  Thanks!\nx\n",
         ),
         ("CHANGELOG.md", None, "# Log\n- a\n", "# Log\n- b\n", "# Log\n- a\n- b\n"),
+        (
+            "CHANGELOG.md",
+            "x\n",
+            "## Next\n### Added\n- a\n\n### Removed\n- old\n\nx\n",
+            "## Next\n### Added\n- b\n\nx\n",
+            "## Next\n### Added\n- a\n- b\n\n### Removed\n- old\n\nx\n",
+        ),
+        ("NEWS.md", "# Next\n", "# Next\n# 1.1\n- a\n", "# Next\n- b\n", "# Next\n- b\n# 1.1\n- a\n"),
+        ("bin/release", "x\n", "x\nif a\nfi\n", "x\nif b\nfi\n", None),
         ("CHANGELOG.md", "- x\n", "- a\n", "- b\n", None),
         ("changelog.py", "x\n", "x\na\n", "x\nb\n", None),
     ],
@@ -212,3 +221,52 @@ def test_with_plans_approved_to_ship_no_task_on_one_line_is_built_more_than_twic
         "abcdef"
     )
     assert max(sum(bool(fire.agent) for fire in project.fires("build") if fire.task == id) for id in ids) == 2
+
+
+@pytest.mark.parametrize("on_the_trunk", [None, "\0binary"])
+def test_a_conflict_with_no_markers_is_explained_and_the_change_is_shown_whole(make_project, on_the_trunk):
+    project = make_project(files={"old.sh": "echo\n"})
+    approved(project, "a", backlog.BUILD + "echo more >>old.sh")
+    project.commit({"old.sh": on_the_trunk})
+    project.script(builder=backlog.BUILD)
+    project.settle()
+    assert "could keep only one side: old.sh" in project.prompts("builder")[-1]
+    assert "+done" in project.prompts("evaluator")[-1]
+    assert "+done" in project.cli("inbox", project.decision("ship").id).out
+
+
+def test_a_rebuilt_candidate_that_the_operators_edit_blocks_holds_up_no_other(make_project):
+    project = make_project(files={"list.sh": "echo\n" + "#\n" * 9})
+    approved(project, "a", backlog.BUILD + "echo 'echo a' >list.sh; echo a >>README.md")
+    project.commit({"list.sh": "echo by hand\n"})
+    project.settle()
+    project.approve("ship")
+    (project.root / "README.md").write_text("The operator's edit")
+    approved(project, "b", backlog.BUILD + "echo b >>list.sh")
+    project.settle()
+    assert (project.state("t1"), project.state("t2")) == ("ship-review", "shipped")
+
+
+def quick_task_that_conflicts(project, path):
+    project.commit({path: "one\n"})
+    project.script(builder=f"echo two >{path}; echo rest >rest.md")
+    project.add("Say two", "--quick")
+    project.settle()
+    project.approve("ship")
+    project.commit({path: "three\n"})
+    project.fire("reviewer")
+
+
+def test_new_words_for_a_quick_task_get_a_whole_review_after_a_conflict(project):
+    quick_task_that_conflicts(project, "list.sh")
+    (project.shared / "words").write_text("Say two, and add nothing else")
+    project.cli("task", "edit", "t1", "--file", project.shared / "words")
+    project.settle()
+    assert "+rest" in project.prompts("evaluator")[-1]
+
+
+def test_a_quick_change_to_docs_shows_only_its_resolution(project):
+    quick_task_that_conflicts(project, "notes.md")
+    project.settle()
+    shown = project.cli("inbox", project.decision("ship").id).out
+    assert "-<<<<<<<" in shown and "+rest" not in shown

@@ -200,3 +200,14 @@ def test_doctor_offers_the_split_for_a_setup_that_installs_everything(make_proje
 def test_an_input_must_be_a_glob_inside_the_repository(glob):
     with pytest.raises(BadInput, match="`inputs` names"):
         parse_config(f'[dependencies]\ncommand = "true"\ninputs = ["{glob}"]'.encode())
+
+
+def test_what_an_install_makes_outside_its_packages_is_committed_only_if_it_is_edited(make_project):
+    made = "mkdir generated; echo 1 | tee new.lock other.lock generated/a"
+    project = make_project(
+        f"[dependencies]\ncommand = '{made}'\ninputs = ['manifest']", files={"manifest": ""}
+    )
+    project.script(builder="echo 2 | tee new.lock generated/mine.sh; " + BUILD)
+    project.add()
+    project.ship()
+    assert project.git("ls-files", "*.lock", "generated").split() == ["generated/mine.sh", "new.lock"]

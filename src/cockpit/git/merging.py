@@ -14,6 +14,9 @@ _MARKERS = 40  # Longer than git's usual seven, which is also how reStructuredTe
 _BOTH_ADDED = re.compile(
     rb"(?ms)^<{40} [^\n]*\n((?:(?!^\|{40} ).)*)^\|{40} [^\n]*\n={40}\r?\n(.*?)^>{40} [^\n]*\n"
 )
+# An addition to a changelog is its entries, then empty lines, and then whatever begins with a further heading.
+_ADDITION = re.compile(rb"\A((?:(?:\r?\n)*[-*+ \t].*\n)*)((?:\r?\n)*)")
+_MARKER = re.compile(rb"(?m)^<{7} ")
 
 
 def rebased(
@@ -53,10 +56,17 @@ def _both_additions(git: Git, work: Work, onto: str, path: str) -> bytes | None:
 
 
 def _entries_joined(first: bytes, second: bytes) -> bytes:
-    """Joins two additions to a changelog. If both begin with the same heading, such as "Unreleased", it stands once."""
-    ours, theirs = first.splitlines(keepends=True), second.splitlines(keepends=True)
-    heading = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(ours, theirs, strict=False))))
-    # If each ends its section with an empty line, the joined section needs only the second.
-    if heading and not ours[-1].strip() and not theirs[-1].strip():
-        ours.pop()
-    return b"".join([*ours, *theirs[heading:]])
+    """Joins two additions to a changelog so that each entry stays under its own heading.
+
+    If both begin with the same heading, such as "Unreleased", it stands once.
+    """
+    pairs = zip(first.splitlines(keepends=True), second.splitlines(keepends=True), strict=False)
+    heading = b"".join(line for line, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    ours, theirs = (_ADDITION.split(side.removeprefix(heading), maxsplit=1) for side in (first, second))
+    (_, our_entries, our_gap, our_rest), (_, their_entries, their_gap, their_rest) = ours, theirs
+    return b"".join([heading, our_entries, their_entries, our_gap or their_gap, our_rest, their_rest])
+
+
+def without_markers(git: Git, tree: str, conflicts: list[str]) -> list[str]:
+    """Returns the conflicted paths for which git just kept one side, as it does for a binary or a deleted file."""
+    return [path for path in conflicts if not _MARKER.search(git.read(tree, path) or b"")]

@@ -14,7 +14,7 @@ def unmet(candidate: Candidate, plan: Plan, tip: str, approval: Approval | None)
     conditions = {
         "its plan is not approved": frozen,
         f"{judgement.verdict}: {judgement.reason}": judgement.may_land,
-        "the evaluator has not accepted it": _is_accepted(candidate),
+        "the evaluator has not accepted it": is_accepted(candidate),
         "no standing approval": approval is not None and approval.hash == candidate.hash,
         "the trunk has moved, so it has to be rebased and checked again": candidate.parent == tip,
     }
@@ -24,7 +24,7 @@ def unmet(candidate: Candidate, plan: Plan, tip: str, approval: Approval | None)
 def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) -> Approval | None:
     """Returns the approval that lets the candidate land, or None. Nobody approves a candidate that they wrote."""
     if candidate.author == "operator":
-        return Approval("reviewer", candidate.hash, now) if _is_accepted(candidate) else None
+        return Approval("reviewer", candidate.hash, now) if is_accepted(candidate) else None
     if candidate.approval and candidate.approval.by == "operator":
         return candidate.approval
     if candidate.receipt is None or candidate.receipt.flags:
@@ -34,5 +34,5 @@ def standing_approval(candidate: Candidate, plan: Plan, level: int, now: float) 
     return Approval("autonomy", candidate.hash, now, f"L{level}") if level >= SHIPS_UNATTENDED else None
 
 
-def _is_accepted(candidate: Candidate) -> bool:
+def is_accepted(candidate: Candidate) -> bool:
     return candidate.review.verdict == "ACCEPT" if candidate.review else candidate.needs_no_evaluator

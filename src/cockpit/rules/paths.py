@@ -48,11 +48,14 @@ DOCTRINE = (
     *("/docs/rules/", "/docs/process/"),
 )
 DOCS = ("*.md", "*.rst", "*.txt", "*.adoc", "/docs/")
+# With no suffix only the customary spelling counts, since `bin/release` or `bin/license` is a program.
 _PROSE = re.compile(
-    r"(?i)\.(md|markdown|rst|adoc)$|(^|/)(readme|authors|licen[cs]e)(\.txt)?$|^docs?/.*\.txt$"
+    r"(?i:\.(md|markdown|rst|adoc)|(^|/)(readme|authors|licen[cs]e)\.txt|^docs?/.*\.txt)$"
+    r"|(^|/)(README|AUTHORS|LICEN[CS]E)$"
 )
 _CHANGELOG = re.compile(
-    r"(?i)(^|/)(change[-_]?log|changes|history|news|releases?([-_]?notes)?)(\.(md|rst|txt|adoc))?$"
+    r"(^|/)((?i:(change[-_]?log|changes|history|news|releases?([-_]?notes)?)\.(md|rst|txt|adoc))"
+    r"|CHANGELOG|ChangeLog|CHANGES|Changes|HISTORY|NEWS)$"
 )
 _SENSITIVE_WORDS = ("auth", "crypto", "security", "password", "permission", "secret", "login")
 SENSITIVE = (*(f"*{word}*" for word in _SENSITIVE_WORDS), "!AUTHORS*")

@@ -1,5 +1,6 @@
 """Which tasks can move now, and what each of the others waits for."""
 
+import os
 from collections.abc import Collection
 from functools import cache, cached_property
 
@@ -57,9 +58,8 @@ class Queue:
         busy = [self._open[id] for id in taken if id in self._open]
         chosen: list[priority.Choice] = []
         for choice in self._by_urgency([task for task in self.due(loop) if task.id not in taken]):
-            has_place = len(taken) + len(chosen) < parallel or (
-                turns.is_short(choice.task)
-                and turns.has_spare_place(parallel, [(task, ages.get(task.id, 0)) for task in busy])
+            has_place = len(taken) + len(chosen) < parallel or turns.has_spare_place(
+                choice.task, [(task, ages.get(task.id, 0)) for task in busy]
             )
             if has_place and not any(self._exclude_each_other(choice.task, other) for other in busy):
                 chosen.append(choice)
@@ -143,7 +143,7 @@ class Queue:
         # A task that is rebuilt for a conflict lands before others that change those files, or it would conflict again.
         for other in [] if task.conflict or task.origin in repairs.MAY_MEND else self._conflicted:
             shared = turns.conflicted(other) & set(candidate.paths)
-            if shared and other.state in _UNDER_WAY and not other.stopped:
+            if shared and other.state in _UNDER_WAY and not other.stopped and not self._is_blocked(other):
                 return (
                     f"{other.id} to land first, as it was rebuilt for a conflict in {some(sorted(shared), 3)}"
                 )
@@ -154,7 +154,7 @@ class Queue:
         """Returns the task, if any, whose change to the same files has to land before this one is built."""
         if task.origin == "repair":
             return None
-        conflicted, named = turns.conflicted(task), turns.named_files(self._contract(task))
+        conflicted, named = turns.conflicted(task), self._named_files(task)
         for other in self._under_way if conflicted or named else ():
             if other.stopped:
                 continue
@@ -163,7 +163,7 @@ class Queue:
             if not shared and not self._held_by(other):
                 is_landing = other.state in ("ship-review", "landed")
                 shared = conflicted & set(self._candidate(other.candidate).paths if is_landing else ())
-                shared |= named & turns.named_files(self._contract(other))
+                shared |= named & self._named_files(other)
             if shared:
                 return f"{other.id} to land, as both change {some(sorted(shared), 3)}"
         return None
@@ -174,7 +174,7 @@ class Queue:
         if states <= {"ship-review", "landed"}:
             return self.ws.config.land == "pr"
         if one.state == "ready" and other.state in ("ready", "building") and one.origin != "repair":
-            named = turns.named_files(self._contract(one)) & turns.named_files(self._contract(other))
+            named = self._named_files(one) & self._named_files(other)
             return bool(named or turns.conflicted(one) & turns.conflicted(other))
         return False
 
@@ -190,6 +190,14 @@ class Queue:
         asked = self._asked.get(task.id)
         is_to_ship = asked and asked.kind == "ship" and not self._landed and not task.stopped
         return bool(is_to_ship and self._strategy and self._strategy.watches(task))
+
+    def _named_files(self, task: Task) -> set[str]:
+        return turns.named_files(self._contract(task), lambda path: os.path.isdir(self.ws.root / path))
+
+    def _is_blocked(self, task: Task) -> bool:
+        """Whether the task could land, were it not for something in the operator's checkout."""
+        candidate = self._candidate(task.candidate) if task.state == "ship-review" else None
+        return bool(candidate and self._obstacles.of(candidate.parent, candidate.commit))
 
     def _contract(self, task: Task) -> Contract | None:
         return self._plan(task.plan).contract if task.plan else task.contract

@@ -103,14 +103,29 @@ def _restored(ws: Workspace, saved: Work | None, base: str, protection: Protecti
         return base, []
     tree, conflicts = merging.rebased(ws.git, saved, base)
     changed = diffs.paths(ws.git, base, tree)
+    remarks = _about_conflicts(ws, tree, base, conflicts, protection)
     if not changed:
-        return base, []
+        return base, remarks
     existing = ws.git.entries(base)
-    remarks = [f"The worktree holds the edits of an earlier run; `git diff {base[:12]}` shows them."]
+    remarks.insert(0, f"The worktree holds the edits of an earlier run; `git diff {base[:12]}` shows them.")
     if refused := [path for path in changed if protection.refusal(path, path in existing)]:
         tree = ws.git.with_paths(ws.git.commit(tree, base, "Saved work"), base, refused)
         names = ", ".join(refused[:20])
         remarks.append(f"Its edits to these files were not allowed, and are undone: {names}")
-    if conflicts := [path for path in conflicts if path not in refused]:
-        remarks.append(f"The trunk has moved. Resolve the conflict markers in: {', '.join(conflicts)}")
     return ws.git.commit(tree, base, "Saved work", "implementer"), remarks
+
+
+def _about_conflicts(
+    ws: Workspace, tree: str, base: str, conflicts: list[str], protection: Protection
+) -> list[str]:
+    existing = ws.git.entries(base, *conflicts) if conflicts else {}
+    allowed = [path for path in conflicts if not protection.refusal(path, path in existing)]
+    unmarked, remarks = merging.without_markers(ws.git, tree, allowed), []
+    if marked := [path for path in allowed if path not in unmarked]:
+        remarks.append(f"The trunk has moved. Resolve the conflict markers in: {', '.join(marked)}")
+    if unmarked:
+        remarks.append(
+            f"The trunk has changed or deleted these too, and git could keep only one side: {', '.join(unmarked)}. "
+            f"`git log {base[:12]} -- PATH` tells what the trunk did. Make each what both changes need."
+        )
+    return remarks

@@ -9,6 +9,7 @@ from cockpit.model.contract import Contract
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Approval, Change
 from cockpit.model.records import Candidate, Plan, Resolution, Task, Work
+from cockpit.rules import gate
 from cockpit.rules.paths import is_changelog
 from cockpit.tasks import backlog, decisions, describe
 from cockpit.tasks.moves import editing, move
@@ -97,15 +98,15 @@ def _differ_only_in_changelogs(before: list[Change], after: list[Change]) -> boo
 
 def resolution(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> Resolution | None:
     """Returns what a new candidate changes in the accepted one that conflicted, if it touches only the conflicts."""
-    reviewed = [one for one in ws.ledger.candidates.where(task=task.id) if one.review]
-    earlier = (
-        reviewed[-1] if reviewed and task.conflict and reviewed[-1].id == task.conflict.candidate else None
-    )
-    if not (earlier and earlier.review and earlier.review.verdict == "ACCEPT"):
+    judged = [one for one in ws.ledger.candidates.where(task=task.id) if one.review or one.needs_no_evaluator]
+    earlier = judged[-1] if judged and task.conflict and judged[-1].id == task.conflict.candidate else None
+    if not (earlier and gate.is_accepted(earlier)):
         return None
     tree, conflicts = merged(ws, task, plan, earlier, candidate.parent)
     if not conflicts or not set(diffs.paths(ws.git, tree, candidate.commit)) <= set(conflicts):
         return None
+    if merging.without_markers(ws.git, tree, conflicts):
+        return None  # No edit would show which side was kept.
     # Each commit is made a parent of the next, so that one ref keeps them both.
     marked = ws.git.commit(tree, candidate.parent, "With the conflict")
     resolved = ws.git.commit(ws.git.tree(candidate.commit), marked, "Resolved")

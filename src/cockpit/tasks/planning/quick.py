@@ -24,7 +24,7 @@ def approve_as_written(ws: Workspace, task: Task) -> None:
     plan = Plan(task.id, revision, contract, Work(tip, tip), [], [], hash)
     plan.approval = Approval("operator", hash, ws.clock(), "the operator wrote it")
     task.plan, task.candidate, task.unchecked = ws.ledger.plans.add(plan).id, None, False
-    task.ratchet, task.reviewed_paths = [], None
+    task.ratchet, task.reviewed_paths, task.conflict = [], None, None
     stops.afresh(task.tally)
     move(ws, task, "ready", "a quick task needs no plan")
 

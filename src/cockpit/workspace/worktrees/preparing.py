@@ -13,6 +13,8 @@ from cockpit.box.policy import Policy
 from cockpit.config.schema import Command, Dependencies, as_argv
 from cockpit.model.errors import Unavailable
 from cockpit.model.text import duration, one_line, some, trim
+from cockpit.rules.leftovers import OUTPUT
+from cockpit.rules.paths import matches
 from cockpit.workspace import hosts
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
@@ -92,8 +94,15 @@ def _add_dependencies(tree: Worktree, commit: str, wanted: Dependencies, stack: 
     ]
     tree.policy = tree.policy.with_env(_package_folders(used))
     in_checkout = dict(dependencies.places(layer / dependencies.WORK, tree.path))
-    tree.copied += [str(place.relative_to(tree.path)) for place in in_checkout]
-    _show(tree, in_checkout | dict(dependencies.places(layer / dependencies.HOME, tree.home)), stack)
+    # Anything else that the install made, such as a lock file, is like a file from `setup`: an edit to it is work.
+    packages = [
+        place
+        for place, source in in_checkout.items()
+        if dependencies.is_folder(source) and matches(OUTPUT, f"{place.relative_to(tree.path)}/")
+    ]
+    tree.copied += [str(place.relative_to(tree.path)) for place in packages]
+    in_home = dict(dependencies.places(layer / dependencies.HOME, tree.home))
+    _show(tree, in_checkout | in_home, [*packages, *in_home], stack)
 
 
 def _install(tree: Worktree, commit: str, wanted: Dependencies, paths: list[str], layer: Path) -> None:
@@ -128,14 +137,15 @@ def _package_folders(variables: list[str]) -> dict[str, str]:
     return {name: str(box_policy.HOME / dependencies.PACKAGE_FOLDERS[name]) for name in variables}
 
 
-def _show(tree: Worktree, sources: dict[Path, Path], stack: ExitStack) -> None:
+def _show(tree: Worktree, sources: dict[Path, Path], may_overlay: list[Path], stack: ExitStack) -> None:
     """Gives the worktree a private view of each source at its place: an overlay where that can be had, else a copy."""
     # cockpit cannot see into an overlay, so a folder into which a check writes its report is copied.
     reports = [tree.path / report for report in tree.reports]
     shared = {
-        place: source
-        for place, source in sources.items()
-        if dependencies.is_folder(source) and not any(report.is_relative_to(place) for report in reports)
+        place: sources[place]
+        for place in may_overlay
+        if dependencies.is_folder(sources[place])
+        and not any(report.is_relative_to(place) for report in reports)
     }
     for place in shared:
         place.mkdir()
