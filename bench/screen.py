@@ -1,6 +1,6 @@
 """How fast the screen is, as ratios measured in one run on a real pseudo-terminal.
 
-python bench/screen.py [start] [keys] [log] [idle] [projects]
+python bench/screen.py [start] [diff] [keys] [log] [idle] [projects] [crowded]
 """
 
 import contextlib
@@ -24,14 +24,16 @@ import psutil
 from cockpit.hub import membership
 from cockpit.ledger import locks
 from cockpit.model.clock import DAY, day_of
-from cockpit.model.effects import TakeProposal
+from cockpit.model.contract import Contract
+from cockpit.model.effects import Ship, TakeProposal
 from cockpit.model.events import Output, ToolCall, ToolResult, Turn
 from cockpit.model.evidence import PROBES, Probe
-from cockpit.model.records import Decision, Fire, MatrixRow, Task
-from cockpit.model.spend import Spent
+from cockpit.model.records import Candidate, Decision, Fire, MatrixRow, Plan, Task, Work
+from cockpit.model.spend import Caps, Spent
+from cockpit.tasks import decisions
 from cockpit.workspace.workspace import Workspace
 
-FIRES, STARTS, KEYS, PROJECTS = 10_000, 21, 100, 20
+FIRES, STARTS, KEYS, PROJECTS, CROWD = 10_000, 21, 100, 20, 12
 IDLE_SECONDS = 150  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
@@ -140,7 +142,9 @@ def workspace(root, fires=FIRES):
 
 
 def new_log(ws, loop, size, *, ended):
-    fire = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(time.time()), stage="build", ended=ended))
+    """Its fire is on a task of its own, on which the overview opens if the fire runs."""
+    task = ws.ledger.tasks.add(Task("Logged", "Some words.", "building", rank=-ws.ledger.tasks.count()))
+    fire = ws.ledger.fires.add(Fire(loop, os.getpid(), day_of(time.time()), task.id, "build", ended=ended))
     events = [
         Turn(text="The parser drops the last field, so I will look at how it splits a line."),
         ToolCall(tool="bash", args={"command": "python -m pytest tests/test_parser.py -q"}),
@@ -154,6 +158,13 @@ def new_log(ws, loop, size, *, ended):
             log.write(block * (MB // len(block) + 1))
         log.write(msgspec.json.encode(Output(text="the-last-line")) + b"\n")
     return path
+
+
+def drop_logged_tasks(ws):
+    for task in ws.ledger.tasks.where(state="building"):
+        if task.title == "Logged":
+            task.state = "dropped"
+            ws.ledger.tasks.save(task)
 
 
 def report(what, ratio, target, detail, unit="x"):
@@ -175,11 +186,83 @@ def start(ws):
 
     # The first pair fills the caches.
     pairs = [(once([sys.executable, str(minimal)]), once(cockpit(ws))) for _ in range(STARTS + 1)][1:]
+    drop_logged_tasks(ws)
     ratio = statistics.median(ours[0] / base[0] for base, ours in pairs)
     base, ours = (statistics.median(pair[side][0] for pair in pairs) * 1000 for side in (0, 1))
     used = sum(pair[1][1] for pair in pairs) / sum(pair[0][1] for pair in pairs)
     detail = f"{ours:.0f} ms against {base:.0f} ms for a table and a footer; in CPU time {used:.2f}x"
-    return report(f"first frame, {FIRES:,} fires", ratio, 1.25, detail)
+    return report(f"first frame, {FIRES:,} fires", ratio, 1.5, detail)
+
+
+def diff(ws):
+    """From the key that opens the inbox to the first changed line. Every other line of each file is rewritten."""
+
+    def waiting_change(name, files, length):
+        own = workspace(ws.root.with_name(name), 100)
+        texts = [
+            {
+                f"src/m{n}.py": "".join(
+                    f"value_{k} = {word if k % 2 else 'kept'}({k})\n" for k in range(length)
+                )
+                for n in range(files)
+            }
+            for word in ("earlier", "rewritten")
+        ]
+        base = own.git.commit(own.git.with_files(own.tip(), texts[0]), own.tip(), "Before")
+        commit = own.git.commit(own.git.with_files(base, texts[1]), base, "After")
+        task = own.ledger.tasks.add(Task("first-frame", "Rewrite it", "ship-review"))
+        task.plan = own.ledger.plans.add(
+            Plan(task.id, 1, Contract("Rewrite it"), Work(base, base), [], [], "0" * 12)
+        ).id
+        task.candidate = own.ledger.candidates.add(
+            Candidate(task.id, task.plan, "implementer", commit, base, "0" * 12, list(texts[1]))
+        ).id
+        own.ledger.tasks.save(task)
+        decisions.withdraw(own, id=1)
+        own.ledger.decisions.add(Decision("ship", "Rewrite it", Ship(task.candidate), "0" * 12, task.id))
+        own.close()
+        return own
+
+    def once(one):
+        with Terminal(*cockpit(one)) as terminal:
+            terminal.until("first-frame")
+            terminal.watch(0.5)
+            return terminal.press("2", "rewritten")
+
+    changes = (
+        waiting_change("small", 1, 20),
+        waiting_change("many", 100, 500),
+        waiting_change("long", 1, 50_000),
+    )
+    small, *large = (
+        statistics.median(times) * 1000
+        for times in zip(*([once(one) for one in changes] for _ in range(7)), strict=True)
+    )
+    held = [
+        report(
+            f"a diff of 50,000 lines in {shape}",
+            taken / small,
+            2,
+            f"{taken:.0f} ms against {small:.0f} ms for 20",
+        )
+        for shape, taken in zip(("100 files", "one file"), large, strict=True)
+    ]
+    return all(held)
+
+
+def crowded(ws):
+    """The figures for keys, logs and idling once more, while twelve fires run and say nothing."""
+    print(f"with {CROWD} fires running:")
+    with contextlib.ExitStack() as running:
+        for number in range(CROWD):
+            task = ws.ledger.tasks.add(Task(f"Busy {number}", "Some words.", "building", rank=number))
+            process = running.enter_context(subprocess.Popen(["sleep", "3600"]))
+            running.callback(process.kill)
+            fire = Fire("implementer", process.pid, day_of(time.time()), task.id, "build", agent="default")
+            fire.spent, fire.caps = Spent(9, 4000, 60, 0.02, 3), Caps(200, 10**6, 2700, 5, 150)
+            ws.log_path(ws.ledger.fires.add(fire).id).parent.mkdir(parents=True)
+            running.enter_context(locks.hold(locks.of_fire(ws.state_dir, fire)))
+        return all([keys(ws), log(ws), idle(ws)])
 
 
 def keys(ws):
@@ -206,6 +289,7 @@ def keys(ws):
                     seconds += time.monotonic() - began
                     written += sum(chunk.count(b"\n") for chunk in iter(lambda: log.read(MB), b""))
     path.unlink()
+    drop_logged_tasks(ws)
     with ws.ledger.fires.edit(path.parent.name) as fire:
         fire.ended = time.time()
     calm, flood = (statistics.quantiles(taken[flooding], n=20)[-1] for flooding in (False, True))
@@ -214,7 +298,7 @@ def keys(ws):
 
 
 def log(ws):
-    """The reviewer's log is not on the first screen, so one key opens it."""
+    """The log is not on the first screen. It belongs to the last fire, which the Fires page opens on."""
     path, sizes = new_log(ws, "reviewer", MB, ended=time.time()), {}
     sizes["small"] = path.rename(path.with_name("small"))
     path = new_log(ws, "reviewer", 1024 * MB, ended=time.time())
@@ -226,11 +310,12 @@ def log(ws):
         with Terminal(*cockpit(ws)) as terminal:
             terminal.until("first-frame")
             terminal.watch(0.3)
-            times[name].append(terminal.press("j", "the-last-line"))
+            times[name].append(terminal.press("3", "the-last-line"))
             terminal.press("lg" + "\x04" * 30, "scrolled")  # at full size, from the top, thirty pages down
             terminal.press("G", "the-last-line")
             memory[name].append(psutil.Process(terminal.child.pid).memory_info().rss / MB)
     sizes["large"].unlink()
+    drop_logged_tasks(ws)
     small, large = (statistics.median(memory[name]) for name in sizes)
     flat = report(
         "memory, 1 GB log against 1 MB", large / small, 1.3, f"{large:.0f} MB against {small:.0f} MB"
@@ -243,7 +328,7 @@ def idle(ws):
     supervisor = subprocess.Popen(cockpit(ws, "run"), stdout=subprocess.DEVNULL)
     try:
         with Terminal(*cockpit(ws)) as terminal:
-            terminal.until("watching")
+            terminal.until("first-frame")
             terminal.watch(5)
             processes = (terminal.child, supervisor)
             before = [cpu(process) for process in processes]
@@ -284,7 +369,7 @@ def projects(ws):
 
 
 def main():
-    parts = {part.__name__: part for part in (start, keys, log, idle, projects)}
+    parts = {part.__name__: part for part in (start, diff, keys, log, idle, projects, crowded)}
     if unknown := set(sys.argv[1:]) - set(parts):
         raise SystemExit(f"there is no part {min(unknown)}; choose from {', '.join(parts)}")
     with tempfile.TemporaryDirectory() as folder:

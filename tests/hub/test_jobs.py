@@ -47,11 +47,13 @@ def test_the_digest_has_gate_lines_decisions_spend_and_movement(make_project):
     project.build()
     project.fire("digest")
     page = digest_comment.PAGE.get(project.ws.ledger)
-    assert project.cli("gate", status=1).out.strip() in page
+    assert "Under way: t1 Add the feature: waiting for you" in page
+    assert project.json("digest")["projects"][0]["gates"] == [project.cli("gate", status=1).out.strip()]
     assert "d2, ship" in page and "Spend: unknown in 3 runs" in page
     project.cli("digest", "go", "--hash", project.json("digest")["hash"])
     project.settle()
-    assert "1 task shipped; behaviours 0 → 1; files 4 → 5" in project.cli("digest", "--markdown").out
+    page = project.cli("digest", "--markdown").out
+    assert "1 task shipped; behaviours 0 → 1; files 4 → 5" in page and "Shipped: t1 Add the feature" in page
     project.clock.offset += DAY / 2
     project.fire("digest")
     project.clock.offset += DAY

@@ -47,7 +47,9 @@ def test_in_a_simulated_month_a_finding_goes_from_one_project_to_the_others_prom
                 hash = page.partition("--hash ")[2][:12]
                 assert all(through for through, _ in answers.answer_digest(hub.ws, "go", hash))
                 continue
-            if "Rewrite the memory" in page:  # which "go" does not answer
+            if (
+                "Rewrite the memory" in page.partition("## Decisions")[2].partition("\n## ")[0]
+            ):  # which "go" does not answer
                 hub.approve("ship")
                 continue
         if hub.clock() > start + 15 * DAY and len(other.prompts("planner")) == 1:

@@ -11,7 +11,7 @@ from unittest import mock
 import msgspec
 
 from cockpit.agents import login, registry
-from cockpit.agents.brief import Brief, Ending, Progress
+from cockpit.agents.brief import Brief, Ending, Observer, Progress
 from cockpit.agents.run import run
 from cockpit.config.schema import Agent
 from cockpit.model.events import Event, Note
@@ -25,7 +25,7 @@ ROOMY = {"turns": 100, "tokens": 10**7, "seconds": 180, "cost": 100, "side_effec
 
 
 @dataclass
-class Watcher:
+class Watcher(Observer):
     events: list[Event] = field(default_factory=list)
     states: list[Progress] = field(default_factory=list)
 

@@ -6,7 +6,7 @@ import pytest
 from ui.stage import Stage
 
 from cockpit.hub import membership
-from cockpit.ui import feed, header_footer, projects_feed
+from cockpit.ui import base_app, feed, projects_feed
 from cockpit.ui.pages import inbox_cursor
 
 
@@ -25,7 +25,7 @@ def brisk(monkeypatch):
     monkeypatch.setattr(feed, "PAUSE", 0.02)
     monkeypatch.setattr(feed, "LOCK_CHECK", 0.1)
     monkeypatch.setattr(projects_feed, "RECHECK", 0.4)
-    monkeypatch.setattr(header_footer, "READING_SPEED", 1e-6)  # a message stays, however slow the machine is
+    monkeypatch.setattr(base_app, "READING_SPEED", 1e-6)  # a message stays, however slow the machine is
 
 
 @pytest.fixture

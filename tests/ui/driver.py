@@ -5,6 +5,7 @@ import contextlib
 import time
 
 from textual import events
+from textual.keys import _character_to_key
 
 from cockpit import ui
 from cockpit.ui.app import Cockpit
@@ -23,7 +24,7 @@ class Driver:
 
     @property
     def message(self):
-        return self.app.footer.message
+        return self.app.message
 
     @property
     def busy(self):
@@ -33,7 +34,7 @@ class Driver:
         """All at once, as if typed ahead. Returns when the app has taken them, whatever its workers do."""
         for key in keys:
             character = " " if key == "space" else key if len(key) == 1 else None
-            self.app.post_message(events.Key(key, character))
+            self.app.post_message(events.Key(_character_to_key(key) if len(key) == 1 else key, character))
         taken = asyncio.Event()
         self.app.call_later(taken.set)
         await self.until(lambda: taken.is_set() or self.app._exit, "the keys to be taken")
@@ -84,7 +85,7 @@ async def opened(source, size=LARGE):
     ws = Workspace(source.root, source.clock)
     configured = ui.read_config(ws)
     app = Cockpit(ws, "overview" if configured else "setup")
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(app, pilot)
         await driver.until(lambda: not configured or (app.news and app.summary.week), "all the news")
         await driver.settle()

@@ -1,9 +1,9 @@
-"""The demo's notebook part of the way through, for the snapshots.
+"""The demo's notebook part of the way through, for the snapshots that the demo itself cannot give.
 
 The engine's own words and its list of loops are replaced, so that a picture changes only when the screen does.
 """
 
-from cockpit.digest import contents, page
+from cockpit.digest import contents
 from cockpit.hub import export
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
@@ -11,10 +11,10 @@ from cockpit.model.events import Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
-from cockpit.model.spend import Spent
+from cockpit.model.spend import Caps, Spent
 from cockpit.operator.views import autonomy, evidence, overview, projects
-from cockpit.operator.views.evidence import Section
 from cockpit.operator.views.load import Load, Loads
+from cockpit.operator.views.section import Section
 from cockpit.operator.views.status import LoopStatus, Status
 from cockpit.tasks.queue import Queue
 
@@ -28,12 +28,6 @@ PROBES = [
     Probe("ci", "pass", "the checks pass on the trunk"),
     Probe("headroom", "unknown", "no answer in 10s"),
 ]
-CONTRACT = """objective = "`notes export` writes CSV"
-done = "A header, then one row for each note"
-
-[[verify]]
-command = "tests/test_export.py"
-"""
 DIFF = '''diff --git a/notes/commands/export.py b/notes/commands/export.py
 new file mode 100644
 index 0000000..6d47c26
@@ -69,13 +63,8 @@ REFUSED = """regressive: size went from green to red
 ? check lint: unknown – timed out
 ! it changes a file that steers the checks"""
 EVIDENCE = {
-    "plan": [
-        Section("Contract, revision 1", CONTRACT, "toml"),
-        Section("The steps on the trunk today", "✗ step export: fail – exit status 1", "receipt"),
-        Section("Acceptance tests", DIFF[: DIFF.rindex("diff --git")], "diff"),
-    ],
-    "ship": [Section("Receipt", RECEIPT, "receipt"), Section("Diff", DIFF, "diff")],
-    "bypass": [Section("Receipt", REFUSED, "receipt"), Section("Diff", DIFF, "diff")],
+    "ship": [Section("Diff", DIFF, "diff"), Section("Receipt", RECEIPT, "receipt")],
+    "bypass": [Section("Look closely", REFUSED, "marked"), Section("Diff", DIFF, "diff")],
 }
 DECISIONS = [
     ("`notes count` prints how many notes there are", "Build it.", ""),
@@ -123,11 +112,6 @@ LEVEL = [
     Section("L2 needs", "- coverage of 80% (now 50%)\n- 2 more shipped tasks"),
     Section("Layers", "✓ store: tests went red on 2026-03-12, at 6cc78338b3\n✗ cli: no proof yet", "receipt"),
 ]
-DIGEST = [
-    ("Digest of 2026-03-14, since 03-13 15:00", ""),
-    ("Decisions", "1. blog d1, question, waiting 5m: Should drafts be listed? → List them last.\n\n{}"),
-    ("shop (L1)", "- Spend: $1.37 in 1 run, 41,000 tokens\n- Movement: 1 task shipped; store_reads 52 → 2"),
-]
 TRAIL = ["probe: ci: pass", "choice: build t7, because its plan is approved", "run: builder, effort medium"]
 
 
@@ -135,7 +119,7 @@ def fix_words(patch, stage, loops, *, supervisor=True, probes=PROBES, notices=()
     def status(ws):
         return Status("main", "", False, supervisor, True, 0, loops, probes, list(notices), level=1)
 
-    def of_decision(ws, one):
+    def of_decision(ws, one, whole):
         told = [Section("Approving means", one.proposal), Section("Why", one.detail)]
         told += [Section(f"Row {row.id}: {row.proposal.title}", row.proposal.evidence) for row in one.rows]
         return [section for section in told if section.text] + EVIDENCE.get(one.kind, [])
@@ -144,7 +128,7 @@ def fix_words(patch, stage, loops, *, supervisor=True, probes=PROBES, notices=()
     patch.setattr(projects.status, "loops", lambda ws: loops)
     patch.setattr(autonomy, "sections", lambda now, needs_first: LEVEL)
     patch.setattr(evidence, "of_decision", of_decision)
-    patch.setattr(evidence, "of_task", lambda ws, task: [Section("Task", task.text), *EVIDENCE["plan"]])
+    patch.setattr(evidence, "of_task", lambda ws, task: [Section("Task", task.text)])
     patch.setattr(evidence, "of_fire", lambda fire: [Section("Audit trail", "\n".join(fire.trail))])
     patch.setattr(Queue, "waits_for", lambda queue, task: "your answer" if task.state == "parked" else None)
     patch.setattr(Loads, "measure", lambda loads, fires: {fire.id: Load(0.12, 48e6) for fire in fires})
@@ -177,6 +161,7 @@ def busy(patch, stage, *, crowded=False):
             MatrixRow(f"{n * 2654435761 + 0xA1B2C3D4:x}", row, f"t{n} landed", at=now - ago + 60)
         )
     facts |= {"task": "t7", "spent": Spent(33, 86_000, 140, 0.74, 6), "trail": TRAIL, "nudges": 1}
+    facts["caps"] = Caps(40, 200_000, 600, 2, 30)
     signals = {"identical-call": "`python3 -m notes pin 2` ran 3 times"}
     fire = stage.fire(events=LOG, ago=150, running=True, doing="builder", signals=signals, **facts)
     for n, (kind, (title, proposal, detail)) in enumerate(zip(KINDS, DECISIONS, strict=True)):
@@ -229,5 +214,4 @@ def several(patch, stage, shop, blog, archive):
     patch.setattr(contents.membership, "open_at", unless_gone)
     patch.setattr(projects.status, "loops", lambda ws: loops.get(ws.root.name, idle))
     patch.setattr(projects.levels, "level", lambda ws: 1)
-    patch.setattr(page, "sections", lambda found, how: [(name, text.format(how)) for name, text in DIGEST])
     patch.setattr(export, "notice", lambda ws: "")

@@ -60,3 +60,23 @@ async def test_a_branch_is_submitted_from_the_palette(project):
         await ui.answer("mine")
         assert ui.message.startswith("mine is submitted as t1")
     assert project.task().key == f"submit:{project.git('rev-parse', 'mine')}:refs/heads/mine"
+
+
+async def test_a_text_box_keeps_typed_keys_in_order_completes_paths_and_attaches_a_file(stage):
+    (stage.root / "logs").mkdir()
+    (stage.root / "logs" / "the crash.log").write_text("boom")
+    async with opened(stage, SMALL) as ui:
+        await ui.send(
+            "t", *"Fiz", "backspace", *"x", "space", *"@property,", "space", *"@lo", "tab", "tab", "enter"
+        )
+        await ui.settle()
+        assert ui.message.startswith("t1 is added, with the crash.log attached")
+    task = stage.ledger.tasks.last()
+    assert (task.text, list(task.attachments)) == ("Fix @property, @logs/the\\ crash.log", ["the crash.log"])
+
+
+async def test_a_text_box_goes_to_the_editor_and_back(stage, monkeypatch):
+    monkeypatch.setenv("EDITOR", "echo ', and more' >>")
+    async with opened(stage, SMALL) as ui:
+        await ui.press("t", *"Some", "ctrl+g", "enter")
+    assert stage.ledger.tasks.last().text == "Some, and more"

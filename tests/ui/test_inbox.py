@@ -210,7 +210,7 @@ async def test_a_key_pressed_twice_answers_one_decision(stage, slow_reader):
 
 async def test_nothing_is_approved_before_its_evidence_is_on_screen(stage, monkeypatch):
     go_on = threading.Event()
-    monkeypatch.setattr(evidence, "of_decision", lambda ws, decision: go_on.wait(60) and [])
+    monkeypatch.setattr(evidence, "of_decision", lambda ws, decision, whole: go_on.wait(60) and [])
     stage.ask("First")
     async with opened(stage) as ui:
         await ui.send("2", "a")

@@ -19,16 +19,18 @@ from cockpit.ledger import locks
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
+from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow
-from cockpit.model.spend import Spent
+from cockpit.model.spend import Caps, Spent
 from cockpit.operator.actions import controls
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
 from cockpit.operator.views import history
 from cockpit.operator.views.load import Loads
-from cockpit.tasks import backlog
+from cockpit.tasks import backlog, probing
 from cockpit.tasks.budget import spending
 from cockpit.tasks.controls import is_leaving
+from cockpit.tasks.moves import editing, park
 from cockpit.ui import feed
 from cockpit.ui.actions import TABS
 from cockpit.workspace.workspace import Workspace
@@ -99,7 +101,7 @@ async def test_a_running_loop_is_nudged_stopped_and_resumed_and_another_is_fired
         assert stage.ledger.messages.count() == 1
         await ui.press("x", "y")
         await ui.sees("p resume")
-        await ui.press("p", "j", "F")
+        await ui.press("p", "tab", "j", "j", "j", "F")
     told = [(one.kind, one.text, one.to) for one in stage.ledger.messages.where()]
     assert told == [("nudge", "use the store", fire.id), ("halt", "", fire.id)]
     assert (stage.ledger.loop("implementer").paused, started) == (False, [("fire", "reviewer")])
@@ -158,14 +160,19 @@ async def test_a_return_is_greeted_with_what_happened_meanwhile(stage):
     stage.task("Shipped overnight", "shipped", ended=stage.now - 10)
     stage.fire(agent="default", spent=Spent(cost=1.5))
     stage.ask("Well?")
+    with editing(stage.ws, stage.task("Went wrong", "building").id) as task:
+        park(stage.ws, task, "ready", "it ran out of attempts")
     async with opened(stage) as ui:
-        await ui.sees("Since you left 8h ago: $1.50 spent, 1 decision waiting, 1 shipped: Shipped overnight ")
+        await ui.sees(
+            "Since you left 8h ago: $1.50 spent, 1 decision waiting", "✓ 1 shipped: Shipped overnight "
+        )
+        await ui.sees("✗ 1 failed: Went wrong ")
         await ui.press("escape")
         await ui.sees("Loops", without=["Since you left"])
 
 
 async def test_a_cost_that_is_unknown_never_reads_as_zero(stage):
-    stage.fire(agent="default", spent=Spent(cost=None))
+    stage.fire(agent="default", spent=Spent(cost=None), running=True, caps=Caps(40, 200_000, 600, 2, 30))
     for reads in (1.0, 2.0):
         stage.ledger.matrix.add(MatrixRow("c", {"store_reads": reads}))
     async with opened(stage) as ui:
@@ -222,7 +229,7 @@ async def test_every_pane_survives_any_size(stage, monkeypatch):
                 await ui.press("]")
                 await ui.send("tab", "j", "pagedown", "tab", "G", "z", "escape")
             await ui.press("?", "escape", "t", "escape")
-        await ui.sees("Probes", "Today")
+        await ui.sees("Probes", "Spend")
 
 
 async def test_the_mouse_picks_a_screen_and_a_row(stage):
@@ -275,7 +282,73 @@ async def test_a_first_run_goes_from_a_bare_repository_to_started_loops(tmp_path
 async def test_a_resize_leaves_no_hidden_pane_active_and_the_header_gives_up_little(stage, monkeypatch):
     scene.busy(monkeypatch, stage)
     async with opened(stage) as ui:
-        await ui.press("tab", "tab")
-        await ui.sees("┏━ Backlog", "6 Projects", "a scripted agent, not a model")
+        await ui.press("shift+tab")
+        await ui.sees("┏━ Log of", "6 Projects", "a scripted agent, not a model")
         await ui.pilot.resize_terminal(72, 24)
-        await ui.sees("┏━ Loops", "4 Tasks 5 Matrix 6 ", "demo  ● 1 firing")
+        await ui.sees("┏━ Log of", "4 Tasks 5 Matrix 6 ", "demo  ● 1 at work")
+        await ui.press("tab")
+        await ui.sees("┏━ Work", without=["Log of"])
+
+
+async def test_a_key_on_one_task_never_stops_the_fire_of_another(stage):
+    stage.task("At work", "building")
+    stage.task("Waiting its turn")
+    stage.task("Held", stopped=True)
+    stage.fire(
+        running=True,
+        task="t1",
+        agent="default",
+        signals={"repeated-call": "`make` ran 3 times"},
+        caps=Caps(40, 200_000, 600, 2, 30),
+        spent=Spent(33),
+    )
+    async with opened(stage, SMALL) as ui:
+        await ui.sees("● building", "turns 33/40!", "thrash: `make` ran 3 times", "■ stopped")
+        await ui.press("j", "x")
+        assert ui.message.startswith("no agent is at work on t2")
+        await ui.press("?")
+        await ui.sees("queued", "The task is in the backlog")
+
+
+async def test_the_quiet_parts_of_the_project_are_folded_until_the_focus_comes_to_them(stage):
+    probing.LATEST_PROBES.set(
+        stage.ledger, [Probe("ci", "fail", "it is red"), Probe("headroom", "pass", "plenty")]
+    )
+    async with opened(stage) as ui:
+        await ui.sees("✗ 1 fail", "it is red", without=["plenty"])
+        await ui.press("tab")
+        await ui.sees("plenty", "implementer has not fired yet")
+        await ui.press("enter")
+        await ui.sees("No agent has run yet")
+
+
+async def test_the_agent_and_the_checks_are_changed_before_the_config_is_committed(tmp_path):
+    repository(root := tmp_path / "shop", {"Makefile": "test:\n\ttrue\n"})
+    async with opened(SimpleNamespace(root=root, clock=lambda: 1e9)) as ui:
+        await ui.press("a")
+        await ui.answer("codex")
+        await ui.press("c", "ctrl+j")
+        await ui.answer("no name here")
+        assert "write NAME: COMMAND" in ui.message
+        await ui.press("c", "home")
+        await ui.answer("lint: ")
+        await ui.press("enter")
+        await ui.sees("Findings")
+    config = Workspace(root).config
+    assert config.agents["default"].kind == "codex"
+    assert {name: check.command for name, check in config.checks.items()} == {
+        "tests": "make test",
+        "lint": "no name here",
+    }
+
+
+async def test_text_is_selected_with_the_mouse_and_copied(stage):
+    stage.ask("Well?", detail="copy these words")
+    async with opened(stage) as ui:
+        await ui.press("2")
+        y, row = next((y, row) for y, row in enumerate(ui.text.splitlines()) if "copy these" in row)
+        await ui.pilot.mouse_down(offset=(x := row.index("these"), y))
+        await ui.pilot.hover(offset=(x + 4, y))
+        await ui.pilot.mouse_up(offset=(x + 4, y))
+        await ui.press("ctrl+c")
+        assert (ui.app.clipboard, ui.app._exit) == ("these", False)

@@ -1,11 +1,13 @@
 """Every screen, decision and theme as a picture. `pytest --snapshot-update` redraws them."""
 
+import asyncio
 import re
+import shutil
 from types import SimpleNamespace
 
 import pytest
 from pytest_textual_snapshot import SVGImageExtension
-from ui import scene
+from ui import demo_pictures, scene
 from ui.driver import LARGE, SMALL, opened
 from ui.stage import repository
 
@@ -31,26 +33,48 @@ def picture(snapshot):
     return take
 
 
-@sizes
-async def test_screens(stage, monkeypatch, picture, size):
-    scene.busy(monkeypatch, stage)
-    async with opened(stage, size) as ui:
-        await picture(ui, "overview")
-        await ui.press("l", "k", "k", "space")
-        await picture(ui, "log")
-        for key, name in (("3", "fires"), ("4", "tasks"), ("5", "matrix")):
-            await ui.press(key)
-            await picture(ui, name)
+# For each point of the demo's story, the name of each picture and the keys that lead to it from the one before.
+TOUR = {
+    "planned": {"plan": "2 enter"},
+    "building": {"builders": "", "log": "l k k"},
+    "built": {"ship": "2", "comment": "enter / rows enter n c This_is_a_writer enter", "help": "?"},
+    "corrected": {"second-round": "2 enter"},
+    "shipped": {"overview": "tab", "fires": "3", "tasks": "4 G", "matrix": "5", "spend": "$", "digest": "R"},
+}
+KEYS = ("enter", "tab")
+
+
+async def tour(ws, point, size, theme, picture):
+    theming.remember(theme)
+    async with opened(ws, size) as ui:
+        for name, words in TOUR[point].items():
+            for word in words.split():
+                await (ui.press(word) if word in KEYS or len(word) == 1 else ui.type(word.replace("_", " ")))
+            await picture(ui, f"{name}-{size[0]}x{size[1]}")
+    shutil.rmtree(ws.state_dir / "drafts", ignore_errors=True)
+
+
+def test_demo(tmp_path, stage, monkeypatch, picture):
+    """The real demo, in the dark theme on a large screen and in the light one on a small screen."""
+    demo_pictures.mask_what_varies(monkeypatch)
+
+    def look(ws, point):
+        for size, theme in ((LARGE, "dark"), (SMALL, "light")):
+            (ws.state_dir / "seen").unlink(missing_ok=True)
+            asyncio.run(tour(ws, point, size, theme, picture))
+
+    demo_pictures.play(tmp_path / "demo", look)
 
 
 @sizes
 async def test_decisions(stage, monkeypatch, picture, size):
+    """The kinds that the demo does not raise, or raises only after runs whose length varies."""
     scene.busy(monkeypatch, stage)
     async with opened(stage, size) as ui:
-        await ui.press("2")
-        for kind in scene.KINDS:
-            await picture(ui, kind)
+        await ui.press("2", "j")
+        for kind in scene.KINDS[2:]:
             await ui.press("j")
+            await picture(ui, kind)
 
 
 @sizes
@@ -66,9 +90,8 @@ async def test_projects(stage, hub, monkeypatch, picture, size):
             return
         await ui.press("escape", "G")
         await picture(ui, "unknown")
-        for keys, name in (("gL", "autonomy"), ("R", "digest")):
-            await ui.press(*keys)
-            await picture(ui, name)
+        await ui.press("g", "L")
+        await picture(ui, "autonomy")
 
 
 async def test_dialogs(stage, monkeypatch, picture):
@@ -77,10 +100,9 @@ async def test_dialogs(stage, monkeypatch, picture):
         await ui.press("2", "r")
         await ui.type("Count the archived notes too")
         await picture(ui, "prompt")
-        await ui.press("escape", "?")
-        await picture(ui, "help")
         await ui.press("escape", ":")
         await ui.type("answer")
+        await ui.sees("Give another answer", without=["Approve the decision"])
         await picture(ui, "palette")
         await ui.press("escape", "space", "space", "a")
         await picture(ui, "batch")
@@ -106,13 +128,13 @@ async def test_crowded(stage, monkeypatch, picture):
         await picture(ui, "overview")
 
 
-@pytest.mark.parametrize("theme", ["light", "high-contrast", "colour-blind", "no-colour"])
+@pytest.mark.parametrize("theme", ["high-contrast", "colour-blind", "no-colour"])
 async def test_themes(stage, monkeypatch, picture, theme):
     scene.busy(monkeypatch, stage)
     monkeypatch.setenv("NO_COLOR", "1") if theme == "no-colour" else theming.remember(theme)
     async with opened(stage, SMALL) as ui:
         await picture(ui, "overview")
-        await ui.press("2", "j", "enter", "G")
+        await ui.press("2", "j", "enter", "}", "j")
         await picture(ui, "diff")
 
 

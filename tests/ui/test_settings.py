@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from ui.driver import opened
 
+from cockpit.config.reading import from_toml
 from cockpit.model.errors import BadInput
 from cockpit.ui import actions, keymap, theming
 from support import manual
@@ -23,23 +24,34 @@ def test_the_manual_has_the_table_of_actions():
     assert manual.actions() in MANUAL.read_text(), "run `make docs`"
 
 
-async def test_every_action_is_offered_somewhere_and_no_key_is_lost_to_another(stage):
+async def test_every_action_is_offered_somewhere_and_no_key_is_lost_to_another(project):
+    project.add()
+    project.build()
     offered, shadowed = set(), set()
-    async with opened(stage) as ui:
+
+    def note_what_is_offered():
+        owners = {}
+        for offer in ui.app.actions_here():
+            assert offer._method("action"), offer.action
+            offered.add(offer.action.name)
+            for key in offer.action.keys.split():
+                if owners.setdefault(key, offer.action.name) != offer.action.name:
+                    shadowed.add(offer.action.name)
+
+    async with opened(project) as ui:
         for name in (*actions.TABS, "setup"):
             ui.app.call_later(ui.app.show, name)
             await ui.settle()
-            for pane in ui.app.page.tab_stops:
-                ui.app.page.activate(pane)
-                owners = {}
-                for offer in ui.app.actions_here():
-                    assert offer._method("do"), offer.action
-                    offered.add(offer.action.name)
-                    for key in offer.action.keys.split():
-                        if owners.setdefault(key, offer.action.name) != offer.action.name:
-                            shadowed.add(offer.action.name)
+            for _ in ui.app.page.tab_stops:
+                await ui.press("tab")
+                note_what_is_offered()
+        await ui.press("2", "enter", "/")
+        await ui.answer("done")
+        ui.app.page.review.summary.text_select_all()
+        note_what_is_offered()
     assert sorted(offered) == sorted(action.name for action in actions.ACTIONS)
-    assert shadowed == {"open", "filter"}  # in a log, enter folds and / searches
+    # A log and a diff take enter, /, space and e for their lines and files, and a selection takes ctrl+c.
+    assert shadowed == {"open", "filter", "mark", "edit", "quit"}
 
 
 async def test_a_remapped_key_acts_and_is_named_in_every_hint(stage):
@@ -47,10 +59,10 @@ async def test_a_remapped_key_acts_and_is_named_in_every_hint(stage):
     async with opened(stage) as ui:
         await ui.sees("Press s to add one", "s new task")
         await ui.press("t")
-        assert ui.app.dialog is None
+        assert not ui.app.screen.is_modal
         await ui.press("s")
         await ui.sees("New task")
-        await ui.press("escape", "?", "G")
+        await ui.press("escape", "?", "G", "pageup")
         await ui.sees("s ctrl+n")
         assert ui.app.key("start") == ":start"
 
@@ -93,7 +105,7 @@ async def test_a_theme_of_ones_own_is_previewed_and_remembered(stage):
     own_file("themes/mine.toml", (theming.BUILT_IN / "dark.toml").read_text().replace("#14161f", "#123456"))
     async with opened(stage) as ui:
         await ui.press("T", *"mine")
-        assert ui.app.scheme.name == "mine"
+        await ui.until(lambda: ui.app.theme == "mine")
         await ui.press("escape")
         assert "#123456" not in ui.app.export_screenshot()
         await ui.press("T")
@@ -101,6 +113,14 @@ async def test_a_theme_of_ones_own_is_previewed_and_remembered(stage):
         assert "#14161f" not in ui.app.export_screenshot()
     async with opened(stage) as ui:
         assert "#123456" in ui.app.export_screenshot()
+
+
+async def test_textuals_own_themes_can_be_chosen(stage):
+    async with opened(stage) as ui:
+        await ui.press("T")
+        await ui.answer("nord")
+    async with opened(stage) as ui:
+        assert "#2e3440" in ui.app.export_screenshot().lower()
 
 
 def luminance(color):
@@ -111,7 +131,10 @@ def luminance(color):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in theming.BUILT_IN.glob("*.toml")))
 def test_all_text_can_be_read_on_every_background(name):
-    colors, least = theming.ColorScheme(name).file.colors, 7 if name == "high-contrast" else 4.5
+    colors, least = (
+        from_toml((theming.BUILT_IN / f"{name}.toml").read_text(), theming.ThemeFile, name).colors,
+        7 if name == "high-contrast" else 4.5,
+    )
     for text in ("text", "muted", "accent", "info", "good", "warn", "bad"):
         for ground in ("background", "surface", "cursor", "added", "removed"):
             dark, light = sorted(luminance(getattr(colors, role)) for role in (text, ground))

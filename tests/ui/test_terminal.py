@@ -3,14 +3,12 @@
 import contextlib
 import os
 import pty
-import shlex
 import shutil
 import signal
 import subprocess
 import sys
 import time
 import tomllib
-import uuid
 
 import psutil
 import pytest
@@ -24,44 +22,17 @@ from cockpit.tasks import claims
 from cockpit.ui.pages.inbox_cursor import SETTLE
 from cockpit.workspace.workspace import Workspace
 from support.project import COCKPIT, OPERATOR, wait_for
+from support.tmux import Tmux
 
 pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed")
 
 
-class Tmux:
-    def __init__(self):
-        self._name = ""
-
-    def __call__(self, *words):
-        argv = ["tmux", "-u", "-f", "/dev/null", "-L", self._name, *words]
-        # Without `env`, the LINES and COLUMNS that readline has set in this process would go along.
-        return subprocess.run(argv, capture_output=True, text=True, env=os.environ).stdout
-
-    def open(self, *argv):
-        self._name = f"cockpit-test-{uuid.uuid4().hex[:8]}"
-        self(
-            "new-session", "-d", "-x", "140", "-y", "40", f"{shlex.join(map(str, argv))}; echo ended $?; cat"
-        )
-
-    def kill(self):
-        self("kill-server")
-
-    def press(self, *keys):
-        self("send-keys", *keys)
-
-    def sees(self, *texts):
-        try:
-            return wait_for(
-                lambda: (screen := self("capture-pane", "-p")) and all(t in screen for t in texts)
-            )
-        except AssertionError:
-            pytest.fail(f"never saw {texts}:\n{self('capture-pane', '-p')}")
-
+class DemoTmux(Tmux):
     def approve(self, ws, kind):
         """The first task's decision of that kind, found by way of the Tasks screen."""
         decision = wait_for(lambda: ws.ledger.decisions.last(kind=kind, task="t1"))
         self.press("4", "g")
-        self.sees(f"─ t1 {kind}-review", "i decide")
+        self.sees("─ t1 waiting for you", "i decide")
         self.press("i")
         self.sees(decision.hash, "Approving means")
 
@@ -75,7 +46,7 @@ class Tmux:
 
 @pytest.fixture
 def tmux():
-    terminal = Tmux()
+    terminal = DemoTmux()
     yield terminal
     terminal.kill()
 
@@ -133,7 +104,7 @@ def test_the_demo_by_keyboard_with_a_terminal_lost_on_the_way(tmux, demo, tmp_pa
     tmux.kill()
     wait_for(lambda: all(map(ended, screens)), "the screen to end")
     tmux.open(*COCKPIT, "-C", demo)
-    tmux.sees("● implementer t1", "firing")
+    tmux.sees("t1  ● building", "at work")
     assert screens and ws.supervised() and claims.live_fires(ws, "implementer")[0].id == fire.id
     gate.touch()
 
@@ -153,7 +124,7 @@ def ended(process):
 
 
 def test_no_control_in_outside_text_reaches_the_terminal_or_presses_a_key(tmux, stage, tmp_path):
-    stage.fire(events=[Turn(text=HOSTILE), HOSTILE.encode() + b"\xff\n"])
+    stage.fire(events=[Turn(text=HOSTILE), HOSTILE.encode() + b"\xff\n"], task="t1")
     stage.task(HOSTILE)
     tmux.open("sh", "-c", 'read go; exec "$@"', "sh", *COCKPIT, "-C", stage.root)
     tmux("set-option", "-g", "set-clipboard", "on")
@@ -213,7 +184,7 @@ def test_one_key_on_the_doctors_page_signs_the_agent_in(tmux, make_project, tmp_
     program.chmod(0o755)
     project = make_project({"agents": {"default": {"kind": "claude", "command": [str(program)]}}})
     tmux.open(*COCKPIT, "-C", project.root)
-    tmux.sees("implementer")
+    tmux.sees("Loops")
     tmux.press("D")
     for code, said in (("wrong", "nothing has changed"), ("good", "paid for by the login")):
         tmux.sees("Press l to sign it in")

@@ -10,18 +10,17 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rich.style import Style
 from ui.driver import opened
 
 from cockpit.model.events import Note, ToolCall, ToolResult, Turn
 from cockpit.model.evidence import Probe
 from cockpit.model.records import MatrixRow, Row
 from cockpit.model.results import Proposal
-from cockpit.operator.views import overview
-from cockpit.operator.views.evidence import Section
+from cockpit.operator.views import diff_files, overview
+from cockpit.operator.views.section import Section
 from cockpit.tasks import probing
 from cockpit.ui import feed, keyboard
-from cockpit.ui.drawing import documents, lines
+from cockpit.ui.drawing import diff_rows, lines, visual
 from support.project import PLAN, write
 
 HOSTILE = "[/bold] list[int] a\rb \x1b]52;c;cHduZWQ=\x07 \x1b]0;pwned\x07 \x9b2J \u202e"
@@ -69,8 +68,8 @@ async def test_diffs_and_file_names_are_shown_as_text(project):
 @given(st.lists(st.text() | st.text("a 世é\t\x1b\n"), max_size=4), st.integers(4, 30))
 def test_a_line_fills_its_width_exactly_and_wrapping_loses_nothing(texts, width):
     line = [(text, "") for text in texts]
-    painted = lines.strip(lines.fit(line, width), lambda roles: Style())
-    assert painted.cell_length == width and not controls_in(painted.text)
+    painted = visual.content([lines.fit(line, width)])
+    assert painted.cell_length == width and not controls_in(painted.plain)
     assert "".join(map(lines.plain, lines.wrap(line, width))) == lines.plain(line)
 
 
@@ -84,7 +83,12 @@ def test_a_paste_is_defused_however_it_is_cut(piece):
 def test_a_diff_hides_nothing():
     long, tricky = "y" * 5000, "++ b/looks-like-a-header"
     diff = f"diff --git a/a b.py b/a b.py\nold mode 100644\nnew mode 100755\n@@ -0,0 +1,2 @@\n+{tricky}\n+{long}\n"
-    text = "".join(lines.plain(one.line) for one in documents.of([Section("Diff", diff, "diff")]))
+    (file,) = diff_files.of(None, [Section("Diff", diff, "diff")])
+    rows = [
+        *diff_rows.heading(file, False, "", 80),
+        *(one for n in (2, 3) for one in diff_rows.one_column(file, n, "", 80)),
+    ]
+    text = "".join(lines.plain(row).strip() for row in rows)
     assert all(part in text for part in ("a b.py +2", "new mode 100755", tricky, long))
 
 
@@ -109,7 +113,7 @@ async def test_keys_answer_while_git_and_a_probe_hang(project, tmp_path, monkeyp
             await ui.send("2")
             await ui.until(waiting.exists)
             await ui.sees("Reading the evidence")
-            for key, text in (("4", "plan-review"), ("3", "running"), ("?", "Keys"), ("escape", "Fires")):
+            for key, text in (("4", "waiting for you"), ("3", "running"), ("?", "Keys"), ("escape", "Fires")):
                 await ui.send(key)
                 await ui.sees(text)
             assert not gate.exists()

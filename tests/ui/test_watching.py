@@ -53,7 +53,7 @@ async def test_one_watcher_serves_a_log_and_the_projects_and_is_fast_only_for_th
 
 async def test_the_end_of_the_supervisor_shows_though_no_file_changes(stage, monkeypatch):
     monkeypatch.setattr(feed, "LOCK_CHECK", 0.05)
-    monkeypatch.setattr(watcher_module.Watcher, "start", lambda self: None)
+    monkeypatch.setattr(watcher_module.Watcher, "start", lambda self, app: None)
     async with opened(stage) as ui:
         with locks.hold(stage.ws.lock("supervisor")):
             await ui.sees("● watching")

@@ -17,6 +17,7 @@ from cockpit.agents.logins import SignIn
 from cockpit.agents.overseer import Overseer
 from cockpit.box.protocol import Process
 from cockpit.config.schema import Agent
+from cockpit.model.events import Usage
 from cockpit.model.evidence import Status
 from cockpit.model.hashes import sha256
 from cockpit.model.spend import Shape
@@ -41,6 +42,10 @@ class Adapter:
     sign_in: ClassVar[SignIn | None] = None
     usual_variables: ClassVar[str] = ""  # a regex for the environment variables with its API keys and URLs
     models: ClassVar[dict[str, str]] = {}
+    can_be_taken_over: ClassVar[bool] = False  # `launch` obeys `Brief.is_interactive`
+    transcripts: ClassVar[str] = (
+        ""  # a glob, in its home, for the files in which its own program records usage
+    )
     grace: ClassVar[float] = 3  # seconds that the agent has to exit, once finished or told to stop
 
     process: Process
@@ -104,6 +109,9 @@ class Adapter:
 
     def launch(self, home: Home) -> Launch:
         return Launch()
+
+    def recorded_usage(self, entry: Message) -> Usage | None:
+        """Returns the usage in one line of the `transcripts`, unless an earlier line has reported it."""
 
     def begin(self) -> None:
         raise NotImplementedError

@@ -59,6 +59,9 @@ class Brief:
     redactor: Redactor
     # Returns the worktree's paths that have changed since the previous call.
     changed_files: Callable[[], set[str]] = set
+    is_interactive: bool = (
+        False  # the operator talks to the agent's own program, and `prompt` is its background
+    )
 
     def read_result(self) -> bytes | None:
         """Returns the agent's result file, or None if there is none. Raises `BadInput` if it is too large."""

@@ -1,19 +1,21 @@
 """How Claude Code is started, and who pays for it."""
 
+import json
 import os
 import re
 import sys
 from pathlib import Path
 
-from cockpit.agents import account, logins
+from cockpit.agents import account, logins, meter
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
-from cockpit.agents.adapter import Adapter, Launch, is_named, without
+from cockpit.agents.adapter import Adapter, Launch, Message, is_named, without
 from cockpit.agents.home import Home, read_json
 from cockpit.agents.logins import SignIn
 from cockpit.box.network import upstream
 from cockpit.config.schema import Agent, as_argv
 from cockpit.model.errors import Unavailable
+from cockpit.model.events import Usage
 from cockpit.workspace import unboxed
 
 # The tools that Claude Code gets. It has no sub-agents or web tools, as hooks cannot stop their model requests.
@@ -39,6 +41,12 @@ _ENV = {
     # The gateway reserves the cost of the longest reply. At Claude Code's default, that is most of a fire's money.
     "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "32000",
     "DISABLE_AUTOUPDATER": "1",
+}
+_COUNTS = {
+    "input_tokens": "input_tokens",
+    "output_tokens": "output_tokens",
+    "cache_read_tokens": "cache_read_input_tokens",
+    "cache_write_tokens": "cache_creation_input_tokens",
 }
 _KEYS = account.VENDORS["anthropic"].keys
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -77,6 +85,8 @@ class ClaudeLaunch(Adapter):
         r"ANTHROPIC_\w+|CLAUDE_CODE_(OAUTH_TOKEN|(USE|SKIP)_(BEDROCK|VERTEX|FOUNDRY)(_AUTH)?|MAX_OUTPUT_TOKENS"
         r"|DISABLE_EXPERIMENTAL_BETAS)"
     )
+    can_be_taken_over, transcripts = True, "projects/*/*.jsonl"
+    _latest_reply = "", Usage()
     models = {"small": "sonnet", "large": "opus"}
 
     @classmethod
@@ -147,9 +157,36 @@ class ClaudeLaunch(Adapter):
             own["HOME"] = str(Path.home())
             keychain.append(Path.home() / "Library" / "Keychains")
         chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
-        arguments = [*_FLAGS, *(f"{flag}={value}" for flag, value in chosen.items() if value)]
+        arguments = self._interactive_flags(home) if brief.is_interactive else list(_FLAGS)
+        arguments += [f"{flag}={value}" for flag, value in chosen.items() if value]
         defaults = {name: self.account.variables.get(name, value) for name, value in _ENV.items()}
         return Launch(arguments, defaults | own, keychain)
+
+    def _interactive_flags(self, home: Home) -> list[str]:
+        """Answers the questions of a first start beforehand, and returns the flags."""
+        policy, keys = self.brief.policy, self.gateway.placeholders.values()
+        answered = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [key[-20:] for key in keys], "rejected": []},
+            "projects": {str(policy.inside(policy.folder)): {"hasTrustDialogAccepted": True}},
+        }
+        home.write(".claude.json", json.dumps(answered), read_only=False)
+        background = home.write("background.md", self.brief.prompt)
+        return [
+            *("--setting-sources", "", "--strict-mcp-config", "--append-system-prompt-file", str(background)),
+            *("--tools", ",".join(KINDS), "--allowed-tools", ",".join(KINDS), "--permission-mode", "manual"),
+        ]
+
+    def recorded_usage(self, entry: Message) -> Usage | None:
+        if entry.get("type") != "assistant":
+            return None
+        # Each block of a reply has a line of its own, with the usage of the reply so far.
+        reply = entry["message"]
+        counts = {name: int(reply["usage"].get(key) or 0) for name, key in _COUNTS.items()}
+        total = Usage(model=reply.get("model"), **counts)
+        before = self._latest_reply[1] if self._latest_reply[0] == reply["id"] else Usage()
+        self._latest_reply = reply["id"], total
+        return meter.since(total, before)
 
 
 def _is_on(value: str | None) -> bool:

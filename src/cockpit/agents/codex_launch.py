@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from cockpit.agents import account, logins
+from cockpit.agents import account, logins, meter
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
-from cockpit.agents.adapter import Launch, is_named, without
+from cockpit.agents.adapter import Launch, Message, is_named, without
 from cockpit.agents.home import Home, picked
 from cockpit.agents.logins import SignIn
 from cockpit.agents.rpc import RpcAdapter
 from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable
+from cockpit.model.events import Usage
 
 _SETTINGS = {
     "check_for_update_on_startup": False,
@@ -66,6 +67,8 @@ class CodexLaunch(RpcAdapter):
     sign_in = SignIn(
         ["login"], ("CODEX_HOME",), {"config.toml": 'cli_auth_credentials_store = "file"\n'}, takes_turns=True
     )
+    can_be_taken_over, transcripts = True, "sessions/*/*/*/*.jsonl"
+    _recorded = Usage()
     usual_variables = r"OPENAI_(API_KEY|BASE_URL|ORGANIZATION|PROJECT)|CODEX_API_KEY"
 
     @classmethod
@@ -127,6 +130,11 @@ class CodexLaunch(RpcAdapter):
         policy, theirs = self.brief.policy, self._operators_settings(self.brief.agent)
         settings = picked(theirs, "model") | _SETTINGS
         arguments = [] if "app-server" in self.brief.agent.command else ["app-server"]
+        if self.brief.is_interactive:
+            # Codex's own sandbox cannot start inside the box, which does its job.
+            arguments = ["--sandbox", "danger-full-access", "--ask-for-approval", "never"]
+            settings |= {"developer_instructions": self.brief.prompt}
+            settings |= {"model": self.brief.model} if self.brief.model else {}
         if self.account.login:
             home.link_login(self.account.login, "auth.json")
             settings |= picked(theirs, "openai_base_url", "chatgpt_base_url", "forced_chatgpt_workspace_id")
@@ -144,6 +152,19 @@ class CodexLaunch(RpcAdapter):
         settings["projects"] = {str(folder): {"trust_level": "untrusted"} for folder in folders}
         home.write("config.toml", tomli_w.dumps(settings))
         return Launch(arguments, {"CODEX_HOME": str(home.path)})
+
+    def recorded_usage(self, entry: Message) -> Usage | None:
+        event = entry.get("payload") or {}
+        if event.get("type") != "token_count" or not event.get("info"):
+            return None
+        counts = event["info"]["total_token_usage"]
+        cached = int(counts["cached_input_tokens"])
+        fresh, written = int(counts["input_tokens"]) - cached, int(counts["output_tokens"])
+        before, self._recorded = (
+            self._recorded,
+            Usage(input_tokens=fresh, output_tokens=written, cache_read_tokens=cached),
+        )
+        return meter.since(self._recorded, before)
 
     def arguments(self) -> list[str]:
         """Returns the arguments without the `-c` overrides for a provider, which the run's config.toml replaces."""

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from cockpit.agents import boxing, logins, meter, registry
+from cockpit.agents import boxing, interactive, logins, meter, registry
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import RESULT_FILE, Brief, Ending, Observer
 from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.gateway.serving import serving
-from cockpit.agents.home import private_home
+from cockpit.agents.home import Home, private_home
 from cockpit.agents.overseer import POLL, Overseer
 from cockpit.box.output import LineBuffer
 from cockpit.ledger import locks
@@ -53,21 +53,18 @@ def drive(adapter: Adapter) -> None:
     network, started = brief.box.network, time.time()
     with private_home(brief.box, brief.tmp.parent) as home, network.widened(account.hosts, account.variables):
         overseer.gateway = adapter.gateway = Gateway(account, network, brief.caps, lambda: not overseer.stop)
-        with (
-            serving(adapter.gateway),
-            _turn_to_refresh(adapter) as turn,
-            closing(brief.box.start(*boxing.boxed(adapter, program, home))) as adapter.process,
-        ):
-            if adapter.abilities.cost == "estimated" and not (adapter.login_only or account.routes):
-                meter.load_prices(brief.model)
-            adapter.begin()
-            _follow(adapter, turn)
-        adapter.after_exit()
+        with serving(adapter.gateway):
+            if brief.is_interactive:
+                interactive.run(adapter, home, *boxing.boxed(adapter, program, home))
+            else:
+                _run_unattended(adapter, program, home)
+        if not brief.is_interactive:
+            adapter.after_exit()
     overseer.wind_up()
     # Some agents end as if they had finished when the gateway refuses a request.
     if overseer.progress.no_room:
         adapter.finished = False
-    if adapter.process.overrun:
+    if not brief.is_interactive and adapter.process.overrun:
         adapter.finished, overseer.stop = (
             False,
             Stop("crash", f"cockpit stopped the run: {adapter.process.overrun}"),
@@ -75,6 +72,18 @@ def drive(adapter: Adapter) -> None:
     elif (stop := overseer.stop) and stop.shape == "auth" and logins.was_refreshed(account.login, started):
         # The login was refreshed during this run, so another run has probably used up this one's refresh token.
         overseer.stop = Stop("transient", stop.detail)
+
+
+def _run_unattended(adapter: Adapter, program: str, home: Home) -> None:
+    brief = adapter.brief
+    with (
+        _turn_to_refresh(adapter) as turn,
+        closing(brief.box.start(*boxing.boxed(adapter, program, home))) as adapter.process,
+    ):
+        if adapter.abilities.cost == "estimated" and not (adapter.login_only or adapter.account.routes):
+            meter.load_prices(brief.model)
+        adapter.begin()
+        _follow(adapter, turn)
 
 
 @contextmanager

@@ -24,7 +24,10 @@ def inbox(id: str | None, as_json: bool) -> None:
         rows = [(one.id, one.kind, one.task, one.hash, one.title) for one in decisions.waiting(ws)]
         output.table(("id", "kind", "task", "hash", "title"), rows, "Nothing waits for you.")
     elif as_json:
-        output.print_json(decision_json.of(ws.ledger.decisions.get(id)))
+        one = ws.ledger.decisions.get(id)
+        shown: dict[str, object] = {"sections": output.as_data(lazy.evidence.of_decision(ws, one))}
+        shown["if_rejected"] = lazy.effects.handler(ws, one).if_rejected() if one.status == "open" else None
+        output.print_json(decision_json.of(one) | shown)
     else:
         one = ws.ledger.decisions.get(id)
         output.say(f"{one.id} ({one.kind}, {one.status}): {one.title}\n")
@@ -52,10 +55,15 @@ def approve(ids: tuple[str, ...], hashes: tuple[str, ...], ship: bool, excepted:
 
 @root.command()
 @click.argument("id")
-@click.option("--why", required=True, help="The reason, which the next run gets.")
-def reject(id: str, why: str) -> None:
-    """Reject a decision."""
-    output.say(lazy.answers.reject(workspace(), id, why))
+@click.option("--why", help="The reason, which the next run gets.")
+@click.option("--comment", "remarks", multiple=True, metavar="PATH:LINE:TEXT", help="A comment on one line.")
+def reject(id: str, why: str | None, remarks: tuple[str, ...]) -> None:
+    """Reject a decision, with a reason, with comments on lines, or with both."""
+    from cockpit.tasks import comments
+
+    if why is None and not remarks:
+        raise BadInput("give a reason with --why TEXT, or a --comment PATH:LINE:TEXT")
+    output.say(lazy.answers.reject(workspace(), id, why or "", None, [*map(comments.parse, remarks)]))
 
 
 @root.command()

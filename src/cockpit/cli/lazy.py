@@ -10,8 +10,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cockpit.hub import drop, export, hubs, membership
-    from cockpit.operator.actions import answers, backlog, controls, effects, signing_in, submitting
-    from cockpit.operator.views import autonomy, evidence, logs, projects, spend, status, thrash_replay
+    from cockpit.operator.actions import (
+        answers,
+        backlog,
+        controls,
+        effects,
+        hands_on,
+        signing_in,
+        submitting,
+        undoing,
+    )
+    from cockpit.operator.views import (
+        autonomy,
+        evidence,
+        logs,
+        projects,
+        spend,
+        status,
+        thrash_replay,
+        waiting,
+    )
 else:
 
     @cache

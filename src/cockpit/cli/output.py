@@ -1,13 +1,15 @@
 """Prints results to stdout and diagnostics to stderr, never with a terminal control sequence in them."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 
 import click
 import msgspec
 
-from cockpit.cli import lazy
 from cockpit.model.text import one_line, safe
+from cockpit.operator.views.section import Section
+from cockpit.workspace.trail import SILENT, Telling, Trail
 
 
 def say(text: str) -> None:
@@ -33,5 +35,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], empty: str = 
         say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def sections(parts: Iterable["lazy.evidence.Section"]) -> None:
+def sections(parts: Iterable[Section]) -> None:
     say("\n\n".join(f"── {one_line(part.title, 200)} ──\n{part.text.rstrip()}" for part in parts))
+
+
+def as_data(parts: Iterable[Section]) -> list[dict[str, str]]:
+    return [{"title": part.title, "text": part.text, "form": part.form} for part in parts]
+
+
+def progress() -> Trail:
+    """Returns a trail that tells a person at a terminal what is being done."""
+    return Telling(lambda text: remark(f"… {text}")) if sys.stderr.isatty() else SILENT

@@ -11,13 +11,7 @@ from cockpit.cli.root import PATH, json_option, open_screen, repository, root
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.default_branch import TrunkUnknown
 from cockpit.model.evidence import SYMBOLS
-from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-
-
-class _Progress(Trail):
-    def doing(self, text: str) -> None:
-        output.remark(f"… {text}")
 
 
 @root.command()
@@ -54,19 +48,18 @@ def init(yes: bool, trunk: str | None) -> None:
 @json_option
 def doctor(as_json: bool) -> None:
     """Try the config, box, agent, setup and checks, without calling a model."""
-    from cockpit.operator.setup.doctor import examine
+    from cockpit.operator.setup.doctor import examine, worst_first
 
-    ws, results = repository(), []
+    ws = repository()
     if not as_json:
         _offer_login(ws)
-    for result in examine(ws, _Progress() if sys.stderr.isatty() else SILENT):
-        results.append(result)
-        first, _, rest = result.detail.partition("\n")
-        if not as_json:
-            line = f"{SYMBOLS[result.status]} {result.name}: {first or result.status}"
-            output.say(f"{line}\n{textwrap.indent(rest, '    ')}".rstrip())
+    results = list(examine(ws, output.progress()))
     if as_json:
         output.print_json(results)
+    for result in [] if as_json else worst_first(results):
+        first, _, rest = result.detail.partition("\n")
+        line = f"{SYMBOLS[result.status]} {result.name}: {first or result.status}"
+        output.say(f"{line}\n{textwrap.indent(rest, '    ')}".rstrip())
     sys.exit(any(result.status == "fail" for result in results))
 
 

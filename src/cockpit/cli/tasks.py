@@ -7,10 +7,12 @@ import click
 import msgspec
 
 from cockpit.cli import lazy, output
-from cockpit.cli.root import flag, json_option, root, workspace
+from cockpit.cli.root import PATH, flag, json_option, root, workspace
 from cockpit.config.reading import decode, read_file
+from cockpit.config.units import Duration
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
+from cockpit.model.text import safe
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -31,12 +33,14 @@ def task() -> None:
     "--model", metavar="NAME", help="Plan and build it with this model, or with `small` or `large`."
 )
 @click.option("--cost", metavar="USD", help="The budget of each of its fires.")
+@click.option("--attach", "files", multiple=True, type=PATH, metavar="FILE", help="A file that its runs get.")
 def add(
     text: tuple[str, ...],
     contract: Path | None,
     after: tuple[str, ...],
     milestone: bool,
     quick: bool,
+    files: tuple[Path, ...],
     **choices: str | None,
 ) -> None:
     """Add a task and print its id. With `-` as TEXT, it is read from standard input."""
@@ -55,6 +59,7 @@ def add(
         else:
             added = lazy.backlog.add(ws, words, after, quick=quick)
         lazy.backlog.choose(ws, added.id, **choices)
+        lazy.backlog.attach(ws, added.id, files)
     output.say(added.id)
 
 
@@ -109,7 +114,11 @@ def show(id: str, as_json: bool) -> None:
     plan = ws.ledger.plans.get(found.plan) if found.plan else None
     candidate = ws.ledger.candidates.get(found.candidate) if found.candidate else None
     details = {"plan": plan, "candidate": candidate, "waiting": queue.waits_for(found)}
-    output.print_json(msgspec.to_builtins(found) | details)
+    shown = {
+        "history": ws.ledger.moves.where(task=found.id),
+        "sections": output.as_data(lazy.evidence.of_task(ws, found)),
+    }
+    output.print_json(msgspec.to_builtins(found) | details | shown)
 
 
 @task.command()
@@ -151,6 +160,60 @@ def strike(id: str, step: str) -> None:
 def drop(id: str) -> None:
     """Drop a task. Its work stays under refs/cockpit/."""
     output.say(lazy.backlog.drop(workspace(), id))
+
+
+@task.command()
+@click.argument("id")
+def retry(id: str) -> None:
+    """Reopen a dropped or reverted task."""
+    output.say(lazy.undoing.retry(workspace(), id))
+
+
+@task.command()
+@click.argument("id")
+def revert(id: str) -> None:
+    """Have a shipped task's commit reverted, at the reviewer's next fire."""
+    output.say(lazy.undoing.revert(workspace(), id))
+
+
+@task.command()
+@click.argument("id")
+@click.option("--timeout", metavar="DURATION", help="Give up after this long, such as 30m.")
+def wait(id: str, timeout: str | None) -> None:
+    """Wait for a task. Exits 0 once it has shipped, 3 when it needs you, and 1 if it was dropped or time ran out."""
+    try:
+        seconds = None if timeout is None else Duration.read(timeout)
+    except ValueError as error:
+        raise BadInput(f"--timeout: {error}") from None
+    ws = workspace()
+    if ws.ledger.tasks.get(id).open and not ws.supervised():
+        output.remark("The loops are not running; `cockpit start` starts them.")
+    status, said = lazy.waiting.wait(ws, id, seconds)
+    output.say(said)
+    sys.exit(status)
+
+
+@task.command("open")
+@click.argument("id")
+@click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@flag("--keep", help="Make the edits the task's next candidate, without asking.")
+def open_(id: str, command: tuple[str, ...], keep: bool) -> None:
+    """Run a shell, or COMMAND, in the task's latest work, inside the box. Exits as that does."""
+
+    def ask(question: str) -> bool:
+        return sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(safe(question), err=True)
+
+    visit = lazy.hands_on.open_task(workspace(), id, command, output.progress(), keep=keep, ask=ask)
+    if visit.said:
+        output.remark(visit.said)
+    sys.exit(visit.status)
+
+
+@task.command()
+@click.argument("id")
+def takeover(id: str) -> None:
+    """Work on a task with the agent's own interactive program, inside the box and the budgets."""
+    output.say(lazy.hands_on.take_over(workspace(), id))
 
 
 @root.command()

@@ -7,9 +7,10 @@ from msgspec import Struct
 from cockpit.forge.strategies import choosing
 from cockpit.hub import export, membership
 from cockpit.ledger.facts import Fact
+from cockpit.model import words
 from cockpit.model.clock import DAY
 from cockpit.model.effects import BuildPlan, Ship
-from cockpit.model.records import Decision
+from cockpit.model.records import Decision, Task
 from cockpit.model.text import count, one_line
 from cockpit.rules.metrics import shown
 from cockpit.rules.totals import total
@@ -37,7 +38,10 @@ class Pending(Struct):
 class ProjectNews(Struct):
     name: str
     level: int | None = None  # The autonomy level, or None if the project could not be read.
-    gates: list[str] = []
+    gates: list[str] = []  # For programs: the line of `cockpit gate` for each task that has a candidate.
+    under_way: list[str] = []  # The same tasks, in words for people.
+    shipped: list[str] = []
+    failed: list[str] = []
     blockers: list[str] = []
     spend: str = ""
     movement: list[str] = []
@@ -54,7 +58,10 @@ class Digest(Struct):
 
     @property
     def has_news(self) -> bool:
-        said = (part.gates or part.blockers or part.spend or part.movement for part in self.projects)
+        said = (
+            part.gates or part.failed or part.blockers or part.spend or part.movement
+            for part in self.projects
+        )
         return bool(self.asks) or any(said)
 
 
@@ -117,16 +124,43 @@ def _summary(ws: Workspace, name: str, since: float) -> ProjectNews:
     spent = total([fire for fire in ws.ledger.fires.runs_from_day_of(since) if fire.at > since])
     blockers = [f"the loops are {paused}"] if tasks and (paused := controls.paused(ws)) else []
     blockers += filter(None, [spending.hold(ws, "implementer") if tasks else None, export.notice(ws)])
-    blockers += _capped([f"{task.id} is parked: {task.title}" for task in tasks if task.state == "parked"])
+    stuck = {
+        task.id: task
+        for task in (*backlog.failed_since(ws, since), *tasks)
+        if task.state in ("parked", "reverted")
+    }
+    asked = {decision.task for decision in decisions.waiting(ws)}
     return ProjectNews(
         name,
         levels.level(ws),
         gates=_capped([gate.line(ws, task, choosing.strategy(ws))[1] for task in tasks if task.candidate]),
+        under_way=_capped(
+            [
+                _under_way(ws, task, task.id in asked)
+                for task in tasks
+                if task.candidate and task.id not in stuck
+            ]
+        ),
+        shipped=_capped([f"{task.id} {task.title}" for task in ws.ledger.tasks.shipped_since(since)]),
+        failed=_capped([_failure(ws, task) for task in stuck.values()]),
         blockers=[*blockers, *_from_jobs(ws, since)],
         spend=f"{spent.money} in {count(spent.runs, 'run')}, {spent.tokens:,} tokens" if spent.runs else "",
         movement=movement(ws, since),
         concerns=_capped(_unread_concerns(ws, since)),
     )
+
+
+def _under_way(ws: Workspace, task: Task, is_asked: bool) -> str:
+    stage = words.stage(task, is_asked=is_asked)
+    unmet = (
+        choosing.strategy(ws).unmet(ws.ledger.candidates.get(task.candidate)) if stage == "landing" else []
+    )
+    return f"{task.id} {one_line(task.title, 80)}: {'; '.join([stage, *unmet])}"
+
+
+def _failure(ws: Workspace, task: Task) -> str:
+    last = ws.ledger.moves.last(task=task.id, state=task.state)
+    return f"{task.id} {one_line(task.title, 80)}: {last.why if last else words.stage(task, is_asked=False)}"
 
 
 def _unread_concerns(ws: Workspace, since: float) -> list[str]:

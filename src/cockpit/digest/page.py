@@ -70,8 +70,14 @@ def _row(proposal: Proposal) -> str:
 
 
 def _project_section(part: ProjectNews, quote: Quote) -> tuple[str, str]:
-    lines = [*(f"Gate: {line}" for line in part.gates), *(f"Blocker: {line}" for line in part.blockers)]
-    lines += [f"Concern: {line}" for line in part.concerns]
+    news = {
+        "Shipped": part.shipped,
+        "Failed": part.failed,
+        "Under way": part.under_way,
+        "Blocker": part.blockers,
+        "Concern": part.concerns,
+    }
+    lines = [f"{label}: {line}" for label, items in news.items() for line in items]
     if part.level is not None:
         lines += [f"Spend: {part.spend or 'none'}", f"Movement: {'; '.join(part.movement) or 'none'}"]
     level = "unknown" if part.level is None else f"L{part.level}"

@@ -154,7 +154,7 @@ def description(ws: Workspace, task: Task, plan: Plan, candidate: Candidate) -> 
 
 def revert_description(ws: Workspace, task: Task, candidate: Candidate) -> str:
     opening = f"Takes back task {task.id} of cockpit. Nothing else lands until this is merged or closed."
-    return f"{opening}\n\n{_block(ws, candidate.after_ship_failure)}"
+    return f"{opening}\n\n{_block(ws, candidate.after_ship_failure or 'The operator asked for it.')}"
 
 
 def _block(ws: Workspace, text: str, language: str = "") -> str:

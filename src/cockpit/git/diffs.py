@@ -28,9 +28,9 @@ def letters(git: Git, old: str, new: str) -> dict[str, str]:
     return dict(zip(fields[1::2], fields[:-1:2], strict=True))
 
 
-def patch(git: Git, old: str, new: str) -> str:
+def patch(git: Git, old: str, new: str, path: str | None = None, context: int = 3) -> str:
     """Returns the diff for a person or a model to read, cut off at the size limit."""
-    data = _bounded(git, "-p", old, new)
+    data = _bounded(git, "-p", f"-U{context}", old, new, *(["--", path] if path else []))
     cut = "\n[… the rest of the diff is cut …]\n" if len(data) > limits.DIFF else ""
     return data[: limits.DIFF].decode(errors="replace") + cut
 

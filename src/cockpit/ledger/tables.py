@@ -137,6 +137,10 @@ class Tasks(Table[Task]):
     def shipped_since(self, moment: float) -> list[Task]:
         return self._select("state = 'shipped' AND ended > ?", moment)
 
+    def ended_since(self, moment: float) -> list[Task]:
+        ended = self._select("state IN ('shipped', 'reverted', 'dropped') AND ended > ?", moment)
+        return sorted(ended, key=lambda task: task.ended or 0)
+
     def was_split(self, task_id: str) -> bool:
         return bool(self._select("json_extract(body, '$.part_of') = ?", task_id, last=1))
 

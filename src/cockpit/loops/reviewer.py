@@ -67,6 +67,14 @@ def _land(fire: RunningFire, task: Task) -> Outcome:
 
 def _ship_or_revert(fire: RunningFire, task: Task) -> Outcome:
     ws = fire.ws
+    if task.to_revert:
+        obstacle = landing.revert(ws, task.id, choosing.strategy(ws))
+        ended = (
+            "reverted, as you asked"
+            if ws.ledger.tasks.get(task.id).state == "reverted"
+            else "it cannot be reverted"
+        )
+        return Outcome("explicitly-neutral", f"the revert waits: {obstacle}" if obstacle else ended)
     if unconfirmed := choosing.strategy(ws).confirm(task):
         return unconfirmed
     candidate = ws.ledger.candidates.get(task.candidate)

@@ -76,6 +76,7 @@ class Task(Record):
     unchecked: bool = False  # the candidate still has to be measured, so no builder is needed
     draft: Work | None = None  # the planner's tests so far
     work: Work | None = None  # the builder's edits so far
+    edited_since: bool = False  # a builder has run since the candidate was made, so `work` is the newer
     notes: str = ""  # the builder's progress notes
     feedback: str = ""  # why the last attempt failed or was sent back, for the next run's prompt
     unanswered: str = ""  # the feedback on the last candidate, kept until there is a new candidate
@@ -84,6 +85,11 @@ class Task(Record):
     reviewed_paths: list[str] | None = None  # the files changed as of the evaluator's first verdict
     shown: list[str] = []  # the held-out tests that a builder has seen
     conflict: Conflict | None = None
+    attachments: dict[str, str] = {}  # the hash of each attached file's content, by the file's name
+    by_hand: list[
+        str
+    ] = []  # the files that the operator has edited, which the contract's scope does not bind
+    to_revert: bool = False  # the operator has asked to take it off the trunk, and it is `landed` until then
     stopped: bool = False  # the operator has stopped it, and no fire takes it until they resume it
     since: float = 0  # when it entered its state
     tally: Tally = field(default_factory=Tally)
@@ -150,6 +156,7 @@ class Candidate(Record):
     parent: str
     hash: str  # a hash of the plan and of the added and removed lines, so a clean rebase does not change it
     paths: list[str]
+    summary: str = ""  # the builder's own sentence on what changed, which the evaluator never sees
     artifacts: list[Artifact] = []
     left_out: list[LeftOut] = []
     asks: BypassRequest | None = None
@@ -173,6 +180,16 @@ class Row(Struct):
     proposal: Proposal
 
 
+class Comment(Struct, frozen=True):
+    """The operator's remark on one line of what they were shown."""
+
+    path: str
+    line: int
+    text: str
+    quote: str = ""  # the line itself
+    is_on_removed: bool = False  # the change removes that line, so `line` counts in the file as it was
+
+
 class Decision(Record):
     kind: DecisionKind
     title: str
@@ -186,6 +203,7 @@ class Decision(Record):
     changed: bool = False  # the decision's content has changed since it was first asked
     status: Literal["open", "approved", "rejected", "answered", "withdrawn"] = "open"
     answer: str = ""
+    comments: list[Comment] = []  # given with a rejection
     closed: float | None = None
 
 

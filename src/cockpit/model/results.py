@@ -29,6 +29,7 @@ class Build(Struct):
     """A builder's result. A planner that has a question returns one too, with the status `escalate`."""
 
     status: Literal["candidate", "neutral", "replan", "escalate"] = "candidate"
+    summary: str = ""  # what changed, for the operator and the commit message
     reason: str = ""
     about: str = ""  # what a question is about
     proposal: str = ""

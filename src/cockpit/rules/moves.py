@@ -13,11 +13,12 @@ MOVES: dict[State, set[State]] = {
     "review": {"ship-review", "ready", "queued", "parked", "dropped"},
     "ship-review": {"landed", "review", "ready", "queued", "parked", "dropped"},
     # A task returns to `ship-review` if its commit was sent to the remote and never arrived.
-    "landed": {"shipped", "parked", "ship-review"},
+    "landed": {"shipped", "parked", "ship-review", "reverted"},
     "parked": {"queued", "ready", "review", "ship-review", "dropped"},
-    "shipped": {"reverted"},  # the operator reverts it with git
-    "reverted": {"shipped", "dropped"},
-    "dropped": set(),
+    # The operator reverts a task with git, or has cockpit do it, for which the task is `landed` once more.
+    "shipped": {"reverted", "landed"},
+    "reverted": {"shipped", "dropped", "queued"},
+    "dropped": {"queued"},
 }
 
 # For each state in which a task can stop, the state in which it resumes.

@@ -12,6 +12,7 @@ from cockpit.rules.paths import DOCS, DOCTRINE, matches
 class Reason(Enum):
     """Why a task is chosen. The most urgent reason comes first."""
 
+    TAKEN_OVER = "the operator has taken it over"
     UNREACHABLE = "the product cannot be reached"
     DEPLOY_GATE = "the deploy gate is red"
     RED_TRUNK = "the trunk is red"

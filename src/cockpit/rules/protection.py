@@ -19,6 +19,7 @@ class Protection:
     frozen: Collection[str] = ()  # the acceptance tests, which nothing unlocks
     tests_only: bool = False  # a planner may write nothing but tests
     reported: Collection[str] = ()  # files that are tests because a check's report names them
+    by_hand: Collection[str] = ()  # files that the operator has edited, and so unlocked
 
     def refusal(self, path: str, exists: bool) -> str | None:
         """Returns why `path` may not be added or, if it `exists`, changed, deleted or given another mode."""
@@ -31,7 +32,7 @@ class Protection:
         of_tests = self._is_test(path) or matches(SNAPSHOTS, path)
         if self.tests_only and not of_tests:
             return f"{path} is not a test file; a plan may add only tests"
-        if matches(self.unlocks, path):
+        if path in self.by_hand or matches(self.unlocks, path):
             return None
         if matches(CI, path) or matches(self.protected, path):
             return f"{path} is protected, and the contract does not unlock it"

@@ -55,11 +55,29 @@ def fire(
     return running.record
 
 
-def _work(running: RunningFire) -> tuple[Outcome, bool]:
+def taken_over(ws: Workspace, task_id: str, signalled: Callable[[], str | None]) -> Fire:
+    """Runs a build in which the operator talks to the agent. It needs no lease, since the operator is waiting."""
+    from cockpit.loops.stages import building
+
+    if ws.stop_file.exists():
+        raise Refused("cockpit is stopped; `cockpit resume` lets the loops fire again")
+    recovery.recover(ws)
+    with closing(RunningFire(ws, "implementer", True, signalled)) as running:
+        _finish(running, *_work(running, lambda fire: building.with_the_operator(fire, task_id)))
+    return running.record
+
+
+def _probe_and_run(running: RunningFire) -> Outcome:
+    _probe(running)
+    return loops.find(running.loop).run(running)
+
+
+def _work(
+    running: RunningFire, run: Callable[[RunningFire], Outcome] = _probe_and_run
+) -> tuple[Outcome, bool]:
     """Returns the fire's outcome, and whether it was cockpit itself that failed."""
     try:
-        _probe(running)
-        return loops.find(running.loop).run(running), False
+        return run(running), False
     except (Interrupted, Overtaken) as error:
         return Outcome("unknown", str(error), "interrupted"), False
     except Held as error:

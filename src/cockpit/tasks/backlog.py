@@ -88,6 +88,7 @@ def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
         part = add(ws, text, origin=task.origin, after=[parts[-1].id] if parts else task.after, key=task.key)
         part.part_of, part.rank, part.answers = task.id, task.rank + number / 1000, task.answers
         part.agent, part.model, part.cost = task.agent, task.model, task.cost
+        part.attachments = task.attachments
         ws.ledger.tasks.save(part)
         parts.append(part)
     for waiting in dependents(ws, task):
@@ -99,3 +100,8 @@ def split(ws: Workspace, task: Task, texts: Sequence[str]) -> list[Task]:
 
 def dependents(ws: Workspace, task: Task) -> list[Task]:
     return [other for other in open_tasks(ws) if task.id in other.after]
+
+
+def failed_since(ws: Workspace, moment: float) -> list[Task]:
+    """Returns the tasks that got stuck, or were reverted, since `moment`."""
+    return [task for task in ws.ledger.tasks.where(state=("parked", "reverted")) if task.since > moment]

@@ -1,5 +1,7 @@
 """Contracts and receipts as text, for people, prompts, commit messages and git notes."""
 
+import re
+import textwrap
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -16,6 +18,8 @@ from cockpit.rules.metrics import shown
 from cockpit.rules.review.secrets import masked
 from cockpit.workspace.workspace import Workspace
 
+# git gives a meaning to a line that begins like these: a comment, a trailer, a patch or a revert.
+_LIKE_A_COMMAND = re.compile(r"(?m)^(?=#|---|[\w-]+:|This reverts)")
 LEFT_OUT = 10  # the most files that a receipt lists as written by the builder but left out of the commit
 
 
@@ -33,14 +37,19 @@ def steps_toml(steps: Sequence[Step]) -> str:
     return "".join(f"\n[[verify]]\n{tomli_w.dumps(msgspec.to_builtins(step))}" for step in steps)
 
 
-def commit_message(task: Task, plan: Plan) -> str:
+def commit_message(task: Task, plan: Plan, summary: str = "") -> str:
     """Returns a candidate's commit message. The contract is indented, so git reads no line as a trailer or comment."""
     # On GitHub, "Fixes #1" would close that issue. Escaping one letter prevents that, and the TOML means the same.
     contract = safe(masked(contract_toml(plan.contract)))
     contract = CLOSING.sub(lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", contract)
     body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
     trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
-    return f"{closing_nothing(one_line(masked(plan.contract.objective), 72))}\n\nContract:\n\n{body}\n\n{trailers}\n"
+    subject = closing_nothing(one_line(masked(plan.contract.objective), 72))
+    prose = textwrap.fill(closing_nothing(summary), 72, break_long_words=False, break_on_hyphens=False)
+    return (
+        "\n\n".join(filter(None, [subject, _LIKE_A_COMMAND.sub(" ", prose), "Contract:", body, trailers]))
+        + "\n"
+    )
 
 
 def publishable(ws: Workspace, text: str) -> str:
@@ -53,7 +62,8 @@ def revert_subject(plan: Plan) -> str:
 
 
 def revert_message(task: Task, plan: Plan, commit: str) -> str:
-    return f"{revert_subject(plan)}\n\nThis reverts commit {commit}: after_ship failed.\n\nCockpit-Reverts: {task.id}\n"
+    why = "the operator asked for it" if task.to_revert else "after_ship failed"
+    return f"{revert_subject(plan)}\n\nThis reverts commit {commit}: {why}.\n\nCockpit-Reverts: {task.id}\n"
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:

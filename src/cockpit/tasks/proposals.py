@@ -125,8 +125,7 @@ def _net_change(ws: Workspace, rows: Sequence[Row]) -> str:
     if not {"task", "drop"} & set(kinds):
         return "The backlog stays as it is."
     lines = [f"The backlog goes from {len(tasks)} to {len(tasks) + net} tasks ({net:+})."]
-    idle = [task for task in tasks if task.state in ("queued", "parked")]
-    idle.sort(key=lambda task: task.origin == "operator")
+    idle = [task for task in tasks if task.state in ("queued", "parked") and task.origin != "operator"]
     if net > 0 and idle:
         names = [f"{task.id} {one_line(task.title, 60)}" for task in idle[:net]]
         lines.append(f"What could go: {'; '.join(names)}")

@@ -143,7 +143,7 @@ class Queue:
         # A task that is rebuilt for a conflict lands before others that change those files, or it would conflict again.
         for other in [] if task.conflict or task.origin in repairs.MAY_MEND else self._conflicted:
             shared = turns.conflicted(other) & set(candidate.paths)
-            if shared and other.state in _UNDER_WAY and not other.stopped and not self._is_blocked(other):
+            if shared and other.state in _UNDER_WAY and not other.stopped and not self.is_blocked(other):
                 return (
                     f"{other.id} to land first, as it was rebuilt for a conflict in {some(sorted(shared), 3)}"
                 )
@@ -194,7 +194,7 @@ class Queue:
     def _named_files(self, task: Task) -> set[str]:
         return turns.named_files(self._contract(task), lambda path: os.path.isdir(self.ws.root / path))
 
-    def _is_blocked(self, task: Task) -> bool:
+    def is_blocked(self, task: Task) -> bool:
         """Whether the task could land, were it not for something in the operator's checkout."""
         candidate = self._candidate(task.candidate) if task.state == "ship-review" else None
         return bool(candidate and self._obstacles.of(candidate.parent, candidate.commit))

@@ -33,6 +33,7 @@ def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> 
     with ws.ledger.tasks.edit(task_id) as task:
         setattr(task, name, work)
         if stage != "plan":
+            task.edited_since = True
             task.notes = trim(ws.redactor.text(_notes(tree)), NOTES) or task.notes
     snapshot.saved(tree)
     return work

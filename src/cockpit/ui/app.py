@@ -1,61 +1,71 @@
-"""The app: it shows one page between the header and the footer, and turns keys into actions."""
+"""The app: it shows one page between the header and the footer, and keeps it up to date."""
 
+import asyncio
 import gc
+from contextlib import suppress
 from importlib import import_module
 
 from textual import events
 from textual.app import ComposeResult
+from textual.screen import Screen
 
+from cockpit.model.text import safe
 from cockpit.ui.actions import BoundAction, bind
 from cockpit.ui.base_app import BaseApp
-from cockpit.ui.dialogs.dialog import Dialog
 from cockpit.ui.feed import Feed, News
 from cockpit.ui.global_actions import GlobalActions
-from cockpit.ui.header_footer import Footer, Header
-from cockpit.ui.keyboard import key_name
+from cockpit.ui.header_footer import Header, Hints
+from cockpit.ui.main_screen import MainScreen
 from cockpit.ui.pages.page import Page
+from cockpit.ui.workers import DaemonThreads
 from cockpit.workspace.workspace import Workspace
 
 PATIENCE = 0.5  # the most seconds that the first frame waits for the workspace to be read
 
 
 def _make_page(name: str) -> Page:
-    module = "reports" if name in ("autonomy", "digest") else name
+    module = "reports" if name in ("autonomy", "digest", "spend") else name
     page: Page = getattr(import_module(f"cockpit.ui.pages.{module}"), name.title())()
     return page
 
 
 class Cockpit(BaseApp):
     CSS_PATH = "cockpit.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    AUTO_FOCUS = None
+    ENABLE_COMMAND_PALETTE = False  # The action `palette` opens it, so that its keys can be remapped.
 
     def __init__(self, ws: Workspace, first_page: str = "overview") -> None:
         super().__init__(ws, first_page)
         self.pages = {first_page: _make_page(first_page)}
-        self.header, self.footer = Header(), Footer(lambda: self.page.first_hints)
-        self._global_actions = GlobalActions(self, lambda: self.page.other_project())
+        self.main, self.header, self.footer = (
+            MainScreen(self.keymap),
+            Header(),
+            Hints(lambda: self.page.first_hints),
+        )
+        self._global_actions = GlobalActions(self, lambda: self.page)
 
     @property
     def page(self) -> Page:
         return self.pages[self.page_name]
 
-    @property
-    def dialog(self) -> Dialog | None:
-        return next((screen for screen in self.screen_stack if isinstance(screen, Dialog)), None)
+    def get_default_screen(self) -> Screen[None]:
+        return self.main
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.page, self.footer)
 
-    def on_mount(self) -> None:
-        self._await_news()
+    def on_load(self) -> None:
+        asyncio.get_running_loop().set_default_executor(DaemonThreads())
+        self._start_feed()
+
+    async def on_mount(self) -> None:
+        await self._await_news()
         self._update()
         if self.setting_problems:
             self.fail("; ".join(self.setting_problems))
 
     def on_ready(self) -> None:
         """Starts the work that would have delayed the first frame. Textual calls this once that frame is painted."""
-        self.watcher.start()
+        self.watcher.start(self)
         if self.feed:
             self.feed.refresh()
         if not gc.isenabled():
@@ -70,12 +80,11 @@ class Cockpit(BaseApp):
 
     def _start_feed(self) -> None:
         if self.page_name != "setup":
-            self.feed = Feed(self.ws, self.watcher, self.call_later, self._receive, self.fail)
+            self.feed = Feed(self.ws, self.watcher, self, self._receive, self.fail)
 
-    on_load = _start_feed
-
-    def _await_news(self) -> None:
-        if self.feed and self.feed.first_read.wait(PATIENCE):
+    async def _await_news(self) -> None:
+        if self.feed:
+            await asyncio.to_thread(self.feed.first_read.wait, PATIENCE)
             self.news = self.feed.news
 
     def _receive(self, news: News) -> None:
@@ -86,6 +95,7 @@ class Cockpit(BaseApp):
         if self.news:
             self.ring_for((self.ws, self.summary.inbox))
         if self.page.is_attached and (self.news or not self.page.needs_news):
+            self.page.display = True
             self.page.update()
         self.redraw()
 
@@ -95,21 +105,18 @@ class Cockpit(BaseApp):
             self.header.redraw()
             self.footer.redraw()
 
-    def say(self, text: str, role: str = "good") -> None:
-        if text or self.footer.message:
-            self.footer.say(text, role)
-
     async def switch(self, ws: Workspace, page: str = "overview") -> None:
         if self.feed:
             self.feed.close()
         with self.batch_update():
-            await self.screen_stack[0].remove_children(list(self.pages.values()))
+            self.main.minimize()
+            await self.main.remove_children(list(self.pages.values()))
             self.switched_project |= ws.root != self.ws.root
             self.ws, self.news, self.feed, self.reading = ws, None, None, {}
             self.page_name, self.pages = page, {page: _make_page(page)}
             self._start_feed()
-            self._await_news()
-            await self.screen_stack[0].mount(self.page, after=self.header)
+            await self._await_news()
+            await self.main.mount(self.page, after=self.header)
             self._update()
         if self.feed:
             self.feed.refresh()
@@ -118,10 +125,11 @@ class Cockpit(BaseApp):
         with self.batch_update():
             if name != self.page_name:
                 self.page.leave()
+                self.main.minimize()
                 self.page.display = False
                 if name not in self.pages:
                     self.pages[name] = _make_page(name)
-                    await self.screen_stack[0].mount(self.pages[name], after=self.header)
+                    await self.main.mount(self.pages[name], after=self.header)
                 self.page_name = name
                 self.page.display = True
             if subject is not None:
@@ -131,17 +139,20 @@ class Cockpit(BaseApp):
     def actions_here(self) -> list[BoundAction]:
         if self.page.needs_news and not self.news:
             return bind([self._global_actions])
-        return bind([self.page.active, self.page, self._global_actions])
+        return bind([self.main, *self.page.actors, self._global_actions])
 
     async def on_event(self, event: events.Event) -> None:
-        """Handles keys strictly in order, so that a key typed ahead reaches the dialog or page that is opening."""
-        if isinstance(event, events.Paste) and self.dialog:
-            self.dialog.paste(event.text)
-        elif not isinstance(event, events.Key) or event.is_forwarded:
+        """Lets a dialog take each key or paste before the next is read. Enter could otherwise overtake the text."""
+        if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or not self.screen.is_modal:
             await super().on_event(event)
-        elif self.dialog:
-            await self.dialog.press(key_name(event))
-        else:
-            key = key_name(event)
-            if matching := [one for one in self.actions_here() if key in self.keymap.keys[one.action.name]]:
-                await self.perform(matching[0])
+            return
+        if isinstance(event, events.Paste):
+            event.text = safe(event.text.replace("\r\n", "\n").replace("\r", "\n"))
+        elif bound := self.screen.active_bindings.get(event.key):
+            await self.run_action(bound.binding.action, bound.node)
+            return
+        await super().on_event(event)
+        taken = asyncio.Event()
+        if self.focused and self.focused.call_later(taken.set):
+            with suppress(TimeoutError):  # A click may have closed the dialog meanwhile.
+                await asyncio.wait_for(taken.wait(), 5)

@@ -6,9 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from textual.app import App
+from textual.notifications import SeverityLevel
+from textual.theme import Theme
 
+from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Decision
+from cockpit.model.text import safe
 from cockpit.operator.views.overview import Summary
 from cockpit.ui import keyboard, keymap, theming
 from cockpit.ui.actions import BoundAction
@@ -19,9 +23,16 @@ from cockpit.ui.workers import Failed, Job, JobQueue
 from cockpit.workspace.workspace import Workspace
 
 T = TypeVar("T")
+READING_SPEED = 15  # characters that a person reads in a second; it sets how long a message stays on screen
+_TOASTS: dict[str, tuple[str, SeverityLevel]] = {
+    "good": ("✓", "information"),
+    "muted": ("…", "information"),
+    "warn": ("!", "warning"),
+    "bad": ("✗", "error"),
+}
 
 
-class BaseApp(App[None]):
+class BaseApp(App[None], inherit_bindings=False):
     def __init__(self, ws: Workspace, first_page: str) -> None:
         super().__init__(driver_class=keyboard.Driver)
         self.ws = ws  # The screen's thread uses only the paths and config of `ws`. Workers open the ledger.
@@ -31,14 +42,15 @@ class BaseApp(App[None]):
         self.feed: Feed | None = None
         self.watcher = Watcher()
         self.drafts: dict[str, str] = {}  # what the operator typed and cockpit has not accepted yet
-        self.acting = JobQueue(self.call_later)
+        self.acting = JobQueue(self, "acting")
         self.reading: dict[str, JobQueue] = {}  # one queue for each `topic` that is passed to `read`
+        self.message = ""  # what `say` last showed
+        self.animation_level = "none"
         self._bell = Bell()
         self.setting_problems: list[str] = []
         self.keymap = self._setting(lambda: keymap.load(theming.config_dir() / "keys.toml"), keymap.Keymap)
-        self.scheme = self._setting(theming.chosen, theming.default)
         # Assigning `self.theme` would have every stylesheet parsed a second time before the first frame.
-        self.register_theme(theme := self.scheme.for_textual())
+        self.register_theme(theme := self._setting(theming.chosen, theming.default))
         self.set_reactive(App.theme, theme.name)
         self.stylesheet.set_variables(self.get_css_variables())
 
@@ -52,10 +64,6 @@ class BaseApp(App[None]):
     @abstractmethod
     def redraw(self) -> None:
         """Repaints whatever has changed in the header, the page and the footer."""
-
-    @abstractmethod
-    def say(self, text: str, role: str = "good") -> None:
-        """Shows a message above the footer. An empty text clears it."""
 
     @abstractmethod
     async def show(self, name: str, subject: str | None = None) -> None:
@@ -77,6 +85,16 @@ class BaseApp(App[None]):
     def key(self, action: str) -> str:
         return self.keymap.label(action)
 
+    def say(self, text: str, role: str = "good") -> None:
+        """Replaces the message above the footer. An empty text clears it."""
+        if self.message:
+            self.call_later(self.clear_notifications)  # An earlier message may still be in the queue.
+        self.message, (mark, severity) = text[:2000], _TOASTS[role]
+        if text:
+            # A failure stays until the next action, and a word on progress until it is replaced.
+            seconds = DAY if role in ("bad", "muted") else 4 + len(text) / READING_SPEED
+            self.notify(f"{mark} {safe(self.message)}", severity=severity, timeout=seconds, markup=False)
+
     def fail(self, text: str) -> None:
         self.say(text, "bad")
 
@@ -85,14 +103,16 @@ class BaseApp(App[None]):
         if any(due):
             self.bell()
 
-    def use_scheme(self, scheme: theming.ColorScheme) -> None:
-        self.scheme, theme = scheme, scheme.for_textual()
+    def use_theme(self, theme: Theme) -> None:
         self.register_theme(theme)
         self.theme = theme.name
-        for screen in self.screen_stack:
-            screen.query("Pane").refresh()
 
-    async def perform(self, action: BoundAction) -> None:
+    def available(self, name: str) -> BoundAction | None:
+        return next((bound for bound in self.actions_here() if bound.action.name == name), None)
+
+    async def perform(self, name: str) -> None:
+        if (action := self.available(name)) is None:
+            return
         if not self.acting.pending:
             self.say("")
         if reason := action.why_not():
@@ -122,7 +142,7 @@ class BaseApp(App[None]):
             return lambda value: self.finish(receiver(value)) if queues is self.reading else None
 
         job = Job(ws or self.ws, work, unless_switched(done), unless_switched(failed or self.fail))
-        queues.setdefault(topic, JobQueue(self.call_later)).add(job, replace=True)
+        queues.setdefault(topic, JobQueue(self, topic)).add(job, replaceable=True)
 
     def act(
         self,

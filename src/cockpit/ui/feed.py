@@ -1,4 +1,4 @@
-"""Reads a workspace's state on a background thread, and hands it to the screen as `News` whenever it changes."""
+"""Reads a workspace's state in a thread worker, and hands it to the screen as `News` whenever it changes."""
 
 import threading
 import time
@@ -6,11 +6,13 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
 
+from textual.app import App
+
 from cockpit.operator.views import overview
 from cockpit.operator.views.load import Load, Loads
 from cockpit.operator.views.overview import Absence, Summary
 from cockpit.ui.watcher import Listener, Watcher
-from cockpit.ui.workers import EXPECTED, Failed, Post, crash
+from cockpit.ui.workers import EXPECTED, Failed
 from cockpit.workspace.watch import state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
@@ -34,16 +36,17 @@ def version(ws: Workspace) -> object:
 
 class Feed:
     def __init__(
-        self, ws: Workspace, watcher: Watcher, post: Post, receive: Callable[[News], None], failed: Failed
+        self, ws: Workspace, watcher: Watcher, app: App[None], receive: Callable[[News], None], failed: Failed
     ) -> None:
-        self._ws, self._watcher, self._post, self._receive, self._failed = ws, watcher, post, receive, failed
+        self._ws, self._watcher, self._receive, self._failed = ws, watcher, receive, failed
+        self._post = app.call_later
         self._woken, self._forced, self._closed = threading.Event(), threading.Event(), False
         self._loads, self._loads_at = Loads(), -BUSY
         self._seen_at = time.monotonic()
         self._config_commit: str | None = ""
         self.news: News | None = None
         self.first_read = threading.Event()  # set after the first read, even if that read fails
-        threading.Thread(target=self._run, daemon=True).start()
+        app.run_worker(self._run, "feed", thread=True)
 
     def refresh(self) -> None:
         self._forced.set()
@@ -78,9 +81,6 @@ class Feed:
                     if str(error) != problem:
                         problem = str(error)
                         self._post(self._failed, problem)
-                except Exception as error:
-                    self._closed = True
-                    self._post(crash, error)
                 self.first_read.set()
                 self._woken.wait(min(due - time.monotonic(), LOCK_CHECK))
         self._watcher.listen(self, None)

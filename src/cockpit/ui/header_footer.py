@@ -1,34 +1,42 @@
-"""The header, and the footer with its hints and messages."""
+"""The header with its tabs and status, and the footer with its hints."""
 
 from collections.abc import Callable, Sequence
 
-from textual.timer import Timer
+from textual import events, getters
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widgets import Footer
+from textual.widgets._footer import FooterKey  # Textual exports the footer, but not its parts.
 
 from cockpit.model.text import one_line
 from cockpit.ui.actions import TABS
+from cockpit.ui.base_app import BaseApp
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Span
-from cockpit.ui.panes.pane import Pane
+from cockpit.ui.panes.pane import Panel
 
-READING_SPEED = 15  # characters that a person reads in a second; it sets how long a message stays on screen
 # The header uses the first layout that fits. A layout holds the gap between tabs, how many tabs show their name, the
 # highest rank of `_status_items` to show, and whether to cut each status item's text at its first colon.
 _GAPS_AND_RANKS = ((2, 4), (1, 4), (2, 3), (1, 3))
 _LAYOUTS = [(gap, len(TABS), rank, brief) for brief in (False, True) for gap, rank in _GAPS_AND_RANKS]
 _LAYOUTS += [(1, names, 2, True) for names in range(len(TABS), -1, -1)]
 # These actions work on every page, but the footer names them only on some.
-_HINTED_ON = {"autonomy": ["overview"], "digest": ["overview", "projects"], "import_checklist": ["tasks"]}
+_HINTED_ON = {
+    "spend": ["overview"],
+    "autonomy": ["overview"],
+    "digest": ["overview", "projects"],
+    "import_checklist": ["tasks"],
+}
 
 
-class Header(Pane):
-    framed = False
+class Header(Panel):
+    ALLOW_SELECT = False
     _edges: list[int] = []  # the column at which each tab ends
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int) -> list[Line]:
         app = self.cockpit
         if app.news is None:
-            left = [(" cockpit ", "accent bold"), (app.ws.root.name, "")]
-            return [lines.fit(lines.tinted(left, "surface"), width, "surface")]
+            return [[(" cockpit ", "accent bold"), (app.ws.root.name, "")]]
         facts = self._status_items()
         for gap, names, rank, brief in _LAYOUTS:
             tabs = self._tabs(gap, names)
@@ -37,8 +45,7 @@ class Header(Pane):
             right = [*lines.joined(shown), (" ", "")]
             if lines.width_of(tabs) + lines.width_of(right) < width:
                 break
-        line = lines.spread(tabs, right, width)
-        return [[(text, roles if "reverse" in roles else f"{roles} surface") for text, roles in line]]
+        return [lines.spread(tabs, right, width)]
 
     def _tabs(self, gap: int, names: int) -> Line:
         app, tabs, self._edges = self.cockpit, [(" ", "")], []
@@ -61,7 +68,7 @@ class Header(Pane):
         app = self.cockpit
         summary, status, today = app.summary, app.summary.status, app.summary.today
         if summary.running:
-            state = (f"● {len(summary.running)} firing", "good")
+            state = (f"● {len(summary.running)} at work", "good")
         elif status.paused:
             state = ("‖ paused", "warn")
         else:
@@ -77,52 +84,54 @@ class Header(Pane):
         ]
         return [(rank, span) for rank, span in facts if span[0]]
 
-    def point(self, x: int, y: int) -> None:
-        if name := next((name for name, edge in zip(TABS, self._edges, strict=False) if x < edge), None):
+    def on_click(self, event: events.Click) -> None:
+        if name := next(
+            (name for name, edge in zip(TABS, self._edges, strict=False) if event.x < edge), None
+        ):
             self.cockpit.call_later(self.cockpit.show, name)
 
 
-class Footer(Pane):
-    """Shows key hints and messages. A message covers the page's last rows, so that the layout never shifts."""
+class Hints(Footer):
+    """Names the keys that can act now, the most useful first, and only as many as fit."""
 
-    framed = False
+    cockpit = getters.app(BaseApp)
 
     def __init__(self, first_hints: Callable[[], Sequence[str]]) -> None:
-        super().__init__()
+        super().__init__(compact=True)
         self._first_hints = first_hints
-        self.message, self._role = "", ""
-        self._timer: Timer | None = None
+        self._hints: dict[str, str] = {}
 
-    def say(self, text: str, role: str = "") -> None:
-        if self._timer:
-            self._timer.stop()
-        self.message, self._role, self._timer = text[:2000], role, None
-        # A failure ("bad") stays until the next action, and a progress message ("muted") until it is replaced.
-        if text and role not in ("bad", "muted"):
-            self._timer = self.set_timer(4 + len(text) / READING_SPEED, lambda: self.say(""))
-        self.styles.height = 1 + len(self._message(self.app.size.width))
+    def compose(self) -> ComposeResult:
+        for name, hint in self._hints.items():
+            yield FooterKey(name, self.cockpit.key(name), hint, name, classes="-compact")
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, FooterKey):
+            self.cockpit.call_later(self.cockpit.perform, event.widget.action)
+
+    def bindings_changed(self, screen: Screen[object]) -> None:
         self.redraw()
 
-    def _message(self, width: int) -> list[Line]:
-        if not self.message:
-            return []
-        mark = {"good": "✓", "bad": "✗", "muted": "…"}.get(self._role, "!")
-        rows = lines.wrap([(f" {mark} ", f"{self._role} bold"), (self.message, "")], width, 3)
-        return [lines.tinted(lines.fit(row, width), "cursor") for row in rows[:6]]
+    def on_resize(self) -> None:
+        self.redraw()
 
-    def draw(self, width: int, height: int) -> list[Line]:
-        app = self.cockpit
-        hints = {
-            bound.action.name: lines.hints((app.key(bound.action.name), bound.hint))
-            for bound in app.actions_here()
-            if bound.hint and not bound.why_not()
-            if app.page_name in _HINTED_ON.get(bound.action.name, [app.page_name])
-        }
-        right = [*hints.pop("help", []), ("  ", ""), *hints.pop("quit", []), (" ", "")]
+    def redraw(self) -> None:
+        if self.outer_size and list((hints := self._fitting()).items()) != list(self._hints.items()):
+            self._hints = hints
+            self.refresh(recompose=True)
+
+    def _fitting(self) -> dict[str, str]:
+        app, taken, hints = self.cockpit, set[str](), {}
+        for bound in app.actions_here():
+            name = bound.action.name
+            is_here = app.page_name in _HINTED_ON.get(name, [app.page_name])
+            if is_here and app.key(name) not in taken and bound.hint and not bound.why_not():
+                hints[name] = bound.hint
+            taken.update(app.keymap.keys[name])
         # The hint to start the loops or add a task comes early on every page. The hints about panes come last.
-        first = ["back", "start" if app.news and app.summary.open_tasks else "add_task", *self._first_hints()]
+        first = ["help", "quit", "copy", "back", *self._first_hints()]
+        first.append("start" if app.news and app.summary.open_tasks else "add_task")
         order = sorted(hints, key=lambda name: ([*first, name].index(name), name in ("next_pane", "zoom")))
-        rows = lines.flowed([hints[name] for name in order], width - lines.width_of(right) - 3)
-        left = rows[0] if rows else []
-        row = lines.tinted(lines.spread([(" ", ""), *left], right, width), "surface")
-        return [*self._message(width)[: height - 1], row]
+        room = self.outer_size.width
+        fitting = [name for name in order if (room := room - len(f"{app.key(name)} {hints[name]}  ")) >= 0]
+        return {name: hints[name] for name in sorted(fitting, key=lambda name: name in ("help", "quit"))}

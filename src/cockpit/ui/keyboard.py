@@ -7,7 +7,6 @@ import signal
 import time
 from contextlib import suppress
 
-from textual import events
 from textual._xterm_parser import XTermParser  # Textual has no public hook between bytes and parser.
 from textual.drivers.linux_driver import LinuxDriver
 
@@ -57,9 +56,3 @@ class Driver(LinuxDriver):
             # Never feed the parser an empty text, which it takes for the end of all input.
             for message in (*(parser.feed(text) if text else ()), *parser.tick()):
                 self.process_message(message)
-
-
-def key_name(event: events.Key) -> str:
-    """Returns the character for a printable key, and otherwise Textual's name, such as "ctrl+p"."""
-    plain = event.is_printable and event.character != " " and not event.key.startswith(("alt+", "ctrl+"))
-    return (event.character or "") if plain else event.key

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from textual.binding import Binding
 from textual.keys import Keys
 
 from cockpit.config.reading import from_toml, nearest, read_file
 from cockpit.model.errors import BadInput
-from cockpit.ui.actions import ACTIONS
+from cockpit.ui.actions import ACTIONS, SCOPES
 
 _SHORT = {"escape": "esc", "pagedown": "pgdn", "pageup": "pgup"}
 _EVERYWHERE = ("moving", "panes", "anywhere")
@@ -31,9 +32,18 @@ class Keymap:
     def labels(self, name: str) -> str:
         return " ".join(_SHORT.get(key, key) for key in self.keys[name])
 
+    def binding(self, name: str, action: str) -> list[Binding]:
+        """Binds the keys of the action called `name` to Textual's `action`."""
+        return [in_order(key, action) for key in self.keys[name]]
+
+
+def in_order(key: str, action: str) -> Binding:
+    """Textual runs a priority binding before it reads the next key, so keys that are typed ahead keep their order."""
+    return Binding("comma" if key == "," else key, action, priority=True)
+
 
 def _share_a_place(one: str, other: str) -> bool:
-    return one == other or one in _EVERYWHERE or other in _EVERYWHERE
+    return SCOPES[one] == SCOPES[other] or one in _EVERYWHERE or other in _EVERYWHERE
 
 
 def load(path: Path) -> Keymap:

@@ -10,8 +10,7 @@ from cockpit.operator.views.logfile import LogFile
 from cockpit.ui.dialogs import asking
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line
-from cockpit.ui.panes.pane import FAR
-from cockpit.ui.panes.reader import Place, Scrolling
+from cockpit.ui.panes.scrolling import Scrolling
 from cockpit.ui.watcher import Listener
 from cockpit.workspace.workspace import Workspace
 
@@ -25,14 +24,13 @@ class LogPane(Scrolling):
     scopes = ("log", "moving")
 
     def __init__(self) -> None:
-        super().__init__("Log")
+        super().__init__("Log", id="log")
         self.fire: Fire | None = None
         self.file: LogFile | None = None
         self.empty = ""
         self.following, self.raw, self.wrapping, self.unfolded = True, False, True, False
         self.needle = ""
         self._toggled: set[int] = set()  # the entries that the operator has folded or unfolded
-        self._cursor: Place = (0, 0)
         self._left_at = 0  # the log's size in bytes when following stopped
         self._search: object = None  # identifies the running search; replacing it cancels that search
         self._live = self._read_is_due = False
@@ -117,7 +115,7 @@ class LogPane(Scrolling):
         return rows if opened or len(rows) <= 3 else [*rows[:2], [("      … unfold for the rest", "info")]]
 
     def rows_of(self, item: int) -> list[Line]:
-        return self._wrapped(item, self.raw, self._is_open(item), self.room.width, self.wrapping, self.needle)
+        return self._wrapped(item, self.raw, self._is_open(item), self.text_width, self.wrapping, self.needle)
 
     def after(self, item: int) -> int | None:
         return later if self.file and (later := self.file.after(item)) < self.file.end else None
@@ -125,30 +123,20 @@ class LogPane(Scrolling):
     def before(self, item: int) -> int | None:
         return self.file.start_of(item - 1) if self.file and item else None
 
-    def _end(self) -> Place:
-        assert self.file
-        return self.last_row(self.file.start_of(self.file.end - 1))
+    def last_item(self) -> int | None:
+        return self.file.start_of(self.file.end - 1) if self.file and self.file.end else None
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int) -> list[Line]:
         if time.monotonic() < self._paused_until:  # This repaint replaces the one that `FLOOD` put off.
             self._paused_until = time.monotonic() + FLOOD_PAUSE
             self._read_growth()
         self.note = self._note()
-        if not self.file or not self.file.end:
-            self.cursor_row = self.extent = None
+        if (last := self.last_item()) is None:
             words = "\n".join(self.fire.trail) or "Nothing is logged yet." if self.fire else self.empty
-            return lines.wrapped(lines.paragraphs(words, "muted"), width)
+            return [[(" ", ""), *row] for row in lines.wrapped(lines.paragraphs(words, "muted"), width - 1)]
         if self.following:
-            self._cursor = self._end()
-            self._place = self.step(self._cursor, 1 - height)
-        else:
-            self._cursor = min(self._cursor, self.last_row(self._cursor[0]))
-            self._place = max(min(self._place, self._cursor), self.step(self._cursor, 1 - height))
-        shown = self.take(self._place, height)
-        places = [place for place, _ in shown]
-        self.cursor_row = places.index(self._cursor) if self.active and self._cursor in places else None
-        self.extent = self._place[0] / self.file.end, self.file.after(places[-1][0]) / self.file.end
-        return [line for _, line in shown]
+            self._cursor, self._top = self.last_row(last), (0, 0)
+        return self.window()
 
     def _note(self) -> Line:
         words = [("raw", "info")] if self.raw else []
@@ -156,7 +144,11 @@ class LogPane(Scrolling):
             words.append((f"/{self.needle} searching…" if self._search else f"/{self.needle}", "warn"))
         if self.file and not self.following:
             unseen = self.file.end - self._left_at
-            words.append((f"↓ {formats.short(unseen)}B new", "warn") if unseen else ("scrolled", "muted"))
+            words.append(
+                (f"↓ {formats.short(unseen)}B new", "warn")
+                if unseen
+                else (f"scrolled to {self._cursor[0] / (self.file.end or 1):.0%}", "muted")
+            )
         elif self._live:
             words.append(("● following", "good"))
         return lines.joined([word] for word in words)
@@ -166,52 +158,41 @@ class LogPane(Scrolling):
             self.following, self._left_at = False, self.file.end
 
     def move(self, rows: int) -> None:
-        if not self.file or not self.file.end:
-            return
-        self._stop_following()
-        if abs(rows) != FAR:
-            self._cursor = self.step(self._cursor, rows)
-            if abs(rows) > 1:
-                self._place = self.step(self._place, rows)
-        elif rows < 0:
-            self._cursor = (0, 0)
-        self.following = rows == FAR or (rows > 0 and self._cursor == self._end())
-
-    def point(self, x: int, y: int) -> None:
-        if self.file and self.file.end and 0 <= y < self.room.height:
+        if (last := self.last_item()) is not None:
             self._stop_following()
-            self._cursor = self.step(self._place, y)
+            super().move(rows)
+            self.following = rows > 0 and self._cursor == self.last_row(last)
 
     def cannot_fold(self) -> str | None:
         return None if self.file and self.file.end else "there is no log yet"
 
     cannot_search = cannot_follow = cannot_fold_all = cannot_raw = cannot_fold
 
-    def do_follow(self) -> None:
+    def action_follow(self) -> None:
         if self.following:
             self._stop_following()
         else:
             self.following = True
 
-    def do_fold(self) -> None:
+    def action_fold(self) -> None:
         self._stop_following()
         self._toggled ^= {self._cursor[0]}
         self._cursor = self._cursor[0], 0
-        # Scroll the unfolded entry into view. `draw` keeps its first row on screen.
+        # Scroll the unfolded entry into view. `window` keeps its first row on screen.
         wanted = self.step(self.last_row(self._cursor[0]), 1 - self.room.height)
-        self._place = max(self._place, wanted)
+        self._top = max(self._top, wanted)
 
-    def do_fold_all(self) -> None:
+    def action_fold_all(self) -> None:
         self.unfolded = not self.unfolded
         self._toggled.clear()
 
-    def do_raw(self) -> None:
+    def action_raw(self) -> None:
         self.raw = not self.raw
 
-    def do_wrap(self) -> None:
+    def action_wrap(self) -> None:
         self.wrapping = not self.wrapping
 
-    async def do_search(self) -> None:
+    async def action_search(self) -> None:
         def begin(text: str) -> None:
             self.needle = lines.clean(text)
             self._find(backward=self.following, here=True)
@@ -240,8 +221,8 @@ class LogPane(Scrolling):
 
         self.cockpit.read("search", run, partial(self._go_to_match, search))
 
-    do_next_match = partialmethod(_find, backward=False)
-    do_previous_match = partialmethod(_find, backward=True)
+    action_next_match = partialmethod(_find, backward=False)
+    action_previous_match = partialmethod(_find, backward=True)
 
     def _go_to_match(self, search: object, item: int | None) -> None:
         if self._search is not search:
@@ -253,8 +234,7 @@ class LogPane(Scrolling):
         self._stop_following()
         if self._match_row(item) is None and not self._is_open(item):
             self._toggled ^= {item}
-        self._cursor = item, self._match_row(item) or 0
-        self._place = self.step(self._cursor, -(self.room.height // 2))
+        self.centre_on((item, self._match_row(item) or 0))
 
     def _match_row(self, item: int) -> int | None:
         rows = enumerate(self.rows_of(item))

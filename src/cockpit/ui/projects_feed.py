@@ -1,4 +1,4 @@
-"""Reads the projects of a hub, each from a thread of its own, so that a slow one holds up no other."""
+"""Reads the projects of a hub, each in a thread worker of its own, so that a slow one holds up no other."""
 
 import threading
 import time
@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import NamedTuple
 
+from textual.widget import Widget
+
 from cockpit.hub.membership import Member
 from cockpit.model.clock import Clock
 from cockpit.operator.views import projects
 from cockpit.operator.views.projects import Project
 from cockpit.ui import feed
 from cockpit.ui.watcher import Listener, Watcher
-from cockpit.ui.workers import Post, crash
 from cockpit.workspace.watch import state_paths
 from cockpit.workspace.workspace import Workspace
 
@@ -29,8 +30,8 @@ class Reading(NamedTuple):
 class ProjectsFeed:
     """Keeps `members` and `readings` current. It changes them only on the screen's thread, and then calls `changed`."""
 
-    def __init__(self, post: Post, changed: Callable[[], None]) -> None:
-        self._post, self._changed = post, changed
+    def __init__(self, page: Widget, changed: Callable[[], None]) -> None:
+        self._page, self._changed = page, changed
         self.members: list[Member] = []
         self.readings: dict[Member, Reading] = {}
         self._stops: dict[Member | None, threading.Event] = {}  # None stands for the `_read_list` thread.
@@ -51,14 +52,7 @@ class ProjectsFeed:
 
     def _start(self, key: Member | None, work: Callable[[threading.Event], None]) -> None:
         stop = self._stops[key] = threading.Event()
-
-        def run() -> None:
-            try:
-                work(stop)
-            except Exception as error:
-                self._tell(stop, partial(crash, error))
-
-        threading.Thread(target=run, daemon=True).start()
+        self._page.run_worker(partial(work, stop), description="projects", thread=True)
 
     def _tell(self, stop: threading.Event, take: Callable[[], object]) -> None:
         def deliver() -> None:
@@ -67,7 +61,7 @@ class ProjectsFeed:
                 self._changed()
 
         if not stop.is_set():
-            self._post(deliver)
+            self._page.app.call_later(deliver)
 
     def _read_list(self, ws: Workspace, stop: threading.Event) -> None:
         told = None

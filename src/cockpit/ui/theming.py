@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 from platformdirs import user_config_path
-from rich.style import Style
-from textual.theme import Theme
+from textual.theme import BUILTIN_THEMES, Theme
 
 from cockpit.config.reading import from_toml, read_file
 from cockpit.model.errors import BadInput
@@ -16,7 +14,17 @@ from cockpit.workspace.repository import user_state_dir
 DEFAULT = "dark"
 BUILT_IN = Path(__file__).with_name("themes")
 Color = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z", description='a colour such as "#7fb0ff"')]
-_BACKGROUNDS = ("surface", "cursor", "added", "removed")
+# The variable of Textual's that stands for each colour of a theme file.
+INKS = {
+    "border": "border-blurred",
+    "muted": "foreground-muted",
+    "accent": "text-primary",
+    "info": "text-secondary",
+    "good": "text-success",
+    "warn": "text-warning",
+    "bad": "text-error",
+}
+GROUNDS = {"added": "success-muted", "removed": "error-muted", "cursor": "primary-muted"}
 
 
 class Colors(Struct):
@@ -40,64 +48,55 @@ class ThemeFile(Struct):
     dark: bool = True
 
 
-class ColorScheme:
-    """A loaded theme. It turns roles such as "good bold" into a style."""
-
-    def __init__(self, name: str, path: Path | None = None) -> None:
-        path = path or available().get(name)
-        if path is None:
+def load(name: str, path: Path | None = None) -> Theme:
+    """Returns the theme from the file of that name or, if there is none, Textual's own."""
+    path = path or _files().get(name)
+    if path is None:
+        if name not in BUILTIN_THEMES:
             raise BadInput(f"there is no theme `{name}` any more; choose another")
-        self.name, self.file = name, from_toml(read_file(path), ThemeFile, str(path))
-        self._colors: dict[str, str] = msgspec.structs.asdict(self.file.colors)
-        self._styles: dict[str, Style] = {}
-
-    def style(self, roles: str) -> Style:
-        if roles not in self._styles:
-            color, background, words = "text", "background", roles.split()
-            for word in words:
-                if word in _BACKGROUNDS:
-                    background = word
-                elif word in self._colors:
-                    color = word
-            self._styles[roles] = Style(
-                color=self._colors[color],
-                bgcolor=self._colors[background],
-                bold="bold" in words,
-                reverse="reverse" in words,
-            )
-        return self._styles[roles]
-
-    def for_textual(self) -> Theme:
-        colors = self.file.colors
-        return Theme(  # Textual applies a theme only when its name changes.
-            name=f"cockpit-{abs(hash(tuple(self._colors.values())))}",
-            primary=colors.accent,
-            foreground=colors.text,
-            background=colors.background,
-            surface=colors.surface,
-            dark=self.file.dark,
-        )
+        return BUILTIN_THEMES[name]
+    file = from_toml(read_file(path), ThemeFile, str(path))
+    colors = file.colors
+    return Theme(
+        name=name,
+        primary=colors.accent,
+        secondary=colors.info,
+        success=colors.good,
+        warning=colors.warn,
+        error=colors.bad,
+        foreground=colors.text,
+        background=colors.background,
+        surface=colors.surface,
+        panel=colors.surface,
+        dark=file.dark,
+        variables={variable: getattr(colors, role) for role, variable in (INKS | GROUNDS).items()},
+    )
 
 
 def config_dir() -> Path:
     return user_config_path("cockpit")
 
 
-def available() -> dict[str, Path]:
+def _files() -> dict[str, Path]:
     folders = (BUILT_IN, config_dir() / "themes")
     return {path.stem: path for folder in folders for path in sorted(folder.glob("*.toml"))}
 
 
-def chosen() -> ColorScheme:
+def available() -> list[str]:
+    # The ANSI themes leave out the shades that a diff needs.
+    return list(dict.fromkeys([*_files(), *(name for name in BUILTIN_THEMES if "ansi" not in name)]))
+
+
+def chosen() -> Theme:
     try:
         name = (user_state_dir() / "theme").read_text("utf-8").strip()
     except (OSError, ValueError):
         name = DEFAULT
-    return ColorScheme(name)
+    return load(name)
 
 
-def default() -> ColorScheme:
-    return ColorScheme(DEFAULT, BUILT_IN / f"{DEFAULT}.toml")
+def default() -> Theme:
+    return load(DEFAULT, BUILT_IN / f"{DEFAULT}.toml")
 
 
 def remember(name: str) -> None:

@@ -2,8 +2,11 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+from textual.app import App
 
 from cockpit.model.clock import DAY
 from cockpit.workspace.watch import Watch
@@ -23,10 +26,10 @@ class Watcher:
         self._lock = threading.Lock()
         self._watch: Watch | None = None
 
-    def start(self) -> None:
+    def start(self, app: App[None]) -> None:
         with self._lock:
             self._watch = Watch(*self._paths(), live=self._is_live())
-        threading.Thread(target=self._run, args=[self._watch], daemon=True).start()
+        app.run_worker(partial(self._run, self._watch), "watcher", thread=True)
 
     def close(self) -> None:
         if self._watch:

@@ -1,16 +1,20 @@
-"""Worker threads, so that the screen's own thread never waits for git, a lock or the ledger."""
+"""Work that runs in Textual's workers, so that the screen's own thread never waits for git, a lock or the ledger."""
 
+import asyncio
 import sqlite3
 import threading
-from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
+
+from textual.app import App
+from textual.worker import WorkType
 
 from cockpit.model.errors import Refused
 from cockpit.workspace.workspace import Workspace
 
-Post = Callable[..., object]  # calls a function, with arguments, on the screen's thread
 Failed = Callable[[str], object]  # is told why something could not be done
 EXPECTED = (Refused, OSError, sqlite3.DatabaseError)
 
@@ -23,48 +27,51 @@ class Job(NamedTuple):
 
 
 class JobQueue:
-    """Runs jobs one at a time, on a thread that ends when the queue is empty."""
+    """Runs jobs one at a time, in the order in which they were added."""
 
-    def __init__(self, post: Post) -> None:
-        self._post = post
-        self._jobs: deque[Job] = deque()
-        self._lock = threading.Lock()
-        self._working = False
+    def __init__(self, app: App[None], topic: str) -> None:
+        self._app, self._topic, self._turn = app, topic, asyncio.Lock()
+        self._newest: Job | None = None
         self.pending = 0  # jobs whose result has not reached the screen yet
 
-    def add(self, job: Job, *, replace: bool = False) -> None:
-        """Queues the job. With `replace`, drops the jobs that have not started, as only the newest result matters."""
-        with self._lock:
-            if replace:
-                self.pending -= len(self._jobs)
-                self._jobs.clear()
-            self._jobs.append(job)
-            self.pending += 1
-            if not self._working:
-                self._working = True
-                threading.Thread(target=self._work, daemon=True).start()
+    def add(self, job: Job, *, replaceable: bool = False) -> None:
+        """A replaceable job is dropped if another is added before it starts, as only the newest result matters."""
+        self._newest, self.pending = job, self.pending + 1
+        work: WorkType[None] = partial(self._run, job, replaceable)
+        self._app.run_worker(work, group=self._topic, description=self._topic)
 
-    def _next(self) -> Job | None:
-        with self._lock:
-            self._working = bool(self._jobs)
-            return self._jobs.popleft() if self._jobs else None
-
-    def _work(self) -> None:
-        while job := self._next():
+    async def _run(self, job: Job, replaceable: bool) -> None:
+        async with self._turn:
+            if replaceable and job is not self._newest:
+                self.pending -= 1
+                return
             try:
-                with closing(job.ws.for_another_thread()) as ws:
-                    result = job.work(ws)
-                self._post(self._deliver, job.done, result)
+                self._app.call_later(self._deliver, job.done, await asyncio.to_thread(_work, job))
             except EXPECTED as error:
-                self._post(self._deliver, job.failed, str(error))
-            except Exception as error:
-                self._post(self._deliver, crash, error)
+                self._app.call_later(self._deliver, job.failed, str(error))
 
     def _deliver(self, receiver: Callable[[Any], object], value: object) -> object:
         self.pending -= 1
         return receiver(value)
 
 
-def crash(error: Exception) -> None:
-    """Raises a worker's unexpected error on the screen's thread, so that Textual reports it."""
-    raise error
+def _work(job: Job) -> object:
+    with closing(job.ws.for_another_thread()) as ws:
+        return job.work(ws)
+
+
+class DaemonThreads(ThreadPoolExecutor):
+    """Gives each worker a thread of its own. Python's pool would keep the program from ending while a git hangs."""
+
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(work(*args, **kwargs))
+            except Exception as error:
+                future.set_exception(error)
+
+        future.set_running_or_notify_cancel()
+        threading.Thread(target=run, daemon=True).start()
+        return future

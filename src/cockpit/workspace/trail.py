@@ -1,6 +1,6 @@
 """The interface through which slow work, such as a check, reports its progress to the fire that runs it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,6 +47,16 @@ class Trail:
 
     def pulse(self) -> None:
         """Raises if the fire must stop. Code that waits calls this several times a second."""
+
+
+class Telling(Trail):
+    """Passes on what is being done, to a person who waits for it."""
+
+    def __init__(self, tell: Callable[[str], object]) -> None:
+        self._tell = tell
+
+    def doing(self, text: str) -> None:
+        self._tell(text)
 
 
 SILENT = Trail()

@@ -74,7 +74,7 @@ def builder(scene: Table) -> Table:
     if PACE and not build.get("untested"):  # This is for show: cockpit runs the tests itself.
         shell("python3 scripts/run_tests.py")
     say(build["says"])
-    return {"status": "candidate", "bypass": build.get("bypass")}
+    return {"status": "candidate", "summary": build["says"], "bypass": build.get("bypass")}
 
 
 def repeat_until_nudged(command: str) -> None:

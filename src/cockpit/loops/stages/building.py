@@ -4,18 +4,19 @@ from cockpit.config.schema import CONFIG_FILE, Activity
 from cockpit.git import diffs
 from cockpit.loops.stages import agent_edits
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.loops.support.runs import Run
+from cockpit.loops.support.runs import Held, Run
 from cockpit.model.effects import StrikeStep
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import LeftOut
 from cockpit.model.outcome import Outcome
-from cockpit.model.records import Decision, Plan, Task
+from cockpit.model.records import Decision, Plan, State, Task, Work
 from cockpit.model.results import Build
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
-from cockpit.rules import leftovers, verdict
+from cockpit.rules import leftovers, stops, verdict
 from cockpit.rules.verdict import NO_CHECKS
-from cockpit.tasks import describe
+from cockpit.tasks import by_hand, describe
+from cockpit.tasks.budget import spending
 from cockpit.tasks.judging import assessment, candidates, receipts
 from cockpit.tasks.moves import editing, move, park
 from cockpit.tasks.planning import contracts, held_out, own_config, plans
@@ -28,6 +29,7 @@ _RECONFIGURED = (
     f"The plan has changed {CONFIG_FILE}. Your change is set up and checked as that file now says."
 )
 _QUICK = "The contract is the operator's own words, with no acceptance tests. Do just that, and nothing more."
+SUMMARY = 600  # the most characters of a builder's summary
 READINGS = 3  # how many times a candidate must pass its checks if its builder stopped for an unknown reason
 
 
@@ -45,13 +47,8 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
         return _check(fire, task, plan)
     if parked := fire.park_if_out_of_runs(task):
         return parked
-    task = held_out.show_failed(ws, task, plan)
-    hidden = held_out.hidden(task, plan)
-    base = held_out.taken_from(ws, start, tip, hidden)
     activity: Activity = "hard-build" if task.tally.failed_builds >= 2 else "build"
-    protection, sections = contracts.for_builder(ws, tip, plan), _sections(ws, task, plan, hidden)
-    run, work = agent_edits.edit(fire, task, "builder", activity, base, protection, sections, plan)
-    tree = held_out.put_into(ws, work.commit, base, start, hidden)
+    run, work, tree = _edit(fire, task, plan, "builder", activity, tip)
     wrote = tree != ws.git.tree(start) or any(leftovers.is_work(one, []) for one in work.left_out)
     changed = wrote and not _as_rejected(ws, task, tree)
     if run.stop and not (changed and run.stop.shape in ("budget", "unknown")):
@@ -69,6 +66,57 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
     if run.stop and not _finished_anyway(fire, task, plan, run.stop):
         return run.end_fire(fire)
     return _check(fire, task, plan)
+
+
+def with_the_operator(fire: RunningFire, task_id: str) -> Outcome:
+    """Runs the agent's own interactive program, and leaves what comes of it for the loops to check or to finish."""
+    ws, tip = fire.ws, fire.ws.tip()
+    with by_hand.held_still(ws, task_id):
+        task = ws.ledger.tasks.get(task_id)
+        if hold := spending.hold(ws, fire.loop, task):
+            raise Held(hold)
+        was_under_review, task = task.state in ("review", "ship-review"), fire.take_over(task_id)
+    plan = plans.approved(ws, task)
+    earlier = ws.ledger.candidates.find(task.candidate)
+    run, work, tree = _edit(fire, task, plan, "takeover", "build", tip)
+    is_as_before = bool(earlier and (tree, []) == candidates.merged(ws, task, plan, earlier, tip))
+    is_new = not run.stop and not is_as_before and tree != ws.git.tree(plans.with_tests(ws, plan, tip))
+    if is_new:
+        said = Build(summary=earlier.summary, artifacts=earlier.artifacts) if earlier else Build()
+        _make_candidate(ws, task, plan, tree, tip, said, work.left_out)
+
+    with editing(ws, task.id, "building") as task:
+        stops.afresh(task.tally)
+        task.tally.extra_runs += 1  # The operator's own run does not use up one of the agents'.
+        task.unchecked, task.edited_since = is_new, not (is_new or is_as_before)
+        if is_as_before and was_under_review:
+            state: State = "review"
+            why = "nothing changed"
+        elif is_new:
+            task.reviewed_paths = None
+            state, why = "ready", "your work is saved, and is checked next"
+        else:
+            state, why = "ready", "any work is saved, and the builder goes on from it"
+        move(ws, task, state, f"handed back: {why}")
+    if run.stop:
+        return Outcome("unknown", f"{run.stop.detail}; {why}", run.stop.shape)
+    return Outcome("explicitly-neutral", why)
+
+
+def _edit(
+    fire: RunningFire, task: Task, plan: Plan, role: str, activity: Activity, tip: str
+) -> tuple[Run, Work, str]:
+    """Runs the agent without the held-out tests. Returns its run, its edits, and the tree with those tests."""
+    ws = fire.ws
+    task, start = held_out.show_failed(ws, task, plan), plans.with_tests(ws, plan, tip)
+    hidden = held_out.hidden(task, plan)
+    base = held_out.taken_from(ws, start, tip, hidden)
+    protection, sections = (
+        contracts.for_builder(ws, tip, plan, task.by_hand),
+        _sections(ws, task, plan, hidden),
+    )
+    run, work = agent_edits.edit(fire, task, role, activity, base, protection, sections, plan)
+    return run, work, held_out.put_into(ws, work.commit, base, start, hidden)
 
 
 def _tests_stand_alone(task: Task, plan: Plan) -> bool:
@@ -104,7 +152,7 @@ def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, cha
     if changed:
         return None
     if run.result is None and "?" in run.last_words.strip().rpartition("\n")[2]:
-        question = Build("escalate", run.last_words)
+        question = Build("escalate", reason=run.last_words)
         return Outcome("drifting-neutral", agent_edits.put_question(ws, task, question), "question")
     evidence = f"the builder changed no file\nIts last words: {one_line(run.last_words, 1000)}"
     with editing(ws, task.id, "building") as task:
@@ -118,7 +166,8 @@ def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, cha
 def _make_candidate(
     ws: Workspace, task: Task, plan: Plan, tree: str, tip: str, said: Build, left_out: list[LeftOut]
 ) -> None:
-    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer")
+    summary = one_line(describe.publishable(ws, said.summary), SUMMARY)
+    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer", summary=summary)
     candidate.artifacts, candidate.asks, candidate.left_out = said.artifacts, said.bypass, left_out
     candidate.resolution = candidates.resolution(ws, task, plan, candidate) if task.conflict else None
     with editing(ws, task.id, "building") as task:
@@ -162,5 +211,6 @@ def _sections(ws: Workspace, task: Task, plan: Plan, hidden: list[str]) -> dict[
         "The config": _RECONFIGURED if is_reconfigured else "",
         "Steps from a rejection, which must pass too": ratchet
         and f"{fenced(ratchet, 'toml')}\n\nAdd a regression test for each.",
+        "Files that the operator has edited by hand; keep those edits": ", ".join(task.by_hand),
         "Files under review": reviewed and f"Apart from new tests, keep to these: {reviewed}",
     }

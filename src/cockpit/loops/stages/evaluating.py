@@ -65,7 +65,12 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
     reasons = "\n".join(f"- {line}" for review in rejections for line in review.reproduction)
     shown = some(candidate.receipt.shown if candidate.receipt else [])
     own = own_config.of_candidate(ws, plan, candidate)
-    with preparing.ready(own, candidate.commit, "evaluator", fire) as tree:
+    # The builder's summary is in the commit's message, so the evaluator gets a commit and a history without it.
+    commit = candidate.commit
+    if candidate.summary:
+        message = describe.commit_message(task, plan)
+        commit = ws.git.commit(ws.git.tree(commit), candidate.parent, message, candidate.author)
+    with preparing.ready(own, commit, "evaluator", fire, only_trunk_history=bool(candidate.summary)) as tree:
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),

@@ -10,7 +10,7 @@ from cockpit.loops.support import how_measured, shared_context
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.errors import BadInput, Unavailable
 from cockpit.model.text import fenced, trim
-from cockpit.tasks import lessons, matrix
+from cockpit.tasks import attachments, lessons, matrix
 from cockpit.tasks.work import NOTES_FILE
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.worktree import Worktree
@@ -18,7 +18,7 @@ from cockpit.workspace.worktrees.worktree import Worktree
 OVERRIDES = ".cockpit/prompts"
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 GUIDE = 24_000  # the most characters of the repository's guide for agents that a prompt quotes
-ON_THE_CODE = ("planner", "builder", "evaluator", "analyst")
+ON_THE_CODE = ("planner", "builder", "takeover", "evaluator", "analyst")
 _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
 
@@ -37,7 +37,10 @@ def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str,
     tree.box.put(tree.inputs / "directives.md", directives.encode())
     tree.box.put(tree.inputs / "matrix.csv", matrix.as_csv(matrix.recent(ws)).encode())
 
-    every = {**sections, "Directives": directives}
+    task = ws.ledger.tasks.find(fire.record.task)
+    attached = "\n".join(f"- {path}" for path in attachments.put_into(tree, task)) if task else ""
+
+    every = {**sections, "Files that the operator attached to the task": attached, "Directives": directives}
     if role in ON_THE_CODE:
         every["How cockpit measures this project"] = how_measured.describe(tree)
         every["Lessons from earlier work"] = "\n".join(f"- {lesson}" for lesson in lessons.recent(ws))

@@ -14,7 +14,7 @@ from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire, Message, State, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
-from cockpit.rules.priority import Choice
+from cockpit.rules.priority import Choice, Reason
 from cockpit.tasks import after_stop
 from cockpit.tasks.budget import spending
 from cockpit.tasks.claims import claimant
@@ -139,6 +139,17 @@ class RunningFire(Trail):
             with suppress(Overtaken):  # Another fire was quicker.
                 return self._take(choices[0]), queue
             self.pulse()
+
+    def take_over(self, task_id: str) -> Task:
+        """Claims a task that is held still, whatever it was waiting for, to build it with the operator."""
+        with self.ws.ledger.transaction():
+            with editing(self.ws, task_id) as task:
+                if not task.open or task.state == "landed":
+                    raise Overtaken(f"{task.id} is now {task.state}")
+                task.stopped = False
+                if task.state not in ("queued", "ready", "building"):
+                    move(self.ws, task, "ready", "taken over by the operator")
+            return self._take(Choice(task, Reason.TAKEN_OVER))
 
     def _take(self, choice: Choice) -> Task:
         id = choice.task.id

@@ -82,7 +82,8 @@ def run_agent(
     name, wanted, caps, raised = _admit(fire, side_effects)
     agent, choice = ws.config.agents[name], _choose_model(fire, name, activity)
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
-    prompt += _about_the_run(caps, ws.config.box.is_closed)
+    is_interactive = role == "takeover"
+    prompt += "" if is_interactive else _about_the_run(caps, ws.config.box.is_closed)
     prompt_log = ws.log_path(record.id).with_name("prompt.md")
     prompt_log.write_text(ws.redactor.text(prompt), "utf-8", errors="replace")
     fire.note("run", f"{role} on {record.model or agent.kind}, effort {choice.effort}, for {choice.why}")
@@ -91,7 +92,17 @@ def run_agent(
     place = tree.box, policy or tree.policy, tree.tmp, tree.inputs
     changed_files = ChangedFiles(tree).since_last_call
     brief = Brief(
-        agent, role, title, prompt, record.model, choice.effort, caps, *place, ws.redactor, changed_files
+        agent,
+        role,
+        title,
+        prompt,
+        record.model,
+        choice.effort,
+        caps,
+        *place,
+        ws.redactor,
+        changed_files,
+        is_interactive,
     )
     ending = run(brief, _Observer(fire, refusal))
     _record(fire, ending.progress)

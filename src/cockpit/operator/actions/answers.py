@@ -1,16 +1,17 @@
 """Records the operator's answers to decisions. The supervisor starts any work that an answer calls for."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from cockpit.digest import contents
 from cockpit.hub import membership
 from cockpit.model.errors import BadInput, Refused
+from cockpit.model.records import Comment
 from cockpit.model.text import one_line
-from cockpit.operator.actions import effects
+from cockpit.operator.actions import effects, review_notes
 from cockpit.operator.actions.effects.base import Handler, Yes
 from cockpit.rules import questions
-from cockpit.tasks import backlog, decisions
+from cockpit.tasks import backlog, comments, decisions
 from cockpit.tasks.budget import spending
 from cockpit.tasks.judging import bypasses
 from cockpit.tasks.landing import landing
@@ -32,10 +33,16 @@ def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: 
         return handler.approve(Yes(ship, excepted))
 
 
-def reject(ws: Workspace, id: str, why: str, hash: str | None = None) -> str:
-    why = backlog.clean_text(why)
+def reject(ws: Workspace, id: str, why: str, hash: str | None = None, remarks: Sequence[Comment] = ()) -> str:
+    """`why` may be empty if there are `remarks` on lines."""
+    why = backlog.clean_text(why) if why.strip() or not remarks else ""
     with _closing(ws, id, hash, "rejected", why) as handler:
-        return handler.reject(why)
+        decision = handler.decision
+        decision.comments = [comments.placed(ws, decision, remark) for remark in remarks]
+        ws.ledger.decisions.save(decision)
+        # A plan's reason reaches the builder too, which must not be quoted a line of a held-out test.
+        on_lines = comments.described(decision.comments, with_quotes=decision.kind != "plan")
+        return handler.reject(backlog.clean_text("\n".join([why, *on_lines])))
 
 
 def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
@@ -100,3 +107,5 @@ def _closing(
         if decision.task:
             ws.ledger.tasks.save(handler.task)
         spending.offer_raise(ws)
+    if decision.task and (decision.comments or (status == "approved" and comments.are_taken(decision))):
+        review_notes.forget_comments(ws, decision.task)

@@ -14,7 +14,7 @@ from cockpit.model.hashes import sha256
 from cockpit.model.records import Task
 from cockpit.model.text import one_line
 from cockpit.rules import stops
-from cockpit.tasks import backlog, decisions, describe
+from cockpit.tasks import attachments, backlog, decisions, describe
 from cockpit.tasks.autonomy import milestones
 from cockpit.tasks.judging import assessment
 from cockpit.tasks.landing import landing
@@ -45,6 +45,11 @@ def choose(
         task.agent, task.model, task.cost = agent, model, None if cost is None else _dollars(cost)
 
 
+def attach(ws: Workspace, id: str, files: Sequence[Path]) -> None:
+    with editing(ws, id) as task:
+        task.attachments |= attachments.store(ws, files)
+
+
 def _dollars(text: str) -> float:
     found = re.fullmatch(r"\$?(\d{1,6}\.?\d*|\.\d+)", text.strip())
     if not found or not float(found[1]):
@@ -73,7 +78,7 @@ def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
 def drop(ws: Workspace, id: str) -> str:
     with landing.locked(ws), editing(ws, id) as task:
         if task.state in ("landed", "shipped", "dropped"):
-            hint = "" if task.state == "dropped" else "; to take it back, revert its commit"
+            hint = "" if task.state == "dropped" else f"; `cockpit task revert {task.id}` takes it back"
             raise Refused(f"{task.id} is already {task.state}{hint}")
         backlog.drop(ws, task, "by the operator")
     return f"{task.id} is dropped"

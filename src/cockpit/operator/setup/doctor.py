@@ -190,3 +190,7 @@ def _with_fix(failure: str, exit_status: int | None) -> str:
     if exit_status == 127:
         fix = "A program is missing in the box: install it in `setup`, or open its folder with `read` under [box]."
     return f"{failure}\n{fix}"
+
+
+def worst_first(results: list[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: ("fail", "unknown", "pass").index(result.status))

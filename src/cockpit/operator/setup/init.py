@@ -1,8 +1,10 @@
 """Drafts `cockpit.toml` for a repository, and commits that one file."""
 
 import os
+import re
+import shutil
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import msgspec
@@ -51,6 +53,33 @@ class Draft:
             Detected("budget", f"${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day"),
         ]
 
+    def with_agent(self, name: str) -> "Draft":
+        return replace(self, agent=registry.named(name).ready)
+
+    def checks_text(self) -> str:
+        return "\n".join(f"{name}: {check['command']}" for name, check in self.project.checks.items())
+
+    def with_checks(self, text: str) -> "Draft":
+        """Takes the checks from lines of `NAME: COMMAND`. A check that keeps its name keeps its other settings."""
+        checks = {}
+        for line in filter(str.strip, text.splitlines()):
+            if not (found := re.fullmatch(r"\s*([\w-]+)\s*:\s+(\S.*)", line)):
+                raise BadInput(
+                    f"`{one_line(line)}` is no check; write NAME: COMMAND, such as `tests: make test`"
+                )
+            name, command = found[1], found[2].strip()
+            if name in checks:
+                raise BadInput(f"two checks are called `{name}`; rename one")
+            checks[name] = check = {**self.project.checks.get(name, {}), "command": command}
+            if (
+                command != self.project.checks.get(name, check)["command"]
+                and str(check.get("junit")) not in command
+            ):
+                check.pop("junit", None)  # The new command would not write that report.
+        changed = replace(self, project=replace(self.project, checks=checks))
+        parse_config(changed.text().encode())
+        return changed
+
     def text(self, accepted: Collection[str] = ()) -> str:
         head = {"trunk": self.trunk, **({"setup": self.project.setup} if self.project.setup else {})}
         agent = {key: value for key, value in msgspec.to_builtins(self.agent or Agent()).items() if value}
@@ -70,6 +99,11 @@ class Draft:
             f"{tomli_w.dumps({'budget': budget}).rstrip()}  # US dollars a fire\n# daily_cost = {DEFAULT_DAILY_COST}\n",
         ]
         return "\n".join(parts)
+
+
+def agents() -> dict[str, bool]:
+    """Returns the agents that need no further config, each with whether it is installed."""
+    return {name: bool(shutil.which(name)) for name in registry.ADAPTERS if registry.named(name).ready}
 
 
 def draft(ws: Workspace, trunk: str | None = None) -> Draft:

@@ -2,7 +2,7 @@
 
 from cockpit.model.clock import day_of
 from cockpit.model.text import count
-from cockpit.operator.views.evidence import Section
+from cockpit.operator.views.section import Section
 from cockpit.tasks.autonomy.coverage import LayerStatus
 from cockpit.tasks.autonomy.levels import Standing, standing
 
@@ -23,7 +23,7 @@ def sections(now: Standing, *, needs_first: bool = False) -> list[Section]:
     ]
     more = [f"and {len(now.stray) - SHOWN} more"] if len(now.stray) > SHOWN else []
     level = Section("Level", "\n".join(figures))
-    layers = Section("Layers", "\n".join(map(_layer, now.layers)), "receipt")
+    layers = Section("Layers", "\n".join(map(_layer, now.layers)), "marked")
     stray = Section("Source outside every layer", "\n".join([*now.stray[:SHOWN], *more]))
     needs = Section(f"L{now.next_level} needs", "\n".join(f"- {need}" for need in now.needs))
     parts = [level, needs, layers, stray] if needs_first else [level, layers, stray, needs]

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from cockpit.digest import contents, page
 from cockpit.hub import membership
-from cockpit.operator.views.evidence import Section
+from cockpit.operator.views.section import Section
 from cockpit.workspace.workspace import Workspace
 
 

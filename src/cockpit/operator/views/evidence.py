@@ -1,42 +1,51 @@
 """All that is needed to judge a decision, a task or a fire, as titled pieces of text."""
 
-from typing import Literal, NamedTuple
-
-from cockpit.git import diffs
+from cockpit.model import words
 from cockpit.model.clock import short_stamp
 from cockpit.model.effects import BuildPlan
-from cockpit.model.records import Candidate, Decision, Fire, Plan, Row, Task
-from cockpit.model.text import count, dollars, duration
-from cockpit.tasks import describe
+from cockpit.model.records import Decision, Fire, Row, Task
+from cockpit.model.text import count, dollars, duration, fenced
+from cockpit.operator.views import change_review, plan_review, rounds
+from cockpit.operator.views.section import Section
+from cockpit.tasks import by_hand
 from cockpit.tasks.autonomy import levels
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
 
-class Section(NamedTuple):
-    """`text` is untrusted, so pass it through `model.text.safe` before showing it."""
+def of_decision(ws: Workspace, decision: Decision, *, whole: bool = False) -> list[Section]:
+    """Unless `whole` is set, a change that the operator has read before is shown only by what is new."""
+    sections = [Section(f"Row {row.id}: {row.proposal.title}", row_text(row)) for row in decision.rows]
+    means, task = Section("Approving means", decision.proposal), ws.ledger.tasks.find(decision.task)
+    if task and isinstance(decision.effect, BuildPlan):
+        plan = plan_review.sections(ws, ws.ledger.plans.get(decision.effect.plan), whole=whole)
+        sections += [
+            Section("You asked for", task.text),
+            Section("Look closely", decision.detail),
+            *plan,
+            means,
+        ]
+    elif task and decision.kind == "ship":
+        unproven = "\n".join(levels.unproven(ws, task))
+        sections += change_review.sections(ws, task, whole=whole)
+        sections += [Section("It changes a check, or source outside every layer", unproven), means]
+    else:
+        sections = [
+            means,
+            Section("Why", decision.detail),
+            *sections,
+            *(_latest_work(ws, task) if task else []),
+        ]
+    return _with_text(sections)
 
-    title: str
-    text: str
-    form: Literal["text", "toml", "diff", "receipt"] = "text"
 
-
-def of_decision(ws: Workspace, decision: Decision) -> list[Section]:
-    sections = [Section("Approving means", decision.proposal), Section("Why", decision.detail)]
-    sections += [Section(f"Row {row.id}: {row.proposal.title}", row_text(row)) for row in decision.rows]
-    if decision.task:
-        task = ws.ledger.tasks.get(decision.task)
-        if isinstance(decision.effect, BuildPlan):
-            sections += [Section("Task", task.text), *_plan(ws, ws.ledger.plans.get(decision.effect.plan))]
-        else:
-            paths = levels.unproven(ws, task) if decision.kind == "ship" else []
-            sections.append(Section("It changes a check, or source outside every layer", "\n".join(paths)))
-            sections += _latest_work(ws, task, only_what_is_new=decision.kind == "ship")
-    return [section for section in sections if section.text.strip()]
+def _with_text(sections: list[Section]) -> list[Section]:
+    return [section for section in sections if section.text.strip() or section.comments or section.is_partial]
 
 
 def of_task(ws: Workspace, task: Task) -> list[Section]:
-    facts = [f"{task.id} is {task.state}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    facts = [f"{task.id} is {words.state(task.state)}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    facts += [f"attached: {', '.join(task.attachments)}"] if task.attachments else []
     chosen = {"agent": task.agent, "model": task.model, "cost of a fire": task.cost and dollars(task.cost)}
     facts += ["a quick task"] if task.quick else []
     facts += [f"{name}: {value}" for name, value in chosen.items() if value]
@@ -51,17 +60,20 @@ def of_task(ws: Workspace, task: Task) -> list[Section]:
         Section("State", "\n".join(facts)),
         Section("For the next run", task.feedback if has_next_run else ""),
         Section("Steps from rejections", "\n".join(f"{step.label}: {step.command}" for step in task.ratchet)),
-        Section("History", "\n".join(f"{short_stamp(move.at)}  {move.state}: {move.why}" for move in moves)),
         *_latest_work(ws, task),
+        Section(
+            "History",
+            "\n".join(f"{short_stamp(move.at)}  {words.state(move.state)}: {move.why}" for move in moves),
+        ),
     ]
-    return [section for section in sections if section.text.strip()]
+    return _with_text(sections)
 
 
 def of_fire(fire: Fire) -> list[Section]:
     facts = [
         f"{fire.id}: {fire.loop} {fire.stage} {fire.task or ''}".rstrip(),
         f"started {short_stamp(fire.at)}",
-        f"{fire.verdict}: {fire.reason}" if fire.verdict else f"running: {fire.doing}",
+        f"{words.outcome(fire)}: {fire.reason or fire.doing}",
     ]
     if fire.stop:
         facts.append(f"stopped as {fire.stop}")
@@ -72,7 +84,7 @@ def of_fire(fire: Fire) -> list[Section]:
     sections = [
         Section("Fire", "\n".join(facts)),
         Section("Thrash signals", signals),
-        Section("Audit trail", "\n".join(fire.trail)),
+        Section("Audit trail", "\n".join(map(words.without_verdict, fire.trail))),
     ]
     return [section for section in sections if section.text]
 
@@ -103,43 +115,21 @@ def row_text(row: Row) -> str:
     return f"{does[proposal.kind]}\n{proposal.evidence}".strip()
 
 
-def _latest_work(ws: Workspace, task: Task, *, only_what_is_new: bool = False) -> list[Section]:
-    if task.plan and task.candidate:
-        return _candidate(
-            ws, ws.ledger.plans.get(task.plan), ws.ledger.candidates.get(task.candidate), only_what_is_new
-        )
+def _latest_work(ws: Workspace, task: Task) -> list[Section]:
+    notes = Section("The builder's notes", task.notes)
+    if task.plan and task.candidate and not (task.edited_since and task.open):
+        is_stuck = task.state == "parked"
+        return [*([notes] if is_stuck else []), *change_review.sections(ws, task)]
     if task.plan:
-        return _plan(ws, ws.ledger.plans.get(task.plan))
+        plan = plan_review.sections(ws, ws.ledger.plans.get(task.plan))
+        if task.work is None:
+            return plan
+        so_far = rounds.diff(ws, "The work so far", by_hand.latest(ws, task).work)
+        return [notes, so_far, *(section for section in plan if section.form == "plan")]
     if task.contract:
-        return [Section("Contract", describe.contract_toml(task.contract, task.contract.files), "toml")]
+        files = "\n\n".join(f"{path}:\n{fenced(text)}" for path, text in task.contract.files.items())
+        return [
+            Section("The plan", plan_review.prose(task.contract), "plan"),
+            Section("Acceptance tests", files, "output"),
+        ]
     return []
-
-
-def _plan(ws: Workspace, plan: Plan) -> list[Section]:
-    steps = "\n".join(describe.result_line("step", step) for step in plan.steps)
-    return [
-        Section(f"Contract, revision {plan.revision}", describe.contract_toml(plan.contract), "toml"),
-        Section("The steps on the trunk today", steps, "receipt"),
-        Section("Acceptance tests", _diff(ws, plan.tests.base, plan.tests.commit), "diff"),
-    ]
-
-
-def _candidate(ws: Workspace, plan: Plan, candidate: Candidate, only_what_is_new: bool) -> list[Section]:
-    receipt = describe.receipt_text(candidate, plan, candidate.landed_with or candidate.approval)
-    diff = Section("Diff", _diff(ws, candidate.parent, candidate.commit), "diff")
-    if only_what_is_new and (resolution := candidate.resolution) and resolution.was_approved:
-        title = (
-            f"The conflict's resolution; you approved the rest, which `cockpit task show {plan.task}` shows"
-        )
-        diff = Section(title, _diff(ws, resolution.edits.base, resolution.edits.commit), "diff")
-    return [
-        Section("Receipt", receipt, "receipt"),
-        Section("Contract", describe.contract_toml(plan.contract), "toml"),
-        diff,
-    ]
-
-
-def _diff(ws: Workspace, old: str, new: str) -> str:
-    if not (ws.git.resolve(old) and ws.git.resolve(new)):
-        return "These commits are no longer in the repository."
-    return ws.redactor.text(diffs.patch(ws.git, old, new))

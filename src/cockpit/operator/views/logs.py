@@ -12,6 +12,7 @@ from cockpit.model.errors import Refused
 from cockpit.model.events import Note, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.records import Fire
 from cockpit.model.text import count, dollars, one_line, safe
+from cockpit.model.words import without_verdict
 from cockpit.operator.views.logfile import LogFile
 from cockpit.workspace.watch import Watch
 from cockpit.workspace.workspace import Workspace
@@ -53,7 +54,8 @@ def rendered(logged: bytes) -> Entry:
         return _folded("turn", "● ", event.text)
     if isinstance(event, Note):
         lead = f"» {one_line(event.topic, 20)}: "
-        return _folded("alert" if event.topic in _ALERTS else "note", lead, event.text)
+        text = without_verdict(event.text) if event.topic == "verdict" else event.text
+        return _folded("alert" if event.topic in _ALERTS else "note", lead, text)
     return Entry("output", "  " + safe(event.text).replace("\n", " ").expandtabs(4), [])
 
 

@@ -8,18 +8,16 @@ from msgspec import Struct
 from cockpit.ledger.facts import Fact
 from cockpit.ledger.tables import DaySpend
 from cockpit.model.clock import DAY, day_of
-from cockpit.model.records import ENDED, Decision, Fire, MatrixRow, Task
-from cockpit.model.spend import Caps
-from cockpit.operator.views import spend, trends
+from cockpit.model.records import ENDED, Decision, Fire, MatrixRow
+from cockpit.operator.views import spend, trends, work
 from cockpit.operator.views.status import Status, status
 from cockpit.rules import ceilings
-from cockpit.tasks import decisions
+from cockpit.tasks import backlog, decisions
 from cockpit.tasks.budget import spending
 from cockpit.workspace.workspace import Workspace
 
 WEEK = 7
 ROWS = 40  # how many rows of measurements to read; more than a sparkline can show
-BACKLOG = 30  # how many tasks to read; more than the screen can show
 
 
 class Absence(Struct):
@@ -27,6 +25,7 @@ class Absence(Struct):
 
     seconds: float
     shipped: list[str]
+    failed: list[str]
     spent: spend.Total
 
 
@@ -37,7 +36,7 @@ class Summary(Struct):
     held: list[str]  # the names of the paused loops, including any that is still finishing a fire
     inbox: list[Decision]
     tasks: dict[str, int]  # the number of tasks in each state
-    backlog: list[Task]  # the open tasks at the top of the backlog
+    work: list[work.WorkItem]
     held_up: list[str]  # why idle loops cannot take their tasks; empty when the screen first opens
     fires: dict[
         str, Fire
@@ -80,7 +79,7 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
         held=[name for name in config.loop_names if state.paused or ws.ledger.loop(name).paused],
         inbox=inbox,
         tasks=ws.ledger.tasks.by_state(),
-        backlog=ws.ledger.tasks.first_in_backlog(BACKLOG),
+        work=work.items(ws, inbox, [row.task for row in state.rows]),
         held_up=list(_held_up(ws, state, inbox)) if earlier and state.supervisor else [],
         fires=fires,
         today=today,
@@ -89,11 +88,6 @@ def summary(ws: Workspace, earlier: Summary | None = None) -> Summary:
         trends=trends.of(config, rows),
         row=rows[-1] if rows else None,
     )
-
-
-def next_caps(ws: Workspace, loop: str) -> Caps:
-    """Returns the configured budget of the loop's next run. A task's raised budget or its contract may change it."""
-    return ceilings.fire_caps(ws.config.budget, ws.config.loop(loop).budget, {})
 
 
 def _held_up(ws: Workspace, state: Status, inbox: list[Decision]) -> Iterator[str]:
@@ -126,9 +120,15 @@ def absence(ws: Workspace) -> Absence | None:
         return None
     shipped = ws.ledger.tasks.shipped_since(left)
     fires = [fire for fire in ws.ledger.fires.runs_from_day_of(left - DAY) if (fire.ended or 0) > left]
-    if not shipped and not fires:
+    failed = backlog.failed_since(ws, left)
+    if not (shipped or failed or fires):
         return None
-    return Absence(max(0, ws.clock() - left), [task.title for task in shipped], spend.total(fires))
+    return Absence(
+        max(0, ws.clock() - left),
+        [task.title for task in shipped],
+        [task.title for task in failed],
+        spend.total(fires),
+    )
 
 
 def mark_seen(ws: Workspace) -> None:

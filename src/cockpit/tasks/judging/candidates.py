@@ -18,14 +18,22 @@ from cockpit.workspace.workspace import Workspace
 
 
 def draft(
-    ws: Workspace, task: Task, plan: Plan, tree: str, parent: str, author: str, like: str | None = None
+    ws: Workspace,
+    task: Task,
+    plan: Plan,
+    tree: str,
+    parent: str,
+    author: str,
+    like: str | None = None,
+    summary: str = "",
 ) -> Candidate:
     """Commits `tree` and returns an unsaved candidate. The operator's work takes its git author from commit `like`."""
     who = _author_of(ws, like) if like and author == "operator" else author
-    commit = ws.git.commit(tree, parent, describe.commit_message(task, plan), who)
+    commit = ws.git.commit(tree, parent, describe.commit_message(task, plan, summary), who)
     changes, fingerprint = diffs.changes(ws.git, parent, commit)
     hash = decisions.short_hash(ws, plan.hash, fingerprint, task.candidate)
     candidate = Candidate(task.id, plan.id, author, commit, parent, hash, [change.path for change in changes])
+    candidate.summary = summary
     candidate.needs_no_evaluator = quick.needs_no_evaluator(ws, task, candidate.paths)
     return candidate
 
@@ -34,7 +42,7 @@ def adopt(ws: Workspace, task: Task, candidate: Candidate) -> None:
     """Stores the task's new candidate, which has no review, approval or bypass yet. Call this inside `editing`."""
     ws.ledger.candidates.add(candidate)
     ws.git.keep(f"{task.id}/{candidate.id}", candidate.commit)
-    task.candidate, task.unchecked, task.unanswered = candidate.id, True, ""
+    task.candidate, task.unchecked, task.unanswered, task.edited_since = candidate.id, True, "", False
 
 
 def merged(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, onto: str) -> tuple[str, list[str]]:
@@ -52,7 +60,7 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
     tree, conflicts = merged(ws, task, plan, candidate, tip)
     if conflicts:
         return conflicts
-    moved = draft(ws, task, plan, tree, tip, candidate.author, like=candidate.commit)
+    moved = draft(ws, task, plan, tree, tip, candidate.author, candidate.commit, candidate.summary)
     if not _replace_if_the_same(ws, task, candidate, moved):
         with editing(ws, task.id, task.state) as task:
             moved.artifacts, moved.left_out = candidate.artifacts, candidate.left_out
@@ -70,7 +78,7 @@ def stack(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, base: str
         return False
     if conflicts:
         return False
-    moved = draft(ws, task, plan, tree, base, candidate.author, like=candidate.commit)
+    moved = draft(ws, task, plan, tree, base, candidate.author, candidate.commit, candidate.summary)
     return _replace_if_the_same(ws, task, candidate, moved)
 
 

@@ -14,7 +14,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Change, LeftOut, Measurement, Movement, Receipt, Result
 from cockpit.model.records import Candidate, Plan, Task
 from cockpit.rules import leftovers, metrics, review, runners, suites
-from cockpit.rules.paths import doctrine, is_source, matches
+from cockpit.rules.paths import doctrine, is_source, is_test, matches
 from cockpit.rules.review import links
 from cockpit.rules.review.facts import Facts
 from cockpit.tasks import baselines, harnesses
@@ -85,12 +85,21 @@ def _receipt(
     shown_tests = [ws.git.text(start, path) or "" for path in receipt.shown]
     facts = replace(_facts(ws, plan, candidate, start, changes, baseline), shown_tests=shown_tests)
     receipt.rules, receipt.flags = review.results(facts), review.flags(facts)
+    if task.by_hand and task.origin != "prepared":
+        # An agent's code ran beside the operator's edits, and may have made some of them.
+        beyond = contracts.for_builder(ws, candidate.parent, plan).refusals(changes)
+        receipt.flags += [f"edited by hand: {refusal}" for refusal in beyond[:SHOWN]]
     listed = [artifact.path for artifact in candidate.artifacts]
     receipt.absent = [path for path in listed if not facts.exists(path.removeprefix("./"))]
     with clean_checkouts.of(ws, candidate.parent, trail) as trunk:
         try:
             before = plans.steps_before(ws, plan, candidate.parent, baseline, trail)
             unlocked = changes if task.origin == "prepared" else _unlocked(ws, plan, receipt)
+            unlocked += [
+                one
+                for one in changes
+                if one.path in task.by_hand and one not in unlocked and is_test(one.path)
+            ]
             trial = Trial(plan, checkouts, trunk, start, changes, baseline, before, unlocked, trail)
             _measure(trial, receipt, task, candidate, early)
         except SetupFailed as error:
@@ -111,7 +120,7 @@ def _refusal(
         except BadInput as error:
             return Result("config", "fail", str(error))
         return None
-    faults = contracts.for_builder(ws, candidate.parent, plan).refusals(changes)
+    faults = contracts.for_builder(ws, candidate.parent, plan, task.by_hand).refusals(changes)
     return Result("protection", "fail", "\n".join(faults[:20])) if faults else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cockpit.ledger import landings, locks
-from cockpit.model.effects import DropTask, TryAgain
+from cockpit.model.effects import DropTask, TakeNote, TryAgain
 from cockpit.model.errors import Refused
 from cockpit.model.records import Candidate, Decision, Task, Work
 from cockpit.rules import verdict
@@ -106,7 +106,7 @@ def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
 
 
 def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
-    """Reverts a commit whose `after_ship` command failed, skipping the gate. Returns why it must wait, or None."""
+    """Reverts a commit whose `after_ship` failed, or as the operator asked, with no gate. Returns why it must wait."""
     with locked(ws) as lock:
         task = ws.ledger.tasks.get(task_id)
         candidate, tip = ws.ledger.candidates.get(task.candidate), ws.tip()
@@ -118,7 +118,13 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
         except trunk.GitRefused as refusal:
             return _try_later(ws, task_id, refusal)
         except CannotRevert as error:
+            if task.to_revert:
+                _end_asked_revert(ws, task_id, error)
+                return None
             outcome = f"could not be reverted ({error}): revert it yourself"
+        if task.to_revert:
+            _end_asked_revert(ws, task_id, None)
+            return None
         with editing(ws, task_id, "landed") as task:
             failure = candidate.after_ship_failure
             lessons.record(ws, f"“{task.title}” passed the gate, but {failure}")
@@ -133,12 +139,32 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
     return None
 
 
-def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strategy) -> str | None:
-    candidate = ws.ledger.candidates.get(task.candidate)
-    landed, commit = on_trunk(ws, candidate), candidate.revert
+def _end_asked_revert(ws: Workspace, task_id: str, failure: CannotRevert | None) -> None:
+    with editing(ws, task_id, "landed") as task:
+        task.to_revert = False
+        if failure:
+            move(ws, task, "shipped", f"it could not be reverted: {failure}")
+            title = f"{task.id} could not be reverted: {failure}"
+            decisions.ask(
+                ws, Decision("blocker", title, TakeNote(), proposal="Revert it yourself, with git.")
+            )
+        else:
+            ws.git.keep(f"{task.id}/shipped", shipments.as_it_stands(ws, task).commit)
+            move(ws, task, "reverted", "the operator asked for it")
+
+
+def without(ws: Workspace, landed: Work, tip: str) -> str:
+    """Returns the tree of `tip` with a landed change undone."""
     tree, conflicts = ws.git.rebased(Work(landed.commit, landed.base), tip)
     if conflicts:
         raise CannotRevert(f"{', '.join(conflicts)} changed since")
+    return tree
+
+
+def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strategy) -> str | None:
+    candidate = ws.ledger.candidates.get(task.candidate)
+    landed, commit = shipments.as_it_stands(ws, task), candidate.revert
+    tree = without(ws, landed, tip)
     if tree == ws.git.tree(tip):  # a reset or another commit has undone the change already
         return None
     if commit is None or ws.git.resolve(f"{commit}^") != tip:
@@ -146,7 +172,7 @@ def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strateg
         commit = ws.git.commit(tree, tip, message, "reviewer")
         with ws.ledger.candidates.edit(candidate.id) as recorded:
             recorded.revert = commit
-    notes.write(ws, commit, candidate.after_ship_failure)
+    notes.write(ws, commit, candidate.after_ship_failure or f"{task.id} is reverted, as the operator asked")
     return strategy.take_back(task, tip, commit, lock)
 
 

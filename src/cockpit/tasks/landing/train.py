@@ -60,6 +60,6 @@ def _behind(candidate: Candidate) -> str | None:
 
 def _behind_landed(ws: Workspace, landed: Task, tip: str) -> str | None:
     candidate = ws.ledger.candidates.get(landed.candidate)
-    if candidate.after_ship_failure:
+    if candidate.after_ship_failure or landed.to_revert:
         return None
     return _behind(candidate) if landings.land_when_sent(ws.ledger) else tip

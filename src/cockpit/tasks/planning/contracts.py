@@ -31,10 +31,12 @@ def for_planner(ws: Workspace, tip: str, contract: Contract | None) -> Protectio
     return Protection(ws.config.protected, unlocks, tests_only=True, reported=known_tests.reported(ws, tip))
 
 
-def for_builder(ws: Workspace, tip: str, plan: Plan) -> Protection:
+def for_builder(ws: Workspace, tip: str, plan: Plan, by_hand: Collection[str] = ()) -> Protection:
     contract, reported = plan.contract, known_tests.reported(ws, tip)
     protected = ws.config.protected
-    return Protection(protected, contract.unlocks, contract.scope, plan.test_paths, reported=reported)
+    return Protection(
+        protected, contract.unlocks, contract.scope, plan.test_paths, reported=reported, by_hand=by_hand
+    )
 
 
 def locked_in_scope(ws: Workspace, tip: str, contract: Contract, tests: Collection[str]) -> list[str]:

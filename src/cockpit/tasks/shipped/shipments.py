@@ -9,7 +9,7 @@ from msgspec import Struct
 from cockpit.git import diffs
 from cockpit.git.footprints import Comparer, Footprint, successor, with_lines
 from cockpit.ledger.facts import Fact
-from cockpit.model.records import Candidate, Work
+from cockpit.model.records import Candidate, Task, Work
 from cockpit.tasks.moves import editing, move
 from cockpit.tasks.shipped import notes
 from cockpit.workspace.workspace import Workspace
@@ -37,6 +37,29 @@ _SHIPMENT = Fact("shipment", Shipment)
 def on_trunk(ws: Workspace, candidate: Candidate) -> Work:
     """Returns the commit by which a landed candidate moved the trunk, with its parent."""
     return MERGED_AS.of(candidate.id).get(ws.ledger) or Work(candidate.parent, candidate.commit)
+
+
+def as_it_stands(ws: Workspace, task: Task) -> Work:
+    """Returns a landed task's commit and its parent, after any rebase of the trunk."""
+    landed, known = (
+        on_trunk(ws, ws.ledger.candidates.get(task.candidate)),
+        _SHIPMENT.of(task.id).get(ws.ledger),
+    )
+    if known is None or known.commit == landed.commit:
+        return landed
+    # If it was squashed with other work, only the files that the task changed count as its own.
+    own = [
+        path
+        for path in diffs.paths(ws.git, f"{known.commit}^", known.commit)
+        if basename(path) in known.names
+    ]
+    before = ws.git.with_paths(known.commit, f"{known.commit}^", own)
+    return Work(ws.git.commit(before, known.commit, f"Without {task.id}"), known.commit)
+
+
+def forget(ws: Workspace, task_id: str) -> None:
+    """Stops following the task's commit, since the task is to be done again."""
+    _SHIPMENT.of(task_id).forget(ws.ledger)
 
 
 def compare(ws: Workspace, old_tip: str | None, tip: str, newly_shipped: Sequence[str]) -> None:

@@ -1,19 +1,22 @@
 """The prompts that add work to the backlog. Each calls the same function as the matching `cockpit` command."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Task
-from cockpit.model.text import count
+from cockpit.model.text import count, some
 from cockpit.operator.actions import backlog, submitting
 from cockpit.ui.base_app import BaseApp
 from cockpit.ui.dialogs import asking
 from cockpit.workspace.workspace import Workspace
 
 OUTCOME = "Say what should be true when it is done."
+ATTACH = "Write @ before the path of a file, such as a log, to attach it."
 PATH = "Give its path, in full or from the top of the repository."
 
 
@@ -34,8 +37,8 @@ async def ask(app: BaseApp, form: Form) -> None:
 def task_after(earlier: Task) -> Form:
     return Form(
         f"New task after {earlier.id}: {earlier.title}",
-        f"{OUTCOME} It is planned once {earlier.id} has shipped.",
-        lambda ws, text: f"{backlog.add(ws, text, [earlier.id]).id} is added, after {earlier.id}",
+        f"{OUTCOME} It is planned once {earlier.id} has shipped. {ATTACH}",
+        lambda ws, text: f"{_add(ws, text, after=[earlier.id])}, after {earlier.id}",
     )
 
 
@@ -51,6 +54,16 @@ def choices_for(task: Task) -> Form:
     return Form(f"Agent, model and cost of {task.id}", about, choose, one_line=True)
 
 
+def _add(ws: Workspace, text: str, after: Sequence[str] = (), quick: bool = False) -> str:
+    words = re.findall(r"(?<!\S)@((?:\\ |\S)+)", text)
+    named = [_file(ws, word.replace("\\ ", " ").rstrip(".,;:!?)")) for word in words]
+    files = [path for path in named if os.path.isfile(path)]  # The rest may be decorators, or people's names.
+    with ws.ledger.transaction():
+        task = backlog.add(ws, text, after, quick=quick)
+        backlog.attach(ws, task.id, files)
+    return f"{task.id} is added" + (f", with {some([file.name for file in files])} attached" if files else "")
+
+
 def _import_checklist(ws: Workspace, path: str) -> str:
     added, known = backlog.import_checklist(ws, _file(ws, path))
     return f"{count(len(added), 'task')} added" + (f", {known} there already" if known else "")
@@ -63,13 +76,13 @@ def _file(ws: Workspace, path: str) -> Path:
 FORMS = {
     "task": Form(
         "New task",
-        f"{OUTCOME} It is planned before anything is built.",
-        lambda ws, text: f"{backlog.add(ws, text).id} is added",
+        f"{OUTCOME} It is planned before anything is built. {ATTACH}",
+        _add,
     ),
     "quick": Form(
         "New quick task",
-        "Say what to change. It is built from your words, with no plan, and you decide whether it ships.",
-        lambda ws, text: f"{backlog.add(ws, text, quick=True).id} is added",
+        f"Say what to change. It is built from your words, with no plan, and you decide whether it ships. {ATTACH}",
+        partial(_add, quick=True),
     ),
     "milestone": Form(
         "New milestone",

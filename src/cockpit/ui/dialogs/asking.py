@@ -24,6 +24,7 @@ async def text_to_act_on(
     done: Callable[[], object] = lambda: None,
     ws: Workspace | None = None,
     one_line: bool = False,
+    allow_blank: bool = False,
 ) -> None:
     """Asks for text and runs `work` on it. If that fails or the operator cancels, the text is kept for next time."""
     from cockpit.ui.dialogs.prompt import Prompt
@@ -40,5 +41,13 @@ async def text_to_act_on(
 
         app.act("working", lambda ws: work(ws, text), done=done, failed=failed, ws=ws)
 
-    prompt = Prompt(title, about, app.drafts.pop(draft, ""), send, one_line=one_line, cancelled=keep)
+    prompt = Prompt(
+        title,
+        about,
+        app.drafts.pop(draft, ""),
+        send,
+        one_line=one_line,
+        allow_blank=allow_blank,
+        cancelled=keep,
+    )
     await app.push_screen(prompt)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from cockpit.model import words
 from cockpit.model.evidence import SYMBOLS
-from cockpit.model.records import Fire, Task
+from cockpit.model.records import Fire
 from cockpit.model.text import dollars, duration
 from cockpit.rules.budget import WARN_AT
 from cockpit.rules.totals import Total
@@ -12,30 +13,38 @@ from cockpit.ui.drawing.lines import Line, Span, cell
 
 STATUS_ROLES = {"pass": "good", "fail": "bad", "unknown": "warn", "not set up": "muted"}
 MOVES: dict[str, Span] = {"better": ("✓", "good"), "worse": ("✗", "bad"), "same": ("=", "muted")}
-VERDICTS: dict[str | None, Span] = {
-    "convergent": ("✓ convergent", "good"),
-    "explicitly-neutral": ("· neutral", "muted"),
-    "drifting-neutral": ("~ drifting", "warn"),
-    "regressive": ("✗ regressive", "bad"),
-    "unknown": ("? unknown", "warn"),
-    None: ("● running", "accent"),
+_OUTCOMES = {
+    **dict.fromkeys(("convergent", "accepted", "shipped", "planned", "done"), ("✓", "good")),
+    **dict.fromkeys(("regressive", "rejected", "failed"), ("✗", "bad")),
+    **dict.fromkeys(("drifting", "over budget"), ("~", "warn")),
+    "unknown": ("?", "warn"),
+    "asked you": ("◆", "warn"),
+    "stopped": ("■", "warn"),
+    "running": ("●", "accent"),
 }
 KIND_ROLES = {"plan": "accent", "ship": "good", "table": "info", "blocker": "bad", "stall": "bad"}
 _BLOCKS = "▁▂▃▄▅▆▇"  # The full block, █, is left out because it would touch the row above.
-_STATES: dict[str, Span] = {
-    **dict.fromkeys(("queued", "ready"), ("○", "")),
-    **dict.fromkeys(("plan-review", "ship-review"), ("◆", "warn")),
-    "parked": ("‖", "warn"),
+_STAGES = {
+    **dict.fromkeys(("queued", "planned"), ("○", "")),
+    words.WAITING: ("◆", "warn bold"),
+    "stopped": ("■", "warn"),
+    "set aside": ("‖", "warn"),
     "shipped": ("✓", "good"),
     "reverted": ("↩", "warn"),
     "dropped": ("✗", "muted"),
 }
+STAGE_WIDTH = len(words.WAITING) + 2
 
 
-def task_row(task: Task) -> Line:
-    mark, role = _STATES.get(task.state, ("●", "accent"))
-    state = cell(f"{mark} {task.state}", 13, role)
-    return [*cell(task.id, max(3, len(task.id)), "muted"), *state, (task.title, "" if task.open else "muted")]
+def outcome(fire: Fire) -> Span:
+    word = words.outcome(fire)
+    mark, role = _OUTCOMES.get(word, ("·", "muted"))
+    return f"{mark} {word}", role
+
+
+def id_and_stage(id: str, stage: str) -> Line:
+    mark, role = _STAGES.get(stage, ("●", "accent"))
+    return [*cell(id, max(3, len(id)), "muted"), *cell(f"{mark} {stage}", STAGE_WIDTH, role)]
 
 
 def symbol(status: str) -> Span:
@@ -70,6 +79,10 @@ def known_cost(cost: float | None, unknown_runs: int, estimated: bool) -> str:
     if not unknown_runs:
         return dollars(cost, estimated)
     return f"{dollars(cost, estimated)}+" if cost else "?"
+
+
+def round_money(amount: float) -> str:
+    return dollars(amount).removesuffix(".00")
 
 
 def spent(total: Total) -> str:

@@ -4,25 +4,24 @@ A line is a list of (text, roles), where roles such as "good bold" name the them
 Text is never parsed as markup, and `clean` runs on all of it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
-from rich.segment import Segment
-from rich.style import Style
-from textual.strip import Strip
 
 from cockpit.model.text import safe
 
 Span = tuple[str, str]
 Line = list[Span]
+MOST_MARKS = 100  # the most matches of a search that are marked in one line
 WIDE = 110  # On a screen of at least this many columns, a list and its detail are side by side.
 
 
 class Paragraph(NamedTuple):
     line: Line
     indent: int = 0  # the number of spaces before each wrapped row but the first
-    fill: str = ""  # the theme's name for a background colour, painted to the right edge of each row
     heading: bool = False
 
 
@@ -48,10 +47,6 @@ def joined(items: Iterable[Line]) -> Line:
 def clean(text: str) -> str:
     """Makes the text safe to show, and keeps it on one row."""
     return text if text.isprintable() else safe(text).replace("\t", "    ").replace("\n", " ")
-
-
-def strip(line: Line, style: Callable[[str], Style]) -> Strip:
-    return Strip([Segment(clean(text), style(roles)) for text, roles in line if text])
 
 
 def plain(line: Line) -> str:
@@ -129,13 +124,18 @@ def flowed(items: Sequence[Line], width: int) -> list[Line]:
 
 
 def marked(line: Line, needle: str) -> Line:
+    found = re.finditer(re.escape(needle), "".join(text for text, _ in line), re.IGNORECASE) if needle else ()
+    return tinted_in(line, [match.span() for match in islice(found, MOST_MARKS)], "warn reverse")
+
+
+def tinted_in(line: Line, ranges: Iterable[tuple[int, int]], roles: str) -> Line:
+    """Tints the characters in each range. The ranges must be in order, and must not overlap."""
     result: Line = []
-    for text, roles in line:
-        while needle and (at := text.lower().find(needle.lower())) >= 0:
-            result += [(text[:at], roles), (text[at : at + len(needle)], "warn reverse")]
-            text = text[at + len(needle) :]
-        result.append((text, roles))
-    return result
+    at = 0
+    for start, end in ranges:
+        result += [*_slice(line, at, start), *tinted(_slice(line, start, end), roles)]
+        at = end
+    return result + _slice(line, at, sum(len(text) for text, _ in line)) if at else line
 
 
 def _slice(line: Line, start: int, end: int) -> Line:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cockpit.model.text import count
 from cockpit.operator.views.projects import Project
-from cockpit.ui.drawing import formats, lines, overview_rows
+from cockpit.ui.drawing import formats, lines, project_state
 from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, Span, prose
 
 LONE = """This project is its own hub. To see several projects here, make a hub and add them:
@@ -76,7 +76,7 @@ def activity(project: Project) -> list[Paragraph]:
     names = max(len(loop.name) for loop in project.loops)
     rows = [lines.heading("Loops")]
     for loop in project.loops:
-        mark, role = overview_rows.loop_mark(loop)
+        mark, role = project_state.loop_mark(loop)
         said = [(f"{loop.task} " if loop.task else "", "accent"), (loop.detail, "muted")]
         line = [(f"{mark} ", role), *lines.cell(loop.name, names), *lines.cell(loop.state, 7, role), *said]
         rows.append(Paragraph(line, names + 11))

@@ -4,19 +4,18 @@ import threading
 import time
 from collections.abc import Callable
 
-from textual.geometry import Region
+from textual.app import ComposeResult
 from textual.timer import Timer
 
 from cockpit.model.evidence import Result
 from cockpit.model.text import count
-from cockpit.operator.setup.doctor import examine
+from cockpit.operator.setup.doctor import examine, worst_first
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Paragraph, prose
 from cockpit.ui.pages.login_page import LoginPage
-from cockpit.ui.pages.page import Places, stack
-from cockpit.ui.panes.pane import FRAME, Pane
+from cockpit.ui.panes.pane import Panel
 from cockpit.ui.panes.reader import Reader
-from cockpit.workspace.trail import Trail
+from cockpit.workspace.trail import Telling
 from cockpit.workspace.workspace import Workspace
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -27,13 +26,10 @@ class _GivenUp(Exception):
     """Is raised inside a running check, to end it when the page closes."""
 
 
-class _Progress(Trail):
+class _Progress(Telling):
     def __init__(self, tell: Callable[[str], object]) -> None:
-        self._tell = tell
+        super().__init__(tell)
         self.unwanted, self.over = threading.Event(), threading.Event()
-
-    def doing(self, text: str) -> None:
-        self._tell(text)
 
     def pulse(self) -> None:
         if self.unwanted.is_set():
@@ -41,20 +37,17 @@ class _Progress(Trail):
 
 
 class Doctor(LoginPage):
-    scopes = ("login", "panes")
-
     def __init__(self) -> None:
-        self.state = Pane("Doctor", lambda width, height: self._state(width))
+        self.state = Panel("Doctor", self._state, id="state")
         self.findings = Reader("Findings")
         self._results: list[Result] = []
         self._progress: _Progress | None = None
         self._timer: Timer | None = None
         self._doing, self._since, self._tried = "", 0.0, False
-        super().__init__([self.findings], [self.state])
+        super().__init__(self.findings)
 
-    def place(self, area: Region) -> Places:
-        height = len(self._state(area.width - FRAME.width)) + FRAME.height
-        return stack(area, (self.state, height), (self.findings, None))
+    def compose(self) -> ComposeResult:
+        yield from (self.state, self.findings)
 
     def reveal(self, subject: str) -> None:
         self._tried = self._progress is not None
@@ -100,7 +93,7 @@ class Doctor(LoginPage):
     def _add(self, result: Result) -> None:
         self._results.append(result)
         summary, details = [], []  # Details come last, so that they push no finding out of view.
-        for one in self._results:
+        for one in worst_first(self._results):
             first, *rest = lines.paragraphs(one.detail or one.status, "muted" if one.status == "pass" else "")
             summary.append(Paragraph([formats.symbol(one.status), (f" {one.name}  ", "bold"), *first], 4))
             if rest:

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from textual.geometry import Region
+from textual.app import ComposeResult
+from textual.containers import Horizontal
 
 from cockpit.model.clock import short_stamp
 from cockpit.model.records import Fire
@@ -11,10 +12,9 @@ from cockpit.operator.views import evidence, history
 from cockpit.operator.views.status import LoopStatus
 from cockpit.ui.dialogs import asking
 from cockpit.ui.drawing import documents, formats, lines
-from cockpit.ui.drawing.lines import WIDE, Line, cell, prose
+from cockpit.ui.drawing.lines import Line, cell, prose
 from cockpit.ui.log_pane import LogPane
 from cockpit.ui.pages.loop_page import LoopPage
-from cockpit.ui.pages.page import Places
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
@@ -22,15 +22,19 @@ BATCH = 200  # how many fires are listed at first; the list doubles when the cur
 
 
 class Fires(LoopPage):
-    scopes = ("fires", "loop", "panes")
-
     def __init__(self) -> None:
-        self.list = Rows("Fires", self._row, empty=self._empty, moved=self._moved, heading=self._heading)
+        self.list = Rows(
+            "Fires", self._row, id="fires", empty=self._empty, moved=self._moved, heading=self._heading
+        )
         self.log_pane, self.record = LogPane(), Reader("Record")
         self._words, self._idle, self._limit = "", False, BATCH
         self._read: tuple[str, bool] | None = None  # the filter with which the shown fires were read
         self._shown: Fire | None = None
-        super().__init__([self.list, self.log_pane, self.record])
+        super().__init__(self.list, self.log_pane, self.record)
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("fires", *super().scopes)
 
     @property
     def loop(self) -> LoopStatus | None:
@@ -38,13 +42,12 @@ class Fires(LoopPage):
         own = [row for row in loops if fire and row.name == fire.loop]
         return next((row for row in own if fire and row.fire == fire.id), own[0] if own else None)
 
-    def place(self, area: Region) -> Places:
-        top, below = area.split_horizontal(max(5, min(len(self.list.items) + 3, int(area.height * 0.42))))
-        self.log_pane.foot = self.tab_hint("the audit trail", area)
-        if area.width < WIDE:
-            return {self.list: top, self.record if self.active is self.record else self.log_pane: below}
-        left, right = below.split_vertical(int(area.width * 0.58))
-        return {self.list: top, self.log_pane: left, self.record: right}
+    def compose(self) -> ComposeResult:
+        yield self.list.frame
+        yield Horizontal(self.log_pane, self.record)
+
+    def choose_panes(self) -> None:
+        self.share_a_place(self.log_pane, self.record, "the audit trail")
 
     def update(self) -> None:
         work = partial(history.fires, words=self._words, idle=self._idle, last=self._limit)
@@ -99,12 +102,12 @@ class Fires(LoopPage):
         return f"No fires yet. Press {key('start')} to start the loops."
 
     def _cells(self, width: int, *texts: lines.Span) -> Line:
-        sizes = (len(self.list.items[0].id), 11 if width >= 100 else 0, 11, 10, 12, 7)
+        sizes = (len(self.list.items[0].id), 11 if width >= 100 else 0, 11, 10, 13, 7)
         fixed = [cell(text, size, role) for (text, role), size in zip(texts, sizes, strict=False) if size]
         return [*(span for one in fixed for span in one), *texts[len(sizes) :]]
 
     def _heading(self, width: int) -> Line:
-        words = ("id", "started", "loop", "work", "verdict", "cost", "reason")
+        words = ("id", "started", "loop", "work", "outcome", "cost", "reason")
         return self._cells(width, *((word, "") for word in words))
 
     def _row(self, fire: Fire, width: int) -> Line:
@@ -114,9 +117,8 @@ class Fires(LoopPage):
             (short_stamp(fire.at), "muted"),
             (fire.loop, ""),
             (f"{fire.stage} {fire.task or ''}", "accent"),
-            formats.VERDICTS[fire.verdict],
+            formats.outcome(fire),
             (dollars(fire.spent.cost, fire.spent.estimated) if fire.agent else "", ""),
-            (f"{fire.stop}: " if fire.stop else "", "warn"),
             (fire.reason or fire.doing, "muted"),
         )
 
@@ -127,11 +129,11 @@ class Fires(LoopPage):
         self._words, self._limit = words, BATCH
         self.update()
 
-    async def do_filter(self) -> None:
-        about = "A loop, task, stage, verdict or any words, such as: t3 build !convergent"
+    async def action_filter(self) -> None:
+        about = "A loop, task, stage, outcome or any words, such as: t3 build !convergent"
         await asking.search_words(self.cockpit, "Filter the fires", self._filter, self._words, about)
 
-    def do_idle_fires(self) -> None:
+    def action_idle_fires(self) -> None:
         self._idle = not self._idle
         self.update()
 

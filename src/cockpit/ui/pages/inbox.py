@@ -4,52 +4,68 @@ from collections.abc import Callable, Sequence
 from functools import partial, partialmethod
 from typing import NamedTuple
 
-from textual.geometry import Region
+from textual.app import ComposeResult
+from textual.containers import Vertical
 
 from cockpit.model.effects import Raise
-from cockpit.model.records import Row
+from cockpit.model.records import Comment, Row
 from cockpit.model.text import count
 from cockpit.operator.actions import answers, effects
 from cockpit.operator.views import evidence, history
+from cockpit.tasks import comments
 from cockpit.ui.dialogs import asking
 from cockpit.ui.dialogs.dialog import confirm
-from cockpit.ui.drawing import documents, lines, overview_rows
-from cockpit.ui.drawing.lines import Line, Paragraph, prose
+from cockpit.ui.drawing import lines, overview_rows
+from cockpit.ui.drawing.lines import Line, prose
 from cockpit.ui.pages.inbox_cursor import InboxCursor, Waiting
-from cockpit.ui.pages.page import Places, list_and_detail, stack
 from cockpit.ui.pages.task_page import TaskPage
 from cockpit.ui.panes.pane import Pane
-from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
+from cockpit.ui.review.review import Material, Review, prepare
 from cockpit.workspace.workspace import Workspace
 
 NOTHING = "Nothing waits for you."
 
 
 class _Gathered(NamedTuple):
-    evidence: list[Paragraph]
+    material: Material = Material([])
     obstacles: list[str] = []
     if_rejected: str = ""
     can_be_rejected: bool = True
+    is_partial: bool = False
 
 
 class Inbox(TaskPage):
-    scopes: tuple[str, ...] = ("inbox", "task", "panes")
-    first_hints = ("approve", "approve_and_ship", "reject", "answer", "next_part")
+    list: Rows[Waiting]
+    first_hints = (
+        "comment",
+        "approve",
+        "reject",
+        "approve_and_ship",
+        "answer",
+        "open",
+        "find",
+        "find_next",
+        "viewed",
+        "edit_file",
+        "shell",
+    )
 
     def __init__(self) -> None:
         self.cursor = InboxCursor()
         self.list = Rows(
-            "Inbox", self._row, key=lambda one: one.key, empty=lambda: NOTHING, moved=self._moved
+            "Inbox", self._row, id="list", key=lambda one: one.key, empty=lambda: NOTHING, moved=self._moved
         )
-        self.table = Rows("Rows", self._table_row)
-        self.evidence = Reader("Evidence")
+        self.table = Rows("Rows", self._table_row, id="rows")
+        self.review = Review("Evidence")
+        self._whole: object = None  # the version of the decision whose whole change was asked for
         self._asked: object = ()  # identifies the evidence that is on screen or being read
-        self._found = _Gathered([])  # what has been read about the current decision
+        self._found = _Gathered()  # what has been read about the current decision
+        self._reads_on_arrival = False  # whether the focus goes to the diff once the evidence has been read
         self._left_out: dict[object, set[str]] = {}  # for each `table` decision, the ids of the rows to skip
-        super().__init__([self.list, self.table, self.evidence])
+        super().__init__(self.list)
 
-    def waiting(self) -> list[Waiting]:
+    def waiting(self) -> Sequence[Waiting]:
         """Returns the open decisions. A subclass that lists several workspaces must call `update` when any changes."""
         return [Waiting(self.cockpit.ws, decision) for decision in self.cockpit.summary.inbox]
 
@@ -57,13 +73,21 @@ class Inbox(TaskPage):
     def in_view(self) -> bool:
         return self.display
 
-    def place(self, area: Region) -> Places:
-        listing, detail = list_and_detail(area, len(self.list.items))
-        rows = min(len(self.table.items) + 2, detail.height // 2) if self.table.items else 0
-        return {self.list: listing, **stack(detail, (self.table, rows), (self.evidence, None))}
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("inbox", *super().scopes)
 
-    def reachable(self, pane: Pane) -> bool:
-        return pane is not self.table or bool(self.table.items)
+    @property
+    def tab_stops(self) -> Sequence[Pane]:
+        return [self.list, *([self.table] if self.table.items else []), *self.review.panes]
+
+    def compose(self) -> ComposeResult:
+        yield self.list
+        yield Vertical(self.table, self.review, id="detail")
+
+    def choose_panes(self) -> None:
+        super().choose_panes()
+        self.table.display = bool(self.table.items)
 
     def update(self) -> None:
         self.cursor.update(self.waiting())
@@ -79,6 +103,7 @@ class Inbox(TaskPage):
             self.cursor.choose(found, by_hand=False)
 
     def _moved(self) -> None:
+        self._reads_on_arrival = False
         self.cursor.choose(self.list.current, by_hand=True)
         self._show()
 
@@ -88,32 +113,42 @@ class Inbox(TaskPage):
         self.list.select(entry and entry.key)
         self.list.note = [(f"{len(cursor.marks)} marked", "warn bold")] if cursor.marks else []
         self.table.show(entry.decision.rows if entry and not cursor.gone else [])
-        if self.active is self.table and not self.table.items:
-            self.activate(self.list)
         decision = entry and entry.decision
-        self.evidence.title = f"{entry.name} {entry.decision.task or ''}".strip() if entry else "Evidence"
-        self.evidence.note = [(decision.hash, "muted")] if decision else []
+        self.review.summary.title = (
+            f"{entry.name} {entry.decision.task or ''}".strip() if entry else "Evidence"
+        )
+        self.review.summary.note = [(decision.hash, "muted")] if decision else []
         if cursor.changed:
-            self.evidence.note = [(f"changed! {self.cockpit.key('open')} takes the new one", "warn bold")]
-        asked = (entry.version, cursor.gone) if entry else self._nothing()
+            self.review.summary.note = [
+                (f"changed! {self.cockpit.key('open')} takes the new one", "warn bold")
+            ]
+        asked = (entry.version, cursor.gone, self._is_whole) if entry else self._nothing()
         if asked == self._asked or not self.in_view:
             return
-        self._asked, self.obstacles, self._found = asked, [], _Gathered([])
+        self._asked, self.obstacles, self._found = asked, [], _Gathered()
         if entry is None or cursor.gone:
-            self.evidence.show(prose(self._why_not() if entry else self._nothing(), "muted"))
+            self.review.show(Material(prose(self._why_not() if entry else self._nothing(), "muted")))
             return
+
+        title = prose(entry.decision.title, "bold")
 
         def arrived(found: _Gathered) -> None:
             if self._asked == asked:
-                self.evidence.show([*prose(entry.decision.title, "bold"), lines.BLANK, *found.evidence])
+                gap = [] if found.material.files else [lines.BLANK]
+                self.review.show(found.material._replace(summary=[*title, *gap, *found.material.summary]))
                 self.obstacles, self._found = found.obstacles, found
                 self.call_after_refresh(cursor.on_screen, entry)
+                if self._reads_on_arrival:
+                    self.activate(self.review.panes[-1])
+                self._reads_on_arrival = False
 
         def failed(why: str) -> None:
-            arrived(_Gathered(prose(f"Its evidence cannot be read: {why}", "bad")))
+            arrived(_Gathered(Material(prose(f"Its evidence cannot be read: {why}", "bad"))))
 
-        self.evidence.show([*prose(entry.decision.title, "bold"), *prose("\nReading the evidence…", "muted")])
-        self.cockpit.read("evidence", partial(_gather, entry), arrived, failed=failed, ws=entry.ws)
+        self.review.show(Material([*title, *prose("\nReading the evidence…", "muted")]))
+        self.cockpit.read(
+            "evidence", partial(_gather, entry, self._is_whole), arrived, failed=failed, ws=entry.ws
+        )
 
     def _nothing(self) -> str:
         summary, key = self.cockpit.summary, self.cockpit.key
@@ -145,12 +180,19 @@ class Inbox(TaskPage):
         entry = self.cursor.current
         return (entry.ws, entry.decision.task) if entry and entry.decision.task else None
 
+    @property
+    def has_editable_files(self) -> bool:
+        return not self._why_not() and bool(
+            self.cursor.current and self.cursor.current.decision.kind != "plan"
+        )
+
     def after_change(self) -> Callable[[], None]:
         entry = self.cursor.current
         return partial(self._answered, [entry] if entry else [])
 
     def _answered(self, entries: Sequence[Waiting]) -> None:
         self.cursor.answered(entries)
+        self.activate(self.list)
         self._show()
 
     def _why_not(self) -> str:
@@ -173,24 +215,43 @@ class Inbox(TaskPage):
     def cannot_open(self) -> str | None:
         if self._why_not():
             return None if self.cursor.current else self._why_not()
-        return None if self.active is self.list else "there is nothing to open here"
+        return super().cannot_open()
 
     def hint_open(self) -> str:
         return "go on" if self._why_not() else "read"
 
-    async def do_open(self) -> None:
+    async def action_open(self) -> None:
         if self.cursor.gone:
             self.after_change()()
         elif self.cursor.changed:
             self.cursor.changed = False
             self._show()
+        elif self.table.items:
+            self.activate(self.table)
         else:
-            await super().do_open()
+            self._reads_on_arrival = not self._found.material.summary
+            await super().action_open()
+
+    @property
+    def _is_whole(self) -> bool:
+        return bool(self.cursor.current and self._whole == self.cursor.current.version)
+
+    def cannot_whole(self) -> str:
+        return "" if self._found.is_partial or self._is_whole else "the whole change is shown"
+
+    def hint_whole(self) -> str:
+        return "what is new" if self._is_whole else "whole change"
+
+    def action_whole(self) -> None:
+        assert self.cursor.current
+        self._whole = None if self._is_whole else self.cursor.current.version
+        self._reads_on_arrival = self.active in self.review.panes
+        self._show()
 
     def step_back(self) -> bool:
         had, self.cursor.marks = bool(self.cursor.marks), {}
         self._show()
-        return had
+        return had or super().step_back()
 
     def cannot_approve(self) -> str:
         return "" if self.cursor.marks else self._why_not()
@@ -200,19 +261,27 @@ class Inbox(TaskPage):
         plans = all(entry and entry.decision.kind == "plan" for entry in entries)
         return self.cannot_approve() or ("" if plans else "only a plan can be approved with its shipping")
 
-    async def do_approve(self, ship: bool = False) -> None:
+    async def action_approve(self, ship: bool = False) -> None:
         if marked := list(self.cursor.marks.values()):
-            shipping = ", and ship if the gate opens" if ship else ""
+            shipping = ", and ship if all checks pass" if ship else ""
             title = f"Approve {count(len(marked), 'decision')}{shipping}?"
             listing = "\n".join(f"{one.name}: {one.decision.title}" for one in marked)
             await confirm(self.cockpit, title, listing, "approve", partial(self._approve, marked, ship))
         elif self.cursor.lost_marks:
             self.cursor.lost_marks = False
             self.cockpit.say("what you had marked has changed or gone; nothing is approved", "warn")
-        elif entry := self._target():
+        elif (entry := self._target()) and self._unsent:
+            title = f"Approve {entry.decision.id} without your {count(len(self._unsent), 'comment')}?"
+            about = f"Comments reach the agent only with a rejection, which is {self.cockpit.key('reject')}."
+            await confirm(self.cockpit, title, about, "approve", partial(self._approve, [entry], ship))
+        elif entry:
             self._approve([entry], ship)
 
-    do_approve_and_ship = partialmethod(do_approve, ship=True)
+    @property
+    def _unsent(self) -> Sequence[Comment]:
+        return self.review.diff.notes.comments if self._found.material.takes_comments else []
+
+    action_approve_and_ship = partialmethod(action_approve, ship=True)
 
     def _approve(self, entries: Sequence[Waiting], ship: bool) -> None:
         refusals: list[str] = []
@@ -241,25 +310,42 @@ class Inbox(TaskPage):
     def cannot_reject(self) -> str:
         return self._why_not() or ("" if self._found.can_be_rejected else self._found.if_rejected)
 
-    async def _ask(self, entry: Waiting, verb: str, about: str, send: Callable[..., str]) -> None:
+    async def _ask(
+        self, entry: Waiting, verb: str, about: str, send: Callable[..., str], *, allow_blank: bool = False
+    ) -> None:
         decision = entry.decision
 
         def work(ws: Workspace, text: str) -> str:
             return send(ws, decision.id, text, decision.hash)
 
         title = f"{verb} {decision.id}: {decision.title}"
-        await asking.text_to_act_on(self.cockpit, title, about, work, done=self.after_change(), ws=entry.ws)
+        await asking.text_to_act_on(
+            self.cockpit, title, about, work, done=self.after_change(), ws=entry.ws, allow_blank=allow_blank
+        )
 
-    async def do_reject(self) -> None:
+    async def action_reject(self) -> None:
         if entry := self._target():
-            await self._ask(entry, "Reject", f"Say why. {self._found.if_rejected}".rstrip(), answers.reject)
+            remarks = list(self._unsent)
+            about = (
+                f"Your {count(len(remarks), 'comment')} will be sent. Add more, or just go on."
+                if remarks
+                else "Say why."
+            )
+            send = partial(answers.reject, remarks=remarks)
+            await self._ask(
+                entry,
+                "Reject",
+                f"{about} {self._found.if_rejected}".rstrip(),
+                send,
+                allow_blank=bool(remarks),
+            )
 
     def cannot_answer(self) -> str:
         kind = self.cursor.current and self.cursor.current.decision.kind
         closed = kind in ("plan", "ship", "bypass", "table")
         return self._why_not() or (f"a {kind} takes only approve or reject" if closed else "")
 
-    async def do_answer(self) -> None:
+    async def action_answer(self) -> None:
         if entry := self._target():
             about = f"Proposed: {entry.decision.proposal}"
             if isinstance(entry.decision.effect, Raise):
@@ -268,12 +354,14 @@ class Inbox(TaskPage):
 
     def cannot_edit(self) -> str | None:
         plan = self.cursor.current and self.cursor.current.decision.kind == "plan"
-        return self._why_not() or (None if plan else "only a plan is edited here; Tasks edits any open task")
+        return self._why_not() or (
+            None if plan else "go to a line of a file to edit it; Tasks edits the plan"
+        )
 
     def hint_mark(self) -> str:
         return "row in or out" if self.table.items else "mark"
 
-    def do_mark(self) -> None:
+    def action_mark(self) -> None:
         entry = self.cursor.current
         assert entry
         if self.table.current:
@@ -284,16 +372,21 @@ class Inbox(TaskPage):
             self.cursor.marks[entry.key] = entry
         self.list.move(1)
 
-    def do_mark_all(self) -> None:
+    def action_mark_all(self) -> None:
         assert self.cursor.current
         kind = self.cursor.current.decision.kind
         self.cursor.marks |= {one.key: one for one in self.cursor.entries if one.decision.kind == kind}
         self._show()
 
 
-def _gather(entry: Waiting, ws: Workspace) -> _Gathered:
+def _gather(entry: Waiting, whole: bool, ws: Workspace) -> _Gathered:
     decision = entry.decision
-    shown = documents.of(evidence.of_decision(ws, decision))
-    handler = effects.handler(ws, decision)
-    obstacles = history.bypassable_checks(ws, decision.task)
-    return _Gathered(shown, obstacles, handler.if_rejected(), handler.can_be_rejected)
+    sections, handler = evidence.of_decision(ws, decision, whole=whole), effects.handler(ws, decision)
+    takes_comments = handler.can_be_rejected and comments.are_taken(decision)
+    return _Gathered(
+        prepare(ws, sections, decision.task, takes_comments=takes_comments),
+        history.bypassable_checks(ws, decision.task),
+        handler.if_rejected(),
+        handler.can_be_rejected,
+        any(section.is_partial for section in sections),
+    )

@@ -6,13 +6,17 @@ from functools import partial
 from cockpit.model.errors import Refused
 from cockpit.operator.actions import signing_in
 from cockpit.ui import terminal
-from cockpit.ui.dialogs.dialog import Item, Menu
+from cockpit.ui.dialogs.menu import Item, Menu
 from cockpit.ui.drawing.lines import Line
 from cockpit.ui.pages.page import Page
 
 
 class LoginPage(Page):
     _lacking: list[str] = []  # the agents that cannot run until they are signed in
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("login", "panes")
 
     def look_for_logins(self) -> None:
         self.cockpit.read("logins", signing_in.lacking, partial(setattr, self, "_lacking"))
@@ -24,7 +28,7 @@ class LoginPage(Page):
     def signed_in(self) -> None:
         self.look_for_logins()
 
-    async def do_login(self) -> None:
+    async def action_login(self) -> None:
         with closing(self.cockpit.ws.for_another_thread()) as ws:
             try:
                 names = self._lacking or list(signing_in.agents(ws))

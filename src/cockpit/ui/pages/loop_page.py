@@ -12,8 +12,11 @@ from cockpit.ui.pages.page import Page
 
 
 class LoopPage(Page):
-    scopes: tuple[str, ...] = ("loop", "panes")
     log_pane: LogPane
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("loop", "panes")
 
     @property
     def loop(self) -> LoopStatus | None:
@@ -28,14 +31,14 @@ class LoopPage(Page):
     def hint_log(self) -> str:
         return "" if self.active is self.log_pane else "log"
 
-    def do_log(self) -> None:
+    def action_log(self) -> None:
         self.activate(self.log_pane)
         self.zoomed = True
 
     def cannot_nudge(self) -> str | None:
         return None if self.loop else "no loop is selected"
 
-    async def do_nudge(self) -> None:
+    async def action_nudge(self) -> None:
         assert self.loop
         name = self.loop.name
         title, about = f"Nudge the {name}", "It is not firing, so its next run gets it."
@@ -49,7 +52,7 @@ class LoopPage(Page):
         loop = self.loop
         return f"the {loop.name} is not firing" if loop and loop.state != "running" else self.cannot_nudge()
 
-    async def do_halt(self) -> None:
+    async def action_halt(self) -> None:
         assert self.loop
         name, fire = self.loop.name, self.cockpit.summary.fires[self.loop.fire or ""]
         about = f"Its work is saved, and the {name} stays paused until you resume it."
@@ -73,7 +76,7 @@ class LoopPage(Page):
     def hint_pause(self) -> str:
         return "resume" if self._is_paused() else "pause"
 
-    def do_pause(self) -> None:
+    def action_pause(self) -> None:
         assert self.loop
         toggle = controls.resume if self._is_paused() else controls.pause
         self.cockpit.act("working", partial(toggle, loop=self.loop.name))
@@ -88,6 +91,6 @@ class LoopPage(Page):
             return f"the {loop.name} cannot fire yet: {lack}"
         return self.cannot_nudge()
 
-    def do_fire(self) -> None:
+    def action_fire(self) -> None:
         assert self.loop
         self.cockpit.act("firing", partial(controls.fire_now, loop=self.loop.name))

@@ -1,22 +1,21 @@
 """The matrix page: each metric's value at each measured commit of the trunk, and what was spent to change it."""
 
-from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
 
-from textual.geometry import Region
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
 
 from cockpit.model.clock import short_stamp
 from cockpit.model.text import count
 from cockpit.operator.views import history, trends
 from cockpit.operator.views.history import Movement, Snapshot
-from cockpit.operator.views.spend import Spend, Total
 from cockpit.operator.views.trends import Trend
 from cockpit.rules.metrics import shown
-from cockpit.ui.drawing import formats, lines, overview_rows, plots
-from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, cell, prose
-from cockpit.ui.pages.page import Page, Places, stack
-from cockpit.ui.panes.pane import Pane
+from cockpit.ui.drawing import formats, lines, plots, project_state, spend_rows
+from cockpit.ui.drawing.lines import Line, cell
+from cockpit.ui.pages.page import Page
+from cockpit.ui.panes.pane import Panel
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 
@@ -26,33 +25,38 @@ _name, _row_id = attrgetter("name"), attrgetter("row.id")
 
 class Matrix(Page):
     def __init__(self) -> None:
-        self.metrics = Rows("Metrics", self._metric, key=_name, empty=self._empty, moved=self._name_plots)
+        self.metrics = Rows(
+            "Metrics", self._metric, id="metrics", key=_name, empty=self._empty, moved=self._name_plots
+        )
         self.table = Rows("Snapshots", self._row, key=_row_id, empty=self._empty, heading=self._heading)
-        self.table.hides_cursor = True
+        self.table.add_class("-quiet")
         self.spend = Reader("Spend")
-        self.by_row = Pane("Trend", lambda width, height: self._plot(width, height, by_spend=False))
-        self.by_spend = Pane("Against spend", lambda width, height: self._plot(width, height, by_spend=True))
+        self.by_row = Panel("Trend", lambda width: self._plot(width, self.by_row.room.height, by_spend=False))
+        self.by_spend = Panel(
+            "Against spend", lambda width: self._plot(width, self.by_spend.room.height, by_spend=True)
+        )
+        self.by_row.can_focus = self.by_spend.can_focus = True
         self._found: Movement | None = None
         self._asked: object = None
         self._wanted_metric = ""
-        super().__init__([self.metrics, self.by_row, self.by_spend, self.table, self.spend])
+        super().__init__(self.metrics, self.by_row, self.by_spend, self.table, self.spend)
 
-    def place(self, area: Region) -> Places:
-        listed = min(max(len(self.metrics.items), 2) + 2, area.height // 3)
-        left, right = area.split_vertical(max(32, int(area.width * 0.34)))
-        beside = stack(left, (self.metrics, listed), (self.spend, None))
-        top, below = right.split_horizontal(area.height // 2)
-        self.by_row.foot = self.tab_hint("the plot against spend", area)
-        if area.width < WIDE:
-            plot = self.by_spend if self.active is self.by_spend else self.by_row
-            return {**beside, plot: top, self.table: below}
-        one, other = top.split_vertical(top.width // 2)
-        return {**beside, self.by_row: one, self.by_spend: other, self.table: below}
+    def compose(self) -> ComposeResult:
+        yield Vertical(self.metrics, self.spend, id="beside")
+        yield Vertical(Horizontal(self.by_row, self.by_spend), self.table.frame)
+
+    def choose_panes(self) -> None:
+        self.share_a_place(self.by_row, self.by_spend, "the plot against spend")
 
     def update(self) -> None:
         summary = self.cockpit.summary
         # Adding up a month's spend is slow, so it is not repeated each time a running fire's token count changes.
-        asked = (summary.row, summary.tasks, [(fire.id, fire.ended) for fire in summary.fires.values()])
+        asked = (
+            summary.row,
+            summary.tasks,
+            summary.today.runs,
+            [(fire.id, fire.ended) for fire in summary.fires.values()],
+        )
         if asked != self._asked:
             self._asked = asked
             self.cockpit.read("matrix", history.movement, self._arrived)
@@ -70,7 +74,7 @@ class Matrix(Page):
         unknown = found.unknown_runs
         self.by_spend.foot = f"leaves out {count(unknown, 'run')} of unknown cost" if unknown else ""
         self.spend.note = [(f"last {count(found.spend.days, 'day')}", "muted")]
-        self.spend.show(_spend(found.spend), keep_place=True)
+        self.spend.show(spend_rows.report(found.spend), keep_place=True)
 
     def _name_plots(self) -> None:
         if trend := self.metrics.current:
@@ -81,7 +85,7 @@ class Matrix(Page):
         return f"{NOTHING} The first fire adds a row." if self._found else "Reading…"
 
     def _metric(self, trend: Trend, width: int) -> Line:
-        return overview_rows.trend_row(trend, self.metrics.items, width)
+        return project_state.trend_row(trend, self.metrics.items, width)
 
     def _plot(self, width: int, height: int, *, by_spend: bool) -> list[Line]:
         trend = self.metrics.current
@@ -125,26 +129,3 @@ class Matrix(Page):
 
     def _ending(self, line: Line, why: str, width: int) -> Line:
         return [*line, (why, "muted")] if width - lines.width_of(line) >= 8 else line[:-1]
-
-
-def _spend(spend: Spend) -> list[Paragraph]:
-    if not spend.total.runs:
-        return prose("No agent has run yet.", "muted")
-    facts = [(spend.total.money, "in all"), (str(spend.convergent_changes), "convergent changes")]
-    if spend.convergent_changes:
-        each = formats.known_cost(spend.cost_per_change, spend.total.unknown_runs, spend.total.estimated)
-        facts.append((each, "a change"))
-    if spend.moved_nothing is not None:
-        facts.append((f"{spend.moved_nothing:.0%}", "moved nothing"))
-    paragraphs = [Paragraph([(f"{figure:>7} ", "bold"), (words, "muted")], 8) for figure, words in facts]
-    days = {day[5:]: total for day, total in sorted(spend.by_day.items(), reverse=True)}
-    for title, totals in (("By loop", spend.by_loop), ("By model", spend.by_model), ("By day", days)):
-        paragraphs += [lines.BLANK, lines.heading(title), *_shares(totals)]
-    return paragraphs
-
-
-def _shares(totals: dict[str, Total]) -> Iterator[Paragraph]:
-    most = max(total.cost or 0 for total in totals.values()) or 1
-    for name, total in totals.items():
-        bar = formats.bar((total.cost or 0) / most, 6, "accent")
-        yield Paragraph([*bar, (f" {formats.spent(total):>7} ", ""), (name, "muted")], 15)

@@ -1,64 +1,45 @@
-"""The base class of pages. A page lays out panes, of which one is active."""
+"""The base class of pages. A page composes panes, of which one has the focus. `cockpit.tcss` lays them out."""
 
 from collections.abc import Sequence
-from functools import partialmethod
-from typing import cast
+from functools import cached_property, partialmethod
 
-from textual import events, getters
-from textual.app import ComposeResult
-from textual.geometry import NULL_OFFSET, NULL_SPACING, Region, Size
-from textual.layout import ArrangeResult, Layout, WidgetPlacement
-from textual.widget import Widget
+from textual import getters
+from textual.containers import Container
 
+from cockpit.ui.actions import Actor
 from cockpit.ui.base_app import BaseApp
 from cockpit.ui.drawing.lines import WIDE
 from cockpit.ui.panes.pane import Pane
 
-Places = dict[Pane, Region]
 
-
-def stack(area: Region, *parts: tuple[Pane, int | None]) -> Places:
-    """Places panes from top to bottom. A height of None gives a pane the remaining rows, and 0 hides the pane."""
-    places, y, rest = {}, area.y, area.height - sum(height or 0 for _, height in parts)
-    for pane, wanted in parts:
-        height = min(max(rest, 3) if wanted is None else wanted, area.bottom - y)
-        if height > 0:
-            places[pane] = Region(area.x, y, area.width, height)
-            y += height
-    return places
-
-
-def list_and_detail(area: Region, items: int, share: float = 0.4) -> tuple[Region, Region]:
-    if area.width >= WIDE:
-        return area.split_vertical(int(area.width * share))
-    return area.split_horizontal(max(3, min(items + 2, int(area.height * share))))
-
-
-class _Tiles(Layout):
-    name = "tiles"
-
-    def arrange(
-        self, parent: Widget, children: list[Widget], size: Size, greedy: bool = True
-    ) -> ArrangeResult:
-        places = cast(Page, parent).tiles(size.region)
-        return [WidgetPlacement(region, NULL_OFFSET, NULL_SPACING, pane) for pane, region in places.items()]
-
-
-class Page(Widget):
-    scopes: tuple[str, ...] = ("panes",)
+class Page(Container):
     first_hints: tuple[str, ...] = ()  # the actions whose hints come first in the footer
     needs_news = True  # If set, the page shows nothing until the ledger has been read.
     cockpit = getters.app(BaseApp)
 
-    def __init__(self, tab_stops: Sequence[Pane], others: Sequence[Pane] = ()) -> None:
+    def __init__(self, *tab_stops: Pane) -> None:
         super().__init__()
-        self.tab_stops, self.panes = list(tab_stops), [*tab_stops, *others]
-        self.active, self.zoomed = tab_stops[0], False
-        self.active.active = True
-        self._tiles, self._places = _Tiles(), Places()
+        self._tab_stops, self.active, self.zoomed = tab_stops, tab_stops[0], False
+        self.display = False
 
-    def place(self, area: Region) -> Places:
-        raise NotImplementedError
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("panes",)
+
+    @property
+    def actors(self) -> Sequence[Actor]:
+        return [self.active, self]
+
+    @property
+    def tab_stops(self) -> Sequence[Pane]:
+        return self._tab_stops
+
+    @property
+    def is_wide(self) -> bool:
+        return self.app.size.width >= WIDE
+
+    def choose_panes(self) -> None:
+        """Shows or hides the panes that come and go. It is called before each redraw."""
 
     def update(self) -> None:
         """Is called when the page comes into view, and after each read of the workspace while it is in view."""
@@ -69,10 +50,6 @@ class Page(Widget):
     def reveal(self, subject: str) -> None:
         """Brings `subject` into view: the task, decision or metric that the operator chose on another page."""
 
-    def reachable(self, pane: Pane) -> bool:
-        """Returns whether the tab key currently stops at `pane`."""
-        return True
-
     def other_project(self) -> str | None:
         """Returns the name of the project under the cursor if it is not the open project, and otherwise None."""
         return None
@@ -81,50 +58,46 @@ class Page(Widget):
         """Clears a search, a filter or the marks on rows. Returns False if there was nothing to clear."""
         return False
 
-    def tab_hint(self, what: str, area: Region) -> str:
-        """Returns a hint naming the key that leads to `what`, a pane that narrow screens hide; "" on a wide screen."""
-        return f"{self.cockpit.key('next_pane')} goes on to {what}" if area.width < WIDE else ""
+    def share_a_place(self, usual: Pane, other: Pane, what: str) -> None:
+        """On a narrow screen, shows `other` in place of `usual` while it has the focus."""
+        other.display = self.is_wide or self.active is other
+        usual.display = self.is_wide or self.active is not other
+        usual.foot = "" if self.is_wide else f"{self.cockpit.key('next_pane')} goes on to {what}"
 
-    @property
-    def layout(self) -> Layout:
-        return self._tiles
-
-    def compose(self) -> ComposeResult:
-        yield from self.panes
-
-    def tiles(self, area: Region) -> Places:
-        self._places = self._wanted(area)
-        if self._places and self.active not in self._places:  # A resize can hide the active pane.
-            self.activate(self.tab_stops[0])
-            self._places = self._wanted(area)
-            self.call_after_refresh(self.cockpit.redraw)
-        return self._places
-
-    def _wanted(self, area: Region) -> Places:
-        if self.needs_news and self.cockpit.news is None:
-            return {}
-        return {self.active: area} if self.zoomed else self.place(area)
+    @cached_property
+    def _panes(self) -> list[Pane]:
+        return [widget for widget in self.walk_children() if isinstance(widget, Pane)]
 
     def redraw(self) -> None:
-        if self.outer_size and self._wanted(self.outer_size.region) != self._places:
-            self.active.refresh(layout=True)  # Textual arranges the panes anew only if one of them asks.
-        for pane in self._wanted(self.outer_size.region):
+        if not self.display or not self.is_mounted:
+            return
+        focused, stops = self.screen.focused, self.tab_stops
+        wanted = (
+            focused if isinstance(focused, Pane) and focused in stops else self.active
+        )  # A click moves the focus.
+        self.activate(wanted if wanted in stops else stops[0])
+        self.choose_panes()
+        self.screen.maximized = self.active.frame if self.zoomed else None
+        for pane in self._panes:
             pane.redraw()
 
     def activate(self, pane: Pane) -> None:
-        self.active.active, pane.active, self.active = False, True, pane
+        self.active = pane
+        self.screen.set_focus(pane, scroll_visible=False)
 
-    def on_click(self, event: events.Click) -> None:
-        if isinstance(event.widget, Pane) and event.widget in self.tab_stops:
-            self.activate(event.widget)
-        self.cockpit.redraw()
+    def on_descendant_focus(self) -> None:
+        if self.screen.focused is not self.active:
+            self.cockpit.redraw()
+
+    def on_resize(self) -> None:
+        self.redraw()
 
     def _cycle(self, by: int) -> None:
-        stops = [pane for pane in self.tab_stops if pane is self.active or self.reachable(pane)]
+        stops = self.tab_stops
         self.activate(stops[(stops.index(self.active) + by) % len(stops)])
 
-    do_next_pane = partialmethod(_cycle, 1)
-    do_previous_pane = partialmethod(_cycle, -1)
+    action_next_pane = partialmethod(_cycle, 1)
+    action_previous_pane = partialmethod(_cycle, -1)
 
     def cannot_next_pane(self) -> str | None:
         return None if len(self.tab_stops) > 1 else "this screen has only one pane"
@@ -135,16 +108,16 @@ class Page(Widget):
         has_detail = self.active is self.tab_stops[0] and len(self.tab_stops) > 1
         return None if has_detail else "there is nothing to open here"
 
-    async def do_open(self) -> None:
+    async def action_open(self) -> None:
         self._cycle(1)
 
-    def do_zoom(self) -> None:
+    def action_zoom(self) -> None:
         self.zoomed = not self.zoomed
 
     def hint_back(self) -> str:
         return "back" if self.zoomed or self.active is not self.tab_stops[0] else ""
 
-    async def do_back(self) -> None:
+    async def action_back(self) -> None:
         if self.step_back():
             return
         if self.zoomed or self.active is not self.tab_stops[0]:

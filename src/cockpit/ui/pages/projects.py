@@ -1,15 +1,17 @@
 """Every project of the hub, and one inbox over them all."""
 
-from textual.geometry import Region
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Container
 
 from cockpit.hub.membership import Member
-from cockpit.ui.drawing import documents, lines, project_rows
-from cockpit.ui.drawing.lines import WIDE, Line, Paragraph, prose
+from cockpit.ui.drawing import lines, project_rows
+from cockpit.ui.drawing.lines import Line, Paragraph, prose
 from cockpit.ui.pages.inbox import Inbox
 from cockpit.ui.pages.inbox_cursor import Waiting
-from cockpit.ui.pages.page import Places, list_and_detail, stack
-from cockpit.ui.pages.reports import level_sections
-from cockpit.ui.panes.pane import FRAME, Pane
+from cockpit.ui.pages.reports import level
+from cockpit.ui.panes.pane import Pane, Panel
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.ui.projects_feed import ProjectsFeed, Reading
@@ -23,22 +25,28 @@ class Projects(Inbox):
         self.projects = Rows[Member](
             "Projects",
             self._project_row,
+            id="projects",
             key=lambda member: member,
             empty=lambda: "Reading the list…",
             moved=self._refresh,
             heading=lambda width: project_rows.heading(self._name_width, width),
         )
-        self.about = Reader("Project")
-        self.advice = Pane("More projects", lambda width, height: self._advice(width))
-        self.feed = ProjectsFeed(lambda call: self.cockpit.call_later(call), self._news)
+        self.about = Reader("Project", id="about")
+        self.advice = Panel("More projects", self._advice, id="state")
+        self.feed = ProjectsFeed(self, self._news)
         self._described: Reading | None = None
         self._levels: dict[Member, list[Paragraph]] = {}
         self._refresh_is_due = False
-        self.list.title, self.list.hides_cursor = "Inbox of all projects", True
-        self.tab_stops = [self.projects, self.about, *self.tab_stops]
-        self.panes = [*self.tab_stops, self.advice]
-        self.list.active, self.projects.active, self.active = False, True, self.projects
-        self.scopes = ("projects", "panes")
+        self.list.title, self.active = "Inbox of all projects", self.projects
+        self.list.add_class("-quiet")
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return super().scopes if self._answering else ("projects", "panes")
+
+    @property
+    def tab_stops(self) -> Sequence[Pane]:
+        return [self.projects, self.about, *super().tab_stops]
 
     @property
     def _answering(self) -> bool:
@@ -57,7 +65,7 @@ class Projects(Inbox):
         longest = max(len(member.name) for member in self.projects.items)
         return max(7, min(longest, self.projects.room.width // 4))
 
-    def waiting(self) -> list[Waiting]:
+    def waiting(self) -> Sequence[Waiting]:
         found = [
             Waiting(reading.ws, decision, member.name)
             for member in self.feed.members
@@ -66,21 +74,17 @@ class Projects(Inbox):
         ]
         return sorted(found, key=lambda entry: entry.decision.at)
 
-    def place(self, area: Region) -> Places:
-        lone, listed = len(self.projects.items) == 1, max(len(self.projects.items), 1) + 1 + FRAME.height
-        if self._answering:
-            top, rest = area.split_horizontal(min(listed, area.height // 4) if area.height >= ROOMY else 0)
-            return {**stack(top, (self.projects, top.height)), **super().place(rest)}
-        height = min(listed, area.height * 3 // 5 if area.height >= ROOMY else area.height // 2)
-        advice = len(self._advice(area.width - FRAME.width)) + FRAME.height if lone else 0
-        top, rest = area.split_horizontal(height + advice)
-        listing, detail = list_and_detail(rest, len(self.list.items), 0.36)
-        if area.width >= WIDE:
-            detail, listing = rest.split_vertical(area.width * 11 // 20)
-        else:
-            detail, listing = rest.split_horizontal(rest.height - listing.height)
-        above = stack(top, (self.projects, height), (self.advice, advice))
-        return {**above, self.about: detail, self.list: listing}
+    def compose(self) -> ComposeResult:
+        yield from (self.projects.frame, self.advice)
+        yield Container(self.about, *super().compose(), id="below")
+
+    def choose_panes(self) -> None:
+        super().choose_panes()
+        is_roomy = self.app.size.height >= ROOMY and self.list.display
+        self.projects.frame.display = is_roomy or not self._answering
+        self.advice.display = len(self.projects.items) == 1 and not self._answering
+        self.about.display = not self._answering
+        self.query_one("#detail").display = self._answering
 
     def _advice(self, width: int) -> list[Line]:
         return lines.wrapped(lines.paragraphs(project_rows.LONE, "muted"), width)
@@ -143,8 +147,8 @@ class Projects(Inbox):
                 text += [*self._levels.get(member, []), *project_rows.activity(reading.project)]
             self.about.show(text, keep_place=keep_place)
 
-        def arrived(level: list[Paragraph]) -> None:
-            self._levels[member] = [*level, lines.BLANK]
+        def arrived(standing: list[Paragraph]) -> None:
+            self._levels[member] = [*standing, lines.BLANK]
             if self._described is reading:
                 show(True)
 
@@ -152,7 +156,7 @@ class Projects(Inbox):
         if reading.ws:
             self.cockpit.read(
                 "level",
-                lambda ws: documents.of(level_sections(ws)),
+                level,
                 arrived,
                 failed=lambda why: arrived(prose(f"? Its level cannot be read: {why}", "warn")),
                 ws=reading.ws,
@@ -161,9 +165,8 @@ class Projects(Inbox):
     def activate(self, pane: Pane) -> None:
         was = self._answering
         super().activate(pane)
-        self.scopes = Inbox.scopes if self._answering else ("projects", "panes")
-        self.list.hides_cursor = not self._answering
         if was != self._answering:
+            self.list.set_class(not self._answering, "-quiet")
             Inbox.leave(self)
             self._show()
 
@@ -179,7 +182,7 @@ class Projects(Inbox):
     def cannot_all_decisions(self) -> str | None:
         return None if self.cursor.entries else "nothing waits for you"
 
-    def do_all_decisions(self) -> None:
+    def action_all_decisions(self) -> None:
         name = self.projects.current and self.projects.current.name
         if own := next((entry for entry in self.cursor.entries if entry.project == name), None):
             self.cursor.choose(own, by_hand=False)
@@ -196,9 +199,9 @@ class Projects(Inbox):
     def hint_open(self) -> str:
         return super().hint_open() if self._answering else "go in"
 
-    async def do_open(self) -> None:
+    async def action_open(self) -> None:
         if self._answering:
-            await super().do_open()
+            await super().action_open()
             return
         assert self.projects.current and self._reading and self._reading.ws
         if self._is_here(self.projects.current):
@@ -206,9 +209,11 @@ class Projects(Inbox):
         elif self._reading.ws.git_dir.is_dir():
             await self.cockpit.switch(self._reading.ws)
 
-    async def do_back(self) -> None:
-        if self.active in (self.table, self.evidence) and not self.cursor.marks:
+    async def action_back(self) -> None:
+        if self.active in (self.table, *self.review.panes) and not (
+            self.cursor.marks or self.review.diff.needle
+        ):
             self.zoomed = False
             self.activate(self.list)
         else:
-            await super().do_back()
+            await super().action_back()

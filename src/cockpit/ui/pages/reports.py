@@ -1,31 +1,32 @@
-"""The pages for the digest and the autonomy level. Each is one document, read again when the workspace changes."""
+"""The digest, the spend and the autonomy level. Each is one document, read again when the workspace changes."""
 
 import time
 
-from textual.geometry import Region
+from textual.app import ComposeResult
 
-from cockpit.operator.views import autonomy, digest
-from cockpit.operator.views.evidence import Section
+from cockpit.operator.views import autonomy, digest, spend
 from cockpit.ui import feed
-from cockpit.ui.drawing import documents
+from cockpit.ui.drawing import documents, lines, spend_rows
 from cockpit.ui.drawing.lines import Paragraph, prose
-from cockpit.ui.pages.page import Page, Places
+from cockpit.ui.pages.page import Page
 from cockpit.ui.panes.reader import Reader
 from cockpit.workspace.workspace import Workspace
+
+DAYS = 30
 
 
 class Report(Page):
     def __init__(self) -> None:
         self.reader = Reader(type(self).__name__)
         self._origin, self._due = "overview", 0.0
-        super().__init__([self.reader])
+        super().__init__(self.reader)
 
-    def sections(self, ws: Workspace) -> list[Section]:
-        """Returns the page's text. It runs on a worker thread."""
+    def text(self, ws: Workspace) -> list[Paragraph]:
+        """Runs in a worker."""
         raise NotImplementedError
 
-    def place(self, area: Region) -> Places:
-        return {self.reader: area}
+    def compose(self) -> ComposeResult:
+        yield self.reader
 
     def reveal(self, subject: str) -> None:
         """Clears the document, so that it is read again. Here `subject` names the page to go back to."""
@@ -41,7 +42,7 @@ class Report(Page):
         self._due = time.monotonic() + feed.QUIET
         self.cockpit.read(
             self.reader.title,
-            lambda ws: documents.of(self.sections(ws)),
+            self.text,
             show,
             failed=lambda why: show(prose(f"It cannot be read: {why}", "bad")),
         )
@@ -49,7 +50,7 @@ class Report(Page):
     def hint_back(self) -> str:
         return "back"
 
-    async def do_back(self) -> None:
+    async def action_back(self) -> None:
         await self.cockpit.show(self._origin)
 
 
@@ -62,14 +63,20 @@ class Digest(Report):
         self._how = f"To answer them with their evidence, press {keys}."
         super().reveal(subject)
 
-    def sections(self, ws: Workspace) -> list[Section]:
-        return digest.sections(ws, self._how)
+    def text(self, ws: Workspace) -> list[Paragraph]:
+        return documents.of(digest.sections(ws, self._how))
+
+
+class Spend(Report):
+    def text(self, ws: Workspace) -> list[Paragraph]:
+        found = spend.report(ws, DAYS)
+        return [lines.heading(f"The last {DAYS} days"), *spend_rows.report(found)]
 
 
 class Autonomy(Report):
-    def sections(self, ws: Workspace) -> list[Section]:
-        return level_sections(ws)
+    def text(self, ws: Workspace) -> list[Paragraph]:
+        return level(ws)
 
 
-def level_sections(ws: Workspace) -> list[Section]:
-    return autonomy.sections(autonomy.standing(ws), needs_first=True)
+def level(ws: Workspace) -> list[Paragraph]:
+    return documents.of(autonomy.sections(autonomy.standing(ws), needs_first=True))

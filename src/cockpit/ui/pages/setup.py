@@ -1,41 +1,48 @@
 """The set-up page for a new repository: what was detected, optional metrics and checks, and the config to commit."""
 
-from textual.geometry import Region
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
 
 from cockpit.config.schema import CONFIG_FILE
+from cockpit.model.errors import BadInput
 from cockpit.operator.setup import init
 from cockpit.operator.setup.projects import Offer
-from cockpit.operator.views.evidence import Section
+from cockpit.operator.views.section import Section
+from cockpit.ui.dialogs.menu import Item, Menu
+from cockpit.ui.dialogs.prompt import Prompt
 from cockpit.ui.drawing import documents, lines
-from cockpit.ui.drawing.lines import WIDE, Line, prose
+from cockpit.ui.drawing.lines import Line, prose
 from cockpit.ui.pages.login_page import LoginPage
-from cockpit.ui.pages.page import Places, stack
-from cockpit.ui.panes.pane import FRAME, Pane
+from cockpit.ui.panes.pane import Panel
 from cockpit.ui.panes.reader import Reader
 from cockpit.ui.panes.rows import Rows
 from cockpit.workspace.workspace import Workspace
 
 
 class Setup(LoginPage):
-    scopes = ("setup", "login", "panes")
+    first_hints = ("commit", "choose_agent", "edit_checks")
     needs_news = False
 
     def __init__(self) -> None:
-        self.found = Pane("Set up cockpit", lambda width, height: self._found(width))
-        self.offers = Rows("Measure the product", self._row, key=lambda one: one.name, empty=self._no_offers)
+        self.found = Panel("Set up cockpit", self._found, id="state")
+        self.offers = Rows(
+            "Measure the product", self._row, id="offers", key=lambda one: one.name, empty=self._no_offers
+        )
         self.file = Reader(CONFIG_FILE)
         self._draft: init.Draft | None = None
         self._taken: set[str] = set()
         self._asked, self._problem = False, ""
-        super().__init__([self.offers, self.file], [self.found])
+        super().__init__(self.offers, self.file)
 
-    def place(self, area: Region) -> Places:
-        left, right = area.split_vertical(area.width * 3 // 5) if area.width >= WIDE else (area, None)
-        offers = min(max(len(self.offers.items), 2), 5) + FRAME.height
-        found = min(len(self._found(left.width - FRAME.width)) + FRAME.height, area.height - offers - 3)
-        if right:
-            return {**stack(left, (self.found, found), (self.offers, None)), self.file: right}
-        return stack(left, (self.found, found), (self.offers, offers), (self.file, None))
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return ("setup", *super().scopes)
+
+    def compose(self) -> ComposeResult:
+        yield Vertical(self.found, self.offers)
+        yield self.file
 
     def update(self) -> None:
         if not self._asked:
@@ -55,7 +62,7 @@ class Setup(LoginPage):
 
     def _preview(self) -> None:
         if self._draft:
-            shown = documents.of([Section("", self._draft.text(self._taken), "toml")])[1:]
+            shown = documents.body(Section("", self._draft.text(self._taken), "toml"))
             self.file.show(shown, keep_place=True)
         else:
             self.file.show(prose("Not drafted yet.", "muted"))
@@ -71,6 +78,8 @@ class Setup(LoginPage):
             rows += lines.wrap([(f"{name:<12} ", "muted"), (value, role)], width, 13)
         step = f"Press {self.cockpit.key('commit')} to commit {CONFIG_FILE} to {self._draft.trunk}, "
         step += "and to try its setup and checks. No model is called."
+        key = self.cockpit.key
+        step += f" {key('choose_agent')} changes the agent, and {key('edit_checks')} the checks."
         return [
             *lines.wrapped([*self.login_offer(), [("▸ ", "accent bold"), (step, "bold")]], width, 2),
             [],
@@ -89,7 +98,7 @@ class Setup(LoginPage):
     def cannot_offer(self) -> str | None:
         return None if self.offers.current else "nothing is offered"
 
-    def do_offer(self) -> None:
+    def action_offer(self) -> None:
         assert self.offers.current
         self._taken ^= {self.offers.current.name}
         self._preview()
@@ -102,7 +111,35 @@ class Setup(LoginPage):
             return "it is being committed"
         return None if self._draft else self._problem or "the repository is still being read"
 
-    def do_commit(self) -> None:
+    cannot_choose_agent = cannot_edit_checks = cannot_commit
+
+    async def action_choose_agent(self) -> None:
+        assert self._draft
+        items = [
+            Item(
+                name,
+                partial(self._arrived, self._draft.with_agent(name)),
+                why_not="" if is_there else "not installed",
+            )
+            for name, is_there in init.agents().items()
+        ]
+        await self.cockpit.push_screen(Menu("Choose the agent", items))
+
+    async def action_edit_checks(self) -> None:
+        assert self._draft
+        app, draft, title = self.cockpit, self._draft, "The checks"
+
+        def change(text: str) -> None:
+            try:
+                self._arrived(draft.with_checks(text))
+            except BadInput as error:
+                app.drafts[title] = text
+                app.fail(f"{error} (your text is kept)")
+
+        about = "Every change must pass these. Write one on each line, as NAME: COMMAND."
+        await app.push_screen(Prompt(title, about, app.drafts.pop(title, draft.checks_text()), change))
+
+    def action_commit(self) -> None:
         assert self._draft
         app, trunk, text = self.cockpit, self._draft.trunk, self._draft.text(self._taken)
         ready: list[Workspace] = []

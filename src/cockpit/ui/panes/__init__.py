@@ -1,1 +1,1 @@
-"""The parts from which pages are made. Each draws only the rows that are on screen."""
+"""The widgets from which pages are made."""

@@ -22,7 +22,7 @@ from cockpit.workspace.worktrees import box_environment, scratch_home
 
 # Each kind of work has its own package cache, so that an agent cannot plant a tool that will judge its work.
 # Held-out tests could leak through a cache, so builders share none with an agent that can read those tests.
-Cache = Literal["agents", "planner", "checks", "evaluator", "tester", "dependencies"]
+Cache = Literal["agents", "planner", "checks", "evaluator", "tester", "dependencies", "operator"]
 
 # On Linux every worktree and scratch home appears at these paths. They are short, as a Unix socket's path must be.
 WORKTREE, HOME = Path("/cockpit/work"), Path("/cockpit/home")

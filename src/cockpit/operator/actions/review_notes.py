@@ -1,0 +1,38 @@
+"""What the operator has noted while reading a task's change. It is kept on disk until the comments are sent."""
+
+from pathlib import Path
+
+import msgspec
+
+from cockpit.model.records import Comment
+from cockpit.workspace.workspace import Workspace
+
+
+class Notes(msgspec.Struct):
+    comments: list[Comment] = []
+    viewed: set[str] = set()  # the fingerprint of each file that is marked as viewed
+
+
+def load(ws: Workspace, task: str) -> Notes:
+    try:
+        return msgspec.json.decode(_file(ws, task).read_bytes(), type=Notes)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return Notes()
+
+
+def save(ws: Workspace, task: str, notes: Notes) -> None:
+    file = _file(ws, task)
+    if notes == Notes():
+        file.unlink(missing_ok=True)
+        return
+    file.parent.mkdir(exist_ok=True)
+    (draft := file.with_suffix(".partial")).write_bytes(msgspec.json.encode(notes))
+    draft.replace(file)
+
+
+def forget_comments(ws: Workspace, task: str) -> None:
+    save(ws, task, Notes(viewed=load(ws, task).viewed))
+
+
+def _file(ws: Workspace, task: str) -> Path:
+    return ws.state_dir / "drafts" / f"{task}-review.json"

@@ -1,0 +1,180 @@
+"""A diff, file by file. Nothing is worked out for a line until it is asked for, so a huge diff opens at once."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from cockpit.git import diffs
+from cockpit.model.hashes import sha256
+from cockpit.model.records import Comment, Work
+from cockpit.operator.views.section import Section
+from cockpit.tasks.comments import PLAN
+from cockpit.workspace.workspace import Workspace
+
+CONTEXT = 3  # the unchanged lines that a diff shows on each side of a change, at first
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+
+
+class Numbers(NamedTuple):
+    old: int
+    new: int
+
+
+class DiffFile:
+    """One file of a diff, or a text that is read like one. Its first line is its heading, and has the sign `#`."""
+
+    def __init__(
+        self, path: str, body: str, work: Work | None = None, *, title: str = "", form: str = "diff"
+    ) -> None:
+        self.path, self.title, self.form, self.work, self.context = path, title or path, form, work, CONTEXT
+        facts, start, hunks = f"\n{body}".partition("\n@@")
+        skipped = ("index ", "--- ", "+++ ")
+        self.facts = [
+            fact.removesuffix(" mode 100644")
+            for fact in facts.split("\n")
+            if fact and not fact.startswith(skipped)
+        ]
+        self._hunks = f"{start}{hunks}".removesuffix("\n")
+        self.added, self.removed = self._hunks.count("\n+"), self._hunks.count("\n-")
+        self.comments: list[
+            tuple[int, Comment]
+        ] = []  # those of the last round, each with its line's old number
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return f"#{self._hunks}".split("\n")
+
+    @cached_property
+    def signs(self) -> str:
+        return "".join([line[:1] or " " for line in self.lines])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Stays the same for as long as the file's change does, so that a mark of `viewed` lasts just as long."""
+        return sha256(
+            self.title
+            + "".join(re.findall(r"\n[-+].*", self._hunks))
+            + (self._hunks if self.work is None else "")
+        )[:16]
+
+    def has(self, needle: str) -> bool:
+        return needle in self.title.lower() or needle in self._hunks.lower()
+
+    def numbers(self, row: int) -> Numbers:
+        start = self.signs.rfind("@", 0, row)
+        hunk = _HUNK.match(self.lines[start]) if start > 0 else None
+        old, new = (int(hunk[1]), int(hunk[2])) if hunk else (0, 0)
+        same, removed, added = (self.signs.count(sign, start, row) for sign in " -+")
+        return Numbers(old + same + removed, new + same + added)
+
+    def partner(self, row: int) -> int | None:
+        """Returns the row that replaces a removed line, or that an added line replaces."""
+        signs = self.signs
+        if signs[row] not in "+-":
+            return None
+        first_added = (
+            len(signs[:row].rstrip("+")) if signs[row] == "+" else len(signs) - len(signs[row:].lstrip("-"))
+        )
+        first_removed = len(signs[:first_added].rstrip("-"))
+        removed = first_added - first_removed
+        if signs[row] == "+":
+            return row - removed if row - first_added < removed else None
+        return (
+            row + removed
+            if set(signs[first_added : row + removed + 1].ljust(row + removed + 1 - first_added)) == {"+"}
+            else None
+        )
+
+    def comment_at(self, row: int, text: str = "") -> Comment:
+        is_removed, (old, new) = self.signs[row] == "-", self.numbers(row)
+        return Comment(
+            self.path, old if is_removed else new, text, self.lines[row][1:].removesuffix("\r"), is_removed
+        )
+
+    def row_of(self, comment: Comment) -> int:
+        """Returns the row of the line that an unsent comment is on, or 0, the heading, if that line is not shown."""
+        signs = "-" if comment.is_on_removed else "+ "
+        same = [
+            n
+            for n, line in enumerate(self.lines)
+            if line[1:].removesuffix("\r") == comment.quote and self.signs[n] in signs
+        ]
+        return next((row for row in same if self.comment_at(row).line == comment.line), 0)
+
+    def shows_old_line(self, number: int) -> bool:
+        spans = re.findall(r"\n@@ -(\d+)(?:,(\d+))?", self._hunks)
+        return any(0 <= number - int(start) < int(length or 1) for start, length in spans)
+
+
+def of(ws: Workspace, sections: list[Section]) -> list[DiffFile]:
+    files = []
+    for section in sections:
+        if section.form == "diff":
+            own = _split(section.text, section.work)
+            files += [
+                *own,
+                *filter(None, (_place(ws, section, own, comment) for comment in section.comments)),
+            ]
+        elif section.form in ("plan", "receipt", "output"):
+            path = PLAN if section.form == "plan" else ""
+            files.append(
+                DiffFile(
+                    path, _unchanged(section.text.split("\n"), 1), title=section.title, form=section.form
+                )
+            )
+    return files
+
+
+def with_more_context(ws: Workspace, file: DiffFile) -> DiffFile:
+    assert file.work
+    context = file.context * 5
+    patch = ws.redactor.text(diffs.patch(ws.git, file.work.base, file.work.commit, file.path, context))
+    wider = next(iter(_split(patch, file.work)), file)
+    wider.context, wider.comments = context, file.comments
+    return wider
+
+
+def _split(patch: str, work: Work | None) -> list[DiffFile]:
+    files = []
+    for part in f"\n{patch}".split("\ndiff --git ")[1:]:
+        names, _, body = part.partition("\n")
+        path = _path(names[len(names) // 2 + 1 :]).removeprefix("b/")
+        is_plan = path == PLAN
+        files.append(
+            DiffFile(path, body, title="The plan", form="plan") if is_plan else DiffFile(path, body, work)
+        )
+    return files
+
+
+def _path(name: str) -> str:
+    """Undoes git's quoting of a name that has unusual characters."""
+    if not name.startswith('"'):
+        return name
+    return name[1:-1].encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
+
+
+def _unchanged(lines: list[str], first: int) -> str:
+    return "\n".join([f"@@ -{first},{len(lines)} +{first},{len(lines)} @@", *(f" {line}" for line in lines)])
+
+
+def _place(ws: Workspace, section: Section, files: list[DiffFile], comment: Comment) -> DiffFile | None:
+    """Puts a comment of the last round beside its line. If the diff lacks that line, returns an excerpt that has it."""
+    file = next((one for one in files if one.path == comment.path), None)
+    if file and file.form == "plan":
+        old = [line[1:] for line in file.lines[2:] if not line.startswith("+")]
+    else:
+        text = ws.git.text(section.work.base, comment.path) if section.work else None
+        old = ws.redactor.text(text or "").removesuffix("\n").split("\n")
+    # The trunk may have moved the line, so it is found by its text.
+    same = [number for number, line in enumerate(old, 1) if line.removesuffix("\r") == comment.quote]
+    number = min(same, key=lambda one: abs(one - comment.line), default=0)
+    if file and (not number or file.shows_old_line(number)):
+        file.comments.append((number, comment))
+        return None
+    first = max(1, number - CONTEXT)
+    body = _unchanged(old[first - 1 : number + CONTEXT], first) if number else ""
+    excerpt = DiffFile(
+        comment.path, body, title=f"{comment.path}, unchanged where you commented", form="excerpt"
+    )
+    excerpt.comments.append((number, comment))
+    return excerpt
