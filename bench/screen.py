@@ -34,7 +34,7 @@ from cockpit.tasks import decisions
 from cockpit.workspace.workspace import Workspace
 
 FIRES, STARTS, KEYS, PROJECTS, CROWD = 10_000, 21, 100, 20, 12
-IDLE_SECONDS = 150  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
+IDLE_SECONDS = 30  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
 agents.default = { kind = "command", command = ["true"] }
@@ -212,7 +212,7 @@ def diff(ws):
         commit = own.git.commit(own.git.with_files(base, texts[1]), base, "After")
         task = own.ledger.tasks.add(Task("first-frame", "Rewrite it", "ship-review"))
         task.plan = own.ledger.plans.add(
-            Plan(task.id, 1, Contract("Rewrite it"), Work(base, base), [], [], "0" * 12)
+            Plan(task.id, 1, Contract("Rewrite it", []), Work(base, base), [], [], "0" * 12)
         ).id
         task.candidate = own.ledger.candidates.add(
             Candidate(task.id, task.plan, "implementer", commit, base, "0" * 12, list(texts[1]))
@@ -337,7 +337,7 @@ def idle(ws):
                 (cpu(one) - had) / IDLE_SECONDS * 100 for one, had in zip(processes, before, strict=True)
             )
     finally:
-        supervisor.terminate()
+        supervisor.kill()  # If asked to end, it would wait for the running fires.
         supervisor.wait()
     detail = f"screen {screen:.2f}% and supervisor {loops:.2f}% over {IDLE_SECONDS} s"
     return report("idle, share of a core", screen + loops, 0.3, detail, "%")

@@ -12,6 +12,7 @@ from textual.screen import Screen
 from cockpit.model.text import safe
 from cockpit.ui.actions import BoundAction, bind
 from cockpit.ui.base_app import BaseApp
+from cockpit.ui.drawing.lines import WIDE
 from cockpit.ui.feed import Feed, News
 from cockpit.ui.global_actions import GlobalActions
 from cockpit.ui.header_footer import Header, Hints
@@ -21,6 +22,15 @@ from cockpit.ui.workers import DaemonThreads
 from cockpit.workspace.workspace import Workspace
 
 PATIENCE = 0.5  # the most seconds that the first frame waits for the workspace to be read
+AT_EASE = (
+    0.2  # seconds after the first frame at which the other pages are loaded, so that no key waits for them
+)
+
+
+def _import_pages() -> None:
+    for module in ("pages.inbox", "pages.tasks", "pages.fires", "dialogs.prompt"):
+        import_module(f"cockpit.ui.{module}")
+    import_module("cockpit.ui.drawing.diff_rows").lexer("any.py")
 
 
 def _make_page(name: str) -> Page:
@@ -48,24 +58,29 @@ class Cockpit(BaseApp):
         return self.pages[self.page_name]
 
     def get_default_screen(self) -> Screen[None]:
-        return self.main
+        # Textual would set this class only after a first layout, and then lay out again.
+        return self.main.add_class("-wide" if self.size.width >= WIDE else "-narrow", update=False)
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.page, self.footer)
 
-    def on_load(self) -> None:
+    async def on_load(self) -> None:
         asyncio.get_running_loop().set_default_executor(DaemonThreads())
-        self._start_feed()
+        await self._start_feed()
 
-    async def on_mount(self) -> None:
-        await self._await_news()
+    def on_mount(self) -> None:
         self._update()
         if self.setting_problems:
             self.fail("; ".join(self.setting_problems))
 
     def on_ready(self) -> None:
-        """Starts the work that would have delayed the first frame. Textual calls this once that frame is painted."""
+        self.call_after_refresh(self._after_first_frame)
+
+    def _after_first_frame(self) -> None:
         self.watcher.start(self)
+        self.footer.is_due = True
+        self.footer.redraw()
+        self.set_timer(AT_EASE, lambda: self.run_worker(_import_pages, thread=True))
         if self.feed:
             self.feed.refresh()
         if not gc.isenabled():
@@ -78,12 +93,9 @@ class Cockpit(BaseApp):
         if self.feed:
             self.feed.close()
 
-    def _start_feed(self) -> None:
+    async def _start_feed(self) -> None:
         if self.page_name != "setup":
             self.feed = Feed(self.ws, self.watcher, self, self._receive, self.fail)
-
-    async def _await_news(self) -> None:
-        if self.feed:
             await asyncio.to_thread(self.feed.first_read.wait, PATIENCE)
             self.news = self.feed.news
 
@@ -114,8 +126,7 @@ class Cockpit(BaseApp):
             self.switched_project |= ws.root != self.ws.root
             self.ws, self.news, self.feed, self.reading = ws, None, None, {}
             self.page_name, self.pages = page, {page: _make_page(page)}
-            self._start_feed()
-            await self._await_news()
+            await self._start_feed()
             await self.main.mount(self.page, after=self.header)
             self._update()
         if self.feed:

@@ -16,7 +16,7 @@ from cockpit.ui.workers import EXPECTED, Failed
 from cockpit.workspace.watch import state_paths, state_version
 from cockpit.workspace.workspace import Workspace
 
-BUSY = 1.0  # seconds between reads while a fire runs, to update its elapsed time and CPU load
+BUSY = 3.0  # seconds between reads while a fire runs, to update its elapsed time and CPU load
 QUIET = 15.0  # seconds between reads while no fire runs, to update the countdowns
 LOCK_CHECK = 3.0  # seconds between checks that the supervisor is alive, since its death changes no file
 PAUSE = 0.25  # seconds to wait after a read, so that a burst of changes causes only one more read

@@ -100,6 +100,7 @@ class Hints(Footer):
         super().__init__(compact=True)
         self._first_hints = first_hints
         self._hints: dict[str, str] = {}
+        self.is_due = False  # The first frame does not wait for the hints.
 
     def compose(self) -> ComposeResult:
         for name, hint in self._hints.items():
@@ -116,7 +117,7 @@ class Hints(Footer):
         self.redraw()
 
     def redraw(self) -> None:
-        if self.outer_size and list((hints := self._fitting()).items()) != list(self._hints.items()):
+        if self.is_due and list((hints := self._fitting()).items()) != list(self._hints.items()):
             self._hints = hints
             self.refresh(recompose=True)
 

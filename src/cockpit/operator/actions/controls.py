@@ -7,7 +7,6 @@ from contextlib import closing
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Fire, Message, Move, Task
 from cockpit.model.text import trim
-from cockpit.supervisor import lease
 from cockpit.supervisor.launch import cockpit_command, known_loop
 from cockpit.tasks import backlog, claims
 from cockpit.tasks.budget import stalls
@@ -96,6 +95,8 @@ def resume(ws: Workspace, loop: str | None = None) -> str:
 def fire_now(ws: Workspace, loop: str) -> str:
     if ws.stop_file.exists():
         raise Refused("cockpit is stopped; resume first")
+    from cockpit.supervisor import lease  # A slow import, not needed to open the screen.
+
     lease.require_work_for_another(ws, known_loop(ws, loop))
     _detach(ws, "fire", loop)
     return f"the {loop} is firing"

@@ -1,11 +1,15 @@
 """The CPU and memory use of each running fire, including all the processes that it has started."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cockpit.model.records import Fire
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 
 class Load(NamedTuple):
@@ -20,8 +24,8 @@ class Loads:
     def measure(self, fires: Sequence[Fire]) -> dict[str, Load]:
         """Returns the load of each fire by its id. CPU use is averaged since this method last ran."""
         found, before, self._before = {}, self._before, {}
-        for fire in fires:
-            if used := _used(fire.pid):
+        for fire, family in _families(fires):
+            if used := _used(family):
                 now, (seconds, memory) = time.monotonic(), used
                 then, had = before.get(fire.id, (now, 0))
                 found[fire.id] = Load(max(0, seconds - had) / (now - then) if now > then else None, memory)
@@ -29,17 +33,27 @@ class Loads:
         return found
 
 
-def _used(pid: int) -> tuple[float, int] | None:
+def _families(fires: Sequence[Fire]) -> Iterator[tuple[Fire, list["Process"]]]:
+    """Yields each fire with its processes. It reads the machine's processes once, however many fires there are."""
     import psutil
 
-    try:
-        root = psutil.Process(pid)
-        family = [root, *root.children(recursive=True)]
-    except psutil.Error:
-        return None
+    by_pid = {process.pid: process for process in psutil.process_iter(["ppid"])} if fires else {}
+    children = defaultdict(list)
+    for process in by_pid.values():
+        children[process.info["ppid"]].append(process)
+    for fire in fires:
+        family = [by_pid[fire.pid]] if fire.pid and fire.pid in by_pid else []
+        for process in family:
+            family += children.pop(process.pid, [])
+        yield fire, family
+
+
+def _used(family: Sequence["Process"]) -> tuple[float, int] | None:
+    import psutil
+
     seconds, memory = 0.0, 0
     for process in family:
         with suppress(psutil.Error):
             seconds += sum(process.cpu_times()[:4])  # These four times include children that have ended.
             memory += process.memory_info().rss
-    return seconds, memory
+    return (seconds, memory) if family else None

@@ -38,7 +38,7 @@ class Report(Page):
             self.reader.show(paragraphs, keep_place=True)
 
         if self.cockpit.summary.running and time.monotonic() < self._due:
-            return  # A running fire has `update` called every second, which is too often to read the page.
+            return  # A running fire has `update` called every few seconds, which is too often to read the page.
         self._due = time.monotonic() + feed.QUIET
         self.cockpit.read(
             self.reader.title,
