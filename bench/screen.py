@@ -34,7 +34,7 @@ from cockpit.tasks import decisions
 from cockpit.workspace.workspace import Workspace
 
 FIRES, STARTS, KEYS, PROJECTS, CROWD = 10_000, 21, 100, 20, 12
-IDLE_SECONDS = 30  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
+IDLE_SECONDS = 60  # CPU time is counted in steps of 10 ms, so a shorter watch is mostly noise.
 LINES_A_SECOND, MB = 50_000, 1024 * 1024
 CONFIG = """
 agents.default = { kind = "command", command = ["true"] }

@@ -214,7 +214,8 @@ class Fires(Table[Fire]):
         """Returns the fires that match every word, except that `!word` must not match. `t3` or `f7` matches an id."""
         names = ("loop", "stage", "stop", "reason")
         fields = [f"coalesce(json_extract(body, '$.{name}'), '')" for name in names]
-        text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')"])
+        outcome = "CASE WHEN +stage = 'land' AND verdict = 'convergent' THEN 'shipped' ELSE '' END"
+        text = " || ' ' || ".join([*fields, "coalesce(verdict, 'running')", outcome])
         conditions = ["1" if idle else "(+stage != '' OR verdict IS NOT 'explicitly-neutral')"]
         values: list[object] = []
         for given in words:

@@ -27,7 +27,7 @@ def sections(ws: Workspace, task: Task, *, whole: bool = True) -> list[Section]:
         Section("Passed", _passed(candidate, plan), "marked"),
         diff,
         Section("The plan", plan_review.prose(plan.contract), "plan"),
-        Section("Receipt", receipt, "receipt"),
+        Section("Receipt", receipt.replace("\nexplicitly-neutral:", "\nneutral:", 1), "receipt"),
     ]
 
 
