@@ -2,11 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 AGENTS := node@22.24.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 \
 	@google/gemini-cli@0.72.0 opencode-ai@1.19.5
+GH := gh=2.102.0
+GITHUB_API := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 
 # Without bytecode, each of the six pytest processes compiles every test again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check bench chaos docs agents
+.PHONY: demo test check bench chaos docs agents github-tools
 
 demo: .venv/installed
 	$(BIN)/cockpit demo
@@ -43,6 +45,18 @@ agents: .tools/installed
 
 .tools/installed: Makefile
 	npm install --no-package-lock --no-audit --no-fund --prefix .tools $(AGENTS)
+	touch $@
+
+# A current gh, and GitHub's descriptions of its API. Their packages unpack to 400 MB, so only two files are kept.
+github-tools: .github-tools/installed
+
+.github-tools/installed: Makefile
+	rm -rf $(@D) && mkdir $(@D)
+	micromamba create --quiet --yes --prefix $(abspath $(@D))/gh --channel conda-forge $(GH)
+	cd $(@D) && npm pack --silent $(GITHUB_API)
+	cd $(@D) && tar -xzf octokit-openapi-*.tgz --strip-components=2 package/generated/api.github.com.json
+	cd $(@D) && tar -xzf octokit-graphql-schema-*.tgz --strip-components=1 package/schema.json
+	rm $(@D)/*.tgz
 	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
