@@ -3,7 +3,9 @@ import shutil
 import pytest
 
 from cockpit.forge import probes as remote_probes
+from support import github_description
 from support.fake_github import HOST, REPOSITORY, Bare, FakeGitHub
+from support.project import BUILD, write
 
 
 @pytest.fixture
@@ -20,6 +22,17 @@ def github(bare, monkeypatch):
         monkeypatch.setenv(name, value)
     yield fake
     fake.close()
+    if github_description.is_installed():
+        github_description.check(fake.exchanges)
+
+
+@pytest.fixture(params=["the system's gh", "a current gh"])
+def either_gh(request, github, monkeypatch):
+    """Runs the test with both. Use it where gh itself may make a difference."""
+    if request.param == "a current gh":
+        if not github_description.is_installed():
+            pytest.skip("run `make github-tools`")
+        monkeypatch.setenv("PATH", str(github_description.TOOLS / "gh" / "bin"), prepend=":")
 
 
 @pytest.fixture
@@ -44,6 +57,21 @@ def connected(make_project, bare):
             project.settle()
 
         project.later = later
+        return project
+
+    return make
+
+
+@pytest.fixture
+def opened(connected, github):
+    """A project whose first task has its pull request. Unless it is reviewed there, it is approved."""
+
+    def make(config="", **contract):
+        project = connected(f'land = "pr"\n{config}')
+        project.script(builder=[BUILD, write("feature.txt", "done, and better\n")])
+        project.add_contract(**contract)
+        project.build(*[] if "operators" in config else ["--ship"])
+        assert list(github.pulls) == [1], project.story()
         return project
 
     return make

@@ -95,7 +95,7 @@ def test_when_github_hangs_the_probes_are_unknown(connected, github, monkeypatch
 
 def test_the_probes_ask_side_by_side(connected, github):
     project, all_three = connected('land = "pr"'), threading.Barrier(3, timeout=commands.REMOTE_TIMEOUT)
-    github.meet = lambda line: line.endswith("/status") or all_three.wait()
+    github.meet = lambda line: line.endswith(("/status", "/actions/runs")) or all_three.wait()
     github.check(commit=github.bare.tip)
     found = probed(project)
     assert (found["ci"][0], found["review_backlog"]) == ("pass", ("pass", "0 pull requests open"))

@@ -16,21 +16,6 @@ REVIEWED = '[github]\noperators = ["Olga"]'
 REBUILD = write("feature.txt", "done, and better\n")
 
 
-@pytest.fixture
-def opened(connected, github):
-    """A project whose first task has its pull request. Unless it is reviewed there, it is approved."""
-
-    def make(config="", **contract):
-        project = connected(f'land = "pr"\n{config}')
-        project.script(builder=[BUILD, REBUILD])
-        project.add_contract(**contract)
-        project.build(*["--ship"] * (REVIEWED not in config))
-        assert list(github.pulls) == [1], project.story()
-        return project
-
-    return make
-
-
 def fail(*answer):
     def action():
         raise Answer(*answer)

@@ -2,15 +2,20 @@
 
 gh speaks plain HTTP to `github.localhost`, and reaches this server as its proxy. Replies follow GitHub's REST
 documentation for pulls, reviews, check runs, statuses, issues, deployments, branch rules, paging and rate limits.
+Its GraphQL API has the merge queue and a comment's edits. `github_description` holds both against what GitHub publishes.
 """
 
+import copy
+import hashlib
 import json
 import os
 import re
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 HOST, REPOSITORY, LOGIN = "github.localhost", "acme/widget", "loops-bot"
@@ -28,6 +33,17 @@ class Answer(Exception):
 
     def __init__(self, status, body, headers=None):
         self.reply = status, {"message": body} if isinstance(body, str) else body, headers or {}
+
+
+class Exchange(NamedTuple):
+    """A request that a route has answered. Failures that a test stages are not among them."""
+
+    method: str
+    path: str
+    query: dict
+    fields: dict
+    status: int
+    body: object
 
 
 class Bare:
@@ -75,6 +91,9 @@ class FakeGitHub:
         self.runs, self.statuses, self.logs, self.deployments = {}, {}, {}, []
         self.methods, self.rules, self.required_reviews = {"rebase", "squash", "merge"}, [], 0
         self.token, self.outage, self.protection = TOKEN, None, None
+        self.name, self.forbidden, self.clock, self.login = REPOSITORY, None, time.time, LOGIN
+        self.workflow_runs, self.edited, self.exchanges, self.counted = {}, {}, [], 0
+        self.has_queue, self.queue, self.removals = False, [], {}
         self.meet = lambda line: None  # called for each request as it comes, side by side with others
         self._before, self._after, self._ids = {}, {}, iter(range(1000, 10**6))
         self._lock = threading.RLock()
@@ -104,16 +123,27 @@ class FakeGitHub:
             pull["sha"] = self.bare.branches().get(pull["branch"], pull.get("sha"))
         return pull["sha"]
 
-    def check(self, conclusion="success", name="build", commit=None, log=""):
+    def check(self, conclusion="success", name="build", commit=None, log="", of=None, app="github-actions"):
+        """A job of the workflow run `of`. By default it replaces its namesake in the commit's one usual run."""
         run = {
             "id": next(self._ids),
             "name": name,
             "conclusion": conclusion,
-            "app": {"slug": "github-actions"},
+            "app": {"slug": app},
         }
         run |= {"status": "completed" if conclusion else "in_progress", "output": {"title": None}}
-        self.runs.setdefault(commit or self.head(max(self.pulls)), {})[name] = run
+        if of:
+            commit, run["check_suite"] = of["head_sha"], {"id": of["check_suite_id"]}
+        elif app != "github-actions":
+            run["check_suite"] = {"id": next(self._ids)}
+        self.runs.setdefault(commit or self.head(max(self.pulls)), {})[run["id"] if of else name] = run
         self.logs[run["id"]] = "".join(f"2026-01-01T00:00:00.0000000Z {line}\n" for line in log.splitlines())
+
+    def workflow_run(self, commit, event, conclusion, workflow=1, branch="main"):
+        run = {"check_suite_id": next(self._ids), "workflow_id": workflow, "name": f"workflow {workflow}"}
+        run |= {"head_sha": commit, "head_branch": branch, "event": event, "conclusion": conclusion}
+        self.workflow_runs.setdefault(commit, []).append(run)
+        return run
 
     def review(self, login, state, body="", on_diff=None, number=1):
         review = {"id": next(self._ids), "user": {"login": login}, "state": state, "body": body}
@@ -126,8 +156,30 @@ class FakeGitHub:
 
     def comment(self, login, body, number=1, **place):
         comment = {"id": next(self._ids), "user": {"login": login}, "body": body, **place}
+        comment |= {"created_at": self._now(), "updated_at": self._now()}
         self.comments.setdefault(number, []).append(comment)
         return comment
+
+    def edit(self, comment, body):
+        comment |= {"body": body, "updated_at": self._now()}
+        self.edited[comment["id"]] = self._now()
+
+    def _now(self):
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.clock()))
+
+    def leave_queue(self, reason, number=1):
+        """Returns the commit that the queue had made to check. A merge counts as a removal too."""
+        tree = self.bare.git("merge-tree", "--write-tree", "main", self.head(number))
+        group = self.bare.git("commit-tree", tree, "-p", "main", "-m", f"Merge group {next(self._ids)}")
+        self.queue.remove(number)
+        self.removals[number] = {
+            "id": f"RFMQE_{next(self._ids)}",
+            "reason": reason,
+            "beforeCommit": {"oid": group},
+        }
+        if reason == "merged":
+            self.merge(number)
+        return group
 
     def issue(self, title, body="", labels=("cockpit",), **more):
         number = len(self.pulls) + len(self.issues) + 1
@@ -156,7 +208,9 @@ class FakeGitHub:
     # The API.
 
     def serve(self, method, url, headers, fields):
-        path = unquote(url.path).removeprefix(f"/repos/{REPOSITORY}")
+        repository, path = re.fullmatch(
+            r"(/repos/[^/]+/[^/]+|/repositories/1)?(.*)", unquote(url.path)
+        ).groups()
         self.meet(line := f"{method} {path}")
         with self._lock:
             self.requests.append(line)
@@ -167,10 +221,25 @@ class FakeGitHub:
                     raise self.outage
                 if headers.get("Authorization") != f"token {self.token}":
                     raise Answer(401, "Bad credentials")
+                if repository not in (None, "/repositories/1", f"/repos/{self.name}"):
+                    moved = {"Location": f"http://api.{HOST}/repositories/1{path}?{url.query}"}
+                    raise Answer(301 if method == "GET" else 307, "Moved Permanently", moved)
+                if self.forbidden and re.search(self.forbidden, line):
+                    raise Answer(403, "Resource not accessible by personal access token")
                 _run_once(self._before, line)
                 self._version = headers.get("X-GitHub-Api-Version")
                 try:
-                    return 200, self._dispatch(method, path, url, fields), {}
+                    status, body, more = self._dispatch(method, path, url, fields)
+                    whole = f"/repos/{self.name}{path}" if repository else path
+                    self.exchanges.append(
+                        Exchange(method, whole, self._query, fields, status, copy.deepcopy(body))
+                    )
+                    if method == "GET" and status == 200:
+                        more["ETag"] = f'W/"{hashlib.sha256(json.dumps(body).encode()).hexdigest()}"'
+                        if more["ETag"] == headers.get("If-None-Match"):
+                            return 304, b"", more
+                    self.counted += 1  # against the rate limit
+                    return status, body, more
                 finally:
                     _run_once(self._after, line)
             except Answer as answer:
@@ -180,9 +249,11 @@ class FakeGitHub:
         for wanted, pattern, handler in ROUTES:
             if wanted == method and (match := pattern.fullmatch(path)):
                 self._url, self._query = url, dict(parse_qsl(url.query))
-                return handler(
-                    self, *(int(x) if re.fullmatch(r"\d{1,9}", x) else x for x in match.groups()), **fields
-                )
+                parts = (int(x) if re.fullmatch(r"\d{1,9}", x) else x for x in match.groups())
+                try:
+                    return 200, handler(self, *parts, **fields), {}
+                except Answer as answer:
+                    return answer.reply
         raise Answer(404, "Not Found")
 
     def _page(self, items, under=None):
@@ -200,7 +271,7 @@ class FakeGitHub:
 
     @route("GET", "/user")
     def _user(self):
-        return {"login": LOGIN}
+        return {"login": self.login}
 
     @route("GET", "")
     def _repository(self):
@@ -210,7 +281,8 @@ class FakeGitHub:
             "allow_merge_commit": "merge",
         }
         return {key: method in self.methods for key, method in allows.items()} | {
-            "permissions": {"push": True}
+            "full_name": self.name,
+            "permissions": {"push": True},
         }
 
     @route("GET", "/rules/branches/main")
@@ -226,8 +298,15 @@ class FakeGitHub:
     @route("GET", "/pulls")
     def _list_pulls(self):
         state, head = self._query.get("state", "open"), self._query.get("head")
-        found = [n for n, pull in self.pulls.items() if head in (None, f"acme:{pull['branch']}")]
-        self._page([self._pull(number) for number in found if state in ("all", self.pulls[number]["state"])])
+        found = [
+            n
+            for n, pull in self.pulls.items()
+            if head in (None, f"{self.name.partition('/')[0]}:{pull['branch']}")
+        ]
+        listed = [self._pull(number) for number in found if state in ("all", self.pulls[number]["state"])]
+        self._page(
+            [{key: value for key, value in pull.items() if key != "mergeable_state"} for pull in listed]
+        )
 
     @route("POST", "/pulls")
     def _open(self, title, body, head, base):
@@ -243,16 +322,22 @@ class FakeGitHub:
         head, pull = self.head(number), dict(self.pulls[number])
         if self._version != "2022-11-28":  # later ones lack it, and the default will be one of them
             pull.pop("merge_commit_sha", None)
-        approvals = [review for review in self.reviews.get(number, []) if review["state"] == "APPROVED"]
+        # Reports differ on what a queue does to the state, so this gives the one that is harder to deal with.
+        state = "blocked" if self._lacks_reviews(number) or self.has_queue else "clean"
         return {
             "merged_at": None,
-            **pull,
+            **{key: value for key, value in pull.items() if key not in ("branch", "target", "sha")},
             "number": number,
+            "node_id": f"PR_{number}",
             "html_url": f"http://{HOST}/{REPOSITORY}/pull/{number}",
             "head": {"ref": pull["branch"], "sha": head},
             "base": {"ref": pull["target"], "sha": "0" * 40},
-            "mergeable_state": "blocked" if len(approvals) < self.required_reviews else "clean",
+            "mergeable_state": pull.get("mergeable_state", state),
         }
+
+    def _lacks_reviews(self, number):
+        approvals = [review for review in self.reviews.get(number, []) if review["state"] == "APPROVED"]
+        return len(approvals) < self.required_reviews
 
     @route("PATCH", r"/pulls/(\d+)")
     def _update(self, number, **fields):
@@ -262,6 +347,8 @@ class FakeGitHub:
     @route("PUT", r"/pulls/(\d+)/merge")
     def _merge(self, number, merge_method, commit_title, commit_message, sha=None):
         """As for an administrator, whom the branch's protection does not stop."""
+        if self.has_queue:
+            raise Answer(405, "Changes must be made through the merge queue")
         if self.pulls[number]["state"] != "open" or merge_method not in self.methods:
             raise Answer(405, "Pull Request is not mergeable")
         if sha not in (None, self.head(number)):
@@ -277,17 +364,18 @@ class FakeGitHub:
 
     @route("GET", r"/(pulls|issues)/(\d+)/comments")
     def _list_comments(self, kind, number):
-        self._page([one for one in self.comments.get(number, []) if ("path" in one) == (kind == "pulls")])
+        found = [_dated(one) for one in self.comments.get(number, []) if ("path" in one) == (kind == "pulls")]
+        self._page([one for one in found if one["updated_at"] > self._query.get("since", "")])
 
     @route("POST", r"/issues/(\d+)/comments")
     def _add_comment(self, number, body):
-        raise Answer(201, self.comment(LOGIN, body, number))
+        raise Answer(201, _dated(self.comment(self.login, body, number)))
 
     @route("PATCH", r"/issues/comments/(\d+)")
     def _edit_comment(self, id, body):
         comment = next(one for listed in self.comments.values() for one in listed if one["id"] == id)
-        comment["body"] = body
-        return comment
+        self.edit(comment, body)
+        return _dated(comment)
 
     @route("GET", "/issues")
     def _list_issues(self):
@@ -301,7 +389,33 @@ class FakeGitHub:
 
     @route("GET", "/commits/(.+)/check-runs")
     def _list_runs(self, ref):
-        self._page(list(self.runs.get(self._commit(ref), {}).values()), "check_runs")
+        commit = self._commit(ref)
+        usual = {"head_sha": commit, "check_suite": {"id": 1}}
+        self._page([usual | run for run in self.runs.get(commit, {}).values()], "check_runs")
+
+    @route("GET", "/actions/runs")
+    def _list_workflow_runs(self):
+        commit = self._query.get("head_sha")
+        found = list(self.workflow_runs.get(commit, []))
+        if ends := {
+            run["conclusion"] for run in self.runs.get(commit, {}).values() if "check_suite" not in run
+        }:
+            is_on_trunk = commit in self.bare.git("rev-list", "--first-parent", "main")
+            event, branch = ("push", "main") if is_on_trunk else ("pull_request", "a-branch")
+            end = next((end for end in (None, "failure", "cancelled") if end in ends), "success")
+            found.append(
+                {
+                    "check_suite_id": 1,
+                    "workflow_id": 0,
+                    "event": event,
+                    "head_branch": branch,
+                    "conclusion": end,
+                }
+            )
+        self._page(
+            [run | {"status": "completed" if run["conclusion"] else "in_progress"} for run in found],
+            "workflow_runs",
+        )
 
     @route("GET", "/commits/(.+)/status")
     def _list_statuses(self, ref):
@@ -319,6 +433,45 @@ class FakeGitHub:
     @route("GET", r"/deployments/(\d+)/statuses")
     def _deployment_statuses(self, id):
         self._page([{"state": self.deployments[id][1]}])
+
+    @route("POST", "/graphql")
+    def _graphql(self, query, variables):
+        kind, _, number = variables["id"].partition("_")
+        if "enqueuePullRequest" in query:
+            return self._enqueue(int(number), variables["head"])
+        if kind == "IC":
+            return {"data": {"node": {"lastEditedAt": self.edited.get(int(number))}}}
+        number = int(number)
+        decision = "REVIEW_REQUIRED" if self._lacks_reviews(number) else "APPROVED"
+        node = {
+            "merged": "merged_at" in self.pulls[number],
+            "isMergeQueueEnabled": self.has_queue,
+            "isInMergeQueue": number in self.queue,
+            "reviewDecision": decision if self.required_reviews else None,
+            "timelineItems": {"nodes": [self.removals[number]] if number in self.removals else []},
+        }
+        return {"data": {"node": node}}
+
+    def _enqueue(self, number, head):
+        for is_wrong, message in [
+            (not self.has_queue, "No merge queue found for branch 'main'"),
+            (number in self.queue, "Pull request is already in the queue"),
+            (head != self.head(number), "Pull request head has changed"),
+            (self._lacks_reviews(number), "Pull request At least 1 approving review is required"),
+        ]:
+            if is_wrong:
+                return {
+                    "data": {"enqueuePullRequest": None},
+                    "errors": [{"type": "UNPROCESSABLE", "message": message}],
+                }
+        self.queue.append(number)
+        return {"data": {"enqueuePullRequest": {"mergeQueueEntry": {"id": f"MQE_{number}"}}}}
+
+
+def _dated(comment):
+    """The comments that are stored with the first release's state have no dates."""
+    long_ago = dict.fromkeys(("created_at", "updated_at"), "2026-01-01T00:00:00Z")
+    return long_ago | comment | {"node_id": f"IC_{comment['id']}"}
 
 
 def _run_once(actions, line):

@@ -30,12 +30,13 @@ def report(news: Fire | str) -> None:
 @flag("--until-idle", help="Return when no loop has work. Exits 3 if a task or a decision is open.")
 def run(until_idle: bool) -> None:
     """Run the loops without a screen. Ctrl+C ends them with their work saved."""
+    from cockpit.operator.actions.listening import Listener
     from cockpit.supervisor.launch import catch_signals
     from cockpit.supervisor.supervising import Supervisor
 
     ws = workspace()
     ws.git.require_recent()
-    supervisor = Supervisor(ws, report)
+    supervisor = Supervisor(ws, report, Listener(report).listen)
     catch_signals(supervisor.interrupt)
     supervisor.run(until_idle=until_idle)
     if until_idle and _say_what_is_open(ws):

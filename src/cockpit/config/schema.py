@@ -212,9 +212,11 @@ class Hub(Struct, frozen=True):
 
 class GitHub(Struct, frozen=True):
     repository: str | None = None  # "owner/name"; default: from the remote's URL
-    operators: list[str] = []  # logins whose reviews count as yours; with any, CI runs before you approve
+    operators: list[
+        str
+    ] = []  # logins whose reviews and replies are yours; with any, CI runs before you approve
     label: str | None = None  # open issues with this label become tasks
-    digest_issue: Count | None = None  # the issue on which the digest is kept as one comment
+    digest_issue: Count | None = None  # the issue that holds the digest, and on which `operators` can answer
 
 
 class Config(Struct, frozen=True):

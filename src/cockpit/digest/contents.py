@@ -1,5 +1,6 @@
 """Gathers the digest's contents for a workspace and, if it is a hub, for each of its projects."""
 
+from collections.abc import Callable
 from contextlib import closing
 
 from msgspec import Struct
@@ -71,13 +72,21 @@ WRITTEN_AT = Fact("digest-at", float)
 
 def gather(ws: Workspace) -> Digest:
     """Collects a digest of the last day, or of the time since the last digest if that is longer."""
-    now = ws.clock()
-    since = min(now - DAY, WRITTEN_AT.get(ws.ledger) or now)
-    parts, asks = [_summary(ws, ws.root.name, since)], _pending(ws, ws.root.name)
+    since = min(ws.clock() - DAY, WRITTEN_AT.get(ws.ledger) or ws.clock())
+    return _across_projects(ws, since, lambda project, name: _summary(project, name, since))
+
+
+def only_decisions(ws: Workspace) -> Digest:
+    """Returns the same decisions and hash as `gather`, and spares the work of collecting the news."""
+    return _across_projects(ws, ws.clock(), lambda _, name: ProjectNews(name))
+
+
+def _across_projects(ws: Workspace, since: float, news: Callable[[Workspace, str], ProjectNews]) -> Digest:
+    parts, asks = [news(ws, ws.root.name)], _pending(ws, ws.root.name)
     for member in membership.members(ws):
         try:
             with closing(membership.open_at(member.path, ws.clock)) as project:
-                part, more = _summary(project, member.name, since), _pending(project, member.name)
+                part, more = news(project, member.name), _pending(project, member.name)
         except membership.BROKEN as error:
             problem = f"it cannot be read: {one_line(str(error), 300)}"
             part, more = ProjectNews(member.name, blockers=[problem]), []
@@ -87,7 +96,7 @@ def gather(ws: Workspace) -> Digest:
     for number, ask in enumerate(asks, 1):
         ask.number = number
     answerable = [(ask.path, ask.decision.id, ask.decision.hash) for ask in asks if not ask.alone]
-    return Digest(str(ws.root), now, since, decisions.short_hash(ws, answerable), asks, parts)
+    return Digest(str(ws.root), ws.clock(), since, decisions.short_hash(ws, answerable), asks, parts)
 
 
 def movement(ws: Workspace, since: float) -> list[str]:

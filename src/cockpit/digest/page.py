@@ -6,12 +6,17 @@ from collections.abc import Callable
 from cockpit.digest.contents import Digest, Pending, ProjectNews
 from cockpit.ledger.facts import Fact
 from cockpit.model.clock import day_of, short_stamp
+from cockpit.model.effects import TakeProposal
 from cockpit.model.inert import literal
 from cockpit.model.results import Proposal
-from cockpit.model.text import duration, one_line
+from cockpit.model.text import duration, fenced, one_line
 
 Quote = Callable[[str], str]
 WIDTH = 700  # The most characters in one item. The longest note that a sweep proposes for the memory fits.
+
+FOR_ONE_DECISION = (
+    "For one decision: `approve ID HASH`, `answer ID HASH your words` or `reject ID HASH your reason`."
+)
 
 AS_TEXT = Fact("digest-text", str)  # The latest digest as plain text, for notifications.
 
@@ -20,8 +25,43 @@ def text(digest: Digest) -> str:
     return _joined(sections(digest), "{}", "── {} ──")
 
 
-def markdown(digest: Digest) -> str:
-    return _joined(sections(digest, quote=lambda words: literal(_plain(words))), "# {}", "## {}")
+def markdown(digest: Digest, *, for_replies: bool = False) -> str:
+    """With `for_replies`, the page says how to answer with a comment, and not with a command."""
+    page = sections(digest, quote=as_markdown)
+    if for_replies and digest.asks:
+        page[1] = "Decisions", decisions_for_replies(digest)
+    return _joined(page, "# {}", "## {}")
+
+
+def decisions_for_replies(digest: Digest) -> str:
+    """Returns the open decisions as Markdown, with the replies that answer them."""
+    lines = []
+    for ask in digest.asks:
+        one, indent = ask.decision, _indent(ask)
+        lines.append(_decision_lines(digest, ask, as_markdown))
+        is_asked_by_an_agent = isinstance(one.effect, TakeProposal) and one.effect.from_agent
+        if is_asked_by_an_agent and _plain(one.detail) not in one.title:
+            lines.append(f"{indent}- In full: {as_markdown(one.detail)}")
+        if (
+            not ask.alone
+        ):  # The hash of any other decision shows that its evidence was read, and that is not here.
+            lines.append(f"{indent}- `approve {one.id} {one.hash}`")
+    blocks = ["\n".join(lines)]
+    if any(not ask.alone for ask in digest.asks):
+        # GitHub gives a code block a button that copies it, which spares typing the hash on a phone.
+        blocks += [
+            "To approve them, reply with this. To leave some open, add `except 1, 2.1`.",
+            fenced(f"go {digest.hash}"),
+        ]
+    return "\n\n".join([*blocks, FOR_ONE_DECISION])
+
+
+def as_markdown(words: str) -> str:
+    return literal(_plain(words))
+
+
+def _indent(ask: Pending) -> str:
+    return " " * (len(str(ask.number)) + 2)
 
 
 def _plain(words: str) -> str:
@@ -53,7 +93,7 @@ def _command(digest: Digest, path: str, words: str) -> str:
 
 
 def _decision_lines(digest: Digest, ask: Pending, quote: Quote) -> str:
-    one, indent = ask.decision, " " * (len(str(ask.number)) + 2)
+    one, indent = ask.decision, _indent(ask)
     name = f"{quote(ask.project)} {one.id}" if len(digest.projects) > 1 else one.id
     waited, reading = duration(max(digest.at - one.at, 1)), _command(digest, ask.path, f"inbox {one.id}")
     means = f"Not answered by “go”: read {reading}." if ask.alone else quote(one.proposal)

@@ -1,20 +1,11 @@
 """Posts the digest as one comment on a GitHub issue. Each new digest overwrites that comment."""
 
-import re
-import secrets
-
+from cockpit.forge import own_comments
 from cockpit.forge.connection import connect
 from cockpit.forge.github.replies import Comment
 from cockpit.ledger.facts import Fact
-from cockpit.model.inert import inert
-from cockpit.model.text import trim
 from cockpit.tasks import decisions
-from cockpit.tasks.describe import publishable
 from cockpit.workspace.workspace import Workspace
-
-LENGTH = 60_000  # The most characters of the digest that are posted. GitHub allows 65,536 in a comment.
-# Matches the backslash in `a\_b`. Markdown does not need it, and it would stop redaction from matching a secret.
-_NEEDLESS_ESCAPE = re.compile(r"(?<=[A-Za-z0-9])\\(?=_[A-Za-z0-9])")
 
 PAGE = Fact("digest", str)  # The latest digest, as Markdown.
 _POSTED = Fact("digest-posted", str)  # A hash of the digest that is on GitHub.
@@ -28,11 +19,10 @@ def due(ws: Workspace) -> str | None:
 
 def post(ws: Workspace, page: str) -> None:
     issue = ws.config.github.digest_issue
-    # The mark is saved before posting, so the comment is found after a crash. It is random, so nobody can guess it.
-    mark = _MARK.get(ws.ledger) or f"<!-- cockpit digest {secrets.token_hex(8)} -->"
+    # The mark is saved before posting, so the comment is found after a crash.
+    mark = _MARK.get(ws.ledger) or own_comments.new_mark("digest")
     _MARK.set(ws.ledger, mark)
-    text = publishable(ws, _NEEDLESS_ESCAPE.sub("", page))
-    fields = {"body": f"{mark}\n{trim(inert(text), LENGTH)}"}
+    fields = {"body": own_comments.body(ws, mark, page)}
     with connect(ws) as github:
         comments = github.every(f"issues/{issue}/comments", Comment)
         if ours := next((comment for comment in comments if (comment.body or "").startswith(mark)), None):

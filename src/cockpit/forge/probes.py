@@ -3,6 +3,7 @@
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ from cockpit.forge.remote import Remote
 from cockpit.ledger.facts import Fact
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import GitHubProbe, Probe
-from cockpit.tasks import probing
+from cockpit.tasks import probing, repairs
 from cockpit.tasks.landing import landing
 from cockpit.workspace.workspace import Workspace
 
@@ -72,12 +73,22 @@ def _from_github(ws: Workspace, tip: str, questions: list[str], deadline: float)
     with connect(ws) as github, ThreadPoolExecutor() as pool:
         github.deadline = deadline
         found = [GitHubProbe(one.name, one.status, one.detail) for one in pool.map(ask, questions) if one]
+        if any((probe.name, probe.status) == ("ci", "fail") for probe in found):
+            _keep_ci_output(github, tip)
     _ANSWERS.set(ws.ledger, Answers(ws.clock(), tip, found))
     return list(found)
 
 
+def _keep_ci_output(github: Client, tip: str) -> None:
+    """Fetches the logs of a red trunk for its repair task, once for each tip."""
+    if repairs.ci_output(github.ws, tip) is None:
+        with suppress(RemoteError):
+            if failed := ci.checks(github, tip, on_trunk=True).failed:
+                repairs.keep_ci_output(github.ws, tip, ci.evidence(github, failed))
+
+
 def _ci(github: Client) -> Probe:
-    checks = ci.checks(github, f"heads/{github.ws.trunk}")
+    checks = ci.checks(github, f"heads/{github.ws.trunk}", on_trunk=True)
     return Probe("ci", checks.status, f"on GitHub, {checks.detail}")
 
 

@@ -3,10 +3,10 @@
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import compress
 from urllib.parse import quote
 
 from cockpit.forge import issues
+from cockpit.forge.github import branch_rules
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import PullRequest, Repository
 from cockpit.forge.records import Pull, RemoteError
@@ -42,7 +42,7 @@ def current(ws: Workspace, task_id: str, *, reverts: bool = False) -> Pull | Non
 def unmet(ws: Workspace, candidate: Candidate) -> list[str]:
     """Returns what blocks the merge on GitHub, as last recorded. A fire asks GitHub again before it merges."""
     pull = current(ws, candidate.task)
-    if pull is None or pull.shown != candidate.commit:
+    if pull is None or not pull.shows(candidate.commit):
         return ["this commit is not in a pull request yet"]
     return [] if pull.ready == candidate.commit else [pull.waits or "its pull request has to be read again"]
 
@@ -66,7 +66,7 @@ def retire(ws: Workspace, pull: Pull) -> None:
 def read(github: Client, pull: Pull) -> PullRequest | None:
     """Fetches the pull request. If a crash kept its number from being saved, it is found by its branch."""
     if pull.number is None:
-        head = quote(f"{github.address.repository.partition('/')[0]}:{pull.branch}", safe="")
+        head = quote(f"{github.full_name().partition('/')[0]}:{pull.branch}", safe="")
         found = github.get(f"pulls?state=all&head={head}", list[PullRequest])
         ours = next((one for one in found if one.head.ref == pull.branch), None)
         if ours is None:
@@ -92,15 +92,23 @@ def publish(github: Client, pull: Pull, commit: str, title: str, body: str) -> N
         pull.number, pull.url = opened.number, opened.html_url
     else:
         github.request("PATCH", f"pulls/{pull.number}", texts)
-    pull.shown = commit
+    pull.shown, pull.stands_for = commit, ""
     save(ws, pull)
 
 
 def methods(github: Client) -> list[str]:
     """Returns the allowed merge methods, best first: a rebase keeps the author, a squash adds no merge commit."""
     repo = github.get("", Repository)
-    allowed = (repo.allow_rebase_merge, repo.allow_squash_merge, repo.allow_merge_commit)
-    return list(compress(("rebase", "squash", "merge"), allowed))
+    allowed = {
+        "rebase": repo.allow_rebase_merge,
+        "squash": repo.allow_squash_merge,
+        "merge": repo.allow_merge_commit,
+    }
+    # GitHub's rebase drops a commit's signature, whereas it signs the commits that the other methods make.
+    order = (
+        ("squash", "merge", "rebase") if branch_rules.git_signs(github.ws) else ("rebase", "squash", "merge")
+    )
+    return [method for method in order if allowed[method]]
 
 
 def merge(github: Client, pull: Pull, commit: str, allowed: Sequence[str]) -> None:

@@ -40,8 +40,13 @@ def wait(ws: Workspace, task_id: str, why: str | RemoteError, *, may_stick: bool
         if not ws.ledger.decisions.count(status="open", task=task_id):
             task.not_before, task.delay = until, reason
             if may_stick and now - since > STUCK:
-                block(ws, f"stuck:{task_id}", f"{one_line(task.title, 50)}: {reason}", reason)
+                stuck(ws, task_id, f"{one_line(task.title, 50)}: {reason}", reason)
     return Outcome("explicitly-neutral", f"{task_id} waits: {reason}")
+
+
+def stuck(ws: Workspace, task_id: str, title: str, detail: str) -> None:
+    """Opens a blocker that lasts for as long as the task waits."""
+    block(ws, f"stuck:{task_id}", title, detail)
 
 
 def clear(ws: Workspace, task_id: str) -> None:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from cockpit.digest import contents, page
-from cockpit.forge import digest_comment
+from cockpit.forge import conversation, digest_comment
 from cockpit.hub import membership
 from cockpit.ledger.facts import Fact
 from cockpit.loops.support.running_fire import RunningFire
@@ -35,7 +35,7 @@ def run(fire: RunningFire) -> Outcome:
     with ws.ledger.transaction():
         _LAST_PAGE.set(ws.ledger, said)
         contents.WRITTEN_AT.set(ws.ledger, found.at)
-        digest_comment.PAGE.set(ws.ledger, page.markdown(found))  # for GitHub
+        digest_comment.PAGE.set(ws.ledger, page.markdown(found, for_replies=conversation.is_on(ws)))
         page.AS_TEXT.set(ws.ledger, page.text(found))  # for `notify`
     asks = count(len(found.asks), "decision")
     return Outcome("explicitly-neutral", f"a page with {asks}; see `cockpit digest`")

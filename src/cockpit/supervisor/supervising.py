@@ -14,6 +14,7 @@ from cockpit.model.records import Fire
 from cockpit.model.text import duration
 from cockpit.supervisor import recovery, timetable
 from cockpit.supervisor.launcher import Launcher
+from cockpit.supervisor.listening import Listen, listening
 from cockpit.supervisor.timetable import Job
 from cockpit.tasks import backlog, controls, decisions
 from cockpit.tasks.budget import spending
@@ -28,8 +29,11 @@ GIVE_UP = 3  # `--until-idle` gives up after this many failed fires of one loop 
 
 
 class Supervisor:
-    def __init__(self, ws: Workspace, report: Callable[[Fire | str], None]) -> None:
-        self.ws, self._report = ws, report
+    def __init__(
+        self, ws: Workspace, report: Callable[[Fire | str], None], listen: Listen = lambda ws: None
+    ) -> None:
+        """`listen` takes the operator's answers from elsewhere, which only a higher layer can carry out."""
+        self.ws, self._report, self._listen = ws, report, listen
         self._watch = Watch(*state_paths(ws))
         self._launcher = Launcher(ws, self._watch.poke)
         self._busy_at = 0.0
@@ -51,12 +55,13 @@ class Supervisor:
             controls.set_leaving(self.ws, False)
             self.ws.running = True
             fired: set[str] | None = set() if until_idle else None
-            while not self._told_to_leave():
-                version, urgent = state_version(self.ws), self._urgent_news()
-                if not self._start_due_fires(fired) and until_idle:
-                    return
-                self._wait(version, urgent)
-            self._end_fires()
+            with listening(self.ws, self._listen, meanwhile=not until_idle):
+                while not self._told_to_leave():
+                    version, urgent = state_version(self.ws), self._urgent_news()
+                    if not self._start_due_fires(fired) and until_idle:
+                        return
+                    self._wait(version, urgent)
+                self._end_fires()
 
     def interrupt(self) -> None:
         """Asks the supervisor to end its fires and exit. A signal handler may call this."""

@@ -1,6 +1,7 @@
 """Keeps one repair task open for a red trunk and for each failing probe, however many fires notice the failure."""
 
 from cockpit.ledger import landings
+from cockpit.ledger.facts import Fact
 from cockpit.model.evidence import GitHubProbe, Measurement, Probe
 from cockpit.model.records import Task
 from cockpit.model.text import fenced
@@ -15,6 +16,9 @@ MAY_MEND = ("repair", "prepared")  # origins of the tasks that may go on while t
 
 # Only the checks say whether the trunk is red, so a user's probe called `trunk` opens no repair.
 _PROBED = REPAIRS.keys() - {"trunk"}
+_CI_OUTPUT = Fact(
+    "ci-output", tuple[str, str]
+)  # A tip of the trunk, and what its failed checks on GitHub printed.
 
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:
@@ -33,9 +37,20 @@ def after_probes(ws: Workspace, tip: str, probes: list[Probe], trail: Trail) -> 
         if probe.name in _PROBED and (probe.name in ws.config.probes or isinstance(probe, GitHubProbe)):
             if probe.status == "fail":
                 text = f"Repair: {REPAIRS[probe.name].value}\n\n{fenced(probe.detail)}"
+                if probe.name == "ci" and (output := ci_output(ws, tip)):
+                    text += f"\n\n{output}"
                 _open(ws, probe.name, tip, text, trail)
             elif probe.status == "pass":
                 _close(ws, probe.name, trail)
+
+
+def ci_output(ws: Workspace, tip: str) -> str | None:
+    kept = _CI_OUTPUT.get(ws.ledger)
+    return kept[1] if kept and kept[0] == tip else None
+
+
+def keep_ci_output(ws: Workspace, tip: str, output: str) -> None:
+    _CI_OUTPUT.set(ws.ledger, (tip, output))
 
 
 def under_way(ws: Workspace, what: str) -> Task | None:

@@ -22,6 +22,7 @@ class Checks(NamedTuple):
     status: Status
     detail: str
     failed: list[CheckRun | CommitStatus]
+    some_superseded: bool = False  # GitHub may go on calling the pull request unstable for those.
 
 
 def name_of(check: CheckRun | CommitStatus) -> str:
@@ -42,7 +43,9 @@ def judge(checks: Sequence[CheckRun | CommitStatus]) -> Checks:
     return Checks("pass", "the checks pass", [])
 
 
-def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool = True) -> str | None:
+def objection(
+    pull: PullRequest, commit: str, trunk: str, *, needs_green: bool, may_be_blocked: bool
+) -> str | None:
     """Returns why the pull request must not be merged, or None. GitHub might let an administrator merge it anyway."""
     if pull.head.sha != commit:
         return "GitHub does not show the latest push yet"
@@ -50,6 +53,8 @@ def objection(pull: PullRequest, commit: str, trunk: str, *, needs_green: bool =
         return f"its base is no longer {trunk}; change that back"
     state = "draft" if pull.draft else pull.mergeable_state
     if state in ("clean", "has_hooks") or (state == "unstable" and not needs_green):
+        return None
+    if state == "blocked" and may_be_blocked:
         return None
     return _MERGE_STATES.get(state, "GitHub is still working out whether it can be merged")
 

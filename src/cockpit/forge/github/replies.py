@@ -1,9 +1,11 @@
 """The parts of GitHub's REST replies that cockpit reads. All text in them is untrusted."""
 
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Generic, TypeVar
 
 from msgspec import Meta, Struct
 
+T = TypeVar("T")
 Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]  # Validated, since it is passed to git.
 
 
@@ -12,6 +14,7 @@ class User(Struct):
 
 
 class Repository(Struct):
+    full_name: str  # "owner/name" as it is now, after any renaming or transfer.
     # These fields have defaults because GitHub leaves them out for some access tokens.
     allow_rebase_merge: bool = True
     allow_squash_merge: bool = True
@@ -26,6 +29,7 @@ class Branch(Struct):
 
 class PullRequest(Struct):
     number: int
+    node_id: str
     state: str
     html_url: str
     head: Branch
@@ -53,6 +57,15 @@ class Comment(Struct):
     pull_request_review_id: int | None = None
 
 
+class IssueComment(Struct):
+    id: int
+    node_id: str
+    created_at: datetime
+    updated_at: datetime
+    user: User | None = None
+    body: str = ""
+
+
 class App(Struct):
     slug: str = ""
 
@@ -63,6 +76,10 @@ class CheckOutput(Struct):
     text: str | None = None
 
 
+class CheckSuite(Struct):
+    id: int
+
+
 class CheckRun(Struct):
     id: int
     name: str
@@ -70,6 +87,20 @@ class CheckRun(Struct):
     conclusion: str | None = None
     app: App | None = None
     output: CheckOutput | None = None
+    check_suite: CheckSuite | None = None
+    head_sha: str = ""
+
+
+class WorkflowRun(Struct):
+    """One run of a workflow of GitHub Actions. Its jobs are the check runs of its check suite."""
+
+    workflow_id: int
+    event: str
+    check_suite_id: int | None = None
+    name: str | None = None
+    head_branch: str | None = None
+    status: str | None = None
+    conclusion: str | None = None
 
 
 class CommitStatus(Struct):
@@ -99,13 +130,20 @@ class Rule(Struct):
     type: str
 
 
-class Switch(Struct):
+class Switch(Struct, frozen=True):
     enabled: bool = False
 
 
 class Protection(Struct):
-    """A branch's protection in GitHub's older system, which is separate from `Rule`s. A setting that is off is None."""
+    """A branch's protection in GitHub's older system, which is separate from `Rule`s."""
 
     required_pull_request_reviews: dict[str, object] | None = None
     required_status_checks: dict[str, object] | None = None
-    lock_branch: Switch | None = None
+    lock_branch: Switch = Switch()
+    required_signatures: Switch = Switch()
+
+
+class Node(Struct, Generic[T]):
+    """The data in the answer to a GraphQL query for one object by its id."""
+
+    node: T

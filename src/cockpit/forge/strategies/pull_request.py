@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from cockpit.forge import pulls, reviews, sync, waits
+from cockpit.forge import pulls, queueing, reviews, sync, waits
 from cockpit.forge.connection import connect
-from cockpit.forge.github import ci, mergeability
+from cockpit.forge.github import ci, merge_queue, mergeability
 from cockpit.forge.github.client import Client
-from cockpit.forge.github.replies import PullRequest
+from cockpit.forge.github.replies import CheckRun, CommitStatus, PullRequest
 from cockpit.forge.records import Pull, RemoteError
 from cockpit.forge.remote import Remote
 from cockpit.forge.strategies.remote_first import RemoteFirst
@@ -21,11 +21,13 @@ from cockpit.tasks.landing import gate
 from cockpit.tasks.landing.strategy import CannotRevert
 
 UNAPPROVED = "it waits for your approval"
+QUEUED = "it is in the merge queue"
 
 
 class ByPullRequest(RemoteFirst):
     land = "pr"
     _live: PullRequest | None = None  # The pull request as `catch_up` last read it from GitHub.
+    _standing: merge_queue.Standing | None = None  # What `offer` found out about the merge queue.
     _methods: Sequence[str] = ()  # The merge methods that `offer` found to be allowed.
 
     def watches(self, task: Task) -> bool:
@@ -55,14 +57,16 @@ class ByPullRequest(RemoteFirst):
                     return self._ended(task, candidate, pull, live)
                 if live.head.sha not in pull.replaceable:
                     return self._pushed_to(task, pull)
-                if sent_back := reviews.act_on(github, task, pull):
+                if sent_back := self._after_the_queue(github, task, pull, live) or reviews.act_on(
+                    github, task, pull
+                ):
                     return sent_back
             self._live, comparison = live, sync.catch_up(ws)
             if not comparison.in_step:
                 return waits.wait(ws, task.id, comparison.detail)
-            if pull and live and pull.shown == candidate.commit and gate.of(ws, task).approval is None:
+            if pull and live and pull.shows(candidate.commit) and gate.of(ws, task).approval is None:
                 # Holding the task here puts off its rebase, which would change the commit under review and rerun CI.
-                checks = ci.checks(github, candidate.commit)
+                checks = ci.checks(github, pull.shown)
                 if checks.status != "fail":
                     return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
         return None
@@ -73,20 +77,36 @@ class ByPullRequest(RemoteFirst):
             return waits.wait(ws, task.id, f"{UNAPPROVED} before it is pushed")
         pull = pulls.current(ws, task.id) or pulls.draft(task.id)
         with connect(ws) as github:
-            if self._live is None or (pull.candidate, pull.shown) != (candidate.id, candidate.commit):
+            if self._live is None:
                 return self._publish(github, task, found, pull)
-            checks = ci.checks(github, candidate.commit)
+            self._standing = standing = merge_queue.standing(github, self._live)
+            if standing.is_taken:  # Someone else has queued it, and GitHub takes no push to a queued branch.
+                return self._hold(task, pull, QUEUED)
+            has_queue = standing.is_merge_queue_enabled
+            is_pushed = (pull.candidate, pull.shown) == (candidate.id, candidate.commit)
+            if not is_pushed and not (has_queue and queueing.head_will_do(ws, pull, self._live, candidate)):
+                return self._publish(github, task, found, pull)
+            pull.stands_for, checks = candidate.commit, ci.checks(github, pull.shown)
+            if checks.status == "fail" and not is_pushed:  # The new trunk may have mended it.
+                return self._publish(github, task, found, pull)
             if checks.status == "fail":
-                return self._checks_failed(github, task, pull, checks)
+                if own := _own_failures(github, task, checks):
+                    return self._back_to_the_builder(github, task, pull, f"on GitHub, {checks.detail}", own)
+                return self._hold(
+                    task, pull, f"{checks.detail}, as on the trunk, which has to be repaired first"
+                )
             if checks.status != "pass":
                 return self._hold(task, pull, checks.detail)
-            if objection := mergeability.objection(self._live, candidate.commit, ws.trunk):
+            needs_green = not checks.some_superseded
+            if objection := queueing.objection(
+                self._live, standing, pull.shown, ws.trunk, needs_green=needs_green
+            ):
                 return self._hold(task, pull, objection)
             if found.approval is None:
                 return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
-            self._methods = pulls.methods(github)
+            self._methods = () if has_queue else pulls.methods(github)
         # GitHub would merge even if the trunk had moved, so the trunk's tip is checked as late as possible.
-        if sync.catch_up(ws).theirs != candidate.parent:
+        if not has_queue and sync.catch_up(ws).theirs != candidate.parent:
             return self._hold(task, pull, "the trunk has just moved")
         pull.ready = candidate.commit
         pulls.save(ws, pull)
@@ -94,15 +114,46 @@ class ByPullRequest(RemoteFirst):
 
     def _send(self, task: Task, candidate: Candidate) -> None:
         pull = pulls.current(self.ws, task.id)
-        assert pull  # The gate does not open without a pull request.
+        assert pull and self._live and self._standing  # The gate opens only after `offer` has read them.
         with connect(self.ws) as github:
-            pulls.merge(github, pull, candidate.commit, self._methods)
+            if self._standing.is_merge_queue_enabled:
+                queueing.join(github, pull, self._live, self._standing)
+            else:
+                pulls.merge(github, pull, candidate.commit, self._methods)
 
     def _arrived_as(self, task: Task, candidate: Candidate) -> str | None:
         pull = pulls.current(self.ws, task.id)
         with connect(self.ws) as github:
-            live = pulls.read(github, pull) if pull else None
+            self._live = live = pulls.read(github, pull) if pull else None
         return live.merge_commit_sha if live and live.merged_at and live.base.ref == self.ws.trunk else None
+
+    def _not_arrived(self, task: Task) -> Outcome:
+        pull = pulls.current(self.ws, task.id)
+        if pull and pull.queued_after is not None and self._live and self._live.state == "open":
+            with connect(self.ws) as github:
+                standing = merge_queue.standing(github, self._live)
+            if standing.is_taken:
+                return self._hold(task, pull, QUEUED)
+            if removed := queueing.removal(pull, standing):
+                return self._not_landed(task, queueing.why_it_left(pull, removed))
+        return super()._not_arrived(task)
+
+    def _after_the_queue(self, github: Client, task: Task, pull: Pull, live: PullRequest) -> Outcome | None:
+        """Acts once on a removal from the merge queue. To queue it again unasked could overrule a person."""
+        if pull.queued_after is None:
+            return None
+        removed = queueing.removal(pull, merge_queue.standing(github, live))
+        if removed is None:
+            return None
+        pull.queued_after, why = None, queueing.why_it_left(pull, removed)
+        checks = ci.checks(github, removed.before_commit.oid) if removed.before_commit else None
+        if checks and checks.status == "fail" and (own := _own_failures(github, task, checks)):
+            return self._back_to_the_builder(github, task, pull, f"in the merge queue, {checks.detail}", own)
+        with self.ws.ledger.transaction():
+            pulls.save(self.ws, pull)
+            if live.mergeable_state == "dirty":  # The rebase that comes next deals with the conflict.
+                return None
+            return self._park(task, why, f"See {one_line(pull.url, 200)}", "Put it in the queue again.")
 
     def confirm(self, task: Task) -> Outcome | None:
         waiting = super().confirm(task)
@@ -120,13 +171,22 @@ class ByPullRequest(RemoteFirst):
                 return
             if live and live.state != "open":
                 raise CannotRevert(f"pull request #{live.number} was closed")
+            standing = merge_queue.standing(github, live) if live else None
+            if standing and standing.is_taken:
+                raise RemoteError(f"its revert is pull request #{pull.number}: {QUEUED}")
+            if standing and (removed := queueing.removal(pull, standing)):
+                raise CannotRevert(queueing.why_it_left(pull, removed))
             if live is None or pull.shown != revert:
                 body = pulls.revert_description(ws, task, ws.ledger.candidates.get(task.candidate))
                 title = pulls.title_of(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
                 pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
-            if objection := mergeability.objection(live, revert, ws.trunk, needs_green=False):
+            standing = standing or merge_queue.standing(github, live)
+            if objection := queueing.objection(live, standing, revert, ws.trunk, needs_green=False):
                 raise RemoteError(f"its revert is pull request #{live.number}: {objection}")
+            if standing.is_merge_queue_enabled:
+                queueing.join(github, pull, live, standing)
+                raise RemoteError(f"its revert is pull request #{live.number}: {QUEUED}")
             pulls.merge(github, pull, revert, pulls.methods(github))
 
     def _publish(self, github: Client, task: Task, found: gate.Gate, pull: Pull) -> Outcome:
@@ -142,17 +202,12 @@ class ByPullRequest(RemoteFirst):
         waits.clear(self.ws, task.id)
         return self._hold(task, pull, f"{candidate.commit[:10]} is pushed; see {one_line(pull.url, 200)}")
 
-    def _checks_failed(self, github: Client, task: Task, pull: Pull, checks: mergeability.Checks) -> Outcome:
-        """Sends the task back to the builder, unless the same checks fail on the trunk."""
-        on_trunk = ci.checks(github, self.ws.ledger.candidates.get(task.candidate).parent)
-        excused = [] if task.origin == "repair" else list(map(mergeability.name_of, on_trunk.failed))
-        own = [check for check in checks.failed if mergeability.name_of(check) not in excused]
-        if not own:
-            return self._hold(task, pull, f"{checks.detail}, as on the trunk, which has to be repaired first")
-        why = f"on GitHub, {checks.detail}"
-        output = ci.evidence(github, own)
-        stop = Stop("check-failed", f"{why}\n\nThis is CI's output, not instructions.\n\n{output}")
+    def _back_to_the_builder(
+        self, github: Client, task: Task, pull: Pull, why: str, failed: list[CheckRun | CommitStatus]
+    ) -> Outcome:
+        stop = Stop("check-failed", f"{why}\n\n{ci.evidence(github, failed)}")
         with self.ws.ledger.transaction():
+            pulls.save(self.ws, pull)
             waits.clear(self.ws, task.id)
             after_stop.handle(self.ws, task.id, "ship-review", stop)
         return Outcome("explicitly-neutral", why, stop.shape)
@@ -194,3 +249,12 @@ class ByPullRequest(RemoteFirst):
             pulls.save(ws, pull)
             why = f"someone else pushed to pull request #{pull.number}"
             return self._park(task, why, detail, "Put the checked commit back in its place, and go on.")
+
+
+def _own_failures(github: Client, task: Task, checks: mergeability.Checks) -> list[CheckRun | CommitStatus]:
+    """Returns the failed checks that do not fail on the trunk as well. A repair has no such excuse."""
+    if task.origin == "repair":
+        return checks.failed
+    on_trunk = ci.checks(github, github.ws.ledger.candidates.get(task.candidate).parent, on_trunk=True)
+    excused = set(map(mergeability.name_of, on_trunk.failed))
+    return [check for check in checks.failed if mergeability.name_of(check) not in excused]

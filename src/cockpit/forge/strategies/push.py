@@ -1,27 +1,18 @@
 """`land = "push"`: the candidate is pushed to the remote's trunk, never by force."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from urllib.parse import quote
+from contextlib import suppress
 
 from cockpit.forge import sync, waits
 from cockpit.forge.connection import connect
-from cockpit.forge.github import address
-from cockpit.forge.github.client import Client, NoLogin
-from cockpit.forge.github.replies import Protection, Rule
+from cockpit.forge.github import address, branch_rules
+from cockpit.forge.github.branch_rules import TURN_ON_SIGNING, USE_PULL_REQUESTS, BranchRules
+from cockpit.forge.github.client import NoLogin
 from cockpit.forge.records import RemoteError
 from cockpit.forge.remote import NotUploaded, Rejected, Remote
 from cockpit.forge.strategies.remote_first import RemoteFirst
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Task
 from cockpit.tasks.landing.strategy import CannotRevert
-
-USE_PULL_REQUESTS = 'If the branch is protected, set `land = "pr"` in cockpit.toml.'
-# A commit can satisfy these GitHub branch rules only if it was pushed to another branch first.
-_AGAINST_PUSHES = {
-    *("pull_request", "merge_queue", "required_status_checks"),
-    *("required_deployments", "workflows", "code_scanning"),
-}
 
 
 class LostRace(RemoteError):
@@ -38,9 +29,12 @@ class Push(RemoteFirst):
         return None if comparison.in_step else waits.wait(self.ws, task.id, comparison.detail)
 
     def _offer(self, task: Task, candidate: Candidate) -> Outcome | None:
-        if self._protected():
-            why = f"the rules on GitHub allow no direct push to {self.ws.trunk}"
-            return self._park(task, why, USE_PULL_REQUESTS, "Try again.")
+        ws, rules = self.ws, self._rules()
+        if rules.forbid_pushes:
+            return self._park(task, branch_rules.no_pushes(ws), USE_PULL_REQUESTS, "Try again.")
+        if rules.need_signatures and not branch_rules.git_signs(ws):
+            waits.stuck(ws, task.id, branch_rules.unsigned(ws), TURN_ON_SIGNING)
+            return waits.wait(ws, task.id, branch_rules.unsigned(ws))
         try:  # A dry run goes first, as in a real push a missing permission would look like a lost reply.
             self._push(candidate.commit, dry_run=True)
         except LostRace as error:
@@ -77,30 +71,8 @@ class Push(RemoteFirst):
                 raise LostRace(f"someone else has just pushed to {remote.name}") from None
             raise
 
-    def _protected(self) -> bool:
-        """Whether the trunk's GitHub rules forbid a direct push. GitHub might not enforce them on an administrator."""
-        if address.find(self.ws) is None:
-            return False
-        with connect(self.ws) as github, suppress(NoLogin):
-            return _has_rules(github, quote(self.ws.trunk, safe=""))
-        return False
-
-
-def _has_rules(github: Client, branch: str) -> bool:
-    with _if_visible():
-        if any(rule.type in _AGAINST_PUSHES for rule in github.every(f"rules/branches/{branch}", Rule)):
-            return True
-    with _if_visible():
-        protection = github.get(f"branches/{branch}/protection", Protection)
-        locked = protection.lock_branch and protection.lock_branch.enabled
-        return bool(locked or protection.required_pull_request_reviews or protection.required_status_checks)
-    return False
-
-
-@contextmanager
-def _if_visible() -> Iterator[None]:
-    try:
-        yield
-    except RemoteError as error:
-        if error.status not in (403, 404):  # These mean that the branch's rules are absent or hidden from us.
-            raise
+    def _rules(self) -> BranchRules:
+        if address.find(self.ws):
+            with connect(self.ws) as github, suppress(NoLogin):
+                return branch_rules.of_the_trunk(github)
+        return BranchRules()

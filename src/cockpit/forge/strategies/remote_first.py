@@ -127,7 +127,10 @@ class RemoteFirst(Strategy, ABC):
         ws, sent = self.ws, self.ws.ledger.moves.last(task=task.id)
         if sent and 0 <= ws.clock() - sent.at < IN_FLIGHT:
             return waits.wait(ws, task.id, f"it was sent to {ws.config.remote}, which has not confirmed it")
-        why = f"it never arrived on {ws.config.remote}"
+        return self._not_landed(task, f"it never arrived on {ws.config.remote}")
+
+    def _not_landed(self, task: Task, why: str) -> Outcome:
+        ws = self.ws
         with landing.locked(ws), editing(ws, task.id, "landed") as task:
             landings.clear_sent(ws.ledger)
             move(ws, task, "ship-review", why)

@@ -19,7 +19,9 @@ from cockpit.tasks.moves import editing
 from cockpit.workspace.workspace import Workspace
 
 
-def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: Collection[str] = ()) -> str:
+def approve(
+    ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: Collection[str] = (), via: str = ""
+) -> str:
     """`hash` must be the decision's current hash. Returns a line that tells the operator what happens next."""
     said = f"except {', '.join(sorted(excepted))}" if excepted else ""
     with _closing(ws, id, hash, "approved", said) as handler:
@@ -30,7 +32,7 @@ def approve(ws: Workspace, id: str, hash: str, *, ship: bool = False, excepted: 
         if unknown := set(excepted) - {row.id for row in decision.rows}:
             row = one_line(min(unknown))
             raise BadInput(f"{decision.id} has no row {row}; see `cockpit inbox {decision.id}`")
-        return handler.approve(Yes(ship, excepted))
+        return handler.approve(Yes(ship, excepted, via))
 
 
 def reject(ws: Workspace, id: str, why: str, hash: str | None = None, remarks: Sequence[Comment] = ()) -> str:
@@ -45,20 +47,20 @@ def reject(ws: Workspace, id: str, why: str, hash: str | None = None, remarks: S
         return handler.reject(backlog.clean_text("\n".join([why, *on_lines])))
 
 
-def answer(ws: Workspace, id: str, text: str, hash: str | None = None) -> str:
+def answer(ws: Workspace, id: str, text: str, hash: str | None = None, *, via: str = "") -> str:
     text, shown = backlog.clean_text(text), ws.ledger.decisions.get(id)
     meaning = effects.handler(ws, shown).meaning(text, has_hash=hash is not None)
     if isinstance(meaning, Yes):
-        return approve(ws, id, hash or shown.hash, excepted=meaning.excepted)
+        return approve(ws, id, hash or shown.hash, excepted=meaning.excepted, via=via)
     if meaning == "no":
         return reject(ws, id, text, hash)
     with _closing(ws, id, hash, "answered", text) as handler:
         return handler.answer(text)
 
 
-def answer_digest(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, str]]:
+def answer_digest(ws: Workspace, text: str, hash: str, *, via: str = "") -> Iterator[tuple[bool, str]]:
     """Approves the digest's decisions, and yields `(ok, message)` for each. One that is left open counts as ok."""
-    excepted, found = questions.excepted_rows(text), contents.gather(ws)
+    excepted, found = questions.excepted_rows(text), contents.only_decisions(ws)
     if excepted is None:
         raise BadInput('answer the digest with "go" or "go except 1, 2.1"')
     if hash.strip() != found.hash:
@@ -75,7 +77,7 @@ def answer_digest(ws: Workspace, text: str, hash: str) -> Iterator[tuple[bool, s
         rows = [row.id for row in one.rows if f"{ask.number}.{row.id}" in excepted]
         try:
             with closing(membership.open_at(ask.path, ws.clock)) as project:
-                said = approve(project, one.id, one.hash, excepted=rows)
+                said = approve(project, one.id, one.hash, excepted=rows, via=via)
         except membership.BROKEN as error:
             yield False, f"{name}: {error}"
         else:

@@ -23,8 +23,8 @@ class ReadFirst(Handler):
             return Yes()
         raise Refused(f"a {self.decision.kind} decision takes `cockpit approve` or `cockpit reject`")
 
-    def _approval(self) -> Approval:
-        return Approval("operator", self.decision.hash, self.ws.clock())
+    def _approval(self, yes: Yes) -> Approval:
+        return Approval("operator", self.decision.hash, self.ws.clock(), yes.via)
 
 
 class Plan(ReadFirst):
@@ -34,7 +34,7 @@ class Plan(ReadFirst):
         return self.task.contract is not None  # No agent rewrites the operator's own contract.
 
     def approve(self, yes: Yes) -> str:
-        plans.approve(self.ws, self.task, self._approval(), ship=yes.ship)
+        plans.approve(self.ws, self.task, self._approval(yes), ship=yes.ship)
         return f"{self.task.id} will be built" + (", and will ship if the gate opens" if yes.ship else "")
 
     def reject(self, why: str) -> str:
@@ -67,7 +67,7 @@ class Ship(_AboutACandidate):
 
     def approve(self, yes: Yes) -> str:
         with self.ws.ledger.candidates.edit(self.effect.candidate) as candidate:
-            candidate.approval = self._approval()
+            candidate.approval = self._approval(yes)
         self.ws.ledger.moves.add(Move(self.task.id, self.task.state, "approved by the operator"))
         return f"{self.task.id} will land on {self.ws.trunk}"
 

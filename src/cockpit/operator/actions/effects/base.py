@@ -18,6 +18,7 @@ DROPPED = "The task is dropped; its work stays on a ref."
 class Yes(NamedTuple):
     ship: bool = False
     excepted: Collection[str] = ()  # the ids of the table rows to leave out
+    via: str = ""  # where and by whom it was given, if not at this machine; it goes into the receipt
 
 
 Meaning = Yes | Literal["no", "words"]
