@@ -69,6 +69,15 @@ def test_a_check_that_fails_in_the_queue_goes_to_the_builder(queued, github):
     assert github.queue == [1] and project.state() == "landed", project.story()
 
 
+def test_thrown_out_for_a_conflict_it_is_rebuilt_unasked(queued, github, bare):
+    project = queued()
+    github.leave_queue("merge_conflict")
+    bare.push("feature.txt")
+    github.pulls[1]["mergeable_state"] = "dirty"
+    project.later()
+    assert len(project.prompts("builder")) == 2, project.story()
+
+
 def test_taken_out_by_hand_it_goes_back_only_if_the_operator_says_so(queued, github):
     project = queued()
     github.leave_queue("manual")

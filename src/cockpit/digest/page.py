@@ -42,9 +42,8 @@ def decisions_for_replies(digest: Digest) -> str:
         is_asked_by_an_agent = isinstance(one.effect, TakeProposal) and one.effect.from_agent
         if is_asked_by_an_agent and _plain(one.detail) not in one.title:
             lines.append(f"{indent}- In full: {as_markdown(one.detail)}")
-        if (
-            not ask.alone
-        ):  # The hash of any other decision shows that its evidence was read, and that is not here.
+        # The hash of a risky decision stands for having read its evidence, which is not posted.
+        if not ask.alone:
             lines.append(f"{indent}- `approve {one.id} {one.hash}`")
     blocks = ["\n".join(lines)]
     if any(not ask.alone for ask in digest.asks):

@@ -69,9 +69,8 @@ class Conversation:
             return
         comments, etag = changed
         for comment in comments:
-            progress.unsent.pop(
-                comment.body.partition("\n")[0].strip(), None
-            )  # It arrived, though unanswered.
+            # A comment of ours may have arrived although GitHub's answer was lost.
+            progress.unsent.pop(comment.body.partition("\n")[0].strip(), None)
             # What the first reading finds is from before replies counted, or was meant for another ledger.
             reply = None if since is None else self._as_a_reply(comment, since)
             progress.seen[comment.id] = comment.updated_at.timestamp()

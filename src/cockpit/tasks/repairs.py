@@ -16,9 +16,8 @@ MAY_MEND = ("repair", "prepared")  # origins of the tasks that may go on while t
 
 # Only the checks say whether the trunk is red, so a user's probe called `trunk` opens no repair.
 _PROBED = REPAIRS.keys() - {"trunk"}
-_CI_OUTPUT = Fact(
-    "ci-output", tuple[str, str]
-)  # A tip of the trunk, and what its failed checks on GitHub printed.
+# A tip of the trunk, and what its failed checks on GitHub printed.
+_CI_OUTPUT = Fact("ci-output", tuple[str, str])
 
 
 def after_baseline(ws: Workspace, tip: str, baseline: Measurement, trail: Trail) -> None:

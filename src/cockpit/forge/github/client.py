@@ -133,9 +133,8 @@ class Client:
         if 0 < self.rate_limit.until - self.ws.clock() <= LONGEST_LIMIT:
             raise self._limited()
         reply = self._call(method, path, fields, flags)
-        if (
-            reply.status == MOVED and fields
-        ):  # gh follows a renamed repository only if it has no body to send again.
+        # gh follows a renamed repository only if it has no body to send again.
+        if reply.status == MOVED and fields:
             self.full_name()
             reply = self._call(method, path, fields, flags)
         if reply.status < 300 or reply.status == NOT_MODIFIED:

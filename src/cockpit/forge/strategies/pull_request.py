@@ -57,9 +57,9 @@ class ByPullRequest(RemoteFirst):
                     return self._ended(task, candidate, pull, live)
                 if live.head.sha not in pull.replaceable:
                     return self._pushed_to(task, pull)
-                if sent_back := self._after_the_queue(github, task, pull, live) or reviews.act_on(
-                    github, task, pull
-                ):
+                if thrown_out := self._after_the_queue(github, task, pull, live):
+                    return thrown_out
+                if sent_back := reviews.act_on(github, task, pull):
                     return sent_back
             self._live, comparison = live, sync.catch_up(ws)
             if not comparison.in_step:
@@ -92,15 +92,12 @@ class ByPullRequest(RemoteFirst):
             if checks.status == "fail":
                 if own := _own_failures(github, task, checks):
                     return self._back_to_the_builder(github, task, pull, f"on GitHub, {checks.detail}", own)
-                return self._hold(
-                    task, pull, f"{checks.detail}, as on the trunk, which has to be repaired first"
-                )
+                why = f"{checks.detail}, as on the trunk, which has to be repaired first"
+                return self._hold(task, pull, why)
             if checks.status != "pass":
                 return self._hold(task, pull, checks.detail)
-            needs_green = not checks.some_superseded
-            if objection := queueing.objection(
-                self._live, standing, pull.shown, ws.trunk, needs_green=needs_green
-            ):
+            live, needs_green = self._live, not checks.some_superseded
+            if objection := queueing.objection(live, standing, pull.shown, ws.trunk, needs_green=needs_green):
                 return self._hold(task, pull, objection)
             if found.approval is None:
                 return self._hold(task, pull, f"{checks.detail}, and {UNAPPROVED}")
