@@ -126,3 +126,50 @@ async def test_a_plan_reads_as_prose_takes_comments_and_comes_back_with_what_dif
         await ui.sees(
             "What differs: done", "Cost so far", "+ It is done when: It says done", "You said: Say when"
         )
+
+
+@pytest.mark.parametrize("keys", [["2", "enter", "/"], ["2", "/"], ["4", "enter", "/"]])
+async def test_a_search_that_is_typed_before_the_diff_has_come_is_no_command(change, keys):
+    async with opened(change) as ui:
+        await ui.send(*keys, *"teh", "enter", *(["/", *"a", "enter"] if keys[0] == "2" else []))
+        await ui.sees("/a" if keys[0] == "2" else "/teh")
+    assert change.state() == "ship-review" and len(change.ws.ledger.tasks.where()) == 1
+
+
+async def test_keys_wait_for_the_whole_change_too_and_a_mark_goes_when_its_file_changes(change):
+    change.script(
+        builder="sed -i 's/line 20 in the/line 20 of the/; s/line 25 of the/line 20 in the/' src/m01.py"
+    )
+    async with opened(change) as ui:
+        await ui.press("2", "enter", "}", "v", "r")
+        await ui.answer("Move it")
+        change.settle()
+        await ui.sees("Since your review")
+        await ui.send("w", "/", *"data", "enter")
+        await ui.sees("/data", "1 of 18", without=["viewed ─", "1 viewed"])
+    assert change.state() == "ship-review"
+
+
+async def test_a_comment_follows_its_line_and_is_not_lost_to_a_rejection_from_outside(change, monkeypatch):
+    monkeypatch.setenv("EDITOR", "sed -i 1iabove")
+    change.script(builder="sed -i 1ifirst src/m11.py")
+    async with opened(change) as ui:
+        await ui.press("2", "/")
+        await ui.answer("teh")
+        await ui.press("c")
+        await ui.answer("A typo")
+        await ui.press("escape", "escape", "space", "a")
+        await ui.sees("(without your 1 comment)")
+        await ui.press("escape", "escape")
+        change.cli("reject", "d2", "--comment", "src/m11.py:35:Ignored")
+        change.settle()
+        await ui.sees("answered elsewhere")
+        await ui.press("enter")
+        await ui.sees(
+            "+ first", "36   line 35 of", "You said: Ignored", "at “line 30 teh the module”: A typo"
+        )
+        await ui.press("enter", "}", "j", "j", "e")
+        change.settle()
+        await ui.sees("You edited")
+        await ui.press("r", "enter")
+    assert change.ws.ledger.decisions.last(status="rejected").comments[0].line == 32

@@ -160,7 +160,9 @@ def _under_way(ws: Workspace, task: Task, is_asked: bool) -> str:
 
 def _failure(ws: Workspace, task: Task) -> str:
     last = ws.ledger.moves.last(task=task.id, state=task.state)
-    return f"{task.id} {one_line(task.title, 80)}: {last.why if last else words.stage(task, is_asked=False)}"
+    return f"{task.id} {one_line(task.title, 80)}: {words.state(task.state)}" + (
+        f" ({last.why})" if last else ""
+    )
 
 
 def _unread_concerns(ws: Workspace, since: float) -> list[str]:

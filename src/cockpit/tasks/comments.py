@@ -45,9 +45,11 @@ def placed(ws: Workspace, decision: Decision, comment: Comment) -> Comment:
         raise BadInput(
             f"{decision.id} is a {decision.kind} decision, and has no lines to comment on; use --why"
         )
-    if comment.quote:  # It was written on the screen, beside that line.
-        return comment
     new, old = (ws.git.text(commit, comment.path) for commit in (work.commit, work.base))
+    if comment.quote:  # It was written on the screen, beside a line that an edit may have moved since.
+        now = ws.redactor.text("" if comment.is_on_removed else new or "").split("\n")
+        same = [number for number, line in enumerate(now, 1) if line.removesuffix("\r") == comment.quote]
+        return replace(comment, line=min(same, key=lambda one: abs(one - comment.line), default=comment.line))
     if new is None and old is None:
         raise BadInput(
             f"there is no file `{one_line(comment.path)}`; give its path from the top of the repository"

@@ -24,7 +24,7 @@ ACTIONS = [
     Action("comments", "comment", "c", "Comment on the line, or change the comment", "comment"),
     Action("file", "edit_file", "e", "Edit the file in $EDITOR; the change is checked again", "edit"),
     Action("diff", "viewed", "v space", "Mark the file as viewed and fold it, or take that back", "viewed"),
-    Action("diff", "find", "/", "Search the files' names and lines", "search"),
+    Action("review", "find", "/", "Search the files' names and lines", "search"),
     Action("found", "find_next", "n", "Go to the next match", "next"),
     Action("found", "find_previous", "N", "Go to the previous match"),
     Action("diff", "more_context", "+", "Show more of the unchanged lines", "context"),
@@ -110,7 +110,7 @@ ACTIONS = [
 
 SCOPES = {
     "selection": "Selected text",
-    **dict.fromkeys(("comments", "file", "diff", "found"), "A diff"),
+    **dict.fromkeys(("comments", "file", "diff", "review", "found"), "A diff"),
     "inbox": "Inbox",
     "task": "Inbox, Tasks",
     "tasks": "Tasks",

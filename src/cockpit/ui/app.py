@@ -25,6 +25,7 @@ PATIENCE = 0.5  # the most seconds that the first frame waits for the workspace 
 AT_EASE = (
     0.2  # seconds after the first frame at which the other pages are loaded, so that no key waits for them
 )
+_NEED_THE_REVIEW = ("open", "find", "comment")
 
 
 def _import_pages() -> None:
@@ -51,6 +52,7 @@ class Cockpit(BaseApp):
             Header(),
             Hints(lambda: self.page.first_hints),
         )
+        self._held_keys: list[events.Key] = []
         self._global_actions = GlobalActions(self, lambda: self.page)
 
     @property
@@ -117,6 +119,24 @@ class Cockpit(BaseApp):
             self.header.redraw()
             self.footer.redraw()
 
+    async def finish(self, result: object) -> None:
+        await super().finish(result)
+        if self._held_keys and not self.page.is_being_read:
+            held, self._held_keys = self._held_keys, []
+            for key in held:
+                await self.on_event(key)
+
+    def _holds_back(self, event: events.Key) -> bool:
+        """Keeps a key that needs the review until that is read. Words meant for its search would act as commands."""
+        key = event.character if event.is_printable else event.key
+        if self._held_keys and key in ("escape", "ctrl+c"):
+            self._held_keys = []
+        elif self._held_keys or (
+            self.page.is_being_read and any(key in self.keymap.keys[name] for name in _NEED_THE_REVIEW)
+        ):
+            self._held_keys.append(event)
+        return bool(self._held_keys)
+
     async def switch(self, ws: Workspace, page: str = "overview") -> None:
         if self.feed:
             self.feed.close()
@@ -154,6 +174,12 @@ class Cockpit(BaseApp):
 
     async def on_event(self, event: events.Event) -> None:
         """Lets a dialog take each key or paste before the next is read. Enter could otherwise overtake the text."""
+        if (
+            isinstance(event, events.Key)
+            and not (event.is_forwarded or self.screen.is_modal)
+            and self._holds_back(event)
+        ):
+            return
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or not self.screen.is_modal:
             await super().on_event(event)
             return

@@ -108,4 +108,4 @@ def _closing(
             ws.ledger.tasks.save(handler.task)
         spending.offer_raise(ws)
     if decision.task and (decision.comments or (status == "approved" and comments.are_taken(decision))):
-        review_notes.forget_comments(ws, decision.task)
+        review_notes.forget_comments(ws, decision.task, only=decision.comments or None)

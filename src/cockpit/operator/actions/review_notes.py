@@ -1,5 +1,6 @@
 """What the operator has noted while reading a task's change. It is kept on disk until the comments are sent."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -30,8 +31,10 @@ def save(ws: Workspace, task: str, notes: Notes) -> None:
     draft.replace(file)
 
 
-def forget_comments(ws: Workspace, task: str) -> None:
-    save(ws, task, Notes(viewed=load(ws, task).viewed))
+def forget_comments(ws: Workspace, task: str, *, only: Sequence[Comment] | None = None) -> None:
+    notes, sent = load(ws, task), {(one.path, one.quote) for one in only or ()}
+    kept = [] if only is None else [one for one in notes.comments if (one.path, one.quote) not in sent]
+    save(ws, task, Notes(kept, notes.viewed))
 
 
 def _file(ws: Workspace, task: str) -> Path:

@@ -1,5 +1,6 @@
 """`task revert` and `task retry`: taking back a task that has shipped, and reopening one that has ended."""
 
+from cockpit.model import words
 from cockpit.model.errors import Refused
 from cockpit.rules import stops
 from cockpit.tasks.landing import landing
@@ -15,7 +16,9 @@ def revert(ws: Workspace, id: str) -> str:
             raise Refused(f"{task.id} is being reverted already")
         if task.state != "shipped":
             hint = f"; `cockpit task drop {task.id}` drops it" if task.open and task.state != "landed" else ""
-            raise Refused(f"only a shipped task can be reverted, and {task.id} is {task.state}{hint}")
+            raise Refused(
+                f"only a shipped task can be reverted, and {task.id} is {words.state(task.state)}{hint}"
+            )
         try:
             landing.without(ws, shipments.as_it_stands(ws, task), ws.tip())
         except CannotRevert as error:
@@ -30,7 +33,9 @@ def revert(ws: Workspace, id: str) -> str:
 def retry(ws: Workspace, id: str) -> str:
     with landing.locked(ws), editing(ws, id) as task:
         if task.state not in ("dropped", "reverted"):
-            raise Refused(f"only a dropped or reverted task can be retried, and {task.id} is {task.state}")
+            raise Refused(
+                f"only a dropped or reverted task can be retried, and {task.id} is {words.state(task.state)}"
+            )
         if ws.ledger.tasks.was_split(task.id):
             raise Refused(f"{task.id} was split into other tasks; retry one of those")
         if task.state == "reverted":

@@ -21,6 +21,7 @@ def sections(ws: Workspace, task: Task, *, whole: bool = True) -> list[Section]:
     *since, diff = ([] if whole else _what_is_new(ws, task, candidate)) or [rounds.diff(ws, "Diff", work)]
     return [
         Section("The builder says", candidate.summary),
+        Section("Its subject for the commit", candidate.subject),
         *since,
         Section("Size", f"{_size(ws, work)}; {rounds.cost(ws, task.id)}. {by_hand}".strip()),
         Section("Look closely", "\n".join(doubts), "marked"),
@@ -82,4 +83,9 @@ def _what_is_new(ws: Workspace, task: Task, candidate: Candidate) -> list[Sectio
             rounds.diff(ws, "Diff", work),
         ]
     size = _size(ws, since.work) if since.text and since.work else "Nothing has changed."
-    return [Section("You said", seen.answer), rounds.comments_of(seen), Section("Since then", size), since]
+    return [
+        Section("You said", seen.answer),
+        rounds.comments_of(seen),
+        Section("Since your review", size),
+        since,
+    ]

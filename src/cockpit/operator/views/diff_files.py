@@ -28,12 +28,12 @@ class DiffFile:
     ) -> None:
         self.path, self.title, self.form, self.work, self.context = path, title or path, form, work, CONTEXT
         facts, start, hunks = f"\n{body}".partition("\n@@")
-        skipped = ("index ", "--- ", "+++ ")
         self.facts = [
-            fact.removesuffix(" mode 100644")
+            _in_words(fact)
             for fact in facts.split("\n")
-            if fact and not fact.startswith(skipped)
+            if fact and not fact.startswith(("index ", "--- ", "+++ "))
         ]
+        self._blobs = "".join(re.findall(r"\nindex .*", facts))
         self._hunks = f"{start}{hunks}".removesuffix("\n")
         self.added, self.removed = self._hunks.count("\n+"), self._hunks.count("\n-")
         self.comments: list[
@@ -51,11 +51,7 @@ class DiffFile:
     @cached_property
     def fingerprint(self) -> str:
         """Stays the same for as long as the file's change does, so that a mark of `viewed` lasts just as long."""
-        return sha256(
-            self.title
-            + "".join(re.findall(r"\n[-+].*", self._hunks))
-            + (self._hunks if self.work is None else "")
-        )[:16]
+        return sha256(self.title + (self._blobs or self._hunks) + "".join(self.facts))[:16]
 
     def has(self, needle: str) -> bool:
         return needle in self.title.lower() or needle in self._hunks.lower()
@@ -101,9 +97,24 @@ class DiffFile:
         ]
         return next((row for row in same if self.comment_at(row).line == comment.line), 0)
 
-    def shows_old_line(self, number: int) -> bool:
-        spans = re.findall(r"\n@@ -(\d+)(?:,(\d+))?", self._hunks)
-        return any(0 <= number - int(start) < int(length or 1) for start, length in spans)
+    def new_number(self, old_number: int) -> int | None:
+        """Returns where a line that the diff does not show has moved to, or None if the diff shows it."""
+        shift = 0
+        for hunk in re.findall(r"\n@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))?", self._hunks):
+            start, old_length, new_length = (int(number or 1) for number in hunk)
+            if start <= old_number < start + old_length:
+                return None
+            shift += new_length - old_length if start < old_number else 0
+        return old_number + shift
+
+
+def _in_words(fact: str) -> str:
+    if fact.startswith("Binary files"):
+        return "not text, so its change is not shown"
+    kind = {"120000": " (a symbolic link)", "100755": " (a program)", "160000": " (a submodule)"}.get(
+        fact[-6:], ""
+    )
+    return fact.removesuffix(" mode 100644") + kind
 
 
 def of(ws: Workspace, sections: list[Section]) -> list[DiffFile]:
@@ -129,7 +140,7 @@ def with_more_context(ws: Workspace, file: DiffFile) -> DiffFile:
     assert file.work
     context = file.context * 5
     patch = ws.redactor.text(diffs.patch(ws.git, file.work.base, file.work.commit, file.path, context))
-    wider = next(iter(_split(patch, file.work)), file)
+    wider = next((one for one in _split(patch, file.work) if one.fingerprint == file.fingerprint), file)
     wider.context, wider.comments = context, file.comments
     return wider
 
@@ -167,14 +178,19 @@ def _place(ws: Workspace, section: Section, files: list[DiffFile], comment: Comm
         old = ws.redactor.text(text or "").removesuffix("\n").split("\n")
     # The trunk may have moved the line, so it is found by its text.
     same = [number for number, line in enumerate(old, 1) if line.removesuffix("\r") == comment.quote]
-    number = min(same, key=lambda one: abs(one - comment.line), default=0)
-    if file and (not number or file.shows_old_line(number)):
+    number = 0 if comment.is_on_removed else min(same, key=lambda one: abs(one - comment.line), default=0)
+    now = file.new_number(number) if file and number else number
+    if file and not now:
         file.comments.append((number, comment))
         return None
-    first = max(1, number - CONTEXT)
-    body = _unchanged(old[first - 1 : number + CONTEXT], first) if number else ""
+    above = min(CONTEXT, number - 1, (now or 0) - 1)
+    body = _unchanged(old[number - 1 - above : number + CONTEXT], now - above) if now else ""
     excerpt = DiffFile(
-        comment.path, body, title=f"{comment.path}, unchanged where you commented", form="excerpt"
+        comment.path,
+        body,
+        section.work,
+        title=f"{comment.path}, unchanged where you commented",
+        form="excerpt",
     )
-    excerpt.comments.append((number, comment))
+    excerpt.comments.append((now or 0, comment))
     return excerpt

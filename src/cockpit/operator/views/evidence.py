@@ -44,7 +44,10 @@ def _with_text(sections: list[Section]) -> list[Section]:
 
 
 def of_task(ws: Workspace, task: Task) -> list[Section]:
-    facts = [f"{task.id} is {words.state(task.state)}; origin: {task.origin}; runs used: {task.tally.runs}"]
+    is_asked = bool(ws.ledger.decisions.count(status="open", task=task.id))
+    facts = [
+        f"{task.id} is {words.stage(task, is_asked=is_asked)}; origin: {task.origin}; runs used: {task.tally.runs}"
+    ]
     facts += [f"attached: {', '.join(task.attachments)}"] if task.attachments else []
     chosen = {"agent": task.agent, "model": task.model, "cost of a fire": task.cost and dollars(task.cost)}
     facts += ["a quick task"] if task.quick else []

@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 
+from cockpit.model import words
 from cockpit.model.clock import DAY
 from cockpit.model.records import Task
 from cockpit.tasks import controls, decisions
@@ -24,7 +25,11 @@ def wait(ws: Workspace, id: str, timeout: float | None) -> tuple[int, str]:
 
     with closing(Watch(*state_paths(ws), live=True)) as watch:
         watch.wait_until(is_over, timeout or 3650 * DAY)
-    return found[0] if found else (FAILED, f"time ran out, and {id} is {ws.ledger.tasks.get(id).state}")
+    return (
+        found[0]
+        if found
+        else (FAILED, f"time ran out, and {id} is {words.stage(ws.ledger.tasks.get(id), is_asked=False)}")
+    )
 
 
 def _outcome(ws: Workspace, id: str) -> tuple[int, str] | None:

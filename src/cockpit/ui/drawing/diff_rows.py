@@ -8,10 +8,12 @@ from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer  # type: ignore[import-untyped]
 from pygments.lexers import get_lexer_for_filename  # type: ignore[import-untyped]
-from pygments.token import Comment, Keyword, Name, Number, String  # type: ignore[import-untyped]
+from pygments.token import Token  # type: ignore[import-untyped]
 from pygments.util import ClassNotFound  # type: ignore[import-untyped]
 
+from cockpit.model.records import Comment
 from cockpit.operator.views.diff_files import DiffFile
+from cockpit.tasks import comments
 from cockpit.ui.drawing import documents, lines
 from cockpit.ui.drawing.lines import Line
 
@@ -20,13 +22,13 @@ ALIKE = 0.4  # A line and its replacement are compared by their words only if th
 MARGIN = 7
 _SIGNS = {"+": ("good", "added"), "-": ("bad", "removed")}
 _TOKENS = (
-    (Comment, "muted"),
-    (String, "good"),
-    (Keyword, "info"),
-    (Number, "warn"),
-    (Name.Function, "accent"),
-    (Name.Class, "accent"),
-    (Name.Tag, "accent"),
+    (Token.Comment, "muted"),
+    (Token.Literal.String, "good"),
+    (Token.Keyword, "info"),
+    (Token.Literal.Number, "warn"),
+    (Token.Name.Function, "accent"),
+    (Token.Name.Class, "accent"),
+    (Token.Name.Tag, "accent"),
 )
 
 
@@ -75,8 +77,8 @@ def two_columns(file: DiffFile, row: int, needle: str, width: int) -> list[Line]
     return [[*left, ("│", "border"), *right] for left, right in zip_longest(old, new, fillvalue=blank)]
 
 
-def remark(label: str, text: str, role: str, width: int) -> list[Line]:
-    first, *rest = lines.paragraphs(text)
+def remark(label: str, comment: Comment, role: str, width: int, *, with_place: bool) -> list[Line]:
+    first, *rest = lines.paragraphs(comments.described([comment])[0] if with_place else comment.text)
     rows = lines.wrapped([[(f"{label}: ", f"{role} bold"), *first], *rest], width - MARGIN)
     return [[("     ┃ ", role), *row] for row in rows]
 

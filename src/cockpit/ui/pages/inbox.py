@@ -10,7 +10,7 @@ from textual.containers import Vertical
 from cockpit.model.effects import Raise
 from cockpit.model.records import Comment, Row
 from cockpit.model.text import count
-from cockpit.operator.actions import answers, effects
+from cockpit.operator.actions import answers, effects, review_notes
 from cockpit.operator.views import evidence, history
 from cockpit.tasks import comments
 from cockpit.ui.dialogs import asking
@@ -61,7 +61,6 @@ class Inbox(TaskPage):
         self._whole: object = None  # the version of the decision whose whole change was asked for
         self._asked: object = ()  # identifies the evidence that is on screen or being read
         self._found = _Gathered()  # what has been read about the current decision
-        self._reads_on_arrival = False  # whether the focus goes to the diff once the evidence has been read
         self._left_out: dict[object, set[str]] = {}  # for each `table` decision, the ids of the rows to skip
         super().__init__(self.list)
 
@@ -95,7 +94,7 @@ class Inbox(TaskPage):
 
     def leave(self) -> None:
         self.cursor.leave()
-        self._asked = ()
+        self._asked, self.is_being_read = (), False
 
     def reveal(self, subject: str) -> None:
         self.cursor.update(self.waiting())
@@ -103,11 +102,10 @@ class Inbox(TaskPage):
             self.cursor.choose(found, by_hand=False)
 
     def _moved(self) -> None:
-        self._reads_on_arrival = False
         self.cursor.choose(self.list.current, by_hand=True)
         self._show()
 
-    def _show(self) -> None:
+    def _show(self, *, keep_shown: bool = False) -> None:
         cursor, entry = self.cursor, self.cursor.current
         self.list.show(cursor.entries)
         self.list.select(entry and entry.key)
@@ -126,6 +124,7 @@ class Inbox(TaskPage):
         if asked == self._asked or not self.in_view:
             return
         self._asked, self.obstacles, self._found = asked, [], _Gathered()
+        self.is_being_read = entry is not None and not cursor.gone
         if entry is None or cursor.gone:
             self.review.show(Material(prose(self._why_not() if entry else self._nothing(), "muted")))
             return
@@ -138,14 +137,13 @@ class Inbox(TaskPage):
                 self.review.show(found.material._replace(summary=[*title, *gap, *found.material.summary]))
                 self.obstacles, self._found = found.obstacles, found
                 self.call_after_refresh(cursor.on_screen, entry)
-                if self._reads_on_arrival:
-                    self.activate(self.review.panes[-1])
-                self._reads_on_arrival = False
+                self.is_being_read = False
 
         def failed(why: str) -> None:
             arrived(_Gathered(Material(prose(f"Its evidence cannot be read: {why}", "bad"))))
 
-        self.review.show(Material([*title, *prose("\nReading the evidence…", "muted")]))
+        if not keep_shown:
+            self.review.show(Material([*title, *prose("\nReading the evidence…", "muted")]))
         self.cockpit.read(
             "evidence", partial(_gather, entry, self._is_whole), arrived, failed=failed, ws=entry.ws
         )
@@ -229,7 +227,6 @@ class Inbox(TaskPage):
         elif self.table.items:
             self.activate(self.table)
         else:
-            self._reads_on_arrival = not self._found.material.summary
             await super().action_open()
 
     @property
@@ -245,8 +242,8 @@ class Inbox(TaskPage):
     def action_whole(self) -> None:
         assert self.cursor.current
         self._whole = None if self._is_whole else self.cursor.current.version
-        self._reads_on_arrival = self.active in self.review.panes
-        self._show()
+        self.cursor.await_evidence()
+        self._show(keep_shown=True)
 
     def step_back(self) -> bool:
         had, self.cursor.marks = bool(self.cursor.marks), {}
@@ -265,7 +262,7 @@ class Inbox(TaskPage):
         if marked := list(self.cursor.marks.values()):
             shipping = ", and ship if all checks pass" if ship else ""
             title = f"Approve {count(len(marked), 'decision')}{shipping}?"
-            listing = "\n".join(f"{one.name}: {one.decision.title}" for one in marked)
+            listing = "\n".join(f"{one.name}: {one.decision.title}{_unsent_on(one)}" for one in marked)
             await confirm(self.cockpit, title, listing, "approve", partial(self._approve, marked, ship))
         elif self.cursor.lost_marks:
             self.cursor.lost_marks = False
@@ -377,6 +374,11 @@ class Inbox(TaskPage):
         kind = self.cursor.current.decision.kind
         self.cursor.marks |= {one.key: one for one in self.cursor.entries if one.decision.kind == kind}
         self._show()
+
+
+def _unsent_on(entry: Waiting) -> str:
+    unsent = review_notes.load(entry.ws, entry.decision.task).comments if entry.decision.task else []
+    return f" (without your {count(len(unsent), 'comment')})" if unsent else ""
 
 
 def _gather(entry: Waiting, whole: bool, ws: Workspace) -> _Gathered:

@@ -76,6 +76,9 @@ class InboxCursor:
         """Records that the inbox is out of view. When it returns, the `SETTLE` delay starts again."""
         self._away, self._shown, self._by_hand = True, None, False
 
+    def await_evidence(self) -> None:
+        self._shown, self._by_hand = None, False
+
     def on_screen(self, entry: Waiting) -> None:
         if self.current and entry.version == self.current.version and self._shown is None:
             self._shown = time.monotonic()

@@ -15,6 +15,7 @@ from cockpit.ui.panes.pane import Pane
 class Page(Container):
     first_hints: tuple[str, ...] = ()  # the actions whose hints come first in the footer
     needs_news = True  # If set, the page shows nothing until the ledger has been read.
+    is_being_read = False  # If set, a key that leads into the review waits for it, with all keys that follow.
     cockpit = getters.app(BaseApp)
 
     def __init__(self, *tab_stops: Pane) -> None:

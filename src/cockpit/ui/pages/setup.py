@@ -137,7 +137,15 @@ class Setup(LoginPage):
                 app.fail(f"{error} (your text is kept)")
 
         about = "Every change must pass these. Write one on each line, as NAME: COMMAND."
-        await app.push_screen(Prompt(title, about, app.drafts.pop(title, draft.checks_text()), change))
+        await app.push_screen(
+            Prompt(
+                title,
+                about,
+                app.drafts.pop(title, draft.checks_text()),
+                change,
+                cancelled=partial(app.drafts.__setitem__, title),
+            )
+        )
 
     def action_commit(self) -> None:
         assert self._draft

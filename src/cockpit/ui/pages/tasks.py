@@ -47,6 +47,7 @@ class Tasks(TaskPage):
         self._asked: ListedTask | None = None
         self._to_reveal = ""
         super().__init__(self.list)
+        self.is_being_read = True
 
     @property
     def chosen(self) -> Task | None:
@@ -91,13 +92,14 @@ class Tasks(TaskPage):
     def _show_task(self) -> None:
         asked, before = self.list.current, self._asked
         if asked is None:
+            self.is_being_read = False
             self.review.show(Material(prose("A task's plan, diff and history are shown here.", "muted")))
         if asked is None or asked == before:
             return
         self._asked, task = asked, asked.task
         self.review.summary.title = f"{task.id} {self._stage(task)}"
         if before is None or before.task.id != task.id:
-            self.obstacles = []
+            self.obstacles, self.is_being_read = [], True
             self.review.show(Material(prose(task.title, "muted")))
 
         def gather(ws: Workspace) -> tuple[Material, Sequence[str]]:
@@ -107,9 +109,11 @@ class Tasks(TaskPage):
         def arrived(found: tuple[Material, Sequence[str]]) -> None:
             if self._asked is asked:
                 self.review.show(found[0], keep_place=True)
-                self.obstacles = found[1]
+                self.obstacles, self.is_being_read = found[1], False
 
-        self.cockpit.read("task", gather, arrived)
+        self.cockpit.read(
+            "task", gather, arrived, failed=lambda why: arrived((Material(prose(why, "bad")), []))
+        )
 
     def _empty(self) -> str:
         if not self._read:

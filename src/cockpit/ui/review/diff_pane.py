@@ -32,7 +32,9 @@ class DiffPane(Scrolling):
         self.files, self.notes = files, notes
         self._cursor = self._top = (0, 0)
         self.refresh_notes()
-        if commented := next((n for n, file in enumerate(files) if file.comments), None):
+        if commented := next(
+            (n for n, file in enumerate(files) if file.comments and file.form != "excerpt"), None
+        ):
             self.go_to_file(commented)
 
     def refresh_notes(self) -> None:
@@ -111,10 +113,10 @@ class DiffPane(Scrolling):
         else:
             rows, old_number = diff_rows.heading(file, self.is_viewed(file), needle, width), 0
         for comment in (comment for number, comment in file.comments if number == old_number):
-            rows += diff_rows.remark("You said", comment.text, "info", width)
+            rows += diff_rows.remark("You said", comment, "info", width, with_place=not row)
         for at in {row, self._beside(file, row) or row}:
             for comment in self.unsent.get(item - row + at, []):
-                rows += diff_rows.remark("Not sent yet", comment.text, "warn", width)
+                rows += diff_rows.remark("Not sent yet", comment, "warn", width, with_place=not row)
         return rows
 
     def draw(self, width: int) -> list[Line]:

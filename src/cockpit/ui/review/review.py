@@ -75,9 +75,9 @@ class Review(Vertical):
     @property
     def scopes(self) -> tuple[str, ...]:
         if not self.diff.files or not (self.diff.active or self.files.active):
-            return ()
+            return ("review",) if self.diff.files else ()
         comments = ("comments",) if self._material.takes_comments and self.diff.active else ()
-        return ("diff", *comments, *(("found",) if self.diff.needle else ()))
+        return ("review", "diff", *comments, *(("found",) if self.diff.needle else ()))
 
     def show(self, material: Material, *, keep_place: bool = False) -> None:
         fingerprints = ([file.fingerprint for file in one.files] for one in (material, self._material))
@@ -168,7 +168,11 @@ class Review(Vertical):
         self.diff.go_to_file(self.diff.file_number + self.diff.is_viewed(file))
 
     def cannot_more_context(self) -> str | None:
-        return None if self.diff.file.work and self._material.task else "all of this text is shown"
+        return (
+            None
+            if self.diff.file.form == "diff" and self._material.task
+            else "only a changed file has more to show"
+        )
 
     def action_more_context(self) -> None:
         assert self._material.task
