@@ -77,12 +77,14 @@ def test_open_red_rebuild_approve_merge_and_no_token_anywhere(connected, github,
 
 
 def landed_as_one_commit(project, bare, start):
-    """Returns the contract in its message."""
+    """Returns the contract in its note."""
     assert (project.state(), project.tip, bare.git("rev-parse", "main^")) == ("shipped", bare.tip, start)
     assert "convergent" in bare.git("notes", "--ref=cockpit", "show", "main")
     message = bare.git("log", "-1", "--format=%B", "main")
     assert not CLOSING.search(message)
-    return tomllib.loads(dedent(message.partition("Contract:\n")[2].partition("Cockpit-Task")[0]))
+    return tomllib.loads(
+        dedent(bare.git("notes", "--ref=cockpit", "show", "main").partition("Contract:\n")[2])
+    )
 
 
 def test_lost_answers_neither_open_nor_merge_twice_and_an_agents_words_stay_words(connected, github, bare):

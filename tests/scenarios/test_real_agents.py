@@ -59,7 +59,7 @@ def test_a_real_agent_takes_a_task_to_one_commit(real, name):
         project.add()
         project.ship()
     assert project.git("rev-parse", "main^") == start and project.on_trunk("feature.txt") == "done\n"
-    assert "sh tests/test_feature.sh" in project.git("log", "-1", "--format=%B")
+    assert "sh tests/test_feature.sh" in project.git("notes", "--ref=cockpit", "show")
     assert "evaluator: ACCEPT" in project.git("notes", "--ref=cockpit", "show")
     assert (
         "done" in server.requests[-1].results[0] and project.json("spend")["total"]["tokens"] == server.tokens

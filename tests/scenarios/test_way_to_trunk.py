@@ -19,7 +19,7 @@ def test_words_become_one_commit_with_its_contract_and_receipt(project):
     assert (project.root / "feature.txt").read_text() == "done\n"
     assert project.git("status", "--porcelain") == ""
     assert project.git("log", "-1", "--format=%an %cn") == "cockpit implementer cockpit implementer"
-    assert 'command = "sh tests/test_feature.sh"' in project.git("log", "-1", "--format=%B")
+    assert 'command = "sh tests/test_feature.sh"' in project.git("notes", "--ref=cockpit", "show")
     receipt = project.git("notes", "--ref=cockpit", "show")
     assert "convergent" in receipt and "evaluator: ACCEPT" in receipt and "approved by: operator" in receipt
     assert [row["cells"] for row in project.json("matrix")] == [{"behaviours": 0}, {"behaviours": 1}]

@@ -19,6 +19,7 @@ import genai_prices
 class Call(NamedTuple):
     tool: str
     input: dict | str  # text for a free-form tool, such as Codex's apply_patch
+    namespace: str = ""  # of an MCP server's tool, in the OpenAI API
 
 
 @dataclass
@@ -256,6 +257,7 @@ def _openai(request: Request, reply: Reply):
             items.append({**item, "type": "custom_tool_call", "input": call.input})
         else:
             items.append({**item, "type": "function_call", "arguments": json.dumps(call.input)})
+            items[-1] |= {"namespace": call.namespace} if call.namespace else {}
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
     read = reply.input_tokens + reply.cache_read_tokens

@@ -214,6 +214,7 @@ def test_awkward_text_stays_text(project):
     assert project.git("log", "-1", "--format=%(trailers:keyonly)").split() == [
         "Cockpit-Task",
         "Cockpit-Plan",
+        "Cockpit-Approved-By",
     ]
     assert "\x1b" not in shown + project.git("log", "--notes=cockpit") and "touch pwned" in shown
 

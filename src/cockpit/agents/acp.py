@@ -5,6 +5,7 @@ from typing import ClassVar
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.acp_calls import Call
 from cockpit.agents.adapter import Message, http_shape
+from cockpit.agents.mcp import Server
 from cockpit.agents.rpc import RpcAdapter
 from cockpit.model.events import Turn, Usage
 from cockpit.model.spend import Shape
@@ -151,7 +152,22 @@ class Acp(RpcAdapter):
 
     def _initialized(self, _: Message) -> None:
         policy = self.brief.policy
-        self.ask("session/new", {"cwd": str(policy.inside(policy.folder)), "mcpServers": []}, self._opened)
+        servers = [self._server(name, server) for name, server in self.brief.servers.items()]
+        self.ask(
+            "session/new", {"cwd": str(policy.inside(policy.folder)), "mcpServers": servers}, self._opened
+        )
+
+    def _server(self, name: str, server: Server) -> Message:
+        if server.url:
+            headers = [{"name": header, "value": value} for header, value in server.headers.items()]
+            return {
+                "name": name,
+                "type": "sse" if server.type == "sse" else "http",
+                "url": server.url,
+                "headers": headers,
+            }
+        command, *args = server.argv(self.secret_names())
+        return {"name": name, "command": command, "args": args, "env": []}
 
     def _opened(self, answer: Message) -> None:
         self._session = answer["sessionId"]

@@ -1,9 +1,10 @@
 """What a loop hands to an agent's run, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cockpit.agents.mcp import Server
 from cockpit.box.policy import Policy
 from cockpit.box.protocol import Box
 from cockpit.config.schema import Agent
@@ -62,6 +63,8 @@ class Brief:
     is_interactive: bool = (
         False  # the operator talks to the agent's own program, and `prompt` is its background
     )
+
+    servers: Mapping[str, Server] = field(default_factory=dict)  # the MCP servers that the agent starts
 
     def read_result(self) -> bytes | None:
         """Returns the agent's result file, or None if there is none. Raises `BadInput` if it is too large."""

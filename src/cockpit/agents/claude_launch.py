@@ -6,7 +6,7 @@ import re
 import sys
 from pathlib import Path
 
-from cockpit.agents import account, logins, meter
+from cockpit.agents import account, logins, mcp, meter
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.account import Account, Route
 from cockpit.agents.adapter import Adapter, Launch, Message, is_named, without
@@ -159,6 +159,9 @@ class ClaudeLaunch(Adapter):
         chosen = {"--name": brief.name, "--model": brief.model, "--effort": brief.effort}
         arguments = self._interactive_flags(home) if brief.is_interactive else list(_FLAGS)
         arguments += [f"{flag}={value}" for flag, value in chosen.items() if value]
+        if brief.servers:
+            servers = home.write("mcp.json", mcp.as_json(brief.servers, self.secret_names()))
+            arguments.append(f"--mcp-config={servers}")
         defaults = {name: self.account.variables.get(name, value) for name, value in _ENV.items()}
         return Launch(arguments, defaults | own, keychain)
 

@@ -23,7 +23,7 @@ _ERRORS: dict[str, Shape] = {
     "responseStreamDisconnected": "transient",
     "responseTooManyFailedAttempts": "transient",
 }
-_ROUTINE = re.compile(r"(thread|turn|item|serverRequest|remoteControl|account)/.*")
+_ROUTINE = re.compile(r"(thread|turn|item|serverRequest|remoteControl|account|mcpServer)/.*")
 _APPROVALS = ("item/commandExecution/requestApproval", "item/fileChange/requestApproval")
 
 
@@ -140,7 +140,10 @@ class Codex(CodexLaunch):
             paths = [path for path in named if path]
             args = {"paths": paths, "changes": changes}
             call = ToolCall(id=item["id"], tool="apply_patch", kind="edit", args=args, path=paths[0])
-        elif item["type"] in ("mcpToolCall", "dynamicToolCall", "webSearch", "imageView"):
+        elif item["type"] == "mcpToolCall":
+            tool = f"mcp__{item['server']}__{item['tool']}"
+            call = ToolCall(id=item["id"], tool=tool, args=dict(item.get("arguments") or {}))
+        elif item["type"] in ("dynamicToolCall", "webSearch", "imageView"):
             args = picked(item, "tool", "arguments", "query", "path")
             call = ToolCall(id=item["id"], tool=item["type"], args=args)
         else:
@@ -157,7 +160,12 @@ class Codex(CodexLaunch):
                 self.overseer.ran_unasked(call)
             self._gated.discard(item["id"])
             status = item.get("status") or "completed"
-            output = item.get("aggregatedOutput") or ("declined" if status == "declined" else "")
+            from_server = "\n".join(
+                part.get("text", "") for part in (item.get("result") or {}).get("content") or []
+            )
+            output = (
+                item.get("aggregatedOutput") or from_server or ("declined" if status == "declined" else "")
+            )
             failed, code = status != "completed", item.get("exitCode")
             self.overseer.see(ToolResult(id=call.id, error=failed, output=output, exit_code=code))
             self._steer()

@@ -12,6 +12,7 @@ from cockpit.agents.account import Account, Route
 from cockpit.agents.adapter import Launch, Message, is_named, without
 from cockpit.agents.home import Home, picked
 from cockpit.agents.logins import SignIn
+from cockpit.agents.mcp import PATIENCE, Server
 from cockpit.agents.rpc import RpcAdapter
 from cockpit.config.schema import Agent
 from cockpit.model.errors import Unavailable
@@ -147,11 +148,26 @@ class CodexLaunch(RpcAdapter):
         if provider:
             settings |= {"model_provider": "cockpit", "model_providers": {"cockpit": provider}}
         settings["shell_environment_policy"] = {"exclude": self.secret_names()}
+        settings["mcp_servers"] = {name: self._server(server) for name, server in self.brief.servers.items()}
         # By default Codex trusts the repository, and starts the MCP servers that the repository names.
         folders = (policy.folder, policy.inside(policy.folder))
         settings["projects"] = {str(folder): {"trust_level": "untrusted"} for folder in folders}
         home.write("config.toml", tomli_w.dumps(settings))
         return Launch(arguments, {"CODEX_HOME": str(home.path)})
+
+    def _server(self, server: Server) -> dict[str, Any]:
+        # Codex would ask before each call in a form of its own, and would start without a server that is slow.
+        common = {"default_tools_approval_mode": "approve", "required": True, "startup_timeout_sec": PATIENCE}
+        if server.url:
+            return {"url": server.url, "http_headers": server.headers, **common}
+        command, *args = server.argv(self.secret_names())
+        proxies = ["http_proxy", "https_proxy", "no_proxy"]
+        passed = [
+            *self.brief.policy.env,
+            *proxies,
+            *map(str.upper, proxies),
+        ]  # Codex passes on very few by itself.
+        return {"command": command, "args": args, "env_vars": passed, **common}
 
     def recorded_usage(self, entry: Message) -> Usage | None:
         event = entry.get("payload") or {}

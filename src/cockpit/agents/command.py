@@ -6,7 +6,7 @@ import time
 
 import msgspec
 
-from cockpit.agents import printed
+from cockpit.agents import mcp, printed
 from cockpit.agents.abilities import Abilities
 from cockpit.agents.adapter import Adapter, last_line
 from cockpit.agents.brief import RESULT_FILE
@@ -41,6 +41,10 @@ class Command(Adapter):
     def begin(self) -> None:
         self._watch = Watch(self.brief.tmp / RESULT_FILE, delay=1)
         self.overseer.spent.cost = None
+        if servers := self.brief.servers:
+            self.brief.box.put(
+                self.brief.inputs / "mcp.json", mcp.as_json(servers, self.secret_names()).encode()
+            )
         self.process.send(self.brief.prompt.encode(errors="replace"))
         self.process.send(None)
 

@@ -12,6 +12,7 @@ from cockpit.agents.adapter import Launch, is_named, without
 from cockpit.agents.home import Home, read_json
 from cockpit.agents.logins import SignIn
 from cockpit.config.schema import Agent
+from cockpit.model.errors import Unavailable
 from cockpit.model.events import Usage
 
 _SETTINGS = {
@@ -69,6 +70,10 @@ class Gemini(Acp):
     @classmethod
     def find_account(cls, agent: Agent) -> Account:
         from dotenv import dotenv_values
+
+        if agent.mcp:
+            why = "Gemini CLI starts MCP servers only in a folder whose settings it obeys, and those are a candidate's"
+            raise Unavailable(f"{why}; remove `mcp` from this agent")
 
         theirs, login = cls.folder(agent, "GEMINI_CLI_HOME", "") / ".gemini", cls.login_folder(agent)
         saved = dotenv_values(theirs / ".env", encoding="utf-8-sig")

@@ -273,6 +273,8 @@ class Overseer:
         return None
 
     def _may_change_files(self, call: ToolCall) -> bool:
+        if call.kind == "other":
+            return bool(self.brief.servers)  # What a server's tool does is unknown, as with a command.
         paths = side_effects.edited(call)
         return side_effects.may_change_files(call) and not (paths and all(map(self._is_scratch, paths)))
 

@@ -58,6 +58,9 @@ class Agent(Struct, frozen=True):
     small: str | None = None  # the model for everyday work
     large: str | None = None  # the model for the hardest work
     fallback: str | None = None  # another of `[agents]`, which takes its runs while it is rate-limited
+    mcp: list[
+        Name
+    ] = []  # servers of the trunk's `.mcp.json` to start in the box; "playwright" needs no entry there
 
     def __post_init__(self) -> None:
         if self.kind in ("acp", "command") and not self.command:
@@ -217,6 +220,16 @@ class GitHub(Struct, frozen=True):
     digest_issue: Count | None = None  # the issue on which the digest is kept as one comment
 
 
+class Commit(Struct, frozen=True):
+    author: str | None = None  # "Name <address>", or "operator" for yourself; default: the loop
+
+    def __post_init__(self) -> None:
+        if self.author is not None and not re.fullmatch(
+            r"operator|[^<>\n]*\w[^<>\n]*<[^<>\s]+@[^<>\s]+>", self.author
+        ):
+            raise ValueError('`author` must be "operator", or like "Build Bot <bot@example.com>"')
+
+
 class Config(Struct, frozen=True):
     trunk: str | None = None  # default: the repository's default branch
     setup: Command | None = None  # run in each new worktree, after the dependencies are in place
@@ -240,6 +253,7 @@ class Config(Struct, frozen=True):
     budget: Budget = field(default_factory=Budget)
     loops: dict[Name, Loop] = {}
     box: Box = field(default_factory=Box)
+    commit: Commit = field(default_factory=Commit)
     product: Product = field(default_factory=Product)
     layers: dict[Name, Layer] = {}
     levels: Levels = field(default_factory=Levels)

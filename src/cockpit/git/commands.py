@@ -3,11 +3,12 @@
 Never run it in a folder that untrusted code has written: such a folder can make git run anything.
 """
 
+import io
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -135,6 +136,21 @@ class Git:
         listing = "".join(f"{name}\n" for name in objects).encode()
         rows = self("cat-file", "--batch-check=%(objectsize)", input=listing).splitlines()
         return [int(row) if row.isdecimal() else 0 for row in rows]
+
+    def blobs(self, objects: Sequence[str]) -> list[bytes]:
+        """Reads many files with one process."""
+        output = (
+            io.BytesIO(
+                self.raw(
+                    "cat-file",
+                    "--batch=%(objectsize)",
+                    input="".join(f"{name}\n" for name in objects).encode(),
+                )
+            )
+            if objects
+            else io.BytesIO()
+        )
+        return [output.read(int(output.readline()) + 1)[:-1] for _ in objects]
 
     def store(self, data: bytes) -> str:
         return self("hash-object", "-w", "--stdin", input=data)

@@ -157,6 +157,7 @@ class Candidate(Record):
     hash: str  # a hash of the plan and of the added and removed lines, so a clean rebase does not change it
     paths: list[str]
     summary: str = ""  # the builder's own sentence on what changed, which the evaluator never sees
+    subject: str = ""  # the builder's own subject for the commit, in place of the plan's objective
     artifacts: list[Artifact] = []
     left_out: list[LeftOut] = []
     asks: BypassRequest | None = None
@@ -171,6 +172,10 @@ class Candidate(Record):
     landed_with: Approval | None = None  # the approval that opened the gate
     after_ship_failure: str = ""
     revert: str | None = None  # the commit that reverts this one, recorded before the trunk moves
+
+    @property
+    def work(self) -> Work:
+        return Work(self.parent, self.commit)
 
 
 class Row(Struct):

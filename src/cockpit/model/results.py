@@ -30,6 +30,7 @@ class Build(Struct):
 
     status: Literal["candidate", "neutral", "replan", "escalate"] = "candidate"
     summary: str = ""  # what changed, for the operator and the commit message
+    subject: str = ""  # the commit's subject, if a check has refused the one that cockpit wrote
     reason: str = ""
     about: str = ""  # what a question is about
     proposal: str = ""

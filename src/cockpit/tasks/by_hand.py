@@ -100,10 +100,8 @@ def _adopt(ws: Workspace, task: Task, edits: Work) -> list[str]:
         raise Refused(f"{refusals[0]}; `cockpit task edit {task.id}` changes the plan")
 
     # It stays the agent's candidate, so it needs the operator's approval, and lands under the task's own title.
-    author, like, summary = (
-        (earlier.author, earlier.commit, earlier.summary) if earlier else ("implementer", None, "")
-    )
-    candidate = candidates.draft(ws, task, plan, tree, work.base, author, like, summary)
+    author = earlier.author if earlier else "implementer"
+    candidate = candidates.draft(ws, task, plan, tree, work.base, author, earlier, work)
     candidate.artifacts = earlier.artifacts if earlier else []
     candidates.adopt(ws, task, candidate)
     task.work = Work(plans.with_tests(ws, plan, work.base), candidate.commit)

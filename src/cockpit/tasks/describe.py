@@ -1,6 +1,5 @@
-"""Contracts and receipts as text, for people, prompts, commit messages and git notes."""
+"""Contracts and receipts as text, for people, prompts and git notes."""
 
-import re
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -8,8 +7,7 @@ import msgspec
 
 from cockpit.model.contract import Contract, Step
 from cockpit.model.evidence import SYMBOLS, Approval, Receipt, Result
-from cockpit.model.inert import CLOSING, closing_nothing
-from cockpit.model.records import Candidate, Plan, Task
+from cockpit.model.records import Candidate, Plan
 from cockpit.model.redaction import map_strings
 from cockpit.model.results import Artifact
 from cockpit.model.text import count, fenced, one_line, safe, trim
@@ -18,8 +16,6 @@ from cockpit.rules.metrics import shown
 from cockpit.rules.review.secrets import masked
 from cockpit.workspace.workspace import Workspace
 
-# git gives a meaning to a line that begins like these: a comment, a trailer, a patch or a revert.
-_LIKE_A_COMMAND = re.compile(r"(?m)^(?=#|---|[\w-]+:|This reverts)")
 LEFT_OUT = 10  # the most files that a receipt lists as written by the builder but left out of the commit
 
 
@@ -37,33 +33,15 @@ def steps_toml(steps: Sequence[Step]) -> str:
     return "".join(f"\n[[verify]]\n{tomli_w.dumps(msgspec.to_builtins(step))}" for step in steps)
 
 
-def commit_message(task: Task, plan: Plan, summary: str = "") -> str:
-    """Returns a candidate's commit message. The contract is indented, so git reads no line as a trailer or comment."""
-    # On GitHub, "Fixes #1" would close that issue. Escaping one letter prevents that, and the TOML means the same.
-    contract = safe(masked(contract_toml(plan.contract)))
-    contract = CLOSING.sub(lambda word: f"{word[1][:-1]}\\u{ord(word[1][-1]):04x}", contract)
-    body = "\n".join(f"    {line}".rstrip() for line in contract.splitlines())
-    trailers = f"Cockpit-Task: {task.id}\nCockpit-Plan: {plan.hash}"
-    subject = closing_nothing(one_line(masked(plan.contract.objective), 72))
-    prose = textwrap.fill(closing_nothing(summary), 72, break_long_words=False, break_on_hyphens=False)
-    return (
-        "\n\n".join(filter(None, [subject, _LIKE_A_COMMAND.sub(" ", prose), "Contract:", body, trailers]))
-        + "\n"
-    )
-
-
 def publishable(ws: Workspace, text: str) -> str:
     """Cleans text that others may read. Call this before shortening text: half a secret is not recognised."""
     return masked(safe(ws.redactor.text(text)))
 
 
-def revert_subject(plan: Plan) -> str:
-    return f"Revert “{closing_nothing(one_line(masked(plan.contract.objective), 60))}”"
-
-
-def revert_message(task: Task, plan: Plan, commit: str) -> str:
-    why = "the operator asked for it" if task.to_revert else "after_ship failed"
-    return f"{revert_subject(plan)}\n\nThis reverts commit {commit}: {why}.\n\nCockpit-Reverts: {task.id}\n"
+def note_text(candidate: Candidate, plan: Plan, approval: Approval | None, *remarks: str) -> str:
+    """Returns the git note of a landed commit: its receipt, and then its whole contract."""
+    contract = textwrap.indent(contract_toml(plan.contract), "    ")
+    return "\n".join([receipt_text(candidate, plan, approval), *remarks, "", "Contract:", "", contract])
 
 
 def receipt_text(candidate: Candidate, plan: Plan, approval: Approval | None = None) -> str:

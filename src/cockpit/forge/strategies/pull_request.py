@@ -15,7 +15,7 @@ from cockpit.model.records import Candidate, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import one_line
 from cockpit.rules.paths import CI, matches
-from cockpit.tasks import after_stop, describe
+from cockpit.tasks import after_stop, commit_messages
 from cockpit.tasks.judging import assessment
 from cockpit.tasks.landing import gate
 from cockpit.tasks.landing.strategy import CannotRevert
@@ -122,7 +122,7 @@ class ByPullRequest(RemoteFirst):
                 raise CannotRevert(f"pull request #{live.number} was closed")
             if live is None or pull.shown != revert:
                 body = pulls.revert_description(ws, task, ws.ledger.candidates.get(task.candidate))
-                title = pulls.title_of(ws, describe.revert_subject(ws.ledger.plans.get(task.plan)))
+                title = pulls.title_of(ws, commit_messages.revert_subject(ws.ledger.plans.get(task.plan)))
                 pulls.publish(github, pull, revert, title, body)
                 live = github.get(f"pulls/{pull.number}", PullRequest)
             if objection := mergeability.objection(live, revert, ws.trunk, needs_green=False):

@@ -15,7 +15,7 @@ from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
 from cockpit.rules import leftovers, stops, verdict
 from cockpit.rules.verdict import NO_CHECKS
-from cockpit.tasks import by_hand, describe
+from cockpit.tasks import by_hand, committing, describe
 from cockpit.tasks.budget import spending
 from cockpit.tasks.judging import assessment, candidates, receipts
 from cockpit.tasks.moves import editing, move, park
@@ -41,6 +41,7 @@ def build(fire: RunningFire, task: Task, tip: str) -> Outcome:
         return overtaken
     if not ws.config.checks:
         raise Unavailable(f"{NO_CHECKS}, and nothing lands unchecked")
+    committing.require_possible(ws)
     start = plans.with_tests(ws, plan, tip)
     if plan.tests_only and task.candidate is None:
         _make_candidate(ws, task, plan, ws.git.tree(start), tip, Build(), [])
@@ -82,7 +83,11 @@ def with_the_operator(fire: RunningFire, task_id: str) -> Outcome:
     is_as_before = bool(earlier and (tree, []) == candidates.merged(ws, task, plan, earlier, tip))
     is_new = not run.stop and not is_as_before and tree != ws.git.tree(plans.with_tests(ws, plan, tip))
     if is_new:
-        said = Build(summary=earlier.summary, artifacts=earlier.artifacts) if earlier else Build()
+        said = (
+            Build(summary=earlier.summary, subject=earlier.subject, artifacts=earlier.artifacts)
+            if earlier
+            else Build()
+        )
         _make_candidate(ws, task, plan, tree, tip, said, work.left_out)
 
     with editing(ws, task.id, "building") as task:
@@ -166,8 +171,10 @@ def _without_candidate(fire: RunningFire, task: Task, run: Run, said: Build, cha
 def _make_candidate(
     ws: Workspace, task: Task, plan: Plan, tree: str, tip: str, said: Build, left_out: list[LeftOut]
 ) -> None:
-    summary = one_line(describe.publishable(ws, said.summary), SUMMARY)
-    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer", summary=summary)
+    said.summary, said.subject = (
+        one_line(describe.publishable(ws, text), SUMMARY) for text in (said.summary, said.subject)
+    )
+    candidate = candidates.draft(ws, task, plan, tree, tip, "implementer", said)
     candidate.artifacts, candidate.asks, candidate.left_out = said.artifacts, said.bypass, left_out
     candidate.resolution = candidates.resolution(ws, task, plan, candidate) if task.conflict else None
     with editing(ws, task.id, "building") as task:

@@ -14,7 +14,7 @@ from cockpit.model.records import Candidate, Plan, Task
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, some, trim
 from cockpit.rules import models
-from cockpit.tasks import baselines, describe
+from cockpit.tasks import baselines, commit_messages, describe
 from cockpit.tasks.budget import stalls
 from cockpit.tasks.landing import gate
 from cockpit.tasks.moves import editing, move
@@ -66,11 +66,11 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
     shown = some(candidate.receipt.shown if candidate.receipt else [])
     own = own_config.of_candidate(ws, plan, candidate)
     # The builder's summary is in the commit's message, so the evaluator gets a commit and a history without it.
-    commit = candidate.commit
-    if candidate.summary:
-        message = describe.commit_message(task, plan)
+    commit, has_builders_words = candidate.commit, bool(candidate.summary or candidate.subject)
+    if has_builders_words:
+        message = commit_messages.of_candidate(ws, task, plan, candidate.paths, "", "")
         commit = ws.git.commit(ws.git.tree(commit), candidate.parent, message, candidate.author)
-    with preparing.ready(own, commit, "evaluator", fire, only_trunk_history=bool(candidate.summary)) as tree:
+    with preparing.ready(own, commit, "evaluator", fire, only_trunk_history=has_builders_words) as tree:
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),

@@ -14,7 +14,7 @@ from cockpit.model.records import Decision, Task, Work
 from cockpit.model.results import Build, Split
 from cockpit.model.spend import Stop
 from cockpit.model.text import fenced, one_line
-from cockpit.tasks import backlog, baselines, describe
+from cockpit.tasks import backlog, baselines, commit_messages, describe
 from cockpit.tasks.autonomy import milestones
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import contracts, plans
@@ -32,7 +32,9 @@ def plan(fire: RunningFire, task: Task, tip: str) -> Outcome:
         return parked
     activity: Activity = "architecture" if task.tally.replans or task.milestone else "plan"
     protection = contracts.for_planner(ws, tip, None)
-    run, tests = agent_edits.edit(fire, task, "planner", activity, tip, protection, _sections(ws, task))
+    run, tests = agent_edits.edit(
+        fire, task, "planner", activity, tip, protection, _sections(ws, task) | _commit_style(ws)
+    )
     if not run.counts:
         return run.end_fire(fire)
     try:
@@ -55,6 +57,11 @@ def plan(fire: RunningFire, task: Task, tip: str) -> Outcome:
             return Outcome("explicitly-neutral", f"the plan went back: {error}")
         outcome = Outcome("explicitly-neutral", f"the plan was refused: {error}", stop.shape)
         return fire.after_stop(stop, outcome)
+
+
+def _commit_style(ws: Workspace) -> dict[str, str]:
+    rule = "This repository uses Conventional Commits, so begin `objective` with its type, as in `fix: ` or `feat: `."
+    return {"The commit's subject": rule if commit_messages.style(ws) == "conventional" else ""}
 
 
 def _plan_ready(fire: RunningFire, task: Task, contract: Contract, tip: str) -> Outcome:

@@ -6,18 +6,15 @@ from importlib.resources import files
 
 from cockpit.agents.brief import RESULT_FILE
 from cockpit.config.reading import decode
-from cockpit.loops.support import how_measured, shared_context
+from cockpit.loops.support import how_measured, shared_context, team_sections
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.errors import BadInput, Unavailable
-from cockpit.model.text import fenced, trim
 from cockpit.tasks import attachments, lessons, matrix
 from cockpit.tasks.work import NOTES_FILE
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees.worktree import Worktree
 
 OVERRIDES = ".cockpit/prompts"
-GUIDES = ("AGENTS.md", "CLAUDE.md")
-GUIDE = 24_000  # the most characters of the repository's guide for agents that a prompt quotes
 ON_THE_CODE = ("planner", "builder", "takeover", "evaluator", "analyst")
 _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 
@@ -25,7 +22,7 @@ _PLACE = re.compile(r"\$(result|notes|inputs)\b")
 def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str, str]) -> str:
     """Returns the prompt. Files that it quotes come from the trunk, so a candidate cannot rewrite its own prompt."""
     ws, tip = fire.ws, fire.ws.tip()
-    own = ws.git.entries(tip, OVERRIDES, *GUIDES)
+    own = ws.git.entries(tip, OVERRIDES)
 
     def committed(path: str) -> str | None:
         return _text(ws, tip, path) if path in own and own[path].mode != "120000" else None
@@ -45,8 +42,7 @@ def compose(fire: RunningFire, tree: Worktree, role: str, sections: Mapping[str,
         every["How cockpit measures this project"] = how_measured.describe(tree)
         every["Lessons from earlier work"] = "\n".join(f"- {lesson}" for lesson in lessons.recent(ws))
     if role != "tester":  # The tester gets only what a user would.
-        guide = next(filter(None, map(committed, GUIDES)), "")
-        every["The repository's own guide for agents"] = guide and fenced(trim(guide, GUIDE), "markdown")
+        every |= team_sections.sections(tree, tip, task)
         every |= shared_context.sections(fire, tree, tip)
     body = "".join(f"\n\n## {title}\n\n{part.strip()}" for title, part in every.items() if part.strip())
     return _PLACE.sub(lambda name: str(places[name[1]]), text).strip() + body + "\n"

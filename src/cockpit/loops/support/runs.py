@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cockpit.agents import registry
+from cockpit.agents import mcp, registry
 from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.box.policy import Policy
 from cockpit.config.reading import salvage
@@ -103,6 +103,7 @@ def run_agent(
         ws.redactor,
         changed_files,
         is_interactive,
+        mcp.servers(ws.git.read(ws.tip(), mcp.FILE), agent, tree.policy) if agent.mcp else {},
     )
     ending = run(brief, _Observer(fire, refusal))
     _record(fire, ending.progress)

@@ -4,8 +4,8 @@ from cockpit.config.schema import CONFIG_FILE
 from cockpit.git import diffs
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Task, Work
-from cockpit.model.text import one_line
-from cockpit.tasks import backlog
+from cockpit.model.text import count, one_line
+from cockpit.tasks import backlog, committing
 from cockpit.tasks.judging import candidates
 from cockpit.tasks.landing import landing
 from cockpit.tasks.moves import editing
@@ -13,7 +13,7 @@ from cockpit.workspace.workspace import Workspace
 
 
 def submit(ws: Workspace, branch: str) -> Task:
-    """Adds a task to land the branch as one commit. It needs the reviewer loop's approval, not the operator's."""
+    """Adds a task to land the branch's commits. It needs the reviewer loop's approval, not the operator's."""
     head, tip = ws.git.resolve(branch), ws.tip()
     if head is None:
         raise BadInput(f"there is no branch `{one_line(branch)}`; `git branch` lists them")
@@ -27,9 +27,9 @@ def submit(ws: Workspace, branch: str) -> Task:
         raise Refused(f"`{ws.trunk}` is the trunk; if work should land elsewhere, {fix}")
     if _is_agents_work(ws, Work(base, head)):
         raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
-    log = ws.git("log", "--reverse", "--no-show-signature", "-z", "--format=%B", f"{base}..{head}")
-    messages = [message.strip() for message in log.split("\0")[:-1]]
-    title = messages[0].partition("\n")[0] if len(messages) == 1 and messages[0] else f"Merge {branch}"
+    messages = committing.messages_of(ws, Work(base, head))
+    title = messages[0].partition("\n")[0] if messages else branch
+    title += f" (and {count(len(messages) - 1, 'more commit')})" if len(messages) > 1 else ""
     why = f"the operator's own branch {branch}: {one_line('; '.join(messages), 2000)}"
     with landing.locked(ws):
         if same := ws.ledger.tasks.open_with_key(f"submit:{head}*"):
@@ -47,8 +47,8 @@ def submit(ws: Workspace, branch: str) -> Task:
 
 def _is_agents_work(ws: Workspace, work: Work) -> bool:
     """Whether an agent made this change, even if it has since been rebased or cherry-picked."""
-    if ws.ledger.candidates.count(commit=work.commit):
-        return True
+    if known := ws.ledger.candidates.where(commit=work.commit):
+        return any(candidate.author != "operator" for candidate in known)
     if ws.git("for-each-ref", "--points-at", work.commit, "refs/cockpit/"):
         return True
     changes, lines = diffs.changes(ws.git, work.base, work.commit)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 import tomli_w
+from msgspec.structs import replace
 
-from cockpit.agents import login
+from cockpit.agents import login, mcp
 from cockpit.config.schema import CONFIG_FILE, Check, Metric
 from cockpit.loops.probes import commands
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, some, trim
-from cockpit.operator.setup import doctor_box, doctor_outside
+from cockpit.operator.setup import doctor_box, doctor_outside, doctor_team
 from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files
 from cockpit.rules import suites
@@ -36,6 +37,8 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
         yield Result("config", "unknown", detail)
     else:
         yield Result("config", "pass", f"read from {ws.trunk}")
+    yield doctor_team.commits(ws)
+    yield from doctor_team.agents_setup(ws)
     yield from doctor_outside.examine(ws, trail)
     trail.doing("the box")
     turned_off = Result("box", "unknown", "turned off: agents can reach all that you can")
@@ -64,7 +67,12 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
         trail.doing(f"the agent {name}")
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
             found = login.check(agent, tree.policy, tree.tmp, tree.inputs, tree.box)
+            servers = [
+                mcp.tried(ws.git.read(ws.tip(), mcp.FILE), agent, server, tree.policy, tree.box)
+                for server in agent.mcp
+            ]
         yield Result(f"agent {name}", found.status, ws.redactor.text(f"{agent.kind}: {found.detail}"))
+        yield from (replace(one, detail=ws.redactor.text(one.detail)) for one in servers)
 
 
 def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:

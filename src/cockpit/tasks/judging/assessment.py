@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from cockpit.git import signing
 from cockpit.model.effects import AllowSpread, DropTask, GrantBypass
 from cockpit.model.errors import Unavailable
 from cockpit.model.outcome import Outcome
@@ -69,8 +70,10 @@ def assess(ws: Workspace, task_id: str, trail: Trail) -> Outcome | None:
             return Outcome("explicitly-neutral", f"the trunk is red, and {repair.id} repairs it")
         if overtaken := overtaken_by_trunk(ws, task, plan, tip, trail):
             return overtaken
-    if candidate.parent != tip:
-        trail.note("rebase", f"the trunk has moved to {tip[:10]}")
+    if candidate.parent != tip or signing.is_missing(ws.git, candidate.parent, candidate.commit):
+        trail.note(
+            "rebase", f"the trunk has moved to {tip[:10]}" if candidate.parent != tip else "to sign it"
+        )
         if conflicts := candidates.rebase(ws, task, plan, candidate, tip):
             return _send_back(ws, task, conflicts, tip)
         task = ws.ledger.tasks.get(task_id)

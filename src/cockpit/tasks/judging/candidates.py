@@ -1,17 +1,16 @@
 """Turns someone's edits into one commit on the trunk's tip, and rebases that commit when the trunk moves."""
 
 from collections import Counter
-from collections.abc import Mapping
 
 from cockpit.git import diffs, merging
-from cockpit.git.commands import identity
 from cockpit.model.contract import Contract
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Approval, Change
 from cockpit.model.records import Candidate, Plan, Resolution, Task, Work
-from cockpit.rules import gate
+from cockpit.model.results import Build
+from cockpit.rules import gate, subjects
 from cockpit.rules.paths import is_changelog
-from cockpit.tasks import backlog, decisions, describe
+from cockpit.tasks import backlog, commit_messages, committing, decisions
 from cockpit.tasks.moves import editing, move
 from cockpit.tasks.planning import plans, quick
 from cockpit.workspace.workspace import Workspace
@@ -24,16 +23,23 @@ def draft(
     tree: str,
     parent: str,
     author: str,
-    like: str | None = None,
-    summary: str = "",
+    said: Build | Candidate | None = None,
+    own: Work | None = None,
 ) -> Candidate:
-    """Commits `tree` and returns an unsaved candidate. The operator's work takes its git author from commit `like`."""
-    who = _author_of(ws, like) if like and author == "operator" else author
-    commit = ws.git.commit(tree, parent, describe.commit_message(task, plan, summary), who)
+    """Commits `tree` and returns an unsaved candidate. If the operator is its author, `own` holds their commits."""
+    summary, subject = (said.summary, said.subject) if said else ("", "")
+    if own and author == "operator":
+        rest = subjects.styled(f"Adjust {task.title}", commit_messages.style(ws), "chore")
+        commit = committing.replayed(ws, own, parent, tree, f"{rest}\n")
+    else:
+        message = commit_messages.of_candidate(
+            ws, task, plan, diffs.paths(ws.git, parent, tree), summary, subject
+        )
+        commit = committing.commit(ws, tree, parent, message, author)
     changes, fingerprint = diffs.changes(ws.git, parent, commit)
     hash = decisions.short_hash(ws, plan.hash, fingerprint, task.candidate)
     candidate = Candidate(task.id, plan.id, author, commit, parent, hash, [change.path for change in changes])
-    candidate.summary = summary
+    candidate.summary, candidate.subject = summary, subject
     candidate.needs_no_evaluator = quick.needs_no_evaluator(ws, task, candidate.paths)
     return candidate
 
@@ -60,7 +66,7 @@ def rebase(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, tip: str
     tree, conflicts = merged(ws, task, plan, candidate, tip)
     if conflicts:
         return conflicts
-    moved = draft(ws, task, plan, tree, tip, candidate.author, candidate.commit, candidate.summary)
+    moved = draft(ws, task, plan, tree, tip, candidate.author, candidate, candidate.work)
     if not _replace_if_the_same(ws, task, candidate, moved):
         with editing(ws, task.id, task.state) as task:
             moved.artifacts, moved.left_out = candidate.artifacts, candidate.left_out
@@ -78,7 +84,7 @@ def stack(ws: Workspace, task: Task, plan: Plan, candidate: Candidate, base: str
         return False
     if conflicts:
         return False
-    moved = draft(ws, task, plan, tree, base, candidate.author, candidate.commit, candidate.summary)
+    moved = draft(ws, task, plan, tree, base, candidate.author, candidate, candidate.work)
     return _replace_if_the_same(ws, task, candidate, moved)
 
 
@@ -136,11 +142,6 @@ def _appended(ws: Workspace, candidate: Candidate, tip: str) -> tuple[str, list[
     return ws.git.with_files(tip, files), []
 
 
-def _author_of(ws: Workspace, commit: str) -> Mapping[str, str]:
-    name, _, email = ws.git("log", "-1", "--no-show-signature", "--format=%an%n%ae", commit).partition("\n")
-    return identity("reviewer") | {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}
-
-
 def offer_prepared(
     ws: Workspace,
     title: str,
@@ -169,7 +170,7 @@ def offer_prepared(
             plan = Plan(task.id, 1, contract, Work(tip, tip), [], [], hash)
             plan.approval = Approval("operator", hash, ws.clock(), "a prepared commit has no plan to approve")
             task.plan = ws.ledger.plans.add(plan).id
-            candidate = draft(ws, task, plan, tree, tip, author, like=work.commit)
+            candidate = draft(ws, task, plan, tree, tip, author, own=work)
             if approved_in:
                 candidate.approval = Approval("operator", candidate.hash, ws.clock(), f"in {approved_in}")
             adopt(ws, task, candidate)

@@ -3,12 +3,22 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cockpit.git import signing
 from cockpit.ledger import landings, locks
 from cockpit.model.effects import DropTask, TakeNote, TryAgain
-from cockpit.model.errors import Refused
+from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.records import Candidate, Decision, Task, Work
 from cockpit.rules import verdict
-from cockpit.tasks import backlog, baselines, decisions, describe, lessons, matrix
+from cockpit.tasks import (
+    backlog,
+    baselines,
+    commit_messages,
+    committing,
+    decisions,
+    describe,
+    lessons,
+    matrix,
+)
 from cockpit.tasks.budget import stalls
 from cockpit.tasks.landing import gate
 from cockpit.tasks.landing.strategy import CannotRevert, Strategy
@@ -50,11 +60,13 @@ def land(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
             if unmet := [*found.unmet, *strategy.unmet(found.candidate)]:
                 gate.ask_to_ship(ws, task)
                 return "; ".join(unmet)
+            if signing.is_missing(ws.git, found.candidate.parent, found.candidate.commit):
+                return "git is now set to sign commits, so it is signed and checked again"
             with ws.ledger.candidates.edit(found.candidate.id) as candidate:
                 candidate.landed_with = found.approval
             landings.begin(ws.ledger, task.id)
         # The git note goes first, so that the trunk never holds a commit without its receipt.
-        notes.write(ws, candidate.commit, describe.receipt_text(candidate, found.plan, found.approval))
+        notes.write(ws, candidate.commit, describe.note_text(candidate, found.plan, found.approval))
         try:
             obstacle = strategy.advance(task, candidate, lock)
         except trunk.GitRefused as refusal:
@@ -69,16 +81,15 @@ def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
         if commit != candidate.commit:
             same = ws.git.tree(commit) == ws.git.tree(candidate.commit)
             plan = ws.ledger.plans.get(candidate.plan)
-            receipt = describe.receipt_text(candidate, plan, candidate.landed_with)
-            lines = [receipt, f"merged as {commit[:12]}"]
+            lines = [f"merged as {commit[:12]}"]
             if candidate.landed_with is None:
                 lines.append("! merged on GitHub, not through the gate")
             if not same:
                 lines.append("! the trunk had moved, so these files together were not checked")
-            notes.write(ws, commit, "\n".join(lines))
+            notes.write(ws, commit, describe.note_text(candidate, plan, candidate.landed_with, *lines))
             if same and (measured := baselines.cached(ws, candidate.commit)):
                 baselines.keep(ws, commit, measured)
-            merged = Work(ws.git("rev-parse", f"{commit}^"), commit)
+            merged = Work(candidate.parent if same else ws.git("rev-parse", f"{commit}^"), commit)
             shipments.MERGED_AS.of(candidate.id).set(ws.ledger, merged)
         with ws.ledger.transaction():
             notes.mark_unsent(ws)
@@ -115,7 +126,7 @@ def revert(ws: Workspace, task_id: str, strategy: Strategy) -> str | None:
         try:
             if not done and (obstacle := _take_back(ws, task, tip, lock, strategy)):
                 return obstacle
-        except trunk.GitRefused as refusal:
+        except (trunk.GitRefused, Unavailable) as refusal:  # A revert that cannot be signed waits too.
             return _try_later(ws, task_id, refusal)
         except CannotRevert as error:
             if task.to_revert:
@@ -168,8 +179,8 @@ def _take_back(ws: Workspace, task: Task, tip: str, lock: int, strategy: Strateg
     if tree == ws.git.tree(tip):  # a reset or another commit has undone the change already
         return None
     if commit is None or ws.git.resolve(f"{commit}^") != tip:
-        message = describe.revert_message(task, ws.ledger.plans.get(candidate.plan), landed.commit)
-        commit = ws.git.commit(tree, tip, message, "reviewer")
+        message = commit_messages.of_revert(task, ws.ledger.plans.get(candidate.plan), landed.commit)
+        commit = committing.commit(ws, tree, tip, message, "reviewer")
         with ws.ledger.candidates.edit(candidate.id) as recorded:
             recorded.revert = commit
     notes.write(ws, commit, candidate.after_ship_failure or f"{task.id} is reverted, as the operator asked")
@@ -189,7 +200,7 @@ def _finish_or_forget(ws: Workspace) -> None:
         landings.end(ws.ledger)
 
 
-def _try_later(ws: Workspace, task_id: str, refusal: trunk.GitRefused) -> str:
+def _try_later(ws: Workspace, task_id: str, refusal: Exception) -> str:
     with editing(ws, task_id) as task:
         task.not_before, task.delay = ws.clock() + RETRY, str(refusal)
     return task.delay

@@ -1,0 +1,109 @@
+"""Makes the commits that may land: with the configured author, and signed if git is set to sign."""
+
+from collections.abc import Mapping
+
+from cockpit.git import signing
+from cockpit.git.commands import identity
+from cockpit.model.errors import Unavailable
+from cockpit.model.records import Work
+from cockpit.workspace.workspace import Workspace
+
+_AUTHOR_FIELDS = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+
+
+def commit(ws: Workspace, tree: str, parent: str, message: str, loop: str) -> str:
+    return _commit(
+        ws, tree, parent, message, _as("AUTHOR", *_author(ws, loop)) | _as("COMMITTER", *_author(ws, loop))
+    )
+
+
+def require_possible(ws: Workspace) -> None:
+    """Raises `Unavailable` if no commit could be made. Call this before an agent is paid for work that needs one."""
+    _author(ws, "implementer")
+    if signing.is_on(ws.git):
+        commit(ws, f"{ws.tip()}^{{tree}}", ws.tip(), "A trial of the signing key\n", "implementer")
+
+
+def _commit(ws: Workspace, tree: str, parent: str, message: str, who: Mapping[str, str]) -> str:
+    if not signing.is_on(ws.git):
+        return ws.git.commit(tree, parent, message, who)
+    # A signature is verified against the committer, by whose name git also finds the key if none is set.
+    signer = _as("COMMITTER", *operator) if (operator := _operator(ws)) else {}
+    return signing.signed_commit(ws.git, tree, parent, message.encode(), {**who, **signer})
+
+
+def _as(role: str, name: str, email: str) -> dict[str, str]:
+    return {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
+
+
+def _operator(ws: Workspace) -> tuple[str, str] | None:
+    name, email = (ws.git.maybe("config", f"user.{key}") for key in ("name", "email"))
+    return (name, email) if name and email else None
+
+
+def _author(ws: Workspace, loop: str) -> tuple[str, str]:
+    wanted = ws.config.commit.author
+    if wanted is None:
+        return identity(loop)["GIT_AUTHOR_NAME"], identity(loop)["GIT_AUTHOR_EMAIL"]
+    if wanted != "operator":
+        name, _, email = wanted.rstrip(">").rpartition("<")
+        return name.strip(), email
+    if operator := _operator(ws):
+        return operator
+    raise Unavailable(
+        '`commit.author` is "operator", and git does not know you; set `user.name` and `user.email`'
+    )
+
+
+def replayed(ws: Workspace, own: Work, parent: str, tree: str, message_for_the_rest: str) -> str:
+    """Returns the operator's own commits on `parent`, ending in `tree`. They are left as they are if they can be."""
+    head = own.commit
+    if own.base != parent or signing.is_missing(ws.git, own.base, own.commit):
+        head = _one_by_one(ws, own, parent) or _as_one(ws, own, parent, tree)
+    if ws.git.tree(head) == tree:
+        return head
+    return _like(ws, own.commit, tree, head, message_for_the_rest)
+
+
+def _one_by_one(ws: Workspace, own: Work, parent: str) -> str | None:
+    """Rebases each commit. Returns None if one is a merge or conflicts, though the change as a whole does not."""
+    head = parent
+    for row in ws.git(
+        "rev-list", "--reverse", "--topo-order", "--parents", f"{own.base}..{own.commit}"
+    ).splitlines():
+        commit, *parents = row.split()
+        if len(parents) != 1:
+            return None
+        tree, conflicts = ws.git.rebased(Work(parents[0], commit), head)
+        if conflicts:
+            return None
+        if tree != ws.git.tree(head):  # Otherwise the trunk has this commit's change already.
+            head = _like(
+                ws, commit, tree, head, ws.git("log", "-1", "--no-show-signature", "--format=%B", commit)
+            )
+    return None if head == parent else head
+
+
+def _as_one(ws: Workspace, own: Work, parent: str, tree: str) -> str:
+    messages = messages_of(ws, own) or ["Merge a branch"]
+    return _like(ws, own.commit, tree, parent, "\n\n".join(messages) + "\n")
+
+
+def messages_of(ws: Workspace, work: Work) -> list[str]:
+    log = ws.git(
+        "log",
+        "--reverse",
+        "--no-merges",
+        "--no-show-signature",
+        "-z",
+        "--format=%B",
+        f"{work.base}..{work.commit}",
+    )
+    return [message.strip() for message in log.split("\0") if message.strip()]
+
+
+def _like(ws: Workspace, model: str, tree: str, parent: str, message: str) -> str:
+    """Commits with the author and the date of the commit `model`."""
+    author = ws.git("log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI", model).split("\n")
+    committer = _as("COMMITTER", *(_operator(ws) or _author(ws, "reviewer")))
+    return _commit(ws, tree, parent, message, dict(zip(_AUTHOR_FIELDS, author, strict=True)) | committer)

@@ -1,0 +1,194 @@
+"""The guides, rules and skills that a team keeps for its agents, as one commit has them.
+
+Agents are started so that they load none of this from their checkout, where a candidate could have changed it.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from cockpit.config.reading import decode
+from cockpit.git.commands import Entry
+from cockpit.model import limits
+from cockpit.model.errors import BadInput, Unavailable
+from cockpit.model.text import one_line
+from cockpit.workspace.workspace import Workspace
+
+IMPORT_DEPTH = 5  # as in Claude Code
+MOST_BYTES = 20 * limits.MB  # of the skills' own files, such as their scripts
+_LINK = "120000"
+_GUIDE = re.compile(r"(?:(?P<folder>.+?)/)??(?:\.claude/CLAUDE|AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md")
+_RULE = re.compile(r"\.claude/rules/.+\.md")
+_SKILL = re.compile(
+    r"(?:.+/)?\.(?:claude|agents|codex|gemini|opencode)/skills?/(?:[^/]+/)*?(?P<name>[^/]+)/SKILL\.md"
+)
+_AGENTS_FOLDER = re.compile(r"(^|/)\.(claude|agents|codex|gemini|opencode)(/|$)")
+_CODE = re.compile(r"(?ms)^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`")
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S)+)")
+_FRONT_MATTER = re.compile(r"(?s)\s*---[ \t]*\n(.*?)\n---")
+_NOT_PASSED_ON = {
+    r"\.(claude|gemini)/settings\.json|\.codex/config\.toml|opencode\.jsonc?": "cockpit sets hooks and permissions",
+    r"\.(claude|codex|gemini|opencode)/agents?/": "a sub-agent's spend could not be bounded",
+    r"\.(claude|gemini|opencode)/commands?/": "commands are for people to type",
+}
+
+
+class Guide(NamedTuple):
+    path: str
+    text: str
+    applies_to: tuple[str, ...]  # globs, or none if it holds everywhere
+
+
+class Skill(NamedTuple):
+    name: str
+    description: str
+    path: str  # of its SKILL.md
+
+
+class TeamSetup:
+    def __init__(self, ws: Workspace, commit: str) -> None:
+        self._git, self._entries = ws.git, ws.git.entries(commit)
+        self._problems: list[str] = []
+        self._follow_links()
+        wanted = [
+            path
+            for path in self._entries
+            if path.endswith(".md") and any(kind.fullmatch(path) for kind in (_GUIDE, _RULE, _SKILL))
+        ]
+        self._contents = self._read(wanted)
+
+    def _follow_links(self) -> None:
+        """Teams link one agent's files to another's. A link is followed only within the commit."""
+        links = [
+            path
+            for path, entry in self._entries.items()
+            if entry.mode == _LINK and (_GUIDE.fullmatch(path) or _AGENTS_FOLDER.search(path))
+        ]
+        for path, target in self._read(links).items():
+            real = _beside(path, target.decode(errors="replace"))
+            inside = {
+                path + name[len(real) :]: entry
+                for name, entry in self._entries.items()
+                if f"{name}/".startswith(f"{real}/") and entry.mode != _LINK
+            }
+            self._problems += [] if inside else [f"{path} (it links to nothing that is committed)"]
+            del self._entries[path]
+            self._entries |= inside
+
+    def _read(self, paths: list[str]) -> dict[str, bytes]:
+        return dict(zip(paths, self._git.blobs([self._entries[path].object for path in paths]), strict=True))
+
+    def _text(self, path: str) -> str:
+        data = self._contents[path] if path in self._contents else self._read([path])[path]
+        return decode(data, path).replace("\r\n", "\n")
+
+    @cached_property
+    def guides(self) -> list[Guide]:
+        """Those for the whole repository come first, each followed by what it imports. No text comes twice."""
+        found: dict[tuple[Entry, tuple[str, ...]], Guide] = {}
+        for path in sorted(self._contents, key=lambda path: (bool(_RULE.fullmatch(path)), path.lstrip("."))):
+            is_overridden = path.endswith("AGENTS.md") and f"{path[:-3]}.override.md" in self._contents
+            if not (_SKILL.fullmatch(path) or is_overridden):
+                self._add(found, path, self._scope(path), 0)
+        everywhere = {entry for entry, applies_to in found if not applies_to}
+        own = [
+            guide for (entry, applies_to), guide in found.items() if not (applies_to and entry in everywhere)
+        ]
+        return sorted(own, key=lambda guide: bool(guide.applies_to))
+
+    def _scope(self, path: str) -> tuple[str, ...]:
+        if not _RULE.fullmatch(path):
+            folder = (guide := _GUIDE.fullmatch(path)) and guide["folder"]
+            return (f"{folder}/**",) if folder else ()
+        paths = self._front_matter(path).get("paths") or ()
+        return tuple(map(str, paths if isinstance(paths, list | tuple) else [paths]))
+
+    def _add(
+        self,
+        found: dict[tuple[Entry, tuple[str, ...]], Guide],
+        path: str,
+        applies_to: tuple[str, ...],
+        depth: int,
+    ) -> None:
+        if (key := (self._entries[path], applies_to)) in found:
+            return
+        try:
+            found[key] = guide = Guide(path, self._text(path), applies_to)
+        except BadInput as error:
+            if not (applies_to or depth):
+                raise Unavailable(str(error)) from None
+            self._problems.append(str(error))
+            return
+        for imported in self._imports(guide) if depth < IMPORT_DEPTH and path.endswith(".md") else ():
+            self._add(found, imported, applies_to, depth + 1)
+
+    def _imports(self, guide: Guide) -> Iterator[str]:
+        for word in _IMPORT.findall(_CODE.sub("", guide.text)):
+            name = word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*_")
+            entry = self._entries.get(path := _beside(guide.path, name))
+            if entry and entry.mode.startswith("100"):
+                yield path
+            elif name.endswith(".md"):  # Any other word may be a person's or a package's name.
+                self._problems.append(f"{name} ({guide.path} imports it, but it is not a committed file)")
+
+    def _front_matter(self, path: str) -> dict[str, Any]:
+        import yaml
+
+        block = _FRONT_MATTER.match(self._contents[path].decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+        try:
+            fields = yaml.safe_load(block[1]) if block else {}
+        except yaml.YAMLError:  # Agents accept a value with a bare colon or star in it, which YAML does not.
+            fields = dict(re.findall(r"(?m)^([\w-]+): +(.+)$", block[1] if block else ""))
+        return fields if isinstance(fields, dict) else {}
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        """The skills that a model may choose by itself, one for each name."""
+        found: dict[str, Skill] = {}
+        for path in self._contents:
+            if (skill := _SKILL.fullmatch(path)) and not (fields := self._front_matter(path)).get(
+                "disable-model-invocation"
+            ):
+                name = one_line(str(fields.get("name") or skill["name"]), 64)
+                found.setdefault(
+                    name, Skill(name, one_line(str(fields.get("description") or ""), 1024), path)
+                )
+        return list(found.values())
+
+    def files(self) -> Iterator[tuple[str, bytes, bool]]:
+        """Yields the path, the content and whether it is a program, of each guide and of each file of a skill."""
+        yield from ((guide.path, guide.text.encode(), False) for guide in self.guides)
+        folders = tuple(skill.path.removesuffix("SKILL.md") for skill in self.skills)
+        paths = [
+            path
+            for path, entry in self._entries.items()
+            if path.startswith(folders) and entry.mode.startswith("100")
+        ]
+        sizes, room = (
+            self._git.sizes(self._entries[path].object for path in paths) if paths else [],
+            MOST_BYTES,
+        )
+        fitting = [
+            path for size, path in sorted(zip(sizes, paths, strict=True)) if (room := room - size) >= 0
+        ]
+        yield from (
+            (path, data, self._entries[path].mode == "100755") for path, data in self._read(fitting).items()
+        )
+
+    @property
+    def left_out(self) -> list[str]:
+        """What an agent would load by itself and does not get, with the reason. Read `guides` first."""
+        matches = (
+            (re.match(pattern, path), why)
+            for pattern, why in _NOT_PASSED_ON.items()
+            for path in self._entries
+        )
+        return list(
+            dict.fromkeys([*self._problems, *(f"{found[0]} ({why})" for found, why in matches if found)])
+        )
+
+
+def _beside(path: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
