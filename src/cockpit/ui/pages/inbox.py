@@ -38,17 +38,8 @@ class _Gathered(NamedTuple):
 class Inbox(TaskPage):
     list: Rows[Waiting]
     first_hints = (
-        "comment",
-        "approve",
-        "reject",
-        "approve_and_ship",
-        "answer",
-        "open",
-        "find",
-        "find_next",
-        "viewed",
-        "edit_file",
-        "shell",
+        *("comment", "approve", "reject", "approve_and_ship", "answer", "open"),
+        *("find", "find_next", "viewed", "edit_file", "shell"),
     )
 
     def __init__(self) -> None:

@@ -1,6 +1,6 @@
 """A plan, a change or a task as the operator reads it: a summary on top, and below it the files beside their diff."""
 
-from functools import partial, partialmethod
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -114,11 +114,15 @@ class Review(Vertical):
         viewed = sum(map(self.diff.is_viewed, self.diff.files))
         self.files.note = [(f"{viewed} viewed", "good")] if viewed else []
 
-    def _save_notes(self) -> None:
+    def _save_notes(self, of: Material) -> None:
+        """`of` is no longer on screen if the decision has changed while a comment was being typed."""
+        assert of.task and of.notes
+        (ws, task), shown = of.task, self._material.task
+        if shown and (shown[0].root, shown[1]) == (ws.root, task):
+            self.diff.notes = of.notes
         self.diff.refresh_notes()
         try:
-            if self._material.task:
-                review_notes.save(*self._material.task, self.diff.notes)
+            review_notes.save(ws, task, of.notes)
         except OSError as error:
             self.cockpit.fail(f"your comments and marks cannot be saved: {error}")
 
@@ -137,7 +141,7 @@ class Review(Vertical):
     async def action_comment(self) -> None:
         from cockpit.ui.dialogs.prompt import Prompt
 
-        app, notes, material = self.cockpit, self.diff.notes, self._material
+        app, notes, material = self.cockpit, self.diff.notes, self._material._replace(notes=self.diff.notes)
         earlier = self.diff.unsent.get(self.diff.file_number * STRIDE + self.diff.row)
         comment = earlier[0] if earlier else self.diff.file.comment_at(self.diff.row)
         title = "Comment on the plan" if comment.path == PLAN else f"Comment on {comment.path}:{comment.line}"
@@ -145,10 +149,7 @@ class Review(Vertical):
         def keep(text: str) -> None:
             others = [other for other in notes.comments if other is not comment]
             notes.comments = [*others, replace(comment, text=text)] if text else others
-            if self._material.task == material.task:
-                self._save_notes()
-            elif material.task:  # The decision has changed while the comment was being typed.
-                review_notes.save(*material.task, notes)
+            self._save_notes(material)
             waiting = count(len(notes.comments), "comment")
             app.say(
                 f"{waiting} not sent yet; {app.key('reject')} sends the work back with them" if text else ""
@@ -164,7 +165,7 @@ class Review(Vertical):
     def action_viewed(self) -> None:
         file = self.diff.file
         self.diff.notes.viewed ^= {file.fingerprint}
-        self._save_notes()
+        self._save_notes(self._material._replace(notes=self.diff.notes))
         self.diff.go_to_file(self.diff.file_number + self.diff.is_viewed(file))
 
     def cannot_more_context(self) -> str | None:
@@ -187,8 +188,8 @@ class Review(Vertical):
         self.screen.set_focus(self.diff)
         await self.diff.ask_what_to_find()
 
-    def _find(self, step: int) -> None:
-        self.diff.find(step)
+    def action_find_next(self) -> None:
+        self.diff.find(1)
 
-    action_find_next = partialmethod(_find, 1)
-    action_find_previous = partialmethod(_find, -1)
+    def action_find_previous(self) -> None:
+        self.diff.find(-1)
