@@ -21,6 +21,15 @@ async def test_a_task_is_added_after_the_selected_one(stage):
     assert (stage.ledger.tasks.last().title, stage.ledger.tasks.last().after) == ("Then this", ["t2"])
 
 
+async def test_an_import_says_what_it_left_out(stage):
+    lines = ['{"id": "bd-1", "title": "One"}', '{"id": "bd-2", "title": "Two", "status": "deferred"}']
+    (stage.root / "issues.jsonl").write_text("\n".join(lines))
+    async with opened(stage) as ui:
+        await ui.press("I")
+        await ui.answer("issues.jsonl")
+        assert ui.message.startswith("1 task added; left out, as deferred: bd-2")
+
+
 async def test_a_checklist_and_a_contract_are_read_from_files(stage):
     (stage.root / "todo.md").write_text("- [ ] One\n- [x] Done\n- [ ] Two\n")
     (stage.root / "ready.toml").write_text('objective = "Three"\n[[verify]]\ncommand = "false"\n')

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         controls,
         effects,
         hands_on,
+        importing,
         signing_in,
         submitting,
         undoing,

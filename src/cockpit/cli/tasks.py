@@ -68,13 +68,16 @@ def _standard_input() -> str:
 
 
 @task.command("import")
-@click.argument("file", type=_FILE)
-def import_(file: Path) -> None:
-    """Add the open items of a Markdown checklist, each once."""
-    added, known = lazy.backlog.import_checklist(workspace(), file)
-    for one in added:
+@click.argument("path", type=PATH)
+@click.option("--tag", metavar="NAME", help="Read this tag of task-master's, in place of the current one.")
+def import_(path: Path, tag: str | None) -> None:
+    """Add the open items of a Markdown checklist, or of task-master, Ralph, Beads or Backlog.md, each once."""
+    imported = lazy.importing.import_backlog(workspace(), path, tag)
+    for one in imported.added:
         output.say(one.id)
-    output.remark(f"{len(added)} added, {known} there already" if known else f"{len(added)} added")
+    for note in imported.notes:
+        output.remark(note)
+    output.remark(f"{len(imported.added)} added{imported.rest_of_summary()}")
 
 
 @task.command("list")

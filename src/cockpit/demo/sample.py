@@ -15,7 +15,7 @@ from cockpit.box.policy import Policy
 from cockpit.config.schema import CONFIG_FILE
 from cockpit.git.commands import Git, identity
 from cockpit.model.errors import BadInput, Unavailable
-from cockpit.operator.actions import backlog
+from cockpit.operator.actions import importing
 from cockpit.operator.views import overview
 from cockpit.rules.reach import Reach
 from cockpit.workspace.workspace import Workspace
@@ -47,7 +47,7 @@ def create(folder: Path | None, pace: float = 0) -> Workspace:
     ws = Workspace(root)
     ws.reload()
     overview.BANNER.set(ws.ledger, "demo: a scripted agent, not a model")
-    backlog.import_checklist(ws, root / "BACKLOG.md")
+    importing.import_backlog(ws, root / "BACKLOG.md")
     return ws
 
 

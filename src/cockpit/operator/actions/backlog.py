@@ -1,20 +1,17 @@
 """What the operator can do to the list of tasks."""
 
 import re
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cockpit.config import checklist
 from cockpit.config.reading import nearest, read_file
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.hashes import sha256
 from cockpit.model.records import Task
 from cockpit.model.text import one_line
 from cockpit.rules import stops
-from cockpit.tasks import attachments, backlog, decisions, describe
+from cockpit.tasks import attachments, backlog, describe
 from cockpit.tasks.autonomy import milestones
 from cockpit.tasks.judging import assessment
 from cockpit.tasks.landing import landing
@@ -55,24 +52,6 @@ def _dollars(text: str) -> float:
     if not found or not float(found[1]):
         raise BadInput(f"`{one_line(text)}` is no cost; give US dollars above zero, such as 2.50")
     return float(found[1])
-
-
-def import_checklist(ws: Workspace, path: Path) -> tuple[list[Task], int]:
-    """Returns the new tasks, and how many of the open items had been imported before."""
-    items = checklist.items(read_file(path))
-    if not items:
-        raise BadInput(f"{path}: holds no checklist; write each task on a line that starts with `- [ ]`")
-    added, known, seen = [], 0, Counter[str]()
-    with ws.ledger.transaction():
-        for item in items:
-            words = " ".join(unicodedata.normalize("NFC", item.text).casefold().split())
-            seen[words] += 1
-            key = f"checklist:{decisions.short_hash(ws, words, seen[words])}"
-            if not item.done and backlog.known(ws, key):
-                known += 1
-            elif not item.done:
-                added.append(backlog.add(ws, item.text, key=key))
-    return added, known
 
 
 def drop(ws: Workspace, id: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from cockpit.model.errors import BadInput
 from cockpit.model.records import Task
 from cockpit.model.text import count, some
-from cockpit.operator.actions import backlog, submitting
+from cockpit.operator.actions import backlog, importing, submitting
 from cockpit.ui.base_app import BaseApp
 from cockpit.ui.dialogs import asking
 from cockpit.workspace.workspace import Workspace
@@ -65,8 +65,9 @@ def _add(ws: Workspace, text: str, after: Sequence[str] = (), quick: bool = Fals
 
 
 def _import_checklist(ws: Workspace, path: str) -> str:
-    added, known = backlog.import_checklist(ws, _file(ws, path))
-    return f"{count(len(added), 'task')} added" + (f", {known} there already" if known else "")
+    imported = importing.import_backlog(ws, _file(ws, path))
+    summary = f"{count(len(imported.added), 'task')} added{imported.rest_of_summary()}"
+    return "; ".join([summary, *imported.notes])
 
 
 def _file(ws: Workspace, path: str) -> Path:
@@ -96,8 +97,9 @@ FORMS = {
         one_line=True,
     ),
     "checklist": Form(
-        "Import a checklist",
-        f"A Markdown file. Each line that starts with `- [ ]` becomes a task, once. {PATH}",
+        "Import a checklist or a backlog",
+        "A Markdown checklist, task-master's tasks.json, Ralph's prd.json, Beads' issues.jsonl, or a file or "
+        f"folder of Backlog.md. Each open item becomes a task, once. {PATH}",
         _import_checklist,
         one_line=True,
     ),
