@@ -356,6 +356,11 @@ def test_a_backlog_md_folder(project, take):
     assert board(project) == [("Dragged to the top",), ("High",), ("Child",), ("Parent", "Child"), ("Ten",)]
 
 
+def test_tasks_in_a_subfolder_are_not_passed_over_in_silence(take):
+    done = take({"tasks/a.md": task_file(1, "One"), "tasks/epics/b.md": task_file(2, "Two")})
+    assert done.err == "subfolders are not read, so import each by itself: epics\n1 added\n"
+
+
 def test_backlog_md_files_one_at_a_time(project, tmp_path):
     def take_one(id, *after, status=0):
         (path := tmp_path / "tasks" / f"{id}.md").parent.mkdir(exist_ok=True)

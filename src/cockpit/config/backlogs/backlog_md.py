@@ -84,6 +84,8 @@ def read_folder(path: Path) -> Backlog:
         )
     files.sort(key=lambda file: file.place_on_board)
     notes = [f"left out, with no task's front matter: {some(others)}"] if others else []
+    if subfolders := sorted({one.relative_to(folder).parts[0] for one in folder.glob("*/**/*.md")}):
+        notes.append(f"subfolders are not read, so import each by itself: {some(subfolders)}")
     entries = [file.entry for file in files]
     return Backlog(TOOL, folder, entries, put_away=_put_away(folder.resolve()), notes=notes)
 
