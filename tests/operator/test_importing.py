@@ -411,7 +411,7 @@ BAD = {
     "unclosed front matter": ({"a.md": f"---\nid: 1\ntitle: A\n\n{CRITERIA}"}, ["a.md", "not closed"]),
     "other folder": ({"tasks/a.md": "Words."}, ["no task files"]),
     "long item": ({"a.md": f"- [ ] One\n- [ ] Two\n{'x' * limits.TASK_TEXT}"}, ["`Two`", "limit"]),
-    "large file": ({"issues.jsonl": issue("a") + " " * limits.INPUT_FILE}, ["larger than the limit"]),
+    "large file": ({"issues.jsonl": issue("a") + " " * limits.BACKLOG}, ["larger than the limit"]),
 }  # fmt: skip
 
 
@@ -423,6 +423,11 @@ def test_a_bad_file_is_refused_with_its_cause(project, take, case):
 
 def test_a_tag_is_only_for_task_master(project, take):
     refused(project, take(as_ralph([item(1, "One")]), "--tag", "api", status=2), "leave out --tag")
+
+
+def test_a_backlog_may_be_larger_than_a_config(take):
+    closed = issue("Old", status="closed", notes="x" * limits.INPUT_FILE)
+    assert take({"issues.jsonl": closed + issue("New")}).out == "t1\n"
 
 
 def test_a_folder_has_a_limit(project, take, monkeypatch):

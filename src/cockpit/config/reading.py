@@ -19,17 +19,17 @@ _NAMES = {str: "text in quotes", int: "a whole number", float: "a number", bool:
 _STRAYS = {"\r": "carriage return", "`": "backtick"}
 
 
-def read_file(path: Path) -> str:
+def read_file(path: Path, limit: int = limits.INPUT_FILE) -> str:
     try:
         with path.open("rb") as file:
-            return decode(file.read(limits.INPUT_FILE + 1), str(path))
+            return decode(file.read(limit + 1), str(path), limit)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}; check the path") from None
 
 
-def decode(data: bytes, source: str) -> str:
-    if len(data) > limits.INPUT_FILE:
-        raise BadInput(f"{source}: larger than the limit of {limits.INPUT_FILE // limits.MB} MB; shorten it")
+def decode(data: bytes, source: str, limit: int = limits.INPUT_FILE) -> str:
+    if len(data) > limit:
+        raise BadInput(f"{source}: larger than the limit of {limit // limits.MB} MB; shorten it")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -2,7 +2,8 @@
 
 MB = 1024 * 1024
 
-INPUT_FILE = 1 * MB  # a config, a contract, a checklist, a theme, a file in the hub's drop folder
+INPUT_FILE = 1 * MB  # a config, a contract, a theme, a file in the hub's drop folder
+BACKLOG = 32 * MB  # a checklist, or another tool's backlog
 ATTACHMENT = 20 * MB  # one file attached to a task
 RESULT = 1 * MB  # an agent's result
 TASK_TEXT = 100_000  # the characters of a task, a reason or a nudge

@@ -7,6 +7,7 @@ from cockpit.config import checklist
 from cockpit.config.backlogs import backlog_md, beads, ralph, task_master
 from cockpit.config.backlogs.entries import Backlog, parse_json
 from cockpit.config.reading import read_file
+from cockpit.model import limits
 from cockpit.model.errors import BadInput
 
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -21,7 +22,7 @@ def read(path: Path, tag: str | None, now: float) -> Backlog | list[checklist.It
 
 
 def _read_file(path: Path, tag: str | None, now: float) -> Backlog | list[checklist.Item]:
-    text, suffix = read_file(path), path.suffix.casefold()
+    text, suffix = read_file(path, limits.BACKLOG), path.suffix.casefold()
     if not text.strip():
         raise BadInput(f"{path}: is empty; check the path")
     if suffix == ".jsonl" or _JSON_LINES.match(text):
