@@ -132,6 +132,7 @@ def test_an_unsigned_push_waits_where_signatures_are_required(
     assert "github rules" not in project.cli("doctor").out
     project.later()
     assert (project.state(), project.inbox()) == ("shipped", [])
+    assert "\ngpgsig " in github.bare.git("cat-file", "commit", "main")
 
 
 def test_signed_work_is_squashed_since_a_rebase_on_github_drops_the_signature(connected, github):

@@ -6,11 +6,11 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from cockpit.forge import issues
-from cockpit.forge.github import branch_rules
 from cockpit.forge.github.client import Client
 from cockpit.forge.github.replies import PullRequest, Repository
 from cockpit.forge.records import Pull, RemoteError
 from cockpit.forge.remote import Rejected, Remote
+from cockpit.git import signing
 from cockpit.ledger.facts import Fact
 from cockpit.model.inert import closing_nothing, inert
 from cockpit.model.records import Candidate, Plan, Task
@@ -105,9 +105,7 @@ def methods(github: Client) -> list[str]:
         "merge": repo.allow_merge_commit,
     }
     # GitHub's rebase drops a commit's signature, whereas it signs the commits that the other methods make.
-    order = (
-        ("squash", "merge", "rebase") if branch_rules.git_signs(github.ws) else ("rebase", "squash", "merge")
-    )
+    order = ("squash", "merge", "rebase") if signing.is_on(github.ws.git) else ("rebase", "squash", "merge")
     return [method for method in order if allowed[method]]
 
 

@@ -6,6 +6,7 @@ from cockpit.forge.github.client import Client
 from cockpit.forge.github.merge_queue import Removal, Standing
 from cockpit.forge.github.replies import PullRequest
 from cockpit.forge.records import Pull
+from cockpit.git import signing
 from cockpit.model.records import Candidate, Work
 from cockpit.model.text import one_line
 from cockpit.workspace.workspace import Workspace
@@ -19,7 +20,7 @@ def head_will_do(ws: Workspace, pull: Pull, live: PullRequest, candidate: Candid
     if pull.candidate != candidate.id or not pull.shown or live.mergeable_state in ("dirty", "behind"):
         return False
     base = ws.git.maybe("merge-base", pull.shown, candidate.parent)
-    if base is None or base == candidate.parent:
+    if base is None or base == candidate.parent or signing.is_missing(ws.git, base, pull.shown):
         return False
     return ws.git.rebased(Work(base, pull.shown), candidate.parent) == (ws.git.tree(candidate.commit), [])
 

@@ -89,7 +89,9 @@ ACTIONS = [
     Action("anywhere", "start", "s", "Start the loops, or lift a pause on all of them", "start the loops"),
     Action("anywhere", "add_task", "t", "Add a task", "new task"),
     Action("anywhere", "add_quick", "Q", "Add a quick task, which needs no plan"),
-    Action("anywhere", "import_checklist", "I", "Import the open items of a checklist or a backlog", "import"),
+    Action(
+        "anywhere", "import_checklist", "I", "Import the open items of a checklist or a backlog", "import"
+    ),
     Action("anywhere", "add_contract", "C", "Add a task from a ready contract file"),
     Action("anywhere", "add_milestone", "M", "Add a milestone, to be split into tasks"),
     Action("anywhere", "submit", "B", "Submit a branch of your own, to be checked and landed"),

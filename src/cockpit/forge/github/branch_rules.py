@@ -39,10 +39,6 @@ def of_the_trunk(github: Client) -> BranchRules:
     )
 
 
-def git_signs(ws: Workspace) -> bool:
-    return ws.git.maybe("config", "--type=bool", "--get", "commit.gpgsign") == "true"
-
-
 def no_pushes(ws: Workspace) -> str:
     return f"the rules on GitHub allow no direct push to {ws.trunk}"
 

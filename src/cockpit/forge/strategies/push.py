@@ -10,6 +10,7 @@ from cockpit.forge.github.client import NoLogin
 from cockpit.forge.records import RemoteError
 from cockpit.forge.remote import NotUploaded, Rejected, Remote
 from cockpit.forge.strategies.remote_first import RemoteFirst
+from cockpit.git import signing
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Candidate, Task
 from cockpit.tasks.landing.strategy import CannotRevert
@@ -32,7 +33,7 @@ class Push(RemoteFirst):
         ws, rules = self.ws, self._rules()
         if rules.forbid_pushes:
             return self._park(task, branch_rules.no_pushes(ws), USE_PULL_REQUESTS, "Try again.")
-        if rules.need_signatures and not branch_rules.git_signs(ws):
+        if rules.need_signatures and not signing.is_on(ws.git):
             waits.stuck(ws, task.id, branch_rules.unsigned(ws), TURN_ON_SIGNING)
             return waits.wait(ws, task.id, branch_rules.unsigned(ws))
         try:  # A dry run goes first, as in a real push a missing permission would look like a lost reply.

@@ -11,6 +11,7 @@ from cockpit.forge.github.mergeability import is_operator
 from cockpit.forge.github.replies import Repository, User
 from cockpit.forge.records import RemoteError
 from cockpit.forge.remote import Remote
+from cockpit.git import signing
 from cockpit.model.errors import Refused
 from cockpit.model.evidence import Result, Status
 from cockpit.model.text import some
@@ -117,7 +118,7 @@ def _rules(github: Client) -> Iterator[Result]:
         yield Result(
             "github rules", "fail", f"{branch_rules.no_pushes(ws)}\n{branch_rules.USE_PULL_REQUESTS}"
         )
-    if rules.need_signatures and not branch_rules.git_signs(ws):
+    if rules.need_signatures and not signing.is_on(ws.git):
         # GitHub may still squash a pull request for the login that opened it, and sign the result itself.
         status: Status = "fail" if ws.config.land == "push" else "unknown"
         yield Result("github rules", status, f"{branch_rules.unsigned(ws)}\n{branch_rules.TURN_ON_SIGNING}")
