@@ -155,7 +155,7 @@ def test_a_failed_after_ship_is_reverted_on_the_remote_too(pushing, bare):
     project = pushing('after_ship = ["false"]')
     project.approve("ship")
     project.settle()
-    assert subjects(bare) == ["Revert “Add feature”", "Add feature"] and project.tip == bare.tip
+    assert subjects(bare) == ['Revert "Add feature"', "Add feature"] and project.tip == bare.tip
     assert "was reverted" in project.decision("blocker").title
 
 

@@ -334,7 +334,9 @@ def test_a_pull_request_that_was_approved_on_github_is_merged_once_it_is_green(r
     # The three blockers that only told of a wait have gone by themselves.
     assert project.open_decisions() == ["d7", "d9"]
     # The issue, the digest's comment and the pull requests are known, so none is made or changed again.
-    assert github.asked("^(POST|PUT|PATCH)") == ["PUT /pulls/4/merge"] and len(project.states()) == 4
+    assert github.asked("^(POST|PUT|PATCH) (?!/graphql)") == ["PUT /pulls/4/merge"]
+    assert not any("mutation" in one.fields.get("query", "") for one in github.exchanges)
+    assert len(project.states()) == 4
     assert len(project.remote.git("notes", "--ref=cockpit", "list").splitlines()) >= 2
 
 
