@@ -7,6 +7,7 @@ from textwrap import dedent
 import pytest
 
 from cockpit.model.inert import CLOSING
+from cockpit.tasks.shipped import shipments
 from support.fake_github import TOKEN, Answer
 from support.project import BUILD, Clock, needs_box, write
 
@@ -187,6 +188,24 @@ def test_a_moved_trunk_means_a_rebase_and_new_checks(opened, github, bare):
     project.later()
     assert project.state() == "shipped" and project.json("matrix")[-1]["commit"] == bare.tip
     assert "together were not checked" in project.git("notes", "--ref=cockpit", "show", "main")
+
+
+def test_all_commits_of_a_branch_that_github_rebased_on_a_moved_trunk_count_as_shipped(
+    connected, github, bare
+):
+    project = connected('land = "pr"')
+    project.git("switch", "-qc", "mine")
+    for name in ("one", "two"):
+        project.commit({f"{name}.txt": name}, f"Add {name}")
+    project.git("switch", "-q", "main")
+    project.cli("submit", "mine")
+    project.settle()
+    github.check()
+    github.before("PUT", lambda: bare.push("last-moment.txt"))
+    project.later()
+    assert project.state() == "shipped", project.story()
+    shipped = shipments.on_trunk(project.ws, project.ws.ledger.candidates.last())
+    assert project.git("diff", "--name-only", shipped.base, shipped.commit).split() == ["one.txt", "two.txt"]
 
 
 def test_closed_by_hand_it_is_proposed_to_drop_the_task(opened, github):

@@ -190,10 +190,15 @@ class FakeGitHub:
     def merge(self, number=1, method="squash", message="Merged by hand"):
         git, head, env = self.bare.git, self.head(number), {"GIT_COMMITTER_NAME": "GitHub"}
         parents = ["-p", "main", *["-p", head] * (method == "merge")]
-        if method == "rebase":
-            message, env["GIT_AUTHOR_NAME"] = (git("log", "-1", f"--format={f}", head) for f in ("%B", "%an"))
-        tree = git("merge-tree", "--write-tree", "main", head)
-        commit = git("commit-tree", tree, *parents, input=message, env=env)
+        # A rebase copies each commit, with its author and date.
+        for source in git("rev-list", "--reverse", f"main..{head}").split() if method == "rebase" else [head]:
+            if method == "rebase":
+                message = git("log", "-1", "--format=%B", source)
+                for field, form in (("NAME", "%an"), ("EMAIL", "%ae"), ("DATE", "%aI")):
+                    env[f"GIT_AUTHOR_{field}"] = git("log", "-1", f"--format={form}", source)
+            tree = git("merge-tree", "--write-tree", "main", source)
+            commit = git("commit-tree", tree, *parents, input=message, env=env)
+            parents = ["-p", commit]
         git("update-ref", "refs/heads/main", commit)
         self.pulls[number] |= {
             "state": "closed",

@@ -150,6 +150,16 @@ def test_with_a_key_that_needs_a_passphrase_no_builder_is_paid_and_doctor_says_w
     assert "sign" in project.decision("blocker").title + project.decision("blocker").detail
 
 
+def test_init_commits_in_the_repositorys_style_and_signs(project, tmp_path):
+    project.commit({"cockpit.toml": None, ".commitlintrc.json": "{}"})
+    sign_with_ssh(project, tmp_path)
+    (project.root / "staged.txt").write_text("mine")
+    project.git("add", "staged.txt")
+    project.cli("init", "--yes")
+    assert last(project, "%G? %s") == "G chore: add the cockpit config"
+    assert project.git("status", "--short") == "A  staged.txt"
+
+
 def submit_two(project):
     project.git("switch", "-qc", "mine")
     project.commit({"one.txt": "1\n"}, "feat: add one\n\nBecause it was missing.")

@@ -12,12 +12,15 @@ import tomli_w
 
 from cockpit.agents import registry
 from cockpit.config.schema import CONFIG_FILE, DEFAULT_DAILY_COST, Agent, Budget
+from cockpit.git import signing
 from cockpit.git.commands import identity
 from cockpit.ledger import locks
-from cockpit.model.errors import BadInput, Refused
+from cockpit.model.errors import BadInput, Refused, Unavailable
 from cockpit.model.text import one_line
 from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files, Offer, Project
+from cockpit.rules import subjects
+from cockpit.tasks import commit_messages
 from cockpit.workspace.trunk import advance
 from cockpit.workspace.workspace import Workspace, parse_config
 
@@ -128,14 +131,23 @@ def commit(ws: Workspace) -> None:
     """Commits the config on the trunk, whichever branch is checked out. Other staged files stay staged."""
     has_identity = ws.git.maybe("config", "user.email") and ws.git.maybe("config", "user.name")
     author = {} if has_identity else identity("init")
-    if ws.git.checkouts().get(ws.root) == ws.trunk:
-        ws.git("add", "--force", "--", CONFIG_FILE)
-        ws.git("commit", "--no-gpg-sign", "--only", "-m", SUBJECT, "--", CONFIG_FILE, env=author)
-        return
+    subject = subjects.styled(SUBJECT, commit_messages.style(ws), "chore")
     written, tip = ws.root / CONFIG_FILE, ws.tip()
     tree = ws.git.with_files(tip, {CONFIG_FILE: written.read_text("utf-8")})
+    if signing.is_on(ws.git):
+        try:
+            made = signing.signed_commit(ws.git, tree, tip, f"{subject}\n".encode(), author)
+        except Unavailable as error:
+            raise Refused(f"{CONFIG_FILE} is written, but {error}; then commit it on {ws.trunk}") from None
+    else:
+        made = ws.git.commit(tree, tip, f"{subject}\n", author)
+
+    if ws.git.checkouts().get(ws.root) == ws.trunk:
+        ws.git("add", "--force", "--", CONFIG_FILE)
+        ws.git("update-ref", "-m", f"commit: {subject}", f"refs/heads/{ws.trunk}", made, tip)
+        return
     with locks.hold(ws.lock("landing")) as lock:
-        obstacle = advance(ws, tip, ws.git.commit(tree, tip, SUBJECT, author), lock)
+        obstacle = advance(ws, tip, made, lock)
     if obstacle:
         raise Refused(f"{CONFIG_FILE} is written, but {obstacle}; then commit it on {ws.trunk}")
     written.unlink()  # An untracked copy here would keep git from switching to the trunk.

@@ -89,11 +89,19 @@ def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
             notes.write(ws, commit, describe.note_text(candidate, plan, candidate.landed_with, *lines))
             if same and (measured := baselines.cached(ws, candidate.commit)):
                 baselines.keep(ws, commit, measured)
-            merged = Work(candidate.parent if same else ws.git("rev-parse", f"{commit}^"), commit)
+            merged = Work(candidate.parent if same else _trunk_before(ws, candidate, commit), commit)
             shipments.MERGED_AS.of(candidate.id).set(ws.ledger, merged)
         with ws.ledger.transaction():
             notes.mark_unsent(ws)
             landings.clear_sent(ws.ledger)
+
+
+def _trunk_before(ws: Workspace, candidate: Candidate, merged: str) -> str:
+    """Returns the commit that the candidate was merged onto. A rebase adds each of its commits, and else one is added."""
+    log = ("log", "--first-parent", "--no-show-signature", "--format=%at %ae %s")
+    own = ws.git(*log, f"{candidate.parent}..{candidate.commit}").splitlines()
+    was_rebased = ws.git(*log, f"--max-count={len(own)}", merged).splitlines() == own
+    return ws.git("rev-parse", f"{merged}~{len(own) if was_rebased else 1}")
 
 
 def finish(ws: Workspace, task_id: str) -> verdict.Judgement:
