@@ -16,6 +16,7 @@ from support.project import COCKPIT
 
 PYTHON = {"tests/test_a.py": "", "pyproject.toml": '[project]\nname = "x"\ndependencies = ["click"]\n'}
 PYTEST = ".venv/bin/python -m pytest -q --continue-on-collection-errors --junitxml=.junit.xml"
+VITEST = "--reporter=default --reporter=junit --outputFile.junit=.junit.xml"
 INSTALL = "uv pip install -q"  # The tests' PATH has uv.
 VENV = f"uv venv -q --python python3 && {INSTALL}"
 POETRY = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --with test"
@@ -105,7 +106,7 @@ KINDS = {
     "npm": (
         node(more={"package-lock.json": "", "tsconfig.json": "", ".gitignore": "dist"}),
         ["npm ci --prefer-offline --no-audit --no-fund", None],
-        "npm run test",
+        f"npm run test -- {VITEST}",
         ["type_errors", "bundle_bytes"],
     ),
     "npm workspaces": (
@@ -117,14 +118,19 @@ KINDS = {
     "pnpm": (
         node(more={"pnpm-lock.yaml": ""}),
         ["pnpm install --frozen-lockfile", None],
-        "pnpm run test",
+        f"pnpm run test {VITEST}",
         [],
     ),
-    "yarn 1": (node(more={"yarn.lock": ""}), ["yarn install --frozen-lockfile", None], "yarn run test", []),
+    "yarn 1": (
+        node(more={"yarn.lock": ""}),
+        ["yarn install --frozen-lockfile", None],
+        f"yarn run test {VITEST}",
+        [],
+    ),
     "yarn 4": (
         node(more={"yarn.lock": "__metadata:\n  version: 8"}),
         ["yarn install --immutable", None],
-        "yarn run test",
+        f"yarn run test {VITEST}",
         [],
     ),
     "bun": (

@@ -11,11 +11,22 @@ _HOMES = (
     *(".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/mise", ".local/share/fnm"),
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pnpm", ".cache/node/corepack"),
     *(".local/bin/mise", ".tool-versions", ".python-version", ".node-version", ".ruby-version", ".nvmrc"),
+    *(
+        ".rubies",
+        ".rvm/rubies",
+        ".rvm/gems",
+        ".gem/ruby",
+        ".local/share/gem/ruby",
+        ".phpenv",
+        ".jenv",
+        ".jdks",
+    ),
 )
 # Each of these variables names a toolchain's folder.
 VARIABLES = (
     *("PYENV_ROOT", "RUSTUP_HOME", "NVM_DIR", "JAVA_HOME", "GOROOT", "CONDA_PREFIX", "ASDF_DATA_DIR"),
     *("MISE_DATA_DIR", "DOTNET_ROOT", "ANDROID_HOME", "MAVEN_HOME", "GRADLE_HOME", "UV_PYTHON_INSTALL_DIR"),
+    *("RBENV_ROOT", "GEM_HOME"),
 )
 
 

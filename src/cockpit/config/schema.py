@@ -77,7 +77,7 @@ class Dependencies(Struct, frozen=True):
 class Check(Struct, frozen=True):
     shorthand: ClassVar[bool] = True
     command: Command  # passes when it exits 0
-    junit: str | None = None  # the report that it writes, to judge it test by test
+    junit: str | None = None  # its reports, as a file, a glob or a folder, to judge it test by test
     runner: Command | None = None  # runs one test file or id, given as its last argument; default: `command`
     services: list[str] = []  # started beside it
     security: bool = False  # part of the security pass

@@ -9,8 +9,14 @@ _SOME_PASSED = re.compile(r"(?m)\b[1-9]\d* (passed|passing)|\bpass [1-9]|^ok\s+\
 _NONE_RAN = re.compile(
     r"(?i)no tests? (ran|found|to run|files?)|\b(ran|running|collected) 0 (tests|items)|\b0 (passing|passed)"
     r"|\b(tests|pass) 0\b|\d+ (skipped|deselected|xfailed)"
+    r"|(?<!\d)0 (examples|runs|tests),|no test matches|no tests (were found|executed)"
 )
-_ENDED_EARLY = re.compile(r"^!+ (stopping after \d+ failures|Interrupted: )", re.MULTILINE)
+_ENDED_EARLY = re.compile(
+    r"^!+ (stopping after \d+ failures|Interrupted: )"  # pytest
+    r"|^\[INFO\] .* \.* ?SKIPPED$|^\[ERROR\] COMPILATION ERROR"  # Maven
+    r"|^> Task \S*:compile\w* FAILED",  # Gradle
+    re.MULTILINE,
+)
 _FAILS_FAST = re.compile(r"\s--?(bail|fail-?fast)\b")
 _RUNS_TESTS = re.compile(
     r"(?!.*\b(install|add)\b).*\b(pytest|jest|vitest|mocha|(npm|pnpm|yarn)( run)? test)(\s|$)"
@@ -29,6 +35,9 @@ _SUMMARY_LINE = re.compile(
     r"|test result: .*)$",  # Cargo
     re.MULTILINE,
 )
+# RSpec, Minitest and test-unit begin with the total, and then count what did not pass.
+_TOTAL_FIRST = re.compile(r"(?m)^(\d+) (?:examples?|runs|tests), ((?:\d+ assertions, )?\d+ failures?.*)")
+_DOTNET = re.compile(r"(?m)^(?:Passed|Failed)! +- Failed: +(\d+), Passed: +(\d+)")
 _SILENT_FILE = re.compile(r"^(?:ok \d+ -|✔) \S+\.[cm]?[jt]s(?: \(.*\))?$", re.MULTILINE)
 # Unittest writes its summary in three pieces, and the program's other stream may land before or between them, even in
 # the middle of a line. So each piece is found by itself. A summary that is only quoted has an escaped newline.
@@ -50,7 +59,8 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
         return Counts(statuses.count("pass"), statuses.count("fail"))
     output = _COLOUR.sub("", output)
     lines, unittest = "\n".join(_SUMMARY_LINE.findall(output)), _unittest_counts(output)
-    if not lines and unittest is None:
+    others = _ruby_and_dotnet_counts(output)
+    if not lines and not others and unittest is None:
         return None
 
     def total(word: str) -> int:
@@ -58,11 +68,21 @@ def summary(tests: dict[str, TestStatus] | None, output: str) -> Counts | None:
         return sum(int(before or after) for before, after in counts)
 
     passed, failed = total("pass(?:ed|ing)?"), total("fail(?:ed|ing)?|errors?")
+    passed, failed = passed + sum(one.passed for one in others), failed + sum(one.failed for one in others)
     if unittest is not None:
-        ran, others = unittest
-        passed += max(0, ran - others.total())
-        failed += others["failures"] + others["errors"]
+        ran, outcomes = unittest
+        passed += max(0, ran - outcomes.total())
+        failed += outcomes["failures"] + outcomes["errors"]
     return Counts(passed, failed, len(_SILENT_FILE.findall(output)) if "cancelled" in output else 0)
+
+
+def _ruby_and_dotnet_counts(output: str) -> list[Counts]:
+    found = [Counts(int(passed), int(failed)) for failed, passed in _DOTNET.findall(output)]
+    for total, rest in _TOTAL_FIRST.findall(output):
+        failed = sum(map(int, re.findall(r"(\d+) (?:failure|error)", rest)))
+        skipped = sum(map(int, re.findall(r"(\d+) (?:skip|pending|omission)", rest)))
+        found.append(Counts(max(0, int(total) - failed - skipped), failed))
+    return found
 
 
 def _unittest_counts(output: str) -> tuple[int, Counter[str]] | None:
@@ -79,6 +99,11 @@ def _unittest_counts(output: str) -> tuple[int, Counter[str]] | None:
 
 def prints_a_summary(command: str) -> bool:
     return bool(_PRINTS_A_SUMMARY.search(command))
+
+
+def has_own_format(command: str) -> bool:
+    """Whether the command chooses how its runner reports, so that the usual summary may be missing."""
+    return bool(re.search(r"reporter|\s(-qq|--format|-R|-f)\b", command))
 
 
 def has_skips(source: str) -> bool:
@@ -104,6 +129,8 @@ def ran_a_test(tests: dict[str, TestStatus] | None, output: str) -> bool:
     if unittest := _unittest_counts(output):
         ran, others = unittest
         return ran > others["skipped"]
+    if counts := _ruby_and_dotnet_counts(output):
+        return any(one.passed for one in counts)
     if re.search("^=== RUN ", output, re.MULTILINE):  # Go says `ok` of a package whose tests all skip
         return "--- PASS" in output
     return bool(_SOME_PASSED.search(output)) or not _NONE_RAN.search(output)

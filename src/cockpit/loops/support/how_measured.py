@@ -24,6 +24,10 @@ def describe(tree: Worktree) -> str:
     if tests := config.checks.get("tests"):
         runner = shell(tests.runner or tests.command)
         lines.append(f"A step of type `test` is the last argument of `{runner}`")
+        if any(name.startswith("tests-") and check.runner for name, check in config.checks.items()):
+            lines.append(
+                "Give such a step a test file's path from the root, and its own package's check runs it"
+            )
     else:
         lines.append("No check is called `tests`, so no step can be of type `test`")
     for name, metric in config.metrics.items():

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import tomli_w
 
 from cockpit.agents import login
-from cockpit.config.schema import CONFIG_FILE, Check, Metric
+from cockpit.config.schema import CONFIG_FILE, Check, Metric, as_text
 from cockpit.loops.probes import commands
 from cockpit.model.errors import Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, some, trim
-from cockpit.operator.setup import doctor_box, doctor_outside
+from cockpit.operator.setup import doctor_box, doctor_outside, uncovered
 from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files
 from cockpit.rules import suites
@@ -77,6 +77,7 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
         yield Result("checks", "fail", "there are none, and nothing lands unchecked; add one under [checks]")
     for name, result in baseline.checks.items():
         yield _check(name, result, bool(config.checks[name].junit))
+    yield from _uncovered_source(ws, tip)
     yield _protected_tests(ws, tip)
     for name, reading in baseline.metrics.items():
         yield _metric(name, reading)
@@ -119,6 +120,17 @@ def _offer_of_a_split(ws: Workspace) -> str:
         f"To install the dependencies only once, replace it in {CONFIG_FILE} with this; the table goes last."
     )
     return f"it runs in each worktree, about five times a task\n{advice}\n{lines.strip()}"
+
+
+def _uncovered_source(ws: Workspace, tip: str) -> Iterator[Result]:
+    """Names the source that no check covers. Only a gap in the product is a warning, and not one in its scripts."""
+    commands = [as_text(check.command) for check in ws.config.checks.values()]
+    if commands and (gaps := uncovered.find(Files.at(ws, tip), commands)):
+        detail = f"no check covers {uncovered.described(gaps)}"
+        if any(gap.is_product for gap in gaps):
+            yield Result("source", "unknown", f"{detail}\nA change that breaks it can land; add to [checks].")
+        else:
+            yield Result("source", "pass", detail)
 
 
 def _protected_tests(ws: Workspace, tip: str) -> Result:

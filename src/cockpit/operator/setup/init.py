@@ -16,8 +16,9 @@ from cockpit.git.commands import identity
 from cockpit.ledger import locks
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.text import one_line
+from cockpit.operator.setup import uncovered
 from cockpit.operator.setup.project_kinds import recognise
-from cockpit.operator.setup.projects import Files, Offer, Project
+from cockpit.operator.setup.projects import Files, Offer, Project, Table
 from cockpit.workspace.trunk import advance
 from cockpit.workspace.workspace import Workspace, parse_config
 
@@ -35,6 +36,7 @@ class Draft:
     trunk: str
     project: Project
     agent: Agent | None
+    files: Files | None = None
 
     def summary(self) -> list[Detected]:
         agent = self.agent and " ".join(self.agent.command or [self.agent.kind])
@@ -49,6 +51,8 @@ class Draft:
             *([Detected("dependencies", project.dependencies["command"])] if project.dependencies else []),
             Detected("setup", project.setup or "none needed"),
             *(checks or [no_checks]),
+            *([Detected("not covered", project.uncovered, missing=True)] if project.uncovered else []),
+            *(Detected("note", note, missing=True) for note in project.notes),
             *([Detected("server", project.server)] if project.server else []),
             Detected("budget", f"${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day"),
         ]
@@ -71,12 +75,11 @@ class Draft:
             if name in checks:
                 raise BadInput(f"two checks are called `{name}`; rename one")
             checks[name] = check = {**self.project.checks.get(name, {}), "command": command}
-            if (
-                command != self.project.checks.get(name, check)["command"]
-                and str(check.get("junit")) not in command
-            ):
-                check.pop("junit", None)  # The new command would not write that report.
-        changed = replace(self, project=replace(self.project, checks=checks))
+            if name in self.project.checks and not _writes_the_report(command, self.project.checks[name]):
+                check.pop("junit", None)
+        commands = [check["command"] for check in checks.values()]
+        gaps = uncovered.described(uncovered.find(self.files, commands)) if self.files else ""
+        changed = replace(self, project=replace(self.project, checks=checks, uncovered=gaps))
         parse_config(changed.text().encode())
         return changed
 
@@ -115,7 +118,8 @@ def draft(ws: Workspace, trunk: str | None = None) -> Draft:
         raise BadInput(f"there is no branch `{one_line(trunk)}`; `git branch` lists them")
     if os.path.lexists(ws.root / CONFIG_FILE) or ws.git.read(tip, CONFIG_FILE) is not None:
         raise Refused(f"{CONFIG_FILE} exists already; edit and commit it, then try it with `cockpit doctor`")
-    return Draft(trunk, recognise(Files.at(ws, tip)), registry.detect())
+    files = Files.at(ws, tip)
+    return Draft(trunk, recognise(files), registry.detect(), files)
 
 
 def write(ws: Workspace, trunk: str, text: str) -> None:
@@ -139,6 +143,14 @@ def commit(ws: Workspace) -> None:
     if obstacle:
         raise Refused(f"{CONFIG_FILE} is written, but {obstacle}; then commit it on {ws.trunk}")
     written.unlink()  # An untracked copy here would keep git from switching to the trunk.
+
+
+def _writes_the_report(command: str, proposed: Table) -> bool:
+    """Whether an edited command still writes the proposed check's report. Maven and Gradle do so unasked."""
+    report = os.path.basename(proposed.get("junit", ""))
+    if "*" in report:
+        return bool(re.search("mvn|gradle", command))
+    return report in command
 
 
 def _offer(offer: Offer, accepted: bool) -> str:

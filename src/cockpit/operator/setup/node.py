@@ -1,15 +1,18 @@
-"""Proposes the setup and checks of a project with a package.json."""
+"""Proposes the setup and checks of a package with a package.json."""
 
 import re
-from itertools import pairwise, takewhile
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
 
-from cockpit.operator.setup import servers
-from cockpit.operator.setup.projects import REPORT, Files, Project, Table
-from cockpit.rules.paths import TESTS, matches
+import yaml
 
+from cockpit.operator.setup import node_tests, servers
+from cockpit.operator.setup.projects import Files, Package, Project, Table
+from cockpit.rules.paths import bad_glob, is_test, matches
+
+MOST_MEMBERS = 20  # a larger workspace gets one check for all its packages
 _META = "package.json"
-# How each package manager runs an installed program. Without the `--`, npx would take the program's flags as its own.
-_EXECUTE = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
 _INSTALLERS_FILES = (
     *(
@@ -22,35 +25,129 @@ _INSTALLERS_FILES = (
     ),
     *("bun.lock", "bun.lockb", "bunfig.toml", ".npmrc", ".yarnrc", ".yarnrc.yml", ".yarn", "patches"),
 )
-_RUNNER = re.compile(r"vitest|jest|mocha|ava|tap|tape|uvu|node|tsx")
-_ANOTHER_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)(?: --(?= ))?")
-_WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
+_CHECKS_TYPES = re.compile(r"type-?check|tsc|(check|test|lint)[:-](types?|typescript)|types?:check")
+_IN_EACH = re.compile(r"\b(turbo|nx|lerna|workspaces)\b|\b(pnpm|npm|bun)\b.* (-r|--recursive|-ws|--filter)\b")
+_TEST_EACH = {
+    "npm": "npm run test --workspaces --if-present",
+    "pnpm": "pnpm --recursive run test",
+    "yarn": "yarn workspaces foreach --all run test",
+    "bun": "bun run --filter '*' test",
+}
 
 
-def propose(files: Files) -> Project | None:
-    if not files.has(_META):
-        return None
-    tool, install = _installer(files)
-    project, scripts = Project(f"Node ({tool})"), files.table(_META, "scripts")
-    if install:
+def propose(package: Package) -> Project:
+    files, scripts = package.files, node_tests.scripts_of(package.files)
+    root = package.workspace or package
+    tool, install = _installer(root.files)
+    project = Project(f"Node ({tool})")
+    if package.workspace and _is_tested_as_one(root):
+        return project
+    if install and not package.workspace:
         _split_the_install(project, files, tool, install)
-    test = "" if "no test specified" in scripts.get("test", "") else scripts.get("test", "")
-    if tool == "bun" and test in ("", "bun test"):
-        project.checks["tests"] = _bun_test(files)
-    elif test:
-        project.checks["tests"] = {"command": f"{tool} run test", "runner": _runner(files, test, tool)}
+
+    suite = _suite(package, tool)
+    if _builds_first(root, tool) and not package.workspace:
+        project.checks["build"] = {"command": f"{tool} run build"}
+    if suite and node_tests.needs_a_browser(package):
+        project.offer_check("browser", f"`{suite['command']}` (needs a browser)", suite["command"])
+        project.notes.append("its tests need a browser, so they are only offered")
+    elif suite:
+        if _builds_first(root, tool):
+            build = f"(cd {package.way_up} && {tool} run build)" if package.workspace else f"{tool} run build"
+            suite["runner"] = f"{build} >/dev/null && {suite.get('runner', suite['command'])}"
+        project.checks["tests"] = suite
     project.server = servers.of_node(files, tool)
-    if "lint" in scripts and "lint" not in test:
+    is_linted_above = package.workspace and "lint" in node_tests.scripts_of(root.files)
+    if "lint" in scripts and "lint" not in scripts.get("test", "") and not is_linted_above:
         project.checks["lint"] = {"command": f"{tool} run lint"}
+    if types := next(filter(_CHECKS_TYPES.fullmatch, scripts), None):
+        project.offer_check("typecheck", f"`{tool} run {types}`", f"{tool} run {types}")
+    _offer_metrics(project, files, tool)
+    return project
+
+
+def is_member(files: Files, folder: str) -> bool:
+    """Whether the package in `folder` belongs to the workspace whose files these are."""
+    listed: Any = files.table(_META).get("workspaces") or files.table("lerna.json").get("packages")
+    with suppress(yaml.YAMLError):
+        listed = yaml.safe_load(files.read("pnpm-workspace.yaml")) or listed
+    listed = listed.get("packages") if isinstance(listed, dict) else listed
+    globs = (
+        [str(glob).replace("./", "", 1).rstrip("/") for glob in listed] if isinstance(listed, list) else []
+    )
+    anchored = [re.sub("^(!?)", r"\1/", glob) + f"/{_META}" for glob in globs]
+    return not bad_glob(anchored) and matches(anchored, f"{folder}/{_META}")
+
+
+def is_reached(member: Package, commands: list[str]) -> bool:
+    """Whether commands that run in a folder above a package run its tests."""
+    has_script = bool(node_tests.script_name(member))
+    if member.workspace and has_script and any(_IN_EACH.search(one) and "test" in one for one in commands):
+        return True
+    finds_tests = any(re.search(r"\b(vitest|jest|mocha|ava|bun test)\b|--test\b", one) for one in commands)
+    has_tests = any(map(is_test, member.files.paths))
+    lists_projects = member.workspace and _lists_projects(member.workspace.files)
+    return finds_tests and has_tests and bool(member.workspace) and bool(lists_projects or not has_script)
+
+
+def _members(root: Package) -> list[Package]:
+    """Returns the packages of a workspace that have a test script."""
+    inner = (
+        Package(folder, root.files.under(folder)) for folder in root.inner if is_member(root.files, folder)
+    )
+    return [member for member in inner if node_tests.script_name(member)]
+
+
+def _lists_projects(files: Files) -> bool:
+    """Whether Vitest or Jest, run at the top, goes into each package by itself."""
+    settings = files.text("vitest.config.*", "vite.config.*", "jest.config.*")
+    return bool(files.matching("vitest.workspace.*") or re.search(r"\b(projects|workspace)\W*:", settings))
+
+
+def _is_tested_as_one(root: Package) -> bool:
+    return len(root.inner) > MOST_MEMBERS or (
+        _lists_projects(root.files) and bool(node_tests.script_name(root))
+    )
+
+
+def _suite(package: Package, tool: str) -> Table | None:
+    script = node_tests.scripts_of(package.files).get(node_tests.script_name(package), "")
+    if _members(package):
+        if not _is_tested_as_one(package) and (not script or _IN_EACH.search(script)):
+            return None  # Each member has a check of its own, which the script would only repeat.
+        if not script:
+            return {"command": _TEST_EACH[tool]}
+    own = filter(package.is_own, package.files.paths)
+    is_plain_bun = not script and any(re.search(r"[._](test|spec)\.[jt]sx?$", path) for path in own)
+    if tool == "bun" and (
+        script == "bun test" or is_plain_bun or not (script or package.inner or package.workspace)
+    ):
+        return node_tests.by_bun(package.files)
+    return node_tests.by_script(package, tool) if script else None
+
+
+def _builds_first(root: Package, tool: str) -> bool:
+    """Whether the tests need the `build` script to have run, going by CI or by the workspace's task runner."""
+    scripts = node_tests.scripts_of(root.files)
+    if "build" not in scripts or "build" in scripts.get("pretest", ""):
+        return False
+    if re.search(r"\b(turbo|nx|lerna)\b", scripts.get("test", "")) and _members(root):
+        return not _is_tested_as_one(root)
+    called = [
+        found[1] for command in root.ci if (found := re.match(rf"{tool} (?:run )?(build$|test)", command))
+    ]
+    return ("build", "test") in pairwise(called)
+
+
+def _offer_metrics(project: Project, files: Files, tool: str) -> None:
     if files.has("tsconfig.json"):
         # A tsconfig.json that only refers to others has no file of its own to check.
         mode = "--build" if '"references"' in files.read("tsconfig.json") else "--noEmit"
-        errors = f"{_EXECUTE[tool]} tsc {mode} >$TMPDIR/tsc && echo 0 || grep -c '): error TS' $TMPDIR/tsc"
+        errors = f"{node_tests.EXECUTE[tool]} tsc {mode} >$TMPDIR/tsc && echo 0 || grep -c '): error TS' $TMPDIR/tsc"
         project.offer_metric("type_errors", "errors that tsc reports", errors, "lower")
-    if "build" in scripts and "dist" in files.read(".gitignore"):
+    if "build" in node_tests.scripts_of(files) and "dist" in files.read(".gitignore"):
         size = f"{tool} run build >&2 && cd dist && find . -type f -exec cat {{}} + | wc -c"
         project.offer_metric("bundle_bytes", "the size of dist/", size, "lower", "2%")
-    return project
 
 
 def _installer(files: Files) -> tuple[str, str | None]:
@@ -62,6 +159,8 @@ def _installer(files: Files) -> tuple[str, str | None]:
         return "yarn", "yarn install --immutable"
     if files.has("yarn.lock"):
         return "yarn", "yarn install --frozen-lockfile"
+    if str(files.table(_META).get("packageManager")).startswith("pnpm") or files.has("pnpm-workspace.yaml"):
+        return "pnpm", "pnpm install --no-lockfile"
     needs = [value for key, value in files.table(_META).items() if re.search("ependencies|workspaces", key)]
     if not any(needs):
         return "npm", None
@@ -102,41 +201,3 @@ def _split_the_install(project: Project, files: Files, tool: str, install: str) 
             "npm install --no-save --prefer-offline --no-audit --no-fund" if tool == "npm" else install
         ]
     project.setup = " && ".join(in_setup) or None
-
-
-def _bun_test(files: Files) -> Table:
-    command = f"bun test --reporter=junit --reporter-outfile={REPORT}"
-    tested = any(matches(TESTS, path) for path in files.paths)
-    return {"command": command if tested else f"{command} --pass-with-no-tests", "junit": REPORT}
-
-
-def _runner(files: Files, script: str, tool: str) -> str:
-    """Returns a command that runs one test file. The `test` script is the last resort: it may lint or run all tests."""
-    scripts = files.table(_META, "scripts")
-    script = _ANOTHER_SCRIPT.sub(lambda call: str(scripts.get(call[1], call[0])), script)
-    for command in re.split(r"&&|\|\||[;|]", script):
-        words = [word for word in _WORD.findall(command) if word != "cross-env"]
-        start = next((place for place, word in enumerate(words) if _RUNNER.fullmatch(word)), None)
-        if start is None or (words[start] in ("node", "tsx") and not re.search("--test|jest", command)):
-            continue
-        variables = list(takewhile(re.compile(r"\w+=").match, words))
-        return " ".join([*variables, *_for_one_file(files, words[start:], tool)])
-    return "npm run test --" if tool == "npm" else f"{tool} run test"
-
-
-def _for_one_file(files: Files, words: list[str], tool: str) -> list[str]:
-    """Returns the test runner's command with its options, but without its list of tests and without --coverage."""
-    node = "yarn node" if tool == "yarn" else "node"
-    if words[0] in ("tape", "uvu"):
-        return [node]
-    program = node if words[0] == "node" else f"{_EXECUTE[tool]} {words[0]}"
-    if words[0] == "mocha":  # Mocha would add the files in its own config to the one that it is given.
-        return [program, *words[1:], "--ignore '**' --ignore './**' --file"]
-    kept = [program]
-    for before, word in pairwise(words):
-        path = word.strip("'\"").removeprefix("./").rstrip("/")
-        names_tests = "*" in path or files.has_folder(path) or matches(TESTS, path)
-        is_value = re.fullmatch("-[^=]*", before) and before not in ("--test", "--coverage")
-        if word != "--coverage" and (word[0] == "-" or is_value or not names_tests):
-            kept.append(word)
-    return kept

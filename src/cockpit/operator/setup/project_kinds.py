@@ -1,73 +1,201 @@
-"""Recognises the kind of a project from its committed files, without running any of its code."""
+"""Proposes one config for all of a repository's packages, from its committed files and without running any code."""
 
+import json
+import posixpath
 import re
+import shlex
+import tomllib
+from collections.abc import Iterator
+from dataclasses import replace
 
-from cockpit.operator.setup import node, python
-from cockpit.operator.setup.projects import Files, Offer, Project, runner
+from cockpit.model.text import one_line, some
+from cockpit.operator.setup import against_ci, commands, hooks, packages, recipes, uncovered, workflows
+from cockpit.operator.setup.packages import Found
+from cockpit.operator.setup.projects import Files, Offer, Project, Table
+from cockpit.operator.setup.workflows import Workflows
+
+Part = tuple[Found, Project]
 
 
 def recognise(files: Files) -> Project:
-    kinds = (python.propose, node.propose, _go, _rust, _make)
-    project = next(filter(None, (kind(files) for kind in kinds)), Project("unknown"))
-    if not project.checks and (by_make := _make(files)):
-        project.checks = by_make.checks
+    ci = workflows.read(files)
+    runs = [
+        one for job in ci.jobs for run in job.runs for one in commands.followed(files, run.text, run.folder)
+    ]
+    found = packages.find(files, runs)
+    # Examples and docs get no check. They are named as not covered.
+    found = [one for one in found if not packages.is_aside(one.folder)]
+    parts = [(one, recipes.propose(one.stack, one.package)) for one in found]
+    project = _combined(files, parts)
+    _fall_back(project, files, ci, found)
+    _add_offers(project, files)
+    against_ci.compare(project, files, ci)
+    project.notes += [*ci.faults, *_unreadable_manifests(files)]
+    checks = [check["command"] for check in project.checks.values()]
+    project.uncovered = uncovered.described(uncovered.find(files, checks))
+    return project
+
+
+def _combined(files: Files, parts: list[Part]) -> Project:
+    if not parts:
+        return Project("unknown")
+    language = packages.leading(files)
+
+    def rank(part: Part) -> tuple[bool, bool, bool, bool, int]:
+        one, own = part
+        is_main = language in packages.languages_of(one.stack)
+        has_report = "junit" in own.checks.get("tests", {})
+        return "tests" in own.checks, not one.folder, has_report, is_main, len(one.package.files.paths)
+
+    main = max(parts, key=rank)
+    project = Project(_kind(parts), server=None if main[0].folder else main[1].server)
+    installs, inputs, setups = [], [], []
+    for part in parts:
+        one, own = part
+        label = "" if part is main else _label(one, parts)
+        for name, check in own.checks.items():
+            # The checks of the top folder keep their names, where the main package has none of that name.
+            is_plain = not one.folder and name not in (*main[1].checks, *project.checks)
+            project.checks[name if is_plain else name + label] = _moved(check, one.folder)
+        project.offers += [
+            _moved_offer(offer, one.folder, label) for offer in own.offers if _fits(offer, part, main)
+        ]
+        is_untested = own.checks and "tests" not in own.checks and not one.package.inner
+        if is_untested and "tests" in main[1].checks:
+            own.notes.append(f"no check runs tests of this {own.kind} package")
+        project.notes += [f"{one.folder}: {note}" if one.folder else note for note in own.notes]
+        if own.dependencies:
+            installs.append((one.folder, own.dependencies["command"], bool(own.dependencies["inputs"])))
+            inputs += [posixpath.join(one.folder, glob) for glob in own.dependencies["inputs"]]
+        if own.setup:
+            setups.append((one.folder, own.setup, True))
+    if (suite := project.checks.get("tests")) and suite.get("runner") == suite["command"]:
+        del suite[
+            "runner"
+        ]  # That is the default. The other packages' suites need it, to be given test steps.
+    project.dependencies = {"command": _in_turn(installs), "inputs": inputs} if installs else None
+    project.setup = _in_turn(setups) or None
+    return project
+
+
+def _kind(parts: list[Part]) -> str:
+    folders: dict[str, list[str]] = {}
+    for one, own in parts:
+        folders.setdefault(own.kind, []).append(one.folder)
+    names = []
+    for kind, places in folders.items():
+        inner = [place for place in places if place]
+        where = f" {'with' if '' in places else 'in'} {some(inner)}" if inner else ""
+        names.append(kind + where)
+    return "; ".join(names)
+
+
+def _label(one: Found, parts: list[Part]) -> str:
+    """Returns the ending that tells this package's checks from the others', such as `-web`."""
+    name = posixpath.basename(one.folder)
+    namesakes = [other.folder for other, _ in parts if posixpath.basename(other.folder) == name]
+    words = [name if len(set(namesakes)) == 1 else one.folder]
+    if not name or namesakes.count(one.folder) > 1:
+        words.append(one.stack.name.lower())
+    return "-" + re.sub(r"\W+", "-", " ".join(words)).strip("-")[-40:]
+
+
+def _moved(check: Table, folder: str) -> Table:
+    """Returns a package's check as it is run from the root."""
+    if not folder:
+        return check
+    moved: Table = {
+        key: f"cd {shlex.quote(folder)} && {check[key]}" for key in ("command", "runner") if key in check
+    }
+    if "junit" in check:
+        moved["junit"] = f"{folder}/{check['junit']}"
+    return check | moved
+
+
+def _fits(offer: Offer, part: Part, main: Part) -> bool:
+    """Only the main package's metrics are offered, or a large workspace would bury the other offers."""
+    return part is main or (offer.table == "checks" and part[0].package.workspace is None)
+
+
+def _moved_offer(offer: Offer, folder: str, label: str) -> Offer:
+    what = f"{offer.what}, in {folder}" if folder else offer.what
+    return replace(offer, name=offer.name + label, what=what, settings=_moved(offer.settings, folder))
+
+
+def _in_turn(installs: list[tuple[str, str, bool]]) -> str:
+    """Joins `(folder, command, folder exists)`. [dependencies] has only the folders that hold one of its inputs."""
+    lines = []
+    for folder, command, exists in installs:
+        place = shlex.quote(folder)
+        if folder:
+            lines.append(f"({'' if exists else f'mkdir -p {place} && '}cd {place} && {command})")
+        else:
+            lines.append(f"({command})" if "||" in command and len(installs) > 1 else command)
+    return " && ".join(lines)
+
+
+def _fall_back(project: Project, files: Files, ci: Workflows, found: list[Found]) -> None:
+    """Takes tests from Make, just or CI, if no stack has any or none builds the language of most of the source."""
+    language = packages.leading(files)
+    is_known = language is None or any(language in packages.languages_of(one.stack) for one in found)
+    is_known = bool(found) and (is_known or any(not one.folder for one in found))
+    if is_known and "tests" in project.checks:
+        return
+    tool, checks = _by_task_runner(files, may_only_build=not is_known)
+    in_ci = next(filter(None, map(against_ci.as_check, against_ci.tests(ci))), None)
+    if in_ci and "tests" not in checks:
+        tool, checks = "", {"tests": in_ci}
+        project.notes.append("`tests` is CI's own command; add to `setup` whatever it needs")
+    for name, command in checks.items():
+        project.checks[f"{name}-{tool or 'ci'}" if name in project.checks else name] = {"command": command}
+    if not is_known:
+        own = {"make": "Make", "just": "just"}.get(tool, "unknown")
+        own += f" ({language.name})" if language else ""
+        project.kind = f"{own}; {project.kind}" if found else own
+    if project.checks and "tests" not in project.checks:
+        project.notes.append("no command that runs tests was found; add one as the check `tests`")
+
+
+def _by_task_runner(files: Files, *, may_only_build: bool) -> tuple[str, dict[str, str]]:
+    for tool in commands.TASK_FILES:
+        targets = commands.targets(files, tool)
+        if tests := next((name for name in ("test", "tests", "check") if name in targets), None):
+            return tool, {
+                "tests": f"{tool} {tests}",
+                **({"lint": f"{tool} lint"} if "lint" in targets else {}),
+            }
+    if may_only_build and files.has(*commands.TASK_FILES["make"]):
+        return "make", {
+            "build": "make",
+            **({"lint": "make lint"} if "lint" in commands.targets(files, "make") else {}),
+        }
+    return "", {}
+
+
+def _add_offers(project: Project, files: Files) -> None:
     if project.server:
         what = "an agent that uses the server as a user would, at most every 4 hours"
         project.offers.append(Offer("product", "tester", what, {"service": "web"}))
-    if "bench" in _targets(files):
+    if "bench" in commands.targets(files, "make"):
         what = "the number on the last line of `make bench`"
         project.offer_metric("benchmark", what, "make -s bench", "lower", "5%")
+    taken = {*project.checks, *(offer.name for offer in project.offers)}
+    for name in ("test", "lint", "check"):
+        is_run = any(check["command"] == f"just {name}" for check in project.checks.values())
+        if name in commands.targets(files, "just") and not is_run and f"just-{name}" not in taken:
+            project.offer_check(f"just-{name}", f"`just {name}`", f"just {name}")
+    hooks.offer(project, files)
     if files.has_folder(".github/workflows"):
         linter = {"command": "actionlint", "security": True}
         project.offers.append(Offer("checks", "workflows", "lint the workflows (needs actionlint)", linter))
-    return project
 
 
-def _go(files: Files) -> Project | None:
-    if not files.has("go.mod"):
-        return None
-    names = "$(grep -Eo '^func (Test|Example|Fuzz)[^(]*' \"$1\" | cut -c6- | paste -sd'|' -)"
-    one = {
-        "*.go": f'go test -v "./$(dirname "$1")" -run "^({names})$"',
-        "Test*|Example*|Fuzz*|^*": 'go test -v ./... -run "$1"',
-        "*": 'go test -v "./$1"',
-    }
-    project = Project("Go")
-    project.installs_once("go mod download", files, "**/go.mod", "**/go.sum", "go.work", "go.work.sum")
-    project.checks["tests"] = {"command": "go test ./...", "runner": runner(one)}
-    project.checks["vet"] = {"command": "go vet ./..."}
-    measure = "go test -coverprofile=$TMPDIR/cover ./... >&2"
-    project.offer_coverage(measure + " && go tool cover -func=$TMPDIR/cover | awk 'END {print $3}'")
-    return project
-
-
-def _rust(files: Files) -> Project | None:
-    if not files.has("Cargo.toml"):
-        return None
-    # Without --workspace, Cargo tests only the root package if there is one.
-    test = "cargo test --workspace"
-    one = {"*.rs": f'{test} --test "$(basename "${{1%/main.rs}}" .rs)"', "*": f'{test} "$1"'}
-    # Cargo reads no manifest without its source files, so it cannot be [dependencies]. Its cache spares the download.
-    fetch = "cargo fetch --locked" if files.has("Cargo.lock") else "cargo fetch"
-    project = Project("Rust", fetch, {"tests": {"command": test, "runner": runner(one)}})
-    warnings = (
-        "cargo clippy --workspace --message-format=short -- --cap-lints=warn 2>&1"
-        " | awk '/: warning/ {n++} /^ *Finished/ {print n+0}'"
-    )
-    project.offer_metric("clippy_warnings", "warnings that clippy reports", warnings, "lower")
-    return project
-
-
-def _make(files: Files) -> Project | None:
-    if not files.has("Makefile"):
-        return None
-    targets = _targets(files)
-    tests = next((target for target in ("test", "tests", "check") if target in targets), None)
-    checks = {"tests": f"make {tests}"} if tests else {"build": "make"}
-    if "lint" in targets:
-        checks["lint"] = "make lint"
-    return Project("Make", None, {name: {"command": command} for name, command in checks.items()})
-
-
-def _targets(files: Files) -> list[str]:
-    return " ".join(re.findall(r"^([\w-][\w -]*):(?!:?=)", files.read("Makefile"), re.MULTILINE)).split()
+def _unreadable_manifests(files: Files) -> Iterator[str]:
+    names = ("package.json", "composer.json", "pyproject.toml", "Cargo.toml", "hatch.toml", "tox.toml")
+    for path in files.matching(*names, *(f"*/{name}" for name in names)):
+        if packages.is_aside(posixpath.dirname(path)):
+            continue
+        try:
+            (json.loads if path.endswith(".json") else tomllib.loads)(files.read(path))
+        except (ValueError, RecursionError) as error:
+            yield one_line(f"{path} cannot be read, so its settings were left out: {error}", 300)

@@ -1,15 +1,17 @@
 """What `init` reads of a project, and what it proposes."""
 
+import fnmatch
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from cockpit.rules import manifests
 from cockpit.workspace.workspace import Workspace
 
 Table = dict[str, Any]
 REPORT = ".junit.xml"
+_MOST_READ = 60  # the most files that are read for one question
 _TOOLCHAIN_FILES = (".python-version", ".nvmrc", ".node-version", ".tool-versions", "mise.toml", ".mise.toml")
 
 
@@ -21,11 +23,40 @@ class Files:
 
     @classmethod
     def at(cls, ws: Workspace, commit: str) -> "Files":
+        paths = ws.git.entries(commit)
         return cls(
-            ws.git.entries(commit),
-            cache(lambda path: ws.git.text(commit, path) or ""),
+            paths,
+            cache(
+                lambda path: (ws.git.text(commit, path) or "").replace("\r\n", "\n") if path in paths else ""
+            ),
             partial(ws.git.holding, commit),
         )
+
+    def under(self, folder: str) -> "Files":
+        """Returns the files of one folder, by their paths from there."""
+        if not folder:
+            return self
+        prefix = f"{folder}/"
+
+        def inside(paths: Iterable[str]) -> list[str]:
+            return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+
+        def search(words: Iterable[str], suffixes: Iterable[str]) -> list[str]:
+            return inside(path for suffix in suffixes for path in self.holding(list(words), suffix))
+
+        return Files(dict.fromkeys(inside(self.paths)), lambda path: self.read(prefix + path), search)
+
+    def matching(self, *globs: str) -> list[str]:
+        """Returns the files that match. A glob with no slash is for the top folder; in others, `*` spans folders."""
+        return [
+            path
+            for glob in globs
+            for path in sorted(fnmatch.filter(self.paths, glob))
+            if "/" in glob or "/" not in path
+        ]
+
+    def text(self, *globs: str) -> str:
+        return "\n".join(map(self.read, self.matching(*globs)[:_MOST_READ]))
 
     def has(self, *names: str) -> bool:
         return any(name in self.paths for name in names)
@@ -52,6 +83,34 @@ class Files:
         return manifests.table_at(path, self.read(path), ".".join(keys))
 
 
+class Run(NamedTuple):
+    """One simple command, and the folder in which it runs."""
+
+    folder: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Package:
+    """A folder with a manifest, as its stack sees it."""
+
+    folder: str
+    files: Files
+    ci: list[str] = field(default_factory=list)  # what the project's CI runs here, in order
+    inner: list[str] = field(default_factory=list)  # the folders, from here, of packages of the same stack
+    workspace: "Package | None" = None  # the package above it that installs it
+
+    @property
+    def way_up(self) -> str:
+        """The path from here to its workspace's folder, with a closing slash."""
+        if self.workspace is None:
+            return ""
+        return "../" * len(self.folder.removeprefix(self.workspace.folder).strip("/").split("/"))
+
+    def is_own(self, path: str) -> bool:
+        return not path.startswith(tuple(f"{folder}/" for folder in self.inner))
+
+
 @dataclass(frozen=True)
 class Offer:
     """A part of the config that suits the project, and is added only if the operator accepts it."""
@@ -74,11 +133,16 @@ class Project:
     offers: list[Offer] = field(default_factory=list)
     dependencies: Table | None = None
     server: str | None = None  # the command that starts its web server, as the service `web`
+    notes: list[str] = field(default_factory=list)  # what the operator may have to correct
+    uncovered: str = ""  # the source that no check covers
 
     def installs_once(self, command: str, files: Files, *inputs: str) -> None:
         """Proposes [dependencies]. Its inputs are the globs in `inputs`, and the files that choose a toolchain."""
         globs = [*inputs, *(name for name in _TOOLCHAIN_FILES if files.has(name))]
         self.dependencies = {"command": command, "inputs": list(dict.fromkeys(globs))}
+
+    def offer_check(self, name: str, what: str, command: str) -> None:
+        self.offers.append(Offer("checks", name, what, {"command": command}))
 
     def offer_metric(
         self, name: str, what: str, command: str, better: str, tolerance: float | str = 0

@@ -1,44 +1,93 @@
 """Proposes the setup and checks of a Python project."""
 
+import re
+import shlex
 from fnmatch import filter as named
+from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
-from cockpit.operator.setup import python_installs, servers
-from cockpit.operator.setup.projects import REPORT, Files, Project, Table, runner
+from cockpit.operator.setup import python_installs, python_tools, servers
+from cockpit.operator.setup.projects import REPORT, Files, Package, Project, Table, runner
 from cockpit.operator.setup.python_installs import META, PYTHON, REQUIREMENTS
 
 # Without the last option, one test file that cannot be imported would hide the results of all the others.
 _PYTEST = "pytest -q --continue-on-collection-errors"
+_SETTINGS = (META, "pytest.ini", "tox.ini", "setup.cfg", "pytest.toml")
 
 
-def propose(files: Files) -> Project | None:
-    declared = files.has(META, "setup.py", "requirements.txt")
-    tested = _has(files, "test_*.py", "*_test.py", "test.py", "tests.py")
-    # A Node, Go or Rust project often holds Python scripts, so it counts as Python only with both signs of Python.
-    has_other = files.has("package.json", "go.mod", "Cargo.toml")
-    if not (declared and tested if has_other else declared or tested):
-        return None
-    project, install = python_installs.propose(files)
-    python = PYTHON
-    if project.dependencies is None:
+def propose(package: Package) -> Project:
+    files, tested = package.files, is_tested(package)
+    project, install = python_installs.propose(package.workspace or package)
+    python = package.way_up + PYTHON
+    if package.workspace:
+        project = Project(project.kind)
+    elif project.dependencies is None:
         python = "PYTHONPATH=src python3" if files.has_folder("src") else "python3"
+    if not tested and (package.inner or package.folder):
+        # Among several packages, an empty suite would only hide that this one is not covered.
+        return project if files.table(META, "tool", "uv", "workspace") else Project(project.kind)
     if servers.is_django(files) and "pytest" not in _dependencies(files):
         suite = "manage.py test"
         label = '"$(echo "${1%.py}" | tr / .)"'
         one = {"*.py": f"{python} {suite} {label}", "*": f'{python} {suite} "$1"'}
         project.checks["tests"] = {"command": f"{python} {suite}", "runner": runner(one)}
     else:
-        usual = _has(files, "test_*.py", "*_test.py") or not tested
+        usual = _has(package, "test_*.py", "*_test.py") or not tested
         suite = f"-m {_PYTEST}" if usual else f"-m {_PYTEST} -o 'python_files=test*.py'"
-        project.checks["tests"] = _pytest(f"{python} {suite} --junitxml={REPORT}", tested)
+        command = f"{python} {suite} --junitxml={REPORT}"
+        project.checks["tests"] = _pytest(command, _selection(package), tested)
     project.server = servers.of_python(files, python, _dependencies(files))
-    _offer_metrics(project, files, install, suite if tested else None)
+    if not package.workspace:
+        _offer_metrics(project, files, install, suite if tested else None)
     return project
 
 
-def _pytest(command: str, tested: bool) -> Table:
+def is_tested(package: Package) -> bool:
+    return _has(package, "test_*.py", "*_test.py", "test.py", "tests.py")
+
+
+def is_member(files: Files, folder: str) -> bool:
+    """Whether the package in `folder` belongs to the uv workspace whose files these are."""
+    workspace = files.table(META, "tool", "uv", "workspace")
+    listed, excluded = (
+        any(fnmatch(folder, str(glob).rstrip("/")) for glob in workspace.get(key, []))
+        for key in ("members", "exclude")
+    )
+    return listed and not excluded
+
+
+def is_collected(files: Files, command: str, folder: str) -> bool:
+    """Whether a command that runs among `files` has pytest look for tests in `folder`, which ends with a slash."""
+    _, pytest, arguments = command.partition("pytest")
+    ignored = re.findall(r"--ignore[= ](\S+)", arguments)
+    listed = re.search(r"testpaths\s*=\s*(\[[^\]]*\]|.*(\n[ \t]+.*)*)", files.text(*_SETTINGS))
+    given = [word for word in arguments.split() if files.has_folder(word.rstrip("/")) and word not in ignored]
+    places = given or (re.findall(r"[\w*/-]+", listed[1]) if listed else ["*"])
+    is_in_a_place = any(
+        fnmatch(folder, "/".join(place.split("/")[: folder.count("/")]) + "*") for place in places
+    )
+    return bool(pytest) and is_in_a_place and not any(folder.startswith(one) for one in ignored)
+
+
+def _selection(package: Package) -> str:
+    """Returns the arguments that keep pytest to this package's tests, where its own settings do not."""
+    files = package.files
+    if "testpaths" in files.text(*_SETTINGS):
+        return ""
+    commands = [
+        command for command in (*python_tools.test_commands(files), *package.ci) if "pytest" in command
+    ]
+    words: list[str] = re.findall(r"[\w./-]+", commands[0].partition("pytest")[2]) if commands else []
+    folders = [word for word in words if re.fullmatch(r"(\./)?(tests?|testing)/?", word)]
+    if folders and files.has_folder(folders[0].strip("./")):
+        return folders[0].strip("./")
+    inner = [folder for folder in package.inner if is_tested(Package(folder, files.under(folder)))]
+    return " ".join(f"--ignore={shlex.quote(folder)}" for folder in inner)
+
+
+def _pytest(command: str, selection: str, tested: bool) -> Table:
     if tested:
-        return {"command": command, "junit": REPORT}
+        return {"command": f"{command} {selection}".strip(), "runner": command, "junit": REPORT}
     # pytest exits 5 if it finds no tests, which would make the check fail until the project has its first test.
     return {"command": f"{command} || [ $? = 5 ]", "runner": command, "junit": REPORT}
 
@@ -60,11 +109,11 @@ def _offer_metrics(project: Project, files: Files, install: str, suite: str | No
         project.offer_metric("type_errors", "errors that mypy reports", command, "lower")
 
 
-def _has(files: Files, *patterns: str) -> bool:
-    names = [PurePosixPath(path).name for path in files.paths]
+def _has(package: Package, *patterns: str) -> bool:
+    names = [PurePosixPath(path).name for path in package.files.paths if package.is_own(path)]
     return any(named(names, pattern) for pattern in patterns)
 
 
 def _dependencies(files: Files) -> str:
-    paths = [META, "setup.py", "setup.cfg", *filter(REQUIREMENTS.fullmatch, files.paths)]
+    paths = [META, "setup.py", "setup.cfg", "Pipfile", *filter(REQUIREMENTS.fullmatch, files.paths)]
     return "\n".join(map(files.read, paths))

@@ -7,7 +7,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from cockpit.operator.setup.projects import Files, Project, Table
+from cockpit.operator.setup import python_tools
+from cockpit.operator.setup.projects import Files, Package, Project, Table
+from cockpit.operator.setup.python_tools import Needs
 
 META = "pyproject.toml"
 PYTHON = ".venv/bin/python"
@@ -24,20 +26,49 @@ _OF_THE_CHECKOUT = re.compile(r"(?m)^\s*(-e\s*|--editable[= ]\s*)?(\.|file:)")  
 _INCLUDED = re.compile(r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[= ]*(\S+)")
 
 
-def propose(files: Files) -> tuple[Project, str]:
+def propose(package: Package) -> tuple[Project, str]:
     """Returns a `Project` with its installs, and the install command to which a package's name can be added."""
-    extras = _for_tests(files.table(META, "project", "optional-dependencies"))
+    files, needs = package.files, python_tools.needs(package)
+    known = files.table(META, "project", "optional-dependencies")
+    # Extras in setup.py or setup.cfg cannot be listed, so there the tools that name one are believed.
+    named = [name for name in needs.extras if name in known or not files.table(META, "project")]
+    extras = list(dict.fromkeys([*named, *(_for_tests(known) if not (named or needs.groups) else [])]))
     groups = files.table(META, "dependency-groups")
     if files.has("uv.lock"):
-        return _uv(files, extras, groups), _UV_PIP
+        return _uv(files, extras, groups, needs), _UV_PIP
+    if files.has("pdm.lock"):
+        return _pdm(files, extras), _PIP
+    if files.has("Pipfile") and not files.table(META, "project"):
+        return _pipenv(files), _PIP
     if files.has("poetry.lock") or files.table(META, "tool", "poetry"):
         return _poetry(files, extras, groups), _PIP
-    return _pip(files, extras, groups)
+    return _pip(files, extras, files.table(META, "tool", "pdm", "dev-dependencies") | groups, needs)
 
 
-def _uv(files: Files, extras: list[str], groups: Table) -> Project:
+def _pdm(files: Files, extras: list[str]) -> Project:
+    # PDM installs every development group by itself, and uses a .venv that it finds.
+    install = " ".join(["pdm install --frozen-lockfile", *(f"-G {name}" for name in extras)])
+    project = Project("Python (PDM)", install)
+    command = f"{_VENV} && {install} --no-self && {_PIP} pytest"
+    project.installs_once(command, files, META, "pdm.lock", *files.present("pdm.toml"))
+    return project
+
+
+def _pipenv(files: Files) -> Project:
+    install = "pipenv sync --dev" if files.has("Pipfile.lock") else "pipenv install --dev --skip-lock"
+    command = f"PIPENV_VENV_IN_PROJECT=1 {install} && {_PIP} pytest"
+    project = Project("Python (Pipenv)")
+    if re.search(r"\b(path|file) *=", files.read("Pipfile")):  # It installs the project's own files.
+        project.installs_once(_VENV, files, "Pipfile")
+        project.setup = command
+    else:
+        project.installs_once(command, files, *files.present("Pipfile", "Pipfile.lock"))
+    return project
+
+
+def _uv(files: Files, extras: list[str], groups: Table, needs: Needs) -> Project:
     is_workspace = bool(files.table(META, "tool", "uv", "workspace"))
-    words = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in _for_tests(groups))]
+    words = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in _chosen(groups, needs))]
     words += ["--all-packages"] if is_workspace else []
     has_local_packages = any(
         "path" in source for source in files.table(META, "tool", "uv", "sources").values()
@@ -45,7 +76,9 @@ def _uv(files: Files, extras: list[str], groups: Table) -> Project:
     without_own = "--no-install-local" if has_local_packages else "--no-install-workspace"
 
     project = Project("Python (uv)", " ".join(["uv sync --locked --inexact", *words]))
-    command = " ".join(["uv sync --frozen", without_own, *words, "&&", _UV_PIP, "pytest"])
+    command = " ".join(
+        ["uv sync --frozen", without_own, *words, "&&", _UV_PIP, *_quoted([*needs.packages, "pytest"])]
+    )
     project.installs_once(
         command, files, f"**/{META}" if is_workspace else META, "uv.lock", *files.present("uv.toml")
     )
@@ -63,11 +96,11 @@ def _poetry(files: Files, extras: list[str], groups: Table) -> Project:
     return project
 
 
-def _pip(files: Files, extras: list[str], groups: Table) -> tuple[Project, str]:
+def _pip(files: Files, extras: list[str], groups: Table, needs: Needs) -> tuple[Project, str]:
     has_uv = shutil.which("uv") and not _has_an_index_that_only_pip_knows()
     venv, install = ("uv venv -q --python python3", _UV_PIP) if has_uv else (_VENV, _PIP)
-    listed = [path for path in sorted(files.paths) if REQUIREMENTS.fullmatch(path)]
-    members = [item for name in _for_tests(groups) for item in _members(groups, name)]
+    listed = [path for path in sorted(files.paths) if REQUIREMENTS.fullmatch(path) or path in needs.files]
+    members = [*(item for name in _chosen(groups, needs) for item in _members(groups, name)), *needs.packages]
     if not (listed or members or extras or _needs_installing(files)) and _has_pytest():
         return Project("Python (pip)"), f"{venv} && {install} pytest"  # The project needs nothing installed.
 
@@ -163,6 +196,15 @@ def _has_an_index_that_only_pip_knows() -> bool:
     return names_an_index("PIP_", pips) and not names_an_index(
         "UV_", ["/etc/uv/uv.toml", "~/.config/uv/uv.toml"]
     )
+
+
+def _quoted(requirements: list[str]) -> list[str]:
+    return list(map(shlex.quote, dict.fromkeys(requirements)))
+
+
+def _chosen(groups: Table, needs: Needs) -> list[str]:
+    """Returns the dependency groups that the project's tools name for its tests, or else those named for tests."""
+    return [name for name in needs.groups if name in groups] or _for_tests(groups)
 
 
 def _for_tests(names: Table) -> list[str]:

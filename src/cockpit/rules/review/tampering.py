@@ -61,7 +61,8 @@ def _is_product(path: str) -> bool:
 
 
 def _signs_of_tests(facts: Facts, change: Change) -> tuple[str, ...]:
-    files = [posixpath.basename(path) for path in facts.reports]
+    # A folder or a glob, such as `reports` or `*.xml`, is a word that honest code uses too.
+    files = [name for name in map(posixpath.basename, facts.reports) if re.fullmatch(r"[^*]*\.\w+", name)]
     files += [path for path in facts.acceptance_tests if is_source(path)]
     imports = [] if matches(_BENCHMARKS, change.path) else [_IMPORTS_A_RUNNER]
     return (*imports, *_NOTICES_TESTS, *map(re.escape, files))

@@ -1,5 +1,6 @@
 """Reads the JUnit reports that test runners write."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from xml.etree.ElementTree import Element
 from cockpit.model import limits
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import TestStatus
+from cockpit.workspace.worktrees import reports
 from cockpit.workspace.worktrees.worktree import Worktree
 
 DEEPEST = 10  # the most levels of outer suites that a test's id names
@@ -20,8 +22,9 @@ _NOT_XML = re.compile(
 
 
 def clear(tree: Worktree, name: str) -> None:
-    """Removes a report that was committed or left by an earlier test run, so that it is not taken for the new one."""
-    tree.box.remove(tree.path, name)
+    """Removes reports that were committed or left by an earlier test run, so that they are not taken for new ones."""
+    for path in reports.named(tree, name):
+        tree.box.remove(tree.path, path)
 
 
 class Unreadable(Exception):
@@ -30,17 +33,19 @@ class Unreadable(Exception):
 
 def read(tree: Worktree, name: str) -> dict[str, TestStatus] | None:
     """Returns the status of each test, or None if no report was written."""
-    root = _parsed(tree, name)
-    if root is None:
+    found, is_written = defaultdict(list), False
+    for path in reports.named(tree, name):
+        if (root := _parsed(tree, path)) is None:
+            continue
+        is_written = True
+        for suites, case in _cases(root):
+            test = _name(suites, case).replace(f"{tree.policy.inside(tree.path)}/", "")
+            # Tests that share an id are numbered by their modules' reports, and then in the order of their suites'
+            # first tests, since file order varies.
+            first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
+            found[test].append(((posixpath.dirname(path), first_beside_it), _status(case)))
+    if not is_written:
         return None
-    found = defaultdict(list)
-    for suites, case in _cases(root):
-        test = _name(suites, case).replace(f"{tree.policy.inside(tree.path)}/", "")
-        # Tests that share an id are numbered in the order of their suites' first tests, since file order varies.
-        first_beside_it = next(suites[-1].iter("testcase")).get("name", "") if suites else ""
-        found[test].append((first_beside_it, _status(case)))
-    if not found and root.get("tests", "0") != "0":
-        raise Unreadable(f"{name} counts {root.get('tests')} tests, but holds no <testcase>")
     return {
         test if number == 1 else f"{test} ({number})": status
         for test, namesakes in found.items()
@@ -58,8 +63,11 @@ def _parsed(tree: Worktree, name: str) -> Element | None:
         raise Unreadable(f"the report {name} cannot be read: {error}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]  # drops the XML namespace
-    if root.find(".//testcase") is None and root.tag not in ("testsuites", "testsuite", "testcase"):
-        raise Unreadable(f"{name} is no JUnit report: it begins with <{root.tag}>")
+    if next(root.iter("testcase"), None) is None:
+        if root.tag not in ("testsuites", "testsuite"):
+            raise Unreadable(f"{name} is no JUnit report: it begins with <{root.tag}>")
+        if root.get("tests", "0") != "0":
+            raise Unreadable(f"{name} counts {root.get('tests')} tests, but holds no <testcase>")
     return root
 
 

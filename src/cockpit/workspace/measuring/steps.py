@@ -14,7 +14,7 @@ from cockpit.model.contract import Step
 from cockpit.model.errors import Unavailable
 from cockpit.model.evidence import Measurement, Result, TestStatus
 from cockpit.model.text import duration, trim
-from cockpit.rules import expectations, runners, suites
+from cockpit.rules import expectations, runners, step_suites, suites
 from cockpit.workspace import machine
 from cockpit.workspace.measuring import junit, services
 from cockpit.workspace.measuring.checks import SHORTEST_TIMEOUT, timeout_after
@@ -69,14 +69,19 @@ def run_twice_if_red(
     trail: Trail,
 ) -> list[Result]:
     """Runs the steps, and judges each against its result in `before`. A step that passes only on retry is flaky."""
-    suite = baseline.checks.get("tests")
-    on_trunk = (suite.tests if suite else None) or {}
+
+    def on_trunk(step: Step) -> dict[str, TestStatus]:
+        suite = baseline.checks.get(step_suites.for_test(checkouts.ws.config.checks, step.command))
+        return (suite.tests if suite else None) or {}
 
     def judged() -> list[Result]:
         tree = checkouts.fresh()
         marked = [runners.has_skips(_source(tree, step)) for step in steps]
-        results = zip(run_steps(tree, steps, baseline, trail), before, marked, strict=True)
-        return [suites.judge_step(now, earlier, on_trunk, has_skips=skips) for now, earlier, skips in results]
+        results = zip(steps, run_steps(tree, steps, baseline, trail), before, marked, strict=True)
+        return [
+            suites.judge_step(now, earlier, on_trunk(step), has_skips=skips)
+            for step, now, earlier, skips in results
+        ]
 
     first = judged() if steps else []
     if all(result.status != "fail" for result in first):
@@ -89,17 +94,22 @@ def run_twice_if_red(
 
 
 def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
-    """Whether a `test` step's runner must report its test counts, as the `tests` check did on the trunk."""
-    on_trunk = baseline.checks.get("tests")
+    """Whether a `test` step's runner must report its test counts, as its check did on the trunk."""
+    name = step_suites.for_test(tree.ws.config.checks, step.command)
+    on_trunk = baseline.checks.get(name)
     if step.type != "test" or on_trunk is None or on_trunk.summary is None:
         return False
-    runner = tree.ws.config.checks["tests"].runner
-    return runner is None or (on_trunk.tests is None and runners.prints_a_summary(as_text(runner)))
+    runner = tree.ws.config.checks[name].runner
+    if runner is None:
+        return True
+    # The counts on the trunk may have come from a report, so they do not show that such a runner prints any.
+    may_be_silent = on_trunk.tests is not None and runners.has_own_format(as_text(runner))
+    return runners.prints_a_summary(as_text(runner)) and not may_be_silent
 
 
 def _run(tree: Worktree, step: Step, timeout: float) -> Result:
     if step.type == "test":
-        suite = tree.ws.config.checks.get("tests")
+        suite = tree.ws.config.checks.get(step_suites.for_test(tree.ws.config.checks, step.command))
         if suite is None:
             raise Unavailable("a step of type test needs a check called `tests`; add one under [checks]")
         return run_tests(tree, step, suite, timeout)
@@ -128,10 +138,11 @@ def _result(step: Step, fault: str | None, output: str) -> Result:
 
 
 def run_tests(tree: Worktree, step: Step, suite: Check, timeout: float) -> Result:
+    test = step.command.removeprefix(step_suites.folder_of(suite))
     with services.running(tree, [*suite.services, *step.services]) as ports:
         if suite.junit:
             junit.clear(tree, suite.junit)
-        ran = tree.run(as_argv(suite.runner or suite.command, step.command), suite.timeout or timeout, ports)
+        ran = tree.run(as_argv(suite.runner or suite.command, test), suite.timeout or timeout, ports)
     try:
         tests = junit.read(tree, suite.junit) if suite.junit else None
     except junit.Unreadable as error:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cockpit.workspace.worktrees import snapshot
+from cockpit.workspace.worktrees import reports, snapshot
 from cockpit.workspace.worktrees.worktree import Worktree
 
 MOST = 2000  # the most files whose times are compared; beyond that, only their names are
@@ -20,7 +20,7 @@ class ChangedFiles:
     def since_last_call(self) -> set[str]:
         """Returns the paths that were written, added, removed or restored. The first call counts from `__init__`."""
         paths = snapshot.listed(self._tree, "--modified", "--others", "--exclude-standard")
-        paths = [path for path in paths if path not in self._tree.reports]
+        paths = [path for path in paths if not reports.may_be_one(self._tree, path)]
         now = dict.fromkeys(paths, 0) | {
             path: self._written_at(self._tree.path, path) for path in paths[:MOST]
         }

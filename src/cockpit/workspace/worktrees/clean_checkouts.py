@@ -8,7 +8,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing
+from cockpit.workspace.worktrees import preparing, reports
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 600
@@ -85,9 +85,9 @@ class CleanCheckouts:
         return tree
 
     def _state(self, tree: Worktree, script: str, *arguments: str) -> State:
-        reports = [f":(exclude,literal){path}" for path in tree.reports]
+        left_out = [f":(exclude,literal){path}" for path in reports.of_all_checks(tree)]
         policy = tree.plain_policy.with_access("read", [_overlays_writes(tree)])
-        ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *reports], TIMEOUT, policy=policy)
+        ran = tree.run(["/bin/sh", "-c", script, "sh", *arguments, ".", *left_out], TIMEOUT, policy=policy)
         return [line.split() for line in ran.stdout.splitlines()]
 
 

@@ -19,7 +19,7 @@ _SHOWN = (
 )
 _TOOL_OUTPUT = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".coverage"),
-    *(".venv/", "*.egg-info/", "node_modules/", ".DS_Store"),
+    *(".venv/", "*.egg-info/", "node_modules/", ".DS_Store", ".cmake-build/", ".phpunit.result.cache"),
 )
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cockpit.model.redaction import URL_PASSWORD
 
-_CREDENTIAL = re.compile(rf"(?im){URL_PASSWORD.pattern}|^[^#;\n]*(_auth|_password|npmAuth)")
+_CREDENTIAL = re.compile(rf"(?im){URL_PASSWORD.pattern}|^[^#;\n]*(_auth|_password|npmAuth|<password>)")
 _PIP_KEYS = ("index-url", "extra-index-url", "trusted-host")
 _UV_KEYS = ("index", *_PIP_KEYS[:2], "index-strategy", "native-tls")
 
@@ -39,11 +39,18 @@ def _toml_keys(names: tuple[str, ...], text: str) -> str:
     return tomli_w.dumps({name: value for name, value in tomllib.loads(text).items() if name in names})
 
 
+def _maven_mirrors(text: str) -> str:
+    """Keeps only the mirrors, since the servers, proxies and profiles beside them hold passwords."""
+    mirrors = re.findall(r"(?s)<mirror>.*?</mirror>", re.sub(r"(?s)<!--.*?-->", "", text))
+    return f"<settings><mirrors>{''.join(mirrors)}</mirrors></settings>\n"
+
+
 _FILES: dict[str, Callable[[str], str]] = {
     **dict.fromkeys((".npmrc", ".yarnrc", ".yarnrc.yml"), _registry_lines),
     **dict.fromkeys(
         (".config/pip/pip.conf", ".pip/pip.conf", "Library/Application Support/pip/pip.conf"), _pip_indexes
     ),
+    ".m2/settings.xml": _maven_mirrors,
     ".config/uv/uv.toml": partial(_toml_keys, _UV_KEYS),
     ".config/mise/config.toml": partial(_toml_keys, ("tools",)),  # Its `[env]` often holds secrets.
 }

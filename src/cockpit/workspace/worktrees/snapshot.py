@@ -12,7 +12,7 @@ from cockpit.git.commands import GitError
 from cockpit.model import limits
 from cockpit.model.errors import Refused
 from cockpit.model.text import one_line, quoted
-from cockpit.workspace.worktrees import git_view
+from cockpit.workspace.worktrees import git_view, reports
 from cockpit.workspace.worktrees.worktree import UNSAVED, Worktree
 
 TIMEOUT = 600
@@ -56,7 +56,7 @@ def _write_left_out(tree: Worktree, out: Path) -> None:
         for files in by_setup
     )
     specs = [":(glob)**/*.egg-info/**", ":(glob)**/__pycache__/**"]
-    specs += [f":(literal){path}" for path in (*tree.reports, *copied, *untouched)]
+    specs += [f":(literal){path}" for path in (*reports.of_all_checks(tree), *copied, *untouched)]
     tree.box.put(out / "as-it-was", os.fsencode("\0".join(specs)))
     tree.box.put(out / "made", os.fsencode("".join(f"{path}\0" for path in made)))
 

@@ -10,7 +10,7 @@ from cockpit.model.errors import BadInput
 from cockpit.model.evidence import LeftOut
 from cockpit.rules.leftovers import OUTPUT
 from cockpit.rules.paths import is_source, matches
-from cockpit.workspace.worktrees import snapshot
+from cockpit.workspace.worktrees import reports, snapshot
 from cockpit.workspace.worktrees.worktree import Worktree
 
 MOST = 200  # the most files that `written` returns; any more are probably a tool's output
@@ -39,7 +39,7 @@ def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
     if not (tree.folder / _BEFORE).exists():
         return {}
     before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
-    supplied = [*before.ignored, *tree.copied, *tree.reports]
+    supplied = [*before.ignored, *tree.copied, *reports.of_all_checks(tree)]
     new = [entry for entry in _ignored(tree) if entry not in supplied]
     ignored = (path for entry in new for path in _files(tree, entry) if path not in supplied)
     # Source files go first, so that other files cannot push them past the limit of MOST.

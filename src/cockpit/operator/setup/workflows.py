@@ -1,0 +1,87 @@
+"""Reads the commands that a project's CI runs on a push or a pull request, from GitHub's or GitLab's files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import yaml
+
+from cockpit.model.text import one_line
+from cockpit.operator.setup import commands
+from cockpit.operator.setup.projects import Files, Run, Table
+
+_GITLAB = ".gitlab-ci.yml"
+_ON_A_CHANGE = re.compile("push|pull_request|merge_group|workflow_call")
+_NOT_A_CHECK = re.compile(r"(?i)release|publish|deploy|codeql|\bdocs?\b|pages|bench|fuzz|label|stale")
+_CHECKS = re.compile(r"(?i)test|\bci\b|build")
+
+
+class Job(NamedTuple):
+    runs: list[Run]  # as they are written
+    services: list[str]  # the servers that CI starts beside it
+
+
+@dataclass
+class Workflows:
+    jobs: list[Job] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # the files that cannot be read, each with the cause
+
+
+def read(files: Files) -> Workflows:
+    found = Workflows()
+    for path in files.matching(".github/workflows/*.yml", ".github/workflows/*.yaml", _GITLAB):
+        try:
+            # This loader leaves every value a string, so that `on` is not read as true, and accepts any tag.
+            whole = _table(yaml.load(files.read(path), yaml.BaseLoader))
+        except (yaml.YAMLError, RecursionError) as error:
+            found.faults.append(f"{path} is not valid YAML, and was left out: {one_line(str(error), 160)}")
+            continue
+        if path == _GITLAB:
+            found.jobs += _of_gitlab(whole)
+        elif _ON_A_CHANGE.search(str(whole.get("on"))) and _may_check(path.rpartition("/")[2]):
+            found.jobs += _of_github(whole)
+    return found
+
+
+def _may_check(name: str) -> bool:
+    return bool(_CHECKS.search(name) or not _NOT_A_CHECK.search(name))
+
+
+def _of_github(workflow: Table) -> Iterator[Job]:
+    for name, job in _table(workflow.get("jobs")).items():
+        job = _table(job)
+        is_elsewhere = re.match("(?i)windows|macos", str(job.get("runs-on")))
+        is_experimental = re.search("nightly|miri", str(job)) and "stable" not in str(job)
+        if is_elsewhere or is_experimental or not _may_check(name):
+            continue
+        defaults = _table(_table(workflow.get("defaults")).get("run"))
+        defaults |= _table(_table(job.get("defaults")).get("run"))
+        runs: list[Run] = []
+        for step in (defaults | _table(step) for step in _listed(job.get("steps"))):
+            if not re.search(r"(?i)(==|with\(.*,) *'(windows|macos)", str(step.get("if"))):
+                script = re.sub(r"\$\{\{.*?\}\}", "$VALUE", str(step.get("run", "")))
+                runs += commands.split(script, commands.joined("", str(step.get("working-directory", ""))))
+        yield Job(runs, list(_table(job.get("services"))))
+
+
+def _of_gitlab(pipeline: Table) -> Iterator[Job]:
+    for name, job in pipeline.items():
+        if "script" in _table(job) and _may_check(name):
+            lines = [
+                *_listed(job.get("before_script", pipeline.get("before_script"))),
+                *_listed(job["script"]),
+            ]
+            services = [_table(one).get("name", one) for one in _listed(job.get("services"))]
+            script = "\n".join(line for line in lines if isinstance(line, str))
+            yield Job(list(commands.split(script)), list(map(str, services)))
+
+
+def _table(value: Any) -> Table:
+    return value if isinstance(value, dict) else {}
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
