@@ -13,9 +13,10 @@ _TESTS = re.compile(
     r"(?i)(?<![a-z])(tests?|verify|spec|pytest|unittest|runtests|tox|nox|ctest|rspec|phpunit|pest|jest|vitest)(?![a-z])"
 )
 _LINTS = re.compile(r"(?i)lint|clippy|fmt|format|rubocop|phpstan|psalm|phpcs|type-?check|types|\bcheck\b")
+_POINTS_ELSEWHERE = re.compile(r"\b(?!PATH=|TZ=)(\w+)=\S*/")  # a variable that holds a path or an address
 _CHORE = re.compile(
     r"(echo|printf|test|\[+|export|rm|mv|cp|ls|cat|mkdir|chmod|git|gh|tar|curl|wget|sudo|sed|grep|find|for|tee)\s"
-    r"|\w+=|.*\b(install|add|sync|require|upload|publish|download|--version)\b|cmake (?!.*--target)|.*--notest"
+    r"|\w+=|.*\b(install|add|sync|require|update|upload|publish|download|--version)\b|cmake (?!.*--target)|.*--notest"
 )
 # What stands in front of a program only to find it.
 _LAUNCHER = re.compile(
@@ -67,6 +68,14 @@ def compare(project: Project, files: Files, ci: Workflows) -> None:
     if others := [run for run in tests(ci) if not is_among(run, checked)]:
         listed = list(dict.fromkeys(f"`{one_line(run.text, 70)}`" for run in others))
         project.notes.append(f"CI also runs {some(listed)}, which no check does")
+    called = [one for run in tests(ci) for one in commands.followed(files, run.text, run.folder)]
+    given = [
+        name
+        for run in (*tests(ci), *filter(_is_test, called))
+        for name in _POINTS_ELSEWHERE.findall(run.variables)
+    ]
+    if given:
+        project.notes.append(f"CI sets {some(list(dict.fromkeys(given)))} for its tests, and no check does")
     services = {name: None for job in ci.jobs if any(map(_is_test, job.runs)) for name in job.services}
     if services:
         names = one_line(some(list(services)))

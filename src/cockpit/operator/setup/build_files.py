@@ -22,6 +22,11 @@ def is_in_cargo_workspace(files: Files, folder: str) -> bool:
     return has_one and bool(is_listed or is_needed) and folder not in workspace.get("exclude", [])
 
 
+def is_worth_cargo_test(package: Package) -> bool:
+    """A crate with no tests, outside the top folder's workspace, is usually for another target, such as WebAssembly."""
+    return not package.folder or bool(package.files.holding(["#[test]", "::test]", "::test("], ".rs"))
+
+
 def is_maven_module(files: Files, folder: str) -> bool:
     name = re.escape(posixpath.basename(folder))
     parents = files.read("pom.xml") + files.read(f"{posixpath.dirname(folder)}/pom.xml")

@@ -20,7 +20,7 @@ _PIECES = re.compile(r"""[()]|(?:\$\([^()\n]*\)|'[^'\n]*'|"[^"\n]*"|[<>]&|[^;&|(
 _BEFORE_THE_PROGRAM = re.compile(
     r"""^(?:[@{!-]\s*|(?:if|then|else|do|time|exec|env|xvfb-run(?: -a)?)\s+|\w+=(?:"[^"]*"|'[^']*'|\S)*\s+)*"""
 )
-_FOLDER_OPTION = re.compile(r"(?:-C|--prefix|--dir|--cwd|--directory|--working-dir)[ =]([\w./-]+)")
+_FOLDER_OPTION = re.compile(r"(?<= )(?:-C|--prefix|--dir|--cwd|--directory|--working-dir)[ =]([\w./-]+)")
 _SCRIPT_CALL = re.compile(r"(npm|pnpm|yarn|bun|composer) (?:-\S+ )*(?:run(?:-script)? )?(?:-\S+ )*([\w:.-]+)")
 
 
@@ -43,7 +43,8 @@ def split(script: str, folder: str = "") -> Iterator[Run]:
     """Yields the simple commands of a shell script, each without the variables that are set in front of it."""
     outer = []
     for piece in _PIECES.findall(re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))):
-        text = " ".join(_BEFORE_THE_PROGRAM.sub("", piece.strip()).split())
+        bare = _BEFORE_THE_PROGRAM.sub("", piece.strip())
+        text = " ".join(bare.split())
         if text == "(":
             outer.append(folder)
         elif text == ")":
@@ -51,15 +52,16 @@ def split(script: str, folder: str = "") -> Iterator[Run]:
         elif text.startswith("cd "):
             folder = joined(folder, text[3:].strip("'\""))
         elif text:
-            yield Run(folder, text)
+            yield Run(folder, text, piece.strip().removesuffix(bare))
 
 
 def followed(files: Files, script: str, folder: str = "", depth: int = 0) -> list[Run]:
     """Returns the script's commands, each followed by those that it calls."""
     found = []
     for run in split(script, folder):
-        if option := _FOLDER_OPTION.search(run.text):
-            run = Run(joined(run.folder, option[1]), " ".join(run.text.replace(option[0], "").split()))
+        if (option := _FOLDER_OPTION.search(run.text)) and files.has_folder(joined(run.folder, option[1])):
+            text = " ".join(run.text.replace(option[0], "").split())
+            run = run._replace(folder=joined(run.folder, option[1]), text=text)
         found.append(run)
         if depth < DEEPEST and (called := _called(files, run)):
             found += followed(files, called, run.folder, depth + 1)

@@ -79,6 +79,16 @@ def is_member(files: Files, folder: str) -> bool:
     return not bad_glob(anchored) and matches(anchored, f"{folder}/{_META}")
 
 
+def is_only_an_entry_point(files: Files, folder: str) -> bool:
+    """Whether the package.json in `folder` only says how that part of the outer package is imported."""
+    keys = files.table(f"{folder}/{_META}").keys()
+    return (
+        bool(keys)
+        and not any(re.search("scripts|ependencies|version", key) for key in keys)
+        and not is_member(files, folder)
+    )
+
+
 def is_reached(member: Package, commands: list[str]) -> bool:
     """Whether commands that run in a folder above a package run its tests."""
     has_script = bool(node_tests.script_name(member))

@@ -38,7 +38,9 @@ def script_name(package: Package) -> str:
     of_tests = [
         name for name in in_ci if re.fullmatch(r"(ci:)?test\w*([:-](ci|unit|run|node|cov\w*))?", name)
     ]
-    names = ["test", *of_tests, "test:unit", "test:ci", "tests", "unit"]
+    # Where CI runs the unit tests by a script of their own, `test` usually adds those that need a browser.
+    of_units = [name for name in of_tests if name.endswith("unit") and "test" not in in_ci]
+    names = [*of_units, "test", *of_tests, "test:unit", "test:ci", "tests", "unit"]
     return next(
         (name for name in names if scripts.get(name) and not _NOT_FOR_A_CHECK.search(scripts[name])), ""
     )
@@ -53,12 +55,14 @@ def by_script(package: Package, tool: str) -> Table:
     files, name = package.files, script_name(package)
     plain = {"command": f"{tool} run {name}", "runner": _runner(files, name, tool)}
     script = scripts_of(files)[name]
-    # An option reaches only the script's last command, and a second run of tests would be missing from the report.
-    *earlier, last = _commands(files, script)
-    if "reporter" in last or any(re.search(r"\b(test|vitest|jest|mocha)\b", command) for command in earlier):
+    parts = _commands(files, script)
+    # A second run of tests would be missing from the report, or would overwrite it.
+    runs = [part for part in parts if re.search(r"(?<![\w/.:])(test|vitest|jest|mocha)(?![\w/.])", part)]
+    if len(runs) != 1 or re.search("reporter(?! spec)", runs[0]):
         return plain
-    if re.search(r"\b(node|tsx) .*--test\b", last) and "NODE_OPTIONS" not in script:
+    if re.search(r"\b(node|tsx) .*--test\b", runs[0]) and not re.search("NODE_OPTIONS|reporter", script):
         return plain | {"command": f"{_NODE_REPORTING} {plain['command']}", "junit": REPORT}
+    last = parts[-1]  # An option reaches only the script's last command.
     program = next((word for word in _WORD.findall(last) if word in _REPORTING), None)
     if program is None or not script.endswith(last) or " -R " in last or " -- " in last:
         return plain

@@ -23,7 +23,7 @@ _SETTINGS = re.compile(
 )
 _ASIDE = re.compile(
     r"(?i)(^|/)_*((\w+[-_])?(examples?|samples?|demos?|bench\w*|fuzz\w*|templates?|playgrounds?|tests?)|docs?"
-    r"|documentation|website|site|www|scripts?|tools?|contrib|sandbox|e2e|specs?|integration|gemfiles)_*(/|$)"
+    r"|documentation|website|site|www|scripts?|tools?|contrib|tutorials?|test[-_]?suites?|sandbox|e2e|specs?|integration|gemfiles)_*(/|$)"
 )
 
 
@@ -97,6 +97,8 @@ def _manifests(files: Files) -> Iterator[tuple[str, list[Stack]]]:
         if not _NOT_ITS_OWN.search(path) and path.isprintable():
             names.setdefault(posixpath.dirname(path), []).append(posixpath.basename(path))
     for folder in sorted(names, key=lambda folder: (len(folder.split("/")), folder)):
+        if "__init__.py" in names[folder] and folder:  # Here setup.py is a module like any other.
+            names[folder] = [name for name in names[folder] if name != "setup.py"]
         fitting = [one for one in stacks.STACKS if any(named(names[folder], glob) for glob in one.manifests)]
         if fitting:
             yield folder, fitting

@@ -64,11 +64,15 @@ def _combined(files: Files, parts: list[Part]) -> Project:
         if is_untested and "tests" in main[1].checks:
             own.notes.append(f"no check runs tests of this {own.kind} package")
         project.notes += [f"{one.folder}: {note}" if one.folder else note for note in own.notes]
+        if not (own.checks or one.package.inner or part is main):
+            continue  # Nothing would use its installs, and they may need a toolchain of their own.
         if own.dependencies:
             installs.append((one.folder, own.dependencies["command"], bool(own.dependencies["inputs"])))
             inputs += [posixpath.join(one.folder, glob) for glob in own.dependencies["inputs"]]
         if own.setup:
             setups.append((one.folder, own.setup, True))
+    # Builds go first, since one package may embed what another builds.
+    project.checks = dict(sorted(project.checks.items(), key=lambda item: not item[0].startswith("build")))
     if (suite := project.checks.get("tests")) and suite.get("runner") == suite["command"]:
         del suite[
             "runner"

@@ -88,6 +88,7 @@ class Run(NamedTuple):
 
     folder: str
     text: str
+    variables: str = ""  # what stands in front of the program, such as `A=1`
 
 
 @dataclass(frozen=True)

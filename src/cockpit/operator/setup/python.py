@@ -56,6 +56,12 @@ def is_member(files: Files, folder: str) -> bool:
     return listed and not excluded
 
 
+def is_tested_from_above(files: Files, folder: str) -> bool:
+    """Whether Hatch installs the package in `folder` for the outer package's tests, which are then its only ones."""
+    is_installed = folder in python_tools.needs(Package("", files)).folders
+    return is_installed and not is_tested(Package(folder, files.under(folder)))
+
+
 def is_collected(files: Files, command: str, folder: str) -> bool:
     """Whether a command that runs among `files` has pytest look for tests in `folder`, which ends with a slash."""
     _, pytest, arguments = command.partition("pytest")

@@ -10,6 +10,7 @@ from pathlib import Path
 from cockpit.operator.setup import python_tools
 from cockpit.operator.setup.projects import Files, Package, Project, Table
 from cockpit.operator.setup.python_tools import Needs
+from cockpit.rules import manifests
 
 META = "pyproject.toml"
 PYTHON = ".venv/bin/python"
@@ -101,7 +102,13 @@ def _pip(files: Files, extras: list[str], groups: Table, needs: Needs) -> tuple[
     venv, install = ("uv venv -q --python python3", _UV_PIP) if has_uv else (_VENV, _PIP)
     listed = [path for path in sorted(files.paths) if REQUIREMENTS.fullmatch(path) or path in needs.files]
     members = [*(item for name in _chosen(groups, needs) for item in _members(groups, name)), *needs.packages]
-    if not (listed or members or extras or _needs_installing(files)) and _has_pytest():
+    # A group may name the project itself, which must come from the checkout and not from the index.
+    name = manifests.own_name(META, files.read(META))
+    itself = [one for one in members if manifests.canonical(one) == name]
+    members = [one for one in members if one not in itself]
+    of_itself = re.findall(r"[\w-]+", " ".join(re.findall(r"\[(.*?)\]", " ".join(itself))))
+    extras = list(dict.fromkeys([*extras, *of_itself]))
+    if not (needs.folders or listed or members or extras or _needs_installing(files)) and _has_pytest():
         return Project("Python (pip)"), f"{venv} && {install} pytest"  # The project needs nothing installed.
 
     # What refers to the project's own files is left to `setup`, which also adds any dependency that is still missing.
@@ -112,7 +119,7 @@ def _pip(files: Files, extras: list[str], groups: Table, needs: Needs) -> tuple[
     ]
     declared = _declared(files, extras, with_uv=bool(has_uv))
     on_the_path = _folder_for_the_path(files) if f"-r {META}" in declared else None
-    in_setup = [f"-r {path}" for path in own]
+    in_setup = [*(f"-e {shlex.quote(f'./{one}')}" for one in needs.folders), *(f"-r {path}" for path in own)]
     if not on_the_path and (files.has("setup.py") or {"project", "build-system"} & files.table(META).keys()):
         in_setup.insert(0, f"-e '.[{','.join(extras)}]'" if extras else "-e .")
     project = Project("Python (pip)", " ".join([install, *in_setup]) if in_setup else None)

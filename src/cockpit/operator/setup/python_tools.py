@@ -7,13 +7,14 @@ import ast
 import configparser
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 from cockpit.operator.setup.projects import Files, Package, Table
 
 _META = "pyproject.toml"
 _REQUIREMENT = re.compile(r"[A-Za-z][\w.-]*(\[[\w, -]+\])?\s*([<>=!~;][^{}$]*)?")
+_OF_HATCH_TEST = ("pytest-mock", "pytest-rerunfailures", "pytest-xdist")  # Hatch adds these unasked.
 _OWN_EXTRAS = re.compile(r"\.\[([\w, -]+)\]")
 _FOR_EVERY_PYTHON = re.compile(r"(?:!\w+|(?:[\w{},.-]+,)?(?:tests?|py|py3)(?:,[\w{},.-]+)?): +(.*)")
 
@@ -24,6 +25,7 @@ class Needs:
     files: list[str] = field(default_factory=list)  # of requirements
     extras: list[str] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)  # of the repository's other packages
 
     def add(self, lines: Iterable[str]) -> None:
         """Takes lines as pip would, and leaves out those that depend on a tool's own variables."""
@@ -48,9 +50,7 @@ def needs(package: Package) -> Needs:
     _add_nox(found, files)
     if not (found.packages or found.files or found.extras or found.groups):
         _add_ci(found, package.ci)
-    return Needs(
-        *(list(dict.fromkeys(one)) for one in (found.packages, found.files, found.extras, found.groups))
-    )
+    return Needs(*(list(dict.fromkeys(names)) for names in astuple(found)))
 
 
 def test_commands(files: Files) -> list[str]:
@@ -96,6 +96,11 @@ def _add_hatch(found: Needs, files: Files) -> None:
     found.add([*_strings(env.get("dependencies")), *_strings(env.get("extra-dependencies"))])
     found.extras += _names(*_strings(env.get("features")))
     found.groups += _names(*_strings(env.get("dependency-groups")))
+    if name == "hatch-test" and "dependencies" not in env:
+        found.packages += _OF_HATCH_TEST
+    members = env["workspace"].get("members") if isinstance(env.get("workspace"), dict) else []
+    manifests = files.matching(*(f"{glob.rstrip('/')}/{_META}" for glob in _strings(members)))
+    found.folders += [path.removesuffix(f"/{_META}") for path in manifests]
 
 
 def _add_nox(found: Needs, files: Files) -> None:

@@ -14,6 +14,7 @@ PYTHON = Stack(
     ("pyproject.toml", "setup.py", "requirements.txt", "Pipfile"),
     ("py",),
     "pytest|tox|nox",
+    builds=python.is_tested_from_above,
     shares_installs=python.is_member,
     is_also_tooling=True,
     propose=python.propose,
@@ -24,6 +25,7 @@ NODE = Stack(
     ("package.json",),
     ("js",),
     "npm|pnpm|yarn|bun",
+    builds=node.is_only_an_entry_point,
     shares_installs=node.is_member,
     is_also_tooling=True,
     propose=node.propose,
@@ -83,6 +85,7 @@ RUST = Stack(
     tests=[
         Way(
             _CARGO_TEST,
+            build_files.is_worth_cargo_test,
             runner={
                 "*.rs": f'{_CARGO_TEST} --test "$(basename "${{1%/main.rs}}" .rs)"',
                 "*": f'{_CARGO_TEST} "$1"',

@@ -13,7 +13,7 @@ from cockpit.operator.setup.projects import Files, Run, Table
 
 _GITLAB = ".gitlab-ci.yml"
 _ON_A_CHANGE = re.compile("push|pull_request|merge_group|workflow_call")
-_NOT_A_CHECK = re.compile(r"(?i)release|publish|deploy|codeql|\bdocs?\b|pages|bench|fuzz|label|stale")
+_NOT_A_CHECK = re.compile(r"(?i)release|publish|deploy|codeql|\bdocs?\b|pages|bench|fuzz|label|stale|autofix")
 _CHECKS = re.compile(r"(?i)test|\bci\b|build")
 
 
@@ -60,9 +60,17 @@ def _of_github(workflow: Table) -> Iterator[Job]:
         runs: list[Run] = []
         for step in (defaults | _table(step) for step in _listed(job.get("steps"))):
             if not re.search(r"(?i)(==|with\(.*,) *'(windows|macos)", str(step.get("if"))):
-                script = re.sub(r"\$\{\{.*?\}\}", "$VALUE", str(step.get("run", "")))
+                script = _filled(
+                    str(step.get("run", "")), _table(workflow.get("env")) | _table(job.get("env"))
+                )
                 runs += commands.split(script, commands.joined("", str(step.get("working-directory", ""))))
         yield Job(runs, list(_table(job.get("services"))))
+
+
+def _filled(script: str, variables: Table) -> str:
+    """Fills in the workflow's own variables. Any other expression becomes `$VALUE`."""
+    script = re.sub(r"\$\{\{ *env\.(\w+) *\}\}", lambda use: str(variables.get(use[1], use[0])), script)
+    return re.sub(r"\$\{\{.*?\}\}", "$VALUE", script)
 
 
 def _of_gitlab(pipeline: Table) -> Iterator[Job]:
