@@ -24,11 +24,12 @@ _LAUNCHER = re.compile(
     r"( -\S+)* "
 )
 _SAME = {
-    **dict.fromkeys(("tox", "nox", "hatch", "unittest", "py.test"), "pytest"),
+    **dict.fromkeys(("pytest", "tox", "nox", "hatch", "unittest", "py.test"), "pytest"),
     "mvnw": "mvn",
     "gradlew": "gradle",
     "gotestsum": "go test",
 }
+_TAKE_GOALS = ("mvn", "gradle", "rake")
 _WITH_SUBCOMMANDS = (
     "deno",
     "cargo",
@@ -95,7 +96,7 @@ def _is_test(run: Run) -> bool:
 
 
 def _is_build_tool(run: Run) -> bool:
-    return _program(run) in ("mvn", "gradle", "rake") and bool(_TESTS.search(run.text) or "build" in run.text)
+    return _program(run) in _TAKE_GOALS and bool(_TESTS.search(run.text) or "build" in run.text)
 
 
 def _programs(files: Files, scripts: list[str]) -> set[str]:
@@ -109,4 +110,6 @@ def _program(run: Run) -> str:
     name = words[0].rpartition("/")[2]
     if name in ("npm", "pnpm", "yarn", "bun"):
         return " ".join(["npm", *words[1:2]])
-    return " ".join([name, *words[1:2]]) if name in _WITH_SUBCOMMANDS else _SAME.get(name, name)
+    if name in _SAME or name in _TAKE_GOALS:
+        return _SAME.get(name, name)
+    return " ".join([name, *words[1:2]]) if name in _WITH_SUBCOMMANDS or words[1:2] == ["test"] else name

@@ -1,12 +1,16 @@
 """Proposes one config for all of a repository's packages, from its committed files and without running any code."""
 
+import ast
+import configparser
 import json
 import posixpath
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+
+import yaml
 
 from cockpit.model.text import one_line, some
 from cockpit.operator.setup import against_ci, commands, hooks, packages, recipes, uncovered, workflows
@@ -15,6 +19,13 @@ from cockpit.operator.setup.projects import Files, Offer, Project, Table
 from cockpit.operator.setup.workflows import Workflows
 
 Part = tuple[Found, Project]
+_PARSERS: dict[str, Callable[[str], object]] = {
+    **dict.fromkeys(("package.json", "composer.json"), json.loads),
+    **dict.fromkeys(("pyproject.toml", "Cargo.toml", "hatch.toml", "tox.toml"), tomllib.loads),
+    "pnpm-workspace.yaml": yaml.safe_load,
+    "tox.ini": lambda text: configparser.RawConfigParser(strict=False).read_string(text),
+    "noxfile.py": ast.parse,
+}
 
 
 def recognise(files: Files) -> Project:
@@ -195,11 +206,10 @@ def _add_offers(project: Project, files: Files) -> None:
 
 
 def _unreadable_manifests(files: Files) -> Iterator[str]:
-    names = ("package.json", "composer.json", "pyproject.toml", "Cargo.toml", "hatch.toml", "tox.toml")
-    for path in files.matching(*names, *(f"*/{name}" for name in names)):
-        if packages.is_aside(posixpath.dirname(path)):
-            continue
-        try:
-            (json.loads if path.endswith(".json") else tomllib.loads)(files.read(path))
-        except (ValueError, RecursionError) as error:
-            yield one_line(f"{path} cannot be read, so its settings were left out: {error}", 300)
+    for name, parse in _PARSERS.items():
+        for path in files.matching(name, f"*/{name}"):
+            try:
+                if not packages.is_aside(posixpath.dirname(path)):
+                    parse(files.read(path))
+            except (ValueError, SyntaxError, RecursionError, configparser.Error, yaml.YAMLError) as error:
+                yield one_line(f"{path} cannot be read, so its settings were left out: {error}", 300)
