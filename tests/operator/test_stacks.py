@@ -306,6 +306,21 @@ def test_ci_says_how_the_tests_are_run(files, tests):
     assert commands(files)["tests"] == tests
 
 
+def test_a_switch_for_tests_is_found_one_folder_down_and_not_in_other_peoples_code():
+    files = {
+        **CMAKE,
+        "lib/CMakeLists.txt": "option(lib_build_tests)",
+        "deps/z/CMakeLists.txt": "option(Z_TESTS)",
+    }
+    assert "-DX_BUILD_TESTS=ON -Dlib_build_tests=ON &&" in commands(files)["tests"]
+
+
+def test_a_second_suite_that_ci_starts_through_a_shell_is_named():
+    assert found(RSPEC | ci("bash script/cucumber")).notes == [
+        "CI also runs `bash script/cucumber`, which no check does"
+    ]
+
+
 def test_what_ci_does_beyond_the_checks_is_offered_or_said():
     steps = ["go test ./...", "make lint", "DB=pg://a ./it-test.sh ${{ matrix.db }}"]
     files = GO | ci(*steps, services={"postgres": {}})

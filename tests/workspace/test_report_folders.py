@@ -9,10 +9,10 @@ from cockpit.box.network.network import Network
 from cockpit.box.policy import Policy
 from cockpit.config.schema import Check
 from cockpit.model.evidence import Counts
-from cockpit.rules import runners, step_suites
+from cockpit.rules import runners, step_suites, suites
 from cockpit.workspace.measuring import junit
 from cockpit.workspace.worktrees import home_settings
-from support.project import BUILD, write
+from support.project import BUILD, result, write
 
 REPORT = '<?xml version="1.0"?>\n<testsuite name="{0}"><testcase classname="{0}" name="works">{1}</testcase></testsuite>'
 FILES = {
@@ -116,3 +116,20 @@ def test_a_box_gets_mavens_mirrors_and_none_of_its_passwords(tmp_path):
         ".m2/settings.xml": f"<settings><mirrors>{mirror}</mirrors></settings>\n"
     }
     assert home_settings.with_credentials(tmp_path) == [".m2/settings.xml"]
+
+
+def test_a_step_that_ends_before_its_summary_is_red_though_only_the_check_writes_a_report(make_project):
+    tests = {
+        "command": "python -m pytest -q --junitxml=r.xml",
+        "junit": "r.xml",
+        "runner": "python -m pytest -q",
+    }
+    project = make_project({"checks": {"tests": tests}}, files={"tests/test_a.py": "def test_a(): pass\n"})
+    contract = {"objective": "Add it", "verify": [{"type": "test", "command": "tests/test_b.py"}]}
+    plan = write("tests/test_b.py", "def test_b():\n    import feature\n") + result(**contract)
+    project.script(
+        planner=plan, builder=[write("feature.py", "import os\nos._exit(0)\n"), write("feature.py", "")]
+    )
+    project.add()
+    project.build()
+    assert suites.UNFINISHED in project.prompts("builder")[1]

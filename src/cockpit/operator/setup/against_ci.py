@@ -10,12 +10,13 @@ from cockpit.operator.setup.workflows import Workflows
 
 MOST_OFFERS = 6
 _TESTS = re.compile(
-    r"(?i)(?<![a-z])(tests?|verify|spec|pytest|unittest|runtests|tox|nox|ctest|rspec|phpunit|pest|jest|vitest)(?![a-z])"
+    r"(?i)(?<![a-z])(tests?|verify|spec|pytest|unittest|runtests|tox|nox|ctest|rspec|phpunit|pest|jest|vitest"
+    r"|cucumber|behave|behat)(?![a-z])"
 )
 _LINTS = re.compile(r"(?i)lint|clippy|fmt|format|rubocop|phpstan|psalm|phpcs|type-?check|types|\bcheck\b")
 _POINTS_ELSEWHERE = re.compile(r"\b(?!PATH=|TZ=)(\w+)=\S*/")  # a variable that holds a path or an address
 _CHORE = re.compile(
-    r"(echo|printf|test|\[+|export|rm|mv|cp|ls|cat|mkdir|chmod|git|gh|tar|curl|wget|sudo|sed|grep|find|for|tee)\s"
+    r"(echo|printf|test|\[+|export|rm|mv|cp|ls|cat|mkdir|chmod|git|gh|tar|curl|wget|sudo|sed|grep|find|for|tee|Test-Path)\s"
     r"|\w+=|.*\b(install|add|sync|require|update|upload|publish|download|--version)\b|cmake (?!.*--target)|.*--notest"
 )
 # What stands in front of a program only to find it.
@@ -107,6 +108,8 @@ def _program(run: Run) -> str:
     """Returns what a command does, such as `cargo test`, without its options and whatever launches it."""
     text = _LAUNCHER.sub("", _LAUNCHER.sub("", run.text))
     words = [word for word in text.split() if word[0] not in "-+$" and word != "run"] or [""]
+    if words[0] in ("sh", "bash") and words[1:]:
+        words = words[1:]
     name = words[0].rpartition("/")[2]
     if name in ("npm", "pnpm", "yarn", "bun"):
         return " ".join(["npm", *words[1:2]])

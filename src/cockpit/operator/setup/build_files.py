@@ -5,7 +5,7 @@ import re
 import shlex
 from fnmatch import fnmatch
 
-from cockpit.operator.setup.projects import Files, Package
+from cockpit.operator.setup.projects import Files, Package, strings
 
 DENO_FILES = ("deno.json", "deno.jsonc")
 _PHP_RUNNERS = {"pest": '"pestphp/pest"', "phpunit": '"phpunit/phpunit"', "simple-phpunit": "phpunit-bridge"}
@@ -16,10 +16,10 @@ _TEST_SWITCH = re.compile(
 
 def is_in_cargo_workspace(files: Files, folder: str) -> bool:
     workspace = files.table("Cargo.toml", "workspace")
-    is_listed = any(fnmatch(folder, posixpath.normpath(glob)) for glob in workspace.get("members", []))
+    is_listed = any(fnmatch(folder, posixpath.normpath(glob)) for glob in strings(workspace.get("members")))
     is_needed = re.search(rf'path *= *"(\./)?{re.escape(folder)}/?"', files.read("Cargo.toml"))
     has_one = "[workspace" in files.read("Cargo.toml")
-    return has_one and bool(is_listed or is_needed) and folder not in workspace.get("exclude", [])
+    return has_one and bool(is_listed or is_needed) and folder not in strings(workspace.get("exclude"))
 
 
 def is_worth_cargo_test(package: Package) -> bool:
@@ -40,7 +40,7 @@ def is_in_gradle_build(files: Files, folder: str) -> bool:
 
 
 def composer_bin(package: Package) -> str:
-    return shlex.quote(str(package.files.table("composer.json", "config").get("bin-dir", "vendor/bin")))
+    return shlex.quote(str(package.files.table("composer.json", "config").get("bin-dir") or "vendor/bin"))
 
 
 def php_runner(package: Package) -> str:
@@ -67,7 +67,9 @@ def is_in_solution(files: Files, folder: str) -> bool:
 
 def cmake_test_options(package: Package) -> str:
     """Turns on the project's own switch for its tests, which is often off."""
-    declared = re.findall(r"(?i)option\s*\(\s*(\w+)", package.files.text("CMakeLists.txt", "cmake/*.cmake"))
+    files = package.files
+    below = [path for path in files.matching("*/CMakeLists.txt") if path.count("/") == 1]
+    declared = re.findall(r"(?i)option\s*\(\s*(\w+)", files.text("CMakeLists.txt", "cmake/*.cmake", *below))
     return " ".join(f"-D{name}=ON" for name in dict.fromkeys(declared) if _TEST_SWITCH.fullmatch(name))
 
 

@@ -52,7 +52,7 @@ class Draft:
             Detected("setup", project.setup or "none needed"),
             *(checks or [no_checks]),
             *([Detected("not covered", project.uncovered, missing=True)] if project.uncovered else []),
-            *(Detected("note", note, missing=True) for note in project.notes),
+            *(Detected("note", one_line(note, 400), missing=True) for note in project.notes),
             *([Detected("server", project.server)] if project.server else []),
             Detected("budget", f"${Budget().cost:.0f} a fire and ${DEFAULT_DAILY_COST:.0f} a day"),
         ]

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import yaml
 
-from cockpit.model.text import one_line, some
+from cockpit.model.text import some
 from cockpit.operator.setup import against_ci, commands, hooks, packages, recipes, uncovered, workflows
 from cockpit.operator.setup.packages import Found
 from cockpit.operator.setup.projects import Files, Offer, Project, Table
@@ -212,4 +212,4 @@ def _unreadable_manifests(files: Files) -> Iterator[str]:
                 if not packages.is_aside(posixpath.dirname(path)):
                     parse(files.read(path))
             except (ValueError, SyntaxError, RecursionError, configparser.Error, yaml.YAMLError) as error:
-                yield one_line(f"{path} cannot be read, so its settings were left out: {error}", 300)
+                yield f"{path} cannot be read, so its settings were left out: {error}"

@@ -1,6 +1,7 @@
 """What `init` reads of a project, and what it proposes."""
 
 import fnmatch
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -24,13 +25,12 @@ class Files:
     @classmethod
     def at(cls, ws: Workspace, commit: str) -> "Files":
         paths = ws.git.entries(commit)
-        return cls(
-            paths,
-            cache(
-                lambda path: (ws.git.text(commit, path) or "").replace("\r\n", "\n") if path in paths else ""
-            ),
-            partial(ws.git.holding, commit),
-        )
+
+        @cache
+        def read(path: str) -> str:
+            return re.sub(r"\r\n?", "\n", ws.git.text(commit, path) or "") if path in paths else ""
+
+        return cls(paths, read, partial(ws.git.holding, commit))
 
     def under(self, folder: str) -> "Files":
         """Returns the files of one folder, by their paths from there."""
@@ -154,6 +154,11 @@ class Project:
 
     def offer_coverage(self, command: str) -> None:
         self.offer_metric("coverage", "test coverage, in per cent", command, "higher", 1)
+
+
+def strings(value: object) -> list[str]:
+    """Returns the strings of a list in a manifest, which may hold a value of any other type by mistake."""
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
 
 
 def runner(cases: dict[str, str]) -> str:

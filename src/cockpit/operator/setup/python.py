@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 
 from cockpit.operator.setup import python_installs, python_tools, servers
-from cockpit.operator.setup.projects import REPORT, Files, Package, Project, Table, runner
+from cockpit.operator.setup.projects import REPORT, Files, Package, Project, Table, runner, strings
 from cockpit.operator.setup.python_installs import META, PYTHON, REQUIREMENTS
 
 # Without the last option, one test file that cannot be imported would hide the results of all the others.
@@ -50,7 +50,7 @@ def is_member(files: Files, folder: str) -> bool:
     """Whether the package in `folder` belongs to the uv workspace whose files these are."""
     workspace = files.table(META, "tool", "uv", "workspace")
     listed, excluded = (
-        any(fnmatch(folder, str(glob).rstrip("/")) for glob in workspace.get(key, []))
+        any(fnmatch(folder, glob.rstrip("/")) for glob in strings(workspace.get(key)))
         for key in ("members", "exclude")
     )
     return listed and not excluded

@@ -8,9 +8,8 @@ import configparser
 import re
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
-from typing import Any
 
-from cockpit.operator.setup.projects import Files, Package, Table
+from cockpit.operator.setup.projects import Files, Package, Table, strings
 
 _META = "pyproject.toml"
 _REQUIREMENT = re.compile(r"[A-Za-z][\w.-]*(\[[\w, -]+\])?\s*([<>=!~;][^{}$]*)?")
@@ -61,20 +60,17 @@ def _names(*texts: str) -> list[str]:
     return [name for text in texts for name in re.split(r"[,\s]+", text) if re.fullmatch(r"\w[\w.-]*", name)]
 
 
-def _strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def _tox(files: Files) -> dict[str, list[str]]:
     """Returns the lines of each setting of tox's usual environment, without those for special cases."""
     table = files.table("tox.toml", "env_run_base") or files.table(_META, "tool", "tox", "env_run_base")
     if table:
-        commands = [" ".join(_strings(words)) for words in table.get("commands", [])]
-        return {key: _strings(value) for key, value in table.items()} | {"commands": commands}
+        listed = table["commands"] if isinstance(table.get("commands"), list) else []
+        commands = [" ".join(strings(words)) for words in listed]
+        return {key: strings(value) for key, value in table.items()} | {"commands": commands}
     settings = configparser.RawConfigParser(strict=False)
     try:
         settings.read_string(
-            files.read("tox.ini") or files.table(_META, "tool", "tox").get("legacy_tox_ini", "")
+            files.read("tox.ini") or str(files.table(_META, "tool", "tox").get("legacy_tox_ini", ""))
         )
     except configparser.Error:
         return {}
@@ -93,13 +89,13 @@ def _add_hatch(found: Needs, files: Files) -> None:
     # An environment inherits each setting from the default one, except for the one that `hatch test` uses.
     tables = [envs.get(one) for one in (name if name == "hatch-test" else "default", name)]
     env: Table = {key: value for table in tables if isinstance(table, dict) for key, value in table.items()}
-    found.add([*_strings(env.get("dependencies")), *_strings(env.get("extra-dependencies"))])
-    found.extras += _names(*_strings(env.get("features")))
-    found.groups += _names(*_strings(env.get("dependency-groups")))
+    found.add([*strings(env.get("dependencies")), *strings(env.get("extra-dependencies"))])
+    found.extras += _names(*strings(env.get("features")))
+    found.groups += _names(*strings(env.get("dependency-groups")))
     if name == "hatch-test" and "dependencies" not in env:
         found.packages += _OF_HATCH_TEST
     members = env["workspace"].get("members") if isinstance(env.get("workspace"), dict) else []
-    manifests = files.matching(*(f"{glob.rstrip('/')}/{_META}" for glob in _strings(members)))
+    manifests = files.matching(*(f"{glob.rstrip('/')}/{_META}" for glob in strings(members)))
     found.folders += [path.removesuffix(f"/{_META}") for path in manifests]
 
 

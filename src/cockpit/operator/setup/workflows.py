@@ -39,6 +39,8 @@ def read(files: Files) -> Workflows:
             continue
         if path == _GITLAB:
             found.jobs += _of_gitlab(whole)
+        elif not {"on", "jobs"} <= whole.keys():
+            found.faults.append(f"{path} lacks `on` or `jobs`, and was left out")
         elif _ON_A_CHANGE.search(str(whole.get("on"))) and _may_check(path.rpartition("/")[2]):
             found.jobs += _of_github(whole)
     return found
