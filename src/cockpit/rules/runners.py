@@ -101,11 +101,6 @@ def prints_a_summary(command: str) -> bool:
     return bool(_PRINTS_A_SUMMARY.search(command))
 
 
-def has_own_format(command: str) -> bool:
-    """Whether the command chooses how its runner reports, so that the usual summary may be missing."""
-    return bool(re.search(r"reporter|\s(-qq|--format|-R|-f)\b", command))
-
-
 def has_skips(source: str) -> bool:
     return bool(re.search(r"(?i)skip|xfail|expectedFailure|\btodo\b|\bx(it|describe)\(|#\[ignore", source))
 

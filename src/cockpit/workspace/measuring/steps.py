@@ -100,11 +100,7 @@ def _owes_a_summary(tree: Worktree, step: Step, baseline: Measurement) -> bool:
     if step.type != "test" or on_trunk is None or on_trunk.summary is None:
         return False
     runner = tree.ws.config.checks[name].runner
-    if runner is None:
-        return True
-    # The counts on the trunk may have come from a report, so they do not show that such a runner prints any.
-    may_be_silent = on_trunk.tests is not None and runners.has_own_format(as_text(runner))
-    return runners.prints_a_summary(as_text(runner)) and not may_be_silent
+    return runner is None or (on_trunk.tests is None and runners.prints_a_summary(as_text(runner)))
 
 
 def _run(tree: Worktree, step: Step, timeout: float) -> Result:
