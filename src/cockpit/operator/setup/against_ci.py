@@ -31,15 +31,7 @@ _SAME = {
     "gotestsum": "go test",
 }
 _TAKE_GOALS = ("mvn", "gradle", "rake")
-_WITH_SUBCOMMANDS = (
-    "deno",
-    "cargo",
-    "go",
-    "make",
-    "just",
-    "dotnet",
-    "composer",
-)
+_WITH_SUBCOMMANDS = ("deno", "cargo", "go", "make", "just", "dotnet", "composer")
 # These programs need nothing that the proposed installs leave out, so CI's command can be offered as it is.
 _READY = re.compile(
     r"(npm|pnpm|yarn|bun|deno|cargo|go|make|just|dotnet|composer|bundle|uv|vendor/bin/\S+|\./\S+) "
@@ -57,17 +49,9 @@ def as_check(run: Run) -> str | None:
     return f"cd {shlex.quote(run.folder)} && {run.text}" if run.folder else run.text
 
 
-def compare(project: Project, files: Files, ci: Workflows) -> None:
+def note_differences(project: Project, files: Files, ci: Workflows) -> None:
     checked = _programs(files, [check["command"] for check in project.checks.values()])
-    offered = _programs(
-        files, [offer.settings["command"] for offer in project.offers if offer.table == "checks"]
-    )
-
-    def is_among(run: Run, programs: set[str]) -> bool:
-        called = commands.followed(files, run.text, run.folder)
-        return any(_program(one) in programs for one in called if one is called[0] or _is_test(one))
-
-    if others := [run for run in tests(ci) if not is_among(run, checked)]:
+    if others := [run for run in tests(ci) if not _is_among(files, run, checked)]:
         listed = list(dict.fromkeys(f"`{one_line(run.text, 70)}`" for run in others))
         project.notes.append(f"CI also runs {some(listed)}, which no check does")
     called = [one for run in tests(ci) for one in commands.followed(files, run.text, run.folder)]
@@ -83,13 +67,23 @@ def compare(project: Project, files: Files, ci: Workflows) -> None:
         names = one_line(some(list(services)))
         project.notes.append(f"CI tests beside {names}; tests that need them fail without [services]")
 
+
+def offer_linters(project: Project, files: Files, ci: Workflows) -> None:
+    offered = [offer.settings for offer in project.offers if offer.table == "checks"]
+    known = _programs(files, [check["command"] for check in (*project.checks.values(), *offered)])
     linters: dict[str, str] = {}
     for run in (run for job in ci.jobs for run in job.runs):
         is_linter = _LINTS.search(run.text) and _READY.match(run.text) and not _CHORE.match(run.text)
-        if is_linter and (command := as_check(run)) and not is_among(run, checked | offered):
+        if is_linter and (command := as_check(run)) and not _is_among(files, run, known):
             linters.setdefault("ci-" + re.sub(r"\W+", "-", _program(run).split()[-1])[:40], command)
     for name, command in list(linters.items())[:MOST_OFFERS]:
         project.offer_check(name, f"`{command}`, as CI runs it", command)
+
+
+def _is_among(files: Files, run: Run, programs: set[str]) -> bool:
+    """Whether one of `programs` is the command itself, or a test command that it calls."""
+    called = commands.followed(files, run.text, run.folder)
+    return any(_program(one) in programs for one in (*called[:1], *filter(_is_test, called)))
 
 
 def _is_test(run: Run) -> bool:

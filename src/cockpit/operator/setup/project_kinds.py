@@ -40,7 +40,8 @@ def recognise(files: Files) -> Project:
     project = _combined(files, parts)
     _fall_back(project, files, ci, found)
     _add_offers(project, files)
-    against_ci.compare(project, files, ci)
+    against_ci.offer_linters(project, files, ci)
+    against_ci.note_differences(project, files, ci)
     project.notes += [*ci.faults, *_unreadable_manifests(files)]
     checks = [check["command"] for check in project.checks.values()]
     project.uncovered = uncovered.described(uncovered.find(files, checks))
