@@ -97,7 +97,7 @@ def arrived(ws: Workspace, candidate: Candidate, commit: str) -> None:
 
 
 def _trunk_before(ws: Workspace, candidate: Candidate, merged: str) -> str:
-    """Returns the commit that the candidate was merged onto. A rebase adds each of its commits, and else one is added."""
+    """Returns the commit that the candidate was merged onto. Only a rebase adds more than one commit."""
     log = ("log", "--first-parent", "--no-show-signature", "--format=%at %ae %s")
     own = ws.git(*log, f"{candidate.parent}..{candidate.commit}").splitlines()
     was_rebased = ws.git(*log, f"--max-count={len(own)}", merged).splitlines() == own
