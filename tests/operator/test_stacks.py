@@ -15,7 +15,7 @@ from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files
 from cockpit.operator.setup.recipes import Stack, Way
 from cockpit.workspace.workspace import parse_config
-from support.project import result, write
+from support.project import BUILD, result, write
 
 PYTEST = ".venv/bin/python -m pytest -q --continue-on-collection-errors --junitxml=.junit.xml"
 PYTHON = {"pyproject.toml": '[project]\nname = "x"\n', "x/a.py": "", "tests/test_a.py": ""}
@@ -362,10 +362,11 @@ HOOKS = "repos:\n- repo: local\n  hooks:\n  - id: a\n    stages: [%s]"
     ("files", "offered"),
     [
         ({".pre-commit-config.yaml": HOOKS % "pre-commit"}, ["pre-commit"]),
-        ({".pre-commit-config.yaml": HOOKS % "commit-msg"}, []),
+        ({".pre-commit-config.yaml": HOOKS % "commit-msg"}, ["pre-commit-message"]),
         ({".husky/pre-commit": "npx lint-staged"}, ["husky"]),
-        ({".husky/commit-msg": "commitlint"}, []),
+        ({".husky/commit-msg": "commitlint"}, ["husky-message"]),
         ({"lefthook.yml": "pre-commit:\n  commands: {}"}, ["lefthook"]),
+        ({"lefthook.yml": "commit-msg:\n  commands: {}"}, ["lefthook-message"]),
         ({"lefthook.yml": "# pre-commit:\npre-push: {}"}, []),
     ],
 )
@@ -386,6 +387,22 @@ def test_a_hook_runs_in_the_box_with_every_file_staged(make_project, hook, mark)
     files = {".husky/pre-commit": hook}
     project = make_project({"checks": {"husky": offers(files)["husky"]}}, files=files)
     assert f"{mark} check husky" in project.cli("doctor", status=None).out
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".husky/commit-msg": 'grep "^ABC-1 " "$1"'},
+        {".huskyrc.json": '{"hooks": {"commit-msg": "grep ^ABC-1 $HUSKY_GIT_PARAMS"}}'},
+    ],
+)
+def test_a_hook_for_messages_judges_cockpits_commits_and_not_the_trunks(make_project, files):
+    project = make_project({"checks": {"message": offers(files)["husky-message"]}}, files=files)
+    project.script(builder=[BUILD, result(subject="ABC-1 Add the feature")])
+    project.add()
+    project.ship()
+    assert project.git("log", "-1", "--format=%s") == "ABC-1 Add the feature"
+    assert len(project.prompts("builder")) == 2
 
 
 NODE_TEST = "require('node:test')('%s', () => require('node:assert').equal(require('./a.js').%s));\n"

@@ -189,7 +189,9 @@ def _measure(
         changed = harnesses.HarnessChanges(ws, contract, receipt.parent, trial.start, receipt.commit, changes)
         receipt.flags[:0] = changed.undeclared()
         if not trial.unlocked:
-            receipt.flags += collection.missing_from_the_count(receipt, trial.plan, baseline)
+            receipt.flags += collection.missing_from_the_count(
+                checkouts.ws.config, receipt, trial.plan, baseline
+            )
         if any(is_source(change.path) for change in changes) and (blind := second_opinion.blind_step(trial)):
             receipt.flags.insert(0, blind)
         if changed.judging:

@@ -6,7 +6,7 @@ from cockpit.config.schema import Config
 from cockpit.model.contract import Step
 from cockpit.model.evidence import Measurement, Receipt
 from cockpit.model.records import Plan, Task
-from cockpit.rules import acceptance, runners, suites
+from cockpit.rules import acceptance, runners, step_suites, suites
 from cockpit.rules.breaking import SPOILT
 from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
@@ -51,7 +51,7 @@ def uncollected(checkouts: CleanCheckouts, plan: Plan, baseline: Measurement, tr
     return missing if ws.config.checks else []
 
 
-def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
+def missing_from_the_count(config: Config, receipt: Receipt, plan: Plan, baseline: Measurement) -> list[str]:
     """For a suite that reports only totals, returns a flag if fewer tests pass than the trunk's plus the plan's."""
     now = next((check for check in receipt.checks if check.name == "tests"), None)
     before = baseline.checks.get("tests")
@@ -59,6 +59,8 @@ def missing_from_the_count(receipt: Receipt, plan: Plan, baseline: Measurement) 
         return []
     results, added = {step.name: step for step in receipt.steps}, 0
     for path in set(plan.test_paths) - {*plan.uncollected, *plan.extended}:
+        if step_suites.for_test(config.checks, path) != "tests":
+            continue  # Another package's check counts this file.
         own = (step for step in plan.contract.verify if acceptance.runs_just(step, path, plan.test_paths))
         summary = next((results[step.label].summary for step in own), None)
         added += summary.tests_passed if summary and summary.tests_passed < now.summary.tests_passed else 0
