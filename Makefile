@@ -8,16 +8,22 @@ GITHUB_API := @octokit/openapi@24.0.0 @octokit/graphql-schema@16.0.0
 # Without bytecode, each of the six pytest processes compiles every test again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check bench chaos docs agents github-tools
+.PHONY: cluster demo test check bench chaos docs agents github-tools
 
 demo: .venv/installed
 	$(BIN)/cockpit demo
 
+# A Ray head and two workers on loopback, to try [workers] on.
+cluster: .venv/installed
+	scripts/cluster
+
 # Tests run with no route out wherever a network namespace can be made; those that install packages cannot.
+# Those with a cluster run last, since Ray takes a machine that is starved of CPU for a dead one.
 test: .venv/installed
 	$(BIN)/pytest -q -m installs tests/demo tests/scenarios/test_new_dependency.py & installs=$$!; \
-	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs"; others=$$?; \
+	tests/offline $(BIN)/pytest -q -n 4 --dist worksteal -m "not installs and not cluster"; others=$$?; \
 	wait $$installs && exit $$others
+	tests/offline $(BIN)/pytest -q -m cluster tests/workers
 
 check: .venv/installed
 	$(BIN)/ruff check .
@@ -31,6 +37,7 @@ bench: .venv/installed
 	$(BIN)/python bench/backlog.py
 	$(BIN)/python bench/screen.py
 	$(BIN)/python bench/gateway.py
+	tests/offline $(BIN)/python bench/workers.py
 	$(if $(REPLAY),$(BIN)/python bench/replay.py $(REPLAY) --only honest --against 1b10336)
 
 chaos: .venv/installed
@@ -61,6 +68,6 @@ github-tools: .github-tools/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,ray]"
 	$(BIN)/python -m compileall -q src
 	touch $@

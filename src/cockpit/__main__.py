@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 
 
@@ -9,6 +10,13 @@ def start() -> None:
 
     try:
         main()
+    except SystemExit as ending:
+        if "ray" in sys.modules and isinstance(ending.code, int):
+            # Ray's own shutdown takes seconds, and hangs if the head has died. The cluster notices the exit itself.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(ending.code)
+        raise
     finally:
         gc.freeze()  # A collection at exit would only cost time.
 

@@ -11,7 +11,7 @@ import msgspec
 from cockpit import cli
 from cockpit.cli.root import root
 from cockpit.config import schema
-from cockpit.config.units import Duration, Share, Tolerance
+from cockpit.config.units import Duration, Share, Size, Tolerance
 from cockpit.model import limits
 from cockpit.model.text import duration
 from cockpit.rules import models, stops
@@ -98,6 +98,8 @@ def _default(field):
     if field.required:
         return "required"
     value = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+    if isinstance(value, Size):
+        return f'`"{value / 1024**3:g}GB"`'
     if isinstance(value, Duration | Share | Tolerance):
         return {Duration: lambda: f'`"{duration(value)}"`', Share: lambda: f'`"{value:.0%}"`'}.get(
             type(value), lambda: "`0`"

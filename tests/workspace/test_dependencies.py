@@ -9,7 +9,7 @@ from cockpit.box import overlays
 from cockpit.model.clock import DAY
 from cockpit.model.errors import BadInput
 from cockpit.workspace.workspace import parse_config
-from cockpit.workspace.worktrees import dependencies, preparing
+from cockpit.workspace.worktrees import dependencies, placing
 from cockpit.workspace.worktrees.worktree import SetupFailed
 from support import backlog
 from support.project import BUILD, needs_box, write
@@ -42,7 +42,7 @@ def installs(project):
 
 def shell(project, script, commit=None):
     project.ws.reload()
-    with preparing.ready(project.ws, commit or project.tip, "checks") as tree:
+    with placing.ready(project.ws, commit or project.tip, "checks") as tree:
         ran = tree.run(["sh", "-ec", script], 60)
     assert ran.status == 0, ran.output
     return ran.stdout
@@ -64,7 +64,7 @@ def test_a_task_installs_once_and_nothing_that_its_builder_wrote_there_is_seen_a
 
 
 def test_the_commands_of_one_worktree_share_their_changes_even_while_both_run(project):
-    with preparing.ready(project.ws, project.tip, "checks") as tree:
+    with placing.ready(project.ws, project.tip, "checks") as tree:
         assert bool(tree.policy.overlays) == project.uses_overlays
         waiting = tree.box.start(
             tree.policy, ["sh", "-c", "until cat vendor/new; do sleep 0.02; done 2>/dev/null"]
@@ -148,7 +148,7 @@ def test_fires_that_start_together_install_once(make_project):
 def test_old_layers_go_but_never_one_in_use_and_unpinned_ones_expire(make_project, monkeypatch):
     monkeypatch.setattr(dependencies, "KEPT", 1)
     project = make_project(CONFIG, files={"deps.lock": "1\n"})
-    with preparing.ready(project.ws, project.tip, "checks") as tree:
+    with placing.ready(project.ws, project.tip, "checks") as tree:
         for version in "23":
             project.commit({"deps.lock": version})
             shell(project, "true")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from cockpit.model.errors import Unavailable
 from cockpit.model.hosts import Host
+from cockpit.model.vendors import VENDORS
 
 
 @dataclass(frozen=True)
@@ -41,32 +41,6 @@ class Account:
         return bool(self.routes) and not self.is_direct
 
 
-class _Vendor(NamedTuple):
-    keys: tuple[str, ...]
-    urls: dict[str, str]  # each variable that can override the vendor's URL, with the default URL
-
-
-VENDORS = {
-    "anthropic": _Vendor(
-        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-        dict.fromkeys(("ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"), "https://api.anthropic.com"),
-    ),
-    "openai": _Vendor(
-        ("OPENAI_API_KEY", "CODEX_API_KEY"),
-        dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), "https://api.openai.com/v1"),
-    ),
-    "google": _Vendor(
-        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
-        {
-            "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
-            "GEMINI_API_BASE": "https://generativelanguage.googleapis.com/v1beta",
-        },
-    ),
-    "openrouter": _Vendor(
-        ("OPENROUTER_API_KEY",),
-        dict.fromkeys(("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"), "https://openrouter.ai/api/v1"),
-    ),
-}
 _URL_VARIABLE = re.compile(r"(?:(\w+?)_)??(BASE_URL|API_BASE|API_URL|ENDPOINT|URL)")
 
 

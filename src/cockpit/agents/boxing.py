@@ -17,10 +17,14 @@ _LOGINS = (".claude", ".claude.json", ".codex", ".gemini", ".local/share/opencod
 
 def find_program(adapter: Adapter) -> str | None:
     brief = adapter.brief
-    name = os.path.expanduser(adapter.command(brief.agent)[0])
-    if "/" in name:
-        return shutil.which(brief.policy.folder / name)
-    return shutil.which(name, path=_search_path(adapter))
+    return brief.box.there(
+        _which, adapter.command(brief.agent)[0], brief.policy.folder, _search_path(adapter)
+    )
+
+
+def _which(name: str, folder: Path, search_path: str) -> str | None:
+    name = os.path.expanduser(name)
+    return shutil.which(folder / name) if "/" in name else shutil.which(name, path=search_path)
 
 
 def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]]:
@@ -44,7 +48,8 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
     policy = brief.policy.with_access(
         "hide", [path for path in _own_logins(adapter) if _in_view(brief.policy, path)]
     )
-    needed = [*_needs(adapter, program, arguments), *certificates, *adapter.account.files]
+    needed = brief.box.there(_needs, program, arguments, brief.policy.folder, _search_path(adapter))
+    needed += [*certificates, *adapter.account.files]
     # Do not change the access to a path that the box already shows, or hides on purpose (like the operator's checkout).
     needed = [path for path in needed if not _in_view(policy, path) and path not in policy.rules]
     mounted = {place for path in needed for place in (path, *path.parents)}
@@ -63,15 +68,19 @@ def boxed(adapter: Adapter, program: str, home: Home) -> tuple[Policy, list[str]
 def _own_logins(adapter: Adapter) -> list[Path]:
     """Returns where the operator's own logins are, which `box.read` must not open to an agent by accident."""
     moved = [adapter.folder(adapter.brief.agent, name, "") for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME")]
+    return adapter.brief.box.there(_logins_here, moved)
+
+
+def _logins_here(moved: list[Path]) -> list[Path]:
     usual = [Path.home() / name for name in _LOGINS]
     return [path.resolve() for path in (*usual, *moved) if path != Path.home()]
 
 
-def _needs(adapter: Adapter, program: str, arguments: list[str]) -> list[Path]:
-    if Path(program).is_relative_to(adapter.brief.policy.folder):
+def _needs(program: str, arguments: list[str], worktree: Path, search_path: str) -> list[Path]:
+    if Path(program).is_relative_to(worktree):
         programs = []  # A program in the worktree is untrusted, so no paths are opened for it.
     else:
-        programs = [program, *toolchains.interpreter(Path(program), _search_path(adapter))]
+        programs = [program, *toolchains.interpreter(Path(program), search_path)]
     found = [path for name in programs for path in toolchains.for_program(name, Path.home().resolve())]
     script = Path(next((word for word in arguments if not word.startswith("-")), ""))
     if script.is_absolute() and os.path.isfile(script):

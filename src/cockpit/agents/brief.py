@@ -26,6 +26,9 @@ class Observer:
     def progress(self, state: "Progress") -> None:
         """Called soon after `state` changes, to store it, so that a crash does not lose the record of the spend."""
 
+    def tick(self) -> None:
+        """Called several times a second while the agent runs."""
+
     def refusal(self, path: str) -> str | None:
         """Returns why the agent may not edit `path` (relative to the worktree), or None if it may."""
 

@@ -16,6 +16,7 @@ from cockpit.box.network import upstream
 from cockpit.config.schema import Agent, as_argv
 from cockpit.model.errors import Unavailable
 from cockpit.model.events import Usage
+from cockpit.model.vendors import VENDORS
 from cockpit.workspace import unboxed
 
 # The tools that Claude Code gets. It has no sub-agents or web tools, as hooks cannot stop their model requests.
@@ -48,7 +49,7 @@ _COUNTS = {
     "cache_read_tokens": "cache_read_input_tokens",
     "cache_write_tokens": "cache_creation_input_tokens",
 }
-_KEYS = account.VENDORS["anthropic"].keys
+_KEYS = VENDORS["anthropic"].keys
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _HEADERS = "ANTHROPIC_CUSTOM_HEADERS"
 # For each variable that selects a cloud, a regex for the further variables that Claude Code then needs.

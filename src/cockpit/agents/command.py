@@ -39,7 +39,10 @@ class Command(Adapter):
     _flaws = 0
 
     def begin(self) -> None:
-        self._watch = Watch(self.brief.tmp / RESULT_FILE, delay=1)
+        # A file on a worker cannot be watched. Until a watch begins, it reports a change whenever it is asked.
+        self._watch = Watch(
+            self.brief.tmp / RESULT_FILE, delay=2 * self.brief.caps.seconds if self.brief.box.worker else 1
+        )
         self.overseer.spent.cost = None
         if servers := self.brief.servers:
             self.brief.box.put(

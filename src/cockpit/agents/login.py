@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cockpit.agents import boxing, logins, registry
-from cockpit.agents.account import VENDORS
 from cockpit.agents.adapter import Adapter
 from cockpit.agents.brief import Brief, Observer
 from cockpit.agents.overseer import Overseer
@@ -20,6 +19,7 @@ from cockpit.model.evidence import Result, Status
 from cockpit.model.redaction import Redactor
 from cockpit.model.spend import Caps
 from cockpit.model.text import some
+from cockpit.model.vendors import KEY_NAMES
 
 _CAPS = Caps(turns=1, tokens=1, seconds=60, cost=1, side_effects=0)
 _KEY = re.compile(r"_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN)$")
@@ -47,9 +47,7 @@ def check(agent: Agent, policy: Policy, tmp: Path, inputs: Path, box: Box) -> Re
     else:
         way = "The gateway knows no key and base URL for its model, so any key that it has is inside the box."
     routed = [key for route in account.routes for key in route.keys]
-    model_keys = {
-        name: value for name, value in policy.env.items() if any(name in one.keys for one in VENDORS.values())
-    }
+    model_keys = {name: value for name, value in policy.env.items() if name in KEY_NAMES}
     given = model_keys | {name: account.variables[name] for name in adapter.secret_names()}
     if inside := [name for name, value in given.items() if value not in routed]:
         way += f" The box gets {some(inside)} unchanged."

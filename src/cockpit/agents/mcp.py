@@ -50,16 +50,16 @@ def declared(data: bytes | None, *, strict: bool = True) -> dict[str, object]:
         return {}
 
 
-def servers(data: bytes | None, agent: Agent, policy: Policy) -> dict[str, Server]:
+def servers(data: bytes | None, agent: Agent, policy: Policy, box: Box) -> dict[str, Server]:
     """Returns the agent's servers, given the trunk's `.mcp.json`. Raises `Unavailable` if one cannot be used."""
-    return {name: _server(data, agent, name, policy) for name in agent.mcp}
+    return {name: _server(data, agent, name, policy, box) for name in agent.mcp}
 
 
-def _server(data: bytes | None, agent: Agent, name: str, policy: Policy) -> Server:
+def _server(data: bytes | None, agent: Agent, name: str, policy: Policy, box: Box) -> Server:
     entries = declared(data)
     if name not in entries:
         if name == "playwright":
-            return _browser(policy)
+            return box.there(_browser, policy)
         raise Unavailable(
             f"`mcp` names `{name}`, but the trunk's {FILE} has {some(list(entries)) or 'no servers'}"
         )
@@ -127,7 +127,7 @@ def tried(data: bytes | None, agent: Agent, name: str, policy: Policy, box: Box)
     """Starts the server in the box, and waits for its first answer."""
     title = f"server {name}"
     try:
-        server = _server(data, agent, name, policy)
+        server = _server(data, agent, name, policy, box)
     except Unavailable as error:
         return Result(title, "fail", str(error))
     if server.url:

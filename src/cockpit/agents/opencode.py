@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing, suppress
+from pathlib import Path
 
 import msgspec
 
@@ -37,17 +38,8 @@ class Opencode(OpencodeLaunch):
 
     def recorded(self) -> list[Usage]:
         """Reads each request's usage and error from opencode's database: ACP reports cost late, and no HTTP status."""
-        path = self.state / DATABASE
-        # SQLite needs the real file, so this read does not use `Box`, and must itself refuse a link or a pipe.
-        if path.is_symlink() or not path.is_file():
-            return self._usage
-        with (
-            suppress(sqlite3.Error, ValueError, RecursionError),
-            closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
-        ):
-            database.execute("PRAGMA trusted_schema = OFF")
-            database.set_progress_handler(lambda: True, 10_000_000)  # Aborts a query rigged to run long.
-            for (data,) in database.execute(_REPLIES, [self._rows]).fetchall():
+        with suppress(ValueError, RecursionError):
+            for data in self.brief.box.there(_replies, self.state / DATABASE, self._rows):
                 self._rows += 1
                 self._record(msgspec.json.decode(data, type=_Reply))
         return self._usage
@@ -76,6 +68,19 @@ class Opencode(OpencodeLaunch):
         )
         if usage.input_tokens or usage.output_tokens:
             self._usage.append(usage)
+
+
+def _replies(path: Path, after: int) -> list[str]:
+    # SQLite needs the real file, so this read does not use `Box`, and must itself refuse a link or a pipe.
+    if path.is_symlink() or not path.is_file():
+        return []
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database:
+            database.execute("PRAGMA trusted_schema = OFF")
+            database.set_progress_handler(lambda: True, 10_000_000)  # Aborts a query rigged to run long.
+            return [data for (data,) in database.execute(_REPLIES, [after])]
+    except sqlite3.Error:
+        return []
 
 
 class _Tokens(msgspec.Struct):

@@ -174,8 +174,8 @@ class OpencodeLaunch(Acp):
         # The box cannot fetch the catalogue of models, so it gets the copy that the operator's opencode has fetched.
         env["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
         if self._catalogue_file(agent).is_file():
-            home.read_only.append(self._catalogue_file(agent))
-            env["OPENCODE_MODELS_PATH"] = str(self._catalogue_file(agent))
+            catalogue = self._catalogue_file(agent).read_text("utf-8", errors="replace")
+            env["OPENCODE_MODELS_PATH"] = str(home.write("models.json", catalogue))
         return Launch([] if "acp" in agent.command else ["acp"], env)
 
 

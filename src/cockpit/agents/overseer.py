@@ -12,6 +12,7 @@ from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.agents.gateway.gateway import Gateway
 from cockpit.agents.journal import Journal
 from cockpit.agents.meter import Meter
+from cockpit.box.policy import Policy
 from cockpit.box.protocol import Process
 from cockpit.model.events import AgentEvent, ToolCall, ToolResult, Turn, Usage
 from cockpit.model.hosts import Refusal
@@ -164,6 +165,7 @@ class Overseer:
         if now - self._polled_at >= POLL * 0.9:
             self._poll()
         self._catch_up()
+        self._observer.tick()
         self._effects.look()
         self._count_side_effects()
         spend_moved = replace(self.spent, seconds=self._reported.spent.seconds) != self._reported.spent
@@ -193,6 +195,11 @@ class Overseer:
         for refusal in [refusal for refusal, was_working in self._refusals.items() if not was_working]:
             # If the agent never got a reply, the refused host may have been its model's.
             self._observer.refused(refusal, did_harm=not self._replies)
+
+    def cut_off(self) -> None:
+        """Counts and reports what the gateway has charged, when the agent's box is gone."""
+        self._catch_up()
+        self.report()
 
     def report(self) -> None:
         self._reported_at = time.monotonic()
@@ -263,7 +270,7 @@ class Overseer:
             self._nudge(thrash.nudge(alarm))
 
     def _refusal(self, call: ToolCall) -> str | None:
-        root = self.brief.policy.folder.resolve()
+        root = self.brief.box.there(Path.resolve, self.brief.policy.folder)
         for name in side_effects.edited(call):
             # A path is checked both as it is named and with its links resolved.
             for path in dict.fromkeys((self._named(name), self._real(name))):
@@ -279,19 +286,22 @@ class Overseer:
         return side_effects.may_change_files(call) and not (paths and all(map(self._is_scratch, paths)))
 
     def _is_scratch(self, name: str) -> bool:
-        return self._real(name).is_relative_to(self.brief.tmp.resolve())
+        return self._real(name).is_relative_to(self.brief.box.there(Path.resolve, self.brief.tmp))
 
     def _named(self, name: str) -> Path:
         policy = self.brief.policy
         return policy.outside(Path(os.path.normpath(policy.inside(policy.folder) / name)))
 
     def _real(self, name: str) -> Path:
-        """Returns the real path, outside the box, of a path that the agent has named.
+        return self.brief.box.there(_real_path, self.brief.policy, name)
 
-        The path and the links in it may use the box's short names, such as /cockpit/work.
-        """
-        policy = self.brief.policy
-        path = policy.folder / name[:4096].replace("\0", "")
-        for _ in range(_MOST_LINKS):
-            path = Path(os.path.realpath(policy.outside(path)))
-        return path
+
+def _real_path(policy: Policy, name: str) -> Path:
+    """Returns the real path, outside the box, of a path that the agent has named.
+
+    The path and the links in it may use the box's short names, such as /cockpit/work.
+    """
+    path = policy.folder / name[:4096].replace("\0", "")
+    for _ in range(_MOST_LINKS):
+        path = Path(os.path.realpath(policy.outside(path)))
+    return path

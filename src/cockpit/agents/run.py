@@ -13,6 +13,7 @@ from cockpit.agents.home import Home, private_home
 from cockpit.agents.overseer import POLL, Overseer
 from cockpit.box.output import LineBuffer
 from cockpit.ledger import locks
+from cockpit.model.errors import WorkerLost
 from cockpit.model.spend import Stop
 
 # The most seconds for which a starting run makes other runs with the same login wait.
@@ -24,7 +25,11 @@ def run(brief: Brief, observer: Observer) -> Ending:
     overseer = Overseer(brief, observer)
     adapter = registry.adapter(brief.agent)(brief, overseer)
     brief.box.remove(brief.tmp, RESULT_FILE)  # An earlier run's result must not pass for this one's.
-    drive(adapter)
+    try:
+        drive(adapter)
+    except WorkerLost:
+        overseer.cut_off()
+        raise
     if not adapter.finished:
         overseer.fail("unknown", "the agent's last message could not be understood; see its log")
     overseer.report()

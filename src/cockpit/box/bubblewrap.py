@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from cockpit.box.policy import Policy
 from cockpit.model.errors import Unavailable
+from cockpit.model.text import one_line
 
 _ALWAYS = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 _OR_TURN_OFF = "or, inside a container, set `enabled = false` under [box]"
@@ -16,6 +18,26 @@ def program() -> str:
     if found is None:
         raise Unavailable(f"no box: install bubblewrap (`apt install bubblewrap`), {_OR_TURN_OFF}")
     return found
+
+
+def try_out() -> None:
+    """Raises `Unavailable` unless this machine can make a box."""
+    argv = [
+        program(),
+        *_ALWAYS,
+        "--unshare-net",
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "/bin/sh",
+        "-c",
+        ":",
+    ]
+    if (done := subprocess.run(argv, capture_output=True)).returncode:
+        said = one_line(done.stderr.decode(errors="replace"), 300)
+        raise Unavailable(f"the box did not start ({said}); {fix()}")
 
 
 def wrap(policy: Policy, argv: list[str]) -> list[str]:

@@ -39,7 +39,7 @@ class LocalBox(Box):
     def start(self, policy: Policy, argv: list[str]) -> Process:
         with ExitStack() as stack:
             network = stack.enter_context(closing(Network(None))) if policy.keeps_network else self.network
-            process = _LocalProcess(policy, argv, network)
+            process = LocalProcess(policy, argv, network)
             process.resources = stack.pop_all()
         return process
 
@@ -89,7 +89,7 @@ def _signal(pid: int, number: int) -> None:
         os.kill(pid, number)
 
 
-class _LocalProcess:
+class LocalProcess:
     def __init__(self, policy: Policy, argv: list[str], network: Network) -> None:
         self.resources, self._guard = ExitStack(), Guard(policy)
         self.overrun: str | None = None

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cockpit.box import system
+from cockpit.box.policy import Overlaid
 
 # This program makes a mount namespace, mounts an overlay for each four folders that it is given, and keeps the
 # namespace alive until its input ends. bubblewrap's own overlays are not used: they need version 0.11, each box would
@@ -37,13 +38,13 @@ class NoOverlays(Exception):
 
 
 class Overlays:
-    """Only boxes see the overlays. To cockpit each place is an empty folder, and what boxes write is in `writes`."""
+    """Only boxes see the overlays. To cockpit each place is an empty folder, and `view` tells where writes go."""
 
     def __init__(self, shared: Mapping[Path, Path], folder: Path, joining_network: list[str]) -> None:
         """`shared` maps each empty folder to the one to show there. Call this before untrusted code has run."""
-        self.writes, folders = folder / "writes", []
+        writes, folders = folder / "writes", []
         for number, (place, source) in enumerate(shared.items()):
-            own = [self.writes / str(number), folder / "scratch" / str(number)]
+            own = [writes / str(number), folder / "scratch" / str(number)]
             for path in own:
                 path.mkdir(parents=True)
             folders += [place, source, *own]
@@ -63,8 +64,7 @@ class Overlays:
             self.close()
             raise NoOverlays
         own_user = ["--user", "--preserve-credentials"] if os.getuid() else []
-        # These words go before a program's arguments, and after those that join the network.
-        self.joining = [program, f"--target={self._keeper.pid}", *own_user, "--mount", "--"]
+        self.view = Overlaid([program, f"--target={self._keeper.pid}", *own_user, "--mount", "--"], writes)
 
     def close(self) -> None:
         self._keeper.communicate()

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
 from cockpit.box import system
 
-if TYPE_CHECKING:
-    from cockpit.box.overlays import Overlays
-
 # `empty` covers a folder with an empty, writable scratch folder; `hide` covers it with a read-only one.
 Access = Literal["empty", "hide", "read", "write"]
+
+
+class Overlaid(NamedTuple):
+    joining: list[str]  # the words that go before a program's arguments, after those that join the network
+    writes: Path  # the folder that gets what boxes write in the overlays
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Policy:
     stand_ins: dict[Path, Path] = field(default_factory=dict)  # maps a file to the one shown in its place
     links: dict[Path, Path] = field(default_factory=dict)  # symbolic links to make inside hidden folders
     short_names: dict[Path, Path] = field(default_factory=dict)  # folders that are shown at a second path too
-    overlays: "Overlays | None" = None  # private views of the installed dependencies
+    overlays: Overlaid | None = None  # private views of the installed dependencies
     enabled: bool = True
     keeps_network: bool = False  # the program gets the machine's network, and not the worktree's
     memory: int | None = None  # the limit in bytes; None stands for half of the machine's memory

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing
 from hashlib import file_digest
 from io import BufferedReader
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, ParamSpec, Protocol, TypeVar
 
 from cockpit.box import untrusted
 from cockpit.box.network.network import Network
@@ -14,6 +14,8 @@ from cockpit.box.output import BoundedOutput, Ran
 from cockpit.box.policy import Policy
 
 Stream = Literal["out", "err"]
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Process(Protocol):
@@ -41,6 +43,7 @@ class Box(Protocol):
     """The sandbox of one worktree. An implementation supplies the first five methods and inherits the rest."""
 
     network: Network
+    worker: str | None = None  # the machine that it is on; None is this one
 
     def start(self, policy: Policy, argv: list[str]) -> Process:
         """Starts a program, or raises `Unavailable` if no box can be made. The calling thread must outlive it."""
@@ -56,6 +59,10 @@ class Box(Protocol):
 
     def remove(self, folder: Path, name: str, *, recursive: bool = False) -> None:
         """Removes the file `name` inside `folder`, if it exists. With `recursive`, `name` may be a folder."""
+
+    def there(self, function: Callable[P, T], *arguments: P.args, **options: P.kwargs) -> T:
+        """Calls a function on the box's machine, outside the box. All of the call must be fit to be pickled."""
+        return function(*arguments, **options)
 
     def get(self, folder: Path, name: str, limit: int) -> bytes | None:
         """Returns the bytes of the file that `open` finds. Raises `BadInput` if there are more than `limit`."""

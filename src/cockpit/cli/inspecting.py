@@ -1,4 +1,4 @@
-"""The commands that only report: `status`, `fires`, `logs`, `matrix`, `spend`, `thrash` and `autonomy`."""
+"""The commands that only report: `status`, `workers`, `fires`, `logs`, `matrix`, `spend`, `thrash` and `autonomy`."""
 
 from pathlib import Path
 
@@ -35,6 +35,29 @@ def status(as_json: bool) -> None:
     output.table(("probe", "status", "detail"), probes)
     for notice in now.notices:
         output.say(f"! {notice}")
+
+
+@root.command()
+@json_option
+def workers(as_json: bool) -> None:
+    """List the machines of the cluster, and what runs on each."""
+    ws = workspace()
+    found = lazy.workers.rows(ws)
+    if as_json:
+        output.print_json(found)
+        return
+    rows = []
+    for worker in found:
+        running = "; ".join(f"{one.fire} {one.task or one.loop}: {one.doing}" for one in worker.fires)
+        rows.append(
+            (worker.name, worker.address, f"{worker.cpus:g}", f"{worker.memory / 1024**3:.1f} GB", running)
+        )
+    none = (
+        "The cluster has no worker."
+        if ws.config.workers
+        else "There is no [workers], so all runs on this machine."
+    )
+    output.table(("worker", "address", "cpus", "memory", "running"), rows, none)
 
 
 @root.command()

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         status,
         thrash_replay,
         waiting,
+        workers,
     )
 else:
 

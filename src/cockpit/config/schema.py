@@ -232,6 +232,16 @@ class Commit(Struct, frozen=True):
             raise ValueError('`author` must be "operator", or like "Build Bot <bot@example.com>"')
 
 
+class Workers(Struct, frozen=True):
+    ray: Host  # the address of the Ray cluster's head, such as "127.0.0.1:6379"
+    cpus: Annotated[float, Meta(gt=0, le=1024)] = 1  # what a fire reserves on its worker
+    memory: Size = Size(1024**3)  # what it reserves of the worker's memory
+
+    def __post_init__(self) -> None:
+        if self.ray.port is None or "*" in self.ray.name:
+            raise ValueError('`ray` needs the head\'s address with its port, such as "127.0.0.1:6379"')
+
+
 class Config(Struct, frozen=True):
     trunk: str | None = None  # default: the repository's default branch
     setup: Command | None = None  # run in each new worktree, after the dependencies are in place
@@ -261,6 +271,7 @@ class Config(Struct, frozen=True):
     levels: Levels = field(default_factory=Levels)
     hub: Hub = field(default_factory=Hub)
     github: GitHub = field(default_factory=GitHub)
+    workers: Workers | None = None
 
     def __post_init__(self) -> None:
         self.agents.setdefault("default", Agent())
@@ -282,6 +293,8 @@ class Config(Struct, frozen=True):
             _require_defined(f"layers.{name}.check", [layer.check], "checks", list(self.checks))
         _require_defined("product.service", [self.product.service], "services", list(self.services))
         _require_inside("copy", self.copy)
+        if self.workers and not self.box.enabled:
+            raise ValueError("[workers] needs the box; remove `enabled = false` under [box]")
 
     def _refuse_taken_names(self) -> None:
         for name in self.loops:

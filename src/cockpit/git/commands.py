@@ -17,7 +17,7 @@ from typing import BinaryIO, NamedTuple
 from cockpit.git import process
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Work
-from cockpit.model.text import one_line
+from cockpit.model.text import one_line, quoted
 
 OLDEST = (2, 38)  # `merge-tree --write-tree` needs this version.
 
@@ -151,6 +151,18 @@ class Git:
             else io.BytesIO()
         )
         return [output.read(int(output.readline()) + 1)[:-1] for _ in objects]
+
+    def pack(self, objects: Path, revisions: Iterable[str]) -> Path:
+        """Packs `revisions` into a new folder of objects, and returns the pack."""
+        (objects / "pack").mkdir(parents=True)
+        own = self("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        # GIT_OBJECT_DIRECTORY keeps git's temporary files off the repository's disk.
+        env = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(own)}
+        # `--missing` keeps git from fetching the old files that a partial clone lacks.
+        options = ("--quiet", "--revs", "--missing=allow-any", "--delta-base-offset", "--window=0")
+        wanted = "".join(f"{revision}\n" for revision in revisions).encode()
+        whole = ("-c", "pack.packSizeLimit=0", "pack-objects", *options, str(objects / "pack" / "pack"))
+        return objects / "pack" / f"pack-{self(*whole, input=wanted, env=env)}.pack"
 
     def store(self, data: bytes) -> str:
         return self("hash-object", "-w", "--stdin", input=data)

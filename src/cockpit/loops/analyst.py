@@ -5,14 +5,14 @@ from collections import Counter
 from cockpit.loops.support import looks, prompting
 from cockpit.loops.support.looks import has_work
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.loops.support.runs import run_read_only
+from cockpit.loops.support.runs import run_read_only, stays_home
 from cockpit.model.outcome import Outcome
 from cockpit.model.text import count, one_line
 from cockpit.rules.stops import fingerprint
 from cockpit.tasks import backlog, proposals
 from cockpit.tasks.budget import stalls
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing
+from cockpit.workspace.worktrees import placing
 
 __all__ = ["has_work", "run"]
 
@@ -32,7 +32,7 @@ def run(fire: RunningFire) -> Outcome:
         "Recent failures": _failures(ws),
         **looks.already_proposed(ws),
     }
-    with preparing.ready(ws, tip, "planner", fire) as tree:
+    with placing.ready(ws, tip, "planner", fire, at_home=stays_home(fire)) as tree:
         prompt = prompting.compose(fire, tree, "analyst", sections)
         looked = run_read_only(fire, tree, "analyst", "stall" if after_stall else "drift", prompt)
     report = looks.report(fire, looked, tip)

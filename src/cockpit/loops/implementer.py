@@ -4,12 +4,14 @@ from cockpit.loops.stages import building, planning
 from cockpit.loops.support.running_fire import RunningFire
 from cockpit.model.errors import Unavailable
 from cockpit.model.outcome import Outcome
-from cockpit.tasks import baselines, matrix, repairs
+from cockpit.tasks import baselines, matrix, repairs, worker_wait
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.workspace import Workspace
 
 
 def has_work(ws: Workspace, name: str) -> bool:
+    if worker_wait.is_on(ws):
+        return False
     return bool(Queue(ws).to_start(name) or matrix.row_due(ws, ws.tip(), has_work=False))
 
 

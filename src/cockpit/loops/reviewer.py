@@ -16,7 +16,7 @@ from cockpit.tasks.planning import own_config
 from cockpit.tasks.queue import Queue
 from cockpit.workspace.measuring.checks import FIRST_TIMEOUT
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing
+from cockpit.workspace.worktrees import placing
 
 
 def has_work(ws: Workspace, name: str) -> bool:
@@ -96,7 +96,7 @@ def _after_ship(fire: RunningFire, commit: str) -> str:
         return ""
     own = fire.ws.under(fire.ws.config.set_up_as(own_config.at(fire.ws, commit)))
     try:
-        with preparing.ready(own, commit, "checks", fire) as tree:
+        with placing.ready(own, commit, "checks", fire, at_home=True) as tree:
             policy = dataclasses.replace(tree.policy, keeps_network=True)
             for number, command in enumerate(commands, 1):
                 fire.doing(f"after_ship {number} of {len(commands)}")

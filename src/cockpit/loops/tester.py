@@ -16,7 +16,7 @@ from cockpit.rules.paths import matches
 from cockpit.tasks import baselines, matrix, proposals
 from cockpit.workspace.measuring import services
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, relay, worktree
+from cockpit.workspace.worktrees import placing, relay, worktree
 from cockpit.workspace.worktrees.worktree import Worktree
 
 __all__ = ["has_work", "run"]
@@ -30,7 +30,7 @@ def run(fire: RunningFire) -> Outcome:
         return Outcome("explicitly-neutral", reason)
     looks.begin(fire, tip)
     with (
-        preparing.ready(ws, tip, "checks", fire) as source,
+        placing.ready(ws, tip, "checks", fire, at_home=True) as source,
         worktree.empty(ws, "tester", fire, network=source.box.network) as tree,
     ):
         tested = _use_product(fire, source, tree, tip)

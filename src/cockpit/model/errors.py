@@ -15,3 +15,11 @@ class BadInput(Refused):
 
 class Unavailable(Refused):
     """A box, a setup or a service did not start, so nothing could be judged."""
+
+
+class NoWorker(Refused):
+    """The cluster cannot be used now. Nothing is wrong with the work, which waits."""
+
+
+class WorkerLost(Refused):
+    """A worker died or was cut off, with the boxes that it held."""

@@ -45,6 +45,7 @@ class Reading(Struct, omit_defaults=True):
     detail: str = ""
     seconds: float = 0
     exit_status: int | None = 0  # None if the metric's command ran out of time
+    worker: str | None = None  # where it was measured; None is this machine
 
 
 class Measurement(Struct):

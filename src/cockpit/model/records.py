@@ -240,6 +240,7 @@ class Fire(Record):
     subscription: bool = False  # the run used a subscription, so its cost is what the API would have charged
     # The public hosts that were refused to the fire's agent, or to a command that then failed.
     refused: list[str] = []
+    worker: str | None = None  # the machine that holds its latest worktree; None is this one
     setups: int = 0  # how many times the project's `setup` ran
     nudges: int = 0
     signals: dict[str, str] = {}  # the latest evidence for each thrash signal

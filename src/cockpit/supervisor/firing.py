@@ -9,7 +9,7 @@ from cockpit import loops
 from cockpit.loops import probes
 from cockpit.loops.support.running_fire import Interrupted, RunningFire
 from cockpit.loops.support.runs import Held
-from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.errors import NoWorker, Refused, Unavailable, WorkerLost
 from cockpit.model.outcome import Outcome
 from cockpit.model.records import Fire
 from cockpit.model.spend import Stop
@@ -17,7 +17,7 @@ from cockpit.model.text import one_line
 from cockpit.supervisor import lease, recovery
 from cockpit.supervisor.awake import kept_awake
 from cockpit.supervisor.launch import known_loop
-from cockpit.tasks import probing
+from cockpit.tasks import probing, worker_wait
 from cockpit.tasks.budget import spending
 from cockpit.tasks.moves import Overtaken, editing
 from cockpit.workspace.workspace import Workspace
@@ -80,6 +80,11 @@ def _work(
         return run(running), False
     except (Interrupted, Overtaken) as error:
         return Outcome("unknown", str(error), "interrupted"), False
+    except WorkerLost as error:
+        return running.after_stop(Stop("interrupted", str(error))), False
+    except NoWorker as error:
+        worker_wait.begin(running.ws, str(error))
+        return Outcome("explicitly-neutral", str(error)), False
     except Held as error:
         if running.record.agent:
             return Outcome("unknown", str(error), "budget"), False

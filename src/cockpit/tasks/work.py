@@ -19,10 +19,15 @@ NOTES = 8000  # the most characters that are kept of the notes that a builder le
 _SetAside = dict[LeftOut, Entry | None]  # files left out of a commit, with their content if it can be kept
 
 
-def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> Work:
-    """Saves the worktree's edits on the task's git ref, whatever the task's state, even if it was dropped."""
+def save(
+    ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str, *, meanwhile: bool = False
+) -> Work:
+    """Saves the worktree's edits on the task's git ref, whatever the task's state, even if it was dropped.
+
+    With `meanwhile`, the agent is still at work.
+    """
     name = "draft" if stage == "plan" else "work"
-    edits, aside = _split_off_debris(ws, task_id, base, snapshot.take(tree))
+    edits, aside = _split_off_debris(ws, task_id, base, snapshot.take(tree, meanwhile=meanwhile))
     for left_out, content in unseen.written(tree).items():
         aside[left_out] = None if content is None else Entry("100644", ws.git.store(content))
     work = Work(base, ws.git.commit(edits, base, f"Saved work of {task_id}", "implementer"), list(aside))
@@ -30,12 +35,14 @@ def save(ws: Workspace, tree: Worktree, task_id: str, stage: str, base: str) -> 
     if files := {left_out.path: entry for left_out, entry in aside.items() if entry}:
         kept = ws.git.overlaid(ws.git("mktree"), files)
         ws.git.keep(f"{task_id}/{name}-left-out", ws.git.commit(kept, base, f"Left out of {task_id}"))
+    notes = _notes(tree)
     with ws.ledger.tasks.edit(task_id) as task:
         setattr(task, name, work)
         if stage != "plan":
             task.edited_since = True
-            task.notes = trim(ws.redactor.text(_notes(tree)), NOTES) or task.notes
-    snapshot.saved(tree)
+            task.notes = trim(ws.redactor.text(notes), NOTES) or task.notes
+    if not meanwhile:
+        snapshot.saved(tree)
     return work
 
 

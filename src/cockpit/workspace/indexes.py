@@ -51,14 +51,21 @@ def configured(ws: Workspace) -> list[Host]:
     tip = ws.tip()
     paths = [path for path in ws.git.entries(tip) if matches(_TRUNKS_FILES, path)]
     texts = [ws.git.text(tip, path) or "" for path in sorted(paths, key=len)[:_MOST_FILES]]
+    return sorted({*_named_in([*texts, *map(as_text, ws.config.installs)], []), *on_this_machine()}, key=str)
+
+
+def on_this_machine() -> set[Host]:
+    texts = []
     for name in _OPERATORS_FILES:
         with suppress(OSError):
             texts.append(Path(name).expanduser().read_text("utf-8", errors="replace"))
-    texts += map(as_text, ws.config.installs)
-    lines = [urls for text in texts for urls in _SETTING.findall(_COMMENT.sub("", text))]
-    lines += [value for name, value in os.environ.items() if VARIABLES.fullmatch(name)]
+    return _named_in(texts, [value for name, value in os.environ.items() if VARIABLES.fullmatch(name)])
+
+
+def _named_in(files: list[str], variables: list[str]) -> set[Host]:
+    lines = [*variables, *(urls for text in files for urls in _SETTING.findall(_COMMENT.sub("", text)))]
     found = set()
     for url in {url for line in lines for url in re.findall(_URL, line)}:
         with suppress(ValueError):
             found.add(Host.read(url))
-    return sorted(found, key=str)
+    return found

@@ -23,6 +23,9 @@ class Trail:
     def doing(self, text: str) -> None:
         """Sets the text that tells the operator what the fire is doing now."""
 
+    def placed(self, worker: str | None) -> None:
+        """Records the machine on which the work goes on. None is this one."""
+
     def count_setup(self) -> None:
         """Records that the project's `setup` runs once more."""
 

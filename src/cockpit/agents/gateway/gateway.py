@@ -24,7 +24,7 @@ class Gateway:
             key: f"cockpit-{secrets.token_hex(12)}" for route in account.routes for key in route.keys
         }
         self.listeners: dict[str, socket.socket] = {route.name: network.listen() for route in account.routes}
-        self._ports = {name: listener.getsockname()[1] for name, listener in self.listeners.items()}
+        self._ports = {name: network.port_of(listener) for name, listener in self.listeners.items()}
         self.reports: SimpleQueue[Report] = SimpleQueue()
         self.is_used = False  # the agent has sent a model request through the gateway
         self.failed_with: int | None = None  # the HTTP status, if the latest request failed

@@ -78,6 +78,14 @@ class Network:
             on_failure.pop_all()
         return listener
 
+    def port_of(self, listener: socket.socket) -> int:
+        """Returns the port at which programs in this network reach a socket from `listen`."""
+        return int(listener.getsockname()[1])
+
+    def free_ports(self, number: int) -> list[int]:
+        with ExitStack() as stack:
+            return [self.port_of(stack.enter_context(self.listen())) for _ in range(number)]
+
     def accepts(self, port: int) -> bool:
         """Whether a program in this network listens on that port of localhost."""
         for address in ("127.0.0.1", "::1"):
@@ -135,7 +143,7 @@ class Network:
                 # The forwarded ports go first, or the proxy could happen to take one of them.
                 self._forward(self._resources, self.reach.forwards() if self.reach else {})
                 listener = self.listen()
-                self._proxy_port = listener.getsockname()[1]
+                self._proxy_port = self.port_of(listener)
                 self._accept(self._resources, listener, None)
         return self._proxy_port
 

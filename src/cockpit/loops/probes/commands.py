@@ -15,7 +15,7 @@ from cockpit.model.text import one_line
 from cockpit.tasks import probing
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, worktree
+from cockpit.workspace.worktrees import placing, worktree
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT, REMOTE_TIMEOUT = 10.0, 30.0
@@ -46,7 +46,7 @@ def started(ws: Workspace, trail: Trail) -> Iterator[Callable[[], dict[str, Answ
             red = [name for name, one in found.items() if one.exit_status]
             if red and ws.config.installs:
                 try:
-                    with preparing.ready(ws, tip, "checks", trail) as ready:
+                    with placing.ready(ws, tip, "checks", trail, at_home=True) as ready:
                         found |= {answer.probe.name: answer for answer in start(ready, red)}
                 except Refused as error:
                     found |= {name: Answer(Probe(name, "unknown", one_line(str(error), 400))) for name in red}

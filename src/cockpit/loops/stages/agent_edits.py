@@ -6,8 +6,9 @@ from cockpit.config.schema import Activity
 from cockpit.git import diffs, merging
 from cockpit.loops.support import prompting
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.loops.support.runs import Run, run_agent
+from cockpit.loops.support.runs import Run, run_agent, stays_home
 from cockpit.model.effects import TakeProposal
+from cockpit.model.errors import Refused
 from cockpit.model.records import Decision, Plan, Task, Work, Workplace
 from cockpit.model.results import Build
 from cockpit.model.text import fenced, one_line, some
@@ -18,7 +19,7 @@ from cockpit.tasks import refused_hosts, work
 from cockpit.tasks.moves import editing, park
 from cockpit.tasks.planning import held_out, own_config
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, snapshot, unseen
+from cockpit.workspace.worktrees import placing, snapshot, unseen
 
 _DEFAULT_PROPOSAL = "Take the simplest course that meets the task, and go on."
 
@@ -39,13 +40,14 @@ def edit(
     start, remarks = _restored(ws, saved, base, protection)
     # A plan may change the `setup` command. The new one may need the builder's edits, so it is not used without them.
     own = own_config.of_plan(ws, plan) if plan and start != base else ws
-    with preparing.ready(
+    with placing.ready(
         own,
         start,
         "planner" if planning else "agents",
         fire,
         only_trunk_history=bool(plan and held_out.any_hidden(ws)),
         setup_may_fail=start != base,  # The saved edits may break the setup, and the agent can fix them.
+        at_home=role == "takeover" or stays_home(fire),
     ) as tree:
         if tree.setup_failure:
             failure = fenced(str(tree.setup_failure))
@@ -67,12 +69,27 @@ def edit(
         def refusal(path: str) -> str | None:
             return protection.refusal(path, exists=bool(ws.git.entries(base, path)))
 
+        def bring_edits_home() -> None:
+            try:
+                work.save(ws, tree, task.id, fire.record.stage, base, meanwhile=True)
+            except Refused as error:  # The next try may do better, and a lost worker ends the run anyway.
+                fire.note("worker", str(error))
+
         fire.record.workplace = Workplace(tree.folder.name, base)
         fire.save()
         snapshot.begin(tree)
         side_effects = plan.contract.side_effects if plan else None
         try:
-            run = run_agent(fire, tree, role, activity, prompt, refusal=refusal, side_effects=side_effects)
+            run = run_agent(
+                fire,
+                tree,
+                role,
+                activity,
+                prompt,
+                refusal=refusal,
+                side_effects=side_effects,
+                save_edits=bring_edits_home,
+            )
         finally:
             fire.doing("saving the work")
             left = work.save(ws, tree, task.id, fire.record.stage, base)

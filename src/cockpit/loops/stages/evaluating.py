@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from cockpit.git import diffs
 from cockpit.loops.support import prompting
 from cockpit.loops.support.running_fire import RunningFire
-from cockpit.loops.support.runs import Run, run_agent
+from cockpit.loops.support.runs import Run, run_agent, stays_home
 from cockpit.model.contract import Step
 from cockpit.model.errors import BadInput
 from cockpit.model.evidence import Review
@@ -21,7 +21,7 @@ from cockpit.tasks.moves import editing, move
 from cockpit.tasks.planning import own_config, plans
 from cockpit.workspace.measuring import steps
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing
+from cockpit.workspace.worktrees import placing
 
 DIFF = 60_000  # the most characters of the diff that the prompt quotes; the whole diff is in a file
 STEPS = 5  # the most verify steps that one rejection may add
@@ -70,7 +70,9 @@ def _run(fire: RunningFire, task: Task, plan: Plan, candidate: Candidate) -> Run
     if has_builders_words:
         message = commit_messages.of_candidate(ws, task, plan, candidate.paths, "", "")
         commit = ws.git.commit(ws.git.tree(commit), candidate.parent, message, candidate.author)
-    with preparing.ready(own, commit, "evaluator", fire, only_trunk_history=has_builders_words) as tree:
+    with placing.ready(
+        own, commit, "evaluator", fire, only_trunk_history=has_builders_words, at_home=stays_home(fire)
+    ) as tree:
         sections = {
             "The contract": fenced(describe.contract_toml(plan.contract), "toml"),
             "What the operator has said": "\n".join(f"- {answer}" for answer in task.answers),
@@ -128,7 +130,7 @@ def _red_steps(
         labels.append(step.label)
     baseline = baselines.of(fire.ws, candidate.parent, fire)
     own = own_config.of_candidate(fire.ws, plan, candidate)
-    with preparing.ready(own, candidate.commit, "checks", fire) as tree:
+    with placing.ready(own, candidate.commit, "checks", fire) as tree:
         results = steps.run_steps(tree, new, baseline, fire)
     return [step for step, result in zip(new, results, strict=True) if result.status == "fail"]
 

@@ -96,6 +96,12 @@ class RunningFire(Trail):
         self.is_doing = self.record.doing = one_line(text)
         self.save()
 
+    def placed(self, worker: str | None) -> None:
+        if worker != self.record.worker:
+            self.record.worker = worker
+            self.note("worker", f"on {worker}" if worker else "at home")
+            self.save()
+
     def count_setup(self) -> None:
         self.record.setups += 1
 

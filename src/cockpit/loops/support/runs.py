@@ -1,6 +1,7 @@
 """One agent run inside a fire: reserves its budget, picks its model, runs it and records what it spent."""
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cockpit.agents import mcp, registry
+from cockpit.agents import mcp, registry, staying_home
 from cockpit.agents.brief import Brief, Observer, Progress
 from cockpit.box.policy import Policy
 from cockpit.config.reading import salvage
@@ -29,6 +30,8 @@ from cockpit.workspace.worktrees.changed_files import ChangedFiles
 from cockpit.workspace.worktrees.worktree import Worktree
 
 T = TypeVar("T")
+
+SAVE_EVERY = 20.0  # seconds after which the edits of a run on a worker are brought home
 
 
 class Held(Refused):
@@ -73,12 +76,15 @@ def run_agent(
     policy: Policy | None = None,
     refusal: Callable[[str], str | None] = lambda path: None,
     side_effects: int | None = None,
+    save_edits: Callable[[], None] = lambda: None,
 ) -> Run:
     from cockpit.agents.run import run
 
     ws, record = fire.ws, fire.record
     _prove_box(fire)
     fire.pulse()
+    if tree.box.worker and stays_home(fire):
+        raise Held("its agent is rate-limited, and the fallback cannot run on a worker")
     name, wanted, caps, raised = _admit(fire, side_effects)
     agent, choice = ws.config.agents[name], _choose_model(fire, name, activity)
     record.model, record.model_why = registry.model_name(agent, choice.model), choice.why
@@ -103,9 +109,9 @@ def run_agent(
         ws.redactor,
         changed_files,
         is_interactive,
-        mcp.servers(ws.git.read(ws.tip(), mcp.FILE), agent, tree.policy) if agent.mcp else {},
+        mcp.servers(ws.git.read(ws.tip(), mcp.FILE), agent, tree.policy, tree.box) if agent.mcp else {},
     )
-    ending = run(brief, _Observer(fire, refusal))
+    ending = run(brief, _Observer(fire, tree.box.worker, refusal, save_edits))
     _record(fire, ending.progress)
     stop = ending.stop
     if not stop:  # After a stop, the directives stay unread for the next run.
@@ -126,6 +132,18 @@ def run_agent(
     if raised:
         _use_up_raise(ws, raised, ran)
     return ran
+
+
+def stays_home(fire: RunningFire) -> bool:
+    """Whether the agent of this fire's next run cannot go to a worker."""
+    ws = fire.ws
+    if not ws.config.workers:
+        return True
+    name = spending.agent_for(ws, fire.loop, ws.ledger.tasks.find(fire.record.task))
+    why = staying_home.why(ws.config.agents[name])
+    if why and fire.first_time(why):
+        fire.note("worker", f"the agent {name} runs at home, since {why}")
+    return bool(why)
 
 
 def run_read_only(fire: RunningFire, tree: Worktree, role: str, activity: Activity, prompt: str) -> Run:
@@ -223,8 +241,21 @@ def _result(brief: Brief) -> tuple[dict[str, Any] | None, str]:
 
 
 class _Observer(Observer):
-    def __init__(self, fire: RunningFire, refusal: Callable[[str], str | None]) -> None:
-        self._fire, self._refusal = fire, refusal
+    def __init__(
+        self,
+        fire: RunningFire,
+        worker: str | None,
+        refusal: Callable[[str], str | None],
+        save_edits: Callable[[], None],
+    ) -> None:
+        self._fire, self._worker, self._refusal, self._save_edits = fire, worker, refusal, save_edits
+        self._saved_at = time.monotonic()
+
+    def tick(self) -> None:
+        # A worktree at home outlives a crash, and its edits are then saved from there.
+        if self._worker and time.monotonic() - self._saved_at >= SAVE_EVERY:
+            self._saved_at = time.monotonic()
+            self._save_edits()
 
     def log(self, event: Event) -> None:
         if isinstance(event, Note) and event.topic in ("nudge", "alarm", "denied", "gateway"):
@@ -247,7 +278,7 @@ class _Observer(Observer):
         return [message.text for message in messages]
 
     def must_give_way(self) -> bool:
-        return machine.is_measuring(self._fire.ws)
+        return machine.is_measuring(self._fire.ws, self._worker)
 
     def halted(self) -> str | None:
         return self._fire.halted()

@@ -18,7 +18,7 @@ from cockpit.tasks.budget import spending
 from cockpit.tasks.planning import own_config
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, snapshot
+from cockpit.workspace.worktrees import placing, snapshot
 
 
 class Visit(NamedTuple):
@@ -44,7 +44,7 @@ def open_task(
         raise Refused(f"the commits of {task.id} are no longer in the repository")
     own = own_config.of_plan(ws, plan) if plan and plan.approval else ws
 
-    with preparing.ready(own, work.commit, "operator", trail, setup_may_fail=True) as tree:
+    with placing.ready(own, work.commit, "operator", trail, setup_may_fail=True, at_home=True) as tree:
         if tree.setup_failure:
             trail.doing(str(tree.setup_failure))
         if not command:

@@ -1,27 +1,33 @@
 """Tries everything that a fire needs, without calling a model, and says how to fix each problem."""
 
-from collections.abc import Iterator
+import signal
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+import msgspec
 import tomli_w
 from msgspec.structs import replace
 
 from cockpit.agents import login, mcp
-from cockpit.config.schema import CONFIG_FILE, Check, Metric, as_text
+from cockpit.agents.adapter import last_line
+from cockpit.config.schema import CONFIG_FILE, Agent, Check, Metric, as_text
 from cockpit.loops.probes import commands
-from cockpit.model.errors import Refused, Unavailable
+from cockpit.model.errors import NoWorker, Refused, Unavailable
 from cockpit.model.evidence import Reading, Result
 from cockpit.model.text import count, duration, some, trim
-from cockpit.operator.setup import doctor_box, doctor_outside, doctor_team, uncovered
+from cockpit.operator.setup import doctor_box, doctor_outside, doctor_team, doctor_workers, uncovered
 from cockpit.operator.setup.project_kinds import recognise
 from cockpit.operator.setup.projects import Files
 from cockpit.rules import suites
 from cockpit.rules.metrics import shown
+from cockpit.supervisor.launch import cockpit_command
 from cockpit.tasks import baselines, known_tests, repairs
 from cockpit.workspace import hosts
 from cockpit.workspace.measuring import services
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace, parse_config
-from cockpit.workspace.worktrees import preparing, worktree
+from cockpit.workspace.worktrees import placing, worktree
 from cockpit.workspace.worktrees.box_policy import has_fixed_paths
 from cockpit.workspace.worktrees.box_proof import prove
 from cockpit.workspace.worktrees.worktree import Worktree
@@ -51,6 +57,10 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
     try:
         yield from _agents(ws, trail)
         yield from _trunk(ws, trail)
+        if ws.config.workers:
+            yield from doctor_workers.examine(ws, _agents_in_use(ws), trail)
+    except NoWorker as error:
+        yield Result("workers", "fail", str(error))
     except Unavailable as error:
         fix = f"Correct it in {CONFIG_FILE}; [box] opens paths and variables that it needs."
         yield Result("setup", "fail", f"{error}\n{fix}")
@@ -60,10 +70,33 @@ def examine(ws: Workspace, trail: Trail = SILENT) -> Iterator[Result]:
         yield doctor_box.network(ws, trail.refusals)
 
 
-def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
+def examine_for_the_screen(ws: Workspace, trail: Trail) -> Iterable[Result]:
+    """With workers, another process does it: Ray writes to the terminal, and ends a process whose head dies."""
+    if not ws.reload().workers:
+        return examine(ws, trail)
+    trail.doing("this machine and the workers")
+    argv, pipe = [*cockpit_command(ws), "doctor", "--json"], subprocess.PIPE
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as child:
+        try:
+            while True:
+                trail.pulse()
+                with suppress(subprocess.TimeoutExpired):
+                    out, err = child.communicate(timeout=0.2)
+                    break
+        finally:
+            child.send_signal(signal.SIGINT)
+    if not out:
+        raise Refused(last_line(err) or "the doctor's process died")
+    return msgspec.json.decode(out, type=list[Result])
+
+
+def _agents_in_use(ws: Workspace) -> dict[str, Agent]:
     used = [ws.config.loop(loop).agent for loop in ws.config.loop_names]
-    for name in dict.fromkeys(name for agent in used for name in ws.config.with_fallbacks(agent)):
-        agent = ws.config.agents[name]
+    return {name: ws.config.agents[name] for agent in used for name in ws.config.with_fallbacks(agent)}
+
+
+def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
+    for name, agent in _agents_in_use(ws).items():
         trail.doing(f"the agent {name}")
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
             found = login.check(agent, tree.policy, tree.tmp, tree.inputs, tree.box)
@@ -98,7 +131,7 @@ def _trunk(ws: Workspace, trail: Trail) -> Iterator[Result]:
 
 def _installs(ws: Workspace, trail: Trail, learning: bool) -> Iterator[Result]:
     """Tries `setup` without `CI` set, as it runs for builders. Measuring the trunk has already run it with `CI`."""
-    with preparing.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
+    with placing.ready(ws, ws.tip(), "agents", trail, setup_may_fail=True, learning=learning) as tree:
         if tree.setup_failure:
             yield Result("setup", "fail", f"without `CI` set, as builders get it, {tree.setup_failure}")
             return
@@ -158,7 +191,7 @@ def _services(ws: Workspace, trail: Trail) -> Iterator[Result]:
     untried = [name for name in ws.config.services if name not in tried]
     if not untried:
         return
-    with preparing.ready(ws, ws.tip(), "checks", trail) as tree:
+    with placing.ready(ws, ws.tip(), "checks", trail) as tree:
         for name in untried:
             trail.doing(f"the service {name}")
             try:

@@ -21,6 +21,7 @@ RESTART = 30
 _CARRIED = (
     *("PATH", "LANG", "XDG_STATE_HOME", "XDG_CONFIG_HOME"),
     *("GH_CONFIG_DIR", "GH_HOST", "CLAUDE_CONFIG_DIR", "CODEX_HOME"),
+    *("RAY_AUTH_TOKEN_PATH", "RAY_USE_TLS", "RAY_TLS_CA_CERT", "RAY_TLS_SERVER_CERT", "RAY_TLS_SERVER_KEY"),
 )
 _WITH_FILE = 'set -a; [ ! -r "$0" ] || . "$0"; exec "$@"'
 

@@ -80,6 +80,8 @@ def of_fire(fire: Fire) -> list[Section]:
     ]
     if fire.stop:
         facts.append(f"stopped as {fire.stop}")
+    if fire.worker:
+        facts.append(f"worker: {fire.worker}")
     if fire.agent:
         facts.append(f"agent: {fire.agent}; model: {fire.model or 'the agent’s own'}, for {fire.model_why}")
         facts.append(f"spent: {spent_line(fire)}")

@@ -13,7 +13,7 @@ from cockpit.tasks.autonomy import coverage
 from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import SILENT, Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, snapshot, worktree
+from cockpit.workspace.worktrees import placing, snapshot, worktree
 
 
 def chosen(ws: Workspace, name: str | None) -> list[str]:
@@ -85,7 +85,7 @@ def _broken(ws: Workspace, layer: Layer, tip: str, spared: list[str], trail: Tra
 
 
 def _after_breaks(ws: Workspace, argv: list[str], tip: str, trail: Trail) -> str:
-    with preparing.ready(ws, tip, "checks", trail) as tree:
+    with placing.ready(ws, tip, "checks", trail) as tree:
         snapshot.begin(tree)
         snapshot.saved(tree)  # nothing here is worth keeping, so the worktree may be removed
         ran = tree.run(argv, checks.FIRST_TIMEOUT)
@@ -95,7 +95,7 @@ def _after_breaks(ws: Workspace, argv: list[str], tip: str, trail: Trail) -> str
 
 
 def _run(ws: Workspace, check: str, commit: str, before: Result | None, trail: Trail) -> Result:
-    with preparing.ready(ws, commit, "checks", trail) as tree:
+    with placing.ready(ws, commit, "checks", trail) as tree:
         result = checks.run_check(tree, check, ws.config.checks[check], before)
     if result.status == "unknown":
         raise Unavailable(f"{check} could not run: {result.detail}")

@@ -25,7 +25,7 @@ from cockpit.tasks.planning import collection, contracts, own_config, plans
 from cockpit.workspace.measuring import checks
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import clean_checkouts
+from cockpit.workspace.worktrees import clean_checkouts, placing
 from cockpit.workspace.worktrees.clean_checkouts import CleanCheckouts
 from cockpit.workspace.worktrees.worktree import SetupFailed
 
@@ -56,6 +56,8 @@ def gather(
             on_trunk = baselines.of(ws, ws.tip(), trail)
             with baselines.measuring(ws, candidate.commit, trail):
                 early = _run_checks(checkouts, candidate, on_trunk, trail)
+            if placing.uses_workers(ws) and baselines.cached(ws, candidate.parent) is None:
+                checkouts.discard()  # The fire that measures the parent may be waiting for this one's worker.
         baseline = baselines.of(ws, candidate.parent, trail)
         with baselines.measuring(ws, candidate.commit, trail):
             receipt = _receipt(ws, task, plan, candidate, checkouts, baseline, early, trail)
@@ -238,23 +240,28 @@ def _unlocked(ws: Workspace, plan: Plan, receipt: Receipt) -> list[Change]:
 
 
 def _movements(trial: Trial, after: Measurement) -> list[Movement]:
-    """Compares each metric with the baseline. A metric that changed is measured again on both trunk and candidate."""
+    """Compares each metric with the baseline. It is measured again on both if it changed, or if the machine did."""
     old, new, baseline, trail = trial.trunk, trial.candidate, trial.baseline, trial.trail
     ws, config = old.ws, old.ws.config.metrics
 
     def again(name: str) -> Movement:
         trail.note("metric", f"measuring {name} once more on both commits")
-        before, now = (checks.read_metrics(commit, [name], baseline, trail)[name] for commit in (old, new))
+        with placing.on_one_machine(ws, trail):
+            before, now = (
+                checks.read_metrics(commit, [name], baseline, trail)[name] for commit in (old, new)
+            )
         return metrics.compare(name, config[name], before, now)
 
     found = []
     for name in config:
-        movement = metrics.compare(name, config[name], baseline.metrics.get(name), after.metrics[name])
+        before, now = baseline.metrics.get(name), after.metrics[name]
+        is_from_elsewhere = bool(before and before.worker != now.worker)
+        movement = again(name) if is_from_elsewhere else metrics.compare(name, config[name], before, now)
         if movement.moved in ("better", "worse"):
             movement = metrics.confirmed(movement, partial(again, name))
             # Both commits' readings are stored as baselines, so an outlier is replaced with the confirmed value.
             after.metrics[name].value = movement.after
-            if baseline.metrics[name].value != movement.before:
+            if not is_from_elsewhere and baseline.metrics[name].value != movement.before:
                 baseline.metrics[name].value = movement.before
                 baselines.keep(ws, old.commit, baseline)
         found.append(movement)

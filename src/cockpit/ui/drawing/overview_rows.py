@@ -80,7 +80,18 @@ def _budget(label: str, used: float | None, cap: float, figures: str) -> Line:
 
 def about_fire(fire: Fire, load: Load | None) -> str:
     cpu = f"{load.cores:.0%} cpu" if load and load.cores is not None else ""
-    return " · ".join(filter(None, (fire.doing, fire.model, cpu, load and f"{short(load.memory)}B")))
+    return " · ".join(
+        filter(
+            None,
+            (
+                fire.doing,
+                fire.worker and f"on {fire.worker}",
+                fire.model,
+                cpu,
+                load and f"{short(load.memory)}B",
+            ),
+        )
+    )
 
 
 def decision_row(decision: Decision, now: float, width: int, where: str = "") -> Line:

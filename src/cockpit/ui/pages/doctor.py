@@ -9,7 +9,7 @@ from textual.timer import Timer
 
 from cockpit.model.evidence import Result
 from cockpit.model.text import count
-from cockpit.operator.setup.doctor import examine, worst_first
+from cockpit.operator.setup.doctor import examine_for_the_screen, worst_first
 from cockpit.ui.drawing import formats, lines
 from cockpit.ui.drawing.lines import Line, Paragraph, prose
 from cockpit.ui.pages.login_page import LoginPage
@@ -65,7 +65,7 @@ class Doctor(LoginPage):
 
         def work(ws: Workspace) -> None:
             try:
-                for result in examine(ws, progress):
+                for result in examine_for_the_screen(ws, progress):
                     app.call_later(self._add, result)
             except _GivenUp:
                 pass

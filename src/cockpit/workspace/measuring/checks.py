@@ -131,13 +131,17 @@ def read_metrics(
         tree = checkouts.untouched()
         trail.doing(f"metric {name}")
         reading = readings[name] = _read(tree, tree.ws.config.metrics[name], baseline.metrics.get(name))
+        reading.worker = tree.box.worker
         trail.note("metric", f"{name}: {metrics.shown(reading.value)} {reading.detail}".rstrip())
     return readings
 
 
 def _read(tree: Worktree, metric: Metric, before: Reading | None) -> Reading:
     try:
-        with machine.alone(tree.ws, tree.trail), services.running(tree, metric.services) as ports:
+        with (
+            machine.alone(tree.ws, tree.trail, tree.box.worker),
+            services.running(tree, metric.services) as ports,
+        ):
             ran = tree.run(as_argv(metric.command), metric.timeout or timeout_after(before), ports)
     except Unavailable as error:
         return Reading(None, one_line(str(error), 300), exit_status=1)

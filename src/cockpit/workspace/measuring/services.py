@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from string import Template
 from threading import Event, Thread
 
@@ -10,7 +10,7 @@ from cockpit.box.output import BoundedOutput
 from cockpit.box.protocol import Process
 from cockpit.config.schema import Config, Service, as_argv, port_variable
 from cockpit.model.contract import Step
-from cockpit.model.errors import Unavailable
+from cockpit.model.errors import Unavailable, WorkerLost
 from cockpit.model.text import duration, trim
 from cockpit.workspace.worktrees.worktree import Worktree
 
@@ -29,7 +29,8 @@ def needed(step: Step, config: Config) -> list[str]:
 def running(tree: Worktree, names: Iterable[str]) -> Iterator[dict[str, str]]:
     """Starts the services in the order given, and yields the environment variables that hold their ports."""
     wanted = list(dict.fromkeys(names))
-    ports = dict(zip(map(port_variable, wanted), _free_ports(tree, len(wanted)), strict=True))
+    free = tree.box.network.free_ports(len(wanted))
+    ports = {port_variable(name): str(port) for name, port in zip(wanted, free, strict=True)}
     with ExitStack() as stack:
         for name in wanted:
             stack.enter_context(_started(tree, name, ports))
@@ -65,18 +66,13 @@ def _started(tree: Worktree, name: str, ports: dict[str, str]) -> Iterator[None]
 
 def _drain(process: Process, output: BoundedOutput, over: Event) -> None:
     """Keeps reading the service's output, since the service would block once its pipe was full."""
-    while not over.is_set() and process.status is None:
-        for _, data in process.read(0.05):
-            output.add(data)
+    with suppress(WorkerLost):  # The check finds that out for itself.
+        while not over.is_set() and process.status is None:
+            for _, data in process.read(0.05):
+                output.add(data)
 
 
 def _ready(tree: Worktree, service: Service, port: int, ports: dict[str, str]) -> bool:
     if service.ready is not None:
         return tree.run(as_argv(service.ready), min(10, service.timeout), ports).status == 0
     return tree.box.network.accepts(port)
-
-
-def _free_ports(tree: Worktree, number: int) -> list[str]:
-    with ExitStack() as stack:
-        servers = [stack.enter_context(tree.box.network.listen()) for _ in range(number)]
-        return [str(server.getsockname()[1]) for server in servers]

@@ -1,12 +1,13 @@
 """Runs a contract's `verify` steps in a worktree."""
 
-import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from string import Template
 
 from msgspec.structs import replace
 
+from cockpit.box import untrusted
 from cockpit.box.output import Ran
 from cockpit.config.schema import Check, as_argv, as_text
 from cockpit.model import limits
@@ -159,12 +160,16 @@ def _unfinished(tree: Worktree, step: Step, tests: dict[str, TestStatus] | None,
 
 def _source(tree: Worktree, step: Step) -> str:
     """Returns the text of the file that the last word of the step's command names, or an empty string."""
-    with tree.box.open(tree.path, step.command.split()[-1].partition("::")[0]) as file:
+    return tree.box.there(_start_of, tree.path, step.command.split()[-1].partition("::")[0])
+
+
+def _start_of(folder: Path, name: str) -> str:
+    with untrusted.opened(folder, name) as file:
         return file.read(limits.INPUT_FILE).decode(errors="replace") if file else ""
 
 
 def _fetch(tree: Worktree, step: Step, url: str, timeout: float) -> tuple[str | None, str]:
-    ran = tree.run([sys.executable, "-I", "-S", "-c", _FETCH, url, str(limits.OUTPUT - 10)], timeout)
+    ran = tree.run([tree.python, "-I", "-S", "-c", _FETCH, url, str(limits.OUTPUT - 10)], timeout)
     if ran.status != 0:
         return f"no answer: {ran.ending if ran.status is None else ran.output.strip()}", ""
     status, _, text = ran.stdout.partition("\n")

@@ -26,7 +26,10 @@ Cache = Literal["agents", "planner", "checks", "evaluator", "tester", "dependenc
 
 # On Linux every worktree and scratch home appears at these paths. They are short, as a Unix socket's path must be.
 WORKTREE, HOME = Path("/cockpit/work"), Path("/cockpit/home")
-_PRIVATE_VARIABLES = ("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR")
+_PRIVATE_VARIABLES = (
+    *("SSH_AUTH_SOCK", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "TMPDIR"),
+    *("RAY_AUTH_TOKEN_PATH", "RAY_TLS_SERVER_KEY"),
+)
 
 
 def has_fixed_paths(config: Config) -> bool:

@@ -8,7 +8,7 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.text import one_line
 from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
-from cockpit.workspace.worktrees import preparing, reports
+from cockpit.workspace.worktrees import placing, reports
 from cockpit.workspace.worktrees.worktree import Worktree
 
 TIMEOUT = 600
@@ -58,12 +58,13 @@ class CleanCheckouts:
     def swapped(self, other: str) -> Iterator[Worktree]:
         """Yields the worktree with the files of the tree or commit `other`, without running `setup` again."""
         tree = self.unedited()
+        tree.bring(other)
         self._swap(tree, other)
         yield tree
         self._swap(tree, self.commit)
 
     def _swap(self, tree: Worktree, files: str) -> None:
-        argv = ["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), files]
+        argv = ["/bin/sh", "-c", _SWAP, "sh", str(tree.tmp / "swapped-index"), self.ws.git.tree(files)]
         ran = tree.run(argv, TIMEOUT, policy=tree.plain_policy)
         if ran.status != 0:
             raise Unavailable(f"the worktree's files could not be changed: {one_line(ran.output, 300)}")
@@ -76,7 +77,7 @@ class CleanCheckouts:
             if not (state and is_changed(state)):
                 return tree
         self.discard()
-        ready = preparing.ready(self.ws, self.commit, "checks", self._trail, learning=self._learning)
+        ready = placing.ready(self.ws, self.commit, "checks", self._trail, learning=self._learning)
         tree = self._stack.enter_context(ready)
         if self.ws.config.installs or self.ws.config.copy:
             self._after_setup = self._state(tree, _STATE) or _UNCHANGED

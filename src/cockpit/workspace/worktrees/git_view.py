@@ -26,7 +26,7 @@ _TOOL_OUTPUT = (
 def read_only(ws: Workspace, policy: Policy, folder: Path) -> Policy:
     config, ignored, own = folder / "git-config", folder / "git-ignore", folder / OWN_GIT
     if not config.exists():
-        ignored.write_text("\n".join([*_TOOL_OUTPUT, _operators_ignores(ws.git)]), "utf-8")
+        ignored.write_text("\n".join([*_TOOL_OUTPUT, operators_ignores(ws.git)]), "utf-8")
         config.write_text(settings(ws.git, folder), "utf-8")
     policy = policy.with_access("read", [ignored]).with_env(
         {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": str(ignored)}
@@ -75,7 +75,7 @@ def settings(git: Git, folder: Path, without: str = "") -> str:
     return "".join(f"[{section}]\n{name} = {quoted(value)}\n" for (section, _, name), value in places)
 
 
-def _operators_ignores(git: Git) -> str:
+def operators_ignores(git: Git) -> str:
     default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
     path = Path(git.settings.get("core.excludesfile") or default).expanduser()
     return path.read_text("utf-8", errors="replace") if path.is_file() else ""

@@ -15,51 +15,30 @@ from cockpit.model.errors import Unavailable
 from cockpit.model.text import duration, one_line, some, trim
 from cockpit.rules.leftovers import OUTPUT
 from cockpit.rules.paths import matches
-from cockpit.workspace import hosts
-from cockpit.workspace.trail import SILENT, Trail
-from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import box_policy, dependencies, setup_git, trunk_history, worktree
-from cockpit.workspace.worktrees.box_policy import Cache
 from cockpit.workspace.worktrees.worktree import SetupFailed, Worktree
 
 SETUP_TIMEOUT, LOOKUP_TIMEOUT = 30 * 60, 30
 
 
 @contextmanager
-def ready(
-    ws: Workspace,
-    commit: str,
-    cache: Cache,
-    trail: Trail = SILENT,
-    *,
-    only_trunk_history: bool = False,
-    setup_may_fail: bool = False,
-    learning: bool = False,
-) -> Iterator[Worktree]:
-    """Yields a checkout of `commit` that has its dependencies, and in which `setup` has run.
-
-    Raises `SetupFailed`, or with `setup_may_fail` leaves that error in the worktree's `setup_failure`.
-    """
-    if ws.config.installs and ws.config.box.is_closed and not learning and hosts.learnt(ws) is None:
-        with ready(ws, ws.tip(), "checks", trail, setup_may_fail=True, learning=True):
-            pass  # No fire has measured the trunk yet, so the hosts that the installs need are learnt first.
-
-    with worktree.checkout(ws, commit, cache, trail, learning=learning) as tree, ExitStack() as stack:
-        if only_trunk_history:
-            trunk_history.confine(ws, tree.path, tree.record, commit)
+def prepared(tree: Worktree, commit: str, *, only_trunk_history: bool, learning: bool) -> Iterator[None]:
+    """Prepares a new checkout of `commit` on this machine. A failure is left in the worktree's `setup_failure`."""
+    ws = tree.ws
+    if only_trunk_history:
+        trunk_history.confine(ws, tree.path, tree.record, commit)
+    with ExitStack() as stack:
         try:
             if ws.config.dependencies:
                 _add_dependencies(tree, commit, ws.config.dependencies, stack)
             if ws.config.setup:
-                trail.count_setup()
+                tree.trail.count_setup()
                 _run_in_checkout(tree, "setup", ws.config.setup)
         except SetupFailed as failure:
             tree.setup_failure = failure
         if learning:
             _ask_the_indexes(tree)
-        if tree.setup_failure and not setup_may_fail:
-            raise tree.setup_failure
-        yield tree
+        yield
 
 
 def _run_in_checkout(tree: Worktree, key: str, command: Command) -> None:
@@ -152,7 +131,7 @@ def _show(tree: Worktree, sources: dict[Path, Path], may_overlay: list[Path], st
     with suppress(NoOverlays):
         if shared:
             overlays = Overlays(shared, tree.folder / "overlays", tree.box.network.joining())
-            tree.policy = replace(tree.policy, overlays=stack.enter_context(closing(overlays)))
+            tree.policy = replace(tree.policy, overlays=stack.enter_context(closing(overlays)).view)
 
     for place, source in sources.items():
         if not (tree.policy.overlays and place in shared):

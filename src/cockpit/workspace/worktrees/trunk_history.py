@@ -8,7 +8,6 @@ import shutil
 from pathlib import Path
 
 from cockpit.ledger import locks
-from cockpit.model.text import quoted
 from cockpit.workspace.workspace import Workspace
 from cockpit.workspace.worktrees import git_view
 
@@ -24,7 +23,7 @@ def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
     draft = own.with_suffix(".partial")
     for folder in ("objects/info", "refs", "info"):
         (draft / folder).mkdir(parents=True)
-    _pack(ws, draft / "objects", [start, tip, *(tag.split()[0] for tag in tags), f"^{packed.name}"])
+    ws.git.pack(draft / "objects", [start, tip, *(tag.split()[0] for tag in tags), f"^{packed.name}"])
     files = {
         "HEAD": start,
         "config": git_view.settings(ws.git, checkout.parent, without="extensions.refstorage"),
@@ -52,18 +51,5 @@ def _packed_trunk(ws: Workspace, tip: str) -> Path:
                 return store
         draft = stores / f"{tip}.partial"
         shutil.rmtree(draft, ignore_errors=True)
-        _pack(ws, draft, [tip])
+        ws.git.pack(draft, [tip])
         return draft.rename(stores / tip)
-
-
-def _pack(ws: Workspace, objects: Path, revisions: list[str]) -> None:
-    """Packs `revisions` into `objects`. GIT_OBJECT_DIRECTORY keeps git's temporary files off the repository's disk."""
-    (objects / "pack").mkdir(parents=True)
-    env = {
-        "GIT_OBJECT_DIRECTORY": str(objects),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(ws.git_dir / "objects"),
-    }
-    # `--missing` keeps git from fetching the old files that a partial clone lacks.
-    options = ("--quiet", "--revs", "--missing=allow-any", "--delta-base-offset", "--window=0")
-    wanted = "".join(f"{revision}\n" for revision in revisions).encode()
-    ws.git("pack-objects", *options, str(objects / "pack" / "pack"), input=wanted, env=env)

@@ -31,14 +31,14 @@ def begin(tree: Worktree, commit: str) -> None:
         submodules = [path for path, entry in ws.git.entries(commit).items() if entry.mode == "160000"]
     ignored = _ignored(tree) if ws.config.installs or ws.config.copy else []
     before = _Before(ignored, submodules, _hashes(tree, submodules))
-    (tree.folder / _BEFORE).write_bytes(msgspec.json.encode(before))
+    tree.box.put(tree.folder / _BEFORE, msgspec.json.encode(before))
 
 
 def written(tree: Worktree) -> dict[LeftOut, bytes | None]:
     """Returns the ignored and submodule files written since `begin`, with their content (None if gone or too big)."""
-    if not (tree.folder / _BEFORE).exists():
+    if (recorded := tree.box.get(tree.folder, _BEFORE, snapshot.LISTING)) is None:
         return {}
-    before = msgspec.json.decode((tree.folder / _BEFORE).read_bytes(), type=_Before)
+    before = msgspec.json.decode(recorded, type=_Before)
     supplied = [*before.ignored, *tree.copied, *reports.of_all_checks(tree)]
     new = [entry for entry in _ignored(tree) if entry not in supplied]
     ignored = (path for entry in new for path in _files(tree, entry) if path not in supplied)

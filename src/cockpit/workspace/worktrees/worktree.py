@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -54,7 +55,11 @@ class Worktree:
         # While hosts are learnt, the cache starts empty. With a filled one, an installer would not contact its hosts.
         self.has_own_cache = bool(network and network.reach and network.reach.all_public)
         self.inputs = folder / "inputs"
-        self.record = ws.git_dir / "worktrees" / folder.name
+        self.git_dir, self.python = ws.git_dir, sys.executable  # as on the box's machine
+
+    @property
+    def record(self) -> Path:
+        return self.git_dir / "worktrees" / self.folder.name
 
     @cached_property
     def policy(self) -> Policy:
@@ -76,7 +81,7 @@ class Worktree:
     ) -> Ran:
         network, redact = self.box.network, self.ws.redactor.text
         failed_before = network.failed_connections()
-        with machine.shared(self.ws, self.trail):
+        with machine.shared(self.ws, self.trail, self.box.worker):
             ran = self.box.run((policy or self.policy).with_env(env or {}), argv, timeout, self.trail.pulse)
         refusals = self.report_refusals(did_harm=ran.status != 0)
         # Later, a failed connection may be the product's own fault. At first it is likely the closed network's.
@@ -86,6 +91,9 @@ class Worktree:
         return Ran(
             ran.status, redact(output), redact(ran.stdout), redact(ran.stderr), ran.seconds, bool(refusals)
         )
+
+    def bring(self, tree: str) -> None:
+        """Makes sure that git in the box can read the files of this tree or commit. At home it always can."""
 
     def report_refusals(self, *, did_harm: bool) -> list[str]:
         """Tells the trail of the hosts that were refused since the last call, and returns a sentence for each."""
@@ -134,7 +142,8 @@ class Worktree:
         caches = (self.folder if self.has_own_cache else self.ws.work_dir) / "cache"
         return standard(self.ws, self.folder, caches / self.cache)
 
-    def _fill(self, commit: str) -> None:
+    def fill(self, commit: str, copy_from: Path) -> None:
+        """Checks the commit out, and adds the files that `copy` names in the folder `copy_from`."""
         git_view.require_supported(self.ws, commit)
         with locks.hold(self.ws.lock("worktrees")) as lock:  # git fails on any half-written worktree record.
             add = ("worktree", "add", "--detach", "--no-checkout", str(self.path), commit)
@@ -144,8 +153,8 @@ class Worktree:
         if (self.path / ".gitmodules").is_file():
             git_view.fill_submodules(self.ws.git, self.ws.root, commit, self.path)
         for pattern in self.ws.config.copy:
-            for source in self.ws.root.glob(pattern.rstrip("/")):
-                self._copy(source, self.path / source.relative_to(self.ws.root))
+            for source in copy_from.glob(pattern.rstrip("/")):
+                self._copy(source, self.path / source.relative_to(copy_from))
 
     def _copy(self, source: Path, target: Path) -> None:
         # A candidate could put a link at or above the target, to make cockpit write outside the worktree.
@@ -203,7 +212,7 @@ def checkout(
 ) -> Iterator[Worktree]:
     """Yields a worktree with the files of `commit`, for work that does not need the project's `setup`."""
     with empty(ws, cache, trail, learning=learning) as tree:
-        tree._fill(commit)
+        tree.fill(commit, ws.root)
         yield tree
 
 

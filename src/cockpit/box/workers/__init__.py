@@ -1,0 +1,1 @@
+"""The box on another machine, reached through Ray. Nothing here imports Ray until a cluster is used."""
