@@ -34,6 +34,7 @@ def read(comment):
         ),
         (f"go {HASH}\n\nOn Sat, Jan 2, 2027 at 7:00 AM loops-bot ***@***.***>\nwrote:\n\n{QUOTED}", GO),
         (f"go {HASH}\nexcept 2\nAm 02.01.2027 um 07:00 schrieb bot ***@***.***>:\n{QUOTED}", BUT_TWO),
+        (f"go {HASH}\n\nOn 2 Jan 2027, First Bot <no-reply@example.no> wrote:\n{QUOTED}", GO),
         (f"On 2 Jan 2027, bot wrote:\n{QUOTED}\n\ngo {HASH} except 2", BUT_TWO),
         (
             f"go {HASH}\n\nGet Outlook for iOS<https://aka.ms/o0ukef>\n{'_' * 32}\nFrom: bot\nSent: Saturday\n\ngo {OTHER}",
@@ -76,6 +77,10 @@ def test_it_means_what_was_typed(comment, meant):
         (f"go {HASH}\nThanks,\nNot Dark Mode", "might be a condition"),
         (f"go {HASH}\n--\nexcept 2", "might be a condition"),
         (f"go {HASH}\nfor the 2027 ones only:\n> 1. d1", "might be a condition"),
+        (f"go {HASH}\nexcept the one that you wrote:\n> 2. d2", "might be a condition"),
+        (f"go {HASH}\nLeave out what Bob wrote:\n> 2. d2", "might be a condition"),
+        (f"go {HASH}\nbut not this, ask bob@example.com:\n> 2. d2", "might be a condition"),
+        (f"go {HASH}\nexcept 2 On 2 Jan 2027, bot wrote:\n{QUOTED}", "might be a condition"),
         (f"go {HASH}\n\nOlga | ACME Inc.", 'a signature can go below a line "--"'),
         (f"approve d3 {HASH}, don’t ship", "might be a condition"),
         (f"d3 {HASH} No\n\nOlga | ACME Inc.", "part of the answer or a signature"),

@@ -15,6 +15,8 @@ _EARLIER_MESSAGE = re.compile(r"(?ims)^(-+ ?original message ?-+|(_{10,}\s*)?fro
 _ATTRIBUTION = re.compile(
     r"(?m)^((On|Am|Le|El) [^\n]*\b20\d\d\b[^\n]*\n[^\n]*|[^\n]*(\S@\S[^\n]*| wrote)): *\n(?=\s*>)"
 )
+# Fewer words count here than in a signature, since a login or a date may hold "first" or "no".
+_CONDITION = re.compile(r"(?i)(?<![\w-])(except|but|not|if|unless|only|without|skip|\w+n't)(?![\w-])")
 _QUOTED = re.compile(r"(?m)^ *>.*$")
 _FENCE = re.compile(r"(?m)^ *```\w* *$")
 _SIGNATURE = re.compile(r"(?ms)^-- ?$.*")
@@ -29,12 +31,20 @@ _SIGN_OFF = re.compile(
 
 def of(comment: str) -> str:
     text = _EARLIER_MESSAGE.sub("", comment.translate(_PLAIN))
-    for added in (_ATTRIBUTION, _QUOTED, _FENCE):
+    text = _ATTRIBUTION.sub(_unless_typed, text)
+    for added in (_QUOTED, _FENCE):
         text = added.sub("", text)
     text = _SIGNATURE.sub(lambda found: found[0] if "except" in found[0].lower() else "", text)
     for added in (_MAIL_PROGRAM, _SIGN_OFF):
         text = added.sub(_unless_a_condition, text)
     return text.strip()
+
+
+def _unless_typed(attribution: re.Match[str]) -> str:
+    """People introduce a quotation too, as in "except what you wrote:". A program's line has a date, or only a name."""
+    words = re.sub(r"\S+@\S+", "", attribution[0])
+    has_the_form = re.search(r"\d\d", words) or len(words.split()) <= 3
+    return "" if has_the_form and not _CONDITION.search(words) else attribution[0]
 
 
 def _unless_a_condition(found: re.Match[str]) -> str:
