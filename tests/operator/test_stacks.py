@@ -355,6 +355,7 @@ def test_files_saved_on_windows_give_the_same_config(make_project):
     assert saved == found(plain) and "-race" in saved.checks["tests-go"]["command"]
 
 
+HUSKY_8 = '#!/usr/bin/env sh\n. "$(dirname -- "$0")/_/husky.sh"\n\n'
 HOOKS = "repos:\n- repo: local\n  hooks:\n  - id: a\n    stages: [%s]"
 
 
@@ -380,8 +381,10 @@ def test_the_hooks_before_a_commit_are_offered(files, offered):
         ("! git diff --cached | grep -q '^+absent'", "✓"),
         ("! git diff --cached | grep -q '^+hello'", "✗"),
         ("echo formatted >>greeting.txt", "✗"),
+        (f"{HUSKY_8}true", "✓"),
+        (f"{HUSKY_8}false\ntrue", "✗"),
     ],
-    ids=["passes", "sees a staged file", "fixes a file"],
+    ids=["passes", "sees a staged file", "fixes a file", "husky 8 passes", "husky 8 fails"],
 )
 def test_a_hook_runs_in_the_box_with_every_file_staged(make_project, hook, mark):
     files = {".husky/pre-commit": hook}
@@ -393,6 +396,7 @@ def test_a_hook_runs_in_the_box_with_every_file_staged(make_project, hook, mark)
     "files",
     [
         {".husky/commit-msg": 'grep "^ABC-1 " "$1"'},
+        {".husky/commit-msg": f'{HUSKY_8}grep "^ABC-1 " "$1"'},
         {".huskyrc.json": '{"hooks": {"commit-msg": "grep ^ABC-1 $HUSKY_GIT_PARAMS"}}'},
     ],
 )

@@ -41,10 +41,10 @@ def offer(project: Project, files: Files) -> None:
         offer_for_messages("pre-commit", f"{program} run --hook-stage commit-msg --commit-msg-filename")
 
     older = files.table("package.json", "husky", "hooks") or files.table(".huskyrc.json", "hooks")
-    if husky := "sh -e .husky/pre-commit" if files.has(".husky/pre-commit") else older.get("pre-commit"):
+    if husky := _husky(files, "pre-commit") if files.has(".husky/pre-commit") else older.get("pre-commit"):
         project.offer_check("husky", "husky's pre-commit hook, on every file", _ALL_STAGED.format(hook=husky))
     if files.has(".husky/commit-msg"):
-        offer_for_messages("husky", "sh -e .husky/commit-msg")
+        offer_for_messages("husky", _husky(files, "commit-msg"))
     elif isinstance(hook := older.get("commit-msg"), str):
         offer_for_messages("husky", f'HUSKY_GIT_PARAMS="$message" sh -c {shlex.quote(hook)} sh')
 
@@ -55,6 +55,14 @@ def offer(project: Project, files: Files) -> None:
         project.offer_check("lefthook", "lefthook's pre-commit hooks, on every file", command)
     if "commit-msg" in hooks:
         offer_for_messages("lefthook", "lefthook run commit-msg")
+
+
+def _husky(files: Files, name: str) -> str:
+    """Up to husky 8, a hook first loads a script that is not committed. It only sets `-e`, so it is left out."""
+    path = f".husky/{name}"
+    if "/_/husky.sh" not in files.read(path):
+        return f"sh -e {path}"
+    return f"""sh -ec "$(grep -vF /_/husky.sh {path} || echo 'test -f "$0"')" {path}"""
 
 
 def _pre_commit_stages(project: Project, files: Files) -> set[str]:
