@@ -167,3 +167,92 @@ def test_doctor_tries_each_named_server(make_project, monkeypatch, text, said):
         {"agents": {"default": {"mcp": ["stamps"]}}}, files={".mcp.json": text, "server.py": SERVER}
     )
     assert said in project.cli("doctor", status=None).out
+
+
+def link(project, links):
+    for path, target in links.items():
+        (project.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (project.root / path).symlink_to(target)
+    project.git("add", ".")
+    project.git("commit", "-qm", "Links")
+
+
+def scopes(project):
+    return {guide.path: guide.applies_to for guide in TeamSetup(project.ws, project.tip).guides}
+
+
+@pytest.mark.parametrize(
+    "front_matter",
+    [
+        "description: Rounds sums\nupdated: 2025-02-30\n",
+        "description: Rounds sums\nargument-hint: [sum] [places]\ndisable-model-invocation: false\n",
+        'description: "Rounds sums"\nargument-hint: [sum] [places]\n',
+        "description: >\n  Rounds\n  sums\nargument-hint: [sum] [places]\n",
+        "description:\u00a0Rounds sums\n",
+        "name: money\rdescription: Rounds sums\r",
+    ],
+)
+def test_a_skills_front_matter_as_people_type_it(project, front_matter):
+    project.commit({".claude/skills/money/SKILL.md": f"---\n{front_matter}---\nRound.\n"})
+    assert [skill[:2] for skill in TeamSetup(project.ws, project.tip).skills] == [("money", "Rounds sums")]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    ["\n  - **/*.{ts,tsx}\n  - api/**", " **/*.{ts,tsx}, api/**", ' "**/*.{ts,tsx}, api/**"'],
+)
+def test_a_rules_paths_as_people_type_them(project, paths):
+    project.commit({".claude/rules/api.md": f"---\npaths:{paths}\n---\nThe rule.\n"})
+    assert scopes(project) == {".claude/rules/api.md": ("**/*.{ts,tsx}", "api/**")}
+
+
+def test_a_packages_own_rules_hold_for_its_folder(project):
+    rules = {"web/.claude/rules/all.md": "One.", "web/.claude/rules/css.md": "---\npaths: css/**\n---\nTwo."}
+    project.commit(rules)
+    assert scopes(project) == dict(zip(rules, [("web/**",), ("web/css/**",)], strict=True))
+
+
+def test_imports_in_bold_through_links_and_beside_a_linked_guide_are_followed(project):
+    guide = "Read **@bold.md** and @linked.md.\n<!-- Not any more: @old.md -->\n"
+    others = {"docs/bold.md": "Bold", "docs/old.md": "Old", "shared/real.md": "Linked"}
+    project.commit({"docs/guide.md": guide, **others})
+    links = {".claude/CLAUDE.md": "../GEMINI.md", "GEMINI.md": "docs/guide.md"}
+    link(project, {**links, "docs/linked.md": "../shared/real.md", "AGENTS.md": "AGENTS.md"})
+    found = TeamSetup(project.ws, project.tip)
+    assert [guide.text for guide in found.guides] == [guide, "Bold", "Linked"]
+    assert found.left_out == ["AGENTS.md (it links to nothing that is committed)"]
+
+
+def test_two_guides_with_the_same_words_each_import_their_own_neighbour(project):
+    index = {"api/index.md": "@style.md", "web/index.md": "@style.md"}
+    project.commit(
+        {"CLAUDE.md": "@api/index.md @web/index.md", **index, "api/style.md": "A", "web/style.md": "W"}
+    )
+    assert {"api/style.md", "web/style.md"} <= set(scopes(project))
+
+
+def test_doctor_names_all_that_is_left_out(project):
+    by_hand = "---\ndisable-model-invocation: true\n---\n"
+    project.commit({".claude/skills/deploy/SKILL.md": by_hand, ".mcp.json": '{"mcpServers": {"db": {},}}'})
+    project.commit({"AGENTS.md": " ".join(f"@gone-{number}.md" for number in range(3))})
+    (skill := project.root / ".claude/skills/money/SKILL.md").parent.mkdir()
+    skill.write_text(SKILL, "utf-16")
+    link(project, {})
+    said = project.cli("doctor", status=None).out
+    left_out = "\n".join(re.findall("left out: .*", said))
+    assert all(part in left_out for part in ("skills/deploy", "trailing comma", "as UTF-8", "gone-2.md")), (
+        said
+    )
+    project.commit({"AGENTS.md": " ".join(f"@gone-{number}.md" for number in range(30))})
+    assert "left out: 13 more" in project.cli("doctor", status=None).out
+
+
+def test_doctor_hears_a_server_with_long_instructions_in_a_linked_file(make_project):
+    answer = {"id": 1, "result": {"protocolVersion": "2025-06-18", "instructions": "Stamp it. " * 500}}
+    entry = {"command": "sh", "args": ["-c", "read line; cat answer.json"]}
+    files = {".cursor/mcp.json": json.dumps({"mcpServers": {"stamps": entry}})}
+    project = make_project(
+        {"agents": {"default": {"mcp": ["stamps"]}}}, files={**files, "answer.json": json.dumps(answer)}
+    )
+    link(project, {".mcp.json": ".cursor/mcp.json"})
+    assert "✓ server stamps" in project.cli("doctor", status=None).out

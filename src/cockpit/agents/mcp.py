@@ -39,15 +39,13 @@ class Server(msgspec.Struct, frozen=True):
         return ["/usr/bin/env", *(f"-u{name}" for name in hidden), *own, self.command, *self.args]
 
 
-def declared(data: bytes | None, *, strict: bool = True) -> dict[str, object]:
-    """Returns the entries of `.mcp.json`. Unless `strict`, a faulty file has none."""
+def declared(data: bytes | None) -> dict[str, object]:
+    """Returns the entries of `.mcp.json`. Raises `Unavailable` if it is faulty."""
     try:
         table = msgspec.json.decode(decode(data or b"{}", FILE), type=dict[str, object])
         return msgspec.convert(table.get("mcpServers", table), dict[str, object])
     except (BadInput, msgspec.DecodeError) as error:
-        if strict:
-            raise Unavailable(f"{FILE} on the trunk cannot be read: {error}") from None
-        return {}
+        raise Unavailable(f"{FILE} on the trunk cannot be read: {error}") from None
 
 
 def servers(data: bytes | None, agent: Agent, policy: Policy, box: Box) -> dict[str, Server]:
@@ -144,7 +142,7 @@ def tried(data: bytes | None, agent: Agent, name: str, policy: Policy, box: Box)
     with closing(box.start(policy, server.argv())) as process:
         process.send(json.dumps(hello).encode() + b"\n")
         while process.status is None and time.monotonic() < deadline:
-            output = (output + b"".join(data for _, data in process.read(0.2)))[-4000:]
+            output = output[-4000:] + b"".join(data for _, data in process.read(0.2))
             if b'"protocolVersion"' in output:
                 return Result(title, "pass", "it answers in the box")
     said = one_line(output.decode(errors="replace")[-400:], 400) or "nothing"

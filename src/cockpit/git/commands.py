@@ -109,6 +109,14 @@ class Git:
         done = self.call("cat-file", "blob", f"{commit}:{path}")
         return None if done.returncode else done.stdout
 
+    def read_through_links(self, commit: str, path: str) -> bytes | None:
+        """Does as `read`, but follows links as long as they stay within the commit."""
+        answer = self.raw(
+            "cat-file", "--batch=%(objecttype)", "--follow-symlinks", input=f"{commit}:{path}\n".encode()
+        )
+        kind, _, data = answer.partition(b"\n")
+        return data[:-1] if kind == b"blob" else None
+
     def text(self, commit: str, path: str) -> str | None:
         data = self.read(commit, path)
         return None if data is None else data.decode("utf-8-sig", errors="replace")

@@ -7,8 +7,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cockpit.config import front_matter
 from cockpit.config.reading import decode
 from cockpit.git.commands import Entry
 from cockpit.model import limits
@@ -19,15 +20,15 @@ from cockpit.workspace.workspace import Workspace
 IMPORT_DEPTH = 5  # as in Claude Code
 MOST_BYTES = 20 * limits.MB  # of the skills' own files, such as their scripts
 _LINK = "120000"
+_MOST_LINKS = 8  # in a row, after which they are taken for a loop
 _GUIDE = re.compile(r"(?:(?P<folder>.+?)/)??(?:\.claude/CLAUDE|AGENTS(?:\.override)?|CLAUDE|GEMINI)\.md")
-_RULE = re.compile(r"\.claude/rules/.+\.md")
+_RULE = re.compile(r"(?:(?P<folder>.+?)/)??\.claude/rules/.+\.md")
 _SKILL = re.compile(
     r"(?:.+/)?\.(?:claude|agents|codex|gemini|opencode)/skills?/(?:[^/]+/)*?(?P<name>[^/]+)/SKILL\.md"
 )
 _AGENTS_FOLDER = re.compile(r"(^|/)\.(claude|agents|codex|gemini|opencode)(/|$)")
-_CODE = re.compile(r"(?ms)^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`")
-_IMPORT = re.compile(r"(?<!\S)@((?:\\ |\S)+)")
-_FRONT_MATTER = re.compile(r"(?s)\s*---[ \t]*\n(.*?)\n---")
+_CODE_OR_COMMENT = re.compile(r"(?ms)^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`|<!--.*?-->")
+_IMPORT = re.compile(r"(?<!\S)[*_]{0,3}@((?:\\ |\S)+)")
 _NOT_PASSED_ON = {
     r"\.(claude|gemini)/settings\.json|\.codex/config\.toml|opencode\.jsonc?": "cockpit sets hooks and permissions",
     r"\.(claude|codex|gemini|opencode)/agents?/": "a sub-agent's spend could not be bounded",
@@ -49,8 +50,11 @@ class Skill(NamedTuple):
 
 class TeamSetup:
     def __init__(self, ws: Workspace, commit: str) -> None:
-        self._git, self._entries = ws.git, ws.git.entries(commit)
+        self._git, self._committed = ws.git, ws.git.entries(commit)
+        self._entries = dict(self._committed)  # These also hold what the agents' links lead to.
         self._problems: list[str] = []
+        links = self._read([path for path, entry in self._entries.items() if entry.mode == _LINK])
+        self._links = {path: _beside(path, target.decode(errors="replace")) for path, target in links.items()}
         self._follow_links()
         wanted = [
             path
@@ -58,36 +62,48 @@ class TeamSetup:
             if path.endswith(".md") and any(kind.fullmatch(path) for kind in (_GUIDE, _RULE, _SKILL))
         ]
         self._contents = self._read(wanted)
+        self._visited: set[tuple[str, tuple[str, ...]]] = set()
 
     def _follow_links(self) -> None:
         """Teams link one agent's files to another's. A link is followed only within the commit."""
-        links = [
-            path
-            for path, entry in self._entries.items()
-            if entry.mode == _LINK and (_GUIDE.fullmatch(path) or _AGENTS_FOLDER.search(path))
-        ]
-        for path, target in self._read(links).items():
-            real = _beside(path, target.decode(errors="replace"))
-            inside = {
-                path + name[len(real) :]: entry
-                for name, entry in self._entries.items()
-                if f"{name}/".startswith(f"{real}/") and entry.mode != _LINK
-            }
-            self._problems += [] if inside else [f"{path} (it links to nothing that is committed)"]
-            del self._entries[path]
-            self._entries |= inside
+        for path in self._links:
+            if _GUIDE.fullmatch(path) or _AGENTS_FOLDER.search(path):
+                inside = dict(self._files_at(path, 0))
+                self._problems += [] if inside else [f"{path} (it links to nothing that is committed)"]
+                del self._entries[path]
+                self._entries |= inside
+
+    def _files_at(self, link: str, depth: int) -> Iterator[tuple[str, Entry]]:
+        """Yields the file that a link leads to, or each file of that folder, under the link's own name."""
+        real = self._real(link)
+        for name, entry in self._committed.items():
+            if f"{name}/".startswith(f"{real}/"):
+                if entry.mode != _LINK:
+                    yield link + name[len(real) :], entry
+                elif depth == 0 and name != real:  # A linked folder of skills may hold a link to each skill.
+                    yield from self._files_at(link + name[len(real) :], 1)
+
+    def _real(self, path: str) -> str:
+        """Returns the path with the links in it resolved."""
+        for _ in range(_MOST_LINKS):
+            link = next((link for link in self._links if f"{path}/".startswith(f"{link}/")), None)
+            if link is None:
+                break
+            path = posixpath.normpath(self._links[link] + path[len(link) :])
+        return path
 
     def _read(self, paths: list[str]) -> dict[str, bytes]:
         return dict(zip(paths, self._git.blobs([self._entries[path].object for path in paths]), strict=True))
 
     def _text(self, path: str) -> str:
         data = self._contents[path] if path in self._contents else self._read([path])[path]
-        return decode(data, path).replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", decode(data, path))
 
     @cached_property
     def guides(self) -> list[Guide]:
         """Those for the whole repository come first, each followed by what it imports. No text comes twice."""
         found: dict[tuple[Entry, tuple[str, ...]], Guide] = {}
+        self._visited.clear()
         for path in sorted(self._contents, key=lambda path: (bool(_RULE.fullmatch(path)), path.lstrip("."))):
             is_overridden = path.endswith("AGENTS.md") and f"{path[:-3]}.override.md" in self._contents
             if not (_SKILL.fullmatch(path) or is_overridden):
@@ -99,11 +115,10 @@ class TeamSetup:
         return sorted(own, key=lambda guide: bool(guide.applies_to))
 
     def _scope(self, path: str) -> tuple[str, ...]:
-        if not _RULE.fullmatch(path):
-            folder = (guide := _GUIDE.fullmatch(path)) and guide["folder"]
-            return (f"{folder}/**",) if folder else ()
-        paths = self._front_matter(path).get("paths") or ()
-        return tuple(map(str, paths if isinstance(paths, list | tuple) else [paths]))
+        rule = _RULE.fullmatch(path)
+        folder = (found := rule or _GUIDE.fullmatch(path)) and found["folder"]
+        globs = front_matter.globs(front_matter.fields(self._contents[path]).get("paths")) if rule else []
+        return tuple(f"{folder}/{glob}" for glob in globs or ["**"]) if folder else tuple(globs)
 
     def _add(
         self,
@@ -112,49 +127,51 @@ class TeamSetup:
         applies_to: tuple[str, ...],
         depth: int,
     ) -> None:
-        if (key := (self._entries[path], applies_to)) in found:
+        # Two files with the same words may import different neighbours, so each is read for its imports.
+        if (place := (self._real(path), applies_to)) in self._visited:
             return
+        self._visited.add(place)
         try:
-            found[key] = guide = Guide(path, self._text(path), applies_to)
+            guide = Guide(path, self._text(path), applies_to)
         except BadInput as error:
             if not (applies_to or depth):
                 raise Unavailable(str(error)) from None
             self._problems.append(str(error))
             return
+        found.setdefault((self._entries[path], applies_to), guide)
         for imported in self._imports(guide) if depth < IMPORT_DEPTH and path.endswith(".md") else ():
             self._add(found, imported, applies_to, depth + 1)
 
     def _imports(self, guide: Guide) -> Iterator[str]:
-        for word in _IMPORT.findall(_CODE.sub("", guide.text)):
+        for word in _IMPORT.findall(_CODE_OR_COMMENT.sub("", guide.text)):
             name = word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*_")
-            entry = self._entries.get(path := _beside(guide.path, name))
-            if entry and entry.mode.startswith("100"):
-                yield path
+            # A linked guide may be written for the place where it is kept, or for that of its link.
+            paths = (self._real(_beside(place, name)) for place in (self._real(guide.path), guide.path))
+            files = [
+                path for path in paths if path in self._entries and self._entries[path].mode[:3] == "100"
+            ]
+            if files:
+                yield files[0]
             elif name.endswith(".md"):  # Any other word may be a person's or a package's name.
                 self._problems.append(f"{name} ({guide.path} imports it, but it is not a committed file)")
-
-    def _front_matter(self, path: str) -> dict[str, Any]:
-        import yaml
-
-        block = _FRONT_MATTER.match(self._contents[path].decode("utf-8-sig", "replace").replace("\r\n", "\n"))
-        try:
-            fields = yaml.safe_load(block[1]) if block else {}
-        except yaml.YAMLError:  # Agents accept a value with a bare colon or star in it, which YAML does not.
-            fields = dict(re.findall(r"(?m)^([\w-]+): +(.+)$", block[1] if block else ""))
-        return fields if isinstance(fields, dict) else {}
 
     @cached_property
     def skills(self) -> list[Skill]:
         """The skills that a model may choose by itself, one for each name."""
         found: dict[str, Skill] = {}
         for path in self._contents:
-            if (skill := _SKILL.fullmatch(path)) and not (fields := self._front_matter(path)).get(
-                "disable-model-invocation"
-            ):
-                name = one_line(str(fields.get("name") or skill["name"]), 64)
-                found.setdefault(
-                    name, Skill(name, one_line(str(fields.get("description") or ""), 1024), path)
-                )
+            if not (skill := _SKILL.fullmatch(path)):
+                continue
+            try:
+                fields = front_matter.fields(self._text(path).encode())
+            except BadInput as error:
+                self._problems.append(str(error))
+                continue
+            if fields.get("disable-model-invocation"):
+                self._problems.append(f"{path} (only a person may start this skill)")
+                continue
+            name = one_line(str(fields.get("name") or skill["name"]), 64)
+            found.setdefault(name, Skill(name, one_line(str(fields.get("description") or ""), 1024), path))
         return list(found.values())
 
     def files(self) -> Iterator[tuple[str, bytes, bool]]:
@@ -179,7 +196,7 @@ class TeamSetup:
 
     @property
     def left_out(self) -> list[str]:
-        """What an agent would load by itself and does not get, with the reason. Read `guides` first."""
+        """What an agent would load by itself and does not get, and why. Read `guides` and `skills` first."""
         matches = (
             (re.match(pattern, path), why)
             for pattern, why in _NOT_PASSED_ON.items()

@@ -109,7 +109,9 @@ def run_agent(
         ws.redactor,
         changed_files,
         is_interactive,
-        mcp.servers(ws.git.read(ws.tip(), mcp.FILE), agent, tree.policy, tree.box) if agent.mcp else {},
+        mcp.servers(ws.git.read_through_links(ws.tip(), mcp.FILE), agent, tree.policy, tree.box)
+        if agent.mcp
+        else {},
     )
     ending = run(brief, _Observer(fire, tree.box.worker, refusal, save_edits))
     _record(fire, ending.progress)

@@ -101,7 +101,7 @@ def _agents(ws: Workspace, trail: Trail) -> Iterator[Result]:
         with worktree.checkout(ws, ws.tip(), "agents", trail) as tree:
             found = login.check(agent, tree.policy, tree.tmp, tree.inputs, tree.box)
             servers = [
-                mcp.tried(ws.git.read(ws.tip(), mcp.FILE), agent, server, tree.policy, tree.box)
+                mcp.tried(ws.git.read_through_links(ws.tip(), mcp.FILE), agent, server, tree.policy, tree.box)
                 for server in agent.mcp
             ]
         yield Result(f"agent {name}", found.status, ws.redactor.text(f"{agent.kind}: {found.detail}"))

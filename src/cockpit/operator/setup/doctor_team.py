@@ -26,7 +26,7 @@ def commits(ws: Workspace) -> Result:
 def agents_setup(ws: Workspace) -> Iterator[Result]:
     """Yields nothing for a repository that has no set-up for agents."""
     try:
-        team, declared = TeamSetup(ws, ws.tip()), mcp.declared(ws.git.read(ws.tip(), mcp.FILE), strict=False)
+        team = TeamSetup(ws, ws.tip())
         passed = [
             *(guide.path for guide in team.guides),
             *(f"the skill {skill.name}" for skill in team.skills),
@@ -36,12 +36,16 @@ def agents_setup(ws: Workspace) -> Iterator[Result]:
         return
     named = {name for agent in ws.config.agents.values() for name in agent.mcp}
     passed += [f"the server {name}" for name in sorted(named)]
-    left_out = [
-        *team.left_out,
-        *(f"the server {name} (name it under the agent's `mcp`)" for name in declared if name not in named),
-    ]
+    left_out = team.left_out
+    try:
+        unnamed = [
+            name for name in mcp.declared(ws.git.read_through_links(ws.tip(), mcp.FILE)) if name not in named
+        ]
+        left_out += [f"the server {name} (name it under the agent's `mcp`)" for name in unnamed]
+    except Unavailable as error:
+        left_out.append(str(error))
+    if len(left_out) > LISTED:
+        left_out[LISTED:] = [f"{len(left_out) - LISTED} more"]
     if passed or left_out:
         lines = [f"passed on from {ws.trunk}: {some(passed, LISTED) or 'nothing'}"]
-        yield Result(
-            "team set-up", "pass", "\n".join([*lines, *(f"left out: {one}" for one in left_out[:LISTED])])
-        )
+        yield Result("team set-up", "pass", "\n".join([*lines, *(f"left out: {one}" for one in left_out)]))
