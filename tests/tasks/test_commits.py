@@ -22,6 +22,8 @@ def last(project, form, commit="main"):
         (CONVENTIONAL, "CSV export no longer crashes", ["a.py"], "fix: CSV export no longer crashes"),
         (CONVENTIONAL, "Explain the flags", ["README.md", "CHANGELOG.md"], "docs: explain the flags"),
         (CONVENTIONAL, "Cover paging", ["tests/test_a.py"], "test: cover paging"),
+        (CONVENTIONAL, "Fix: Close the file.", ["a.py"], "fix: close the file"),
+        (CONVENTIONAL, "feat(api): Add paging.", ["a.py"], "feat(api): add paging"),
         (CONVENTIONAL, "perf(db): read once", ["a.py"], "perf(db): read once"),
         (
             ["add paging", "close the file", "v1.2.0", "Merge branch 'x'"],
@@ -218,3 +220,34 @@ def test_a_dropped_branch_can_be_submitted_again(project):
     submit_two(project)
     project.cli("task", "drop", "t1")
     assert project.cli("submit", "mine").out == "t2\n"
+
+
+def test_a_branch_with_a_secret_that_a_later_commit_removes_is_refused(project):
+    secret = 'KEY = "ghp_' + "a1B2" * 9 + '"\n'
+    project.commit({"sample.py": secret.replace("a1", "c3")})
+    project.git("switch", "-qc", "mine")
+    project.commit({"sample.py": None, "moved.py": secret.replace("a1", "c3")})
+    project.commit({"moved.py": "KEY = None\n"})
+    project.cli("submit", "mine")
+    leaked = project.commit({"a.py": secret})
+    project.commit({"a.py": "KEY = None\n"})
+    said = project.cli("submit", "mine", status=1).err
+    assert leaked[:12] in said and "a.py adds what looks like a GitHub token" in said and "a1B2" not in said
+
+
+def test_a_rebased_message_keeps_its_accents_whatever_encoding_git_shows_logs_in(project):
+    project.git("switch", "-qc", "mine")
+    project.commit({"one.txt": "1\n"}, "Open the café")
+    project.git("switch", "-q", "main")
+    project.commit({"other.txt": "x"})
+    project.git("config", "i18n.logOutputEncoding", "latin1")
+    project.cli("submit", "mine")
+    project.settle()
+    assert project.git("log", "-1", "--encoding=UTF-8", "--format=%s") == "Open the café"
+
+
+def test_a_builders_words_do_not_turn_off_ci(project):
+    project.script(builder=BUILD + result(summary="Releases now say [skip ci] or [CI SKIP]."))
+    project.add()
+    project.ship()
+    assert "Releases now say (skip ci) or (CI SKIP)." in last(project, "%b")

@@ -22,6 +22,7 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
     "submodule.recurse=false",
 )
 # GitPython adds LC_ALL=C to these, which keeps git's messages in English.

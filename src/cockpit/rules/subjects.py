@@ -11,6 +11,7 @@ Style = Literal["conventional", "capitalised", "lower case"]
 LONGEST = 72
 TYPES = ("feat", "fix", "perf", "refactor", "docs", "test", "build", "ci", "chore", "style", "revert")
 _CONVENTIONAL = re.compile(rf"({'|'.join(TYPES)})(\([^)]+\))?!?: \S")
+_OWN_TYPE = re.compile(rf"(?i)({'|'.join(TYPES)})((?:\([^)]+\))?!?: )")
 _AUTOMATIC = re.compile(r'Merge |Revert "|v?\d+\.\d+|Initial commit')
 _MENDS = re.compile(r"(?i)\b(fix\w*|bugs?|crash\w*|broken|regress\w*|repair|wrong\w*|no longer|correct)\b")
 
@@ -37,15 +38,13 @@ def type_of(asked: str, paths: Sequence[str], *, is_neutral: bool) -> str:
 
 def styled(title: str, style: Style, type: str) -> str:
     title = " ".join(title.split())
-    if not _CONVENTIONAL.match(title):
-        title = title if title.endswith("..") else title.removesuffix(".")
-        title = (
-            f"{type}: {_lower(title)}"
-            if style == "conventional"
-            else _lower(title)
-            if style == "lower case"
-            else title
-        )
+    title = title if title.endswith("..") else title.removesuffix(".")
+    if style == "conventional":
+        # People also type "Fix: Close it", and commitlint refuses both of its capitals.
+        own = _OWN_TYPE.match(title)
+        title = f"{own[1].lower()}{own[2]}{_lower(title[own.end() :])}" if own else f"{type}: {_lower(title)}"
+    elif style == "lower case":
+        title = _lower(title)
     if len(title) <= LONGEST:
         return title
     whole_words = textwrap.shorten(title, LONGEST, placeholder="…")

@@ -18,6 +18,8 @@ RECENT = 60  # the most commits whose subjects are read for their style
 BODY = 600  # the most characters of one paragraph of the body
 # git gives a meaning to a line that begins like these: a comment, a trailer, a patch or a revert.
 _LIKE_A_COMMAND = re.compile(r"(?m)^(?=#|---|[\w-]+:|This reverts)")
+# Anywhere in a message, one of these keeps CI from running on the commit.
+_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
 # The files, and the words in other files, with which a repository asks for Conventional Commits.
 _TOOL_FILE = re.compile(
     r"commitlint\.config\..+|\.commitlintrc.*|\.?cz\.(toml|json|ya?ml)|cog\.toml|\.versionrc.*|release-please-config\.json"
@@ -91,7 +93,7 @@ def of_revert(task: Task, plan: Plan, commit: str) -> str:
 
 
 def _clean(text: str) -> str:
-    return closing_nothing(" ".join(safe(masked(text)).split()))
+    return _SKIPS_CI.sub(r"(\1)", closing_nothing(" ".join(safe(masked(text)).split())))
 
 
 def _paragraph(text: str) -> str:

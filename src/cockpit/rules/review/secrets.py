@@ -1,6 +1,7 @@
 """Refuses a change whose added lines hold a secret."""
 
 import re
+from collections.abc import Callable, Iterable
 
 from cockpit.rules.paths import matches
 from cockpit.rules.review.facts import Facts
@@ -40,16 +41,22 @@ _IN_COMMANDS = {
 
 def faults(facts: Facts) -> list[str]:
     """Returns a fault for each kind of secret in each file. A fault never quotes the secret."""
-    found = []
-    for change in facts.changes:
-        added = "\n".join(facts.new_lines(change))
-        kinds = [kind for kind, form in _FORMS.items() if re.search(form, added)]
-        if not kinds and re.search(_UNQUOTED, added) and matches(_SETTINGS, change.path):
-            kinds.append("a password or key")
-        if facts.redact(added) != added:
-            kinds.append("the value of one of your keys")
-        found += [f"{change.path} adds what looks like {kind}; remove it" for kind in kinds]
-    return found
+    return [
+        f"{fault}; remove it"
+        for change in facts.changes
+        for fault in in_lines(change.path, facts.new_lines(change), facts.redact)
+    ]
+
+
+def in_lines(path: str, lines: Iterable[str], redact: Callable[[str], str]) -> list[str]:
+    """Says which kinds of secret these lines add to the file."""
+    added = "\n".join(lines)
+    kinds = [kind for kind, form in _FORMS.items() if re.search(form, added)]
+    if not kinds and re.search(_UNQUOTED, added) and matches(_SETTINGS, path):
+        kinds.append("a password or key")
+    if redact(added) != added:
+        kinds.append("the value of one of your keys")
+    return [f"{path} adds what looks like {kind}" for kind in kinds]
 
 
 def masked(text: str) -> str:
