@@ -5,6 +5,7 @@ import tempfile
 
 import pytest
 
+from cockpit.operator.actions import hands_on
 from cockpit.rules import subjects
 from support.project import BUILD, result
 
@@ -251,3 +252,15 @@ def test_a_builders_words_do_not_turn_off_ci(project):
     project.add()
     project.ship()
     assert "Releases now say (skip ci) or (CI SKIP)." in last(project, "%b")
+
+
+def test_a_secret_that_is_edited_out_of_a_submitted_branch_is_not_in_the_history(project):
+    project.git("switch", "-qc", "mine")
+    project.commit({"a.py": 'KEY = "ghp_' + "a1B2" * 9 + '"\n'}, "Add the key")
+    project.git("switch", "-q", "main")
+    project.cli("submit", "mine")
+    project.settle()
+    hands_on.keep_file(project.ws, "t1", project.git("rev-parse", "mine"), "a.py", b"KEY = None\n")
+    project.settle()
+    assert (project.state(), project.on_trunk("a.py")) == ("shipped", "KEY = None\n")
+    assert "a1B2" not in project.git("log", "-p", "main") and last(project, "%s") == "Add the key"

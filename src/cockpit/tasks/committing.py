@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
-from cockpit.git import signing
+from cockpit.git import diffs, signing
 from cockpit.git.commands import identity
 from cockpit.model.errors import Unavailable
 from cockpit.model.records import Work
+from cockpit.model.text import one_line
+from cockpit.rules.review import secrets
 from cockpit.workspace.workspace import Workspace
 
 _AUTHOR_FIELDS = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
@@ -62,7 +64,33 @@ def replayed(ws: Workspace, own: Work, parent: str, tree: str, message_for_the_r
         head = _one_by_one(ws, own, parent) or _as_one(ws, own, parent, tree)
     if ws.git.tree(head) == tree:
         return head
-    return _like(ws, own.commit, tree, head, message_for_the_rest)
+    head = _like(ws, own.commit, tree, head, message_for_the_rest)
+    # If the operator has edited a secret out, the commit that added it must not land.
+    return _as_one(ws, own, parent, tree) if removed_secret(ws, Work(parent, head)) else head
+
+
+def removed_secret(ws: Workspace, work: Work) -> str | None:
+    """Says where a commit adds a secret that a later one removes. The reviewer's rules see only the last state."""
+    commits = ws.git(
+        "rev-list",
+        "--reverse",
+        "--topo-order",
+        "--no-merges",
+        "--min-parents=1",
+        f"{work.base}..{work.commit}",
+    )
+    known = {
+        line.strip() for change in diffs.changes(ws.git, work.base, work.commit)[0] for line in change.added
+    }
+    for commit in commits.split():
+        changes, _ = diffs.changes(ws.git, f"{commit}^", commit)
+        # A line that is only moved is on the trunk already, or was judged in the commit that added it.
+        known.update(line.strip() for change in changes for line in change.removed)
+        for change in changes:
+            lines = [line for line in change.added if line.strip() not in known]
+            if faults := secrets.in_lines(change.path, lines, ws.redactor.text):
+                return f"in commit {commit[:12]}, {one_line(faults[0], 300)}"
+    return None
 
 
 def _one_by_one(ws: Workspace, own: Work, parent: str) -> str | None:

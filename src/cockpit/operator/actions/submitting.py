@@ -5,7 +5,6 @@ from cockpit.git import diffs
 from cockpit.model.errors import BadInput, Refused
 from cockpit.model.records import Task, Work
 from cockpit.model.text import count, one_line
-from cockpit.rules.review import secrets
 from cockpit.tasks import backlog, committing
 from cockpit.tasks.judging import candidates
 from cockpit.tasks.landing import landing
@@ -28,7 +27,9 @@ def submit(ws: Workspace, branch: str) -> Task:
         raise Refused(f"`{ws.trunk}` is the trunk; if work should land elsewhere, {fix}")
     if _is_agents_work(ws, Work(base, head)):
         raise Refused("that commit is an agent's work, which needs your approval and not the reviewer's")
-    _refuse_secrets_in_history(ws, Work(base, head))
+    if secret := committing.removed_secret(ws, Work(base, head)):
+        fix = "a later commit removes it, but it would stay in the history; squash or amend those commits"
+        raise Refused(f"{secret}; {fix}")
     messages = committing.messages_of(ws, Work(base, head))
     title = messages[0].partition("\n")[0] if messages else branch
     title += f" (and {count(len(messages) - 1, 'more commit')})" if len(messages) > 1 else ""
@@ -45,30 +46,6 @@ def submit(ws: Workspace, branch: str) -> Task:
                 if earlier.open and earlier.state != "landed":
                     backlog.drop(ws, earlier, f"submitted again as {task.id}")
     return task
-
-
-def _refuse_secrets_in_history(ws: Workspace, work: Work) -> None:
-    """The reviewer's rules see only the branch's last state, but a line that a later commit removes lands too."""
-    commits = ws.git(
-        "rev-list",
-        "--reverse",
-        "--topo-order",
-        "--no-merges",
-        "--min-parents=1",
-        f"{work.base}..{work.commit}",
-    )
-    known = {
-        line.strip() for change in diffs.changes(ws.git, work.base, work.commit)[0] for line in change.added
-    }
-    for commit in commits.split():
-        changes, _ = diffs.changes(ws.git, f"{commit}^", commit)
-        # A line that is only moved is on the trunk already, or was judged in the commit that added it.
-        known.update(line.strip() for change in changes for line in change.removed)
-        for change in changes:
-            lines = [line for line in change.added if line.strip() not in known]
-            if faults := secrets.in_lines(change.path, lines, ws.redactor.text):
-                fix = "a later commit removes it, but it would stay in the history; squash or amend those commits"
-                raise Refused(f"in commit {commit[:12]}, {one_line(faults[0], 300)}; {fix}")
 
 
 def _is_agents_work(ws: Workspace, work: Work) -> bool:
