@@ -56,8 +56,10 @@ def gather(
             on_trunk = baselines.of(ws, ws.tip(), trail)
             with baselines.measuring(ws, candidate.commit, trail):
                 early = _run_checks(checkouts, candidate, on_trunk, trail)
-            if placing.uses_workers(ws) and baselines.cached(ws, candidate.parent) is None:
-                checkouts.discard()  # The fire that measures the parent may be waiting for this one's worker.
+                if placing.uses_workers(ws):
+                    # This fire may now wait for one that measures the parent, or for one behind it in the train that
+                    # measures this commit. Either may be waiting for this fire's worker.
+                    checkouts.discard()
         baseline = baselines.of(ws, candidate.parent, trail)
         with baselines.measuring(ws, candidate.commit, trail):
             receipt = _receipt(ws, task, plan, candidate, checkouts, baseline, early, trail)

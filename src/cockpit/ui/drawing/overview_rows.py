@@ -50,10 +50,11 @@ def fire_row(fire: Fire, now: float, width: int) -> Line:
 
 
 def under_way(fire: Fire, width: int) -> list[Line]:
-    """Says what a running fire has used of each budget, and how it seems to be going round in circles."""
+    """Says where a fire runs, what it has used of each budget, and how it seems to be going round in circles."""
     doing = formats.progress(fire.doing)
     if not (fire.agent and fire.caps):
-        return [[_INDENT, *lines.tinted(doing, "muted")]]
+        where = [(f"on {fire.worker}: ", "muted")] if fire.worker else []
+        return [[_INDENT, *where, *lines.tinted(doing, "muted")]]
     spent, caps = fire.spent, fire.caps
     cost = "?" if spent.cost is None else dollars(spent.cost, spent.estimated)
     budgets = [
@@ -65,6 +66,8 @@ def under_way(fire: Fire, width: int) -> list[Line]:
             "writes ", spent.side_effects, caps.side_effects, f"{spent.side_effects}/{caps.side_effects}"
         ),
     ]
+    if fire.worker:
+        budgets.append([("on ", "muted"), (fire.worker, "")])
     rows = [[_INDENT, *row] for row in lines.flowed(budgets, width - len(_INDENT[0]))]
     nudged = f", nudged {count(fire.nudges, 'time')}" if fire.nudges else ""
     return rows + [
