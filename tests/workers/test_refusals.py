@@ -7,9 +7,12 @@ import sys
 import pytest
 
 from cockpit.agents import logins, staying_home
+from cockpit.box.workers.seat import Seat
 from cockpit.config.schema import Agent
+from cockpit.model.errors import Unavailable
 from cockpit.operator.setup import doctor
 from cockpit.workspace.trail import SILENT
+from cockpit.workspace.worktrees.remote import seats, shipping
 from support.project import needs_box
 from support.real_agents import KEY
 
@@ -77,6 +80,24 @@ def test_only_an_agent_whose_box_needs_no_secret_may_leave():
     assert "without the gateway" in staying_home.why(Agent("claude", env={"CLAUDE_CODE_OAUTH_TOKEN": KEY}))
     logins.folder("claude").mkdir(parents=True)
     assert "without the gateway" in staying_home.why(Agent("claude"))
+
+
+def test_a_login_and_an_agents_own_key_in_a_copied_file_are_withheld(make_project, monkeypatch):
+    config = {"copy": [".env"], "agents": {"second": {"kind": "claude", "pass_env": ["ACME_API_KEY"]}}}
+    project = make_project(config, files={".gitignore": ".env\n"})
+    names = ["CLAUDE_CODE_OAUTH_TOKEN", "ACME_API_KEY", "DATABASE_PASSWORD"]
+    (project.root / ".env").write_text("".join(f"{name}=made-up-{n}-x7Q\n" for n, name in enumerate(names)))
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "made-up-login-1")
+    found = set(seats.withheld(project.ws))
+    assert {b"made-up-0-x7Q", b"made-up-1-x7Q", b"made-up-login-1"} <= found and b"made-up-2-x7Q" not in found
+
+
+def test_no_commit_is_sent_while_the_config_holds_a_key(make_project):
+    ws = make_project({"agents": {"second": {"kind": "claude", "env": {"ANTHROPIC_API_KEY": KEY}}}}).ws
+    seat = Seat.__new__(Seat)  # It has no line to a worker, so any call would fail.
+    seat.withheld = seats.withheld(ws)
+    with pytest.raises(Unavailable, match="ANTHROPIC_API_KEY would reach a worker"):
+        shipping.send_commit(ws.git, seat, None, shipping.project(ws), ws.tip())
 
 
 def test_a_project_with_submodules_stays_at_home(make_project, silent_address):

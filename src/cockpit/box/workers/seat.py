@@ -64,7 +64,8 @@ class Seat:
         for key, name in self.withheld.items():
             if data.find(key, 0) >= 0:
                 raise Unavailable(
-                    f"the key in {name} would reach a worker; take it out of `copy`, `box.pass_env` and the task"
+                    f"the key in {name} would reach a worker; "
+                    "take it out of cockpit.toml, `copy`, `box.pass_env` and the task"
                 )
 
     def end(self) -> None:

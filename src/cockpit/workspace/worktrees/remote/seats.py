@@ -22,6 +22,7 @@ from cockpit.workspace.trail import Trail
 from cockpit.workspace.workspace import Workspace
 
 LINGER = 2.0  # seconds for which an unused seat is kept, since the checks follow a build at once
+_MODEL_SECRETS = KEY_NAMES | {"CLAUDE_CODE_OAUTH_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"}
 
 
 class _Shared:
@@ -96,12 +97,12 @@ def _why_none(wanted: Workers, workers: Sequence[Worker], unfit: dict[Worker, st
 
 
 def withheld(ws: Workspace) -> dict[bytes, str]:
-    """Returns the models' keys and the agents' other secrets, each with its name."""
-    found = {os.environ.get(name, ""): name for name in KEY_NAMES}
+    """Returns the models' keys and logins, and the agents' other secrets, each with its name."""
+    names = set(_MODEL_SECRETS)
+    found = {os.environ.get(name, ""): name for name in names}
     for agent in ws.config.agents.values():
         own = {name: os.environ.get(name, "") for name in agent.pass_env} | agent.env
         found |= {value: name for name, value in own.items() if is_secret_name(name)}
-    found |= {
-        value: name for value, name in copied_secrets.find(ws, ws.config.copy).items() if name in KEY_NAMES
-    }
+        names.update(filter(is_secret_name, own))
+    found |= {value: name for value, name in copied_secrets.find(ws, ws.config.copy).items() if name in names}
     return {os.fsencode(value): name for value, name in found.items() if value and not is_ordinary(value)}

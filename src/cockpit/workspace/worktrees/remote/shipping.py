@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cockpit.box.workers import files
 from cockpit.box.workers.attendant import Handle
 from cockpit.box.workers.seat import Seat
-from cockpit.config.schema import GitHub, Hub
+from cockpit.config.schema import CONFIG_FILE, GitHub, Hub
 from cockpit.git.commands import Git
 from cockpit.model.hashes import sha256
 from cockpit.workspace.workspace import Workspace
@@ -48,6 +48,8 @@ def project(ws: Workspace) -> Project:
 
 def send_commit(git: Git, seat: Seat, far: Handle, told: Project, commit: str) -> None:
     """Sends the commit, the trunk and its tags, without the objects that the worker has."""
+    # A pack is compressed and cannot be searched, but an agent's `env` puts a key in this file of the history.
+    seat.require_no_key(git.read(told.tip, CONFIG_FILE) or b"")
     held = seat.call(mirror.holdings, far)
     if lacking := {commit, told.tip, *told.tags.values()} - set(held):
         known = [name for name, size in zip(held, git.sizes(held), strict=True) if size]
