@@ -97,9 +97,10 @@ class Worker:
 
 
 class Cluster:
-    def __init__(self, folder, covered):
+    def __init__(self, folder, covered, port=6379):
         """`covered` holds `folder` and all that home has, and workers see their own disk in its place."""
-        self.folder, self.covered, self.address = folder, covered, f"{HEAD}:6379"
+        self.folder, self.covered, self.address = folder, covered, f"{HEAD}:{port}"
+        self._port = port
         self.workers, self._children, self._head = [], [], None
         (folder / "token").write_text(secrets.token_hex(32))
         names = ",".join(
@@ -127,7 +128,7 @@ class Cluster:
 
     def start_head(self, **variables):
         start = [*_NODE, "--head", f"--node-ip-address={HEAD}", "--num-cpus=0"]
-        start += ["--include-dashboard=false", "--disable-usage-stats"]
+        start += [f"--port={self._port}", "--include-dashboard=false", "--disable-usage-stats"]
         env = {**self.variables(), "HOME": str(self.folder), **variables}
         with open(self.folder / "head.log", "ab") as log:
             self._head = subprocess.Popen([*AS_A_USER, RAY, *start], env=env, stdout=log, stderr=log)

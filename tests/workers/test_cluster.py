@@ -233,6 +233,16 @@ def test_a_key_in_a_copied_file_is_not_sent_and_a_wrong_token_is_refused(cluster
     assert done.status == 1 and "token" in done.err.splitlines()[-1]
 
 
+def test_a_cluster_that_asks_for_no_token_is_refused(make_project, tmp_path_factory):
+    folder, covered = tmp_path_factory.mktemp("open"), tmp_path_factory.getbasetemp()
+    with contextlib.closing(clusters.Cluster(folder, covered, port=6380)) as unguarded:
+        unguarded.start_head(RAY_AUTH_MODE="disabled")
+        project = make_project({"workers": {"ray": unguarded.address}})
+        wait_for(lambda: "Ray runtime started" in (folder / "head.log").read_text(), "the head")
+        done = unguarded.run(project, "workers")
+    assert done.status == 1 and re.fullmatch(r"cockpit: .* asks for no token.*\n", done.err), done.err
+
+
 def hanging_builds(cluster, project):
     """Starts two builds, and returns their tasks once the edits of both have come home."""
     tasks = add_approved(cluster, project, "left", "right")

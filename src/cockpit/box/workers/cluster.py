@@ -5,7 +5,8 @@ import signal
 import socket
 import ssl
 import threading
-from contextlib import chdir
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -62,11 +63,13 @@ def _join(head: Host) -> None:
     _knock(head)
     # With the last setting at 0, Ray keeps a loopback address, which it would otherwise swap for the machine's own.
     os.environ.update(_SETTINGS, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0" if head.is_loopback else "1")
-    import ray
+    with _without_stderr():
+        import ray
 
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
-        with chdir("/"):  # Ray has workers import from this folder, which must not be the project's.
+        # Ray has workers import from the current folder, which must not be the project's.
+        with chdir("/"), _without_stderr():
             ray.init(f"{head.name}:{head.port}", log_to_driver=False, configure_logging=False)
     except ray.exceptions.AuthenticationError:
         raise NoWorker(
@@ -79,6 +82,19 @@ def _join(head: Host) -> None:
         # Ray's own handler exits at once, and a fire must first save its work.
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Ray's C++ code announces its log level there, and no setting stops that."""
+    kept = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _uses_tls() -> bool:
