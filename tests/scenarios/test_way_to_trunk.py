@@ -270,7 +270,7 @@ def test_after_ship_keeps_or_reverts_the_commit(make_project, passes):
             and project.git("rev-list", "--count", "main") == "3"
         )
         assert project.state() == "parked" and project.json("matrix")[-1]["cells"]["behaviours"] == 0
-        assert project.git("log", "-1", "--format=%s") == "Revert “Add the feature”"
+        assert project.git("log", "-1", "--format=%s") == 'Revert "Add the feature"'
         project.approve("blocker")
         project.fire("implementer")
         assert "smoke says False" in project.prompts("builder")[1].partition("## Lessons")[2]

@@ -191,7 +191,8 @@ class FakeGitHub:
         git, head, env = self.bare.git, self.head(number), {"GIT_COMMITTER_NAME": "GitHub"}
         parents = ["-p", "main", *["-p", head] * (method == "merge")]
         # A rebase copies each commit, with its author and date.
-        for source in git("rev-list", "--reverse", f"main..{head}").split() if method == "rebase" else [head]:
+        rebased = git("rev-list", "--reverse", f"main..{head}").split() if method == "rebase" else []
+        for source in rebased or [head]:
             if method == "rebase":
                 message = git("log", "-1", "--format=%B", source)
                 for field, form in (("NAME", "%an"), ("EMAIL", "%ae"), ("DATE", "%aI")):

@@ -162,7 +162,7 @@ async def test_first_run(tmp_path, stage, monkeypatch, picture, size):
     monkeypatch.setattr(
         init.Draft, "text", lambda draft, taken: 'trunk = "main"\n\n[checks]\ntests = "pytest"\n'
     )
-    monkeypatch.setattr(doctor, "examine", lambda ws, trail: findings)
+    monkeypatch.setattr(doctor, "examine_for_the_screen", lambda ws, trail: findings)
     scene.empty(monkeypatch, stage)
     repository(tmp_path / "shop", {"README.md": "A shop.\n"})
     async with opened(SimpleNamespace(root=tmp_path / "shop", clock=stage.clock), size) as ui:

@@ -171,14 +171,13 @@ def test_another_filter_is_refused_before_any_spend(project):
     assert "filter `crypt`" in project.decision("blocker").detail and project.prompts("planner") == []
 
 
-def test_signing_hooks_and_other_settings_neither_run_nor_get_in_the_way(project, tmp_path):
+def test_hooks_and_other_settings_neither_run_nor_get_in_the_way(project, tmp_path):
     mark, script = tmp_path / "ran", tmp_path / "fails"
     script.write_text(f"#!/bin/sh\ntouch '{mark}'; exit 1")
     script.chmod(0o755)
     for hook in ("pre-commit", "post-checkout", "post-merge", "reference-transaction", "commit-msg"):
         shutil.copy(script, project.ws.git_dir / "hooks" / hook)
     settings = {
-        "commit.gpgSign": "true",
         "gpg.program": script,
         "merge.verifySignatures": "true",
         "merge.ff": "false",

@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from functools import cache
@@ -42,10 +43,13 @@ def workers(head: Host) -> list[Worker]:
     nodes = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     for node in nodes:
         _require_tls_beyond_loopback(Host(node["NodeManagerAddress"], None))
+    # Readings of a metric are compared by the worker's name, so no two may share one.
+    names = Counter(node["NodeName"] for node in nodes)
     found = [
         Worker(
             node["NodeID"],
-            one_line(node["NodeName"], 60),
+            one_line(node["NodeName"], 60)
+            + (f" {node['NodeID'][:6]}" if names[node["NodeName"]] > 1 else ""),
             node["NodeManagerAddress"],
             node["Resources"].get("CPU", 0),
             int(node["Resources"].get("memory", 0)),

@@ -31,7 +31,8 @@ from cockpit.workspace.worktrees.worktree import Worktree
 
 T = TypeVar("T")
 
-SAVE_EVERY = 20.0  # seconds after which the edits of a run on a worker are brought home
+# Seconds after which the edits of a run on a worker are brought home. One failed try still loses under 30 s.
+SAVE_EVERY = 12.0
 
 
 class Held(Refused):

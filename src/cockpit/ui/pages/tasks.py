@@ -94,10 +94,12 @@ class Tasks(TaskPage):
         if asked is None:
             self.is_being_read = False
             self.review.show(Material(prose("A task's plan, diff and history are shown here.", "muted")))
-        if asked is None or asked == before:
+            return
+        # The stage depends on the inbox too, which may be read later than the task.
+        self.review.summary.title = f"{asked.task.id} {self._stage(asked.task)}"
+        if asked == before:
             return
         self._asked, task = asked, asked.task
-        self.review.summary.title = f"{task.id} {self._stage(task)}"
         if before is None or before.task.id != task.id:
             self.obstacles, self.is_being_read = [], True
             self.review.show(Material(prose(task.title, "muted")))
