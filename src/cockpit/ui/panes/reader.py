@@ -11,6 +11,13 @@ from cockpit.ui.drawing.lines import Line, Paragraph
 from cockpit.ui.panes.pane import FAR, Pane, Panel
 
 
+class _Body(Panel):
+    def on_resize(self) -> None:
+        # The reader's foot names what is out of view, which is known only once the text has been laid out.
+        if isinstance(self.parent, Pane):
+            self.parent.redraw()
+
+
 class Reader(VerticalScroll, Pane, inherit_bindings=False):
     scopes = ("moving", "evidence")
 
@@ -20,7 +27,7 @@ class Reader(VerticalScroll, Pane, inherit_bindings=False):
         self.paragraphs: Sequence[Paragraph] = ()
         self._headings: dict[int, str] = {}  # each heading's text, by the number of its row
         self._laid_out = lru_cache(1)(self._lay_out)
-        self._body = Panel(draw=self._laid_out)
+        self._body = _Body(draw=self._laid_out)
 
     def compose(self) -> ComposeResult:
         yield self._body
@@ -30,6 +37,7 @@ class Reader(VerticalScroll, Pane, inherit_bindings=False):
             self.paragraphs = paragraphs
             self._laid_out.cache_clear()
             self._body.refresh(layout=True)
+            self.redraw()
         if not keep_place:
             self.scroll_y = self.scroll_target_y = 0
 
@@ -50,9 +58,10 @@ class Reader(VerticalScroll, Pane, inherit_bindings=False):
         self.redraw()
 
     def redraw(self) -> None:
-        end = self.scroll_y + self.room.height
+        width, end = self._body.room.width, self.scroll_y + self.room.height
+        rows = self._laid_out(width) if width else []
         later = [title for row, title in self._headings.items() if row >= end][:8]
-        self.foot = f"↓ {' · '.join(later) or 'more'}" if end < len(self._body.shown) else ""
+        self.foot = f"↓ {' · '.join(later) or 'more'}" if end < len(rows) else ""
         super().redraw()
 
     def under_cursor(self) -> str:
