@@ -65,7 +65,7 @@ def test_a_task_adds_a_package(make_project, outer_environment, installer):
     project.configure(tomllib.loads(project.on_trunk("cockpit.toml")) | {"agents": scripted["agents"]})
     contract = {"objective": f"Use {package}", "verify": [{"type": "test", "command": test}]}
     plan = write(test, source)
-    if not project.ws.reload().setup:  # A project's first package brings its `setup`.
+    if not project.ws.reload().installs:  # A project's first package brings its `setup`.
         plan += write("cockpit.toml", f'setup = "npm ci"\n{project.on_trunk("cockpit.toml")}')
         contract["unlocks"] = ["cockpit.toml"]
     project.script(planner=plan + result(**contract, dependencies=[package]), builder=build)
