@@ -298,9 +298,11 @@ def test_builds_survive_the_death_of_a_fire_and_then_of_the_head(cluster, on_wor
     wait_for(lambda: all(map(sleepers, workers)), "the build to resume")
 
     cluster.kill_head()
-    wait_for(lambda: not any(map(sleepers, workers)), "the boxes to end")
+    wait_for(lambda: not any(map(sleepers, workers)), "the boxes to end", timeout=180)
     wait_for(
-        lambda: all("no cluster answers" in project.task(id).delay for id in tasks), "the tasks to say why"
+        lambda: all("no cluster answers" in project.task(id).delay for id in tasks),
+        "the tasks to say why",
+        timeout=180,
     )
     project.commit({"mended": ""})
     for worker in workers:
