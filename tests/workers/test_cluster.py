@@ -304,6 +304,9 @@ def test_builds_survive_the_death_of_a_fire_and_then_of_the_head(cluster, on_wor
         "the tasks to say why",
         timeout=180,
     )
+    assert [fire.stop for fire in project.fires("build") if fire.agent].count("interrupted") == 2, (
+        project.story()
+    )
     project.commit({"mended": ""})
     for worker in workers:
         worker.kill()

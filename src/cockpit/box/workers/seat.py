@@ -1,6 +1,7 @@
 """A fire's place on a worker: its share of the CPUs, and the line to the attendant that serves it there."""
 
 import pickle
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 from cockpit.box.workers.attendant import Attendant, Handle, build
 from cockpit.box.workers.cluster import Worker
 from cockpit.model.errors import NoWorker, Unavailable, WorkerLost
+from cockpit.model.hosts import Host
 from cockpit.model.text import duration, one_line
 
 T = TypeVar("T")
@@ -107,8 +109,11 @@ class Seat:
     def _keep_the_lease(self) -> None:
         import ray
 
-        with suppress(ray.exceptions.RayError):
+        head = Host.read(ray.get_runtime_context().gcs_address)
+        with suppress(ray.exceptions.RayError, OSError):
             while not self._ended.wait(RENEW_EVERY):
+                # Without its head, Ray passes small messages for another minute, but no longer an agent's edits.
+                socket.create_connection((head.name, head.port), SILENCE).close()
                 ray.get(self._attendant.renew.remote(), timeout=SILENCE)
         self.end()
 
