@@ -102,6 +102,11 @@ class Git:
     def tree(self, commit: str) -> str:
         return self("rev-parse", f"{commit}^{{tree}}")
 
+    def tags_in(self, commit: str) -> dict[str, str]:
+        """Returns the object of each tag in the commit's history, by the tag's ref."""
+        rows = self("for-each-ref", "--merged", commit, "--format=%(refname) %(objectname)", "refs/tags")
+        return dict(row.split(" ") for row in rows.split("\n") if row)
+
     def is_ancestor(self, commit: str, of: str) -> bool:
         return self.call("merge-base", "--is-ancestor", commit, of).returncode == 0
 

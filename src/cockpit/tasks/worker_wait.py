@@ -3,6 +3,7 @@
 from cockpit.ledger.facts import Fact
 from cockpit.model.text import one_line
 from cockpit.tasks import backlog
+from cockpit.tasks.queue import LOOP_OF
 from cockpit.workspace.workspace import Workspace
 
 WAIT = 30.0  # seconds before the cluster is tried again
@@ -14,7 +15,7 @@ def begin(ws: Workspace, why: str) -> None:
     with ws.ledger.transaction():
         _BEGAN.set(ws.ledger, ws.clock())
         for task in backlog.open_tasks(ws):
-            if task.state in ("queued", "planning", "ready", "building", "review", "ship-review"):
+            if task.state in LOOP_OF and task.state != "landed":  # What follows a landing runs at home.
                 task.not_before, task.delay = ws.clock() + WAIT, one_line(why, 400)
                 ws.ledger.tasks.save(task)
 

@@ -18,16 +18,15 @@ def confine(ws: Workspace, checkout: Path, record: Path, start: str) -> None:
     """Gives `checkout`, which is at `start`, a git folder in place of `record`. Call before anything runs there."""
     own, tip = checkout.parent / git_view.OWN_GIT, ws.tip()
     packed = _packed_trunk(ws, tip)
-    listing = ws.git("for-each-ref", "--merged", tip, "--format=%(objectname) %(refname)", "refs/tags")
-    tags = listing.splitlines()
+    refs = {f"refs/heads/{ws.trunk}": tip, **ws.git.tags_in(tip)}
     draft = own.with_suffix(".partial")
     for folder in ("objects/info", "refs", "info"):
         (draft / folder).mkdir(parents=True)
-    ws.git.pack(draft / "objects", [start, tip, *(tag.split()[0] for tag in tags), f"^{packed.name}"])
+    ws.git.pack(draft / "objects", [start, *refs.values(), f"^{packed.name}"])
     files = {
         "HEAD": start,
         "config": git_view.settings(ws.git, checkout.parent, without="extensions.refstorage"),
-        "packed-refs": "\n".join([f"{tip} refs/heads/{ws.trunk}", *tags]),
+        "packed-refs": "\n".join(f"{target} {name}" for name, target in refs.items()),
         "objects/info/alternates": str(packed),
     }
     for name, text in files.items():

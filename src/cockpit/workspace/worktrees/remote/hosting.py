@@ -17,10 +17,10 @@ from cockpit.model.hosts import Refusal
 from cockpit.rules.reach import Reach
 from cockpit.workspace import indexes
 from cockpit.workspace.trail import Trail
-from cockpit.workspace.worktrees import preparing, worktree
+from cockpit.workspace.worktrees import preparing, snapshot, worktree
 from cockpit.workspace.worktrees.box_policy import Cache
 from cockpit.workspace.worktrees.remote.mirror import Mirror
-from cockpit.workspace.worktrees.worktree import UNSAVED, SetupFailed, Worktree
+from cockpit.workspace.worktrees.worktree import SetupFailed, Worktree
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def ready(mirror: Mirror, order: Order, copies: BinaryIO | None, trail: Trail) -
             tree, order.commit, only_trunk_history=order.only_trunk_history, learning=order.learning
         ):
             yield tree
-        (tree.folder / UNSAVED).unlink(missing_ok=True)
+        snapshot.saved(tree)
 
 
 def _unpack(copies: BinaryIO, folder: str) -> None:

@@ -29,14 +29,13 @@ def project(ws: Workspace) -> Project:
         return (ws.git_dir / name).read_bytes() if (ws.git_dir / name).is_file() else b""
 
     tip = ws.tip()
-    tags = ws.git("for-each-ref", "--merged", tip, "--format=%(refname) %(objectname)", "refs/tags")
     ignored = b"\n".join([git_view.operators_ignores(ws.git).encode(), git_file("info/exclude")])
     return Project(
         name=f"{ws.work_dir.name}-{sha256(socket.gethostname())[:4]}",
         config=replace(ws.config, agents={}, loops={}, notify=[], hub=Hub(), github=GitHub()),
         trunk=ws.trunk,
         tip=tip,
-        tags=dict(row.split() for row in tags.splitlines()),
+        tags=ws.git.tags_in(tip),
         git_settings={key: ws.git.settings.get(key, usual) for key, usual in _LINE_ENDS.items()},
         git_files={
             "info/exclude": ignored,
